@@ -1,0 +1,64 @@
+// Builds dist/, which is committed because the Action and the hooks run straight from a clone.
+// With a directory as its argument it builds there instead.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { build } from "esbuild";
+
+const root = path.resolve(import.meta.dirname, "..");
+const outdir = path.resolve(process.argv[2] ?? path.join(root, "dist"));
+
+const shared = {
+  absWorkingDir: root,
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  minify: true,
+  lineLimit: 500,
+  legalComments: "none",
+  metafile: true,
+  chunkNames: "chunks/[name]-[hash]",
+  // Bundled CommonJS packages call require() for Node's own modules.
+  banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
+};
+
+/** Copies the declarations that index.d.ts reaches, and no others. */
+function writeTypes() {
+  const emitted = fs.mkdtempSync(path.join(os.tmpdir(), "preflux-types-"));
+  const tsc = path.join(root, "node_modules", "typescript", "bin", "tsc");
+  const flags = ["--noEmit", "false", "--noCheck", "--declaration", "--emitDeclarationOnly", "--rootDir", root];
+  execFileSync(process.execPath, [tsc, ...flags, "--outDir", emitted], { cwd: root, stdio: "inherit" });
+  const needed = new Set(["index.d.ts"]);
+  for (const file of needed) {
+    const text = fs.readFileSync(path.join(emitted, "src", file), "utf8");
+    fs.mkdirSync(path.dirname(path.join(outdir, "types", file)), { recursive: true });
+    fs.writeFileSync(path.join(outdir, "types", file), text);
+    for (const [, target] of text.matchAll(/"(\.[^"]+)\.js"/g))
+      needed.add(path.join(path.dirname(file), `${target}.d.ts`));
+  }
+  fs.rmSync(emitted, { recursive: true });
+}
+
+function writeLicences(results) {
+  const inputs = results.flatMap((result) => Object.keys(result.metafile.inputs));
+  const packages = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  const sections = [...packages].sort().map((directory) => {
+    const read = (file) => fs.readFileSync(path.join(root, directory, file), "utf8");
+    const { name, version, license } = JSON.parse(read("package.json"));
+    const file = fs.readdirSync(path.join(root, directory)).find((each) => /^licen[cs]e/i.test(each));
+    return `${name} ${version} (${license})\n\n${file ? read(file).replaceAll("\r", "").trim() : ""}\n`;
+  });
+  fs.writeFileSync(path.join(outdir, "licenses.txt"), sections.join(`\n${"-".repeat(72)}\n\n`));
+}
+
+fs.rmSync(outdir, { recursive: true, force: true });
+const results = await Promise.all([
+  build({ ...shared, entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts" }, outdir }),
+  build({ ...shared, entryPoints: { main: "src/action/main.ts" }, outdir: path.join(outdir, "action") }),
+]);
+fs.chmodSync(path.join(outdir, "cli.js"), 0o755);
+writeTypes();
+writeLicences(results);

@@ -1,0 +1,14 @@
+/** preflux cannot do its job. The message names the cause and `nextStep` says what to do; the exit code is 2. */
+export class PrefluxError extends Error {
+  override readonly name: string = "PrefluxError";
+  readonly nextStep: string;
+
+  constructor(message: string, nextStep: string) {
+    super(message);
+    this.nextStep = nextStep;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,99 @@
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+/** Keys and list indexes that lead from a document's root to one field. */
+export type FieldPath = readonly (string | number)[];
+
+type Maybe = Json | undefined;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function valueAt(root: Maybe, ...path: FieldPath): Maybe {
+  let value = root;
+  for (const step of path) {
+    if (Array.isArray(value)) value = typeof step === "number" ? value[step] : undefined;
+    else if (isObject(value) && Object.hasOwn(value, step)) value = value[step];
+    else return undefined;
+  }
+  return value;
+}
+
+export function stringAt(root: Maybe, ...path: FieldPath): string | undefined {
+  const value = valueAt(root, ...path);
+  return typeof value === "string" ? value : undefined;
+}
+
+export function objectAt(root: Maybe, ...path: FieldPath): JsonObject | undefined {
+  const value = valueAt(root, ...path);
+  return isObject(value) ? value : undefined;
+}
+
+export function listAt(root: Maybe, ...path: FieldPath): Json[] {
+  const value = valueAt(root, ...path);
+  return Array.isArray(value) ? value : [];
+}
+
+export function stringsAt(root: Maybe, ...path: FieldPath): string[] {
+  return listAt(root, ...path).filter((item) => typeof item === "string");
+}
+
+/** Assigns a key that came from outside, where `__proto__` is just another name. */
+export function setKey(target: JsonObject, key: string, value: Json): void {
+  if (key !== "__proto__") target[key] = value;
+  else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export function sameJson(a: Maybe, b: Maybe): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
+  if (!isObject(a) || !isObject(b)) return false;
+  const keys = Object.keys(a);
+  return (
+    keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && sameJson(a[key], b[key]))
+  );
+}
+
+/** Every scalar, empty map and empty list below `root`. */
+export function* leavesOf(root: Json, path: FieldPath = []): Generator<[FieldPath, Json]> {
+  const children: [string | number, Json][] = Array.isArray(root)
+    ? [...root.entries()]
+    : isObject(root)
+      ? Object.entries(root)
+      : [];
+  if (children.length === 0) yield [path, root];
+  for (const [step, child] of children) yield* leavesOf(child, [...path, step]);
+}
+
+/** A copy of `root` in which `replace` has had its say on every scalar. */
+export function mapScalars(root: Json, replace: (value: Json, path: FieldPath) => Json, path: FieldPath = []): Json {
+  if (Array.isArray(root)) return root.map((item, index) => mapScalars(item, replace, [...path, index]));
+  if (!isObject(root)) return replace(root, path);
+  return Object.fromEntries(
+    Object.entries(root).map(([key, item]) => [key, mapScalars(item, replace, [...path, key])]),
+  );
+}
+
+/** The outermost fields at which two documents differ. */
+export function differingPaths(a: Maybe, b: Maybe, path: FieldPath = []): FieldPath[] {
+  if (a === b) return [];
+  if (Array.isArray(a) && Array.isArray(b)) {
+    const length = Math.max(a.length, b.length);
+    return Array.from({ length }, (_, index) => differingPaths(a[index], b[index], [...path, index])).flat();
+  }
+  if (!isObject(a) || !isObject(b)) return [path];
+  const keys = new Set([...Object.keys(b), ...Object.keys(a)]);
+  return [...keys].flatMap((key) => differingPaths(valueAt(a, key), valueAt(b, key), [...path, key]));
+}
+
+export function startsWithPath(path: FieldPath, prefix: FieldPath): boolean {
+  return prefix.length <= path.length && prefix.every((step, index) => step === path[index]);
+}
+
+/** `spec.valuesFrom[0].name` */
+export function formatPath(path: FieldPath): string {
+  return path.map((step, index) => (typeof step === "number" ? `[${step}]` : index === 0 ? step : `.${step}`)).join("");
+}

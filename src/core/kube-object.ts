@@ -1,0 +1,60 @@
+import { type JsonObject, stringAt } from "./json.js";
+
+/** A Kubernetes object with its identity read once. `body` is the whole object and is never changed in place. */
+export interface KubeObject {
+  readonly apiVersion: string;
+  /** Empty for the core group. */
+  readonly group: string;
+  readonly kind: string;
+  readonly namespace: string | null;
+  readonly name: string;
+  readonly body: JsonObject;
+}
+
+export function splitApiVersion(apiVersion: string): { group: string; version: string } {
+  const slash = apiVersion.indexOf("/");
+  return { group: slash < 0 ? "" : apiVersion.slice(0, slash), version: apiVersion.slice(slash + 1) };
+}
+
+export function toKubeObject(body: JsonObject): KubeObject {
+  const apiVersion = stringAt(body, "apiVersion") ?? "";
+  return {
+    apiVersion,
+    group: splitApiVersion(apiVersion).group,
+    kind: stringAt(body, "kind") ?? "",
+    namespace: stringAt(body, "metadata", "namespace") || null,
+    name: stringAt(body, "metadata", "name") ?? "",
+    body,
+  };
+}
+
+interface Named {
+  readonly namespace: string | null;
+  readonly name: string;
+}
+
+/** `apps/web` */
+export function qualifiedName({ namespace, name }: Named): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+/** `Deployment apps/web` */
+export function describeObject(object: Named & { readonly kind: string }): string {
+  return `${object.kind} ${qualifiedName(object)}`;
+}
+
+export function isSecret(object: KubeObject): boolean {
+  return object.kind === "Secret" && object.group === "";
+}
+
+export function isFluxKustomization(object: KubeObject): boolean {
+  return object.kind === "Kustomization" && object.group === "kustomize.toolkit.fluxcd.io";
+}
+
+export function isHelmRelease(object: KubeObject): boolean {
+  return object.kind === "HelmRelease" && object.group === "helm.toolkit.fluxcd.io";
+}
+
+export function isCrd(object: KubeObject): boolean {
+  return object.kind === "CustomResourceDefinition" && object.group === "apiextensions.k8s.io";
+}

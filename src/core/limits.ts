@@ -1,0 +1,23 @@
+const MiB = 1024 * 1024;
+
+/** Bounds on what a repository may ask of preflux, each well above what real ones bring. See docs/limits.md. */
+export const LIMITS = {
+  fileBytes: 32 * MiB,
+  /** Lines and commas in one YAML document: a cheap bound on the memory that parsing it takes. */
+  documentItems: 300_000,
+  nesting: 200,
+  /** Nodes that aliases may add to one YAML document. */
+  aliasNodes: 200_000,
+  /** Flux Kustomizations inside one another, kustomize directories inside one another, and subcharts. */
+  depth: 40,
+  downloadBytes: 100 * MiB,
+  unpackedBytes: 200 * MiB,
+  archiveEntries: 50_000,
+  processSeconds: 60,
+  processOutputBytes: 64 * MiB,
+  cacheBytes: 512 * MiB,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  return `${Math.round((bytes / MiB) * 10) / 10} MiB`;
+}

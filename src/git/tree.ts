@@ -1,0 +1,151 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { groupBy } from "../core/collections.js";
+import { sha256 } from "../core/digest.js";
+import { isWithin } from "../core/paths.js";
+import { temporarySpaceError } from "../host/scratch.js";
+
+export interface BlobStore {
+  /** Throws `OversizedFile` past the size limit. */
+  read(id: string): Buffer;
+  /** Fetches many blobs at once, so that reading them is quick. */
+  preload(ids: readonly string[]): Promise<void>;
+}
+
+export class OversizedFile extends Error {}
+
+export interface TreeFile {
+  /** Equal ids mean equal content. */
+  readonly id: string;
+  readonly type: "file" | "symlink" | "submodule";
+  /** Where the user edits this file, if it is in the checked repository. Survives copies and moves between trees. */
+  readonly repoPath: string | undefined;
+  readonly store: BlobStore;
+}
+
+export function memoryFile(content: Buffer | string, repoPath?: string): TreeFile {
+  const bytes = typeof content === "string" ? Buffer.from(content) : content;
+  return { id: sha256(bytes), type: "file", repoPath, store: { read: () => bytes, preload: async () => {} } };
+}
+
+export function contentOf(file: TreeFile): Buffer {
+  return file.store.read(file.id);
+}
+
+/** An immutable set of files: a revision, a Flux artifact or a chart. */
+export class Tree {
+  readonly files: ReadonlyMap<string, TreeFile>;
+  private sortedPaths: string[] | undefined;
+  private contentDigest: string | undefined;
+
+  constructor(files: Iterable<readonly [string, TreeFile]> = []) {
+    this.files = new Map(files);
+  }
+
+  static fromContents(contents: Iterable<readonly [string, Buffer | string]>): Tree {
+    return new Tree([...contents].map(([path, content]) => [path, memoryFile(content)]));
+  }
+
+  get paths(): readonly string[] {
+    this.sortedPaths ??= [...this.files.keys()].sort();
+    return this.sortedPaths;
+  }
+
+  /** Equal digests mean equal paths and contents. */
+  get digest(): string {
+    this.contentDigest ??= sha256(this.paths.map((path) => `${path}\0${this.files.get(path)?.id}`).join("\0"));
+    return this.contentDigest;
+  }
+
+  isFile(path: string): boolean {
+    return this.files.get(path)?.type === "file";
+  }
+
+  isDirectory(path: string): boolean {
+    return path === "" || (this.paths[this.firstAtOrAfter(`${path}/`)]?.startsWith(`${path}/`) ?? false);
+  }
+
+  /** Every path below `directory`, sorted. */
+  pathsUnder(directory: string): readonly string[] {
+    if (directory === "") return this.paths;
+    // "0" is the character after "/".
+    return this.paths.slice(this.firstAtOrAfter(`${directory}/`), this.firstAtOrAfter(`${directory}0`));
+  }
+
+  read(path: string): Buffer | undefined {
+    const file = this.files.get(path);
+    return file?.type === "file" ? contentOf(file) : undefined;
+  }
+
+  /** The tree whose root is `directory`. */
+  subtree(directory: string): Tree {
+    if (directory === "") return this;
+    return new Tree(
+      this.entries(this.pathsUnder(directory)).map(([path, file]) => [path.slice(directory.length + 1), file]),
+    );
+  }
+
+  filter(keep: (path: string, file: TreeFile) => boolean): Tree {
+    return new Tree([...this.files].filter(([path, file]) => keep(path, file)));
+  }
+
+  entries(paths: Iterable<string>): [string, TreeFile][] {
+    const found: [string, TreeFile][] = [];
+    for (const path of paths) {
+      const file = this.files.get(path);
+      if (file) found.push([path, file]);
+    }
+    return found;
+  }
+
+  async preload(paths: Iterable<string> = this.files.keys()): Promise<void> {
+    const files = this.entries(paths).flatMap(([, file]) => (file.type === "file" ? [file] : []));
+    const byStore = [...groupBy(files, (file) => file.store)];
+    await Promise.all(byStore.map(([store, group]) => store.preload(group.map((file) => file.id))));
+  }
+
+  /** Writes the regular files below `directory`. Symlinks are never written, so nothing can lead out of it. */
+  async writeTo(directory: string): Promise<void> {
+    await this.preload();
+    const made = new Set<string>();
+    for (const [path, file] of this.files) {
+      if (file.type !== "file" || path.split(/[\\/]/).includes("..")) continue;
+      const target = join(directory, path);
+      const content = contentOf(file);
+      try {
+        if (!made.has(dirname(target))) mkdirSync(dirname(target), { recursive: true });
+        made.add(dirname(target));
+        writeFileSync(target, content);
+      } catch (error) {
+        throw temporarySpaceError(error);
+      }
+    }
+  }
+
+  /** The symlink or submodule that stands at `path` or at one of its parents. */
+  obstacleAt(path: string): [string, TreeFile] | undefined {
+    return [...this.files].find(([candidate, file]) => file.type !== "file" && isWithin(path, candidate));
+  }
+
+  private firstAtOrAfter(path: string): number {
+    const paths = this.paths;
+    let [low, high] = [0, paths.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((paths[middle] ?? "") < path) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}
+
+/** Paths that are added, removed or edited between two trees, sorted. */
+export function changedPaths(before: Tree, after: Tree): string[] {
+  const changed: string[] = [];
+  for (const [path, file] of after.files) {
+    const old = before.files.get(path);
+    if (old?.id !== file.id || old.type !== file.type) changed.push(path);
+  }
+  for (const path of before.files.keys()) if (!after.files.has(path)) changed.push(path);
+  return changed.sort();
+}

@@ -1,0 +1,56 @@
+/** A text that cannot be read as the Go tools would read it. Lines and columns start at 1. */
+export class YamlError extends Error {
+  readonly line: number;
+  readonly column: number;
+  /** The text may be sound YAML, but it is past one of preflux's limits. */
+  readonly overLimit: boolean;
+
+  constructor(message: string, at: { line: number; column: number } = { line: 1, column: 1 }, overLimit = false) {
+    super(message);
+    this.line = at.line;
+    this.column = at.column;
+    this.overLimit = overLimit;
+  }
+}
+
+export function isUtf16(bytes: Buffer): boolean {
+  return (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] === 0xfe && bytes[1] === 0xff);
+}
+
+/** A file's text, without a byte-order mark and with plain line feeds. */
+export function decodeText(content: Buffer | string): string {
+  let text: string;
+  if (typeof content === "string" || !isUtf16(content)) text = content.toString();
+  else {
+    const units = Buffer.from(content.subarray(0, content.length & ~1));
+    text = (units[0] === 0xfe ? units.swap16() : units).toString("utf16le");
+  }
+  if (text.startsWith("\uFEFF")) text = text.slice(1);
+  return text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
+}
+
+export interface DocumentText {
+  readonly text: string;
+  readonly firstLine: number;
+}
+
+export function countLines(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
+  return count;
+}
+
+/** Cuts a stream before each `---` line, so that documents can be parsed one at a time and only when needed. */
+export function splitDocuments(stream: string): DocumentText[] {
+  const documents: DocumentText[] = [];
+  let [start, firstLine] = [0, 1];
+  for (const { index } of stream.matchAll(/(?<=\n)---(?=[ \t\n]|$)/g)) {
+    const text = stream.slice(start, index);
+    // Leading comments and directives belong to the first document.
+    if (start === 0 && !/^[ \t]*[^\s#%]/m.test(text)) continue;
+    documents.push({ text, firstLine });
+    [start, firstLine] = [index, firstLine + countLines(text)];
+  }
+  documents.push({ text: stream.slice(start), firstLine });
+  return documents;
+}

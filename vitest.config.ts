@@ -1,0 +1,13 @@
+import { defineConfig } from "vitest/config";
+
+// Most tests start real git, helm and kustomize processes, so the limit only catches hangs.
+const timeouts = { testTimeout: 180_000, hookTimeout: 300_000 };
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/system/**"], ...timeouts } },
+      { test: { name: "system", include: ["test/system/**/*.test.ts"], ...timeouts } },
+    ],
+  },
+});
