@@ -1,0 +1,65 @@
+import { countOf } from "../core/phrases.js";
+import type { Finding, Report, Severity } from "../core/report.js";
+import { clip, safeLine, terminalSafe } from "./safe-text.js";
+import { findingSentences, positionOf, SEVERITIES, totals } from "./wording.js";
+
+// The runner's own limits: it drops further annotations of a step, and cuts longer messages.
+const MOST_PER_SEVERITY = 10;
+const MOST_CHARACTERS = 4096;
+
+type Properties = Record<string, string | number | undefined>;
+
+function escapeMessage(text: string): string {
+  return text.replaceAll("%", "%25").replaceAll("\n", "%0A");
+}
+
+function escapeProperty(value: string | number): string {
+  return escapeMessage(safeLine(String(value)))
+    .replaceAll(":", "%3A")
+    .replaceAll(",", "%2C");
+}
+
+/** A workflow command that shows `message` as an annotation. */
+export function annotation(severity: Severity, message: string, properties: Properties): string {
+  const pairs = Object.entries(properties).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}=${escapeProperty(value)}`,
+  );
+  return `::${severity} ${pairs.join(",")}::${escapeMessage(clip(terminalSafe(message), MOST_CHARACTERS))}`;
+}
+
+function levelOf(finding: Finding): Severity {
+  return finding.accepted ? "notice" : finding.severity;
+}
+
+function findingAnnotation(finding: Finding, report: Report): string {
+  // GitHub counts lines in the head, so a line that only the base has cannot be marked.
+  const marked = finding.locations.find((location) => location.side !== "base");
+  const others = finding.locations.filter((location) => location !== marked);
+  const message = [
+    ...findingSentences(finding, report),
+    ...others.map((location) => `${positionOf(location)} ${location.label}`.trimEnd()),
+  ];
+  return annotation(levelOf(finding), message.join("\n"), {
+    file: (marked ?? finding.locations[0])?.file,
+    line: marked?.line,
+    col: marked?.column,
+    endColumn: marked?.endColumn,
+    title: `preflux: ${finding.rule}${finding.accepted ? " (accepted)" : ""}`,
+  });
+}
+
+export function annotationLines(report: Report): string[] {
+  const shown = SEVERITIES.flatMap((severity) =>
+    report.findings.filter((finding) => levelOf(finding) === severity).slice(0, MOST_PER_SEVERITY),
+  );
+  const lines = shown.map((finding) => findingAnnotation(finding, report));
+  const rest = report.findings.length - shown.length;
+  const limit = `GitHub shows ${MOST_PER_SEVERITY} of each severity`;
+  return rest > 0 ? [...lines, `${countOf(rest, "more finding")} not annotated: ${limit}`] : lines;
+}
+
+/** Annotations for a GitHub Actions step, then plain lines for its log. */
+export function formatAnnotations(report: Report): string {
+  const notes = report.notes.map((note) => `note: ${safeLine(note)}`);
+  return `${[...annotationLines(report), ...notes, totals(report)].join("\n")}\n`;
+}

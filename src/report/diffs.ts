@@ -1,0 +1,118 @@
+import { describeObject, qualifiedName } from "../core/kube-object.js";
+import type { CommitSummary, ReleaseResult, Report, Skipped } from "../core/report.js";
+import { type Group, groupAlike, notableReleases } from "./groups.js";
+
+/** The diff of one release or one applied object on one cluster. */
+export interface Diff {
+  readonly cluster: string;
+  /** `HelmRelease apps/web` */
+  readonly subject: string;
+  /** The verdict, or the kind of change. */
+  readonly outcome: string;
+  readonly text: string;
+  /** Earlier commits whose ignored edits are part of `text`. */
+  readonly commits: readonly CommitSummary[];
+}
+
+export interface ObjectDiff {
+  /** `Deployment apps/web` */
+  readonly object: string;
+  /** The two header lines, then the hunks. */
+  readonly lines: readonly string[];
+}
+
+export interface Excerpt {
+  readonly objects: readonly ObjectDiff[];
+  readonly linesLeftOut: number;
+}
+
+function releaseDiff(release: ReleaseResult, text: string, commits: readonly CommitSummary[]): Diff {
+  const subject = `HelmRelease ${qualifiedName(release)}`;
+  return { cluster: release.cluster, subject, outcome: release.verdict, text, commits };
+}
+
+function groupIdentical(diffs: readonly Diff[]): Group<Diff>[] {
+  return groupAlike(
+    diffs,
+    ({ subject }) => subject,
+    ({ cluster: _, ...rest }) => rest,
+  );
+}
+
+/** Earlier ignored edits are still waiting if anything is, and have shipped otherwise. */
+export function shippedCommits(release: ReleaseResult): readonly CommitSummary[] {
+  return release.diff && !release.ignoredDiff ? release.commits : [];
+}
+
+export function deployedDiffs(report: Report): Group<Diff>[] {
+  return groupIdentical([
+    ...notableReleases(report).flatMap((each) => (each.diff ? releaseDiff(each, each.diff, shippedCommits(each)) : [])),
+    ...report.objects
+      .filter(({ diff }) => diff !== "")
+      .map((each) => ({
+        cluster: each.cluster,
+        subject: describeObject(each),
+        outcome: each.change,
+        text: each.diff,
+        commits: [],
+      })),
+  ]);
+}
+
+export function undeployedDiffs(report: Report): Group<Diff>[] {
+  return groupIdentical(
+    report.releases.flatMap((each) => (each.ignoredDiff ? releaseDiff(each, each.ignoredDiff, each.commits) : [])),
+  );
+}
+
+/** Why the diffs may not be the whole story: the releases to which something happens that no diff shows. */
+export function releasesWithoutDiff(report: Report): Skipped[] {
+  return notableReleases(report)
+    .filter(({ diff, ignoredDiff }) => !diff && !ignoredDiff)
+    .map((release) => {
+      const subject = `HelmRelease ${qualifiedName(release)}`;
+      const skip = report.skipped.find((each) => each.cluster === release.cluster && each.subject === subject);
+      return { cluster: release.cluster, subject, reason: `${release.verdict}: ${skip?.reason ?? release.reason}` };
+    });
+}
+
+export function splitByObject(diff: string): ObjectDiff[] {
+  const lines = diff.replace(/\n$/, "").split("\n");
+  const objects: { object: string; lines: string[] }[] = [];
+  for (const [index, line] of lines.entries()) {
+    // A removed line may start with `--- ` too, but no hunk header follows it two lines on.
+    const next = lines[index + 1] ?? "";
+    if (line.startsWith("--- ") && next.startsWith("+++ ") && /^(@@|--- |$)/.test(lines[index + 2] ?? "")) {
+      objects.push({ object: (next === "+++ /dev/null" ? line : next).slice(4), lines: [] });
+    } else if (objects.length === 0) objects.push({ object: "", lines: [] });
+    objects.at(-1)?.lines.push(line);
+  }
+  return objects;
+}
+
+function changedLines({ object, lines }: ObjectDiff): string[] {
+  return lines.slice(object ? 2 : 0).filter((line) => /^[-+]/.test(line));
+}
+
+/** `+3 −1` */
+export function diffSize(diff: string): string {
+  const lines = splitByObject(diff).flatMap(changedLines);
+  const added = lines.filter((line) => line.startsWith("+")).length;
+  return `+${added} −${lines.length - added}`;
+}
+
+/** The first changed lines alone, without headers, context or the indentation that they share. */
+export function excerptOf(diff: string, most = 12): Excerpt {
+  const objects: ObjectDiff[] = [];
+  let [room, linesLeftOut] = [most, 0];
+  for (const each of splitByObject(diff)) {
+    const changed = changedLines(each);
+    const shown = changed.slice(0, room);
+    room -= shown.length;
+    linesLeftOut += changed.length - shown.length;
+    const indent = Math.min(...shown.map((line) => line.slice(1).search(/[^ ]/)).filter((width) => width >= 0));
+    const lines = shown.map((line) => `${line[0]}   ${line.slice(1 + indent)}`.trimEnd());
+    if (lines.length > 0) objects.push({ object: each.object, lines });
+  }
+  return { objects, linesLeftOut };
+}

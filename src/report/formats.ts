@@ -1,0 +1,29 @@
+import type { Report } from "../core/report.js";
+import { formatAnnotations } from "./annotations.js";
+import { formatMarkdown } from "./markdown.js";
+import type { FormatOptions } from "./options.js";
+import { inertJson } from "./safe-text.js";
+import { formatSarif } from "./sarif.js";
+import { formatText } from "./text.js";
+
+export type { FormatOptions };
+
+export type Format = "text" | "json" | "markdown" | "sarif" | "github";
+
+export const FORMATS: readonly Format[] = ["text", "json", "markdown", "sarif", "github"];
+
+/** The whole output of `preflux check`, ending in a line feed. */
+export function formatReport(report: Report, format: Format, options: FormatOptions): string {
+  switch (format) {
+    case "text":
+      return formatText(report, options.color);
+    case "json":
+      return inertJson(report);
+    case "markdown":
+      return formatMarkdown(report);
+    case "sarif":
+      return formatSarif(report, options);
+    case "github":
+      return formatAnnotations(report);
+  }
+}

@@ -1,0 +1,76 @@
+// A fleet repeats itself. These gather what is alike, so that every format says it once.
+import { groupBy, sortedBy, unique, uniqueBy } from "../core/collections.js";
+import { describeObject, qualifiedName } from "../core/kube-object.js";
+import type { ImageChange, ObjectResult, ReleaseResult, Report, Verdict } from "../core/report.js";
+
+/** Every one of `names` on every one of `clusters`. */
+export interface Group<Item> {
+  /** Stands for the rest in all that the group was made by. */
+  readonly first: Item;
+  readonly names: readonly string[];
+  readonly clusters: readonly string[];
+}
+
+const MOST_URGENT_FIRST: readonly Verdict[] = [
+  "fail",
+  "ignored",
+  "reinstall",
+  "uninstall",
+  "held",
+  "unknown",
+  "orphan",
+  "install",
+  "upgrade",
+];
+const MOST_DRASTIC_FIRST: readonly ObjectResult["change"][] = ["delete", "orphan", "create", "update"];
+
+export function groupAlike<Item extends { cluster: string }>(
+  items: readonly Item[],
+  nameOf: (item: Item) => string,
+  likeness: (item: Item) => unknown,
+): Group<Item>[] {
+  return [...groupBy(items, (item) => JSON.stringify(likeness(item))).values()].flatMap((alike) => {
+    const named = [...groupBy(alike, nameOf)].map(([name, each]) => ({
+      name,
+      first: each[0],
+      clusters: sortedBy(unique(each.map((item) => item.cluster)), String),
+    }));
+    return [...groupBy(named, ({ clusters }) => JSON.stringify(clusters)).values()].map((each) => ({
+      first: each[0].first,
+      names: each.map(({ name }) => name),
+      clusters: each[0].clusters,
+    }));
+  });
+}
+
+/** Releases to which something happens, routine upgrades aside, the most urgent first. */
+export function notableReleases(report: Report): ReleaseResult[] {
+  return MOST_URGENT_FIRST.flatMap((verdict) =>
+    report.releases.filter((release) => release.verdict === verdict && !release.routine),
+  );
+}
+
+export function verdictGroups(report: Report): Group<ReleaseResult>[] {
+  return groupAlike(notableReleases(report), qualifiedName, ({ verdict, reason, images, commits }) => [
+    verdict,
+    reason,
+    images,
+    commits,
+  ]);
+}
+
+export function objectGroups(report: Report): Group<ObjectResult>[] {
+  const objects = MOST_DRASTIC_FIRST.flatMap((change) => report.objects.filter((object) => object.change === change));
+  return groupAlike(objects, describeObject, (object) => [object.change, describeObject(object), object.images]);
+}
+
+export function imageChanges(report: Report): ImageChange[] {
+  const images = [...report.releases, ...report.objects].flatMap((result) => result.images);
+  return uniqueBy(images, ({ before, after }) => JSON.stringify([before, after]));
+}
+
+/** Whether a reviewer would want to hear of this report. Routine upgrades come with every commit, so they are no news. */
+export function hasNews(report: Report): boolean {
+  const { findings, objects, policyEdits } = report;
+  return [findings, notableReleases(report), objects, policyEdits].some((list) => list.length > 0);
+}

@@ -1,0 +1,72 @@
+import { countOf, listOf } from "../core/phrases.js";
+import type { ImageChange, ObjectResult, Report, Verdict } from "../core/report.js";
+import { shippedCommits } from "./diffs.js";
+import { objectGroups, verdictGroups } from "./groups.js";
+import { blocks, code, folded, prose, table, tableRow } from "./markdown-syntax.js";
+import { clip } from "./safe-text.js";
+import { clusterList, imageChange } from "./wording.js";
+
+/** How many rows of a table are shown before the rest is folded. */
+export const OPEN_ROWS = 10;
+const MOST_IMAGES = 3;
+const MOST_REASON_CHARACTERS = 300;
+
+const ICONS: Record<Verdict | ObjectResult["change"], string> = {
+  fail: "❌",
+  ignored: "🚫",
+  reinstall: "💥",
+  uninstall: "🗑️",
+  delete: "🗑️",
+  held: "⏸️",
+  unknown: "❔",
+  orphan: "👻",
+  install: "🆕",
+  create: "🆕",
+  upgrade: "⬆️",
+  update: "✏️",
+  unchanged: "➖",
+};
+
+function outcomeCell(outcome: keyof typeof ICONS): string {
+  return `${ICONS[outcome]}&nbsp;${outcome}`;
+}
+
+function imageLines(images: readonly ImageChange[]): string[] {
+  const lines = images.map((image) => imageChange(image, code));
+  const more = lines.length - MOST_IMAGES;
+  return more > 1 ? [...lines.slice(0, MOST_IMAGES), `and ${countOf(more, "more image")}`] : lines;
+}
+
+export function verdictRows(report: Report): string[] {
+  return verdictGroups(report).map(({ first, names, clusters }) => {
+    const shipped = shippedCommits(first).length;
+    const why = [
+      prose(clip(first.reason, MOST_REASON_CHARACTERS)),
+      ...imageLines(first.images),
+      ...(shipped > 0 ? [`**Also ships ${countOf(shipped, "earlier commit")} that Flux ignored**`] : []),
+    ];
+    const where = prose(clusterList(clusters, report));
+    return tableRow([outcomeCell(first.verdict), listOf(names.map(code), 5), where, why.join("<br>")]);
+  });
+}
+
+export function objectRows(report: Report): string[] {
+  return objectGroups(report).map(({ first, names, clusters }) => {
+    const what = [listOf(names.map(code)), ...imageLines(first.images)];
+    return tableRow([outcomeCell(first.change), what.join("<br>"), prose(clusterList(clusters, report))]);
+  });
+}
+
+function foldedTable(headings: readonly string[], rows: readonly string[], noun: string): string {
+  if (rows.length <= OPEN_ROWS + 2) return rows.length === 0 ? "" : table(headings, rows);
+  const rest = rows.slice(OPEN_ROWS);
+  return blocks(table(headings, rows.slice(0, OPEN_ROWS)), folded(countOf(rest.length, noun), table(headings, rest)));
+}
+
+export function verdictTable(rows: readonly string[]): string {
+  return foldedTable(["Verdict", "Release", "Clusters", "Why"], rows, "more verdict");
+}
+
+export function objectTable(rows: readonly string[]): string {
+  return foldedTable(["Change", "Object", "Clusters"], rows, "more object");
+}

@@ -1,0 +1,8 @@
+import type { Severity } from "../core/report.js";
+
+export interface FormatOptions {
+  /** Applies to `text` only. */
+  color: boolean;
+  toolVersion: string;
+  rules: readonly { id: string; severity: Severity; summary: string }[];
+}

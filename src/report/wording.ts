@@ -1,0 +1,110 @@
+// Sentences that several formats share. They are plain text, which each format makes safe in its own way.
+import { unique } from "../core/collections.js";
+import { qualifiedName } from "../core/kube-object.js";
+import { countOf, listOf } from "../core/phrases.js";
+import type { CommitSummary, Finding, ImageChange, Location, Report, Severity } from "../core/report.js";
+import { notableReleases } from "./groups.js";
+
+export const SEVERITIES: readonly Severity[] = ["error", "warning", "notice"];
+
+export function countFindings(report: Report, severity: Severity): number {
+  return report.findings.filter((finding) => finding.severity === severity && !finding.accepted).length;
+}
+
+/** `production, staging`, or `all 12 clusters` */
+export function clusterList(clusters: readonly string[], report: Report): string {
+  if (clusters.length > 3 && clusters.length === report.clusters.length) return `all ${clusters.length} clusters`;
+  return clusters.length > 6
+    ? `${clusters.slice(0, 5).join(", ")} and ${clusters.length - 5} more`
+    : clusters.join(", ");
+}
+
+export function withClusters(text: string, clusters: readonly string[], report: Report): string {
+  return clusters.length === 0 ? text : `${text} (${clusterList(clusters, report)})`;
+}
+
+export function fixOf(finding: Finding): string {
+  return finding.fixable && !finding.help.includes("preflux fix") ? `${finding.help} (preflux fix)` : finding.help;
+}
+
+/** A finding as a few lines of plain text, for formats that carry its primary location apart. */
+export function findingSentences(finding: Finding, report: Report): string[] {
+  return [
+    withClusters(finding.message, finding.clusters, report),
+    ...finding.notes,
+    ...(finding.help ? [`Fix: ${fixOf(finding)}`] : []),
+  ];
+}
+
+export function positionOf({ file, line, column, side }: Location): string {
+  return `${file}:${line}:${column}${side === "base" ? " (before this change)" : ""}`;
+}
+
+/** `registry/web: 1.2 → 1.3`, with `quote` around each part that comes from the repository. */
+export function imageChange({ before, after }: ImageChange, quote: (text: string) => string): string {
+  if (before === null) return `${quote(after ?? "")} added`;
+  if (after === null) return `${quote(before)} removed`;
+  const [old, next] = [splitImage(before), splitImage(after)];
+  if (old.name !== next.name || !old.version || !next.version) return `${quote(before)} → ${quote(after)}`;
+  return `${quote(old.name)} ${quote(old.version)} → ${quote(next.version)}`;
+}
+
+function splitImage(image: string): { name: string; version: string } {
+  const [, name = image, version = ""] = /^((?:[^@]*\/)?[^:@/]+)[:@]([^/]+)$/.exec(image) ?? [];
+  return { name, version: version.replace(/(sha256:[0-9a-f]{12})[0-9a-f]{52}$/, "$1…") };
+}
+
+export function commitLine({ commit, date, subject }: CommitSummary): string {
+  return `${commit.slice(0, 7)} ${date} ${subject}`;
+}
+
+/** The one sentence for all routine upgrades, if there are any. */
+export function routineSentence(report: Report): string | undefined {
+  const routine = report.releases.filter((release) => release.routine);
+  if (routine.length === 0) return undefined;
+  const names = listOf(unique(routine.map(qualifiedName)));
+  const subject = withClusters(names, unique(routine.map(({ cluster }) => cluster)), report);
+  return `${subject}: nothing rendered changes, but reconcileStrategy: Revision upgrades on every commit`;
+}
+
+/** `1 error, 2 warnings`, or `no findings` */
+export function findingCounts(report: Report): string {
+  const accepted = report.findings.filter((finding) => finding.accepted).length;
+  const counts = SEVERITIES.flatMap((severity) => {
+    const count = countFindings(report, severity);
+    return count > 0 ? countOf(count, severity) : [];
+  });
+  if (accepted > 0) counts.push(countOf(accepted, "accepted finding"));
+  return counts.join(", ") || "no findings";
+}
+
+function effects(report: Report): string | undefined {
+  const releases = notableReleases(report).length;
+  const touched = [
+    ...(releases > 0 ? [countOf(releases, "release")] : []),
+    ...(report.objects.length > 0 ? [countOf(report.objects.length, "object")] : []),
+  ];
+  if (touched.length > 0) return `${listOf(touched)} affected`;
+  const mayHideChanges = report.scope === "all" || report.findings.length > 0;
+  return mayHideChanges ? undefined : "no rendered changes";
+}
+
+/** What follows the count of findings in the closing line: what was looked at, and what was not. */
+export function coverage(report: Report): string {
+  const sum = (key: "kustomizations" | "helmReleases"): number =>
+    report.clusters.reduce((total, cluster) => total + cluster[key], 0);
+  const size = `${countOf(sum("kustomizations"), "Kustomization")}, ${countOf(sum("helmReleases"), "HelmRelease")}`;
+  const listing = report.scope === "all" ? "" : " (--all lists them)";
+  return [
+    ` in ${countOf(report.clusters.length, "cluster")} (${size})`,
+    effects(report),
+    report.silenced > 0 && `${countOf(report.silenced, "finding")} silenced`,
+    report.skipped.length > 0 && `${countOf(report.skipped.length, "item")} not checked${listing}`,
+  ]
+    .filter(Boolean)
+    .join("; ");
+}
+
+export function totals(report: Report): string {
+  return findingCounts(report) + coverage(report);
+}
