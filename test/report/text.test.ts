@@ -1,0 +1,172 @@
+import { stripVTControlCharacters } from "node:util";
+import { describe, expect, test } from "vitest";
+import { snippetOf } from "../../src/report/snippet.js";
+import { formatText } from "../../src/report/text.js";
+import { imageChange } from "../../src/report/wording.js";
+import {
+  finding,
+  fleetReport,
+  HEAD,
+  ignoredEditReport,
+  imageDiff,
+  imageUpgrade,
+  object,
+  release,
+  report,
+} from "../support/sample-reports.js";
+
+const text = (fields) => formatText(report(fields), false);
+const SKIPPED = ["db", "cache"].map((name) => ({
+  cluster: "production",
+  subject: `HelmRelease apps/${name}`,
+  reason: "offline",
+}));
+
+test("an ignored edit reads like a compiler's error", () => {
+  expect(formatText(ignoredEditReport(), false)).toBe(`\
+error[chart-edit-ignored]: Flux will not deploy this edit to apps/web (production, staging)
+  --> charts/web/values-prod.yaml:2:8
+2 |   tag: prod-2
+  |        ^^^^^^ edited, and read through valuesFiles
+  ::: charts/web/Chart.yaml:3:10
+3 | version: 0.1.2
+  |          ----- unchanged, so Flux keeps the chart that it has stored
+
+  not deployed:  Deployment apps/web
+  -   image: registry.example.com/web:prod-1
+  +   image: registry.example.com/web:prod-2
+
+  = it may ship later, unannounced, with some unrelated upgrade
+  = fix: set version to 0.1.3 (preflux fix)
+
+ignored   apps/web (production, staging): the chart changed but its version did not
+
+1 error in 2 clusters (4 Kustomizations, 6 HelmReleases); 2 releases affected
+`);
+});
+
+test("all is well in one line, which admits what was assumed, silenced and not checked", () => {
+  expect(text({})).toBe("no findings in 2 clusters (4 Kustomizations, 6 HelmReleases); no rendered changes\n");
+  expect(text({ skipped: SKIPPED, silenced: 1, notes: ["Flux 2.9 is assumed.", "Flux 2.9 is assumed."] })).toMatch(
+    /^no findings .*; 1 finding silenced; 2 items not checked .*; note: Flux 2\.9 is assumed\.\n$/,
+  );
+});
+
+test("a whole-repository run lists what was skipped by reason, and claims nothing about changes", () => {
+  const output = text({ scope: "all", base: null, skipped: SKIPPED });
+  expect(output).toContain(
+    "not checked:\n  - offline\n    HelmRelease apps/db and HelmRelease apps/cache (production)\n",
+  );
+  expect(output).not.toContain("no rendered changes");
+});
+
+test("releases share a line only when they share their clusters", () => {
+  const releases = [
+    ...["production", "staging"].flatMap((cluster) => [
+      release({ cluster, name: "a" }),
+      release({ cluster, name: "b" }),
+    ]),
+    release({ cluster: "staging", name: "c" }),
+    release({ name: "d", verdict: "fail", reason: "no such chart" }),
+    release({ name: "e", routine: true }),
+    release({ name: "f", routine: true, reason: "another" }),
+  ];
+  expect(text({ releases }).split("\n").slice(0, 4)).toEqual([
+    "fail      apps/d (production): no such chart",
+    "upgrade   apps/a and apps/b (production, staging): its values change",
+    "upgrade   apps/c (staging): its values change",
+    expect.stringMatching(/^upgrade {3}apps\/e and apps\/f \(production\): nothing rendered changes/),
+  ]);
+});
+
+test("an upgrade shows its images and the earlier edits that it ships, but no diff", () => {
+  const commits = [{ commit: HEAD, date: "2026-03-02", subject: "Raise limits" }];
+  const output = text({ releases: [{ ...imageUpgrade("web"), commits }] });
+  expect(output).toContain("image registry.example.com/web 1.0.0 → 1.1.0");
+  expect(output).toContain("ships an earlier, ignored edit: 9f8e7d6 2026-03-02 Raise limits");
+  expect(output).toContain("preflux diff");
+  expect(output).not.toContain("containerPort");
+});
+
+test("a long list of objects is cut, and deletions come first", () => {
+  const objects = [
+    ...Array.from({ length: 30 }, (_, index) => object({ name: `c${index}` })),
+    object({ change: "delete" }),
+  ];
+  const lines = text({ objects }).split("\n");
+  expect(lines[0]).toBe("delete    ConfigMap apps/settings (production)");
+  expect(lines[10]).toBe("… and 21 more objects: 21 to update");
+});
+
+test("the lines that will not deploy are capped", () => {
+  const ignoredDiff = Array.from({ length: 10 }, (_, index) => imageDiff(`s${index}`, "1", "2")).join("");
+  const output = text({ findings: [finding({ ignoredDiff })] });
+  expect(output.match(/not deployed:/g)).toHaveLength(6);
+  expect(output).toContain("… and 8 more lines (preflux diff)");
+});
+
+test("an accepted finding is marked and not counted as an error", () => {
+  const output = text({ findings: [finding({ accepted: true })] });
+  expect(output).toMatch(/^accepted error\[build-failed\]/);
+  expect(output).toContain("\n1 accepted finding in 2 clusters");
+});
+
+test("a location without its line keeps its label, and says when it is gone", () => {
+  const locations = [{ file: "secret.yaml", line: 120, column: 3, label: "removed", side: "base" as const }];
+  expect(text({ findings: [finding({ locations })] })).toContain(
+    "    --> secret.yaml:120:3 (before this change)\n    | removed\n",
+  );
+});
+
+test("colour adds nothing that the words do not say", () => {
+  const colored = formatText(fleetReport(3), true);
+  expect(colored).toContain("\u001b[31m");
+  expect(stripVTControlCharacters(colored)).toBe(formatText(fleetReport(3), false));
+});
+
+describe("the underline", () => {
+  const under = (line: string, word: string) => {
+    const column = line.indexOf(word) + 1;
+    return snippetOf(line, { file: "f", line: 1, column, endColumn: column + word.length, label: "" });
+  };
+
+  test.each([
+    ["名前: 値です", "値です", 6, 6],
+    ["cafe\u0301: x", "x", 6, 1],
+    ["👨‍👩‍👧 ⚠️ 🇪🇺: x", "x", 10, 1],
+    ["\tkey: x", "x", 9, 1],
+    ["a\u001bb: x", "x", 10, 1],
+    ["##[a]: x", "x", 8, 1],
+  ])("counts terminal cells in %j", (line, word, offset, width) => {
+    expect(under(line, word)).toMatchObject({ offset, width });
+  });
+
+  test("stays on its word in a very long line", () => {
+    const { text, offset, width } = under(`${"a".repeat(5000)}HERE${"b".repeat(5000)}`, "HERE");
+    expect(text.length).toBeLessThanOrEqual(120);
+    expect(text.slice(offset, offset + width)).toBe("HERE");
+  });
+
+  test("marks one cell past the end of the line", () => {
+    expect(snippetOf("key:", { file: "f", line: 1, column: 9, label: "" })).toEqual({
+      text: "key:",
+      offset: 4,
+      width: 1,
+    });
+  });
+});
+
+test.each([
+  ["localhost:5000/web:1", "localhost:5000/web:2", "localhost:5000/web 1 → 2"],
+  ["localhost:5000/web", "localhost:5001/web", "localhost:5000/web → localhost:5001/web"],
+  [
+    `web:1@sha256:${"a".repeat(64)}`,
+    `web:1@sha256:${"b".repeat(64)}`,
+    "web 1@sha256:aaaaaaaaaaaa… → 1@sha256:bbbbbbbbbbbb…",
+  ],
+  ["web", "web:2", "web → web:2"],
+  [null, "web:2", "web:2 added"],
+  ["web:1", null, "web:1 removed"],
+])("an image that goes from %s to %s", (before, after, expected) => {
+  expect(imageChange({ before, after }, String)).toBe(expected);
+});
