@@ -1,0 +1,80 @@
+import { splitGroupKind } from "./lifecycle.js";
+import { fluxReleases, isNewerThanTables, knownMinors, releaseOf } from "./releases.js";
+import { compareMinors, isAtLeast, minorOf, type Version, version } from "./version.js";
+
+export {
+  apiVersionsOf,
+  compareApiVersions,
+  kindFacts,
+  type Lifecycle,
+  lifecycleOf,
+  storageVersion,
+} from "./lifecycle.js";
+export { isNewerThanTables, knownMinors, NEWEST_FLUX } from "./releases.js";
+
+export interface KubernetesProblem {
+  readonly severity: "error" | "warning";
+  readonly message: string;
+  readonly help: string;
+}
+
+export interface CliSkew {
+  readonly kind: string;
+  /** The version that the CLI asks for, such as `v2beta2`. */
+  readonly asks: string;
+  readonly served: readonly string[];
+}
+
+/** The lowest version that `flux check` accepts, if `kube` falls short of it. */
+function unmetMinimum(flux: Version, kube: Version): string | undefined {
+  const { accepted } = releaseOf(flux).kubernetes;
+  const floor = accepted.findLast((each) => compareMinors(version(each), kube) <= 0) ?? accepted[0];
+  return floor && !isAtLeast(kube, floor) ? floor.replace(/\.0$/, "") : undefined;
+}
+
+export function kubernetesProblem(flux: Version, kube: Version): KubernetesProblem | undefined {
+  const minimum = unmetMinimum(flux, kube);
+  if (minimum) {
+    const fitting = knownMinors().findLast((each) => !unmetMinimum(each, kube));
+    const otherwise = fitting ? `, or use Flux ${fitting.text}, the newest that accepts ${minorOf(kube)}` : "";
+    return {
+      severity: "error",
+      message: `Flux ${flux.text} needs Kubernetes ${minimum} or later, and the cluster runs ${kube.text}.`,
+      help: `Upgrade Kubernetes to ${minimum} or later first${otherwise}.`,
+    };
+  }
+  const [oldest] = releaseOf(flux).kubernetes.announced ?? [];
+  if (!oldest || isAtLeast(kube, oldest)) return undefined;
+  return {
+    severity: "warning",
+    message: `Flux ${flux.text} is announced for Kubernetes ${oldest} or later, and the cluster runs ${kube.text}.`,
+    help: `Upgrade Kubernetes to ${oldest} or later. \`flux check\` accepts ${minorOf(kube)}, but Flux does not support it.`,
+  };
+}
+
+/** The kinds on which a CLI fails against a cluster. With unknown components, every controller counts. */
+export function cliSkew(cli: Version, flux: Version, components: ReadonlySet<string> | null): CliSkew[] {
+  const asked = releaseOf(cli).kinds;
+  return Object.entries(releaseOf(flux).kinds).flatMap(([key, { controller, served }]) => {
+    const asks = asked[key]?.cli;
+    const fits = !asks || served.includes(asks) || (components !== null && !components.has(controller));
+    return fits ? [] : [{ kind: splitGroupKind(key).kind, asks, served }];
+  });
+}
+
+/** The CLI minors that can read every kind of a cluster, oldest first. */
+export function fittingCliMinors(flux: Version, components: ReadonlySet<string> | null): string[] {
+  const readable = Object.entries(releaseOf(flux).kinds).filter(
+    ([, { cli, controller }]) => cli && (components?.has(controller) ?? true),
+  );
+  const fits = (cli: Version): boolean =>
+    readable.every(([key]) => releaseOf(cli).kinds[key]?.cli) && cliSkew(cli, flux, components).length === 0;
+  const minors = knownMinors().filter(fits);
+  return [...minors.map(minorOf), ...(isNewerThanTables(flux) ? [minorOf(flux)] : [])];
+}
+
+/** The newest Kubernetes announced for a Flux. Before 2.0 none was, so 2.0's oldest stands in. */
+export function defaultKubeVersion(flux: Version | null): string {
+  const oldestAnnounced = fluxReleases().find((each) => each.kubernetes.announced)?.kubernetes.announced?.[0];
+  return `${releaseOf(flux).kubernetes.announced?.at(-1) ?? oldestAnnounced}.0`;
+}

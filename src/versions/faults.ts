@@ -1,0 +1,94 @@
+import { digestOf } from "../core/digest.js";
+import { type FieldPath, isObject, type Json, leavesOf, listAt, stringsAt, valueAt } from "../core/json.js";
+import { breaksJunctor, hasJunctor, ownErrors } from "./keywords.js";
+import { matchesPattern } from "./patterns.js";
+import type { IsUnknown } from "./problem.js";
+import { childSchema, keepsUnknownFields, type Schema } from "./schema.js";
+
+/** A value and the schema node that describes it. */
+export interface Place {
+  readonly path: FieldPath;
+  readonly value: Json;
+  readonly schema: Schema;
+}
+
+/** A broken keyword. For `unknown` and `required`, `path` is the field's, and `schema` and `value` are its parent's. */
+export interface Fault extends Place {
+  readonly keyword: string;
+}
+
+export interface Inspection {
+  readonly faults: Fault[];
+  /** Objects that carry CEL rules. */
+  readonly ruled: Place[];
+}
+
+const RESOURCE_FIELDS = ["apiVersion", "kind", "metadata"];
+
+function isOpaque(value: Json, isUnknown: IsUnknown): boolean {
+  return [...leavesOf(value)].some(([, leaf]) => leaf === null || (typeof leaf === "string" && isUnknown(leaf)));
+}
+
+/** The position of the first item that repeats an earlier one in a list that is a set or a map. */
+function repeatedItem({ value, schema }: Place, isUnknown: IsUnknown): number | undefined {
+  const listType = schema["x-kubernetes-list-type"];
+  if (!Array.isArray(value) || (listType !== "set" && listType !== "map")) return undefined;
+  const keys = stringsAt(schema, "x-kubernetes-list-map-keys");
+  const seen = new Set<string>();
+  for (const [index, item] of value.entries()) {
+    const identity = listType === "set" ? item : keys.map((key) => valueAt(item, key) ?? null);
+    if (isOpaque(identity, isUnknown)) continue;
+    if (seen.size === seen.add(digestOf(identity)).size) return index;
+  }
+  return undefined;
+}
+
+/** Walks a defaulted value and its schema together, as server-side apply and then validation do. */
+export async function inspect(root: Place, isUnknown: IsUnknown): Promise<Inspection> {
+  const faults: Fault[] = [];
+  const ruled: Place[] = [];
+  const patterned: Place[] = [];
+
+  const visit = (place: Place, isBelowFreeForm: boolean): void => {
+    const { path, value, schema } = place;
+    if (typeof value === "string" && isUnknown(value)) return;
+    if (value === null && (schema.nullable === true || !(schema.type || schema["x-kubernetes-int-or-string"]))) return;
+    const errors = ownErrors(schema, value);
+    if (errors.some(({ keyword }) => keyword === "type")) return void faults.push({ ...place, keyword: "type" });
+
+    const before = faults.length;
+    const broken = errors.find(({ keyword }) => keyword !== "required");
+    if (broken) faults.push({ ...place, keyword: broken.keyword });
+    else if (typeof value === "string" && schema.pattern) patterned.push(place);
+    for (const { keyword, params } of errors)
+      if (keyword === "required") faults.push({ ...place, keyword, path: [...path, String(params.missingProperty)] });
+    const repeated = repeatedItem(place, isUnknown);
+    if (repeated !== undefined) faults.push({ ...place, keyword: "duplicate", path: [...path, repeated] });
+
+    // Below a free-form node, server-side apply lets undeclared fields through at every depth.
+    const isFreeForm = isBelowFreeForm || keepsUnknownFields(schema);
+    const children = Array.isArray(value) ? value.entries() : isObject(value) ? Object.entries(value) : [];
+    for (const [step, child] of children) {
+      if (schema["x-kubernetes-embedded-resource"] && RESOURCE_FIELDS.includes(String(step))) continue;
+      const described = childSchema(schema, step);
+      if (described) visit({ path: [...path, step], value: child, schema: described }, isFreeForm);
+      else if (typeof step === "string" && !isFreeForm && declaresFields(schema) && !isUnknown(step))
+        faults.push({ ...place, keyword: "unknown", path: [...path, step] });
+    }
+
+    if (faults.length === before && hasJunctor(schema) && !isOpaque(value, isUnknown) && breaksJunctor(schema, value))
+      faults.push({ ...place, keyword: "junctor" });
+    if (listAt(schema, "x-kubernetes-validations").length > 0) ruled.push(place);
+  };
+  visit(root, false);
+
+  for (const place of patterned)
+    if (!(await matchesPattern(String(place.schema.pattern), String(place.value))))
+      faults.push({ ...place, keyword: "pattern" });
+  return { faults, ruled };
+}
+
+/** An object that declares no field at all accepts any, and prunes them. */
+function declaresFields({ properties }: Schema): boolean {
+  return isObject(properties) && Object.keys(properties).length > 0;
+}

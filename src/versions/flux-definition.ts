@@ -1,0 +1,103 @@
+import { unique } from "../core/collections.js";
+import type { FieldPath } from "../core/json.js";
+import { type KubeObject, splitApiVersion } from "../core/kube-object.js";
+import { nearest } from "../core/nearest.js";
+import { listOf } from "../core/phrases.js";
+import type { KindDefinition } from "./definition.js";
+import { fieldsMatching } from "./dropped.js";
+import { compareApiVersions, controllerOf, fluxKinds, isFluxGroup, kindFacts, lifecycleOf } from "./lifecycle.js";
+import { type ApiProblem, deprecated, notServed } from "./problem.js";
+import { isNewerThanTables, type KindFacts, NEWEST_FLUX, releaseOf } from "./releases.js";
+import type { Schema } from "./schema.js";
+import { minorOf, type Version } from "./version.js";
+
+/** When Flux brought or removes an object's API version, as a sentence with a space after it, or nothing. */
+export function lifecycleAdvice({ group, kind, apiVersion }: KubeObject, served: readonly string[]): string {
+  const name = splitApiVersion(apiVersion).version;
+  const life = lifecycleOf(group, kind, name);
+  if (!life) return "";
+  if (served.includes(name)) return life.removed ? `Flux ${life.removed.text} removes it. ` : "";
+  const isTooNew = served.every((each) => compareApiVersions(each, name) < 0);
+  if (isTooNew) return `It came with Flux ${life.first.text}. `;
+  return life.removed ? `Flux ${life.removed.text} removed it. ` : "";
+}
+
+/** A Flux kind as the tables have it for one version of Flux. */
+export class FluxDefinition implements KindDefinition {
+  readonly owner: string;
+  readonly served: readonly string[];
+  readonly storage: string | undefined;
+  readonly mayBeOutdated: boolean;
+  private readonly group: string;
+  private readonly kind: string;
+  private readonly flux: Version | null;
+  private readonly facts: KindFacts | undefined;
+  private readonly isInstalled: boolean;
+
+  constructor(group: string, kind: string, flux: Version | null, components: ReadonlySet<string> | null) {
+    this.group = group;
+    this.kind = kind;
+    this.flux = flux;
+    this.facts = kindFacts(flux, group, kind);
+    this.isInstalled = components?.has(this.facts?.controller ?? "") ?? true;
+    this.owner = `Flux ${flux?.text ?? minorOf(NEWEST_FLUX)}`;
+    this.served = this.isInstalled ? (this.facts?.served ?? []) : [];
+    this.storage = this.facts?.storage;
+    this.mayBeOutdated = flux !== null && isNewerThanTables(flux);
+  }
+
+  servingProblem(object: KubeObject): ApiProblem | undefined {
+    const { facts, group, kind } = this;
+    const name = splitApiVersion(object.apiVersion).version;
+    const life = this.served.includes(name) ? undefined : lifecycleOf(group, kind, name);
+    if (!facts) {
+      const help = `${lifecycleAdvice(object, [])}Upgrade Flux, or remove the object.`;
+      return notServed(object, `in which ${this.owner} has no ${kind}`, help);
+    }
+    if (!this.isInstalled) {
+      const help = `Add ${facts.controller} to the components of the Flux installation, or remove the object.`;
+      return notServed(object, `which is not served because ${facts.controller} is not installed`, help);
+    }
+    const isServed = facts.served.includes(name);
+    if (isServed && !facts.deprecated.includes(name)) return undefined;
+    const use = `Use ${group}/${facts.storage}.`;
+    const help = `${lifecycleAdvice(object, facts.served)}${use}`;
+    if (isServed) return deprecated(object, `which ${this.owner} marks as deprecated`, help);
+    if (!this.flux && life?.removed && life.last.major >= 2)
+      return deprecated(object, `which is served only up to Flux ${life.last.text}`, help);
+    if (life) return notServed(object, `which ${this.owner} does not serve`, help);
+    if (this.mayBeOutdated && compareApiVersions(name, facts.storage) > 0) return undefined;
+    return notServed(object, `which no Flux release serves for ${kind}`, use);
+  }
+
+  async schemaOf(version: string): Promise<Schema | undefined> {
+    const { schemaInRelease } = await import("./flux-schemas.js");
+    // With no version known, the last Flux to serve an API is the one that it may be meant for.
+    const flux = this.flux ?? lifecycleOf(this.group, this.kind, version)?.last ?? null;
+    return schemaInRelease(releaseOf(flux), this.group, this.kind, version);
+  }
+
+  droppedFields({ apiVersion, body }: KubeObject): FieldPath[] {
+    const name = splitApiVersion(apiVersion).version;
+    const patterns = this.served.includes(name) ? (this.facts?.dropped?.[name] ?? []) : [];
+    return patterns.flatMap((pattern) => fieldsMatching(body, pattern.split(".")));
+  }
+}
+
+/** For an object that looks like Flux's, but whose group and kind no Flux has had together. */
+export function unknownFluxKindProblem(object: KubeObject, flux: Version | null): ApiProblem | undefined {
+  const { group, kind } = object;
+  if (!group.endsWith(".fluxcd.io") || controllerOf(group, kind)) return undefined;
+  const why = `in which Flux has no ${kind}`;
+  const home = fluxKinds().find((each) => each.kind === kind);
+  if (home && (isFluxGroup(group) || group.endsWith(".toolkit.fluxcd.io"))) {
+    const storage = (kindFacts(flux, home.group, kind) ?? kindFacts(null, home.group, kind))?.storage;
+    return notServed(object, why, `Use ${home.group}/${storage}.`);
+  }
+  if (!isFluxGroup(group)) return undefined;
+  const kinds = unique(fluxKinds().flatMap((each) => (each.group === group ? [each.kind] : [])));
+  const meant = nearest(kind, kinds);
+  if (meant) return notServed(object, why, `Did you mean kind ${meant}?`);
+  if (!flux || isNewerThanTables(flux)) return undefined;
+  return notServed(object, why, `The kinds of ${group} are ${listOf(kinds, kinds.length)}.`);
+}

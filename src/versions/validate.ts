@@ -1,0 +1,131 @@
+import { remember, uniqueBy } from "../core/collections.js";
+import {
+  type FieldPath,
+  formatPath,
+  isObject,
+  listAt,
+  objectAt,
+  startsWithPath,
+  stringAt,
+  valueAt,
+} from "../core/json.js";
+import type { KubeObject } from "../core/kube-object.js";
+import { CROSS_FIELD_RULES, DNS_SUBDOMAIN, type Subject } from "./cross-field.js";
+import type { KindDefinition } from "./definition.js";
+import { type Explanation, explain, explainUnknown } from "./explain.js";
+import { type Fault, inspect, type Place } from "./faults.js";
+import { isFluxGroup } from "./lifecycle.js";
+import { type ApiProblem, type IsUnknown, withoutPositions } from "./problem.js";
+import { fieldsOf, type Schema, withDefaults } from "./schema.js";
+import { suggestField } from "./unknown-field.js";
+
+export interface Validation {
+  readonly object: KubeObject;
+  /** Without one, only the name is checked. */
+  readonly schema: Schema | undefined;
+  readonly definition: KindDefinition;
+  readonly isUnknown: IsUnknown;
+}
+
+const METADATA_FIELDS =
+  `annotations creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers generateName
+  generation labels managedFields name namespace ownerReferences resourceVersion selfLink uid`.split(/\s+/);
+const LONGEST_NAME = 253;
+
+const wholeSchemas = new WeakMap<Schema, Schema>();
+
+/** A CRD's schema with the fields that every object has. Flux strips `sops`, and the server ignores `status`. */
+function wholeObjectSchema(schema: Schema): Schema {
+  return remember(wholeSchemas, schema, () => {
+    const name = objectAt(schema, "properties", "metadata", "properties", "name") ?? {};
+    const stringMap = { type: "object", nullable: true };
+    const anything = Object.fromEntries(METADATA_FIELDS.map((field) => [field, {}]));
+    const metadata = { properties: { ...anything, name, labels: stringMap, annotations: stringMap } };
+    return {
+      ...schema,
+      ...(Object.keys(fieldsOf(schema)).length === 0 && { "x-kubernetes-preserve-unknown-fields": true }),
+      properties: { ...fieldsOf(schema), apiVersion: {}, kind: {}, metadata, status: {} },
+      required: listAt(schema, "required").filter((field) => field !== "status"),
+    };
+  });
+}
+
+function invalid(path: FieldPath, cause: string, explanation: Explanation): ApiProblem {
+  return { rule: "schema-invalid", path, detail: `${withoutPositions(path)} ${cause}`, ...explanation };
+}
+
+function nameProblems({ object: { name }, isUnknown }: Validation): ApiProblem[] {
+  if (name === "" || isUnknown(name) || (name.length <= LONGEST_NAME && DNS_SUBDOMAIN.test(name))) return [];
+  return [
+    invalid(["metadata", "name"], "name", {
+      message: `has a metadata.name that the API server refuses: ${name}`,
+      help: `Use at most ${LONGEST_NAME} lower-case letters, digits, hyphens and dots, with a letter or digit at each end.`,
+    }),
+  ];
+}
+
+function crossFieldProblems({ path, value, schema }: Place, isUnknown: IsUnknown): ApiProblem[] {
+  if (!isObject(value)) return [];
+  const isReadable = (text: string): boolean => !isUnknown(text);
+  const read = (field: FieldPath): string | undefined => {
+    const steps = field.map((_, index) => valueAt(value, ...field.slice(0, index + 1)));
+    return steps.some((step) => typeof step === "string" && isUnknown(step))
+      ? undefined
+      : (stringAt(value, ...field) ?? "");
+  };
+  const subject: Subject = {
+    self: value,
+    isReadable,
+    isIn: (field, ...values) => values.some((each) => each === read(field)),
+    isNotIn: (field, ...values) => read(field) !== undefined && values.every((each) => each !== read(field)),
+  };
+  return listAt(schema, "x-kubernetes-validations").flatMap((rule) => {
+    const breach = CROSS_FIELD_RULES.get(stringAt(rule, "rule") ?? "")?.(subject);
+    if (!breach) return [];
+    const message = breach.message.replaceAll("%", formatPath(path));
+    return [
+      invalid([...path, ...breach.field], "rule", { message, help: breach.help, fluxSays: stringAt(rule, "message") }),
+    ];
+  });
+}
+
+function faultProblems({ object, definition }: Validation, root: Schema, faults: readonly Fault[]): ApiProblem[] {
+  const unknown = faults.filter(({ keyword }) => keyword === "unknown");
+  const suggestions = new Map(unknown.map((fault) => [fault, suggestField(object, root, fault)]));
+  const keysOf = (path: FieldPath = []): FieldPath => path.filter((step) => typeof step === "string");
+  // A required field that is misspelt or misplaced is one mistake, not two.
+  const isAccountedFor = ({ keyword, path }: Fault): boolean =>
+    keyword === "required" &&
+    [...suggestions.values()].some(({ meant }) => startsWithPath(keysOf(meant), keysOf(path)));
+  return faults
+    .filter((fault) => !isAccountedFor(fault))
+    .map((fault) => {
+      const help = suggestions.get(fault)?.help;
+      const explanation = help ? explainUnknown(object, definition.owner, fault, help) : explain(object, fault);
+      return invalid(fault.path, fault.keyword, explanation);
+    });
+}
+
+/** A newer Flux may have the field or value, and an unknown field may have taken a required one's place. */
+function certainFaults(faults: readonly Fault[]): Fault[] {
+  const hasUnknown = faults.some(({ keyword }) => keyword === "unknown");
+  return faults.filter(({ keyword }) => !["unknown", "enum", ...(hasUnknown ? ["required"] : [])].includes(keyword));
+}
+
+/** Why the API server would reject an object of a version that it serves. */
+export async function schemaProblems(validation: Validation): Promise<ApiProblem[]> {
+  const { object, definition, isUnknown } = validation;
+  if (!validation.schema) return nameProblems(validation);
+  const schema = wholeObjectSchema(validation.schema);
+  const { sops: _, ...body } = object.body;
+  const { faults, ruled } = await inspect({ path: [], value: withDefaults(body, schema), schema }, isUnknown);
+  const problems = [
+    ...nameProblems(validation),
+    ...faultProblems(validation, schema, definition.mayBeOutdated ? certainFaults(faults) : faults),
+    // A misspelt or mistyped field would break the rules that mention it as well.
+    ...(faults.length === 0 && isFluxGroup(object.group)
+      ? ruled.flatMap((place) => crossFieldProblems(place, isUnknown))
+      : []),
+  ];
+  return uniqueBy(problems, ({ path }) => JSON.stringify(path));
+}
