@@ -28,13 +28,13 @@ interface Chart extends ChartTree {
 }
 
 /**
- * The `.Values` that Helm 3.19 or 4.2 gives a chart's templates, but for `import-values`.
+ * The `.Values` that Helm 3.19 (up to 3.19.4) or 4.2 gives a chart's templates, but for `import-values`.
  * Throws `SubchartValuesError`.
  */
 export function coalesceValues(chart: ChartDefaults, user: JsonObject, helmMajor: 3 | 4): Coalesced {
   const given = tableOf(user, undefined);
   const enabled = withoutDisabled(chartOf(chart, []), given, [], helmMajor);
-  const table = overlay(withSubchartDefaults(enabled), given, helmMajor);
+  const table = overlay(withSubchartDefaults(enabled, helmMajor), given, { helmMajor, keepsNulls: false });
 
   function contributionsTo(path: FieldPath): Contribution[] {
     const all = candidatesFor(enabled, user, path);
@@ -67,7 +67,7 @@ function listsSubcharts(chart: Chart): boolean {
 /** At every depth Helm lays the root's values over the chart's defaults, and reads conditions by their full path. */
 function withoutDisabled(chart: Chart, rootValues: Table, names: readonly string[], helmMajor: 3 | 4): Chart {
   if (!listsSubcharts(chart)) return chart;
-  const values = overlay(chart, rootValues, helmMajor);
+  const values = overlay(chart, rootValues, { helmMajor, keepsNulls: false });
   const subcharts = chart.subcharts
     .filter(({ source }) => isEnabled(source, values, names))
     .map((subchart) => withoutDisabled(subchart, values, [...names, subchart.name], helmMajor));
@@ -87,9 +87,10 @@ function isEnabled({ condition = "", tags = [] }: ChartDefaults, values: Table, 
 }
 
 /** Before it renders, Helm folds the defaults of subcharts into their parent's. */
-function withSubchartDefaults(chart: Chart): Chart {
-  const folded = { ...chart, subcharts: chart.subcharts.map(withSubchartDefaults) };
-  return listsSubcharts(chart) ? { ...folded, defaults: overlay(folded, new Map(), "kept") } : folded;
+function withSubchartDefaults(chart: Chart, helmMajor: 3 | 4): Chart {
+  const folded = { ...chart, subcharts: chart.subcharts.map((subchart) => withSubchartDefaults(subchart, helmMajor)) };
+  if (!listsSubcharts(chart)) return folded;
+  return { ...folded, defaults: overlay(folded, new Map(), { helmMajor, keepsNulls: true }) };
 }
 
 /** Everything that is written for `path`, in falling precedence. */

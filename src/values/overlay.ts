@@ -7,8 +7,11 @@ export interface ChartTree {
   readonly subcharts: readonly ChartTree[];
 }
 
-/** What a null does: stay for a later pass, or remove a default by the rules of one major version of Helm. */
-export type Nulls = "kept" | 3 | 4;
+export interface Pass {
+  readonly helmMajor: 3 | 4;
+  /** A null stays for a later pass, rather than removing the default beneath it. */
+  readonly keepsNulls: boolean;
+}
 
 /** Helm fails with "type mismatch" when the values for a subchart are not a map. */
 export class SubchartValuesError extends PrefluxError {
@@ -24,56 +27,49 @@ export class SubchartValuesError extends PrefluxError {
 }
 
 /** `values` laid over the defaults of a chart and its subcharts. Throws `SubchartValuesError`. */
-export function overlay(chart: ChartTree, values: Table, nulls: Nulls): Table {
+export function overlay(chart: ChartTree, values: Table, pass: Pass): Table {
   const result = copyTable(values);
-  fillChart(chart, result, nulls);
+  fillChart(chart, result, pass);
   return result;
 }
 
-function fillChart(chart: ChartTree, values: Table, nulls: Nulls): void {
-  fillOwnDefaults(chart, values, nulls);
+function fillChart(chart: ChartTree, values: Table, pass: Pass): void {
+  fillOwnDefaults(chart, values, pass);
   for (const subchart of chart.subcharts) {
     const section = values.get(subchart.name) ?? new Map();
     if (!isTable(section)) throw new SubchartValuesError(subchart.name);
     values.set(subchart.name, section);
-    handDownGlobals(values, section);
-    fillChart(subchart, section, nulls);
+    handDownGlobals(values, section, pass);
+    fillChart(subchart, section, pass);
   }
 }
 
-function fillOwnDefaults(chart: ChartTree, values: Table, nulls: Nulls): void {
+function fillOwnDefaults(chart: ChartTree, values: Table, pass: Pass): void {
+  const dropsDefaultNulls = pass.helmMajor === 4 && !pass.keepsNulls;
   for (const [key, fallback] of copyTable(chart.defaults)) {
     const given = values.get(key);
     if (given === undefined) {
-      if (nulls === 4 && isTable(fallback)) dropNulls(fallback);
-      if (nulls !== 4 || !isNull(fallback)) values.set(key, fallback);
-    } else if (isNull(given) && nulls !== "kept") values.delete(key);
+      if (dropsDefaultNulls && isTable(fallback)) dropNulls(fallback);
+      if (!dropsDefaultNulls || !isNull(fallback)) values.set(key, fallback);
+    } else if (isNull(given) && !pass.keepsNulls) values.delete(key);
     else if (isTable(given) && isTable(fallback)) {
       // A null aimed at a subchart has yet to meet that subchart's defaults.
-      const nested = chart.subcharts.some(({ name }) => name === key) ? "kept" : nulls;
-      if (nested === 4) dropNulls(fallback);
-      fillTable(given, fallback, nested);
+      const isSubchart = chart.subcharts.some(({ name }) => name === key);
+      if (dropsDefaultNulls && !isSubchart) dropNulls(fallback);
+      fillTable(given, fallback, isSubchart ? { ...pass, keepsNulls: true } : pass);
     }
   }
 }
 
-function fillTable(values: Table, defaults: Table, nulls: Nulls): void {
-  for (const [key, given] of values) {
-    if (!isNull(given)) continue;
-    const hasDefault = defaults.has(key) && !isNull(defaults.get(key));
-    if (nulls === 3 || (nulls === 4 && hasDefault)) {
-      values.delete(key);
-      defaults.delete(key);
-    } else {
-      // Helm writes the null into the defaults too, which shows where globals share them.
-      defaults.set(key, given);
-    }
-  }
+function fillTable(values: Table, defaults: Table, pass: Pass): void {
   for (const [key, fallback] of defaults) {
     const given = values.get(key);
     if (given === undefined) values.set(key, fallback);
-    else if (isTable(given) && isTable(fallback)) fillTable(given, fallback, nulls);
+    else if (isNull(given) && !pass.keepsNulls) values.delete(key);
+    else if (isTable(given) && isTable(fallback)) fillTable(given, fallback, pass);
   }
+  // Helm 4 writes nulls into the defaults too, which shows where globals share them.
+  if (pass.helmMajor === 4) for (const [key, given] of values) if (isNull(given)) defaults.set(key, given);
 }
 
 function dropNulls(table: Table): void {
@@ -84,7 +80,7 @@ function dropNulls(table: Table): void {
 }
 
 /** The parent's globals win, except where one side has a map and the other does not. */
-function handDownGlobals(parent: Table, child: Table): void {
+function handDownGlobals(parent: Table, child: Table, pass: Pass): void {
   const inherited = parent.get("global") ?? new Map();
   const own = child.get("global") ?? new Map();
   if (!isTable(inherited) || !isTable(own)) return;
@@ -93,7 +89,7 @@ function handDownGlobals(parent: Table, child: Table): void {
     if (beneath !== undefined && isTable(beneath) !== isTable(node)) continue;
     // Helm copies one level only, so a subchart's deeper globals leak into its parent's.
     const handed = isTable(node) ? new Map(node) : node;
-    if (isTable(handed) && isTable(beneath)) fillTable(handed, beneath, "kept");
+    if (isTable(handed) && isTable(beneath)) fillTable(handed, beneath, { ...pass, keepsNulls: true });
     own.set(key, handed);
   }
   child.set("global", own);
