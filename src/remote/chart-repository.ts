@@ -1,0 +1,113 @@
+import { gunzipSync } from "node:zlib";
+import { messageOf } from "../core/errors.js";
+import { LIMITS } from "../core/limits.js";
+import type { HttpResponse } from "../host/http.js";
+import { withoutCredentials } from "../host/http-address.js";
+import { unpackChart, unpackFrom } from "./archive.js";
+import { type IndexEntry, listVersions, pickEntry } from "./chart-index.js";
+import { chartRepositoryLogin } from "./credentials.js";
+import { isExactVersion, isValidRange } from "./range.js";
+import type { ChartRequest, FetchedChart } from "./requests.js";
+import { bodyOf, contentDigest, DIGEST, Missing, type Session } from "./session.js";
+
+/** A chart from a repository that has an index.yaml. */
+export async function fetchIndexedChart(session: Session, request: ChartRequest): Promise<FetchedChart> {
+  const { name, version } = request;
+  const url = request.url.replace(/\/+$/, "");
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
+    throw new Error(`${withoutCredentials(url)} is not an http://, https:// or oci:// URL`);
+  // An archive without a digest is known by where and when it was published.
+  const archiveKey = (entry: IndexEntry): unknown[] => (digestIn(entry) ? [digestIn(entry)] : [url, name, entry]);
+  const entry = await session.resolution(
+    ["chart", url, name, version],
+    () => findEntry(session, url, name, version),
+    (kept) => (isExactVersion(version) || kept.version === version) && session.kept(archiveKey(kept)) !== undefined,
+  );
+  const subject = `chart ${name} ${entry.version} of ${withoutCredentials(url)}`;
+  const files = await session.once(["chart files", url, name, entry], async () => {
+    const archive = await session.content(archiveKey(entry), async () => {
+      const bytes = await downloadArchive(session, url, entry, subject);
+      // Without a digest, only this shows that it is not some sign-in page.
+      if (!digestIn(entry)) await unpackFrom(subject, unpackChart(bytes));
+      return bytes;
+    });
+    return unpackFrom(subject, unpackChart(archive));
+  });
+  return { version: entry.version, files };
+}
+
+async function findEntry(session: Session, url: string, name: string, range: string): Promise<IndexEntry> {
+  const shown = withoutCredentials(url);
+  const index = await session.once(["index", url], () => fetchIndex(session, url));
+  let count: number;
+  let entry: IndexEntry | undefined;
+  try {
+    const versions = session.once(["versions", url, name], () => listVersions(index, name));
+    [count, entry] = [versions.length, pickEntry(versions, range)];
+  } catch (error) {
+    throw new Error(`the index.yaml of ${shown} cannot be read: ${messageOf(error)}`);
+  }
+  if (entry) return entry;
+  if (count === 0) throw new Missing(`${shown} has no chart named ${name}`);
+  if (range !== "" && !isValidRange(range)) throw new Missing(`${range} is neither a version nor a range`);
+  throw new Missing(`${shown} has no version of ${name} that matches ${range || "*"}`);
+}
+
+async function fetchIndex(session: Session, repository: string): Promise<Buffer> {
+  const url = resolveAgainst(repository, "index.yaml");
+  // The ETag and the text share an entry, so that neither outlives the other.
+  const kept = session.kept(["index", repository]);
+  const etag = kept?.toString("latin1", 0, kept.indexOf("\n"));
+  const keptIndex = kept?.subarray(kept.indexOf("\n") + 1);
+  if (keptIndex && session.host.offline) return keptIndex;
+  const headers = { "accept-encoding": "gzip", ...(etag && { "if-none-match": etag }) };
+  const response = await get(session, repository, url, headers);
+  if (keptIndex && response.status === 304) return keptIndex;
+  const body = bodyOf(response, url);
+  const isCompressed = response.header("content-encoding") === "gzip";
+  const index = isCompressed ? gunzipSync(body, { maxOutputLength: LIMITS.downloadBytes }) : body;
+  const heading = Buffer.from(`${response.header("etag") ?? ""}\n`, "latin1");
+  session.keep(["index", repository], Buffer.concat([heading, index]));
+  return index;
+}
+
+async function downloadArchive(
+  session: Session,
+  repository: string,
+  entry: IndexEntry,
+  subject: string,
+): Promise<Buffer> {
+  if (session.host.offline) throw new Error(`offline, and ${subject} is not cached`);
+  if (!entry.url) throw new Missing(`the index gives no URL for ${subject}`);
+  if (entry.url.startsWith("oci://"))
+    throw new Error(`the index puts ${subject} in an OCI registry, for which Flux needs a HelmRepository of type oci`);
+  const url = resolveAgainst(repository, entry.url);
+  const archive = bodyOf(await get(session, repository, url), url);
+  const digest = digestIn(entry);
+  if (digest && contentDigest(archive, digest) !== digest)
+    throw new Error(`${subject} does not match the digest in the index`);
+  return archive;
+}
+
+/** The repository's credentials go to its own origin alone, wherever its index points. */
+function get(session: Session, repository: string, url: URL, headers?: Record<string, string>): Promise<HttpResponse> {
+  session.goOnline(url);
+  const isOwn = url.origin === new URL(repository).origin;
+  const login = isOwn ? session.once(["login", repository], () => chartRepositoryLogin(repository)) : {};
+  return session.http.request(url, { ...login, headers });
+}
+
+/** As in Helm, a relative URL starts below the repository's and inherits its query, which may be a token. */
+function resolveAgainst(repository: string, reference: string): URL {
+  if (URL.canParse(reference)) return new URL(reference);
+  const base = new URL(repository);
+  base.pathname = base.pathname.replace(/\/*$/, "/");
+  const url = new URL(reference, base);
+  if (url.origin === base.origin) url.search = base.search;
+  return url;
+}
+
+function digestIn({ digest = "" }: IndexEntry): string | undefined {
+  const named = (digest.includes(":") ? digest : `sha256:${digest}`).toLowerCase();
+  return DIGEST.test(named) ? named : undefined;
+}
