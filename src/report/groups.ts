@@ -3,6 +3,8 @@ import { groupBy, sortedBy, unique, uniqueBy } from "../core/collections.js";
 import { describeObject, qualifiedName } from "../core/kube-object.js";
 import type { ImageChange, ObjectResult, ReleaseResult, Report, Verdict } from "../core/report.js";
 
+export type Outcome = Verdict | ObjectResult["change"];
+
 /** Every one of `names` on every one of `clusters`. */
 export interface Group<Item> {
   /** Stands for the rest in all that the group was made by. */
@@ -59,8 +61,16 @@ export function verdictGroups(report: Report): Group<ReleaseResult>[] {
   ]);
 }
 
+/** Changed objects, the most drastic first, without the HelmReleases whose verdict already says more. */
+export function notableObjects(report: Report): ObjectResult[] {
+  const keyOf = (each: ObjectResult | ReleaseResult): string => `${each.cluster} ${qualifiedName(each)}`;
+  const judged = new Set(notableReleases(report).map(keyOf));
+  const objects = report.objects.filter((object) => object.kind !== "HelmRelease" || !judged.has(keyOf(object)));
+  return MOST_DRASTIC_FIRST.flatMap((change) => objects.filter((object) => object.change === change));
+}
+
 export function objectGroups(report: Report): Group<ObjectResult>[] {
-  const objects = MOST_DRASTIC_FIRST.flatMap((change) => report.objects.filter((object) => object.change === change));
+  const objects = notableObjects(report);
   return groupAlike(objects, describeObject, (object) => [object.change, describeObject(object), object.images]);
 }
 

@@ -3,6 +3,7 @@ import { unique } from "../core/collections.js";
 import { describeObject, qualifiedName } from "../core/kube-object.js";
 import { countOf, listOf } from "../core/phrases.js";
 import type { ReleaseResult, Report, Verdict } from "../core/report.js";
+import { notableObjects } from "./groups.js";
 import { alert, code, prose } from "./markdown-syntax.js";
 import { clip } from "./safe-text.js";
 import { clusterList, countFindings } from "./wording.js";
@@ -54,8 +55,11 @@ function messages(report: Report, rules: readonly string[]): string[] {
 }
 
 function deletions(report: Report): string[] {
-  // A HelmRelease that goes is already told as an uninstall.
-  const deleted = report.objects.filter(({ change, kind }) => change === "delete" && kind !== "HelmRelease");
+  const told = report.findings.filter(({ rule }) => DESTROYING.includes(rule)).slice(0, MOST_MESSAGES);
+  const deleted = notableObjects(report).filter(
+    (object) =>
+      object.change === "delete" && !told.some(({ message }) => message.includes(`${describeObject(object)} `)),
+  );
   return deleted.length === 0 ? [] : [`deletes ${named(deleted.map(describeObject), deleted, report)}`];
 }
 

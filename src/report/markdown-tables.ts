@@ -1,17 +1,18 @@
+import { groupBy } from "../core/collections.js";
 import { countOf, listOf } from "../core/phrases.js";
-import type { ImageChange, ObjectResult, Report, Verdict } from "../core/report.js";
+import type { ImageChange, Report } from "../core/report.js";
 import { shippedCommits } from "./diffs.js";
-import { objectGroups, verdictGroups } from "./groups.js";
+import { notableObjects, notableReleases, type Outcome, objectGroups, verdictGroups } from "./groups.js";
 import { blocks, code, folded, prose, table, tableRow } from "./markdown-syntax.js";
 import { clip } from "./safe-text.js";
 import { clusterList, imageChange } from "./wording.js";
 
 /** How many rows of a table are shown before the rest is folded. */
-export const OPEN_ROWS = 10;
+export const OPEN_ROWS = 8;
 const MOST_IMAGES = 3;
 const MOST_REASON_CHARACTERS = 300;
 
-const ICONS: Record<Verdict | ObjectResult["change"], string> = {
+const ICONS: Record<Outcome, string> = {
   fail: "❌",
   ignored: "🚫",
   reinstall: "💥",
@@ -27,7 +28,7 @@ const ICONS: Record<Verdict | ObjectResult["change"], string> = {
   unchanged: "➖",
 };
 
-function outcomeCell(outcome: keyof typeof ICONS): string {
+function outcomeCell(outcome: Outcome): string {
   return `${ICONS[outcome]}&nbsp;${outcome}`;
 }
 
@@ -57,16 +58,26 @@ export function objectRows(report: Report): string[] {
   });
 }
 
-function foldedTable(headings: readonly string[], rows: readonly string[], noun: string): string {
+/** A long table is folded, under a tally that leaves no kind of outcome hidden. */
+function foldedTable(headings: readonly string[], rows: readonly string[], outcomes: readonly Outcome[]): string {
   if (rows.length <= OPEN_ROWS + 2) return rows.length === 0 ? "" : table(headings, rows);
+  const tally = [...groupBy(outcomes, String).values()].map(
+    (each) => `${outcomeCell(each[0])}&nbsp;**${each.length}**`,
+  );
   const rest = rows.slice(OPEN_ROWS);
-  return blocks(table(headings, rows.slice(0, OPEN_ROWS)), folded(countOf(rest.length, noun), table(headings, rest)));
+  return blocks(
+    `Over all clusters: ${tally.join(" · ")}`,
+    table(headings, rows.slice(0, OPEN_ROWS)),
+    folded(countOf(rest.length, "more row"), table(headings, rest)),
+  );
 }
 
-export function verdictTable(rows: readonly string[]): string {
-  return foldedTable(["Verdict", "Release", "Clusters", "Why"], rows, "more verdict");
+export function verdictTable(rows: readonly string[], report: Report): string {
+  const outcomes = notableReleases(report).map(({ verdict }) => verdict);
+  return foldedTable(["Verdict", "Release", "Clusters", "Why"], rows, outcomes);
 }
 
-export function objectTable(rows: readonly string[]): string {
-  return foldedTable(["Change", "Object", "Clusters"], rows, "more object");
+export function objectTable(rows: readonly string[], report: Report): string {
+  const outcomes = notableObjects(report).map(({ change }) => change);
+  return foldedTable(["Change", "Object", "Clusters"], rows, outcomes);
 }

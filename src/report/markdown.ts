@@ -15,8 +15,8 @@ import { findingCounts, routineSentence, totals } from "./wording.js";
 
 /** GitHub's limit for a comment is this many characters, so this many bytes always fit. */
 export const COMMENT_BYTES = 65_536;
-// Headings, table heads, the folds around lists, and the sentence on what was cut.
-const FRAME_BYTES = 1500;
+// Headings, table heads and tallies, the folds around lists, and the sentence on what was cut.
+const FRAME_BYTES = 2000;
 const OPEN_FINDINGS = 8;
 const OPEN_DIFFS = 8;
 
@@ -103,10 +103,10 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
   return `${blocks(
     top,
     ...alerts,
-    verdictTable(verdicts),
+    verdictTable(verdicts, report),
     ...routineLine,
     section("Findings", foldAfter(OPEN_FINDINGS, illustrated, "more finding")),
-    section("Objects that Kustomizations apply", objectTable(objects)),
+    section("Objects that Kustomizations apply", objectTable(objects, report)),
     diffSection("What does not deploy", undeployed.folds),
     diffSection("What deploys", deployed.folds),
     cutNotice(missing, restIsIn),

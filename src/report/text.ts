@@ -1,9 +1,9 @@
 import { unique } from "../core/collections.js";
 import { countOf, listOf } from "../core/phrases.js";
-import type { ImageChange, ObjectResult, Report, Verdict } from "../core/report.js";
+import type { ImageChange, Report } from "../core/report.js";
 import { deployedDiffs, shippedCommits } from "./diffs.js";
 import { findingLines, SEVERITY_COLORS } from "./finding-text.js";
-import { objectGroups, verdictGroups } from "./groups.js";
+import { type Outcome, objectGroups, verdictGroups } from "./groups.js";
 import { safeLine } from "./safe-text.js";
 import { type Colors, colorsFor, hanging, noteLines, paragraphs, skippedLines } from "./text-parts.js";
 import {
@@ -17,8 +17,6 @@ import {
   SEVERITIES,
   withClusters,
 } from "./wording.js";
-
-type Outcome = Verdict | ObjectResult["change"];
 
 const MOST_OBJECTS = 10;
 const MOST_DETAILS = 5;

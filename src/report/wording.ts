@@ -3,7 +3,7 @@ import { unique } from "../core/collections.js";
 import { qualifiedName } from "../core/kube-object.js";
 import { countOf, listOf } from "../core/phrases.js";
 import type { CommitSummary, Finding, ImageChange, Location, Report, Severity } from "../core/report.js";
-import { notableReleases } from "./groups.js";
+import { notableObjects, notableReleases } from "./groups.js";
 
 export const SEVERITIES: readonly Severity[] = ["error", "warning", "notice"];
 
@@ -80,9 +80,10 @@ export function findingCounts(report: Report): string {
 
 function effects(report: Report): string | undefined {
   const releases = notableReleases(report).length;
+  const objects = notableObjects(report).length;
   const touched = [
     ...(releases > 0 ? [countOf(releases, "release")] : []),
-    ...(report.objects.length > 0 ? [countOf(report.objects.length, "object")] : []),
+    ...(objects > 0 ? [countOf(objects, "object")] : []),
   ];
   if (touched.length > 0) return `${listOf(touched)} affected`;
   const mayHideChanges = report.scope === "all" || report.findings.length > 0;

@@ -98,6 +98,13 @@ test("a long list of objects is cut, and deletions come first", () => {
   expect(lines[10]).toBe("… and 21 more objects: 21 to update");
 });
 
+test("a HelmRelease with a verdict is not listed again as an object", () => {
+  const objects = ["web", "renamed-only"].map((name) => object({ kind: "HelmRelease", name }));
+  expect(text({ releases: [release()], objects }).match(/^update.*/gm)).toEqual([
+    "update    HelmRelease apps/renamed-only (production)",
+  ]);
+});
+
 test("the lines that will not deploy are capped", () => {
   const ignoredDiff = Array.from({ length: 10 }, (_, index) => imageDiff(`s${index}`, "1", "2")).join("");
   const output = text({ findings: [finding({ ignoredDiff })] });

@@ -1,0 +1,46 @@
+name: preflux
+description: Says what Flux will do with a change, and what it will silently not do, before you merge it
+branding:
+  icon: git-pull-request
+  color: blue
+
+inputs:
+  github-token:
+    description: Token for the pull request comment. It needs the permission pull-requests write.
+    default: ${{ github.token }}
+  working-directory:
+    description: A directory inside the repository to check, relative to the workspace.
+    default: .
+  base:
+    description: Compare with the merge base of this branch, tag or commit, instead of the base that the event gives.
+  path:
+    description: Entry directories of clusters, one a line, instead of discovery.
+  cluster:
+    description: Names of the clusters to check, one a line. By default, all.
+  flux-version:
+    description: The clusters' Flux version, such as "2.6", instead of the detected one.
+  kube-version:
+    description: The clusters' Kubernetes version, such as "1.30". Quote it, or YAML reads 1.3.
+  fail-on:
+    description: The lowest severity that fails the step. One of error, warning and never.
+    default: error
+  offline:
+    description: Download no charts, remote bases or tools. The base commit is still fetched and the comment written.
+    default: "false"
+  comment:
+    description: Keep one comment on the pull request up to date.
+    default: "true"
+  comment-key:
+    description: Each key has a comment of its own. Set it when several jobs run preflux on one pull request.
+
+outputs:
+  errors:
+    description: The number of errors, accepted ones aside.
+  warnings:
+    description: The number of warnings, accepted ones aside.
+  report:
+    description: The path of the JSON report.
+
+runs:
+  using: node24
+  main: dist/action/main.js

@@ -1,0 +1,57 @@
+import { resolve } from "node:path";
+import { getInput } from "@actions/core";
+import type { CheckOptions } from "../config/options.js";
+import { PrefluxError } from "../core/errors.js";
+import type { FailOn } from "../core/report.js";
+
+/** The inputs of action.yml, checked. */
+export interface Inputs {
+  readonly token: string;
+  readonly directory: string;
+  readonly base: string | undefined;
+  readonly failOn: FailOn;
+  readonly comment: boolean;
+  readonly commentKey: string | undefined;
+  /** What goes to `check` as it is. */
+  readonly check: Pick<CheckOptions, "paths" | "clusters" | "fluxVersion" | "kubeVersion" | "offline">;
+}
+
+function text(name: string): string | undefined {
+  return getInput(name) || undefined;
+}
+
+function list(name: string): string[] | undefined {
+  const items = getInput(name).split("\n");
+  const filled = items.map((item) => item.trim()).filter(Boolean);
+  return filled.length > 0 ? filled : undefined;
+}
+
+function oneOf<Choice extends string>(name: string, choices: readonly Choice[], fallback: Choice): Choice {
+  const given = text(name) ?? fallback;
+  const choice = choices.find((each) => each === given.toLowerCase());
+  if (choice === undefined)
+    throw new PrefluxError(`the input ${name} is "${given}"`, `Set it to one of: ${choices.join(", ")}.`);
+  return choice;
+}
+
+function flag(name: string, fallback: "true" | "false"): boolean {
+  return oneOf(name, ["true", "false"], fallback) === "true";
+}
+
+export function readInputs(): Inputs {
+  return {
+    token: getInput("github-token"),
+    directory: resolve(process.env.GITHUB_WORKSPACE ?? "", getInput("working-directory")),
+    base: text("base"),
+    failOn: oneOf("fail-on", ["error", "warning", "never"], "error"),
+    comment: flag("comment", "true"),
+    commentKey: text("comment-key"),
+    check: {
+      paths: list("path"),
+      clusters: list("cluster"),
+      fluxVersion: text("flux-version"),
+      kubeVersion: text("kube-version"),
+      offline: flag("offline", "false"),
+    },
+  };
+}
