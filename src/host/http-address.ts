@@ -41,10 +41,12 @@ export function isLoopback(hostname: string): boolean {
 
 /** A URL that is safe to show: no user, password or query, any of which may be a credential. */
 export function withoutCredentials(url: URL | string): string {
-  return String(url)
-    .replace(/^((?:git::)?[a-z][a-z0-9+.-]*:\/\/).*@(?!sha\d+:)/is, "$1")
-    .replace(/^[^/@:]*:[^/@]*@/, "")
-    .replace(/[?#].*$/s, "");
+  const [, scheme = "", rest = ""] = /^((?:git::)?[a-z][a-z0-9+.-]*:\/\/|)(.*)$/is.exec(String(url)) ?? [];
+  const [authority = ""] = rest.split(/[/?#]/, 1);
+  // A password that was not escaped may hold any character, and then ends at the last `@`.
+  const hasLogin = scheme ? /@|:\d*[^\d]/.test(authority.replace(/^\[.*\]/, "")) : /:.*@/.test(authority);
+  const withoutQuery = rest.replace(/\?[\w.-]+=.*$/s, "");
+  return scheme + (hasLogin ? withoutQuery.replace(/^.*@/s, "") : withoutQuery).replace(/[?#].*$/s, "");
 }
 
 /** The proxy that the environment names for a URL, by the rules of Helm and other Go programs. */

@@ -8,6 +8,7 @@ import { run } from "../host/process.js";
 import { findOnPath } from "../tools/search-path.js";
 import { orYamlError, parseYaml } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
+import { parseJson } from "./parse-json.js";
 
 export type RegistryLogin = { readonly authorization: string } | { readonly refreshToken: string };
 
@@ -57,8 +58,9 @@ export async function registryLogin(origin: URL): Promise<RegistryLogin | undefi
 async function loginIn(config: Json, origin: URL): Promise<RegistryLogin | undefined> {
   const keyIn = (section: string): string | undefined =>
     Object.keys(objectAt(config, section) ?? {}).find((key) => keyCovers(key, origin));
-  const key = keyIn("credHelpers") ?? keyIn("auths");
-  if (key === undefined) return undefined;
+  // Helm leaves no trace in the file of a login that it gave to `credsStore`.
+  const key = keyIn("credHelpers") ?? keyIn("auths") ?? origin.host;
+  if (!keyCovers(key, origin)) return undefined;
   const helper = stringAt(config, "credHelpers", key) || stringAt(config, "credsStore");
   const helped = helper && (await askHelper(helper, origin.host === DOCKER_HUB ? DOCKER_HUB_LOGIN : key));
   if (helped) return helped;
@@ -98,14 +100,5 @@ function readText(file: string): string | undefined {
     return readFileSync(file, "utf8");
   } catch {
     return undefined;
-  }
-}
-
-/** Null for anything else. The parser's own message would quote the text, which may be a password. */
-export function parseJson(text: Buffer | string | undefined): Json {
-  try {
-    return JSON.parse(String(text).replace(/^\uFEFF/, "")) as Json;
-  } catch {
-    return null;
   }
 }

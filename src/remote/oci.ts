@@ -2,7 +2,7 @@ import { runInNewContext } from "node:vm";
 import { type Json, listAt, stringAt, valueAt } from "../core/json.js";
 import type { Tree } from "../git/tree.js";
 import { unpackArchive, unpackChart, unpackFrom } from "./archive.js";
-import { parseJson } from "./credentials.js";
+import { parseJson } from "./parse-json.js";
 import { highestMatch, isExactVersion, isValidRange } from "./range.js";
 import { RegistryRepository } from "./registry.js";
 import type { ChartRequest, FetchedArtifact, FetchedChart, OciRef, OciRequest } from "./requests.js";

@@ -1,7 +1,8 @@
 import { stringAt, stringsAt, valueAt } from "../core/json.js";
 import { HttpError, type HttpRequest, type HttpResponse } from "../host/http.js";
 import { isLoopback, withoutCredentials } from "../host/http-address.js";
-import { DOCKER_HUB, parseJson, type RegistryLogin, registryHost, registryLogin } from "./credentials.js";
+import { DOCKER_HUB, type RegistryLogin, registryHost, registryLogin } from "./credentials.js";
+import { parseJson } from "./parse-json.js";
 import { bodyOf, contentDigest, Missing, type Session } from "./session.js";
 
 const ADDRESS = /^oci:\/\/((?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d+)?)((?:\/+[a-z0-9][\w.-]*)+)\/*$/i;
