@@ -7,7 +7,7 @@ const MOST_CODE = 300;
 
 const WORD = /\(?`[^`]+`[.,;:)]*(?!\S)|\S+/g;
 const PUNCTUATED = /^([("']*)(.*?)([.,;:!?)"']*)$/s;
-const PLAIN = /^(?!gh-\d)(?:[a-z0-9\P{ASCII}]+(?:['-][a-z0-9\P{ASCII}]+)*|v?\d+(?:[.,]\d+)+|)$/iu;
+const PLAIN = /^(?!.*\bgh-\d)(?:[a-z0-9\P{ASCII}]+(?:['-][a-z0-9\P{ASCII}]+)*|v?\d+(?:[.,]\d+)+|)$/iu;
 
 function codeSpan(text: string): string {
   if (text.trim() === "") return text;

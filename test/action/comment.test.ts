@@ -12,7 +12,6 @@ beforeEach(async () => {
   vi.spyOn(process.stdout, "write").mockReturnValue(true);
 });
 afterEach(() => {
-  github.close();
   vi.restoreAllMocks();
 });
 

@@ -1,7 +1,5 @@
 // A stand-in for the parts of GitHub's API that the Action uses, written from its documentation, on loopback.
-import http from "node:http";
-import type { AddressInfo } from "node:net";
-import { text } from "node:stream/consumers";
+import { startLoopback } from "./loopback.js";
 
 export const PULL_NUMBER = 7;
 export const WORKFLOW_BOT = "github-actions[bot]";
@@ -32,23 +30,13 @@ interface Fault extends Answer {
   afterActing?: boolean;
 }
 
+const JSON_TYPE = { "content-type": "application/json" };
 const NOT_FOUND = { status: 404, body: { message: "Not Found" } };
 const REFUSED = { status: 403, body: { message: "Resource not accessible by integration" } };
-
-async function listen(handler: http.RequestListener) {
-  const server = http.createServer(handler);
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const close = () => {
-    server.closeAllConnections();
-    server.close();
-  };
-  return { origin: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, close };
-}
 
 /** Serves the repository `team/fleet` under the paths of GitHub Enterprise Server. */
 export async function startGitHub() {
   const comments: { id: number; body: string; user: { login: string } }[] = [];
-  const requests: string[] = [];
   const faults: Fault[] = [];
   let [nextId, limitedUntil] = [1, 0];
 
@@ -91,15 +79,13 @@ export async function startGitHub() {
     return fault ?? perform();
   }
 
-  const server = await listen(async (request, response) => {
+  const server = await startLoopback((request, body) => {
     const { method = "", headers } = request;
     const url = new URL(request.url ?? "", `http://${headers.host}`);
     const token = headers.authorization?.split(" ")[1] ?? "";
-    const sent = JSON.parse((await text(request)) || "{}");
+    const sent = JSON.parse(body.toString() || "{}");
     const result = answer(method, () => act(method, url, token, sent));
-    requests.push(`${method} ${url.pathname} ${result.status}`);
-    response.writeHead(result.status, { "content-type": "application/json", ...result.headers });
-    response.end(JSON.stringify(result.body));
+    return { ...result, headers: { ...JSON_TYPE, ...result.headers }, body: JSON.stringify(result.body) };
   });
 
   /** Refuses every request for that long. */
@@ -107,22 +93,21 @@ export async function startGitHub() {
     limitedUntil = Math.ceil(Date.now() / 1000) + seconds;
   }
 
-  return { ...server, comments, requests, faults, addComment, exhaustRateLimit };
+  return { origin: server.url, requests: server.requests, comments, faults, addComment, exhaustRateLimit };
 }
 
 export type GitHub = Awaited<ReturnType<typeof startGitHub>>;
 
 /** An HTTP proxy that sends every request to `origin`, whichever host it names. */
-export async function startProxy(origin: string) {
-  const hosts: string[] = [];
-  const server = await listen((request, response) => {
-    const { host, pathname, search } = new URL(request.url ?? "");
-    hosts.push(host);
-    const onward = { method: request.method, headers: { ...request.headers, host } };
-    const forwarded = http.request(origin + pathname + search, onward, (answer) => {
-      answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers));
-    });
-    request.pipe(forwarded);
+export function startProxy(origin: string) {
+  return startLoopback(async ({ method, url = "", headers }, body) => {
+    const { pathname, search } = new URL(url);
+    const onward = {
+      method,
+      headers: { authorization: headers.authorization ?? "" },
+      body: body.length > 0 ? body : null,
+    };
+    const answer = await fetch(origin + pathname + search, onward);
+    return { status: answer.status, headers: JSON_TYPE, body: await answer.text() };
   });
-  return { ...server, hosts };
 }

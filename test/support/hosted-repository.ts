@@ -1,11 +1,10 @@
 // A repository as GitHub hosts it, and the clone that actions/checkout makes of it.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { onTestFinished } from "vitest";
 import { PULL_NUMBER } from "./github.js";
+import { testDirectory } from "./loopback.js";
 
 export function git(cwd: string, ...args: string[]): string {
   const settings = ["user.name=Test", "user.email=test@example.com", "commit.gpgsign=false"].flatMap((each) => [
@@ -16,11 +15,10 @@ export function git(cwd: string, ...args: string[]): string {
 }
 
 export class HostedRepository {
-  readonly root = fs.mkdtempSync(path.join(os.tmpdir(), "preflux-hosted-"));
+  readonly root = testDirectory();
   readonly origin = path.join(this.root, "origin");
 
   constructor(files: Record<string, string>) {
-    onTestFinished(() => fs.rmSync(this.root, { recursive: true, force: true }));
     git(this.root, "init", "--initial-branch=main", this.origin);
     git(this.origin, "config", "uploadpack.allowAnySHA1InWant", "true");
     this.commit("main", files);

@@ -1,16 +1,15 @@
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 import { execa } from "execa";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
+import { testDirectory } from "../support/loopback.js";
 
 const read = (file: string) => fs.readFileSync(new URL(`../../${file}`, import.meta.url), "utf8");
 const documented = /```yaml\n(.*?)```/s.exec(read("docs/action.md"))?.[1] ?? "";
 
 /** Lints `workflow` in a repository that has this Action at `./preflux`. */
 async function actionlint(workflow: string) {
-  const cwd = fs.mkdtempSync(path.join(os.tmpdir(), "preflux-workflow-"));
-  onTestFinished(() => fs.rmSync(cwd, { recursive: true }));
+  const cwd = testDirectory();
   const files = {
     ".github/workflows/preflux.yml": workflow,
     "preflux/action.yml": read("action.yml"),
