@@ -28,7 +28,8 @@ function chartAt(level, name) {
     { condition: `${name}.enabled` },
     { condition: `absent,${name}.enabled,enabled`, tags: ["x"] },
     { tags: ["x", "z"] },
-    { unlisted: true },
+    // Helm takes unlisted siblings in random order, which can change their globals from run to run.
+    { unlisted: name !== "web" },
   );
   const subcharts = fc.tuple(...NAMES[level].map((child) => fc.option(chartAt(level + 1, child))));
   return fc
