@@ -4,7 +4,7 @@ import path from "node:path";
 import { parseArgs } from "node:util";
 import semver from "semver";
 import { parseAllDocuments } from "yaml";
-import { mapChildren, readTables, writeTables } from "./flux-tables.mjs";
+import { mapChildren, readTables, valuesOfKeyword, writeTables } from "./flux-tables.mjs";
 
 const USAGE = `Usage: node scripts/add-flux-release.mjs EXPORT.yaml [options]
   --kubernetes-minimum 1.33.0       the oldest Kubernetes that \`flux check\` accepts (needed for a new minor)
@@ -80,13 +80,9 @@ function kubernetesOf(version, previous, options) {
 }
 
 function celRulesOf(releases) {
-  const rules = new Set();
-  const collect = (schema) => {
-    for (const { rule } of schema["x-kubernetes-validations"] ?? []) rules.add(rule);
-    mapChildren(schema, collect);
-  };
-  new Set(releases.flatMap(({ schemas }) => Object.values(schemas))).forEach(collect);
-  return rules;
+  const schemas = releases.flatMap((release) => Object.values(release.schemas));
+  const validations = valuesOfKeyword(schemas, "x-kubernetes-validations").flat();
+  return new Set(validations.map(({ rule }) => rule));
 }
 
 function main() {

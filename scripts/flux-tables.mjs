@@ -20,6 +20,17 @@ export function mapChildren(schema, change) {
   });
 }
 
+/** The distinct values of a keyword anywhere in `schemas`. */
+export function valuesOfKeyword(schemas, keyword) {
+  const values = new Set();
+  const collect = (schema) => {
+    if (schema[keyword]) values.add(schema[keyword]);
+    mapChildren(schema, collect);
+  };
+  new Set(schemas).forEach(collect);
+  return [...values];
+}
+
 function sorted(value) {
   if (Array.isArray(value)) return value.map(sorted);
   if (typeof value !== "object" || value === null) return value;
@@ -131,6 +142,7 @@ export function writeTables(directory, { releases, communityChart, operatorBundl
     "releases.json",
     `{"communityChart":${JSON.stringify(communityChart)},`,
     `"operatorBundles":${JSON.stringify(operatorBundles)},`,
+    `"patterns":${JSON.stringify(valuesOfKeyword(Object.values(definitions), "pattern").sort())},`,
     `"releases":[\n${lines.join(",\n")}\n]}`,
   );
   const entries = shareRepeats(definitions).map(([name, schema]) => `"${name}":${textOf(schema)}`);

@@ -7,7 +7,7 @@ import { builtInServingProblem } from "./built-in-serving.js";
 import { CrdDefinition } from "./crd-definition.js";
 import type { KindDefinition } from "./definition.js";
 import { droppedProblem, withoutFields } from "./dropped.js";
-import { FluxDefinition, unknownFluxKindProblem } from "./flux-definition.js";
+import { FluxDefinition, OPERATOR_KINDS, unknownFluxKindProblem } from "./flux-definition.js";
 import { compareApiVersions, controllerOf, fluxKinds } from "./lifecycle.js";
 import type { ApiProblem, IsUnknown } from "./problem.js";
 import type { Version } from "./version.js";
@@ -23,8 +23,6 @@ export interface ApiInputs {
   readonly kube: Version | null;
   readonly crds: readonly KubeObject[];
 }
-
-const OPERATOR_KINDS = ["FluxInstance", "FluxReport", "ResourceSet", "ResourceSetInputProvider"];
 
 /** The scope of a kind of Kubernetes, Flux or Flux Operator. */
 export function scopeOfKnownKind(group: string, kind: string): Scope | undefined {

@@ -62,14 +62,9 @@ export function cliSkew(cli: Version, flux: Version, components: ReadonlySet<str
   });
 }
 
-/** The CLI minors that can read every kind of a cluster, oldest first. */
+/** The CLI minors of the cluster's major version or later that ask it only for what it serves, oldest first. */
 export function fittingCliMinors(flux: Version, components: ReadonlySet<string> | null): string[] {
-  const readable = Object.entries(releaseOf(flux).kinds).filter(
-    ([, { cli, controller }]) => cli && (components?.has(controller) ?? true),
-  );
-  const fits = (cli: Version): boolean =>
-    readable.every(([key]) => releaseOf(cli).kinds[key]?.cli) && cliSkew(cli, flux, components).length === 0;
-  const minors = knownMinors().filter(fits);
+  const minors = knownMinors().filter((cli) => cli.major >= flux.major && cliSkew(cli, flux, components).length === 0);
   return [...minors.map(minorOf), ...(isNewerThanTables(flux) ? [minorOf(flux)] : [])];
 }
 

@@ -56,6 +56,11 @@ export class CrdDefinition implements KindDefinition {
     return this.group !== "" && this.kind !== "" && this.versions.size > 0;
   }
 
+  /** Any patch is already part of the built CRD. */
+  mayBeExtendedWith(): boolean {
+    return false;
+  }
+
   servingProblem(object: KubeObject): ApiProblem | undefined {
     const name = splitApiVersion(object.apiVersion).version;
     if (this.served.includes(name) && !this.isDeprecated(name)) return undefined;

@@ -1,4 +1,4 @@
-import type { FieldPath } from "../core/json.js";
+import type { FieldPath, Json } from "../core/json.js";
 import type { KubeObject } from "../core/kube-object.js";
 import type { ApiProblem } from "./problem.js";
 import type { Schema } from "./schema.js";
@@ -12,6 +12,8 @@ export interface KindDefinition {
   readonly storage: string | undefined;
   /** The real schema may have fields and values that this one lacks. */
   readonly mayBeOutdated: boolean;
+  /** Whether an add-on is known to patch the CRD so that the enum at `path` takes `value`. */
+  mayBeExtendedWith(path: FieldPath, value: Json): boolean;
   servingProblem(object: KubeObject): ApiProblem | undefined;
   schemaOf(version: string): Promise<Schema | undefined>;
   droppedFields(object: KubeObject): FieldPath[];

@@ -1,15 +1,13 @@
-import { formatPath, type Json, listAt, stringsAt } from "../core/json.js";
+import { type FieldPath, formatPath, type Json, listAt, startsWithPath, stringsAt } from "../core/json.js";
 import { type KubeObject, splitApiVersion } from "../core/kube-object.js";
 import { nearest } from "../core/nearest.js";
 import { listOf } from "../core/phrases.js";
 import type { Fault } from "./faults.js";
-import type { ApiProblem } from "./problem.js";
-import { schemaAt } from "./schema.js";
-import { addedIn } from "./unknown-field.js";
+import { type ApiProblem, type Explanation, invalid } from "./problem.js";
+import { type Schema, schemaAt } from "./schema.js";
+import { addedIn, suggestField } from "./unknown-field.js";
 
 // No text here quotes a value of the object: substitution can put a Secret's value in any field.
-
-export type Explanation = Pick<ApiProblem, "message" | "help" | "fluxSays">;
 
 const NOUNS: Readonly<Record<string, string>> = {
   string: "a string",
@@ -39,7 +37,7 @@ function typeOf(value: Json): string {
 }
 
 function durationHelp(pattern: Json | undefined): string | undefined {
-  const units = /\((ms\|s\|m(?:\|h)?)\)\)\+\$$/.exec(String(pattern))?.[1];
+  const units = /\((ms\|s\|m(?:\|h)?)\)\)\+\$$/.exec(typeof pattern === "string" ? pattern : "")?.[1];
   return units && `Write a duration with a unit, such as 5m or 30s. The units are ${listOf(units.split("|"))}.`;
 }
 
@@ -70,7 +68,7 @@ function explainEnum(object: KubeObject, { path, value, schema }: Fault, field: 
   return { message: `has an unsupported value for ${field}`, help: `${hint}It takes ${listOf(allowed, 12)}.` };
 }
 
-export function explainUnknown(object: KubeObject, owner: string, { path }: Fault, help: string): Explanation {
+function explainUnknown(object: KubeObject, owner: string, { path }: Fault, help: string): Explanation {
   const api = `${object.kind} ${splitApiVersion(object.apiVersion).version}`;
   return {
     message: `sets ${formatPath(path)}, which is not a field of ${api} in ${owner}`,
@@ -79,7 +77,7 @@ export function explainUnknown(object: KubeObject, owner: string, { path }: Faul
   };
 }
 
-export function explain(object: KubeObject, fault: Fault): Explanation {
+function explain(object: KubeObject, fault: Fault): Explanation {
   const { keyword, path, schema } = fault;
   const field = formatPath(path) || "the object";
   switch (keyword) {
@@ -117,4 +115,21 @@ export function explain(object: KubeObject, fault: Fault): Explanation {
   const limit = schema[keyword.replace("exclusiveM", "m")];
   const plural = unit && limit !== 1 ? "s" : "";
   return { message: `has a value for ${field} that ${problem}`, help: `It takes ${need} ${limit}${unit}${plural}.` };
+}
+
+export function faultProblems(object: KubeObject, owner: string, root: Schema, faults: readonly Fault[]): ApiProblem[] {
+  const unknown = faults.filter(({ keyword }) => keyword === "unknown");
+  const suggestions = new Map(unknown.map((fault) => [fault, suggestField(object, root, fault)]));
+  const keysOf = (path: FieldPath = []): FieldPath => path.filter((step) => typeof step === "string");
+  // A misspelt or misplaced field is one mistake, even if it leaves a required field out or its parent empty.
+  const isAccountedFor = ({ keyword, path, value }: Fault): boolean =>
+    (keyword === "required" || value === null) &&
+    [...suggestions.values()].some(({ meant }) => startsWithPath(keysOf(meant), keysOf(path)));
+  return faults
+    .filter((fault) => !isAccountedFor(fault))
+    .map((fault) => {
+      const help = suggestions.get(fault)?.help;
+      const explanation = help ? explainUnknown(object, owner, fault, help) : explain(object, fault);
+      return invalid(fault.path, fault.keyword, explanation);
+    });
 }

@@ -1,9 +1,10 @@
+import { remember, unique } from "../core/collections.js";
 import { digestOf } from "../core/digest.js";
 import { type FieldPath, isObject, type Json, leavesOf, listAt, stringsAt, valueAt } from "../core/json.js";
 import { breaksJunctor, hasJunctor, ownErrors } from "./keywords.js";
 import { matchesPattern } from "./patterns.js";
 import type { IsUnknown } from "./problem.js";
-import { childSchema, keepsUnknownFields, type Schema } from "./schema.js";
+import { childSchema, fieldsOf, keepsUnknownFields, type Schema } from "./schema.js";
 
 /** A value and the schema node that describes it. */
 export interface Place {
@@ -23,7 +24,22 @@ export interface Inspection {
   readonly ruled: Place[];
 }
 
-const RESOURCE_FIELDS = ["apiVersion", "kind", "metadata"];
+const RESOURCE_FIELDS = {
+  apiVersion: { type: "string", pattern: "^[^/]+(/[^/]+)?$" },
+  kind: { type: "string", pattern: "^[A-Za-z]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?$" },
+  metadata: {},
+};
+
+const embeddedSchemas = new WeakMap<Schema, Schema>();
+
+/** An embedded resource has the fields of every object, whether or not its schema lists them. */
+function withResourceFields(schema: Schema): Schema {
+  return remember(embeddedSchemas, schema, () => ({
+    ...schema,
+    properties: { ...fieldsOf(schema), ...RESOURCE_FIELDS },
+    required: unique([...stringsAt(schema, "required"), "apiVersion", "kind"]),
+  }));
+}
 
 function isOpaque(value: Json, isUnknown: IsUnknown): boolean {
   return [...leavesOf(value)].some(([, leaf]) => leaf === null || (typeof leaf === "string" && isUnknown(leaf)));
@@ -54,12 +70,15 @@ export async function inspect(root: Place, isUnknown: IsUnknown): Promise<Inspec
     if (typeof value === "string" && isUnknown(value)) return;
     if (value === null && (schema.nullable === true || !(schema.type || schema["x-kubernetes-int-or-string"]))) return;
     const errors = ownErrors(schema, value);
-    if (errors.some(({ keyword }) => keyword === "type")) return void faults.push({ ...place, keyword: "type" });
+    if (errors.some(({ keyword }) => keyword === "type")) {
+      faults.push({ ...place, keyword: "type" });
+      return;
+    }
 
     const before = faults.length;
     const broken = errors.find(({ keyword }) => keyword !== "required");
     if (broken) faults.push({ ...place, keyword: broken.keyword });
-    else if (typeof value === "string" && schema.pattern) patterned.push(place);
+    else if (typeof value === "string" && typeof schema.pattern === "string") patterned.push(place);
     for (const { keyword, params } of errors)
       if (keyword === "required") faults.push({ ...place, keyword, path: [...path, String(params.missingProperty)] });
     const repeated = repeatedItem(place, isUnknown);
@@ -69,8 +88,8 @@ export async function inspect(root: Place, isUnknown: IsUnknown): Promise<Inspec
     const isFreeForm = isBelowFreeForm || keepsUnknownFields(schema);
     const children = Array.isArray(value) ? value.entries() : isObject(value) ? Object.entries(value) : [];
     for (const [step, child] of children) {
-      if (schema["x-kubernetes-embedded-resource"] && RESOURCE_FIELDS.includes(String(step))) continue;
-      const described = childSchema(schema, step);
+      const declared = childSchema(schema, step);
+      const described = declared?.["x-kubernetes-embedded-resource"] ? withResourceFields(declared) : declared;
       if (described) visit({ path: [...path, step], value: child, schema: described }, isFreeForm);
       else if (typeof step === "string" && !isFreeForm && declaresFields(schema) && !isUnknown(step))
         faults.push({ ...place, keyword: "unknown", path: [...path, step] });

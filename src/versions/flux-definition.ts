@@ -1,5 +1,5 @@
 import { unique } from "../core/collections.js";
-import type { FieldPath } from "../core/json.js";
+import type { FieldPath, Json } from "../core/json.js";
 import { type KubeObject, splitApiVersion } from "../core/kube-object.js";
 import { nearest } from "../core/nearest.js";
 import { listOf } from "../core/phrases.js";
@@ -10,6 +10,16 @@ import { type ApiProblem, deprecated, notServed } from "./problem.js";
 import { isNewerThanTables, type KindFacts, NEWEST_FLUX, releaseOf } from "./releases.js";
 import type { Schema } from "./schema.js";
 import { minorOf, type Version } from "./version.js";
+
+export const OPERATOR_KINDS: readonly string[] = [
+  "FluxInstance",
+  "FluxReport",
+  "ResourceSet",
+  "ResourceSetInputProvider",
+];
+
+/** Flux Operator and tofu-controller installations add their kinds to those that an Alert or Receiver can name. */
+const ADD_ON_KINDS: readonly Json[] = [...OPERATOR_KINDS, "Terraform"];
 
 /** When Flux brought or removes an object's API version, as a sentence with a space after it, or nothing. */
 export function lifecycleAdvice({ group, kind, apiVersion }: KubeObject, served: readonly string[]): string {
@@ -44,6 +54,12 @@ export class FluxDefinition implements KindDefinition {
     this.served = this.isInstalled ? (this.facts?.served ?? []) : [];
     this.storage = this.facts?.storage;
     this.mayBeOutdated = flux !== null && isNewerThanTables(flux);
+  }
+
+  mayBeExtendedWith(path: FieldPath, value: Json): boolean {
+    return (
+      this.facts?.controller === "notification-controller" && path.at(-1) === "kind" && ADD_ON_KINDS.includes(value)
+    );
   }
 
   servingProblem(object: KubeObject): ApiProblem | undefined {

@@ -55,15 +55,3 @@ export function schemaInRelease(
     return revision && definition(revision.name);
   });
 }
-
-/** Flux's own patterns, which mean the same to JavaScript as to Go and cannot run away. */
-export const fluxPatterns: () => ReadonlySet<string> = lazy(() => {
-  const patterns = new Set<string>();
-  const collect = (node: Json): void => {
-    if (!isObject(node)) return;
-    if (typeof node.pattern === "string") patterns.add(node.pattern);
-    for (const key in node) collect(node[key] ?? null);
-  };
-  collect(DEFINITIONS);
-  return patterns;
-});

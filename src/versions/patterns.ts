@@ -1,12 +1,12 @@
 import { remember } from "../core/collections.js";
-import { fluxPatterns } from "./flux-schemas.js";
+import { isFluxPattern } from "./releases.js";
 
 type Matcher = (text: string) => boolean;
 
 const matchers = new Map<string, Promise<Matcher>>();
 
 async function compile(pattern: string): Promise<Matcher> {
-  if (fluxPatterns().has(pattern)) {
+  if (isFluxPattern(pattern)) {
     const expression = new RegExp(pattern);
     return (text) => expression.test(text);
   }

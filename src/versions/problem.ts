@@ -32,6 +32,12 @@ export function deprecated({ apiVersion }: KubeObject, why: string, help: string
   };
 }
 
+export type Explanation = Pick<ApiProblem, "message" | "help" | "fluxSays">;
+
+export function invalid(path: FieldPath, cause: string, explanation: Explanation): ApiProblem {
+  return { rule: "schema-invalid", path, detail: `${withoutPositions(path)} ${cause}`, ...explanation };
+}
+
 /** `spec.valuesFrom[].name` */
 export function withoutPositions(path: FieldPath): string {
   return path.map((step, index) => (typeof step === "number" ? "[]" : index === 0 ? step : `.${step}`)).join("");

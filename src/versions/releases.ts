@@ -33,6 +33,7 @@ export interface FluxRelease {
 interface Tables {
   readonly communityChart: Readonly<Record<string, string>>;
   readonly operatorBundles: Readonly<Record<string, string>>;
+  readonly patterns: readonly string[];
   /** Each holds only what differs from the one before; null takes an entry away. */
   readonly releases: readonly {
     readonly version: string;
@@ -73,6 +74,11 @@ export const fluxReleases: () => readonly FluxRelease[] = lazy(() => {
 });
 
 export const NEWEST_FLUX: Version = version(TABLES.releases.at(-1)?.version ?? "");
+
+/** Flux's own patterns mean the same to JavaScript as to Go, and cannot run away. */
+export function isFluxPattern(pattern: string): boolean {
+  return TABLES.patterns.includes(pattern);
+}
 
 /** The minor alone, which stands for its newest patch. */
 export function asMinor(full: Version): Version {

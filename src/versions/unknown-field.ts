@@ -45,7 +45,7 @@ function* placesOf(name: string, schema: Schema | undefined, path: FieldPath): G
   if (items) yield* placesOf(name, items, [...path, 0]);
   for (const [field, child] of Object.entries(fieldsOf(schema))) {
     if (field === name) yield [...path, field];
-    else if (isObject(child)) yield* placesOf(name, child, [...path, field]);
+    if (isObject(child)) yield* placesOf(name, child, [...path, field]);
   }
 }
 
@@ -69,7 +69,9 @@ export function suggestField(object: KubeObject, root: Schema, { path, schema, v
 
   const places = [...placesOf(name, root, [])].map((place) => ({ place, steps: stepsBetween(path, place) }));
   const fewest = Math.min(FARTHEST_MOVE, ...places.map(({ steps }) => steps));
-  const closest = places.filter(({ steps }) => steps === fewest).map(({ place }) => place);
+  const equallyNear = places.filter(({ steps }) => steps === fewest).map(({ place }) => place);
+  const vacant = equallyNear.filter((place) => valueAt(object.body, ...place) === undefined);
+  const closest = vacant.length > 0 ? vacant : equallyNear;
   const isSlip = spelt !== undefined && valueAt(value, spelt) === undefined && fewest > 1;
   if (closest[0] && !(isSlip || spelt?.toLowerCase() === name.toLowerCase())) {
     const parents = closest.slice(0, 3).map((place) => withoutPositions(place.slice(0, -1)));

@@ -1,23 +1,12 @@
 import { remember, uniqueBy } from "../core/collections.js";
-import {
-  type FieldPath,
-  formatPath,
-  isObject,
-  listAt,
-  objectAt,
-  startsWithPath,
-  stringAt,
-  valueAt,
-} from "../core/json.js";
+import { type FieldPath, formatPath, isObject, listAt, objectAt, stringAt, valueAt } from "../core/json.js";
 import type { KubeObject } from "../core/kube-object.js";
 import { CROSS_FIELD_RULES, DNS_SUBDOMAIN, type Subject } from "./cross-field.js";
 import type { KindDefinition } from "./definition.js";
-import { type Explanation, explain, explainUnknown } from "./explain.js";
 import { type Fault, inspect, type Place } from "./faults.js";
 import { isFluxGroup } from "./lifecycle.js";
-import { type ApiProblem, type IsUnknown, withoutPositions } from "./problem.js";
+import { type ApiProblem, type IsUnknown, invalid } from "./problem.js";
 import { fieldsOf, type Schema, withDefaults } from "./schema.js";
-import { suggestField } from "./unknown-field.js";
 
 export interface Validation {
   readonly object: KubeObject;
@@ -48,10 +37,6 @@ function wholeObjectSchema(schema: Schema): Schema {
       required: listAt(schema, "required").filter((field) => field !== "status"),
     };
   });
-}
-
-function invalid(path: FieldPath, cause: string, explanation: Explanation): ApiProblem {
-  return { rule: "schema-invalid", path, detail: `${withoutPositions(path)} ${cause}`, ...explanation };
 }
 
 function nameProblems({ object: { name }, isUnknown }: Validation): ApiProblem[] {
@@ -89,23 +74,6 @@ function crossFieldProblems({ path, value, schema }: Place, isUnknown: IsUnknown
   });
 }
 
-function faultProblems({ object, definition }: Validation, root: Schema, faults: readonly Fault[]): ApiProblem[] {
-  const unknown = faults.filter(({ keyword }) => keyword === "unknown");
-  const suggestions = new Map(unknown.map((fault) => [fault, suggestField(object, root, fault)]));
-  const keysOf = (path: FieldPath = []): FieldPath => path.filter((step) => typeof step === "string");
-  // A required field that is misspelt or misplaced is one mistake, not two.
-  const isAccountedFor = ({ keyword, path }: Fault): boolean =>
-    keyword === "required" &&
-    [...suggestions.values()].some(({ meant }) => startsWithPath(keysOf(meant), keysOf(path)));
-  return faults
-    .filter((fault) => !isAccountedFor(fault))
-    .map((fault) => {
-      const help = suggestions.get(fault)?.help;
-      const explanation = help ? explainUnknown(object, definition.owner, fault, help) : explain(object, fault);
-      return invalid(fault.path, fault.keyword, explanation);
-    });
-}
-
 /** A newer Flux may have the field or value, and an unknown field may have taken a required one's place. */
 function certainFaults(faults: readonly Fault[]): Fault[] {
   const hasUnknown = faults.some(({ keyword }) => keyword === "unknown");
@@ -119,11 +87,17 @@ export async function schemaProblems(validation: Validation): Promise<ApiProblem
   const schema = wholeObjectSchema(validation.schema);
   const { sops: _, ...body } = object.body;
   const { faults, ruled } = await inspect({ path: [], value: withDefaults(body, schema), schema }, isUnknown);
+  const certain = (definition.mayBeOutdated ? certainFaults(faults) : faults).filter(
+    ({ keyword, path, value }) => !(keyword === "enum" && definition.mayBeExtendedWith(path, value)),
+  );
   const problems = [
     ...nameProblems(validation),
-    ...faultProblems(validation, schema, definition.mayBeOutdated ? certainFaults(faults) : faults),
+    // Explaining needs the history of every schema, which a clean run should not pay for.
+    ...(certain.length > 0
+      ? (await import("./explain.js")).faultProblems(object, definition.owner, schema, certain)
+      : []),
     // A misspelt or mistyped field would break the rules that mention it as well.
-    ...(faults.length === 0 && isFluxGroup(object.group)
+    ...(certain.length === 0 && !faults.some(({ keyword }) => keyword === "unknown") && isFluxGroup(object.group)
       ? ruled.flatMap((place) => crossFieldProblems(place, isUnknown))
       : []),
   ];
