@@ -1,5 +1,6 @@
 import { lookup } from "node:dns";
 import type { LookupFunction } from "node:net";
+import type Undici from "undici";
 import type { Dispatcher } from "undici";
 import { remember } from "../core/collections.js";
 import { isLinkLocal, proxyFor } from "./http-address.js";
@@ -29,8 +30,13 @@ const guardedLookup: LookupFunction = (hostname, options, callback) => {
   });
 };
 
+/** In the bundle, a CommonJS package that is loaded on demand has its default export and no other. */
+export async function loadUndici(): Promise<typeof Undici> {
+  return (await import("undici")).default;
+}
+
 export async function agentFor(url: URL, tls: TlsSettings = {}): Promise<Dispatcher> {
-  const { Agent, Pool, ProxyAgent } = await import("undici");
+  const { Agent, Pool, ProxyAgent } = await loadUndici();
   const proxy = proxyFor(url);
   const timeout = stallSeconds() * 1000;
   const connect = { ...tls, timeout };

@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { messageOf } from "../core/errors.js";
 import { formatBytes, LIMITS } from "../core/limits.js";
 import { isLinkLocal, withoutCredentials } from "./http-address.js";
-import { agentFor, stallSeconds, type TlsSettings } from "./http-agent.js";
+import { agentFor, loadUndici, stallSeconds, type TlsSettings } from "./http-agent.js";
 
 /** No usable answer came. The message is fit to show and holds no credential. */
 export class HttpError extends Error {
@@ -53,7 +53,7 @@ const FAULTS: readonly { codes: RegExp; cause: string; passing: boolean; wholeHo
 
 /** `fetch` through the proxy that the environment names, for a client with its own retries such as Octokit. */
 export async function proxyAwareFetch(input: string | URL, init: RequestInit = {}): Promise<Response> {
-  const [undici, dispatcher] = await Promise.all([import("undici"), agentFor(new URL(input))]);
+  const [undici, dispatcher] = await Promise.all([loadUndici(), agentFor(new URL(input))]);
   // Node's types for these come from another copy of undici.
   const options = { ...init, dispatcher } as Parameters<typeof undici.fetch>[1];
   return (await undici.fetch(input, options)) as Response;

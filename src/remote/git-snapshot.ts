@@ -53,7 +53,7 @@ export function readSnapshot(snapshot: Buffer): Tree {
   const store: BlobStore = {
     read: (id) => {
       const span = spans[id];
-      if (!span) throw new OversizedFile(`the file is larger than the limit of ${formatBytes(LIMITS.fileBytes)}`);
+      if (!span) throw new OversizedFile(`it is larger than the limit of ${formatBytes(LIMITS.fileBytes)}`);
       return batch.subarray(...span);
     },
     preload: async () => {},

@@ -1,4 +1,3 @@
-import { runInNewContext } from "node:vm";
 import { type Json, listAt, stringAt, valueAt } from "../core/json.js";
 import type { Tree } from "../git/tree.js";
 import { unpackArchive, unpackChart, unpackFrom } from "./archive.js";
@@ -10,7 +9,6 @@ import { contentDigest, DIGEST, Missing, type Session } from "./session.js";
 
 const CHART_LAYERS = ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
 const TAG = /^\w[\w.-]{0,127}$/;
-const FILTER_MILLISECONDS = 2000;
 
 // A tag cannot hold `+`, so Helm writes `_`.
 const toTag = (version: string): string => version.replaceAll("+", "_");
@@ -56,23 +54,22 @@ function resolveRange(session: Session, repository: RegistryRepository, range: s
     if (range !== "" && !isValidRange(range)) throw new Missing(`${range} is neither a version nor a range`);
     const tags = await session.resolution(["oci tags", repository.url], () => repository.tags());
     if (tags.length === 0) throw new Error(`${repository.url} is private or has no tags`);
-    const version = highestMatch(filterTags(tags, filter).map(toVersion).filter(isExactVersion), range);
+    const candidates = await filterTags(tags, filter);
+    const version = highestMatch(candidates.map(toVersion).filter(isExactVersion), range);
     if (version === undefined) throw new Missing(`${repository.url} has no tag that matches ${range || "*"}`);
     return toTag(version);
   });
 }
 
-/** The filter is the repository's text, written for Go, whose matching cannot run away as JavaScript's can. */
-function filterTags(tags: readonly string[], filter: string): readonly string[] {
+/** The filter is written for Go. RE2 has that syntax, and unlike JavaScript's patterns it cannot run away. */
+async function filterTags(tags: readonly string[], filter: string): Promise<readonly string[]> {
   if (filter === "") return tags;
+  const { RE2JS } = await import("re2js");
   try {
-    const source = filter.replace(/^\(\?i\)/, "").replaceAll("(?P<", "(?<");
-    if (/\[:\^?[a-z]+:\]|\\[AzQpP]/.test(source)) throw new Error("this means something else in JavaScript");
-    const pattern = new RegExp(source, filter.startsWith("(?i)") ? "i" : "");
-    const code = "tags.filter((tag) => pattern.test(tag))";
-    return runInNewContext(code, { tags, pattern }, { timeout: FILTER_MILLISECONDS }) as string[];
+    const pattern = RE2JS.compile(filter);
+    return tags.filter((tag) => pattern.matcher(tag).find());
   } catch {
-    throw new Error(`preflux cannot evaluate the semverFilter ${filter}`);
+    throw new Missing(`the semverFilter ${filter} is not a valid regular expression`);
   }
 }
 

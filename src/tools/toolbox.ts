@@ -70,9 +70,13 @@ export class Toolbox {
   /** Puts every pinned version in the cache, whatever else is on the machine. */
   async installAll(): Promise<Tool[]> {
     const tools: Tool[] = [];
-    for (const pin of [KUSTOMIZE_PIN, HELM_PINS[3], HELM_PINS[4]])
-      tools.push((await this.first(this.inCache(pin))) ?? (await this.install(pin)));
+    for (const pin of [KUSTOMIZE_PIN, HELM_PINS[3], HELM_PINS[4]]) tools.push(await this.pinned(pin));
     return tools;
+  }
+
+  /** That very version from the cache, installed if need be. */
+  async pinned(pin: Pin): Promise<Tool> {
+    return (await this.first(this.inCache(pin))) ?? this.install(pin);
   }
 
   /** One choice at a time, so that a helm that is being installed serves the next request too. */

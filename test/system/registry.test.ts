@@ -64,6 +64,7 @@ test("digest comes before semver, and semver before tag", async () => {
   expect(await tagOf({ tag: "1.0.0" })).toBe("1.0.0");
   expect(await tagOf({ tag: "1.0.0", semver: "1.x" })).toBe("v1.2.0");
   expect(await tagOf({ semver: ">=1.0.0-0", semverFilter: ".*-rc.*" })).toBe("1.3.0-rc.1");
+  expect(await tagOf({ semver: "1.x", semverFilter: "^[[:digit:]]" })).toBe("1.0.0");
   expect(await tagOf({ semver: "0.x" })).toBe("0.1.0_b");
   const pinned = await fetched(remote.ociArtifact(artifact({ digest, semver: "1.x", tag: "v1.2.0" })));
   expect([pinned.digest, pinned.tag, pinned.files.paths]).toEqual([
@@ -71,7 +72,7 @@ test("digest comes before semver, and semver before tag", async () => {
     undefined,
     ["web/Chart.yaml", "web/noise.bin"],
   ]);
-  await expect(tagOf({ semver: "1.x", semverFilter: "[[:digit:]]" })).rejects.toThrow(/^unreachable: .* semverFilter/);
+  await expect(tagOf({ semver: "1.x", semverFilter: "(" })).rejects.toThrow(/^missing: .* semverFilter/);
 });
 
 test("a layer is chosen by media type, also through an index", async () => {
