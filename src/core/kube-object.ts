@@ -1,4 +1,4 @@
-import { type JsonObject, stringAt } from "./json.js";
+import { type JsonObject, objectAt, stringAt } from "./json.js";
 
 /** A Kubernetes object with its identity read once. `body` is the whole object and is never changed in place. */
 export interface KubeObject {
@@ -57,4 +57,15 @@ export function isHelmRelease(object: KubeObject): boolean {
 
 export function isCrd(object: KubeObject): boolean {
   return object.kind === "CustomResourceDefinition" && object.group === "apiextensions.k8s.io";
+}
+
+/** Sets the `labels` and `annotations` of `common` on the object itself, and not on templates or selectors. */
+export function withCommonMetadata(body: JsonObject, common: JsonObject | undefined): JsonObject {
+  const added = ["labels", "annotations"].flatMap((field) => {
+    const values = objectAt(common, field) ?? {};
+    return Object.keys(values).length > 0 ? [[field, { ...objectAt(body, "metadata", field), ...values }]] : [];
+  });
+  return added.length === 0
+    ? body
+    : { ...body, metadata: { ...objectAt(body, "metadata"), ...Object.fromEntries(added) } };
 }

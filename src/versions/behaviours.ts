@@ -16,6 +16,8 @@ const SPANS = {
   hasForceAndReset: [["2.2"]],
   hasRetryStrategy: [["2.7"]],
   readsSingularValuesFile: [["0.0", "2.3"]],
+  /** A Kustomization's `patchesStrategicMerge` and `patchesJson6902` are stored and used. */
+  readsLegacyPatches: [["0.0", "2.0"]],
   readsSkipCrds: [["0.0", "2.2"]],
   /** An unset `upgrade.crds` means `Create` rather than `Skip`. */
   createsCrdsOnUpgrade: [["2.2"]],

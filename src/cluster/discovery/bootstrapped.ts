@@ -1,0 +1,146 @@
+import { type Json, type JsonObject, listAt, objectAt, stringAt } from "../../core/json.js";
+import { toKubeObject } from "../../core/kube-object.js";
+import { baseName, childPath, clampPath, isWithin, parentOf } from "../../core/paths.js";
+import type { Builder } from "../../kustomize/builder.js";
+import { type Place, startOf, textOf } from "../../sources/place.js";
+import { readableDocuments } from "../../yaml/parse.js";
+import type { Entry } from "../model.js";
+import { isWrittenKustomization, type Survey, type Written } from "./survey.js";
+
+export type FoundEntry = Omit<Entry, "name">;
+
+const BOOTSTRAP_FILE = /^gotk-(sync|components)\.ya?ml$/;
+
+export function bareEntry(path: string, foundBy: string): FoundEntry {
+  const root = { namespace: null, name: undefined, spec: { path } };
+  return {
+    path,
+    sourceRoot: "",
+    foundBy,
+    declaredAt: undefined,
+    root,
+    rootSource: undefined,
+    isUnseen: true,
+    parts: undefined,
+  };
+}
+
+/** The directory from which `syncPath` leads somewhere: the root, or else a parent of the file that declares it. */
+function sourceRootOf(survey: Survey, declaredIn: string, syncPath: string): string | undefined {
+  const parents = [parentOf(declaredIn)];
+  while (parents[0]) parents.unshift(parentOf(parents[0]));
+  return parents.find((root) => survey.tree.isDirectory(childPath(root, syncPath)));
+}
+
+/** Clusters set up by `flux bootstrap`, also those whose gotk files are still placeholders. */
+export function gotkEntries(survey: Survey): FoundEntry[] {
+  const files = survey.files.filter(([path]) => BOOTSTRAP_FILE.test(baseName(path)));
+  const directories = new Map(files.map(([path, file]) => [parentOf(path), file]));
+  return [...directories].flatMap(([directory, file]): FoundEntry[] => {
+    const syncFiles = files.filter(([path]) => parentOf(path) === directory && baseName(path).startsWith("gotk-sync"));
+    const sync = survey.documentsIn(syncFiles).find(isWrittenKustomization);
+    const home = parentOf(directory);
+    if (!sync) {
+      if (baseName(directory) !== "flux-system" || (syncFiles.length === 0 && /(^|\/)base(\/|$)/.test(home))) return [];
+      const root = { namespace: "flux-system", name: "flux-system", spec: { path: home, prune: true } };
+      return [{ ...bareEntry(home, `its ${baseName(directory)} directory`), declaredAt: startOf(file), root }];
+    }
+    const syncPath = clampPath(stringAt(sync.body, "spec", "path") ?? "");
+    const isNested = syncPath !== "" && home.endsWith(`/${syncPath}`);
+    const sourceRoot = isNested ? home.slice(0, -syncPath.length - 1) : "";
+    const path = childPath(sourceRoot, syncPath);
+    // A sync file that lies elsewhere than its path is a base for overlays, unless that path builds it.
+    const isOwn = isWithin(sync.path, path) || survey.closureOf(path).has(sync.path);
+    if (!isOwn && (baseName(directory) !== "flux-system" || /(^|\/)_?base(\/|$)/.test(home) || syncPath.includes("${")))
+      return [];
+    const { namespace, name } = toKubeObject(sync.body);
+    const source = survey
+      .documentsIn(syncFiles)
+      .find(({ body }) => body.kind === stringAt(sync.body, "spec", "sourceRef", "kind"));
+    return [
+      {
+        ...bareEntry(path, sync.path),
+        sourceRoot,
+        declaredAt: sync.placeOf("spec", "path"),
+        root: { namespace, name, spec: objectAt(sync.body, "spec") ?? {} },
+        rootSource: source && { ...toKubeObject(source.body), target: "", spec: objectAt(source.body, "spec") ?? {} },
+        isUnseen: false,
+      },
+    ];
+  });
+}
+
+interface Instance {
+  readonly spec: JsonObject;
+  readonly namespace: string;
+  readonly written: Written;
+  readonly place: Place;
+}
+
+/** A FluxInstance, or the same settings as values of the flux-instance chart: inline, in a ConfigMap or in a file. */
+function instancesIn(written: Written): Instance[] {
+  const { body } = written;
+  const namespace = stringAt(body, "metadata", "namespace") ?? "flux-system";
+  const at = (spec: Json | undefined, ...field: string[]): Instance[] =>
+    objectAt(spec, "sync")
+      ? [{ spec: objectAt(spec) ?? {}, namespace, written, place: written.placeOf(...field, "sync", "path") }]
+      : [];
+  if (body.kind === "FluxInstance") return at(body.spec, "spec");
+  if (body.kind === "HelmRelease")
+    return at(objectAt(body, "spec", "values", "instance"), "spec", "values", "instance");
+  if (body.kind !== "ConfigMap") return at(body.instance, "instance");
+  return Object.entries(objectAt(body, "data") ?? {}).flatMap(([key, text]) =>
+    readableDocuments(String(text), "go").flatMap(({ value }) => at(objectAt(value, "instance"), "data", key)),
+  );
+}
+
+/** The operator makes the root source and Kustomization itself, and applies the instance's patches to them. */
+async function impliedByInstance(
+  { spec, namespace }: Instance,
+  builder: Builder,
+): Promise<Pick<Entry, "root" | "rootSource">> {
+  const kind = stringAt(spec, "sync", "kind") ?? "GitRepository";
+  const name = stringAt(spec, "sync", "name") ?? namespace;
+  const ref = stringAt(spec, "sync", "ref") ?? "refs/heads/main";
+  const metadata = { name, namespace };
+  let source: JsonObject = {
+    url: stringAt(spec, "sync", "url") ?? "",
+    ref: kind === "GitRepository" ? { name: ref } : { tag: ref },
+  };
+  let root: JsonObject = { path: stringAt(spec, "sync", "path") ?? "", prune: true, sourceRef: { kind, name } };
+  const patches = listAt(spec, "kustomize", "patches").filter((patch) =>
+    /Kustomization|Repository|Bucket/.test(stringAt(patch, "target", "kind") ?? ""),
+  );
+  if (patches.length > 0) {
+    const objects = [
+      { apiVersion: "source.toolkit.fluxcd.io/v1", kind, metadata, spec: source },
+      { apiVersion: "kustomize.toolkit.fluxcd.io/v1", kind: "Kustomization", metadata, spec: root },
+    ];
+    const result = await builder.transform(objects, { patches });
+    const [patchedSource, patchedRoot] = result.status === "built" ? result.objects : [];
+    source = objectAt(patchedSource?.body, "spec") ?? source;
+    root = objectAt(patchedRoot?.body, "spec") ?? root;
+  }
+  return { root: { namespace, name, spec: root }, rootSource: { target: "", kind, namespace, name, spec: source } };
+}
+
+/** Clusters run by Flux Operator. */
+export async function instanceEntries(survey: Survey, builder: Builder): Promise<FoundEntry[]> {
+  const files = survey.filesWith("sync").filter(([, file]) => /FluxInstance|^\W*instance\W*:/m.test(textOf(file)));
+  const entries: FoundEntry[] = [];
+  for (const instance of survey.documentsIn(files).flatMap(instancesIn)) {
+    const syncPath = stringAt(instance.spec, "sync", "path");
+    const sourceRoot =
+      syncPath === undefined ? undefined : sourceRootOf(survey, instance.written.path, clampPath(syncPath));
+    if (syncPath === undefined || sourceRoot === undefined) continue;
+    const entry = bareEntry(childPath(sourceRoot, clampPath(syncPath)), instance.written.path);
+    entries.push({
+      ...entry,
+      ...(await impliedByInstance(instance, builder)),
+      sourceRoot,
+      declaredAt: instance.place,
+      isUnseen: false,
+    });
+  }
+  return entries;
+}

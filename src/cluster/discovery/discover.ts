@@ -1,0 +1,90 @@
+import { isAbsolute, relative, sep } from "node:path";
+import { CONFIG_FILE } from "../../config/prefluxrc.js";
+import { sortedBy, uniqueBy } from "../../core/collections.js";
+import { PrefluxError } from "../../core/errors.js";
+import { stringAt } from "../../core/json.js";
+import { clampPath, resolveInside } from "../../core/paths.js";
+import type { Tree } from "../../git/tree.js";
+import { textOf } from "../../sources/place.js";
+import type { Entry } from "../model.js";
+import type { Workspace } from "../workspace.js";
+import { bareEntry, type FoundEntry, gotkEntries, instanceEntries } from "./bootstrapped.js";
+import { inferredEntries } from "./inferred.js";
+import { declaredKustomizations, selfManagingEntries } from "./self-managing.js";
+import { Survey } from "./survey.js";
+
+const NAMED_LIKE_A_ROOT = /^metadata:\n(?: .*\n)*? +name: ["']?flux-system\b/m;
+
+/** The clusters of one side, sorted by name: those that `--path` gives, or else the configured and discovered ones. */
+export async function discoverEntries(workspace: Workspace, tree: Tree): Promise<Entry[]> {
+  const { settings, builder } = workspace;
+  const survey = new Survey(tree, settings.isExcluded);
+  const bootstrapped = [...gotkEntries(survey), ...(await instanceEntries(survey, builder))];
+  const configured = new Map(
+    Object.entries(settings.config.clusters ?? {}).flatMap(([name, { path }]) =>
+      path === undefined ? [] : [[clampPath(path), name] as const],
+    ),
+  );
+  const given = givenPaths(workspace);
+  const named = (given ?? [...configured.keys()])
+    .filter((path) => tree.isDirectory(path))
+    .map(
+      (path) => bootstrapped.find((entry) => entry.path === path) ?? bareEntry(path, given ? "--path" : CONFIG_FILE),
+    );
+  const found = given
+    ? []
+    : discovered(survey, bootstrapped, named.length === 0).filter(({ path }) => !settings.isExcluded(path));
+  const entries = uniqueBy([...named, ...found], ({ path }) => path);
+  const paths = entries.map(({ path }) => path);
+  const withNames = entries.map((entry) => ({
+    ...entry,
+    name: configured.get(entry.path) ?? nameOf(entry.path, paths),
+  }));
+  return sortedBy(withNames, ({ name }) => name);
+}
+
+function discovered(survey: Survey, bootstrapped: readonly FoundEntry[], mayInfer: boolean): FoundEntry[] {
+  const files = survey.filesWith("kustomize.toolkit.fluxcd.io");
+  // A repository kept as an example inside another is no cluster of it.
+  const outermost = bootstrapped.filter(
+    ({ sourceRoot, rootSource }) => sourceRoot === "" || rootSource?.kind !== "GitRepository",
+  );
+  const known = outermost.length > 0 ? outermost : bootstrapped;
+  if (known.length > 0) {
+    const roots = files.filter(([path, file]) => !path.includes("gotk-") && NAMED_LIKE_A_ROOT.test(textOf(file)));
+    const declared = declaredKustomizations(survey, roots).filter(
+      ({ body }) => stringAt(body, "metadata", "name") === "flux-system",
+    );
+    return [...known, ...selfManagingEntries(declared)];
+  }
+  const declared = declaredKustomizations(survey, files);
+  const selfManaging = selfManagingEntries(declared);
+  return selfManaging.length > 0 || !mayInfer ? selfManaging : inferredEntries(survey, declared);
+}
+
+/** `--path` counts from where the user stands, or failing that from the root. */
+function givenPaths({ options, revisions }: Workspace): string[] | undefined {
+  if (!options.paths?.length) return undefined;
+  return options.paths.map((written) => {
+    const path = (isAbsolute(written) ? relative(revisions.root, written) : written).split(sep).join("/");
+    const starts = isAbsolute(written) ? [""] : [revisions.repository?.prefix ?? "", ""];
+    const found = starts
+      .map((start) => resolveInside(start, path))
+      .find((each) => each !== undefined && revisions.head.tree.isDirectory(each));
+    if (found !== undefined) return found;
+    throw new PrefluxError(
+      `--path ${written} is not a directory of this repository`,
+      "Name the directory that Flux syncs, such as clusters/production.",
+    );
+  });
+}
+
+/** The last segment, lengthened leftwards until no other path ends in it. */
+function nameOf(path: string, all: readonly string[]): string {
+  const segments = path.split("/");
+  for (let length = 1; length < segments.length; length++) {
+    const name = segments.slice(-length).join("/");
+    if (!all.some((other) => other !== path && `/${other}`.endsWith(`/${name}`))) return name;
+  }
+  return path || "default";
+}

@@ -1,0 +1,122 @@
+import { groupBy, unique } from "../../core/collections.js";
+import { describeObject, toKubeObject } from "../../core/kube-object.js";
+import { baseName, childPath, isWithin, parentOf } from "../../core/paths.js";
+import { KUSTOMIZATION_FILE_NAMES, kustomizationFilesIn } from "../../kustomize/kustomization-file.js";
+import { directoriesWith, looksLikeManifest } from "../../kustomize/scan.js";
+import { textOf } from "../../sources/place.js";
+import { bareEntry, type FoundEntry } from "./bootstrapped.js";
+import type { Declared } from "./self-managing.js";
+import type { Survey } from "./survey.js";
+
+/** A directory with a kustomization file, or the loose manifests of one without. */
+interface Part {
+  readonly directory: string;
+  readonly files?: readonly string[];
+  /** The Flux objects that it defines. */
+  readonly defines: readonly string[];
+  readonly holdsFlux: boolean;
+}
+
+const FLUX_API =
+  /^[\s{-]*["']?apiVersion["']?\s*:\s*["']?[\w.]*(toolkit\.fluxcd\.io|fluxcd\.controlplane\.io)\/|[{,]\s*["']?apiVersion["']?\s*:\s*["']?\w+\.toolkit\.fluxcd\.io\//m;
+const ONE_CLUSTER_EACH = /^(clusters|envs|environments|overlays)$/;
+
+/** With no bootstrap in Git: the places that hold Flux objects and that nothing else includes. */
+export function inferredEntries(survey: Survey, declared: readonly Declared[]): FoundEntry[] {
+  const parts = topParts(survey, declared);
+  return split(parts.filter(({ holdsFlux }) => holdsFlux)).map((group, _index, groups) => {
+    const path = commonDirectory(group);
+    const isNearest = ({ directory }: Part): boolean =>
+      !groups.some(
+        (other) =>
+          other !== group && commonDirectory(other).length > path.length && isWithin(directory, commonDirectory(other)),
+      );
+    const others = parts.filter((part) => !part.holdsFlux && isWithin(part.directory, path) && isNearest(part));
+    return {
+      ...bareEntry(path, "inference: it holds Flux objects that nothing else includes"),
+      parts: [...group, ...others].map(({ directory, files }) => ({ directory, files })),
+    };
+  });
+}
+
+function topParts(survey: Survey, declared: readonly Declared[]): Part[] {
+  const { tree } = survey;
+  const surveyed = new Set(survey.files.map(([path]) => path));
+  const fluxFiles = new Set(
+    survey.filesWith("fluxcd").flatMap(([path, file]) => (FLUX_API.test(textOf(file)) ? path : [])),
+  );
+  const fileOf = (directory: string): string => kustomizationFilesIn(tree, directory)[0] ?? "";
+  const directories = [...directoriesWith(tree, "", KUSTOMIZATION_FILE_NAMES)].filter(
+    (directory) => surveyed.has(fileOf(directory)) || baseName(fileOf(directory)) === "Kustomization",
+  );
+  const included = new Set([
+    ...declared.flatMap(({ reads, path }) => (reads.has(path) ? [] : [...reads])),
+    ...directories.flatMap((directory) =>
+      [...survey.closureOf(directory)].filter((path) => path !== fileOf(directory)),
+    ),
+  ]);
+  const templated = declared.flatMap(({ directory }) =>
+    directory.includes("${") ? parentOf(`${directory.split("${")[0]}x`) || [] : [],
+  );
+  const isIncluded = (path: string): boolean =>
+    included.has(path) ||
+    templated.some((prefix) => isWithin(path, prefix) && !declared.some((each) => each.path === path));
+  const toPart = (directory: string, reads: readonly string[], files?: readonly string[]): Part => {
+    const holding = reads.filter((path) => fluxFiles.has(path));
+    const objects = survey.documentsIn(tree.entries(holding)).map(({ body }) => toKubeObject(body));
+    const defines = unique(
+      objects.filter(({ kind }) => kind === "HelmRelease" || kind === "Kustomization").map(describeObject),
+    );
+    return { directory, files, defines, holdsFlux: holding.length > 0 };
+  };
+  const built = directories
+    .filter((directory) => !isIncluded(fileOf(directory)) && !isComponent(survey, fileOf(directory)))
+    .map((directory) => toPart(directory, [...survey.closureOf(directory)]));
+  const isLoose = (path: string): boolean => {
+    const text = textOf(tree.files.get(path));
+    const isTemplate = /^\s*\{[{%]|: \{\{/m.test(text) && survey.documentsIn(tree.entries([path])).length === 0;
+    return (
+      !isIncluded(path) &&
+      !directories.includes(parentOf(path)) &&
+      !path.startsWith(".") &&
+      looksLikeManifest(text) &&
+      !isTemplate
+    );
+  };
+  const loose = groupBy([...surveyed].filter(isLoose), parentOf);
+  return [
+    ...built,
+    ...[...loose].flatMap(([directory, files]) => {
+      const whole = toPart(directory, files, files);
+      // Files of one directory that define the same object are variants, which one build would refuse.
+      const each = files.map((file) => toPart(directory, [file], [file]));
+      return hasConflict(each) ? each : [whole];
+    }),
+  ];
+}
+
+function isComponent(survey: Survey, path: string): boolean {
+  return survey.documentsIn(survey.tree.entries([path])).some(({ body }) => body.kind === "Component");
+}
+
+function hasConflict(parts: readonly Part[]): boolean {
+  const defined = parts.flatMap(({ defines }) => defines);
+  return new Set(defined).size < defined.length;
+}
+
+function commonDirectory(parts: readonly Part[]): string {
+  let common = parts[0]?.directory ?? "";
+  while (!parts.every(({ directory }) => isWithin(directory, common))) common = parentOf(common);
+  return common;
+}
+
+/** One cluster, unless its parts define the same object twice or lie side by side under a name like `clusters`. */
+function split(parts: readonly Part[]): Part[][] {
+  if (parts.length === 0) return [];
+  const common = commonDirectory(parts);
+  const childOf = ({ directory }: Part): string =>
+    childPath(common, directory.slice(common === "" ? 0 : common.length + 1).split("/")[0] ?? "");
+  const groups = [...groupBy(parts, childOf).values()];
+  if (groups.length === 1 || !(hasConflict(parts) || ONE_CLUSTER_EACH.test(baseName(common)))) return [[...parts]];
+  return groups.flatMap(split);
+}

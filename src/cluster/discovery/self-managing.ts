@@ -1,0 +1,67 @@
+import { remember, sortedBy, uniqueBy } from "../../core/collections.js";
+import { objectAt, stringAt, stringsAt } from "../../core/json.js";
+import { toKubeObject } from "../../core/kube-object.js";
+import { clampPath } from "../../core/paths.js";
+import type { TreeFile } from "../../git/tree.js";
+import { bareEntry, type FoundEntry } from "./bootstrapped.js";
+import { isWrittenKustomization, type Survey, type Written } from "./survey.js";
+
+/** A Flux Kustomization, or a patch of one, that names a path. */
+export interface Declared extends Written {
+  readonly directory: string;
+  /** The files that a build of that path reads. */
+  readonly reads: ReadonlySet<string>;
+}
+
+export function declaredKustomizations(survey: Survey, files: readonly [string, TreeFile][]): Declared[] {
+  return survey
+    .documentsIn(files)
+    .filter(isWrittenKustomization)
+    .flatMap((written) => {
+      const path = stringAt(written.body, "spec", "path");
+      // With no path, or at the root, it is far more likely to be about another repository.
+      if (path === undefined || (clampPath(path) === "" && toKubeObject(written.body).name !== "flux-system"))
+        return [];
+      const directory = clampPath(path);
+      return {
+        ...written,
+        directory,
+        reads: survey.closureOf(directory, stringsAt(written.body, "spec", "components")),
+      };
+    });
+}
+
+/** Clusters whose root Kustomization is among what it applies, directly or through its children. */
+export function selfManagingEntries(declared: readonly Declared[]): FoundEntry[] {
+  const direct = new Map<ReadonlySet<string>, Declared[]>();
+  const reached = new Map<Declared, Set<Declared>>();
+  const childrenOf = ({ reads }: Declared): Declared[] =>
+    remember(direct, reads, () => declared.filter(({ path }) => reads.has(path)));
+  const reachOf = (start: Declared): Set<Declared> =>
+    remember(reached, start, () => {
+      const found = new Set(childrenOf(start));
+      for (const each of found) for (const child of childrenOf(each)) found.add(child);
+      return found;
+    });
+  // Of those that reach each other, the one with the outermost path is the root.
+  const outranks = (other: Declared, candidate: Declared): boolean =>
+    other.directory !== candidate.directory &&
+    reachOf(other).has(candidate) &&
+    (!reachOf(candidate).has(other) || rank(other) < rank(candidate));
+  const roots = declared.filter(
+    (each) =>
+      !objectAt(each.body, "spec", "kubeConfig") &&
+      reachOf(each).has(each) &&
+      !declared.some((other) => outranks(other, each)),
+  );
+  return uniqueBy(sortedBy(roots, rank), ({ directory }) => directory).map(({ directory, path, body, placeOf }) => {
+    const { namespace, name } = toKubeObject(body);
+    const entry = bareEntry(directory, `${path}, a Kustomization that applies itself`);
+    return { ...entry, declaredAt: placeOf("spec", "path"), root: { namespace, name, spec: { path: directory } } };
+  });
+}
+
+function rank({ directory, body }: Declared): string {
+  const isUsualRoot = toKubeObject(body).name === "flux-system";
+  return `${isUsualRoot ? 0 : 1} ${String(directory.length).padStart(4, "0")} ${directory}`;
+}

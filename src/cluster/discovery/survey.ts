@@ -1,0 +1,79 @@
+import { remember } from "../../core/collections.js";
+import { isObject, type Json, type JsonObject, listAt, stringAt } from "../../core/json.js";
+import { isYamlPath } from "../../core/paths.js";
+import { contentOf, type Tree, type TreeFile } from "../../git/tree.js";
+import { collectInputs } from "../../kustomize/inputs.js";
+import { isOversized } from "../../kustomize/problem.js";
+import { directoriesWith, outermostAround } from "../../kustomize/scan.js";
+import { Artifact } from "../../sources/artifact.js";
+import { documentsOf, type Place, placeOfField, textOf } from "../../sources/place.js";
+import { behavioursOf } from "../../versions/behaviours.js";
+import { isUtf16 } from "../../yaml/text.js";
+
+/** A document as it is written in the repository, which may be a whole object or a patch. */
+export interface Written {
+  readonly path: string;
+  readonly body: JsonObject;
+  placeOf(...field: (string | number)[]): Place;
+}
+
+/** A first look at a tree's YAML files, before anything is built. Charts and excluded paths are left out. */
+export class Survey {
+  readonly tree: Tree;
+  readonly files: readonly [string, TreeFile][];
+  private readonly closures = new Map<string, ReadonlySet<string>>();
+
+  constructor(tree: Tree, isExcluded: (path: string) => boolean) {
+    this.tree = tree;
+    // Manifests may lie beside a chart at the root of a repository; anywhere else a chart's directory is its own.
+    const charts = directoriesWith(tree, "", ["Chart.yaml"]);
+    if (charts.delete("")) for (const inner of ["templates", "charts", "crds"]) charts.add(inner);
+    const paths = tree.paths.filter(
+      (path) => isYamlPath(path) && outermostAround(path, charts) === undefined && !isExcluded(path),
+    );
+    this.files = tree.entries(paths).filter(([, file]) => file.type === "file");
+  }
+
+  /** The files that hold `marker`, found without decoding the others. */
+  filesWith(marker: string): [string, TreeFile][] {
+    return this.files.filter(([, file]) => {
+      if (isOversized(file)) return false;
+      const content = contentOf(file);
+      return isUtf16(content) ? textOf(file).includes(marker) : content.includes(marker);
+    });
+  }
+
+  documentsIn(files: readonly [string, TreeFile][]): Written[] {
+    return files.flatMap(([path, file]) =>
+      documentsOf(file, "kustomize").flatMap((document) => {
+        const isList = stringAt(document.value, "kind") === "List";
+        const items: Json[] = isList ? listAt(document.value, "items") : [document.value];
+        return items.flatMap((body, index): Written[] => {
+          const prefix = isList ? ["items", index] : [];
+          return isObject(body)
+            ? [{ path, body, placeOf: (...field) => placeOfField(file, document.field([...prefix, ...field])) }]
+            : [];
+        });
+      }),
+    );
+  }
+
+  /** The files that a build of `directory` reads. */
+  closureOf(directory: string, components: readonly string[] = []): ReadonlySet<string> {
+    return remember(this.closures, [directory, ...components].join("\0"), () => {
+      const spec = { path: directory, components: [...components] };
+      const request = { artifact: this.artifact(), spec, behaviours: behavioursOf(null) };
+      return new Set(this.tree.isDirectory(directory) ? collectInputs(request).files.keys() : []);
+    });
+  }
+
+  private artifact(): Artifact {
+    return Artifact.archive(this.tree);
+  }
+}
+
+export function isWrittenKustomization({ body }: Written): boolean {
+  return (
+    body.kind === "Kustomization" && (stringAt(body, "apiVersion")?.startsWith("kustomize.toolkit.fluxcd.io/") ?? false)
+  );
+}

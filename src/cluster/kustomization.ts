@@ -1,0 +1,107 @@
+import { type JsonObject, stringAt, stringsAt } from "../core/json.js";
+import { describeObject } from "../core/kube-object.js";
+import { listOf } from "../core/phrases.js";
+import { type BuildInputs, type BuildRequest, collectInputs } from "../kustomize/inputs.js";
+import type { MergeBehaviours } from "../kustomize/merge-spec.js";
+import { fetchRemoteBases } from "../kustomize/remote-bases.js";
+import type { Artifact } from "../sources/artifact.js";
+import { type Applier, isUnknownText } from "./model.js";
+import { postBuild } from "./post-build.js";
+import type { Workspace } from "./workspace.js";
+
+/** An applier before it has been built. */
+export type PendingApplier = Omit<Applier, "inputs" | "state" | "objects" | "problems" | "skips" | "wantsFetch">;
+
+export interface BuildOptions {
+  readonly behaviours: MergeBehaviours;
+  readonly scan: BuildRequest["scan"];
+  readonly fetch: boolean;
+}
+
+export const NOTHING_BUILT = { inputs: undefined, objects: [], problems: [], skips: [], wantsFetch: false } as const;
+
+/** The cluster that a spec's `kubeConfig` leads to, named by the object that holds it. */
+export function destinationOf(holder: { target: string; namespace: string | null }, spec: JsonObject): string {
+  const name =
+    stringAt(spec, "kubeConfig", "secretRef", "name") ?? stringAt(spec, "kubeConfig", "configMapRef", "name");
+  return name === undefined ? holder.target : `${holder.target}>${holder.namespace}/${name}`;
+}
+
+/** Builds one Flux Kustomization as kustomize-controller would, from its source or from `artifact`. */
+export async function buildKustomization(
+  workspace: Workspace,
+  pending: PendingApplier,
+  options: BuildOptions,
+  artifact: Artifact | undefined = pending.source?.artifact,
+): Promise<Applier> {
+  const { manifest, source, spec } = pending;
+  const blank = { ...pending, ...NOTHING_BUILT };
+  const unknownPath = [stringAt(spec, "path") ?? "", ...stringsAt(spec, "components")].find(
+    (path) => manifest && isUnknownText(manifest, path),
+  );
+  if (unknownPath)
+    return { ...blank, state: "skipped", skips: [`its path ${unknownPath} depends on a variable from outside Git`] };
+  if (!artifact) {
+    const { kind, reason = "it has no source" } = source?.unread ?? {};
+    if (kind !== "missing") return { ...blank, state: "skipped", skips: [reason], wantsFetch: kind === "unfetched" };
+    const problem = {
+      rule: "build-failed",
+      cause: reason,
+      help: "correct the source's URL or ref",
+      places: [],
+      specPath: ["sourceRef"],
+    } as const;
+    return { ...blank, state: "failed", problems: [problem] };
+  }
+
+  const local = collectInputs({ artifact, spec, behaviours: options.behaviours, scan: options.scan });
+  const mayFetch = options.fetch && local.remotes.length > 0 && local.problems.length === 0;
+  const { inputs, unreachable } = mayFetch
+    ? await fetchRemoteBases(local, workspace.remote)
+    : { inputs: local, unreachable: undefined };
+  const leftOut = unfetchedEntries(inputs).map(
+    (entry) =>
+      `the remote resource ${entry} was left out: ${unreachable?.get(entry) ?? "the change does not touch it"}`,
+  );
+  const read = { ...blank, inputs, skips: leftOut, wantsFetch: !options.fetch && leftOut.length > 0 };
+  const result = await workspace.builder.build(inputs);
+  if (result.status === "skipped") return { ...read, state: "skipped", skips: [...leftOut, result.reason] };
+  if (result.status === "built") {
+    const objects = postBuild(result.objects, read, workspace.host.cache);
+    return {
+      ...read,
+      state: leftOut.length > 0 ? "partial" : "built",
+      objects,
+      skips: [...leftOut, ...unseenVariables(read, objects)],
+    };
+  }
+  // Kustomize's complaint may be about what was left out, or about a placeholder in a patch.
+  const hasUnknowns =
+    manifest !== undefined &&
+    isUnknownText(manifest, JSON.stringify([spec.patches, spec.images, spec.targetNamespace]));
+  const isCertain =
+    inputs.problems.length > 0 ||
+    result.problems.some(({ rule }) => rule === "yaml-invalid") ||
+    (leftOut.length === 0 && !hasUnknowns);
+  if (isCertain) return { ...read, state: "failed", problems: result.problems };
+  return {
+    ...read,
+    state: "skipped",
+    skips: leftOut.length > 0 ? leftOut : ["it does not build without variables from outside Git"],
+  };
+}
+
+export function unfetchedEntries(inputs: BuildInputs | undefined): string[] {
+  return (inputs?.remotes ?? []).map(({ entry }) => entry).filter((entry) => !inputs?.request.vendored?.has(entry));
+}
+
+function unseenVariables({ variables }: PendingApplier, objects: Applier["objects"]): string[] {
+  const names = new Set(
+    objects.flatMap(({ unknowns, substitutionError }) => (substitutionError ? [] : Object.keys(unknowns))),
+  );
+  const unreadable = variables?.unreadable.map(describeObject) ?? [];
+  if (names.size === 0 && unreadable.length === 0) return [];
+  const which = names.size > 0 ? `the values of ${listOf([...names].sort())} are` : "its variables are";
+  if (unreadable.length > 0) return [`${which} unknown: Git does not show what ${listOf(unreadable)} holds`];
+  return [`${which} ${variables?.isUnseen ? "unknown: its spec is not in Git" : "encrypted or set outside Git"}`];
+}

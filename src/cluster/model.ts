@@ -1,0 +1,162 @@
+import type { ClusterSettings } from "../config/settings.js";
+import type { FieldPath, JsonObject } from "../core/json.js";
+import type { KubeObject } from "../core/kube-object.js";
+import type { Tree, TreeFile } from "../git/tree.js";
+import type { BuildInputs } from "../kustomize/inputs.js";
+import type { BuiltObject } from "../kustomize/output.js";
+import type { BuildProblem } from "../kustomize/problem.js";
+import type { Artifact } from "../sources/artifact.js";
+import type { Place } from "../sources/place.js";
+import type { VariableUse } from "../substitution/envsubst.js";
+import type { ClusterApi } from "../versions/api.js";
+import type { Behaviours } from "../versions/behaviours.js";
+import type { FluxInstall } from "../versions/detect.js";
+import type { Version } from "../versions/version.js";
+import type { ObjectIndex } from "./object-index.js";
+import type { SourceResolver } from "./source-resolver.js";
+import type { Variables } from "./variables.js";
+
+/** One side of the change. */
+export interface Side {
+  readonly tree: Tree;
+  /** Equal on both sides only if nothing changed. */
+  readonly revision: string;
+  /** The other side's files, to tell a path that moved from one that was never here. */
+  readonly otherTree: Tree | undefined;
+}
+
+export interface ObjectRef {
+  readonly kind: string;
+  readonly namespace: string | null;
+  readonly name: string;
+  /** The cluster that the object is in: empty for the one being checked, else the kubeConfig that leads there. */
+  readonly target: string;
+}
+
+/** Where Flux starts in a cluster. */
+export interface Entry {
+  readonly name: string;
+  /** From the repository's root. */
+  readonly path: string;
+  /** The directory that the root source's paths count from; not the root when an OCI artifact is made of a folder. */
+  readonly sourceRoot: string;
+  /** How the entry was found, for `doctor`. */
+  readonly foundBy: string;
+  readonly declaredAt: Place | undefined;
+  /** The root Kustomization, as far as it is known before anything is built. */
+  readonly root: { readonly namespace: string | null; readonly name: string | undefined; readonly spec: JsonObject };
+  /** The root source, when it is described but is not itself in Git. */
+  readonly rootSource: (ObjectRef & { readonly spec: JsonObject }) | undefined;
+  /** Nothing in Git says what the root Kustomization's spec is, unless the build turns it up. */
+  readonly isUnseen: boolean;
+  /** For an inferred entry, the parts that are built one by one, each a directory or some files in one. */
+  readonly parts: readonly { readonly directory: string; readonly files?: readonly string[] }[] | undefined;
+}
+
+export type Provenance =
+  | { readonly inputs: BuildInputs; readonly built: BuiltObject; readonly kustomization: AppliedObject | undefined }
+  | { readonly template: AppliedObject; readonly path: FieldPath };
+
+/** An object as Flux would send it to the API server, but for the owner labels. */
+export interface AppliedObject extends KubeObject, ObjectRef {
+  /** What Flux's inventory knows it by, which leaves out the API version. */
+  readonly key: string;
+  readonly digest: string;
+  readonly applierId: string;
+  readonly provenance: Provenance;
+  readonly isEncrypted: boolean;
+  readonly uses: readonly VariableUse[];
+  /** Variables whose values preflux cannot see and left as `${NAME}`, each with a mark that moves when it may have. */
+  readonly unknowns: Readonly<Record<string, string>>;
+  /** Variables that were filled in from a Secret. */
+  readonly secretVariables: readonly string[];
+  /** Set when substitution fails on this object, whose body is then the unsubstituted one. */
+  readonly substitutionError: Error | undefined;
+}
+
+export interface Source {
+  readonly ref: ObjectRef;
+  readonly object: AppliedObject | undefined;
+  /** Whether a merge of this change reaches the source: `pinned` is this repository at another ref. */
+  readonly relation: "delivers" | "pinned" | "elsewhere";
+  /** `tag v1.0.0` */
+  readonly follows: string;
+  readonly artifact: Artifact | undefined;
+  /** Why there is no artifact. `missing` means that Flux will not get one either. */
+  readonly unread: { readonly reason: string; readonly kind: "unfetched" | "unknown" | "missing" } | undefined;
+  /** For a pinned source, what it would hold if it followed this side. */
+  readonly unpinned: Artifact | undefined;
+  /** Moves whenever Flux would see a new revision. */
+  readonly revision: string;
+  /** Moves whenever the source is told to fetch something else. */
+  readonly signature: string;
+  /** The source's own object, and those that it is made from. */
+  readonly chain: readonly AppliedObject[];
+}
+
+/** A Flux Kustomization or a ResourceSet: something that applies objects and prunes them. */
+export interface Applier extends ObjectRef {
+  readonly id: string;
+  readonly kind: "Kustomization" | "ResourceSet";
+  /** Undefined for a root that is not in Git. */
+  readonly manifest: AppliedObject | undefined;
+  readonly parentId: string | undefined;
+  readonly spec: JsonObject;
+  /** Its real spec is not in Git, so its namespace, variables, decryption and pruning are unknown. */
+  readonly isUnseen: boolean;
+  /** The cluster that its objects go to. */
+  readonly destination: string;
+  readonly source: Source | undefined;
+  readonly inputs: BuildInputs | undefined;
+  readonly variables: Variables | undefined;
+  /** A `partial` build lacks its remote resources. With the last two, `objects` are those of the base, if any. */
+  readonly state: "built" | "partial" | "failed" | "skipped";
+  readonly objects: readonly AppliedObject[];
+  readonly problems: readonly BuildProblem[];
+  /** What could not be checked about it. */
+  readonly skips: readonly string[];
+  /** Something remote was left unfetched because nobody had asked for it. */
+  readonly wantsFetch: boolean;
+}
+
+export interface Cluster {
+  readonly entry: Entry;
+  readonly side: Side;
+  readonly settings: ClusterSettings;
+  /** Parents before their children. */
+  readonly appliers: ReadonlyMap<string, Applier>;
+  readonly index: ObjectIndex;
+  readonly sources: SourceResolver;
+  readonly install: FluxInstall;
+  readonly flux: Version | null;
+  readonly kube: Version | null;
+  readonly behaviours: Behaviours;
+  readonly api: ClusterApi;
+}
+
+/** Whether preflux knows what the applier's objects are on this side. */
+export function isBuilt(applier: Applier): boolean {
+  return applier.state === "built" || applier.state === "partial";
+}
+
+/** Whether a text of `object` stands for a value that preflux cannot see. */
+export function isUnknownText(object: AppliedObject, text: string): boolean {
+  if (text.includes("ENC[AES256_GCM,")) return true;
+  return text.includes("${") && Object.keys(object.unknowns).some((name) => text.includes(`\${${name}`));
+}
+
+/** The applier and those that lead to it, nearest first. */
+export function lineageOf(cluster: Pick<Cluster, "appliers">, id: string | undefined): Applier[] {
+  const lineage: Applier[] = [];
+  for (let applier = cluster.appliers.get(id ?? ""); applier; applier = cluster.appliers.get(applier.parentId ?? "")) {
+    if (lineage.includes(applier)) break;
+    lineage.push(applier);
+  }
+  return lineage;
+}
+
+/** The file that an object came from, if kustomize said which. */
+export function originFileOf({ provenance }: AppliedObject): TreeFile | undefined {
+  if ("template" in provenance) return originFileOf(provenance.template);
+  return provenance.inputs.request.artifact.tree.files.get(provenance.built.origin ?? "");
+}

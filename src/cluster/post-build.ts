@@ -1,0 +1,154 @@
+import { remember, unique } from "../core/collections.js";
+import { sha256 } from "../core/digest.js";
+import { isObject, type JsonObject, objectAt, stringAt, valueAt } from "../core/json.js";
+import { toKubeObject, withCommonMetadata } from "../core/kube-object.js";
+import type { Cache } from "../host/cache.js";
+import type { BuiltObject } from "../kustomize/output.js";
+import { SubstitutionError, substitute, type Variable, type VariableUse } from "../substitution/envsubst.js";
+import { scopeOfKnownKind } from "../versions/api.js";
+import { orYamlError, parseYaml } from "../yaml/parse.js";
+import { YamlError } from "../yaml/text.js";
+import type { AppliedObject, Applier, Provenance } from "./model.js";
+import { objectKey } from "./object-index.js";
+import type { Variables } from "./variables.js";
+
+type Substitution = Pick<AppliedObject, "uses" | "unknowns" | "secretVariables" | "substitutionError">;
+type Owner = Pick<Applier, "id" | "destination" | "spec">;
+
+export const NO_SUBSTITUTION: Substitution = {
+  uses: [],
+  unknowns: {},
+  secretVariables: [],
+  substitutionError: undefined,
+};
+const OPT_OUT = "kustomize.toolkit.fluxcd.io/substitute";
+const HAS_DEFAULT = /^\$\{\w+(:[=\-+?]|=)/;
+
+function optsOut({ body }: BuiltObject): boolean {
+  return ["labels", "annotations"].some((field) => stringAt(body, "metadata", field, OPT_OUT) === "disabled");
+}
+
+function substituteText(text: string, variables: Variables): { text: string; uses: VariableUse[] } {
+  const isOpen = variables.isUnseen || variables.unreadable.length > 0;
+  const lookUp = (name: string): Variable | undefined => {
+    const value = variables.values.get(name);
+    if (value?.text !== undefined) return { known: true, value: value.text };
+    return value || isOpen ? { known: false } : undefined;
+  };
+  const result = substitute(text, lookUp);
+  // A variable that nothing in Git sets is taken at its default, or an edit to that default would be invisible.
+  const maybeSet = result.uses.filter(({ name, outcome }) => outcome === "unknown" && !variables.values.has(name));
+  const defaulted = new Set(maybeSet.map(({ name }) => name));
+  for (const { name, expression } of maybeSet) if (!HAS_DEFAULT.test(expression)) defaulted.delete(name);
+  return defaulted.size === 0 ? result : substitute(text, (name) => (defaulted.has(name) ? undefined : lookUp(name)));
+}
+
+function substituteIn(built: BuiltObject, variables: Variables | undefined): Substitution & { text?: string } {
+  if (!variables || built.text === undefined || optsOut(built)) return NO_SUBSTITUTION;
+  if (variables.isUnseen && variables.values.size === 0) {
+    const names = [...built.text.matchAll(/\$\{(\w+)/g)].map(([, name]) => [name, ""]);
+    return { ...NO_SUBSTITUTION, unknowns: Object.fromEntries(names) };
+  }
+  try {
+    const { text, uses } = substituteText(built.text, variables);
+    const unknown = uses.filter(({ outcome }) => outcome === "unknown");
+    const markOf = (name: string): string =>
+      [
+        variables.values.get(name)?.mark,
+        ...unique(unknown.flatMap((use) => (use.name === name && !use.bare ? use.expression : []))),
+      ].join("");
+    return {
+      text: text === built.text ? undefined : text,
+      uses,
+      unknowns: Object.fromEntries(unknown.map(({ name }) => [name, markOf(name)])),
+      secretVariables: unique(uses.flatMap(({ name }) => (variables.values.get(name)?.isSecret ? name : []))),
+      substitutionError: undefined,
+    };
+  } catch (error) {
+    if (!(error instanceof SubstitutionError)) throw error;
+    return variables.isUnseen ? NO_SUBSTITUTION : failedSubstitution(built, error);
+  }
+}
+
+function failedSubstitution(built: BuiltObject, substitutionError: Error): Substitution {
+  const names = [...(built.text ?? "").matchAll(/\$\{(\w*)/g)].map(([, name]) => [name, ""]);
+  return { ...NO_SUBSTITUTION, unknowns: Object.fromEntries(names), substitutionError };
+}
+
+const parsedTexts = new Map<string, (JsonObject | string)[]>();
+
+/** Each text's object, or why it is no longer one. Parsing is the slow step, so its results are cached. */
+function parseSubstituted(texts: readonly string[], cache: Cache): (JsonObject | string)[] {
+  if (texts.length === 0) return [];
+  const key = sha256(["substituted 1", ...texts].join("\0"));
+  return remember(parsedTexts, key, () => {
+    const cached = cache.getJson<(JsonObject | string)[]>(key);
+    if (cached) return cached;
+    const results = texts.map((text) => {
+      const value = orYamlError(() => parseYaml(text, "go"));
+      return value instanceof YamlError ? value.message : isObject(value) ? value : "it is not a map";
+    });
+    cache.putJson(key, results);
+    return results;
+  });
+}
+
+export function toAppliedObject(
+  { body, digest }: { body: JsonObject; digest: string },
+  owner: Owner,
+  provenance: Provenance,
+  substitution: Substitution,
+): AppliedObject {
+  const { apiVersion, group, kind, name, namespace: written } = toKubeObject(body);
+  const namespace = scopeOfKnownKind(group, kind) === "cluster" ? null : written;
+  const target = owner.destination;
+  const { uses, unknowns, secretVariables, substitutionError } = substitution;
+  return {
+    apiVersion,
+    group,
+    kind,
+    namespace,
+    name,
+    body,
+    target,
+    key: objectKey({ target, kind, namespace, name }, group),
+    digest,
+    applierId: owner.id,
+    provenance,
+    isEncrypted: valueAt(body, "sops", "mac") !== undefined,
+    uses,
+    unknowns,
+    secretVariables,
+    substitutionError,
+  };
+}
+
+/** What kustomize-controller does to kustomize's output before it applies it. */
+export function postBuild(
+  built: readonly BuiltObject[],
+  owner: Owner & Pick<Applier, "variables" | "manifest"> & { inputs: NonNullable<Applier["inputs"]> },
+  cache: Cache,
+): AppliedObject[] {
+  const common = objectAt(owner.spec, "commonMetadata");
+  const kept = built.filter(({ body }) => !stringAt(body, "apiVersion")?.startsWith("kustomize.config.k8s.io/"));
+  const steps = kept.map((object) => ({ object, substitution: substituteIn(object, owner.variables) }));
+  const parsed = parseSubstituted(
+    steps.flatMap(({ substitution }) => substitution.text ?? []),
+    cache,
+  ).values();
+  return steps.map(({ object, substitution }) => {
+    const result = substitution.text === undefined ? object.body : (parsed.next().value ?? object.body);
+    const isBroken = typeof result === "string";
+    const body = withCommonMetadata(isBroken ? object.body : result, common);
+    const digest = body === object.body ? object.digest : sha256(JSON.stringify(body));
+    const outcome = isBroken
+      ? { ...failedSubstitution(object, new YamlError(result)), uses: substitution.uses }
+      : substitution;
+    return toAppliedObject(
+      { body, digest },
+      owner,
+      { inputs: owner.inputs, built: object, kustomization: owner.manifest },
+      outcome,
+    );
+  });
+}

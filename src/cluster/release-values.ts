@@ -1,0 +1,136 @@
+import { digestOf } from "../core/digest.js";
+import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../core/json.js";
+import { describeObject, isSecret } from "../core/kube-object.js";
+import { type Composed, composeValues, type ValuesEntry, ValuesError } from "../values/compose.js";
+import type { Behaviours } from "../versions/behaviours.js";
+import { type DataEntry, readConfigData } from "./config-data.js";
+import { type AppliedObject, isUnknownText, type ObjectRef } from "./model.js";
+import type { ObjectIndex } from "./object-index.js";
+
+/** One entry of `valuesFrom`. */
+export interface ValuesReference {
+  readonly position: number;
+  readonly ref: ObjectRef;
+  readonly key: string;
+  readonly targetPath: string | undefined;
+  readonly isOptional: boolean;
+  readonly object: AppliedObject | undefined;
+  readonly data: DataEntry | undefined;
+  readonly state: "read" | "encrypted" | "not-in-git" | "key-missing";
+}
+
+export interface ValuesFailure {
+  readonly reference: ValuesReference;
+  readonly cause: string;
+  /** Within the entry's content. */
+  readonly line: number | undefined;
+}
+
+/** The values that helm-controller hands to Helm. */
+export interface ReleaseValues {
+  readonly references: readonly ValuesReference[];
+  /** The references behind the layers of `composed`, but for the last layer, which is the inline values. */
+  readonly layers: readonly ValuesReference[];
+  readonly composed: Composed;
+  readonly failure: ValuesFailure | undefined;
+  /** What of the values preflux cannot see. */
+  readonly unknowns: readonly string[];
+  /** Moves whenever those unseen parts may have. */
+  readonly unknownsMark: string;
+}
+
+function referencesOf(release: AppliedObject, index: ObjectIndex): ValuesReference[] {
+  return listAt(release.body, "spec", "valuesFrom").map((entry, position) => {
+    const { target, namespace } = release;
+    const ref = { target, namespace, kind: stringAt(entry, "kind") ?? "", name: stringAt(entry, "name") ?? "" };
+    const key = stringAt(entry, "valuesKey") || "values.yaml";
+    const found = readConfigData(index, ref);
+    const data = found?.entries.get(key);
+    const withoutData = found?.hasAllKeys && !isUnknownText(release, key) ? "key-missing" : "not-in-git";
+    return {
+      position,
+      ref,
+      key,
+      targetPath: stringAt(entry, "targetPath") || undefined,
+      isOptional: valueAt(entry, "optional") === true,
+      object: found?.object,
+      data,
+      state: data ? (data.text === undefined ? "encrypted" : "read") : withoutData,
+    };
+  });
+}
+
+export function isFromSecret({ object }: ValuesReference): boolean {
+  return object !== undefined && isSecret(object);
+}
+
+/** Names of the unseen variables that a part of `object` uses. */
+function unknownsIn(object: AppliedObject | undefined, text: string): [string, string][] {
+  return Object.entries(object?.unknowns ?? {}).filter(([name]) => text.includes(`\${${name}`));
+}
+
+export function releaseValues(release: AppliedObject, index: ObjectIndex, behaviours: Behaviours): ReleaseValues {
+  const references = referencesOf(release, index);
+  const layers = references.filter(({ state }) => state === "read");
+  const inline = objectAt(release.body, "spec", "values") ?? {};
+  const entries = layers.map(({ data, targetPath, position }): ValuesEntry => {
+    const literal = valueAt(release.body, "spec", "valuesFrom", position, "literal") === true;
+    return { content: data?.text ?? "", targetPath, literal };
+  });
+  const hidden = references.filter(({ state }) => state === "encrypted" || state === "not-in-git");
+  const variables = new Map([
+    ...unknownsIn(release, JSON.stringify(inline)),
+    ...layers.flatMap(({ object, data }) => unknownsIn(object, data?.text ?? "")),
+  ]);
+  const unknowns = [
+    ...hidden.map(
+      ({ ref, state }) => `${describeObject(ref)} ${state === "encrypted" ? "is encrypted" : "is not in Git"}`,
+    ),
+    ...[...variables.keys()].sort().map((name) => `the value of \${${name}} is not in Git`),
+    ...(release.isEncrypted ? ["its inline values are encrypted"] : []),
+  ];
+  const unknownsMark = digestOf([
+    // Ciphertext that stays the same may move to a Secret of another name.
+    hidden.map(({ ref, key, targetPath, data }) => [data?.mark ?? [ref.kind, ref.name, key], targetPath]),
+    Object.fromEntries(variables),
+  ]);
+  return {
+    references,
+    layers,
+    unknowns,
+    unknownsMark,
+    ...compose({ references, layers, entries, inline }, behaviours),
+  };
+}
+
+interface Layers extends Pick<ReleaseValues, "references" | "layers"> {
+  readonly entries: readonly ValuesEntry[];
+  readonly inline: JsonObject;
+}
+
+function compose(given: Layers, behaviours: Behaviours): Pick<ReleaseValues, "composed" | "failure"> {
+  const forgives = behaviours.optionalValuesForgiveMissingKey;
+  const lacking = given.references.find(
+    ({ state, isOptional }) => state === "key-missing" && !(isOptional && forgives),
+  );
+  const failure = lacking && { reference: lacking, cause: `has no key ${lacking.key}`, line: undefined };
+  try {
+    return { composed: composeValues(given.entries, given.inline, behaviours), failure };
+  } catch (error) {
+    const reference = error instanceof ValuesError ? given.layers[error.entry] : undefined;
+    if (!reference || !(error instanceof ValuesError)) throw error;
+    const composed = composeValues(
+      given.entries.map(() => ({ content: "" })),
+      given.inline,
+      behaviours,
+    );
+    return {
+      composed,
+      failure: failure ?? {
+        reference,
+        cause: `has a key ${reference.key} that cannot be used: ${error.message}`,
+        line: error.line,
+      },
+    };
+  }
+}

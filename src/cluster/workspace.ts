@@ -1,0 +1,86 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import type { CheckOptions } from "../config/options.js";
+import { CONFIG_FILE, type Config, parseConfig } from "../config/prefluxrc.js";
+import { makeSettings, type Settings } from "../config/settings.js";
+import { PrefluxError } from "../core/errors.js";
+import { resolveInside } from "../core/paths.js";
+import { directoryTree } from "../git/disk.js";
+import { type Revisions, readRevisions } from "../git/revisions.js";
+import { OversizedFile, type Tree } from "../git/tree.js";
+import { Cache, cacheDirectory } from "../host/cache.js";
+import type { Host } from "../host/host.js";
+import { Builder } from "../kustomize/builder.js";
+import { Remote } from "../remote/remote.js";
+import { Toolbox } from "../tools/toolbox.js";
+
+/** What every step of one run shares. */
+export interface Workspace {
+  readonly options: CheckOptions;
+  readonly host: Host;
+  readonly revisions: Revisions;
+  readonly settings: Settings;
+  readonly tools: Toolbox;
+  readonly builder: Builder;
+  readonly remote: Remote;
+  /** Directories outside the repository that stand in for sources, by their path as the config has it. */
+  readonly outsideSources: ReadonlyMap<string, Tree>;
+}
+
+export function hostFor(options: CheckOptions): Host {
+  return {
+    cache: new Cache(cacheDirectory()),
+    offline: options.offline ?? false,
+    log: options.onLog ?? ((): void => {}),
+    progress: options.onProgress ?? ((): void => {}),
+  };
+}
+
+/** Opens the repository, lends it to `work`, and tidies the cache afterwards. */
+export async function withWorkspace<Result>(
+  options: CheckOptions,
+  work: (workspace: Workspace) => Promise<Result>,
+): Promise<Result> {
+  const host = hostFor(options);
+  const revisions = await readRevisions(options);
+  const config = await configIn(revisions.head.tree);
+  const settings = await makeSettings(options, config);
+  const tools = new Toolbox(host);
+  const outsideSources = await readOutsideSources(config, revisions);
+  const [builder, remote] = [new Builder(host, tools), new Remote(host)];
+  try {
+    return await work({ options, host, revisions, settings, tools, builder, remote, outsideSources });
+  } finally {
+    host.cache.trim();
+  }
+}
+
+async function configIn(tree: Tree): Promise<Config> {
+  if (tree.files.get(CONFIG_FILE)?.type === "symlink") {
+    throw new PrefluxError(
+      `${CONFIG_FILE} is a symlink, which preflux does not follow`,
+      "Replace it with a real file.",
+    );
+  }
+  try {
+    return await parseConfig(tree.read(CONFIG_FILE));
+  } catch (error) {
+    if (error instanceof OversizedFile) throw new PrefluxError(`${CONFIG_FILE}: ${error.message}`, "Shorten it.");
+    throw error;
+  }
+}
+
+async function readOutsideSources(config: Config, revisions: Revisions): Promise<Map<string, Tree>> {
+  const trees = new Map<string, Tree>();
+  for (const [source, directory] of Object.entries(config.sources ?? {})) {
+    if (resolveInside("", directory) !== undefined && !/^[a-z]:|\\/i.test(directory)) continue;
+    // In CI the change may be a stranger's, who must not be able to have the runner's files printed.
+    if (process.env.CI && revisions.base) {
+      const merged = await configIn(revisions.base.tree).catch((): Config => ({}));
+      if (merged.sources?.[source] !== directory) continue;
+    }
+    const absolute = resolve(revisions.root, directory);
+    if (existsSync(absolute)) trees.set(directory, await directoryTree(absolute, false));
+  }
+  return trees;
+}

@@ -1,0 +1,86 @@
+import { buildSide } from "../cluster/fleet.js";
+import { withWorkspace } from "../cluster/workspace.js";
+import type { CheckOptions } from "../config/options.js";
+import { PrefluxError } from "../core/errors.js";
+import { describeObject } from "../core/kube-object.js";
+import { countOf, listOf } from "../core/phrases.js";
+import type { Report } from "../core/report.js";
+import { firstEdit } from "../findings/locate.js";
+import type { Sighting } from "../findings/merge.js";
+import type { ClusterPlan } from "../plan/cluster-plan.js";
+import type { Site } from "../plan/observation.js";
+import { undeployedEdits } from "../plan/undeployed.js";
+import { bumpAdvice } from "../rules/effect/chart-edit-ignored.js";
+import { withoutKind } from "../rules/rule.js";
+import { assembleReport } from "./assemble-report.js";
+import { sideOf } from "./review.js";
+
+const RESTART_NOTE =
+  "A restart of source-controller may already have refreshed a stored chart; its edits then ship with the release's next upgrade, or have shipped.";
+const CUT_HISTORY = "the clone's history ends before the chart's last rebuild; `git fetch --unshallow` brings the rest";
+
+function sightingsOf({ name, releases }: ClusterPlan): Sighting[] {
+  return releases.flatMap(({ object, head, charts, ignoredEdit, notDeployed, commits = [] }): Sighting[] => {
+    if (!ignoredEdit || !head || !charts?.head) return [];
+    const { site, ...advice } = bumpAdvice(head, charts.head);
+    const edits = ignoredEdit.files.flatMap(({ before, after }): Site[] => {
+      const place = after && firstEdit(before, after);
+      return place ? [{ place, label: "edited, and never deployed" }] : [];
+    });
+    const message = (subjects: readonly string[]): string =>
+      `Flux never deployed ${countOf(commits.length, "commit")} to ${listOf(subjects.map(withoutKind))}`;
+    return [
+      {
+        cluster: name,
+        rule: "chart-edit-ignored",
+        severity: "error",
+        subject: describeObject(object),
+        message,
+        ...advice,
+        repair: undefined,
+        sites: [...edits, ...site],
+        notDeployed,
+      },
+    ];
+  });
+}
+
+/** Finds the edits already in history that Flux never deployed. They come as releases with the verdict `ignored`. */
+export function audit(options: CheckOptions = {}): Promise<Report> {
+  return withWorkspace({ ...options, head: options.head ?? "HEAD", baseCommit: null }, async (workspace) => {
+    const { head } = workspace.revisions;
+    if (!head.commit)
+      throw new PrefluxError("there is no history to audit", "Run preflux audit in a clone that has commits.");
+    const clusters = await buildSide(workspace, sideOf(head, "head"), false);
+    const plans = await Promise.all(
+      clusters.map(async (cluster): Promise<ClusterPlan> => {
+        const releases = await undeployedEdits(workspace, cluster, head.commit);
+        const releaseSkips = new Map(
+          releases.map(({ object, skips = [], stored }) => [
+            object.key,
+            [...skips, ...(stored?.isHistoryCut ? [CUT_HISTORY] : [])],
+          ]),
+        );
+        const nothingElse = {
+          examined: new Set<string>(),
+          objects: { changes: new Map(), withheld: new Map() },
+          faults: { base: [], head: [] },
+          unverified: [],
+        };
+        return { name: cluster.entry.name, base: cluster, head: cluster, releases, releaseSkips, ...nothingElse };
+      }),
+    );
+    const sightings = plans.flatMap(sightingsOf);
+    const review = {
+      workspace,
+      plans,
+      base: head.tree,
+      head: head.tree,
+      changedPaths: [],
+      everything: true,
+      sightings,
+      removedClusters: [],
+    };
+    return assembleReport(review, sightings.length > 0 ? [RESTART_NOTE] : []);
+  });
+}

@@ -1,0 +1,71 @@
+import { buildFleet, noFluxObjects } from "../cluster/fleet.js";
+import type { Entry, Side } from "../cluster/model.js";
+import type { Workspace } from "../cluster/workspace.js";
+import type { Sighting } from "../findings/merge.js";
+import type { Revision } from "../git/revisions.js";
+import { changedPaths } from "../git/tree.js";
+import { planCluster } from "../plan/cluster-plan.js";
+import type { Change } from "../rules/rule.js";
+import { runRules, sightingKey } from "../rules/run-rules.js";
+
+/** A change, what Flux will do with it, and what the rules make of that. */
+export interface Review extends Change {
+  /** Everything at the head was looked at, and not only what the change touches. */
+  readonly everything: boolean;
+  readonly sightings: readonly Sighting[];
+  readonly removedClusters: readonly Entry[];
+}
+
+export function sideOf({ tree }: Revision, revision: string, other?: Revision): Side {
+  return { tree, revision, otherTree: other?.tree };
+}
+
+async function compare(workspace: Workspace, base: Revision | undefined, all: boolean | undefined): Promise<Review> {
+  const { head, root } = workspace.revisions;
+  const changed = base ? changedPaths(base.tree, head.tree) : [];
+  const everything = all ?? changed.length === 0;
+  const baseSide = base && changed.length > 0 ? sideOf(base, "base", head) : undefined;
+  const { pairs, removed } = await buildFleet(workspace, baseSide, sideOf(head, "head", base), everything);
+  const isBlank = ({ head: { index, appliers, entry } }: (typeof pairs)[number]): boolean =>
+    !entry.declaredAt &&
+    !index.all.some(({ group }) => group.includes("fluxcd.")) &&
+    [...appliers.values()].every(({ state }) => state === "built");
+  if (pairs.every(isBlank)) throw noFluxObjects(workspace.options.paths?.join(", ") || root);
+  const plans = await Promise.all(
+    pairs.map((pair) => planCluster(workspace, pair, { everything, baseCommit: base?.commit })),
+  );
+  const change = { workspace, plans, base: (base ?? head).tree, head: head.tree, changedPaths: changed };
+  return { ...change, everything, sightings: await runRules(change, everything), removedClusters: removed };
+}
+
+/** Keeps of `whole` what `recent` has too: what is new since some commit, and still holds against the merge base. */
+function narrowed(whole: Review, recent: Review): Review {
+  const sightings = new Set(recent.sightings.map(sightingKey));
+  const plans = whole.plans.map((plan) => {
+    const other = recent.plans.find(({ name }) => name === plan.name);
+    const touched = new Set(
+      other?.releases.flatMap(({ object, verdict }) => (verdict === "unchanged" ? [] : [object.key])),
+    );
+    const changes = new Map([...plan.objects.changes].filter(([key]) => other?.objects.changes.has(key)));
+    return {
+      ...plan,
+      releases: plan.releases.filter(({ object }) => touched.has(object.key)),
+      objects: { ...plan.objects, changes },
+    };
+  });
+  return {
+    ...whole,
+    plans,
+    changedPaths: recent.changedPaths,
+    sightings: whole.sightings.filter((each) => sightings.has(sightingKey(each))),
+  };
+}
+
+export async function reviewChange(workspace: Workspace): Promise<Review> {
+  const { options, revisions } = workspace;
+  const all = options.all ?? (options.staged || options.since ? false : undefined);
+  const whole = await compare(workspace, revisions.base, all);
+  return revisions.since && !whole.everything
+    ? narrowed(whole, await compare(workspace, revisions.since, false))
+    : whole;
+}

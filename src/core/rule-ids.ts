@@ -1,0 +1,46 @@
+export const RULE_IDS = [
+  "chart-edit-ignored",
+  "values-edit-ignored",
+  "field-ignored",
+  "crd-edit-ignored",
+  "chart-lock-stale",
+  "file-not-applied",
+  "patch-matches-nothing",
+  "force-ignored",
+  "suspended",
+  "source-pinned",
+  "not-checked",
+  "no-retries",
+  "api-not-served",
+  "api-deprecated",
+  "schema-invalid",
+  "field-dropped",
+  "kubernetes-unsupported",
+  "cli-skew",
+  "flux-upgrade",
+  "yaml-invalid",
+  "build-failed",
+  "render-failed",
+  "values-file-missing",
+  "values-from-invalid",
+  "reference-missing",
+  "dependency-cycle",
+  "variable-undefined",
+  "variable-retyped",
+  "sops-not-decrypted",
+  "namespace-missing",
+  "label-invalid",
+  "immutable-field",
+  "release-reinstall",
+  "objects-recreated",
+  "ownership-race",
+  "duplicate-owner",
+  "data-loss",
+  "object-orphaned",
+] as const;
+
+export type RuleId = (typeof RULE_IDS)[number];
+
+export function isRuleId(text: string): text is RuleId {
+  return (RULE_IDS as readonly string[]).includes(text);
+}

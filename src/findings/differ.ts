@@ -1,0 +1,57 @@
+import type { Workspace } from "../cluster/workspace.js";
+import { lazy } from "../core/collections.js";
+import { describeObject } from "../core/kube-object.js";
+import type { ImageChange } from "../core/report.js";
+import type { Render } from "../helm/render.js";
+import type { RenderedObject } from "../helm/rendered.js";
+import { type Comparison, changedPairs } from "../plan/comparison.js";
+import type { ObjectChange } from "../plan/object-changes.js";
+import { maskApplied, maskRender } from "./masking.js";
+import { type BodyPair, imageChanges, unifiedDiff } from "./object-diff.js";
+import { Secrets } from "./secrets.js";
+
+export interface Diff {
+  readonly text: string | null;
+  readonly images: ImageChange[];
+}
+
+/** Makes the diffs of one report. It has to learn of every render first, since any of them may reveal a secret. */
+export class Differ {
+  readonly secrets = new Secrets();
+  private readonly views = new Map<Render, () => RenderedObject[]>();
+
+  async learn(workspace: Workspace, renders: Iterable<Render | undefined>): Promise<void> {
+    const fresh = [...new Set(renders)].flatMap((render) => (render && !this.views.has(render) ? [render] : []));
+    await Promise.all(
+      fresh.map(async (render) => {
+        this.secrets.addRender(render);
+        this.views.set(render, lazy(await maskRender(workspace, render, this.secrets)));
+      }),
+    );
+  }
+
+  ofRenders(comparison: Comparison | undefined): Diff {
+    const pairs = comparison ? changedPairs(comparison, (render) => (render && this.views.get(render)?.()) ?? []) : [];
+    return this.ofPairs(
+      pairs.map(({ before, after }) => ({
+        title: this.titleOf(after ?? before),
+        before: before?.body,
+        after: after?.body,
+      })),
+    );
+  }
+
+  /** `wasRendered` says that the secrets among a release's inline values are known. */
+  ofObject({ before, after }: ObjectChange, wasRendered: boolean): Diff {
+    const [old, now] = [before, after].map((object) => object && maskApplied(object, this.secrets, !wasRendered));
+    return this.ofPairs([{ title: this.titleOf(after ?? before), before: old, after: now }]);
+  }
+
+  private titleOf(object: Parameters<typeof describeObject>[0] | undefined): string {
+    return object ? describeObject(object) : "";
+  }
+
+  private ofPairs(pairs: readonly BodyPair[]): Diff {
+    return { text: pairs.map(unifiedDiff).join("") || null, images: imageChanges(pairs) };
+  }
+}

@@ -1,0 +1,91 @@
+import { diffArrays } from "diff";
+import { plainEntriesOf } from "../cluster/config-data.js";
+import type { AppliedObject } from "../cluster/model.js";
+import { remember } from "../core/collections.js";
+import { differingPaths, stringAt, valueAt } from "../core/json.js";
+import type { TreeFile } from "../git/tree.js";
+import type { FieldSite, Site } from "../plan/observation.js";
+import { type Place, placeOfField, startOf, textOf } from "../sources/place.js";
+import { readableDocuments } from "../yaml/parse.js";
+import { type Origin, originOf, within } from "./origin.js";
+
+export function placeOfOrigin({ file, field }: Origin, part?: "key" | "value"): Place {
+  return field ? placeOfField(file, field, part) : startOf(file);
+}
+
+function placeInside(origin: Origin, { object, path, inside }: FieldSite): Place | undefined {
+  const { file, field } = origin;
+  if (!inside) return undefined;
+  if ("text" in inside) {
+    const first = field?.value.line ?? 1;
+    const lines = textOf(file)
+      .split("\n")
+      .slice(first - 1, field?.lastLine);
+    const index = lines.findIndex((line) => line.includes(inside.text));
+    return index < 0
+      ? undefined
+      : { file, line: first + index, column: (lines[index]?.indexOf(inside.text) ?? 0) + 1, width: inside.text.length };
+  }
+  if ("line" in inside)
+    return !field || field.style === "block"
+      ? { file, line: (field?.value.line ?? 0) + inside.line, column: 1, width: 0 }
+      : undefined;
+  const content =
+    plainEntriesOf(object).find((entry) => entry.path.join() === path.join())?.text ?? stringAt(object.body, ...path);
+  const [document] = readableDocuments(content ?? "", "go");
+  return document && placeOfOrigin(within(origin, document.field(inside.path)));
+}
+
+/** The line behind a site. For an object from a file that is not in this repository, the Kustomization that brings it. */
+export function placeOf(site: Site): Place | undefined {
+  if ("place" in site) return site.place.file.repoPath === undefined ? undefined : site.place;
+  const origin = originOf(site.object, site.path);
+  if (origin?.file.repoPath !== undefined) return placeInside(origin, site) ?? placeOfOrigin(origin, site.part);
+  const { provenance } = site.object;
+  const bringer = "template" in provenance ? provenance.template : provenance.kustomization;
+  return bringer && placeOf({ object: bringer, path: ["spec", "sourceRef", "name"], label: "" });
+}
+
+/** The first field that an edit to an object changes. */
+export function editSite(before: AppliedObject | undefined, after: AppliedObject, label: string): Site {
+  const paths = before ? differingPaths(before.body, after.body) : [];
+  const path = paths.find((each) => valueAt(after.body, ...each) !== undefined) ?? paths[0] ?? ["metadata", "name"];
+  return { object: after, path, label };
+}
+
+const changedLines = new WeakMap<TreeFile, Map<string | undefined, number[]>>();
+
+/** The lines of `after` that are new, or that follow removed ones. */
+export function editedLines(before: TreeFile | undefined, after: TreeFile): number[] {
+  return remember(
+    remember(changedLines, after, () => new Map()),
+    before?.id,
+    () => {
+      if (before?.id === after.id) return [];
+      const lines = textOf(after).split("\n");
+      const parts = before && diffArrays(textOf(before).split("\n"), lines, { maxEditLength: 2000 });
+      if (!parts) return lines.map((_, index) => index + 1);
+      const edited: number[] = [];
+      let line = 1;
+      for (const [index, { added, removed, count }] of parts.entries()) {
+        if (added) edited.push(...Array.from({ length: count }, (_, offset) => line + offset));
+        if (removed && !parts[index + 1]?.added) edited.push(Math.max(1, Math.min(line, lines.length - 1)));
+        if (!removed) line += count;
+      }
+      return edited;
+    },
+  );
+}
+
+/** The first edited line of a file that is more than a comment, marked from where it starts to differ. */
+export function firstEdit(before: TreeFile | undefined, after: TreeFile | undefined): Place | undefined {
+  if (!after) return before && startOf(before);
+  const lines = textOf(after).split("\n");
+  const edited = editedLines(before, after);
+  const isProse = /\.md$/.test(after.repoPath ?? "");
+  const line =
+    edited.find((each) => isProse || !/^\s*(#|\{\{-? *\/\*|$)/.test(lines[each - 1] ?? "")) ?? edited[0] ?? 1;
+  const key = /^\s*(- )?[\w./"'-]+: +(?=\S)/.exec(lines[line - 1] ?? "")?.[0];
+  const isValueEdit = key !== undefined && textOf(before).includes(key);
+  return { file: after, line, column: isValueEdit ? key.length + 1 : 1, width: 0 };
+}

@@ -1,0 +1,65 @@
+import type { Location } from "../core/report.js";
+import type { Tree } from "../git/tree.js";
+import { type Place, textOf } from "../sources/place.js";
+import { countLines, splitDocuments } from "../yaml/text.js";
+import { HIDDEN, SENSITIVE_KEY, type Secrets } from "./secrets.js";
+
+export interface Presentation {
+  readonly head: Tree;
+  readonly secrets: Secrets;
+  /** Files that a secretGenerator reads. */
+  readonly secretFiles: ReadonlySet<string>;
+}
+
+const HARMLESS = /^\s*(- )?(apiVersion|kind|name|namespace|type|metadata): *[\w./${}"'-]*\s*$/;
+const MENTIONS_SECRET =
+  /^[\s{-]*["']?(kind["']?: *["']?Secret["']?,?\s*(#.*)?$|stringData["']?:|secretGenerator:)|[{,] *"?kind"?: *"?Secret\b/m;
+
+/** Goes by the text, since the file may be one that does not parse. */
+function mayHoldSecret(text: string, line: number): boolean {
+  const document = splitDocuments(text).find(
+    ({ text: own, firstLine }) => line <= firstLine + countLines(own.trimEnd()),
+  );
+  const withoutReferences = (document?.text ?? text).replace(
+    /^ +(- )?kind: *["']?Secret["']?\s*\n(?= +(name|valuesKey|optional|targetPath):)|^ +(- )?name:.*\n +kind: *["']?Secret["']?$/gm,
+    "",
+  );
+  return MENTIONS_SECRET.test(withoutReferences) || /^\s*(stringData|secretGenerator):/m.test(document?.text ?? text);
+}
+
+function snippetOf({ file, line }: Place, { secrets, secretFiles }: Presentation): string | undefined {
+  const text = textOf(file);
+  const written = text.split("\n")[line - 1];
+  if (written === undefined || written.includes("\0") || secretFiles.has(file.repoPath ?? "")) return undefined;
+  const isInData =
+    /^\s{2}/.test(written) &&
+    !/^metadata:\n(\s.*\n)*$/.test(
+      `${text
+        .split("\n")
+        .slice(0, line - 1)
+        .join("\n")
+        .replace(/^[\s\S]*\n(?=\S)/, "")}\n`,
+    );
+  if (mayHoldSecret(text, line) && (!HARMLESS.test(written) || isInData)) return undefined;
+  const [, lead, key = ""] = /^([\s-]*["']?([\w.-]+)["']?: +)[^\s{$]/.exec(written) ?? [];
+  return lead && SENSITIVE_KEY.test(key) ? lead + HIDDEN : secrets.hide(written);
+}
+
+export function toLocation(place: Place, label: string, presentation: Presentation): Location {
+  const { file, line, width } = place;
+  const path = file.repoPath ?? "";
+  const written = textOf(file).split("\n")[line - 1] ?? "";
+  const column = width === 0 && place.column === 1 ? Math.max(1, written.search(/\S/) + 1) : place.column;
+  const snippet = snippetOf(place, presentation);
+  // The length of a hidden value is not given away either.
+  const end = width > 0 && snippet === written ? column + width : (snippet?.trimEnd().length ?? 0) + 1;
+  return {
+    file: path,
+    line,
+    column,
+    ...(end > column && { endColumn: end }),
+    label,
+    ...(snippet !== undefined && { snippet }),
+    ...(presentation.head.files.get(path)?.id !== file.id && { side: "base" }),
+  };
+}

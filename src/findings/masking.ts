@@ -1,0 +1,103 @@
+import type { AppliedObject } from "../cluster/model.js";
+import { isFromSecret } from "../cluster/release-values.js";
+import type { Workspace } from "../cluster/workspace.js";
+import { type FieldPath, isObject, type Json, type JsonObject, mapScalars, stringAt, valueAt } from "../core/json.js";
+import { isHelmRelease, isSecret, type KubeObject } from "../core/kube-object.js";
+import type { Release } from "../helm/release.js";
+import { type Render, render } from "../helm/render.js";
+import type { RenderedObject } from "../helm/rendered.js";
+import { coverDifferences, RANDOM } from "../helm/variation.js";
+import { SENSITIVE_KEY, type Secrets, tokenFor } from "./secrets.js";
+
+function maskedBody(
+  object: KubeObject,
+  secrets: Secrets,
+  isSecretAt: (path: FieldPath) => boolean = () => false,
+): JsonObject {
+  const { sops: _sops, ...body } = object.body;
+  const isData = (path: FieldPath): boolean =>
+    isSecret(object) &&
+    (path[0] === "data" || path[0] === "stringData" || String(path[2]).endsWith("last-applied-configuration"));
+  const masked = mapScalars(body, (value, path): Json => {
+    const text = String(value);
+    if (value === null || value === RANDOM || (path.length === 1 && !isData(path))) return value;
+    if (isData(path) || text.includes("ENC[AES256_GCM,") || isSecretAt(path)) return tokenFor(text);
+    const covered = typeof value === "boolean" ? text : secrets.cover(text);
+    return covered === text ? value : covered;
+  });
+  return isObject(masked) ? masked : {};
+}
+
+/**
+ * An applied object with tokens in place of secrets. Where a release's chart was not rendered, nothing shows which
+ * of its values end up in a Secret, so `guess` hides those that are named like one.
+ */
+export function maskApplied(object: AppliedObject, secrets: Secrets, guess: boolean): JsonObject {
+  const written = "built" in object.provenance ? object.provenance.built.body : undefined;
+  return maskedBody(object, secrets, (path) => {
+    const isGuessed =
+      guess &&
+      isHelmRelease(object) &&
+      path[1] === "values" &&
+      SENSITIVE_KEY.test(String(path.at(-1))) &&
+      !/existing/i.test(String(path.at(-1)));
+    const text = object.secretVariables.length > 0 ? (stringAt(written, ...path) ?? "") : "";
+    // In a longer text the value is found by its content, so that the other lines still show.
+    const usesSecret = object.secretVariables.some(
+      (name) => text.includes(`\${${name}`) && (!text.includes("\n") || !text.includes(`\${${name}}`)),
+    );
+    return usesSecret || (isGuessed && typeof valueAt(object.body, ...path) !== "boolean");
+  });
+}
+
+/** Whether a leaf of a release's composed values came from a Secret, through valuesFrom or through a variable. */
+export function secretValueTest(release: Release): ((path: FieldPath, value: Json) => boolean) | undefined {
+  const { layers, composed } = release.values();
+  const variables = [release.object, ...layers.flatMap(({ object }) => object ?? [])].flatMap(
+    ({ secretVariables, applierId }) =>
+      secretVariables.flatMap(
+        (name) => release.cluster.appliers.get(applierId)?.variables?.values.get(name)?.text || [],
+      ),
+  );
+  if (variables.length === 0 && !layers.some(isFromSecret)) return undefined;
+  return (path, value) => {
+    const layer = layers[composed.assignmentsTo(path)[0]?.layer ?? -1];
+    return (layer !== undefined && isFromSecret(layer)) || variables.some((text) => String(value).includes(text));
+  };
+}
+
+/** Another value of the same shape: each letter and digit moves on by one. */
+function shifted(value: Json): Json {
+  if (typeof value === "number") return value + 1;
+  const next = (character: string): string =>
+    ({ z: "a", Z: "A", 9: "1" })[character] ?? String.fromCharCode(character.charCodeAt(0) + 1);
+  return typeof value === "string"
+    ? value.replace(/\{\{.*?\}\}|[a-zA-Z0-9]|[\u0080-\uffff]/g, (match) => (match.length > 1 ? match : next(match)))
+    : value;
+}
+
+/**
+ * A render's objects with tokens in place of secrets. To follow a Secret's values through any template function,
+ * the chart is rendered once more with other values in their place: whatever differs came from them.
+ */
+export async function maskRender(
+  workspace: Workspace,
+  original: Render,
+  secrets: Secrets,
+): Promise<() => RenderedObject[]> {
+  const { request, objects = [] } = original;
+  const isSecretValue = secretValueTest(request.release);
+  let traced: readonly RenderedObject[] = objects;
+  if (isSecretValue) {
+    const found: string[] = [];
+    const values = mapScalars(request.values, (value, path) => {
+      if (value === null || !isSecretValue(path, value)) return value;
+      found.push(String(value));
+      return shifted(value);
+    });
+    const other = isObject(values) && found.length > 0 ? await render(workspace, { ...request, values }) : original;
+    if (other.objects) traced = coverDifferences(objects, other.objects, tokenFor, false);
+    for (const text of found) secrets.add(text, other.objects ? undefined : 1);
+  }
+  return () => traced.map((object) => ({ ...object, body: maskedBody(object, secrets) }));
+}

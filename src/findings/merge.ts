@@ -1,0 +1,117 @@
+import type { Acceptance, Settings } from "../config/settings.js";
+import { groupBy, sortedBy, unique, uniqueBy } from "../core/collections.js";
+import { sha256 } from "../core/digest.js";
+import { listOf } from "../core/phrases.js";
+import type { Finding, Severity } from "../core/report.js";
+import type { RuleId } from "../core/rule-ids.js";
+import type { Tree } from "../git/tree.js";
+import { identityOf, type Observation } from "../plan/observation.js";
+import type { Place } from "../sources/place.js";
+import type { Differ } from "./differ.js";
+import { editedLines, placeOf } from "./locate.js";
+import { type Presentation, toLocation } from "./location.js";
+import { acceptanceFor, isAccepted, isSilencedAt } from "./waivers.js";
+
+/** An observation in one cluster, with the severity that its rule gives it. */
+export interface Sighting extends Observation {
+  readonly cluster: string;
+  readonly severity: Severity;
+}
+
+interface Located {
+  readonly sighting: Sighting;
+  readonly places: readonly { readonly place: Place; readonly label: string }[];
+}
+
+/** The sightings with one cause. */
+export type Group = readonly [Located, ...Located[]];
+
+export const SEVERITIES: readonly Severity[] = ["error", "warning", "notice"];
+
+const lineOf = ({ file, line }: Place): string => `${file.repoPath}:${line}`;
+
+/** Finds each sighting's lines, drops what is excluded or silenced, and groups the rest by cause. */
+export function groupSightings(
+  sightings: readonly Sighting[],
+  settings: Settings,
+): { groups: Group[]; silenced: number } {
+  const located = sightings
+    .map((sighting): Located => {
+      const places = sighting.sites.flatMap((site) => {
+        const place = placeOf(site);
+        return place ? [{ place, label: site.label }] : [];
+      });
+      return { sighting, places };
+    })
+    .filter(({ places }) => !places[0] || !settings.isExcluded(places[0].place.file.repoPath ?? ""));
+  const causeOf = ({ sighting: { rule, cause, detail, subject }, places }: Located): string =>
+    `${rule} ${cause ?? `${places[0] ? lineOf(places[0].place) : subject} ${detail}`}`;
+  const isSilenced = ({ sighting, places }: Located): boolean =>
+    places.some(({ place }) => isSilencedAt(place, sighting.rule));
+  const bySeverity = sortedBy(located, ({ sighting }) => String(SEVERITIES.indexOf(sighting.severity)));
+  const groups = groupBy(
+    bySeverity.filter((each) => !isSilenced(each)),
+    causeOf,
+  );
+  const silenced = unique(located.filter(isSilenced).map(causeOf)).length;
+  return { groups: [...groups.values()], silenced };
+}
+
+export interface FindingContext extends Presentation {
+  readonly base: Tree | undefined;
+  readonly differ: Differ;
+  readonly accepted: readonly Acceptance[];
+  /** Whether the rule is about something that may well be meant. */
+  isAcceptable(rule: RuleId): boolean;
+}
+
+function changedLineFirst(places: Located["places"], { base, head }: FindingContext): Located["places"] {
+  const isChanged = ({ place: { file, line } }: Located["places"][number]): boolean =>
+    head.files.get(file.repoPath ?? "")?.id !== file.id ||
+    editedLines(base?.files.get(file.repoPath ?? ""), file).includes(line);
+  const first = base && places.length > 1 ? places.find(isChanged) : undefined;
+  return first ? [first, ...places.filter((each) => each !== first)] : places;
+}
+
+export function toFinding(group: Group, context: FindingContext): Finding {
+  const { secrets, differ } = context;
+  const sightings = group.map(({ sighting }) => sighting);
+  const { rule, severity, message, help, subject } = group[0].sighting;
+  const subjects = unique(sightings.map((each) => each.subject));
+  const others =
+    typeof message === "string" ? subjects.filter((each) => each !== subject && !message.includes(each)) : [];
+  const accepted = sightings.every((each) => isAccepted(each, context.accepted));
+  const acceptances = unique(sightings.map(acceptanceFor));
+  const acceptance = acceptances.length <= 3 ? acceptances.join(", ") : rule;
+  const notes = [
+    ...(others.length > 0 ? [`the same goes for ${listOf(others)}`] : []),
+    ...(group[0].sighting.notes ?? []),
+    ...(context.isAcceptable(rule) && !accepted && severity !== "notice"
+      ? [`if this is meant, add to a commit message: Preflux-Accept: ${acceptance}`]
+      : []),
+  ];
+  const places = changedLineFirst(
+    uniqueBy(
+      group.flatMap((each) => each.places),
+      ({ place }) => lineOf(place),
+    ),
+    context,
+  );
+  return {
+    rule,
+    severity,
+    message: secrets.hide(typeof message === "string" ? message : message(subjects)),
+    help: secrets.hide(help),
+    notes: notes.map((note) => secrets.hide(note)),
+    clusters: unique(sightings.map(({ cluster }) => cluster))
+      .filter(Boolean)
+      .sort(),
+    fixable: sightings.some(({ repair }) => repair !== undefined),
+    accepted,
+    ignoredDiff: differ.ofRenders(sightings.find(({ notDeployed }) => notDeployed)?.notDeployed).text,
+    fingerprint: sha256(
+      secrets.hide(sightings.map((each) => `${identityOf(each)}|${each.cluster}`).sort()[0] ?? ""),
+    ).slice(0, 32),
+    locations: places.map(({ place, label }) => toLocation(place, secrets.hide(label), context)),
+  };
+}

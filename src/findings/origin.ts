@@ -1,0 +1,175 @@
+import { type AppliedObject, originFileOf } from "../cluster/model.js";
+import { type FieldPath, isObject, type Json, listAt, sameJson, stringAt, stringsAt, valueAt } from "../core/json.js";
+import { type KubeObject, toKubeObject } from "../core/kube-object.js";
+import { baseName, resolveInside } from "../core/paths.js";
+import type { TreeFile } from "../git/tree.js";
+import type { BuildInputs } from "../kustomize/inputs.js";
+import type { BuiltObject } from "../kustomize/output.js";
+import { targetSelects } from "../kustomize/patch-target.js";
+import { documentsOfPatch, manifestsInReach, type Patch, patchesOf } from "../kustomize/patches.js";
+import { documentsOf, textOf } from "../sources/place.js";
+import type { Field, YamlDocument } from "../yaml/document.js";
+
+/** Where the user wrote a field. With no `field`, the whole file is the value, as for a generator's input. */
+export interface Origin {
+  readonly file: TreeFile;
+  readonly field: Field | undefined;
+}
+
+/** An object as its manifest has it. */
+export interface Manifest {
+  readonly file: TreeFile;
+  readonly document: YamlDocument;
+  /** Where the object is in the document, which may be a List. */
+  readonly prefix: FieldPath;
+  readonly written: KubeObject;
+}
+
+function manifestsIn(file: TreeFile): Manifest[] {
+  return documentsOf(file, "kustomize").flatMap((document) => {
+    const isList = stringAt(document.value, "kind")?.endsWith("List") && listAt(document.value, "items").length > 0;
+    const prefixes: FieldPath[] = isList ? listAt(document.value, "items").map((_, index) => ["items", index]) : [[]];
+    return prefixes.flatMap((prefix) => {
+      const body = valueAt(document.value, ...prefix);
+      return isObject(body) ? { file, document, prefix, written: toKubeObject(body) } : [];
+    });
+  });
+}
+
+/** The manifest that an object was built from. Its name may have gained a prefix or suffix, or been replaced. */
+export function manifestOf(object: AppliedObject): Manifest | undefined {
+  if (!("built" in object.provenance)) return undefined;
+  const { inputs, built } = object.provenance;
+  const { kind, name, namespace } = toKubeObject(built.body);
+  const origin = originFileOf(object);
+  // A patch that replaces all annotations takes kustomize's note of the origin with it.
+  const listed = inputs.request.artifact.tree.entries(inputs.layers.flatMap(({ manifests }) => manifests));
+  const files = origin ? [origin] : listed.flatMap(([, file]) => (textOf(file).includes(kind) ? [file] : []));
+  const score = ({ written }: Manifest): number =>
+    (written.name === name ? 1000 : name.includes(written.name) ? written.name.length * 2 : 0) +
+    Number(written.namespace === namespace);
+  const candidates = files.flatMap(manifestsIn).filter(({ written }) => written.kind === kind);
+  return candidates.sort((a, b) => score(b) - score(a))[0];
+}
+
+/** A field of YAML that is itself the text of `host`. Lines can be told only inside a block scalar. */
+export function within(host: Origin, inner: Field): Origin {
+  if (!host.field) return { file: host.file, field: inner };
+  if (host.field.style !== "block") return host;
+  const above = host.field.value.line;
+  const indent = Math.max(
+    0,
+    textOf(host.file)
+      .split("\n")
+      .slice(above)
+      .find((line) => line.trim() !== "")
+      ?.search(/\S/) ?? 0,
+  );
+  const shift = ({ line, column }: Field["key"]): Field["key"] => ({ line: line + above, column: column + indent });
+  return {
+    file: host.file,
+    field: { ...inner, key: shift(inner.key), value: shift(inner.value), lastLine: inner.lastLine + above },
+  };
+}
+
+/** A field of a patch's entry in its kustomization file, or in the Flux Kustomization that adds it. */
+export function originOfPatchEntry(
+  { layer, path }: Patch,
+  kustomization: AppliedObject | undefined,
+  ...rest: FieldPath
+): Origin | undefined {
+  const [list = "", index = 0] = path;
+  const own = listAt(layer.written, list).length;
+  if (Number(index) >= own)
+    return kustomization && originOf(kustomization, ["spec", list, Number(index) - own, ...rest]);
+  const document = layer.file && documentsOf(layer.file, "go")[0];
+  return layer.file && document && { file: layer.file, field: document.field([...path, ...rest]) };
+}
+
+/** Where in a patch's document a field gets the value `final`, if it does. */
+function settingIn(document: YamlDocument, path: FieldPath, final: Json | undefined): FieldPath | undefined {
+  const gives = (value: Json | undefined): boolean =>
+    value !== undefined && (typeof final === "object" || sameJson(value, final));
+  if (!Array.isArray(document.value)) return gives(valueAt(document.value, ...path)) ? path : undefined;
+  for (const [index, operation] of [...document.value.entries()].reverse()) {
+    const steps = (stringAt(operation, "path") ?? "")
+      .split("/")
+      .slice(1)
+      .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+    const rest = path.slice(steps.length);
+    const leadsThere =
+      steps.length <= path.length && steps.every((step, at) => step === String(path[at]) || step === "-");
+    if (leadsThere && gives(valueAt(operation, "value", ...rest)))
+      return rest.length > 0 ? [index, "value", ...rest] : [index, "path"];
+  }
+  return undefined;
+}
+
+function patchedOrigin(object: AppliedObject, manifest: Manifest | undefined, path: FieldPath): Origin | undefined {
+  if (!("built" in object.provenance)) return undefined;
+  const { inputs, built, kustomization } = object.provenance;
+  const forms = [toKubeObject(built.body), ...(manifest ? [manifest.written] : [])];
+  for (const patch of patchesOf(inputs).reverse()) {
+    const { target } = patch;
+    if (built.origin && !manifestsInReach(inputs, patch.layer).has(built.origin)) continue;
+    for (const document of documentsOfPatch(patch).toReversed()) {
+      const isAimed = (form: KubeObject): boolean =>
+        target
+          ? targetSelects(target, form)
+          : form.kind === stringAt(document.value, "kind") &&
+            form.name === stringAt(document.value, "metadata", "name");
+      const setting = forms.some(isAimed) && settingIn(document, path, valueAt(built.body, ...path));
+      if (!setting) continue;
+      const host = patch.file
+        ? { file: patch.file, field: undefined }
+        : originOfPatchEntry(patch, kustomization, "patch");
+      return host && within(host, document.field(setting));
+    }
+  }
+  return undefined;
+}
+
+/** A key of a generated ConfigMap or Secret comes from a file, a line of an env file, or a literal. */
+function generatedOrigin(inputs: BuildInputs, built: BuiltObject, path: FieldPath): Origin | undefined {
+  const { tree } = inputs.request.artifact;
+  const { kind, name } = toKubeObject(built.body);
+  const list = kind === "Secret" ? "secretGenerator" : "configMapGenerator";
+  const key = path[0] === "data" ? String(path[1]) : undefined;
+  let fallback: Origin | undefined;
+  for (const layer of inputs.layers.toReversed()) {
+    for (const [index, generator] of listAt(layer.written, list).entries()) {
+      const document = layer.file && documentsOf(layer.file, "go")[0];
+      if (!layer.file || !document || !name.includes(stringAt(generator, "name") ?? "\0")) continue;
+      const fileAt = (entry: string | undefined): TreeFile | undefined =>
+        tree.files.get(resolveInside(layer.directory, entry?.slice(entry.indexOf("=") + 1) ?? "\0") ?? "");
+      const file = fileAt(
+        stringsAt(generator, "files").find(
+          (entry) => entry.startsWith(`${key}=`) || (!entry.includes("=") && baseName(entry) === key),
+        ),
+      );
+      const env = stringsAt(generator, "envs")
+        .map(fileAt)
+        .find((each) => `\n${textOf(each)}`.includes(`\n${key}=`));
+      const literal = stringsAt(generator, "literals").findIndex((entry) => entry.startsWith(`${key}=`));
+      if (file ?? env) return { file: (file ?? env) as TreeFile, field: undefined };
+      if (literal >= 0) return { file: layer.file, field: document.field([list, index, "literals", literal]) };
+      fallback = { file: layer.file, field: document.field([list, index, "name"]) };
+    }
+  }
+  return fallback;
+}
+
+/** Where a field of a built object was written: in the last patch that set it, or else in its manifest. */
+export function originOf(object: AppliedObject, path: FieldPath): Origin | undefined {
+  const { provenance } = object;
+  if ("template" in provenance) return originOf(provenance.template, [...provenance.path, ...path]);
+  const manifest = manifestOf(object);
+  const [written, final] = [manifest?.written.body, provenance.built.body].map((body) => valueAt(body, ...path));
+  const isAsWritten =
+    written !== undefined && (typeof final === "object" || sameJson(written, final) || path.join() === "metadata,name");
+  const patched = isAsWritten ? undefined : patchedOrigin(object, manifest, path);
+  if (patched) return patched;
+  if (manifest) return { file: manifest.file, field: manifest.document.field([...manifest.prefix, ...path]) };
+  const top = provenance.inputs.layers.at(-1)?.file;
+  return generatedOrigin(provenance.inputs, provenance.built, path) ?? (top && { file: top, field: undefined });
+}

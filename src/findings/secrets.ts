@@ -1,0 +1,115 @@
+import { plainEntriesOf } from "../cluster/config-data.js";
+import type { Cluster } from "../cluster/model.js";
+import { sha256 } from "../core/digest.js";
+import { isObject, leavesOf } from "../core/json.js";
+import { isSecret, type KubeObject } from "../core/kube-object.js";
+import type { Render } from "../helm/render.js";
+import { RANDOM } from "../helm/variation.js";
+import { readableDocuments } from "../yaml/parse.js";
+
+export const HIDDEN = "<hidden>";
+/** Stands for a secret inside a diff that is being made. Equal secrets get equal tokens, so edits still show. */
+export const TOKEN = /\uE000[0-9a-f]{12}\uE001/g;
+export const SENSITIVE_KEY =
+  /(pass(word|wd|phrase)?|token|secret|(api|access|secret|private|encryption)[_-]?key|credentials?)$/i;
+
+export function tokenFor(secret: string): string {
+  return `\uE000${sha256(secret).slice(0, 12)}\uE001`;
+}
+
+const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const SHORTEST = 4;
+/** Longer secrets are looked for one by one, since a regular expression has a size limit. */
+const LONGEST_IN_PATTERN = 200;
+
+/** The values of Secrets, to be kept out of every text that preflux gives. */
+export class Secrets {
+  private readonly values = new Set<string>();
+  /** Names of objects and clusters, which a report has to show even if a Secret repeats them. */
+  private readonly names = new Set<string>();
+  private readonly pending: Cluster[] = [];
+  private matcher: { pattern: RegExp | undefined; long: string[] } | undefined;
+
+  addCluster(cluster: Cluster): void {
+    this.pending.push(cluster);
+    this.matcher = undefined;
+  }
+
+  /** What a chart writes into a Secret, and the release's values that ended up there. */
+  addRender({ objects = [], request }: Render): void {
+    const texts = objects
+      .filter(isSecret)
+      .flatMap(plainEntriesOf)
+      .map(({ text }) => text);
+    for (const { name } of objects) this.names.add(name);
+    for (const text of texts) this.add(text);
+    if (texts.length === 0) return;
+    for (const [path, value] of [request.values, ...request.chart.defaults.map(({ values }) => values)].flatMap(
+      (each) => [...leavesOf(each)],
+    )) {
+      const leaf = typeof value === "object" ? "" : String(value);
+      const isTelling = (text: string): boolean =>
+        !text.includes("\n") || leaf.length >= 12 || SENSITIVE_KEY.test(String(path.at(-1)));
+      if (leaf.length >= SHORTEST && texts.some((text) => isTelling(text) && text.includes(leaf))) this.add(leaf);
+    }
+  }
+
+  add(value: string, shortest = SHORTEST): void {
+    const text = value.trim();
+    if (text.length < shortest || /^(true|false|null|none)$/i.test(text) || text === RANDOM || /^\$\{\w+\}$/.test(text))
+      return;
+    for (const form of new Set([value, text]))
+      this.values.add(form).add(Buffer.from(form).toString("base64").replace(/=+$/, ""));
+    this.matcher = undefined;
+  }
+
+  /** The text with a token in place of each secret. */
+  cover(text: string): string {
+    const { pattern, long } = this.compiled();
+    let covered = text;
+    for (const secret of long) covered = covered.replaceAll(secret, tokenFor);
+    return pattern ? covered.replace(pattern, tokenFor) : covered;
+  }
+
+  hide(text: string): string {
+    return this.cover(text).replace(TOKEN, HIDDEN);
+  }
+
+  private addSecret(secret: KubeObject): void {
+    for (const { text } of plainEntriesOf(secret)) {
+      if (text.includes("ENC[AES256_GCM,")) continue;
+      this.add(text);
+      if (!/[\n:=]/.test(text)) continue;
+      const maps = readableDocuments(text, "text").filter(({ value }) => isObject(value));
+      const parts =
+        maps.length > 0
+          ? maps.flatMap(({ value }) => [...leavesOf(value)].map(([, leaf]) => leaf))
+          : text.split("\n").map((line) => line.replace(/^\s*[\w.-]+\s*[:=]\s*/, ""));
+      for (const part of parts) if (typeof part === "string") this.add(part);
+    }
+  }
+
+  private compiled(): NonNullable<Secrets["matcher"]> {
+    for (const cluster of this.pending.splice(0)) {
+      for (const name of [
+        cluster.entry.name,
+        ...cluster.index.all.flatMap((object) => [object.name, object.namespace ?? ""]),
+      ])
+        this.names.add(name);
+      for (const secret of cluster.index.all.filter(isSecret)) this.addSecret(secret);
+    }
+    if (this.matcher) return this.matcher;
+    const all = [...this.values].filter((value) => !this.names.has(value)).sort((a, b) => b.length - a.length);
+    // A short secret inside a longer word is chance, and hiding it there would give it away.
+    const parts = all
+      .filter((value) => value.length <= LONGEST_IN_PATTERN)
+      .map((value) =>
+        value.length < 8 ? `(?<![A-Za-z0-9\uE000])${escaped(value)}(?![A-Za-z0-9\uE001])` : escaped(value),
+      );
+    this.matcher = {
+      pattern: parts.length > 0 ? new RegExp(parts.join("|"), "g") : undefined,
+      long: all.filter((value) => value.length > LONGEST_IN_PATTERN),
+    };
+    return this.matcher;
+  }
+}

@@ -1,0 +1,62 @@
+import { createHash } from "node:crypto";
+import { lstatSync, readFileSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import { lazy } from "../core/collections.js";
+import { messageOf, PrefluxError } from "../core/errors.js";
+import { LIMITS } from "../core/limits.js";
+import { oversizedFile } from "./object-store.js";
+import { Tree, type TreeFile } from "./tree.js";
+
+function statOf(file: string): Stats | undefined {
+  try {
+    return lstatSync(file);
+  } catch {
+    return undefined;
+  }
+}
+
+function readOrExplain(file: string): Buffer {
+  try {
+    return readFileSync(file);
+  } catch (error) {
+    throw new PrefluxError(`cannot read ${file}: ${messageOf(error)}`, "Make the file readable, or remove it.");
+  }
+}
+
+/** A file as it is on disk, read on first use. Its id is the one that Git would give it. */
+export function diskFile(file: string, repoPath: string | undefined, algorithm = "sha1"): TreeFile | undefined {
+  const stats = statOf(file);
+  if (!stats?.isFile() && !stats?.isSymbolicLink()) return undefined;
+  const isReadable = stats.isFile() && stats.size <= LIMITS.fileBytes;
+  const content = lazy(() => readOrExplain(file));
+  const id = lazy(() =>
+    isReadable
+      ? createHash(algorithm).update(`blob ${content().length}\0`).update(content()).digest("hex")
+      : `unread:${stats.size}:${stats.mtimeMs}`,
+  );
+  const read = (): Buffer => {
+    if (!isReadable) throw oversizedFile();
+    return content();
+  };
+  return {
+    get id(): string {
+      return id();
+    },
+    type: stats.isFile() ? "file" : "symlink",
+    repoPath,
+    store: { read, preload: async () => {} },
+  };
+}
+
+/** The files of a directory that Git does not manage. `isChecked` says whether findings may point into it. */
+export async function directoryTree(directory: string, isChecked: boolean): Promise<Tree> {
+  const { glob } = await import("glob");
+  const ignore = ["**/.git/**", "**/node_modules/**"];
+  const paths = await glob("**", { cwd: directory, dot: true, nodir: true, posix: true, ignore });
+  return new Tree(
+    paths.sort().flatMap((path) => {
+      const file = diskFile(join(directory, path), isChecked ? path : undefined);
+      return file ? [[path, file] as const] : [];
+    }),
+  );
+}

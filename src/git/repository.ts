@@ -1,0 +1,139 @@
+import { existsSync } from "node:fs";
+import { dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { remember } from "../core/collections.js";
+import { PrefluxError } from "../core/errors.js";
+import { parentOf } from "../core/paths.js";
+import { type RunResult, run } from "../host/process.js";
+import { diskFile } from "./disk.js";
+import { type GitInvocation, ObjectStore } from "./object-store.js";
+import { Tree, type TreeFile } from "./tree.js";
+
+const TYPE_BY_MODE: Readonly<Record<string, TreeFile["type"]>> = { "120000": "symlink", "160000": "submodule" };
+const READ_ONLY = { GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };
+
+/** A Git repository, which is only ever read. */
+export class Repository {
+  readonly root: string;
+  readonly gitDirectory: string;
+  /** Where the user stands, from the root. */
+  readonly prefix: string;
+  private readonly invocation: GitInvocation;
+  private readonly store: ObjectStore;
+  private readonly trees = new Map<string, Promise<Tree>>();
+
+  private constructor(root: string, gitDirectory: string, prefix: string, offline: boolean) {
+    this.root = root;
+    this.gitDirectory = gitDirectory;
+    this.prefix = prefix;
+    // A partial clone would otherwise fetch missing objects on its own.
+    const env = { ...READ_ONLY, GIT_LITERAL_PATHSPECS: "1", ...(offline && { GIT_ALLOW_PROTOCOL: "none" }) };
+    this.invocation = { cwd: root, args: ["-c", "core.quotePath=false", "-c", "log.showSignature=false"], env };
+    this.store = new ObjectStore(this.invocation);
+  }
+
+  /** The repository that holds `directory`, if there is one. */
+  static async open(directory: string, offline: boolean): Promise<Repository | undefined> {
+    const args = ["rev-parse", "--absolute-git-dir", "--show-prefix", "--show-toplevel"];
+    const result = await run("git", args, { cwd: directory, env: READ_ONLY });
+    const [gitDirectory = "", prefix = "", root] = result.stdout.toString().split(/\r?\n/);
+    if (result.ok && root)
+      return new Repository(resolve(root), resolve(gitDirectory), prefix.replace(/\/$/, ""), offline);
+    if (/not a git repository/.test(result.stderr) || (result.interrupted && !hasGitAbove(directory))) return undefined;
+    throw new PrefluxError(
+      `Git cannot open ${directory}: ${result.stderr.split("\n")[0]}`,
+      "Make sure that Git is installed and that `git status` works there.",
+    );
+  }
+
+  git(args: readonly string[], env: Readonly<Record<string, string>> = {}): Promise<RunResult> {
+    const { cwd, args: leading, env: standing } = this.invocation;
+    return run("git", [...leading, ...args], { cwd, env: { ...standing, ...env } });
+  }
+
+  /** The output of a command that is expected to fail now and then, split at `separator`; empty if it does. */
+  async ask(args: readonly string[], separator = "\n"): Promise<string[]> {
+    const result = await this.git(args);
+    return result.ok ? result.stdout.toString().split(separator).filter(Boolean) : [];
+  }
+
+  async commitOf(ref: string): Promise<string | undefined> {
+    if (ref.startsWith("-")) return undefined;
+    return (await this.ask(["rev-parse", "--verify", "--quiet", `${ref}^{commit}`]))[0];
+  }
+
+  async isShallow(): Promise<boolean> {
+    return (await this.ask(["rev-parse", "--is-shallow-repository"]))[0] === "true";
+  }
+
+  async remoteUrls(): Promise<string[]> {
+    const entries = await this.ask(["config", "-z", "--get-regexp", "^remote\\..*\\.(push)?url$"], "\0");
+    return entries.map((entry) => entry.slice(entry.indexOf("\n") + 1));
+  }
+
+  treeAt(commit: string): Promise<Tree> {
+    return remember(this.trees, commit, async () => {
+      const entries = await this.list(["ls-tree", "-r", "-z", "--full-tree", commit]);
+      return new Tree(entries.map((entry) => this.parseEntry(entry, 2)));
+    });
+  }
+
+  async indexTree(): Promise<Tree> {
+    const entries = await this.list(["ls-files", "--stage", "-z"], this.hookIndex());
+    const unmerged = entries.find((entry) => entry[entry.indexOf("\t") - 1] !== "0");
+    if (unmerged) {
+      const path = unmerged.slice(unmerged.indexOf("\t") + 1);
+      throw new PrefluxError(`${path} has a merge conflict`, "Resolve it and stage the result.");
+    }
+    return new Tree(entries.map((entry) => this.parseEntry(entry, 1)));
+  }
+
+  /** What `git add --all` would stage. Clean files are read from Git, as Flux will see them. */
+  async workingTree(): Promise<Tree> {
+    const [staged, dirty] = await Promise.all([
+      this.list(["ls-files", "--stage", "-z"]),
+      this.list(["ls-files", "--modified", "--others", "--exclude-standard", "-z"]),
+    ]);
+    const files = new Map(staged.map((entry) => this.parseEntry(entry, 1)));
+    const algorithm = files.values().next().value?.id.length === 64 ? "sha256" : "sha1";
+    const links = new Set<string>();
+    for (const path of dirty.sort()) {
+      if (files.get(path)?.type === "submodule") continue;
+      const file = isBelowAny(path, links) ? undefined : diskFile(join(this.root, path), path, algorithm);
+      if (file?.type === "symlink") links.add(path);
+      if (file) files.set(path, file);
+      else files.delete(path);
+    }
+    return new Tree(files);
+  }
+
+  /** During `git commit`, what is being committed may be in another index than the usual one. */
+  private hookIndex(): Record<string, string> {
+    const named = process.env.GIT_INDEX_FILE;
+    if (!named) return {};
+    const file = resolve(this.root, named);
+    const fromGitDirectory = relative(this.gitDirectory, file);
+    return fromGitDirectory.startsWith("..") || isAbsolute(fromGitDirectory) ? {} : { GIT_INDEX_FILE: file };
+  }
+
+  private async list(args: readonly string[], env?: Record<string, string>): Promise<string[]> {
+    const result = await this.git(args, env);
+    if (result.ok) return result.stdout.toString().split("\0").filter(Boolean);
+    throw new PrefluxError(`git ${args[0]} failed: ${result.stderr}`, "Check the repository with `git fsck`.");
+  }
+
+  private parseEntry(entry: string, idColumn: number): [string, TreeFile] {
+    const tab = entry.indexOf("\t");
+    const columns = entry.slice(0, tab).split(" ");
+    const repoPath = entry.slice(tab + 1);
+    const type = TYPE_BY_MODE[columns[0] ?? ""] ?? "file";
+    return [repoPath, { id: columns[idColumn] ?? "", type, repoPath, store: this.store }];
+  }
+}
+
+function isBelowAny(path: string, directories: ReadonlySet<string>): boolean {
+  return path !== "" && directories.size > 0 && (directories.has(path) || isBelowAny(parentOf(path), directories));
+}
+
+function hasGitAbove(directory: string): boolean {
+  return existsSync(join(directory, ".git")) || (dirname(directory) !== directory && hasGitAbove(dirname(directory)));
+}

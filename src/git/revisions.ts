@@ -1,0 +1,152 @@
+import { existsSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { CheckOptions } from "../config/options.js";
+import { PrefluxError } from "../core/errors.js";
+import { isYamlPath } from "../core/paths.js";
+import { directoryTree } from "./disk.js";
+import { Repository } from "./repository.js";
+import { Tree } from "./tree.js";
+
+export interface Revision {
+  readonly tree: Tree;
+  /** For the working tree and the index, the commit that they grew from. */
+  readonly commit: string | undefined;
+}
+
+/** The two sides of a change, and what else is known of the place that they were read from. */
+export interface Revisions {
+  readonly root: string;
+  /** Undefined for a plain directory. */
+  readonly repository: Repository | undefined;
+  readonly head: Revision;
+  /** A commit, `index` or `worktree`. */
+  readonly headName: string;
+  readonly base: Revision | undefined;
+  /** Only what is new since this revision is wanted. */
+  readonly since: Revision | undefined;
+  readonly remoteUrls: readonly string[];
+  readonly defaultBranch: string | undefined;
+  readonly notes: readonly string[];
+}
+
+const NO_HISTORY = { base: undefined, since: undefined, remoteUrls: [], defaultBranch: undefined } as const;
+
+export async function readRevisions(options: CheckOptions): Promise<Revisions> {
+  const directory = resolve(options.repo ?? ".");
+  if (!existsSync(directory) || !statSync(directory).isDirectory()) {
+    throw new PrefluxError(`${directory} is not a directory`, "Give --repo a directory inside a Flux repository.");
+  }
+  if (options.staged && options.head) {
+    throw new PrefluxError("--staged and --head both name the head", "Give one of them.");
+  }
+  const repository = await Repository.open(directory, options.offline ?? false);
+  const revisions = repository ? await fromGit(repository, options) : await fromPlainDirectory(directory, options);
+  // Discovery looks into every YAML file, so one batch for each side saves a process for each file.
+  const sides = [revisions.head, revisions.base, revisions.since].flatMap((side) => side?.tree ?? []);
+  await Promise.all(sides.map(preloadYaml));
+  return revisions;
+}
+
+export function preloadYaml(tree: Tree): Promise<void> {
+  return tree.preload(tree.paths.filter((path) => isYamlPath(path) || /(\.sourceignore|\.prefluxrc)$/.test(path)));
+}
+
+async function fromPlainDirectory(root: string, options: CheckOptions): Promise<Revisions> {
+  if (options.base || options.baseCommit || options.head || options.staged || options.since) {
+    throw new PrefluxError(
+      `${root} is not in a Git repository, so it has no revisions to compare`,
+      "Run preflux in a clone, or leave out --base, --head and --staged to check the files as they are.",
+    );
+  }
+  const head = { tree: await directoryTree(root, true), commit: undefined };
+  const notes = ["This is not a Git repository, so the files were checked as they are, with no change to judge."];
+  return { root, repository: undefined, head, headName: "worktree", ...NO_HISTORY, notes };
+}
+
+async function fromGit(repository: Repository, options: CheckOptions): Promise<Revisions> {
+  const [headCommit, defaultRef, remoteUrls, uncommitted] = await Promise.all([
+    options.head ? requireCommit(repository, options.head, "--head") : repository.commitOf("HEAD"),
+    findDefaultRef(repository),
+    repository.remoteUrls(),
+    options.head ? undefined : options.staged ? repository.indexTree() : repository.workingTree(),
+  ]);
+  const at = async (commit: string | undefined): Promise<Revision | undefined> =>
+    commit === undefined ? undefined : { commit, tree: await repository.treeAt(commit) };
+  const notes: string[] = [];
+  const sinceCommit = options.since ? await requireCommit(repository, options.since, "--since") : undefined;
+  let baseCommit = await findBase(repository, options, headCommit, defaultRef?.ref);
+  if (baseCommit === undefined && options.baseCommit !== null) {
+    baseCommit = sinceCommit ?? (options.head ? undefined : headCommit);
+    if (headCommit && !options.staged && !sinceCommit) {
+      notes.push("No default branch was found, so no commit was judged; name the branch to compare with by --base.");
+    }
+  }
+  // Pushing the default branch itself: the merge base is the head, and the change is what the push adds.
+  if (sinceCommit && baseCommit === headCommit && options.head) baseCommit = sinceCommit;
+  const since = options.staged ? headCommit : sinceCommit;
+  const emptyBase = options.staged ? { commit: undefined, tree: new Tree() } : undefined;
+  const [head, base, sinceRevision] = await Promise.all([
+    uncommitted ? { commit: headCommit, tree: uncommitted } : at(headCommit),
+    at(baseCommit),
+    since === baseCommit ? undefined : at(since),
+  ]);
+  return {
+    root: repository.root,
+    repository,
+    head: head ?? { commit: undefined, tree: new Tree() },
+    headName: options.head && headCommit ? headCommit : options.staged ? "index" : "worktree",
+    base: base ?? emptyBase,
+    since: sinceRevision,
+    remoteUrls,
+    defaultBranch: defaultRef?.branch,
+    notes,
+  };
+}
+
+async function requireCommit(repository: Repository, ref: string, flag: string): Promise<string> {
+  const commit = (await repository.commitOf(ref)) ?? (await repository.commitOf(`refs/remotes/origin/${ref}`));
+  if (commit) return commit;
+  throw new PrefluxError(
+    `${flag} ${ref} names no commit in this repository`,
+    (await repository.isShallow())
+      ? "This clone is shallow. Fetch the branch and its history: `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`."
+      : "Check its spelling, or run `git fetch`.",
+  );
+}
+
+async function findDefaultRef(repository: Repository): Promise<{ ref: string; branch: string } | undefined> {
+  const patterns = ["HEAD", "main", "master"].flatMap((name) => [`refs/remotes/*/${name}`, `refs/heads/${name}`]);
+  const lines = await repository.ask(["for-each-ref", "--format=%(refname) %(symref)", ...patterns]);
+  const candidates = lines.map((line) => {
+    const [name = "", target] = line.split(" ");
+    const ref = target || name;
+    const place = name.startsWith("refs/remotes/origin/") ? 0 : name.startsWith("refs/remotes/") ? 1 : 2;
+    const rank = place * 3 + ["HEAD", "main", "master"].indexOf(name.slice(name.lastIndexOf("/") + 1));
+    return { ref, branch: ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, ""), rank };
+  });
+  return candidates.sort((a, b) => a.rank - b.rank)[0];
+}
+
+async function findBase(
+  repository: Repository,
+  options: CheckOptions,
+  headCommit: string | undefined,
+  defaultRef: string | undefined,
+): Promise<string | undefined> {
+  if (options.baseCommit === null) return undefined;
+  if (options.baseCommit) return requireCommit(repository, options.baseCommit, "the base");
+  const other = options.base ? await requireCommit(repository, options.base, "--base") : defaultRef;
+  if (!other || !headCommit) return undefined;
+  // In the middle of a merge, the head already holds the commits that are being merged in.
+  const merging = !options.head && existsSync(join(repository.gitDirectory, "MERGE_HEAD")) ? ["MERGE_HEAD"] : [];
+  const [mergeBase] = await repository.ask(["merge-base", other, headCommit, ...merging]);
+  if (mergeBase) return mergeBase;
+  const isShallow = await repository.isShallow();
+  if (!options.base && !isShallow) return undefined;
+  throw new PrefluxError(
+    `${options.base ?? other} and the head have no commit in common${isShallow ? " in this shallow clone" : ""}`,
+    isShallow
+      ? "Fetch more history with `git fetch --unshallow` or `git fetch --deepen=100`."
+      : "Give --base a branch that this one grew from.",
+  );
+}

@@ -1,0 +1,105 @@
+import type { Workspace } from "../cluster/workspace.js";
+import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../core/json.js";
+import { type KubeObject, toKubeObject, withCommonMetadata } from "../core/kube-object.js";
+import { capabilitiesOf } from "./capabilities.js";
+import type { Chart } from "./chart.js";
+import { helmTemplate } from "./helm-template.js";
+import type { Release } from "./release.js";
+import { explainRenderError, type RenderFailure } from "./render-error.js";
+import { type RenderedDocument, type RenderedObject, renderedKey, toRenderedObject } from "./rendered.js";
+
+export interface RenderRequest {
+  readonly release: Release;
+  readonly chart: Chart;
+  /** With Flux's suffix. */
+  readonly version: string;
+  readonly values: JsonObject;
+  /** The spec whose `postRenderers` and `commonMetadata` apply, if not the release's own. */
+  readonly postRenderSpec?: JsonObject;
+}
+
+export type Render =
+  | { readonly request: RenderRequest; readonly objects: readonly RenderedObject[]; readonly failure?: undefined }
+  | { readonly request: RenderRequest; readonly objects?: undefined; readonly failure: RenderFailure };
+
+/** Kinds that custom resource definitions usually declare cluster-wide, for want of the definition. */
+const LIKELY_CLUSTER_SCOPED = /^Cluster[A-Z]|Class$/;
+
+/** Renders a release as helm-controller does: Helm, then the post-renderers, then `commonMetadata`. */
+export async function render(workspace: Workspace, request: RenderRequest): Promise<Render> {
+  const { release, chart, version, values } = request;
+  const { cluster, spec, identity } = release;
+  const helm = await workspace.tools.helm(cluster.behaviours.embedsHelm4 ? 4 : 3);
+  const result = await helmTemplate(workspace.host, helm, {
+    chart,
+    version,
+    values,
+    releaseName: withoutPlaceholders(identity.name),
+    namespace: withoutPlaceholders(identity.namespace),
+    ...capabilitiesOf(cluster),
+    skipsSchema: ["install", "upgrade"].some((action) => valueAt(spec, action, "disableSchemaValidation") === true),
+    runsTests: valueAt(spec, "test", "enable") === true,
+  });
+  if ("error" in result) return { request, failure: explainRenderError(result.error, chart, cluster.kube !== null) };
+  const documents = await postRender(workspace, request, result.documents);
+  if (!Array.isArray(documents)) return { request, failure: documents };
+  const isClusterScoped = ({ group, kind, namespace }: KubeObject): boolean => {
+    const scope = cluster.api.scopeOf(group, kind);
+    return scope ? scope === "cluster" : namespace === null && LIKELY_CLUSTER_SCOPED.test(kind);
+  };
+  return {
+    request,
+    objects: documents.map((document) => toRenderedObject(document, identity.namespace, isClusterScoped)),
+  };
+}
+
+function withoutPlaceholders(name: string): string {
+  return name.replace(/\$\{(\w*)[^}]*\}/g, (_, variable: string) => variable.toLowerCase().replaceAll("_", "-"));
+}
+
+function postRendersHooks({ cluster, spec }: Release): boolean {
+  const strategy = stringAt(spec, "postRenderStrategy");
+  if (strategy) return strategy !== "nohooks";
+  return cluster.behaviours.postRendersHooks && !cluster.install.featureGate("helm-controller", "UseHelm3Defaults");
+}
+
+async function postRender(
+  workspace: Workspace,
+  { release, postRenderSpec = release.spec }: RenderRequest,
+  rendered: readonly RenderedDocument[],
+): Promise<RenderedDocument[] | RenderFailure> {
+  const isPassed = ({ role }: RenderedDocument): boolean =>
+    role === "resource" || (role === "hook" && postRendersHooks(release));
+  let documents = rendered.filter(isPassed);
+  for (const [position, postRenderer] of listAt(postRenderSpec, "postRenderers").entries()) {
+    const kustomize = objectAt(postRenderer, "kustomize");
+    if (!kustomize || documents.length === 0) continue;
+    const result = await workspace.builder.transform(
+      documents.map(({ body }) => body),
+      kustomize,
+    );
+    if (result.status !== "built") {
+      const cause = `its post-renderer fails: ${result.status === "failed" ? result.problems[0]?.cause : result.reason}`;
+      const help = "correct the patch, or aim it at an object that the chart renders";
+      return {
+        cause,
+        help,
+        places: [],
+        specPath: ["postRenderers", position],
+        assumption: undefined,
+        isInChart: false,
+      };
+    }
+    const keyOf = (body: JsonObject): string => renderedKey(toKubeObject(body));
+    const originals = new Map(documents.map((document) => [keyOf(document.body), document]));
+    documents = result.objects.map(({ body }) => ({
+      template: "",
+      role: "resource",
+      ...originals.get(keyOf(body)),
+      body,
+    }));
+  }
+  const common = objectAt(postRenderSpec, "commonMetadata");
+  const labelled = documents.map((document) => ({ ...document, body: withCommonMetadata(document.body, common) }));
+  return [...labelled, ...rendered.filter((document) => !isPassed(document))];
+}

@@ -1,0 +1,142 @@
+import { join } from "node:path";
+import { remember } from "../core/collections.js";
+import { sha256 } from "../core/digest.js";
+import { isObject, type Json, type JsonObject, listAt, mapScalars } from "../core/json.js";
+import { childPath, relativePath } from "../core/paths.js";
+import { memoryFile, Tree, type TreeFile } from "../git/tree.js";
+import type { Host } from "../host/host.js";
+import { run, withCore } from "../host/process.js";
+import { withScratch } from "../host/scratch.js";
+import { Artifact } from "../sources/artifact.js";
+import type { Tool, Toolbox } from "../tools/toolbox.js";
+import { orYamlError } from "../yaml/parse.js";
+import { YamlError } from "../yaml/text.js";
+import { diagnose, refusals } from "./diagnose.js";
+import { type BuildInputs, collectInputs, type Layer } from "./inputs.js";
+import { type BuiltObject, readOutput } from "./output.js";
+import { needsKubernetesSchema } from "./patches.js";
+import type { BuildProblem } from "./problem.js";
+
+export type BuildResult =
+  | { readonly status: "built"; readonly objects: readonly BuiltObject[] }
+  | { readonly status: "failed"; readonly problems: readonly BuildProblem[] }
+  | { readonly status: "skipped"; readonly reason: string };
+
+type Outcome = { objects: BuiltObject[] } | { error: string; isInterruption?: boolean } | { isRefused: true };
+
+const CACHE_FORMAT = "kustomize 1";
+const EMPTY_SCHEMA = ".preflux-openapi.json";
+const FILLER = ".preflux-empty.yaml";
+
+/** Runs the real kustomize, once for each distinct set of inputs. */
+export class Builder {
+  private readonly host: Host;
+  private readonly tools: Toolbox;
+  private readonly outcomes = new Map<string, Promise<Outcome>>();
+
+  constructor(host: Host, tools: Toolbox) {
+    this.host = host;
+    this.tools = tools;
+  }
+
+  async build(inputs: BuildInputs): Promise<BuildResult> {
+    if (inputs.problems.length > 0) return { status: "failed", problems: inputs.problems };
+    if (inputs.obstacles[0]) return { status: "skipped", reason: inputs.obstacles[0] };
+    const tool = await this.tools.kustomize();
+    const key = keyOf(inputs, tool);
+    const outcome = await remember(
+      this.outcomes,
+      key,
+      async () => this.host.cache.getJson<Outcome>(key) ?? this.runAndKeep(inputs, tool, key),
+    );
+    if ("objects" in outcome) return { status: "built", objects: outcome.objects };
+    if ("isRefused" in outcome) return { status: "failed", problems: refusals(inputs) };
+    if (!outcome.isInterruption) return { status: "failed", problems: diagnose(inputs, outcome.error) };
+    const help = "split the Kustomization, or run kustomize on it to see what takes so much";
+    return {
+      status: "failed",
+      problems: [{ rule: "build-failed", cause: outcome.error, help, places: [], specPath: ["path"] }],
+    };
+  }
+
+  /** Applies the `patches` and `images` of `spec` to objects that are in no file. */
+  transform(objects: readonly JsonObject[], spec: JsonObject): Promise<BuildResult> {
+    const artifact = Artifact.verbatim(
+      Tree.fromContents([["objects.yaml", objects.map((body) => JSON.stringify(body)).join("\n---\n")]]),
+    );
+    const behaviours = { mergesImageOverrides: true, readsLegacyPatches: true };
+    return this.build(collectInputs({ artifact, spec: { ...spec, path: "" }, behaviours }));
+  }
+
+  private async runAndKeep(inputs: BuildInputs, tool: Tool, key: string): Promise<Outcome> {
+    await inputs.request.artifact.tree.preload(inputs.files.keys());
+    if (refusals(inputs).length > 0) return { isRefused: true };
+    const outcome = await withCore(() => {
+      this.host.progress(`building ${inputs.directory || "the root"}`);
+      return withScratch((scratch) => runKustomize(inputs, tool, scratch));
+    });
+    if (!("isInterruption" in outcome)) this.host.cache.putJson(key, outcome);
+    return outcome;
+  }
+}
+
+function keyOf(inputs: BuildInputs, tool: Tool): string {
+  const { artifact, vendored } = inputs.request;
+  const files = [...inputs.files.keys()].map((path) => `${path}\0${artifact.tree.files.get(path)?.id}`);
+  const top = JSON.stringify([inputs.directory, inputs.layers.at(-1)?.content, [...(vendored ?? [])], inputs.variant]);
+  return sha256([CACHE_FORMAT, tool.version, top, ...files].join("\0"));
+}
+
+async function runKustomize(inputs: BuildInputs, tool: Tool, scratch: string): Promise<Outcome> {
+  await stage(inputs).writeTo(scratch);
+  const args = [...tool.args, "--load-restrictor", "LoadRestrictionsNone", join(scratch, inputs.directory)];
+  // Remote bases are fetched beforehand, so kustomize has no business running git.
+  const result = await run(tool.command, args, { cwd: scratch, env: { GIT_ALLOW_PROTOCOL: "none" } });
+  if (result.interrupted) return { error: result.stderr.replace(tool.command, "kustomize"), isInterruption: true };
+  if (!result.ok) return { error: result.stderr.replaceAll(join(scratch, "/"), "").replaceAll(scratch, ".") };
+  const keepsOrigin = listAt(inputs.layers.at(-1)?.content, "buildMetadata").includes("originAnnotations");
+  const objects = orYamlError(() => readOutput(result.stdout.toString(), inputs.directory, keepsOrigin));
+  return objects instanceof YamlError ? { error: `its output was refused: ${objects.message}` } : { objects };
+}
+
+/** The files that kustomize gets. Kustomization files are written anew, so that it follows just what we checked. */
+function stage(inputs: BuildInputs): Tree {
+  const files = new Map<string, TreeFile>(inputs.request.artifact.tree.entries(inputs.files.keys()));
+  for (const layer of inputs.layers) {
+    const content = withLocalReferences(inputs, layer);
+    if (layer.isTop || !layer.isComponent) {
+      // Kustomize refuses a file that lists nothing, where Flux builds nothing.
+      if (listAt(content, "resources").length === 0 && (layer.isTop || inputs.remotes.length > 0))
+        content.resources = [FILLER];
+      files.set(childPath(layer.directory, FILLER), memoryFile(""));
+    }
+    if (layer.isTop) {
+      content.buildMetadata = [...new Set([...listAt(content, "buildMetadata"), "originAnnotations"])];
+      content.sortOptions ??= { order: "fifo" };
+      if (!needsKubernetesSchema(inputs)) {
+        content.openapi = { path: EMPTY_SCHEMA };
+        files.set(childPath(layer.directory, EMPTY_SCHEMA), memoryFile('{"definitions":{}}'));
+      }
+    }
+    files.set(layer.path, memoryFile(JSON.stringify(content)));
+  }
+  return new Tree(files);
+}
+
+/** Points remote entries at their fetched copies, and leaves out those that could not be fetched. */
+function withLocalReferences(inputs: BuildInputs, layer: Layer): JsonObject {
+  const remotes = inputs.remotes.filter((remote) => remote.layer.path === layer.path);
+  const pathKey = (path: readonly (string | number)[]): string => path.join("\0");
+  const byPath = new Map(remotes.map((remote) => [pathKey(remote.path), remote.entry]));
+  const content = mapScalars(layer.content, (value, path): Json => {
+    const entry = byPath.get(pathKey(path));
+    if (entry === undefined || typeof value !== "string") return value;
+    const copy = inputs.request.vendored?.get(entry);
+    return copy === undefined ? null : value.replace(entry, () => `./${relativePath(layer.directory, copy)}`);
+  });
+  if (!isObject(content)) return {};
+  for (const field of ["resources", "bases", "components"]) {
+    if (Array.isArray(content[field])) content[field] = listAt(content, field).filter((entry) => entry !== null);
+  }
+  return content;
+}

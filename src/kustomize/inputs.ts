@@ -1,0 +1,264 @@
+import { type FieldPath, type Json, type JsonObject, listAt, stringAt, stringsAt } from "../core/json.js";
+import { LIMITS } from "../core/limits.js";
+import { childPath, clampPath, relativePath, resolveInside } from "../core/paths.js";
+import type { Tree, TreeFile } from "../git/tree.js";
+import { isRemoteResource } from "../remote/kustomize-url.js";
+import type { Artifact } from "../sources/artifact.js";
+import { documentsOf, type Place, placeInFile, startOf, textOf } from "../sources/place.js";
+import { readableDocuments } from "../yaml/parse.js";
+import { splitDocuments, YamlError } from "../yaml/text.js";
+import {
+  decodeLeniently,
+  isInlineYaml,
+  kustomizationFilesIn,
+  pluginReferencesOf,
+  type Reference,
+  readKustomizationFile,
+  readPluginConfig,
+  referencesOf,
+} from "./kustomization-file.js";
+import { type MergeBehaviours, mergeSpec } from "./merge-spec.js";
+import { type BuildProblem, isOversized, oversizedProblem, yamlProblem } from "./problem.js";
+import { scanDirectory } from "./scan.js";
+
+export interface BuildRequest {
+  readonly artifact: Artifact;
+  /** The Flux Kustomization's spec. */
+  readonly spec: JsonObject;
+  readonly behaviours: MergeBehaviours;
+  /** For a Kustomization that is not in Git: scan leniently, or take just these files. */
+  readonly scan?: "lenient" | readonly string[];
+  /** Where remote resources have been put in the artifact, by the entry that names them. */
+  readonly vendored?: ReadonlyMap<string, string>;
+}
+
+/** One kustomization file of a build. */
+export interface Layer {
+  readonly directory: string;
+  readonly path: string;
+  /** Undefined for the file that Flux generates. */
+  readonly file: TreeFile | undefined;
+  /** What the file itself says. */
+  readonly written: JsonObject;
+  /** What kustomize is given: for the top layer, with the Flux spec merged in. */
+  readonly content: JsonObject;
+  readonly isTop: boolean;
+  readonly isComponent: boolean;
+  /** The manifests and the layers that it lists. */
+  readonly manifests: string[];
+  readonly children: Layer[];
+}
+
+export interface RemoteReference extends Reference {
+  readonly layer: Layer;
+}
+
+/** Everything that one build reads, found without running kustomize. */
+export interface BuildInputs {
+  readonly request: BuildRequest;
+  readonly directory: string;
+  /** Each layer after those that it lists, which is the order in which their patches apply. */
+  readonly layers: Layer[];
+  /** Every file that is read, with the part that it plays. */
+  readonly files: Map<string, Reference["role"] | "kustomization">;
+  readonly remotes: RemoteReference[];
+  readonly problems: BuildProblem[];
+  /** Why preflux cannot build this although Flux may. */
+  readonly obstacles: string[];
+  /** Set when a layer's content was altered for an experiment, and says how. */
+  readonly variant?: string;
+}
+
+/**
+ * Follows every reference from a Kustomization's path. Kustomize is later given only these files, and runs only
+ * if none of the references leaves the artifact: that is the fence which its own CLI lacks.
+ */
+export function collectInputs(request: BuildRequest): BuildInputs {
+  return new InputWalk(request).start();
+}
+
+export function placeInLayer(layer: Layer, path: FieldPath): Pick<BuildProblem, "places" | "specPath"> {
+  const [field, index, ...rest] = path;
+  const own = listAt(layer.written, String(field)).length;
+  if (layer.isTop && typeof index === "number" && index >= own)
+    return { places: [], specPath: [String(field), index - own, ...rest] };
+  return layer.file ? { places: [placeInFile(layer.file, path)] } : { places: [], specPath: ["path"] };
+}
+
+class InputWalk {
+  private readonly inputs: BuildInputs;
+  private readonly artifact: Artifact;
+  private readonly tree: Tree;
+  private readonly finished = new Map<string, Layer | undefined>();
+  private readonly open: string[] = [];
+
+  constructor(request: BuildRequest) {
+    const directory = clampPath(stringAt(request.spec, "path") ?? "");
+    this.inputs = { request, directory, layers: [], files: new Map(), remotes: [], problems: [], obstacles: [] };
+    this.artifact = request.artifact;
+    this.tree = request.artifact.tree;
+  }
+
+  start(): BuildInputs {
+    const { directory } = this.inputs;
+    const at = { places: [], specPath: ["path"] };
+    if (this.tree.isDirectory(directory)) this.enter(directory);
+    else if (this.tree.isFile(directory))
+      this.fail(`its path ${directory} is a file`, "name the directory that holds it", at);
+    else this.reportAbsent(directory, "kustomization path not found: ", at);
+    return this.inputs;
+  }
+
+  private enter(directory: string): Layer | undefined {
+    if (this.finished.has(directory)) return this.finished.get(directory);
+    const layer = this.read(directory, this.open.length === 0);
+    if (layer) {
+      this.open.push(directory);
+      for (const reference of referencesOf(layer.content)) this.follow(layer, reference);
+      this.open.pop();
+      this.inputs.layers.push(layer);
+    }
+    this.finished.set(directory, layer);
+    return layer;
+  }
+
+  private read(directory: string, isTop: boolean): Layer | undefined {
+    const { spec, behaviours, scan } = this.inputs.request;
+    const [first, second] = this.tree.entries(kustomizationFilesIn(this.tree, directory));
+    const [path, file] = first ?? [childPath(directory, "kustomization.yaml"), undefined];
+    if (second) {
+      this.fail(`${directory || "the root"} has more than one kustomization file`, "keep one", {
+        places: [startOf(second[1])],
+      });
+      return undefined;
+    }
+    let written: JsonObject | YamlError;
+    if (file) {
+      this.inputs.files.set(path, "kustomization");
+      if (isOversized(file)) return void this.inputs.problems.push(oversizedProblem(path, file));
+      written = readKustomizationFile(file);
+      if (written instanceof YamlError) return void this.inputs.problems.push(yamlProblem(path, file, written));
+    } else {
+      const found = typeof scan === "object" ? scan : scanDirectory(this.tree, directory, scan === "lenient");
+      written = { resources: found.map((each) => `./${relativePath(directory, each)}`) };
+    }
+    const content = isTop
+      ? mergeSpec(decodeLeniently(written), this.withoutAbsentComponents(spec), behaviours)
+      : written;
+    const isComponent = content.kind === "Component";
+    return { directory, path, file, written, content, isTop, isComponent, manifests: [], children: [] };
+  }
+
+  private withoutAbsentComponents(spec: JsonObject): JsonObject {
+    if (spec.ignoreMissingComponents !== true) return spec;
+    const exists = (entry: string): boolean => this.artifact.has(clampPath(childPath(this.inputs.directory, entry)));
+    return { ...spec, components: stringsAt(spec, "components").filter(exists) };
+  }
+
+  private follow(layer: Layer, reference: Reference, writtenAt: FieldPath = reference.path): void {
+    const { entry, role } = reference;
+    const at = (): ReturnType<typeof placeInLayer> => placeInLayer(layer, writtenAt);
+    if (isInlineYaml(reference)) {
+      if (role === "plugin") this.followPlugins(layer, readableDocuments(entry, "kustomize"), writtenAt);
+      return;
+    }
+    let path = resolveInside(layer.directory, entry.replaceAll("\\", "/"));
+    // Kustomize tries an entry as a local file first, unless it is a URL, and as a remote base before a directory.
+    if (isRemoteResource(entry) && (entry.includes("://") || path === undefined || !this.tree.isFile(path))) {
+      this.inputs.remotes.push({ ...reference, layer });
+      path = this.inputs.request.vendored?.get(entry);
+      const canBeLeftOut = writtenAt === reference.path && (role === "resource" || role === "component");
+      if (writtenAt !== reference.path || (path === undefined && !canBeLeftOut)) {
+        this.inputs.obstacles.push(`it needs the remote file ${entry}`);
+      }
+      if (path === undefined) return;
+    }
+    if (path === undefined) {
+      this.fail(`${entry} is outside the repository`, "Flux builds inside its artifact only: copy the file in", at());
+    } else if (this.tree.isFile(path)) {
+      this.inputs.files.set(path, role);
+      if (role === "resource") layer.manifests.push(path);
+      if (role === "plugin") this.followPluginFiles(layer, [path], writtenAt);
+    } else if (!this.tree.isDirectory(path)) this.reportAbsent(path, "", at());
+    else if (role === "patch" || role === "data") this.fail(`${path} is a directory`, "name a file", at());
+    else this.followDirectory(layer, path, reference);
+  }
+
+  private followDirectory(layer: Layer, directory: string, { role, path }: Reference): void {
+    const fail = (cause: string, help: string): void => this.fail(cause, help, placeInLayer(layer, path));
+    if (this.open.includes(directory)) {
+      fail(
+        `directories include each other: ${[...this.open.slice(this.open.indexOf(directory)), directory].join(" → ")}`,
+        "remove one of the entries",
+      );
+    } else if (this.open.length >= LIMITS.depth) {
+      fail(`${directory} is nested deeper than the limit of ${LIMITS.depth} kustomization files`, "flatten the layers");
+    } else if (kustomizationFilesIn(this.tree, directory).length === 0) {
+      fail(
+        `${directory} has no kustomization file`,
+        "add one there, or list its files: Flux generates one only at spec.path",
+      );
+    } else {
+      const child = this.enter(directory);
+      if (!child) return;
+      if (role === "plugin") this.followPluginDirectory(layer, child, path);
+      else if (child.isComponent === (role === "component")) layer.children.push(child);
+      else if (child.isComponent)
+        fail(
+          `${directory} is a Component, and is taken for a resource`,
+          "list it under components, outside any scanned path",
+        );
+      else
+        fail(
+          `${directory} is listed as a component but is not a Component`,
+          "give it kind: Component, or list it under resources",
+        );
+    }
+  }
+
+  /** A patch could rewrite the paths in a plugin's configuration, so only plain lists of them are followed. */
+  private followPluginDirectory(layer: Layer, plugins: Layer, writtenAt: FieldPath): void {
+    const harmless = ["apiVersion", "kind", "resources", "namespace", "namePrefix", "nameSuffix"];
+    if (Object.keys(plugins.content).some((key) => !harmless.includes(key))) {
+      this.inputs.obstacles.push(`${plugins.path} transforms the configuration of kustomize plugins`);
+    }
+    this.followPluginFiles(layer, plugins.manifests, writtenAt);
+    for (const child of plugins.children) this.followPluginDirectory(layer, child, writtenAt);
+  }
+
+  private followPluginFiles(layer: Layer, paths: readonly string[], writtenAt: FieldPath): void {
+    for (const [path, file] of this.tree.entries(paths)) {
+      const documents = documentsOf(file, "kustomize");
+      if (documents.length !== documentCount(file))
+        this.inputs.obstacles.push(`preflux cannot read the plugin file ${path}`);
+      this.followPlugins(layer, documents, writtenAt);
+    }
+  }
+
+  private followPlugins(layer: Layer, documents: readonly { value: Json }[], writtenAt: FieldPath): void {
+    const configs = documents.flatMap(({ value }) =>
+      Array.isArray(value) ? value : [value, ...listAt(value, "items")],
+    );
+    if (configs.length === 0) this.inputs.obstacles.push(`preflux cannot read a plugin in ${layer.path}`);
+    for (const reference of configs.map(readPluginConfig).flatMap(pluginReferencesOf))
+      this.follow(layer, reference, writtenAt);
+  }
+
+  private reportAbsent(path: string, lead: string, at: { places: readonly Place[]; specPath?: FieldPath }): void {
+    const { cause, help, place, isCertain } = this.artifact.explainAbsence(path);
+    if (!isCertain) this.inputs.obstacles.push(`${path} ${cause}`);
+    else
+      this.fail(`${lead}${path} ${cause}`, help ?? "correct the path, or add what it names", {
+        ...at,
+        places: [...at.places, ...(place ? [place] : [])],
+      });
+  }
+
+  private fail(cause: string, help: string, at: Pick<BuildProblem, "places" | "specPath">): void {
+    this.inputs.problems.push({ rule: "build-failed", cause, help, ...at });
+  }
+}
+
+function documentCount(file: TreeFile): number {
+  return splitDocuments(textOf(file)).length;
+}

@@ -1,0 +1,57 @@
+import { remember } from "../core/collections.js";
+import { sha256 } from "../core/digest.js";
+import { isObject, type JsonObject, stringAt } from "../core/json.js";
+import { resolveInside } from "../core/paths.js";
+import { parseYaml } from "../yaml/parse.js";
+
+/** An object as kustomize printed it, before substitution. */
+export interface BuiltObject {
+  readonly body: JsonObject;
+  /** Equal digests mean equal bodies. */
+  readonly digest: string;
+  /** The printed text, which is what Flux substitutes in. Kept only if it has a `$`. */
+  readonly text?: string;
+  /** The manifest that it came from, or the kustomization file that generated it. */
+  readonly origin?: string;
+}
+
+const ORIGIN = /^ {4}config\.kubernetes\.io\/origin:.*\n(?: {5,}.*\n)*/m;
+const EMPTY_ANNOTATIONS = /^ {2}annotations:\n(?! {4})/m;
+
+/** Clusters mostly share their objects, and the largest of all, Flux's own CRDs. */
+const bodies = new Map<string, JsonObject>();
+
+function readObject(printed: string, directory: string, keepsOrigin: boolean): BuiltObject {
+  const start = Math.max(0, printed.search(/^metadata:$/m));
+  const [before, metadata] = [printed.slice(0, start), printed.slice(start)];
+  const annotation = ORIGIN.exec(metadata)?.[0];
+  const text =
+    annotation && !keepsOrigin ? before + metadata.replace(ORIGIN, "").replace(EMPTY_ANNOTATIONS, "") : printed;
+  const digest = sha256(text);
+  const body = remember(bodies, digest, () => {
+    const value = parseYaml(text, "go");
+    return isObject(value) ? value : {};
+  });
+  const origin = annotation && originPath(annotation);
+  return {
+    body,
+    digest,
+    ...(text.includes("$") && { text }),
+    ...(origin && { origin: resolveInside(directory, origin) }),
+  };
+}
+
+function originPath(annotation: string): string | undefined {
+  const simple = /\|\n {6}(?:path|configuredIn): ([\w./-]+)\n(?! {8})/.exec(annotation)?.[1];
+  if (simple) return simple;
+  const origin = parseYaml(stringAt(parseYaml(annotation, "text"), "config.kubernetes.io/origin") ?? "", "text");
+  return stringAt(origin, "path") ?? stringAt(origin, "configuredIn");
+}
+
+/** Reads kustomize's output, taking back out the origin annotations that preflux asked for. Throws `YamlError`. */
+export function readOutput(output: string, directory: string, keepsOrigin: boolean): BuiltObject[] {
+  return output
+    .split(/^---\n/m)
+    .filter((printed) => printed.trim() !== "")
+    .map((printed) => readObject(printed, directory, keepsOrigin));
+}

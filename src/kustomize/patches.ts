@@ -1,0 +1,75 @@
+import { remember } from "../core/collections.js";
+import { type FieldPath, type Json, type JsonObject, listAt, objectAt, stringAt } from "../core/json.js";
+import { resolveInside } from "../core/paths.js";
+import type { TreeFile } from "../git/tree.js";
+import { textOf } from "../sources/place.js";
+import { isBuiltInKind } from "../versions/api.js";
+import type { YamlDocument } from "../yaml/document.js";
+import { readableDocuments } from "../yaml/parse.js";
+import type { BuildInputs, Layer } from "./inputs.js";
+import { isInlineYaml } from "./kustomization-file.js";
+
+/** One entry of `patches`, `patchesStrategicMerge` or `patchesJson6902`. */
+export interface Patch {
+  readonly layer: Layer;
+  /** The entry, in the layer's content. */
+  readonly path: FieldPath;
+  readonly target: JsonObject | undefined;
+  /** The file that holds the patch; undefined when it is written inline. */
+  readonly file: TreeFile | undefined;
+  readonly text: string;
+}
+
+const PATCH_FIELDS = ["patchesStrategicMerge", "patches", "patchesJson6902"] as const;
+
+/** A build's patches, in the order in which kustomize applies them. */
+export function patchesOf(inputs: BuildInputs): Patch[] {
+  const { tree } = inputs.request.artifact;
+  const read = (layer: Layer, entry: Json, path: FieldPath): Patch => {
+    const isPath = typeof entry === "string" && !isInlineYaml({ role: "patch", entry, path });
+    const named = isPath ? entry : stringAt(entry, "path");
+    const file = named ? tree.files.get(resolveInside(layer.directory, named) ?? "") : undefined;
+    const text = named ? textOf(file) : (stringAt(entry) ?? stringAt(entry, "patch") ?? "");
+    return { layer, path, target: objectAt(entry, "target"), file, text };
+  };
+  return inputs.layers.flatMap((layer) =>
+    PATCH_FIELDS.flatMap((field) =>
+      listAt(layer.content, field).map((entry, index) => read(layer, entry, [field, index])),
+    ),
+  );
+}
+
+const parsed = new Map<string, YamlDocument[]>();
+
+/** A patch's documents: maps for a strategic merge, or one list of JSON operations. */
+export function documentsOfPatch({ text }: Patch): YamlDocument[] {
+  return remember(parsed, text, () => readableDocuments(text, "kustomize").filter(({ value }) => value !== null));
+}
+
+/** Every manifest that a layer's patches can reach. A component's reach those of the layers that list it. */
+export function manifestsInReach(inputs: BuildInputs, layer: Layer): Set<string> {
+  const layers = new Set([layer]);
+  for (const each of layers) {
+    if (each.isComponent) for (const parent of inputs.layers) if (parent.children.includes(each)) layers.add(parent);
+  }
+  for (const each of layers) for (const child of each.children) layers.add(child);
+  return new Set([...layers].flatMap((each) => [each.path, ...each.manifests]));
+}
+
+/**
+ * Kustomize spends most of a build parsing the Kubernetes OpenAPI schema, which tells it only how to merge lists
+ * of built-in kinds. A build that merges no patch into such a kind gives the same output without it.
+ */
+export function needsKubernetesSchema(inputs: BuildInputs): boolean {
+  const hasOwnRules = (layer: Layer): boolean =>
+    ["openapi", "transformers", "generators", "validators"].some((field) => layer.content[field]);
+  const mayMergeBuiltIn = (patch: Patch): boolean => {
+    const targetKind = stringAt(patch.target, "kind");
+    if (targetKind && !isBuiltInKind(targetKind)) return false;
+    const documents = documentsOfPatch(patch);
+    const mergesBuiltIn = ({ value }: YamlDocument): boolean =>
+      !Array.isArray(value) && (patch.target !== undefined || isBuiltInKind(stringAt(value, "kind") ?? ".*"));
+    return documents.length === 0 || documents.some(mergesBuiltIn);
+  };
+  return inputs.layers.some(hasOwnRules) || patchesOf(inputs).some(mayMergeBuiltIn);
+}

@@ -1,0 +1,72 @@
+import type { FieldPath } from "../core/json.js";
+import { formatBytes, LIMITS } from "../core/limits.js";
+import { contentOf, OversizedFile, type TreeFile } from "../git/tree.js";
+import { type Place, placeOfError, startOf } from "../sources/place.js";
+import { YamlDocument } from "../yaml/document.js";
+import { orYamlError } from "../yaml/parse.js";
+import { decodeText, splitDocuments, YamlError } from "../yaml/text.js";
+
+/** Why a Kustomization does not build. */
+export interface BuildProblem {
+  readonly rule: "build-failed" | "yaml-invalid";
+  readonly cause: string;
+  readonly help: string;
+  /** The lines at fault, when they are in files of the build. */
+  readonly places: readonly Place[];
+  /** The field of the Flux Kustomization's spec that is at fault, if one is. */
+  readonly specPath?: FieldPath;
+}
+
+export function yamlProblem(path: string, file: TreeFile, error: YamlError): BuildProblem {
+  const places = [placeOfError(file, error)];
+  const name = file.repoPath ?? path;
+  return error.overLimit
+    ? {
+        rule: "build-failed",
+        cause: `${name} was refused: ${error.message}`,
+        help: "make the file smaller or simpler",
+        places,
+      }
+    : {
+        rule: "yaml-invalid",
+        cause: `${name} is not valid YAML: ${error.message}`,
+        help: "correct the YAML here",
+        places,
+      };
+}
+
+export function oversizedProblem(path: string, file: TreeFile): BuildProblem {
+  const cause = `${file.repoPath ?? path} was refused: it is larger than the limit of ${formatBytes(LIMITS.fileBytes)}`;
+  return { rule: "build-failed", cause, help: "split the file", places: [startOf(file)] };
+}
+
+export function isOversized(file: TreeFile): boolean {
+  try {
+    contentOf(file);
+    return false;
+  } catch (error) {
+    if (error instanceof OversizedFile) return true;
+    throw error;
+  }
+}
+
+/** Only a document with aliases, very deep indentation or very many brackets can be past a limit. */
+function mayBeOverLimit(text: string): boolean {
+  if (text.length > LIMITS.documentItems || (/(^|[\s[,])&\S/.test(text) && /(^|[\s[,])\*\S/.test(text))) return true;
+  if (new RegExp(`^[ ?-]{${LIMITS.nesting}}`, "m").test(text)) return true;
+  let depth = 0;
+  for (const [bracket] of text.matchAll(/[[\]{}]/g)) {
+    depth = Math.max(0, depth + (bracket === "[" || bracket === "{" ? 1 : -1));
+    if (depth > LIMITS.nesting) return true;
+  }
+  return false;
+}
+
+/** Finds YAML that would exhaust kustomize or helm, before either sees it. */
+export function limitExceededBy(content: Buffer | string): YamlError | undefined {
+  for (const document of splitDocuments(decodeText(content))) {
+    const result = mayBeOverLimit(document.text) && orYamlError(() => new YamlDocument(document, "go"));
+    if (result instanceof YamlError && result.overLimit) return result;
+  }
+  return undefined;
+}

@@ -1,0 +1,74 @@
+import type { ClusterPair } from "../cluster/fleet.js";
+import { type AppliedObject, type Applier, lineageOf, type Source } from "../cluster/model.js";
+import { valueAt } from "../core/json.js";
+import { describeObject } from "../core/kube-object.js";
+import { describeRef } from "../sources/git-ref.js";
+
+/** Why an edit waits. */
+export interface Hold {
+  readonly kind: "suspended" | "pinned";
+  /** The object that is suspended, or the source that follows something else. */
+  readonly by: AppliedObject | undefined;
+  readonly reason: string;
+  /** It was in place before the change, so the author may not know of it. */
+  readonly isStanding: boolean;
+}
+
+export function isSuspended(object: AppliedObject | undefined): boolean {
+  return valueAt(object?.body, "spec", "suspend") === true;
+}
+
+export function suspensionOf({ base }: ClusterPair, object: AppliedObject | undefined): Hold | undefined {
+  if (!object || !isSuspended(object)) return undefined;
+  return {
+    kind: "suspended",
+    by: object,
+    reason: `${describeObject(object)} is suspended`,
+    isStanding: isSuspended(base?.index.get(object.key)),
+  };
+}
+
+export function sourceSuspension(pair: ClusterPair, source: Source | undefined): Hold | undefined {
+  return suspensionOf(pair, source?.chain.find(isSuspended));
+}
+
+export function pinOf(source: Source): Hold {
+  return {
+    kind: "pinned",
+    by: source.object,
+    reason: `${describeObject(source.ref)} follows ${source.follows}`,
+    isStanding: true,
+  };
+}
+
+/** Holds a whole cluster that follows another branch than the one that the change lands on. */
+export function branchHold({ head }: ClusterPair, targetBranch: string | undefined): Hold | undefined {
+  const follows = head.sources.rootFollows;
+  if (targetBranch === undefined || follows?.type !== "branch" || follows.value === targetBranch) return undefined;
+  const by = [...head.appliers.values()][0]?.source?.object;
+  return {
+    kind: "pinned",
+    by,
+    reason: `the cluster follows ${describeRef(follows)}, and the change lands on ${targetBranch}`,
+    isStanding: true,
+  };
+}
+
+/** The applier, and those of its ancestors through which an edit to its own spec has to pass. */
+export function gatekeepersOf({ base, head }: ClusterPair, id: string): Applier[] {
+  const lineage = lineageOf(head, id);
+  const firstUnedited = lineage.findIndex(
+    (applier) =>
+      base?.appliers.has(applier.id) && base.appliers.get(applier.id)?.manifest?.digest === applier.manifest?.digest,
+  );
+  return firstUnedited < 0 ? lineage : lineage.slice(0, firstUnedited + 1);
+}
+
+/** What keeps an applier from applying the change. */
+export function applierHold(pair: ClusterPair, id: string): Hold | undefined {
+  for (const { manifest, source } of gatekeepersOf(pair, id)) {
+    const hold = suspensionOf(pair, manifest) ?? sourceSuspension(pair, source);
+    if (hold) return hold;
+  }
+  return undefined;
+}

@@ -1,0 +1,63 @@
+import type { Cluster } from "../cluster/model.js";
+import type { Workspace } from "../cluster/workspace.js";
+import { countOf } from "../core/phrases.js";
+import { isChartInSource, type Release, releasesOf } from "../helm/release.js";
+import { chartSourceOf, resolveChart } from "../helm/resolve-chart.js";
+import { storedChart } from "../helm/stored-chart.js";
+import { editedChartFiles, whatStaysBehind } from "./evaluate-release.js";
+import { inspect } from "./inspect-release.js";
+import type { ReleasePlan } from "./release-plans.js";
+
+async function undeployedIn(
+  workspace: Workspace,
+  release: Release,
+  commit: string | undefined,
+): Promise<ReleasePlan[]> {
+  const { request, object } = release;
+  if (
+    !request ||
+    !isChartInSource(request) ||
+    request.followsRevision ||
+    (await chartSourceOf(release, false))?.relation !== "delivers"
+  )
+    return [];
+  const current = await resolveChart(workspace, release);
+  const stored = await storedChart(workspace, release, current, commit);
+  const plan = { object, base: release, head: release, stored, verdict: "unchanged", reason: "" } as const;
+  if (stored.edits.length === 0) return [plan];
+  const next = await inspect(workspace, release, stored.chart);
+  const edits = editedChartFiles(stored.chart, current);
+  const left = await whatStaysBehind(workspace, {
+    base: release,
+    head: release,
+    baseChart: stored.chart,
+    headChart: current,
+    edits,
+    next,
+    helmRuns: false,
+  });
+  if (!left.ignoredEdit) return [plan];
+  const reason = `${countOf(stored.edits.length, "commit")} edited the chart since Flux last built version ${current.version}`;
+  return [
+    {
+      ...plan,
+      ...left,
+      verdict: "ignored",
+      reason,
+      charts: { base: stored.chart, head: current },
+      commits: stored.edits,
+      skips: left.ignoredEdit.notRendered ? next.skips : [],
+    },
+  ];
+}
+
+/** For each release of a chart in Git, the edits up to `commit` that Flux never deployed. */
+export async function undeployedEdits(
+  workspace: Workspace,
+  cluster: Cluster,
+  commit: string | undefined,
+): Promise<ReleasePlan[]> {
+  return (
+    await Promise.all([...releasesOf(cluster).values()].map((release) => undeployedIn(workspace, release, commit)))
+  ).flat();
+}

@@ -1,0 +1,20 @@
+import { describeObject, type KubeObject } from "../../core/kube-object.js";
+import { listOf } from "../../core/phrases.js";
+
+const LOSS: Readonly<Record<string, string>> = {
+  "/PersistentVolumeClaim": "with the default reclaim policy its volume and data go too",
+  "/PersistentVolume": "with a Delete reclaim policy its data goes too",
+  "/Namespace": "everything in it goes too, whatever protects it from pruning",
+  "apiextensions.k8s.io/CustomResourceDefinition": "every object of its kind goes too, in all namespaces",
+  "apps/StatefulSet": "its pods go, and its claims too if its retention policy says so",
+};
+
+/** What is lost with an object of a kind that holds data. */
+export function lossOf({ group, kind }: KubeObject): string | undefined {
+  return LOSS[`${group}/${kind}`];
+}
+
+export function dataAtStake(objects: readonly KubeObject[]): string[] {
+  const stateful = objects.filter((object) => lossOf(object) || object.kind === "HelmRelease").map(describeObject);
+  return stateful.length > 0 ? [`data may be lost with ${listOf(stateful)}`] : [];
+}

@@ -1,0 +1,205 @@
+import { type FieldPath, formatPath, isObject, type JsonObject, leavesOf, sameJson, valueAt } from "../../core/json.js";
+import { describeObject } from "../../core/kube-object.js";
+import { childPath, clampPath } from "../../core/paths.js";
+import { listOf } from "../../core/phrases.js";
+import { firstEdit, placeOf } from "../../findings/locate.js";
+import { isChartInSource, type Release } from "../../helm/release.js";
+import { isChart, type ResolvedChart } from "../../helm/resolve-chart.js";
+import { chartSite } from "../../plan/faults/release.js";
+import type { Site } from "../../plan/observation.js";
+import type { ReleasePlan } from "../../plan/release-plans.js";
+import { documentsOf, placeInFile } from "../../sources/place.js";
+import { type ChangeCheck, type Seen, withoutKind } from "../rule.js";
+
+/** One source of a release's values. */
+interface Layer {
+  readonly id: string;
+  readonly name: string;
+  readonly values: JsonObject;
+  readonly isChartDefault: boolean;
+  readonly hasTargetPath: boolean;
+  siteOf(path: FieldPath, label: string): Site;
+}
+
+/** Weakest first. */
+function layersOf(
+  release: Release,
+  chart: ResolvedChart | undefined,
+): { layers: Layer[]; winnerOf(path: FieldPath): Layer | undefined } {
+  const { layers: references, composed } = release.values();
+  const plain = { isChartDefault: false, hasTargetPath: false };
+  const defaults = (isChart(chart?.built) ? chart.built.defaults : []).map(({ path, file, values }): Layer => {
+    const siteOf = (field: FieldPath, label: string): Site => ({ place: placeInFile(file, field), label });
+    return { ...plain, id: path, name: file.repoPath ?? path, values, isChartDefault: true, siteOf };
+  });
+  const given = composed.layers.map((values, index): Layer => {
+    const { object, data, ref, key, targetPath } = references[index] ?? {};
+    if (!object || !data || !ref)
+      return {
+        ...plain,
+        id: "inline",
+        name: "the inline values",
+        values,
+        siteOf: (field, label) => ({ object: release.object, path: ["spec", "values", ...field], label }),
+      };
+    const id = `${ref.kind} ${ref.name.replace(/-[2456789bcdfghkmt]{10}$/, "")} ${key} ${targetPath}`;
+    const siteOf = (field: FieldPath, label: string): Site => ({
+      object,
+      path: data.path,
+      inside: targetPath ? undefined : { path: field },
+      label,
+    });
+    return { ...plain, id, name: describeObject(ref), values, hasTargetPath: targetPath !== undefined, siteOf };
+  });
+  // A list or a scalar replaces all that is below it, so the winner is whoever sets the nearest such parent.
+  const setsIn = (values: JsonObject, path: FieldPath): boolean =>
+    path.some((_, depth) => {
+      const value = valueAt(values, ...path.slice(0, depth + 1));
+      return value !== undefined && (!isObject(value) || depth === path.length - 1);
+    });
+  const winnerOf = (path: FieldPath): Layer | undefined =>
+    given[composed.assignmentsTo(path)[0]?.layer ?? -1] ??
+    [...defaults, ...given].findLast(({ values }) => setsIn(values, path));
+  return { layers: [...defaults, ...given], winnerOf };
+}
+
+interface Edit {
+  readonly cluster: string;
+  readonly plan: ReleasePlan;
+  readonly layer: Layer;
+  readonly path: FieldPath;
+  /** Undefined when the edit takes effect. */
+  readonly winner: Layer | undefined;
+}
+
+function editsOf(cluster: string, plan: ReleasePlan): Edit[] {
+  const { base, head, charts } = plan;
+  if (!base || !head || !charts || head.values().failure || base.values().failure) return [];
+  const [old, now] = [layersOf(base, charts.base), layersOf(head, charts.head)];
+  const formerly = (layer: Layer, path: FieldPath): unknown =>
+    valueAt(old.layers.find(({ id }) => id === layer.id)?.values, ...path);
+  return now.layers.flatMap((layer) => {
+    const former = old.layers.find(({ id }) => id === layer.id);
+    const isOwn =
+      !layer.isChartDefault ||
+      (head.request !== undefined && isChartInSource(head.request) && charts.head?.source?.relation === "delivers");
+    if (!former || !isOwn || sameJson(former.values, layer.values)) return [];
+    return [...leavesOf(layer.values)].flatMap(([path, value]): Edit[] => {
+      const was = valueAt(former.values, ...path);
+      // A new default that a release overrides is how charts grow.
+      if (sameJson(was, value) || typeof value === "object" || (layer.isChartDefault && was === undefined)) return [];
+      const winner = now.winnerOf(path);
+      const final = valueAt(winner?.values, ...path);
+      const isLost =
+        winner !== undefined &&
+        winner !== layer &&
+        !sameJson(final, value) &&
+        JSON.stringify(formerly(winner, path)) === JSON.stringify(final);
+      return [{ cluster, plan, layer, path, winner: isLost ? winner : undefined }];
+    });
+  });
+}
+
+function shadowed(edits: readonly Edit[]): Seen[] {
+  if (!edits.some(({ winner }) => winner)) return [];
+  const lineOf = ({ layer, path }: Edit): string => {
+    const place = placeOf(layer.siteOf(path, ""));
+    return `${place?.file.repoPath}:${place?.line} ${path}`;
+  };
+  // Overriding a shared value for some releases is what layers are for. The edit is lost only if none takes it.
+  const taken = new Set(edits.filter(({ winner }) => !winner).map(lineOf));
+  return edits.flatMap((edit): Seen[] => {
+    const { cluster, plan, layer, path, winner } = edit;
+    if (!winner || (taken.has(lineOf(edit)) && !layer.hasTargetPath)) return [];
+    return [
+      {
+        cluster,
+        rule: "values-edit-ignored",
+        subject: describeObject(plan.object),
+        detail: formatPath(path),
+        cause: `${layer.name} ${winner.name}`,
+        message: (subjects) =>
+          `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listOf(subjects.map(withoutKind))}: it is overridden by ${winner.name}`,
+        help: `make the edit in ${winner.name}, or remove the key there`,
+        sites: [layer.siteOf(path, "edited"), winner.siteOf(path, "this wins")],
+      },
+    ];
+  });
+}
+
+/** The chart's own values.yaml, where it is edited. */
+function editedDefaults({ head, charts }: ReleasePlan): { path: string; site: Site; isRead: boolean } | undefined {
+  if (!head?.request || !isChartInSource(head.request)) return undefined;
+  const path = childPath(clampPath(head.request.chart), "values.yaml");
+  const [before, after] = [charts?.base, charts?.head].map((chart) => chart?.inputs?.files.get(path));
+  const isEdited =
+    before &&
+    after &&
+    before.id !== after.id &&
+    !sameJson(documentsOf(before, "go")[0]?.value, documentsOf(after, "go")[0]?.value);
+  const place = isEdited && firstEdit(before, after);
+  const { valuesFiles } = head.request;
+  return place
+    ? {
+        path,
+        site: { place, label: "edited" },
+        isRead: valuesFiles.length === 0 || valuesFiles.map(clampPath).includes(path),
+      }
+    : undefined;
+}
+
+function omitted(all: readonly { cluster: string; plan: ReleasePlan }[]): Seen[] {
+  const read = new Set(
+    all.map(({ plan }) => editedDefaults(plan)).flatMap((edit) => (edit?.isRead ? [edit.path] : [])),
+  );
+  return all.flatMap(({ cluster, plan }): Seen[] => {
+    const edit = editedDefaults(plan);
+    if (!edit || read.has(edit.path) || !plan.head) return [];
+    const message = (subjects: readonly string[]): string =>
+      `the edit to ${edit.path} never reaches ${listOf(subjects.map(withoutKind))}: valuesFiles replace that file and do not list it`;
+    const sites = [edit.site, chartSite(plan.head, ["valuesFiles"], "lacks values.yaml")];
+    return [
+      {
+        cluster,
+        rule: "values-edit-ignored",
+        subject: describeObject(plan.object),
+        cause: edit.path,
+        message,
+        help: `list ${edit.path} first in valuesFiles, or make the edit in a listed file`,
+        sites,
+      },
+    ];
+  });
+}
+
+function preserved(cluster: string, { base, head, object }: ReleasePlan): Seen[] {
+  if (!base || !head || valueAt(head.spec, "upgrade", "preserveValues") !== true) return [];
+  const now = head.values().composed.values;
+  const removed = [...leavesOf(base.values().composed.values)].filter(
+    ([path]) => path.every((step) => typeof step === "string") && valueAt(now, ...path) === undefined,
+  );
+  if (!removed[0]) return [];
+  const subject = describeObject(object);
+  const message = `${subject} keeps ${listOf(removed.map(([path]) => formatPath(path)))}: under preserveValues a removed value stays in force`;
+  const sites = [{ object, path: ["spec", "upgrade", "preserveValues"], label: "carries the old values forward" }];
+  return [
+    {
+      cluster,
+      rule: "values-edit-ignored",
+      subject,
+      detail: "preserveValues",
+      message,
+      help: "set the value that you want explicitly, or drop preserveValues",
+      sites,
+    },
+  ];
+}
+
+export const valuesEditIgnored: ChangeCheck = ({ plans }) => {
+  const all = plans.flatMap(({ name, releases }) => releases.map((plan) => ({ cluster: name, plan })));
+  return [
+    ...shadowed(all.flatMap(({ cluster, plan }) => editsOf(cluster, plan))),
+    ...omitted(all),
+    ...all.flatMap(({ cluster, plan }) => preserved(cluster, plan)),
+  ];
+};

@@ -1,0 +1,75 @@
+import ignore, { type Ignore } from "ignore";
+import { remember } from "../core/collections.js";
+import { baseName, parentOf } from "../core/paths.js";
+import type { Tree, TreeFile } from "../git/tree.js";
+import { type Place, textOf } from "./place.js";
+
+export interface IgnoreRule {
+  readonly pattern: string;
+  /** The directory that the pattern counts from. */
+  readonly directory: string;
+  /** Undefined for Flux's defaults and for `spec.ignore`. */
+  readonly place: Place | undefined;
+  readonly writtenIn: string;
+}
+
+const VERSION_CONTROL = /(^|\/)\.git(\/|(ignore|modules|attributes)$)/;
+const DEFAULT_EXCLUSIONS = new RegExp(
+  [
+    /\.(jpe?g|gif|png|wmv|flv|tar\.gz|zip)(\/|$)/,
+    /(^|\/)\.(github|circleci)\//,
+    /(^|\/)(\.travis|\.gitlab-ci|appveyor|\.drone|codeship-services|codeship-steps|\.goreleaser)\.yml$/,
+    /(^|\/)(cloudbuild|\.sops|\.flux)\.yaml$/,
+  ]
+    .map((part) => part.source)
+    .join("|"),
+);
+
+function rulesIn(text: string, directory: string, writtenIn: string, file?: TreeFile): IgnoreRule[] {
+  return text.split(/\r?\n/).flatMap((pattern, index) => {
+    if (pattern.startsWith("#") || pattern.trim() === "") return [];
+    return { pattern, directory, writtenIn, place: file && { file, line: index + 1, column: 1, width: 0 } };
+  });
+}
+
+/** Patterns are compiled once, and remember their answers for the other side of the change. */
+const matchers = new Map<string, Ignore>();
+
+/**
+ * Unlike Git, Flux judges each file by the last pattern that matches it or one of its parents, so `!` can bring
+ * back a file under an excluded directory. Each pattern is therefore asked alone.
+ */
+function matches({ pattern, directory }: IgnoreRule, path: string): boolean {
+  if (directory !== "" && !path.startsWith(`${directory}/`)) return false;
+  const positive = pattern.replace(/^!/, "");
+  const matcher = remember(matchers, positive, () =>
+    ignore({ ignorecase: false, allowRelativePaths: true }).add(positive),
+  );
+  return matcher.ignores(directory === "" ? path : path.slice(directory.length + 1));
+}
+
+/** What keeps a path out of an artifact, if anything does. */
+export type Exclusion = (path: string) => IgnoreRule | undefined;
+
+export function exclusionsOf(tree: Tree, specIgnore: string): Exclusion {
+  const files = tree.entries(
+    tree.paths.filter((path) => path.endsWith(".sourceignore") && baseName(path) === ".sourceignore"),
+  );
+  const rules = [
+    ...files
+      .sort(([a], [b]) => a.split("/").length - b.split("/").length)
+      .flatMap(([path, file]) => rulesIn(textOf(file), parentOf(path), path, file)),
+    ...rulesIn(specIgnore, "", "the source's spec.ignore"),
+  ];
+  const byDefault = (path: string, pattern: RegExp): IgnoreRule | undefined =>
+    pattern.test(path)
+      ? { pattern: baseName(path), directory: "", place: undefined, writtenIn: "Flux's default exclusions" }
+      : undefined;
+  return (path) => {
+    // A single pattern of the user's turns off every default but those for version control.
+    if (rules.length === 0) return byDefault(path, VERSION_CONTROL) ?? byDefault(path, DEFAULT_EXCLUSIONS);
+    const last = rules.findLast((rule) => matches(rule, path));
+    if (!last) return byDefault(path, VERSION_CONTROL);
+    return last.pattern.startsWith("!") ? undefined : last;
+  };
+}
