@@ -60,6 +60,11 @@ test("server errors are retried, but not for ever", async () => {
   expect(github.requests).toHaveLength(4);
 });
 
+test("a rate limit that is about to end is waited for", async () => {
+  github.exhaustRateLimit(1);
+  expect(await write("one")).toBe("created");
+});
+
 test("a rate limit that lasts an hour is not waited for, and is no refusal", async () => {
   github.exhaustRateLimit(3600);
   expect(isRefusal(await write("one").catch((error) => error))).toBe(false);

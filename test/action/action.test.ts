@@ -1,0 +1,3 @@
+import { actionSuite } from "../support/action-suite.js";
+
+actionSuite(process.execPath);
