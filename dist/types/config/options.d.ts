@@ -1,0 +1,32 @@
+/** What to check and against what. Each option is the flag of the same name; see docs/cli.md. */
+export interface CheckOptions {
+    /** Any directory inside the repository. Default: the current directory. */
+    repo?: string;
+    /** Compare with the merge base of this ref and the head. */
+    base?: string;
+    /** Compare with exactly this commit, for callers that worked out the base themselves; `null` for no base. */
+    baseCommit?: string | null;
+    head?: string;
+    staged?: boolean;
+    /** Report only what is new since this commit and still holds against the base, as `staged` does with `HEAD`. */
+    since?: string;
+    /** `true` reports every finding at the head; `false` never does, even when there is no base or no change. */
+    all?: boolean;
+    /** `RULE` or `RULE:NAME`. */
+    accept?: readonly string[];
+    /** Entry directories of clusters, instead of discovery. */
+    paths?: readonly string[];
+    /** Names of the clusters to check. */
+    clusters?: readonly string[];
+    fluxVersion?: string;
+    kubeVersion?: string;
+    fluxCliVersion?: string;
+    targetBranch?: string;
+    offline?: boolean;
+    /** Called with messages that the user should keep, such as that a tool was installed. */
+    onLog?: (message: string) => void;
+    /** Called with what is being worked on. */
+    onProgress?: (activity: string) => void;
+    /** Called at most once, when a shallow clone lacks history that a chart in Git needs. It may fetch more. */
+    onShallowHistory?: () => Promise<void>;
+}

@@ -1,0 +1,2 @@
+image:
+  tag: build-41
