@@ -15,8 +15,10 @@ import { countFindings, imageChange } from "./wording.js";
 const HIDING_RULES = ["not-checked", "yaml-invalid", "build-failed"];
 
 function withoutDiff(report: Report): Skipped[] {
+  const releases = releasesWithoutDiff(report);
+  const isTold = (message: string): boolean => releases.some(({ subject }) => message.startsWith(`${subject} `));
   const hidden = report.findings
-    .filter(({ rule }) => HIDING_RULES.includes(rule))
+    .filter(({ rule, message }) => HIDING_RULES.includes(rule) && !isTold(message))
     .flatMap(({ rule, message, clusters, locations }) =>
       (clusters.length > 0 ? clusters : [""]).map((cluster) => ({
         cluster,
@@ -24,7 +26,7 @@ function withoutDiff(report: Report): Skipped[] {
         reason: message,
       })),
     );
-  return [...releasesWithoutDiff(report), ...hidden];
+  return [...releases, ...hidden];
 }
 
 function closingLine(report: Report): string {

@@ -1,7 +1,7 @@
 // A fleet repeats itself. These gather what is alike, so that every format says it once.
 import { groupBy, sortedBy, unique, uniqueBy } from "../core/collections.js";
 import { describeObject, qualifiedName } from "../core/kube-object.js";
-import type { ImageChange, ObjectResult, ReleaseResult, Report, Verdict } from "../core/report.js";
+import type { ImageChange, ObjectResult, ReleaseResult, Report, Skipped, Verdict } from "../core/report.js";
 
 export type Outcome = Verdict | ObjectResult["change"];
 
@@ -13,6 +13,7 @@ export interface Group<Item> {
   readonly clusters: readonly string[];
 }
 
+const MOST_ALIKE_REASONS = 5;
 const MOST_URGENT_FIRST: readonly Verdict[] = [
   "fail",
   "ignored",
@@ -72,6 +73,26 @@ export function notableObjects(report: Report): ObjectResult[] {
 export function objectGroups(report: Report): Group<ObjectResult>[] {
   const objects = notableObjects(report);
   return groupAlike(objects, describeObject, (object) => [object.change, describeObject(object), object.images]);
+}
+
+export interface SkippedGroup {
+  readonly reason: string;
+  readonly subjects: readonly string[];
+  readonly clusters: readonly string[];
+}
+
+/** By reason. Many reasons that open alike, as when no chart can be fetched, are told by the first of them. */
+export function skippedGroups(skipped: readonly Skipped[]): SkippedGroup[] {
+  const summarize = (reason: string, each: readonly Skipped[]): SkippedGroup => ({
+    reason,
+    subjects: unique(each.map(({ subject }) => subject)),
+    clusters: unique(each.map(({ cluster }) => cluster).filter(Boolean)),
+  });
+  return [...groupBy(skipped, ({ reason }) => reason.split(": ")[0]).values()].flatMap((alike) => {
+    const byReason = groupBy(alike, ({ reason }) => reason);
+    if (byReason.size <= MOST_ALIKE_REASONS) return [...byReason].map(([reason, each]) => summarize(reason, each));
+    return summarize(`${alike[0].reason} (and ${byReason.size - 1} reasons like it, in the JSON report)`, alike);
+  });
 }
 
 export function imageChanges(report: Report): ImageChange[] {

@@ -1,8 +1,7 @@
-import { groupBy, unique } from "../core/collections.js";
 import { countOf, listOf } from "../core/phrases.js";
 import type { CommitSummary, Report, Skipped } from "../core/report.js";
 import { type Diff, diffSize, splitByObject } from "./diffs.js";
-import type { Group } from "./groups.js";
+import { type Group, skippedGroups } from "./groups.js";
 import { blocks, bullets, code, fenced, folded, htmlCode, prose } from "./markdown-syntax.js";
 import type { Room } from "./room.js";
 import { clusterList } from "./wording.js";
@@ -60,10 +59,8 @@ export function diffFolds(groups: readonly Group<Diff>[], report: Report, room: 
 
 /** One list item for each reason, with the first few of its subjects. */
 export function skippedItems(skipped: readonly Skipped[], report: Report): string[] {
-  return [...groupBy(skipped, ({ reason }) => reason)].map(([reason, each]) => {
-    const subjects = listOf(unique(each.map(({ subject }) => subject)).map(code), 5);
-    const clusters = unique(each.map(({ cluster }) => cluster).filter(Boolean));
+  return skippedGroups(skipped).map(({ reason, subjects, clusters }) => {
     const where = clusters.length > 0 ? ` (${prose(clusterList(clusters, report))})` : "";
-    return `- ${subjects}${where}: ${prose(reason)}`;
+    return `- ${listOf(subjects.map(code), 5)}${where}: ${prose(reason)}`;
   });
 }

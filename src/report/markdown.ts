@@ -18,6 +18,7 @@ export const COMMENT_BYTES = 65_536;
 // Headings, table heads and tallies, the folds around lists, and the sentence on what was cut.
 const FRAME_BYTES = 2000;
 const OPEN_FINDINGS = 8;
+const OPEN_NOTICES = 2;
 const OPEN_DIFFS = 8;
 
 export interface MarkdownOptions {
@@ -35,9 +36,14 @@ export function markdownTitle(text: string, label?: string): string {
   return `### preflux${label ? ` (${code(label)})` : ""}: ${text}`;
 }
 
-function foldAfter(open: number, all: readonly string[], noun: string): string {
-  if (all.length <= open + 1) return blocks(...all);
-  return blocks(...all.slice(0, open), folded(countOf(all.length - open, noun), blocks(...all.slice(open))));
+/** Notices matter less, so fewer of them are shown open. */
+function findingSection(all: readonly string[], report: Report): string {
+  const serious = report.findings.filter(({ severity }) => severity !== "notice").length;
+  const open = Math.min(OPEN_FINDINGS, Math.max(serious, OPEN_NOTICES));
+  const rest = all.slice(open);
+  if (rest.length < 2) return section("Findings", blocks(...all));
+  const summary = countOf(rest.length, serious > open ? "more finding" : "more notice");
+  return section("Findings", blocks(...all.slice(0, open), folded(summary, blocks(...rest))));
 }
 
 function diffSection(title: string, folds: readonly string[]): string {
@@ -99,13 +105,13 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
     diff: undeployed.cut + deployed.cut,
     note: allNotes.length - notes.length + allSkipped.length - skipped.length,
   };
-  const skippedCount = `${countOf(report.skipped.length, "item")} in the repository`;
+  const skippedCount = countOf(report.skipped.length, "item");
   return `${blocks(
     top,
     ...alerts,
     verdictTable(verdicts, report),
     ...routineLine,
-    section("Findings", foldAfter(OPEN_FINDINGS, illustrated, "more finding")),
+    findingSection(illustrated, report),
     section("Objects that Kustomizations apply", objectTable(objects, report)),
     diffSection("What does not deploy", undeployed.folds),
     diffSection("What deploys", deployed.folds),

@@ -1,10 +1,10 @@
 // Pieces of terminal output that `check`, `diff` and `audit` share. Each returns lines.
 import picocolors from "picocolors";
-import { groupBy, unique } from "../core/collections.js";
+import { unique } from "../core/collections.js";
 import { listOf } from "../core/phrases.js";
 import type { Report, Skipped } from "../core/report.js";
 import { type Diff, splitByObject } from "./diffs.js";
-import type { Group } from "./groups.js";
+import { type Group, skippedGroups } from "./groups.js";
 import { safeLine, terminalSafe } from "./safe-text.js";
 import { commitLine, withClusters } from "./wording.js";
 
@@ -53,10 +53,9 @@ export function noteLines(report: Report, colors: Colors): string[] {
 /** One entry for each reason, with the first few of its subjects. */
 export function skippedLines(title: string, skipped: readonly Skipped[], report: Report, colors: Colors): string[] {
   if (skipped.length === 0) return [];
-  const entries = [...groupBy(skipped, ({ reason }) => reason)].flatMap(([reason, each]) => {
-    const subjects = listOf(unique(each.map(({ subject }) => subject)), 5);
-    const clusters = unique(each.map(({ cluster }) => cluster).filter(Boolean));
-    return [`  - ${hanging(reason, 4)}`, `    ${colors.dim(safeLine(withClusters(subjects, clusters, report)))}`];
-  });
+  const entries = skippedGroups(skipped).flatMap(({ reason, subjects, clusters }) => [
+    `  - ${hanging(reason, 4)}`,
+    `    ${colors.dim(safeLine(withClusters(listOf(subjects, 5), clusters, report)))}`,
+  ]);
   return [colors.bold(`${title}:`), ...entries];
 }

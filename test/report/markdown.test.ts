@@ -53,6 +53,12 @@ test("a harmless upgrade raises no alarm", () => {
   expect(markdown).toContain("`registry.example.com/web` `1.0.0` → `1.1.0`");
 });
 
+test("a crowd of notices is folded away from the errors", () => {
+  const findings = [finding(), finding(), ...Array(9).fill(finding({ severity: "notice" }))];
+  const [open] = formatMarkdown(report({ findings })).split("<details><summary>9 more notices");
+  expect([count(open, "**Error**"), count(open, "**Notice**")]).toEqual([2, 0]);
+});
+
 test("alike clusters share a row and a diff", () => {
   const markdown = formatMarkdown(ignoredEditReport());
   expect(markdown.match(/^\|.*apps\/web.*/gm)).toEqual([expect.stringContaining("| production, staging |")]);

@@ -60,6 +60,23 @@ test("a whole-repository run lists what was skipped by reason, and claims nothin
   expect(output).not.toContain("no rendered changes");
 });
 
+test("many reasons that open alike take one entry", () => {
+  const skipped = Array.from({ length: 70 }, (_, index) => ({
+    ...SKIPPED[0],
+    subject: `r${index}`,
+    reason: `not rendered: chart ${index}`,
+  }));
+  expect(text({ scope: "all", skipped: [...skipped, SKIPPED[0]] }).match(/^ {2}- .*/gm)).toEqual([
+    "  - not rendered: chart 0 (and 69 reasons like it, in the JSON report)",
+    "  - offline",
+  ]);
+});
+
+test("preflux fix is named beside the alternative that it takes", () => {
+  const findings = [finding({ fixable: true, help: "bump it, or use Revision" })];
+  expect(text({ findings })).toContain("= fix: bump it (preflux fix), or use Revision\n");
+});
+
 test("releases share a line only when they share their clusters", () => {
   const releases = [
     ...["production", "staging"].flatMap((cluster) => [
