@@ -69,7 +69,9 @@ export async function publishReport(report: Report, linkTo: LinkTo, inputs: Inpu
     // Without a base the change itself went unchecked, which silence would hide.
     const wasCompared = report.base !== null;
     if (previous === undefined && wasCompared && !hasNews(report)) return undefined;
-    const remark = wasCompared && report.findings.length === 0 && hadFindings(previous) ? ALL_FIXED : undefined;
+    // A finding that was silenced or switched off is gone, but not fixed.
+    const isClean = report.findings.length + report.silenced + report.policyEdits.length === 0;
+    const remark = wasCompared && isClean && hadFindings(previous) ? ALL_FIXED : undefined;
     return formatMarkdown(report, { ...shared, maxBytes, remark, restIsIn: `the [job summary](${run.url})` });
   });
 }

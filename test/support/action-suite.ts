@@ -105,10 +105,12 @@ export function actionSuite(node: string) {
     expect(report.releases).toMatchObject([{ diff: expect.stringContaining("v2"), commits: [{ commit: ignored }] }]);
   });
 
-  test("says when the pull request changes what preflux reports", async () => {
+  test("says when the pull request changes what preflux reports, and does not call that a fix", async () => {
+    github.addComment(WORKFLOW_BOT, "<!-- preflux -->\n### preflux: 1 error");
     const step = await propose({ ...UNBUMPED, ".prefluxrc": "rules: { chart-edit-ignored: off }\n" });
     expect(step.exitCode).toBe(0);
     expect(github.comments[0].body).toMatch(/alters what preflux reports.*\.prefluxrc/);
+    expect(github.comments[0].body).not.toContain("fixed");
   });
 
   test("compares a push and a merge group with their bases, and comments on neither", async () => {
