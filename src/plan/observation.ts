@@ -5,6 +5,7 @@ import type { Severity } from "../core/report.js";
 import type { RuleId } from "../core/rule-ids.js";
 import type { Place } from "../sources/place.js";
 import type { Comparison } from "./comparison.js";
+import type { Repair } from "./repair.js";
 
 /** A field of a built object. Which file and line set it is worked out only if a finding is reported. */
 export interface FieldSite {
@@ -16,11 +17,6 @@ export interface FieldSite {
 }
 
 export type Site = (FieldSite | { readonly place: Place }) & { readonly label: string };
-
-/** What `preflux fix` would do about a finding. */
-export type Repair =
-  | { readonly kind: "bump-chart"; readonly chartFile: string }
-  | { readonly kind: "migrate-api"; readonly object: AppliedObject };
 
 /** Something wrong, as seen for one subject in one cluster. Those with one cause become one finding. */
 export interface Observation {
