@@ -47,6 +47,8 @@ export interface Entry {
   readonly root: { readonly namespace: string | null; readonly name: string | undefined; readonly spec: JsonObject };
   /** The root source, when it is described but is not itself in Git. */
   readonly rootSource: (ObjectRef & { readonly spec: JsonObject }) | undefined;
+  /** The FluxInstance that declares it, which may be one that is applied by hand. */
+  readonly instance?: KubeObject;
   /** Nothing in Git says what the root Kustomization's spec is, unless the build turns it up. */
   readonly isUnseen: boolean;
   /** For an inferred entry, the parts that are built one by one, each a directory or some files in one. */

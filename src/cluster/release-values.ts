@@ -1,4 +1,3 @@
-import { digestOf } from "../core/digest.js";
 import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../core/json.js";
 import { describeObject, isSecret } from "../core/kube-object.js";
 import { type Composed, composeValues, type ValuesEntry, ValuesError } from "../values/compose.js";
@@ -35,8 +34,9 @@ export interface ReleaseValues {
   readonly failure: ValuesFailure | undefined;
   /** What of the values preflux cannot see. */
   readonly unknowns: readonly string[];
-  /** Moves whenever those unseen parts may have. */
-  readonly unknownsMark: string;
+  /** These move whenever the unreadable layers, and the unseen variables, may have. */
+  readonly hiddenLayersMark: string;
+  readonly variablesMark: string;
 }
 
 function referencesOf(release: AppliedObject, index: ObjectIndex): ValuesReference[] {
@@ -89,18 +89,13 @@ export function releaseValues(release: AppliedObject, index: ObjectIndex, behavi
     ...[...variables.keys()].sort().map((name) => `the value of \${${name}} is not in Git`),
     ...(release.isEncrypted ? ["its inline values are encrypted"] : []),
   ];
-  const unknownsMark = digestOf([
-    // Ciphertext that stays the same may move to a Secret of another name.
+  // Ciphertext that stays the same may move to a Secret of another name.
+  const hiddenLayersMark = JSON.stringify(
     hidden.map(({ ref, key, targetPath, data }) => [data?.mark ?? [ref.kind, ref.name, key], targetPath]),
-    Object.fromEntries(variables),
-  ]);
-  return {
-    references,
-    layers,
-    unknowns,
-    unknownsMark,
-    ...compose({ references, layers, entries, inline }, behaviours),
-  };
+  );
+  const variablesMark = JSON.stringify([...variables].sort());
+  const result = compose({ references, layers, entries, inline }, behaviours);
+  return { references, layers, unknowns, hiddenLayersMark, variablesMark, ...result };
 }
 
 interface Layers extends Pick<ReleaseValues, "references" | "layers"> {

@@ -4,7 +4,7 @@ import type { CheckOptions } from "../config/options.js";
 import { PrefluxError } from "../core/errors.js";
 import { describeObject } from "../core/kube-object.js";
 import { countOf, listOf } from "../core/phrases.js";
-import type { Report } from "../core/report.js";
+import type { Report, Skipped } from "../core/report.js";
 import { firstEdit } from "../findings/locate.js";
 import type { Sighting } from "../findings/merge.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
@@ -22,7 +22,7 @@ const CUT_HISTORY = "the clone's history ends before the chart's last rebuild; `
 function sightingsOf({ name, releases }: ClusterPlan): Sighting[] {
   return releases.flatMap(({ object, head, charts, ignoredEdit, notDeployed, commits = [] }): Sighting[] => {
     if (!ignoredEdit || !head || !charts?.head) return [];
-    const { site, ...advice } = bumpAdvice(head, charts.head);
+    const advice = bumpAdvice(head, charts.head);
     const edits = ignoredEdit.files.flatMap(({ before, after }): Site[] => {
       const place = after && firstEdit(before, after);
       return place ? [{ place, label: "edited, and never deployed" }] : [];
@@ -38,7 +38,7 @@ function sightingsOf({ name, releases }: ClusterPlan): Sighting[] {
         message,
         ...advice,
         repair: undefined,
-        sites: [...edits, ...site],
+        sites: [...edits, ...advice.sites],
         notDeployed,
       },
     ];
@@ -81,6 +81,26 @@ export function audit(options: CheckOptions = {}): Promise<Report> {
       sightings,
       removedClusters: [],
     };
-    return assembleReport(review, sightings.length > 0 ? [RESTART_NOTE] : []);
+    const report = await assembleReport(review, sightings.length > 0 ? [RESTART_NOTE] : []);
+    // Of all that preflux cannot see, only what may hide a release, or its history, bears on an audit.
+    const unbuilt = new Set(
+      clusters.flatMap(({ appliers }) =>
+        [...appliers.values()].filter(({ state }) => state !== "built").map(describeObject),
+      ),
+    );
+    const failed = clusters.flatMap(({ entry, appliers }) =>
+      [...appliers.values()].flatMap((applier) =>
+        applier.problems
+          .slice(0, 1)
+          .map(() => ({
+            cluster: entry.name,
+            subject: describeObject(applier),
+            reason: "it does not build; preflux check --all says why",
+          })),
+      ),
+    );
+    const bears = ({ subject, reason }: Skipped): boolean =>
+      unbuilt.has(subject) || (subject.startsWith("HelmRelease ") && !reason.endsWith("is not in Git"));
+    return { ...report, skipped: [...failed, ...report.skipped.filter(bears)] };
   });
 }

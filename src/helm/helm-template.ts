@@ -19,6 +19,8 @@ export interface TemplateRequest {
   /** With Flux's suffix. */
   readonly version: string;
   readonly values: JsonObject;
+  /** `--set` arguments for the values that are integers to Helm; those in a file are floats. */
+  readonly integers: readonly string[];
   readonly releaseName: string;
   readonly namespace: string;
   readonly kubeVersion: string;
@@ -119,6 +121,7 @@ async function runHelm(helm: Tool, request: TemplateRequest, moment: string, scr
     .writeTo(scratch);
   const args = [
     ...[...helm.args, "template", "--include-crds", "--values=values.json", `--namespace=${request.namespace}`],
+    ...request.integers.map((setting) => `--set=${setting}`),
     `--kube-version=${request.kubeVersion}`,
     ...request.apiVersions.map((each) => `--api-versions=${each}`),
     ...(request.runsTests ? [] : ["--skip-tests"]),

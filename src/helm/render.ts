@@ -1,5 +1,5 @@
 import type { Workspace } from "../cluster/workspace.js";
-import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../core/json.js";
+import { formatPath, type JsonObject, leavesOf, listAt, objectAt, stringAt, valueAt } from "../core/json.js";
 import { type KubeObject, toKubeObject, withCommonMetadata } from "../core/kube-object.js";
 import { capabilitiesOf } from "./capabilities.js";
 import type { Chart } from "./chart.js";
@@ -34,6 +34,7 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
     chart,
     version,
     values,
+    integers: integerSettings(release, values),
     releaseName: withoutPlaceholders(identity.name),
     namespace: withoutPlaceholders(identity.namespace),
     ...capabilitiesOf(cluster),
@@ -51,6 +52,19 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
     request,
     objects: documents.map((document) => toRenderedObject(document, identity.namespace, isClusterScoped)),
   };
+}
+
+/** A number that comes through a `targetPath` reaches Helm as an integer, and so prints without an exponent. */
+function integerSettings(release: Release, values: JsonObject): string[] {
+  const { layers, composed } = release.values();
+  return layers.flatMap(({ targetPath }, layer) =>
+    [...leavesOf(targetPath ? (composed.layers[layer] ?? {}) : {})].flatMap(([path]) => {
+      const value = valueAt(values, ...path);
+      if (!Number.isSafeInteger(value) || composed.assignmentsTo(path)[0]?.layer !== layer) return [];
+      const steps = path.map((step) => (typeof step === "number" ? step : step.replace(/[\\.,=[]/g, "\\$&")));
+      return [`${formatPath(steps)}=${value}`];
+    }),
+  );
 }
 
 function withoutPlaceholders(name: string): string {

@@ -17,6 +17,8 @@ export interface ResolvedChart {
   readonly name: string | undefined;
   /** False when the name is only the last part of a URL. */
   readonly isNameCertain: boolean;
+  /** Of an OCIRepository. */
+  readonly url?: string;
   /** The version without Flux's suffix. */
   readonly version: string | undefined;
   /** What picks the version. Where that is unknown, equal selectors still mean equal versions. */
@@ -30,6 +32,9 @@ export interface ResolvedChart {
   /** Flux meets the error at once, and not only when it next rebuilds the chart. */
   readonly failsAtOnce: boolean;
 }
+
+/** The same words for every chart, so that one notice covers them all. */
+const NOT_CACHED = "it is not cached, and the run is offline";
 
 const NOTHING_KNOWN = {
   name: undefined,
@@ -77,7 +82,9 @@ export function resolveChart(workspace: Workspace, release: Release): Promise<Re
     }
     const source = await chartSourceOf(release, true);
     if (!source) return fromHelmRepository(workspace, release, request);
-    return isChartInSource(request) ? fromSource(workspace, request, source) : fromArtifact(release, request, source);
+    return isChartInSource(request)
+      ? fromSource(workspace, request, source)
+      : fromArtifact(workspace, release, request, source);
   });
 }
 
@@ -159,7 +166,8 @@ async function fromHelmRepository(
       version,
       insecure: valueAt(repository.body, "spec", "insecure") === true,
     });
-    if (answer.status === "unreachable") throw new ChartUnavailable(answer.reason);
+    if (answer.status === "unreachable")
+      throw new ChartUnavailable(workspace.host.offline ? NOT_CACHED : answer.reason);
     if (answer.status === "missing")
       throw new ChartError(answer.reason, {
         help: "ask for a chart and version that the repository has",
@@ -187,7 +195,12 @@ export function followedOciRef(spec: JsonObject | undefined): { field: string; v
   return { field, value: stringAt(spec, "ref", field) ?? "latest" };
 }
 
-async function fromArtifact(release: Release, request: ChartRequest, source: Source): Promise<ResolvedChart> {
+async function fromArtifact(
+  workspace: Workspace,
+  release: Release,
+  request: ChartRequest,
+  source: Source,
+): Promise<ResolvedChart> {
   const spec = objectAt(source.object?.body, "spec");
   const url = stringAt(spec, "url") ?? "";
   const { field, value } = followedOciRef(spec);
@@ -199,6 +212,7 @@ async function fromArtifact(release: Release, request: ChartRequest, source: Sou
   const known = {
     ...NOTHING_KNOWN,
     source,
+    url: url || undefined,
     name: isOci && url ? baseName(url.replace(/\/$/, "")) : undefined,
     version: tagVersion && isExactVersion(tagVersion) ? tagVersion : undefined,
     selector:
@@ -214,7 +228,8 @@ async function fromArtifact(release: Release, request: ChartRequest, source: Sou
     revision: tracksDigest && digest,
   };
   const { artifact } = source;
-  if (!artifact) return { ...known, built: unreadSource(source, []) };
+  const isUncached = isOci && workspace.host.offline && source.unread?.reason.includes("offline");
+  if (!artifact) return { ...known, built: isUncached ? new ChartUnavailable(NOT_CACHED) : unreadSource(source, []) };
   const files = chartDirectoryOf(
     stringAt(spec, "layerSelector", "operation") === "copy" ? artifact.checkout : artifact.tree,
   );

@@ -23,6 +23,8 @@ export interface StoredChart {
   readonly edits: readonly LoggedCommit[];
   /** The clone ends before the last rebuild, so there may be more edits than these. */
   readonly isHistoryCut: boolean;
+  /** The last rebuild failed, and none has worked since. */
+  readonly isFailing: boolean;
 }
 
 /** Up to this many commits are each built, to see whether they changed the HelmChart. More are bisected. */
@@ -38,39 +40,43 @@ export async function storedChart(
   const { request, cluster } = release;
   const { repository } = workspace.revisions;
   const { source } = current;
-  const fresh = { chart: current, edits: [], isHistoryCut: false };
-  const keepsStale = request && isChartInSource(request) && !request.followsRevision && source?.relation === "delivers";
-  if (
-    !keepsStale ||
-    !repository ||
-    !commit ||
-    !source.artifact ||
-    request.sourceRef.kind !== "GitRepository" ||
-    !current.version
-  )
-    return fresh;
+  const isInSource = request !== undefined && isChartInSource(request);
+  // With no edit since the last rebuild, the stored chart is the current one.
+  const asCurrent = (isHistoryCut = false): StoredChart => ({
+    chart: current,
+    edits: [],
+    isHistoryCut,
+    isFailing: isInSource && current.built instanceof ChartError,
+  });
+  const mayBeStale =
+    isInSource &&
+    !request.followsRevision &&
+    request.sourceRef.kind === "GitRepository" &&
+    source?.relation === "delivers";
+  if (!mayBeStale || !repository || !commit || !source.artifact || !current.version) return asCurrent();
+
   const isShallow = await isStillShallow(workspace, repository);
   const inRepository = (path: string): string => childPath(cluster.entry.sourceRoot, path);
   const roots = chartRoots(source.artifact, request).map(inRepository);
-  const touching = await logOf(repository, commit, roots);
   const chartFile = inRepository(childPath(clampPath(request.chart), "Chart.yaml"));
-  const bump = await lastBump(repository, await logOf(repository, commit, [chartFile]), chartFile, request);
-  if (!bump) return fresh;
-  const isHistoryCut = isShallow && bump.firstParent === undefined;
-  if (touching[0]?.commit === bump.commit) return { ...fresh, isHistoryCut };
+  const [touching, versions] = await Promise.all([
+    logOf(repository, commit, roots),
+    logOf(repository, commit, [chartFile]),
+  ]);
+  const bump = await lastBump(repository, versions, chartFile, request);
+  const isBumpAtEdge = isShallow && bump?.firstParent === undefined;
+  if (!bump || touching[0]?.commit === bump.commit) return asCurrent(isBumpAtEdge);
 
   const past = new Past(workspace, repository, release);
   const rebuilt = await past.lastSpecChange(bump.commit, commit);
+  const isHistoryCut = isBumpAtEdge && rebuilt === bump.commit;
   const edits = await logOf(repository, `${rebuilt}..${commit}`, roots);
   const then = edits.length > 0 ? await past.releaseAt(rebuilt) : undefined;
-  const artifact =
-    then && (await then.cluster.sources.resolve(request.sourceRef, { path: request.chart, fetch: false })).artifact;
-  const chart = artifact && (await fromSource(workspace, request, source, artifact));
-  const isCut = isHistoryCut && rebuilt === bump.commit;
-  // A chart that did not build then was retried with each commit, so what is stored cannot be told.
-  if (!chart || chart.built instanceof ChartError || chart.version === undefined)
-    return { ...fresh, isHistoryCut: isCut };
-  return { chart, edits, isHistoryCut: isCut };
+  const oldSource = await then?.cluster.sources.resolve(request.sourceRef, { path: request.chart, fetch: false });
+  const chart = oldSource?.artifact && (await fromSource(workspace, request, source, oldSource.artifact));
+  // A chart that did not build then was retried with each commit, so the current one is the best guess.
+  if (!chart || chart.built instanceof ChartError) return asCurrent(isHistoryCut);
+  return { chart, edits, isHistoryCut, isFailing: false };
 }
 
 const shallowness = new WeakMap<Repository, Promise<boolean>>();
@@ -145,20 +151,18 @@ class Past {
     this.applierIds = ids;
   }
 
+  /** Undefined also if another Kustomization had the release then, since the move may have recreated it. */
   async releaseAt(commit: string): Promise<Release | undefined> {
+    const { workspace, applierIds: only } = this;
     const { cluster, object } = this.release;
-    const find = async (only: ReadonlySet<string> | undefined): Promise<Release | undefined> => {
-      const known = remember(clustersAt, cluster, () => new Map<string, Promise<Cluster>>());
-      const then = await remember(known, `${commit} ${[...(only ?? [])]}`, async () => {
-        const tree = await this.repository.treeAt(commit);
-        await preloadYaml(tree);
-        const side = { tree, revision: commit, otherTree: undefined };
-        return buildCluster({ workspace: this.workspace, entry: cluster.entry, side, fetches: () => false, only });
-      });
-      return releasesOf(then).get(object.key);
-    };
-    // The release may have belonged to another Kustomization then.
-    return (await find(this.applierIds)) ?? find(undefined);
+    const known = remember(clustersAt, cluster, () => new Map<string, Promise<Cluster>>());
+    const then = await remember(known, `${commit} ${[...only]}`, async () => {
+      const tree = await this.repository.treeAt(commit);
+      await preloadYaml(tree);
+      const side = { tree, revision: commit, otherTree: undefined };
+      return buildCluster({ workspace, entry: cluster.entry, side, fetches: () => false, only });
+    });
+    return releasesOf(then).get(object.key);
   }
 
   /** The newest commit after `from` and up to `to` that created the HelmChart or changed its spec; else `from`. */

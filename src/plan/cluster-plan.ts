@@ -11,7 +11,7 @@ import { inspectFresh } from "./inspect-release.js";
 import { type Gates, type ObjectPlan, ObjectPlanner } from "./object-changes.js";
 import { type Fault, identityOf, nameSite } from "./observation.js";
 import { pinnedEdits } from "./pinned-edits.js";
-import { type ReleasePlan, ReleasePlanner } from "./release-plans.js";
+import { planReleases, type ReleasePlan } from "./release-plans.js";
 
 /** What one cluster's Flux will do with a change. */
 export interface ClusterPlan extends ClusterPair {
@@ -85,15 +85,7 @@ export async function planCluster(
   );
   const fatalFaultsOf = (key: string): { fault: Fault; isNew: boolean }[] =>
     (fatal.get(key) ?? []).map((fault) => ({ fault, isNew: isNew(fault) }));
-  const releases = await new ReleasePlanner({
-    workspace,
-    pair,
-    baseCommit,
-    objects,
-    gates,
-    clusterHold,
-    fatalFaultsOf,
-  }).plan();
+  const releases = await planReleases({ workspace, pair, baseCommit, objects, gates, clusterHold, fatalFaultsOf });
 
   const releaseSkips = new Map(releases.map(({ object, skips }) => [object.key, skips ?? []]));
   const head = [...clusterFaults, ...releases.flatMap(faultsToReport)];

@@ -91,3 +91,8 @@ export function rendersDiffer(before: Render, after: Render): boolean {
   if (before.failure || after.failure) return before.failure?.cause !== after.failure?.cause;
   return changedPairs({ before, after }).length > 0;
 }
+
+/** The two renders as a comparison, if both succeeded and they differ. */
+export function differenceBetween(before: Render | undefined, after: Render | undefined): Comparison | undefined {
+  return before?.objects && after?.objects && rendersDiffer(before, after) ? { before, after } : undefined;
+}

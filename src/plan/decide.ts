@@ -1,5 +1,5 @@
 import type { ReleaseValues } from "../cluster/release-values.js";
-import { differingPaths, sameJson, stringAt, valueAt } from "../core/json.js";
+import { differingPaths, type FieldPath, type Json, sameJson, stringAt, valueAt } from "../core/json.js";
 import type { Release } from "../helm/release.js";
 import type { ResolvedChart } from "../helm/resolve-chart.js";
 import { withBuildMetadata } from "../remote/range.js";
@@ -26,12 +26,15 @@ type Change =
   | { readonly is: "same" }
   | { readonly is: "different" | "unknown"; readonly reason: string; readonly isRevisionOnly?: boolean };
 
+export const EVERY_COMMIT = "reconcileStrategy: Revision upgrades on every commit";
+
 const SAME: Change = { is: "same" };
 const different = (reason: string): Change => ({ is: "different", reason });
 const unknown = (reason: string): Change => ({ is: "unknown", reason });
 
-export const annotationOf = ({ object }: Release, name: string): string | undefined =>
-  stringAt(object.body, "metadata", "annotations", `reconcile.fluxcd.io/${name}`);
+export function annotationOf({ object }: Release, name: string): string | undefined {
+  return stringAt(object.body, "metadata", "annotations", `reconcile.fluxcd.io/${name}`);
+}
 
 /** `forceAt` and `resetAt` count only when they equal `requestedAt`, and both are new. */
 export function isRequested(name: string, base: Release, head: Release): boolean {
@@ -67,7 +70,7 @@ function effectiveVersionChange(base: ReleaseState, head: ReleaseState): Change 
     if (old.revision === now.revision) return SAME;
     const isCommit = head.release.request?.isBuilt && now.source?.relation === "delivers";
     return isCommit
-      ? { is: "different", reason: "reconcileStrategy: Revision upgrades on every commit", isRevisionOnly: true }
+      ? { is: "different", reason: EVERY_COMMIT, isRevisionOnly: true }
       : different("the chart's source moves to another revision");
   }
   if (old.selector === now.selector || (areVersionsKnown && now.revision === false)) return SAME;
@@ -75,25 +78,26 @@ function effectiveVersionChange(base: ReleaseState, head: ReleaseState): Change 
   return unknown(`whether the chart changes cannot be told: ${why}`);
 }
 
-function valuesChange(base: ReleaseValues, head: ReleaseValues, hasUnknowns: boolean): Change {
+/** The placeholders and ciphertexts in a value. */
+function unseenIn(value: Json | undefined): string {
+  return String(JSON.stringify(value)?.match(/\$\{\w+|ENC\[AES256_GCM,data:[^,]*/g) ?? "");
+}
+
+function valuesChange(base: ReleaseValues, head: ReleaseValues): Change {
   const [old, now] = [base.composed.values, head.composed.values];
-  const unseenIn = (value: unknown): string =>
-    String(JSON.stringify(value)?.match(/\$\{\w+|ENC\[AES256_GCM,data:[^,]*/g) ?? "");
-  // A text with an unseen part may equal whatever it replaces. So may a key that moves into or out of an unseen layer.
-  const isCertain = (path: readonly (string | number)[]): boolean => {
+  const unknowns = [...head.unknowns, ...base.unknowns];
+  const isCertain = (path: FieldPath): boolean => {
     const [a, b] = [valueAt(old, ...path), valueAt(now, ...path)];
-    if (a === undefined || b === undefined)
-      return (
-        base.unknownsMark === head.unknownsMark ||
-        unseenIn(a ?? b) !== "" ||
-        !head.references.concat(base.references).some(({ state }) => state === "encrypted" || state === "not-in-git")
-      );
-    return !hasUnknowns || unseenIn(a) === unseenIn(b);
+    // A key that comes or goes may be moving into or out of a layer that preflux cannot read.
+    if (a === undefined || b === undefined) return base.hiddenLayersMark === head.hiddenLayersMark;
+    // A text with an unseen part may equal whatever it replaces.
+    return unknowns.length === 0 || unseenIn(a) === unseenIn(b);
   };
   const paths = differingPaths(old, now);
   if (paths.some(isCertain)) return different("its values change");
-  if (paths.length === 0 && base.unknownsMark === head.unknownsMark) return SAME;
-  return unknown(`whether its values change cannot be told: ${head.unknowns[0] ?? base.unknowns[0]}`);
+  const isSame =
+    paths.length === 0 && base.hiddenLayersMark === head.hiddenLayersMark && base.variablesMark === head.variablesMark;
+  return isSame ? SAME : unknown(`whether its values change cannot be told: ${unknowns[0]}`);
 }
 
 function specChange(base: Release, head: Release): Change {
@@ -111,57 +115,65 @@ function specChange(base: Release, head: Release): Change {
   return behaviours.hasForceAndReset && isRequested("forceAt", base, head) ? different("forceAt requests it") : SAME;
 }
 
-function identityChange(base: ReleaseState, head: ReleaseState): Omit<Decision, "rebuilds"> | undefined {
-  const [old, now] = [base.release.identity, head.release.identity];
-  const { spec, cluster } = head.release;
-  const { uninstallsOnIdentityChange } = cluster.behaviours;
-  if (base.release.destination !== head.release.destination) {
+/** The field that gives a release another identity, and how. */
+function identityEdit(base: Release, head: Release): { field: string; reason: string } | undefined {
+  const [old, now] = [base.identity, head.identity];
+  if (old.name !== now.name) {
+    const field = head.spec.releaseName === base.spec.releaseName ? "targetNamespace" : "releaseName";
+    return { field, reason: `its release name changes from ${old.name} to ${now.name}` };
+  }
+  if (old.storageNamespace !== now.storageNamespace) {
     return {
-      action: "install",
-      reason: "its kubeConfig leads to another cluster, and the old release stays where it is",
-      identityField: "kubeConfig",
+      field: "storageNamespace",
+      reason: `its storage namespace changes from ${old.storageNamespace} to ${now.storageNamespace}`,
     };
   }
-  const namedBy = spec.releaseName === base.release.spec.releaseName ? "targetNamespace" : "releaseName";
-  const [identityField, what] =
-    (old.name !== now.name && [namedBy, `its release name changes from ${old.name} to ${now.name}`]) ||
-    (old.storageNamespace !== now.storageNamespace && [
-      "storageNamespace",
-      `its storage namespace changes from ${old.storageNamespace} to ${now.storageNamespace}`,
-    ]) ||
-    (old.namespace !== now.namespace &&
-      uninstallsOnIdentityChange && [
-        "targetNamespace",
-        `its namespace changes from ${old.namespace} to ${now.namespace}`,
-      ]) ||
-    [];
-  if (what)
-    return uninstallsOnIdentityChange
-      ? { action: "reinstall", reason: what, identityField }
-      : { action: "install", reason: `${what}, and the old release stays`, identityField };
+  const isMoved = old.namespace !== now.namespace && head.cluster.behaviours.uninstallsOnIdentityChange;
+  return isMoved
+    ? { field: "targetNamespace", reason: `its namespace changes from ${old.namespace} to ${now.namespace}` }
+    : undefined;
+}
+
+function identityChange(base: ReleaseState, head: ReleaseState): Omit<Decision, "rebuilds"> | undefined {
+  const { spec, cluster, destination } = head.release;
+  const uninstalls = cluster.behaviours.uninstallsOnIdentityChange;
+  if (base.release.destination !== destination) {
+    const reason = "its kubeConfig leads to another cluster, and the old release stays where it is";
+    return { action: "install", reason, identityField: "kubeConfig" };
+  }
+  const edit = identityEdit(base.release, head.release);
+  if (edit && uninstalls) return { action: "reinstall", reason: edit.reason, identityField: edit.field };
+  if (edit)
+    return { action: "install", reason: `${edit.reason}, and the old release stays`, identityField: edit.field };
+
   const [oldName, name] = [base.chart.name, head.chart.name];
   if (oldName === undefined || name === undefined || oldName === name) return undefined;
   const reason = `its chart's name changes from ${oldName} to ${name}`;
-  if (!uninstallsOnIdentityChange || stringAt(spec, "upgrade", "chartNameChangeStrategy") === "InPlaceUpdate")
+  if (!uninstalls || stringAt(spec, "upgrade", "chartNameChangeStrategy") === "InPlaceUpdate")
     return { action: "upgrade", reason };
   if (base.chart.isNameCertain && head.chart.isNameCertain)
     return { action: "reinstall", reason, identityField: "chart" };
+  // The same URL holds the same chart, even if only one side could be read.
+  if (base.chart.url !== undefined && base.chart.url === head.chart.url) return undefined;
   return {
     action: "unknown",
     reason: `its chart moves from ${oldName} to ${name}, which is a reinstall if the name in Chart.yaml changes too`,
   };
 }
 
-export function decide(base: ReleaseState, head: ReleaseState): Decision {
-  const version = effectiveVersionChange(base, head);
+/** `isRetrying` says that source-controller's last build of the chart failed, so that it tries again with each commit. */
+export function decide(base: ReleaseState, head: ReleaseState, isRetrying: boolean): Decision {
+  const version = isRetrying
+    ? different("its chart did not build before, so Flux builds it again")
+    : effectiveVersionChange(base, head);
   const rebuilds =
     version.is !== "same" || base.release.request?.generationMark !== head.release.request?.generationMark;
   const identity = identityChange(base, head);
   if (identity) return { ...identity, rebuilds: rebuilds || base.chart.name !== head.chart.name };
-  const [oldValues, values] = [base.release.values(), head.release.values()];
+
   const changes = [
     version,
-    valuesChange(oldValues, values, oldValues.unknowns.length + values.unknowns.length > 0),
+    valuesChange(base.release.values(), head.release.values()),
     specChange(base.release, head.release),
   ];
   const triggers = changes.flatMap((change) => (change.is === "different" ? [change] : []));

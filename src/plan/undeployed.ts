@@ -4,7 +4,7 @@ import { countOf } from "../core/phrases.js";
 import { isChartInSource, type Release, releasesOf } from "../helm/release.js";
 import { chartSourceOf, resolveChart } from "../helm/resolve-chart.js";
 import { storedChart } from "../helm/stored-chart.js";
-import { editedChartFiles, whatStaysBehind } from "./evaluate-release.js";
+import { leftBehind } from "./ignored-edit.js";
 import { inspect } from "./inspect-release.js";
 import type { ReleasePlan } from "./release-plans.js";
 
@@ -25,17 +25,8 @@ async function undeployedIn(
   const stored = await storedChart(workspace, release, current, commit);
   const plan = { object, base: release, head: release, stored, verdict: "unchanged", reason: "" } as const;
   if (stored.edits.length === 0) return [plan];
-  const next = await inspect(workspace, release, stored.chart);
-  const edits = editedChartFiles(stored.chart, current);
-  const left = await whatStaysBehind(workspace, {
-    base: release,
-    head: release,
-    baseChart: stored.chart,
-    headChart: current,
-    edits,
-    next,
-    helmRuns: false,
-  });
+  const running = await inspect(workspace, release, stored.chart);
+  const left = await leftBehind(workspace, { release, unedited: stored.chart, edited: current, running });
   if (!left.ignoredEdit) return [plan];
   const reason = `${countOf(stored.edits.length, "commit")} edited the chart since Flux last built version ${current.version}`;
   return [
@@ -46,7 +37,7 @@ async function undeployedIn(
       reason,
       charts: { base: stored.chart, head: current },
       commits: stored.edits,
-      skips: left.ignoredEdit.notRendered ? next.skips : [],
+      skips: left.ignoredEdit.notRendered ? running.skips : [],
     },
   ];
 }

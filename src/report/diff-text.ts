@@ -16,7 +16,8 @@ const HIDING_RULES = ["not-checked", "yaml-invalid", "build-failed"];
 
 function withoutDiff(report: Report): Skipped[] {
   const releases = releasesWithoutDiff(report);
-  const isTold = (message: string): boolean => releases.some(({ subject }) => message.startsWith(`${subject} `));
+  // What a notice says of a release is told with that release: above if it has a diff, else here.
+  const isTold = (message: string): boolean => message.startsWith("HelmRelease ");
   const hidden = report.findings
     .filter(({ rule, message }) => HIDING_RULES.includes(rule) && !isTold(message))
     .flatMap(({ rule, message, clusters, locations }) =>

@@ -139,6 +139,12 @@ export async function instanceEntries(survey: Survey, builder: Builder): Promise
       ...(await impliedByInstance(instance, builder)),
       sourceRoot,
       declaredAt: instance.place,
+      instance: toKubeObject({
+        apiVersion: "fluxcd.controlplane.io/v1",
+        kind: "FluxInstance",
+        metadata: { name: "flux", namespace: instance.namespace },
+        spec: instance.spec,
+      }),
       isUnseen: false,
     });
   }

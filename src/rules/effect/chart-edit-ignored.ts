@@ -1,15 +1,19 @@
+import type { Workspace } from "../../cluster/workspace.js";
+import { groupBy } from "../../core/collections.js";
 import { describeObject } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
 import { countOf, listOf } from "../../core/phrases.js";
 import { firstEdit } from "../../findings/locate.js";
 import type { Release } from "../../helm/release.js";
-import type { ResolvedChart } from "../../helm/resolve-chart.js";
-import type { FileEdit } from "../../plan/evaluate-release.js";
+import { isChart, type ResolvedChart } from "../../helm/resolve-chart.js";
+import type { FileEdit } from "../../plan/chart-edits.js";
+import type { IgnoredEdit } from "../../plan/ignored-edit.js";
+import { inspect } from "../../plan/inspect-release.js";
 import { type Observation, type Site, wordsOf } from "../../plan/observation.js";
 import type { ReleasePlan } from "../../plan/release-plans.js";
 import { parseChartVersion } from "../../remote/range.js";
 import { placeInFile } from "../../sources/place.js";
-import { inEachPlan, withoutKind } from "../rule.js";
+import { type ChangeCheck, type Seen, withoutKind } from "../rule.js";
 
 export function nextPatchVersion(version: string): string {
   const parsed = parseChartVersion(version);
@@ -21,23 +25,27 @@ export function nextPatchVersion(version: string): string {
   return `${version.startsWith("v") ? "v" : ""}${major}.${minor}.${next}`;
 }
 
+/** `Revision` puts a `+` into the chart's version, which is safe only if no label carries that as it is. */
+async function survivesRevision(workspace: Workspace, release: Release, chart: ResolvedChart): Promise<boolean> {
+  if (!isChart(chart.built)) return false;
+  const { render, faults } = await inspect(workspace, release, { ...chart, revision: "any" });
+  return render?.objects !== undefined && faults.length === 0;
+}
+
 /** The parts of a finding that say where and how to bump a chart. */
 export function bumpAdvice(
   release: Release,
   chart: ResolvedChart,
-): Pick<Observation, "cause" | "help" | "repair"> & { site: Site[] } {
+): Pick<Observation, "cause" | "help" | "repair" | "sites"> {
   const path = clampPath(release.request?.chart ?? "");
   const file = chart.inputs?.files.get(childPath(path, "Chart.yaml"));
   const next = nextPatchVersion(chart.version ?? "");
+  if (file?.repoPath === undefined) return { cause: path, help: `give the chart the version ${next}`, sites: [] };
   return {
-    cause: file?.repoPath ?? path,
-    help: file
-      ? `set version to ${next}, or use reconcileStrategy: Revision`
-      : `package the chart again as version ${next}`,
-    repair: file?.repoPath === undefined ? undefined : { kind: "bump-chart", chartFile: file.repoPath },
-    site: file
-      ? [{ place: placeInFile(file, ["version"]), label: "unchanged, so Flux keeps the chart that it has stored" }]
-      : [],
+    cause: file.repoPath,
+    help: `set version to ${next}`,
+    repair: { kind: "bump-chart", chartFile: file.repoPath },
+    sites: [{ place: placeInFile(file, ["version"]), label: "unchanged, so Flux keeps the chart that it has stored" }],
   };
 }
 
@@ -46,56 +54,59 @@ function unlikeliness({ path }: FileEdit): number {
   return /(README|CHANGELOG|NOTES)[^/]*$/i.test(path) ? 2 : Number(/Chart\.(yaml|lock)$/.test(path));
 }
 
-function observe({
-  object,
-  head,
-  charts,
-  ignoredEdit,
-  notDeployed,
-  verdict,
-  commits = [],
-}: ReleasePlan): Observation[] {
-  if (!ignoredEdit || !head || !charts?.head || ignoredEdit.latent.some(({ rule }) => rule === "values-file-missing"))
-    return [];
-  const listed = head.request?.valuesFiles.map(clampPath) ?? [];
-  const edits = ignoredEdit.files
+function editSites(files: readonly FileEdit[], { request }: Release): Site[] {
+  const labelOf = ({ path, before, after }: FileEdit): string => {
+    if (!before || !after) return after ? "added" : "deleted";
+    return request?.valuesFiles.map(clampPath).includes(path) ? "edited, and read through valuesFiles" : "edited";
+  };
+  return files
     .toSorted((a, b) => unlikeliness(a) - unlikeliness(b))
-    .flatMap(({ path, before, after }): Site[] => {
-      const place = firstEdit(before, after);
-      const label = after
-        ? listed.includes(path)
-          ? "edited, and read through valuesFiles"
-          : before
-            ? "edited"
-            : "added"
-        : "deleted";
-      return place ? [{ place, label }] : [];
+    .flatMap((edit) => {
+      const place = firstEdit(edit.before, edit.after);
+      return place ? [{ place, label: labelOf(edit) }] : [];
     });
-  const { site, ...advice } = bumpAdvice(head, charts.head);
-  const [latent] = ignoredEdit.latent;
-  const notes = [
-    ...(verdict === "upgrade" ? ["Helm does run for this change, but with the old chart"] : []),
-    ...(ignoredEdit.notRendered ? [ignoredEdit.notRendered] : []),
-    ...(commits.length > 0
-      ? [`${countOf(commits.length, "earlier commit")} to this chart never deployed either (preflux audit)`]
-      : []),
-    latent
-      ? `once Flux does pick it up, it fails: ${wordsOf(latent)}`
-      : "it may ship later, unannounced, with some unrelated upgrade",
-  ];
-  const message = (subjects: readonly string[]): string =>
-    `Flux will not deploy this edit to ${listOf(subjects.map(withoutKind))}`;
+}
+
+function notesOn({ verdict, commits = [] }: ReleasePlan, { notRendered, latent }: IgnoredEdit): string[] {
+  const earlier = `${countOf(commits.length, "earlier commit")} to this chart never deployed either (preflux audit)`;
   return [
-    {
-      rule: "chart-edit-ignored",
-      subject: describeObject(object),
-      message,
-      ...advice,
-      notes,
-      sites: [...edits.slice(0, 1), ...site, ...edits.slice(1)],
-      notDeployed,
-    },
+    ...(verdict === "upgrade" || verdict === "reinstall"
+      ? ["Helm does run for this change, but with the old chart"]
+      : []),
+    ...(notRendered ? [notRendered] : []),
+    ...(commits.length > 0 ? [earlier] : []),
+    latent[0]
+      ? `once Flux does pick it up, it fails: ${wordsOf(latent[0])}`
+      : "it may ship later, unannounced, with some unrelated upgrade",
   ];
 }
 
-export const chartEditIgnored = inEachPlan(({ releases }) => releases.flatMap(observe));
+export const chartEditIgnored: ChangeCheck = async ({ workspace, plans }) => {
+  const affected = plans.flatMap(({ name: cluster, releases }) =>
+    releases.flatMap((plan) => {
+      const { head: release, charts, ignoredEdit: edit } = plan;
+      const hasOwnRule = edit?.latent.some(({ rule }) => rule === "values-file-missing");
+      return edit && release && charts?.head && !hasOwnRule
+        ? [{ cluster, plan, release, edit, chart: charts.head, advice: bumpAdvice(release, charts.head) }]
+        : [];
+    }),
+  );
+  const byChart = [...groupBy(affected, ({ advice }) => advice.cause).values()].map(async (group) => {
+    const canFollow = await Promise.all(group.map(({ release, chart }) => survivesRevision(workspace, release, chart)));
+    return group.map(({ cluster, plan, release, edit, advice }): Seen => {
+      const [first, ...others] = editSites(edit.files, release);
+      return {
+        ...advice,
+        cluster,
+        rule: "chart-edit-ignored",
+        subject: describeObject(plan.object),
+        message: (subjects) => `Flux will not deploy this edit to ${listOf(subjects.map(withoutKind))}`,
+        help: canFollow.every(Boolean) ? `${advice.help}, or use reconcileStrategy: Revision` : advice.help,
+        notes: notesOn(plan, edit),
+        sites: [...(first ? [first] : []), ...advice.sites, ...others],
+        notDeployed: plan.notDeployed,
+      };
+    });
+  });
+  return (await Promise.all(byChart)).flat();
+};

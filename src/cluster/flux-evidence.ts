@@ -1,0 +1,69 @@
+import { uniqueBy } from "../core/collections.js";
+import { stringAt } from "../core/json.js";
+import type { KubeObject } from "../core/kube-object.js";
+import { childPath, clampPath } from "../core/paths.js";
+import type { Tree, TreeFile } from "../git/tree.js";
+import { documentsOf, textOf } from "../sources/place.js";
+import { behavioursOf } from "../versions/behaviours.js";
+import { detectFlux, type FluxEvidence, type FluxInstall } from "../versions/detect.js";
+import { type AppliedObject, type Cluster, originFileOf } from "./model.js";
+import { releaseValues } from "./release-values.js";
+
+type Built = Pick<Cluster, "entry" | "side" | "appliers" | "index">;
+
+function headersIn(files: readonly (TreeFile | undefined)[]): FluxEvidence["headers"] {
+  return uniqueBy(files, (file) => file?.id).flatMap((file) => {
+    const text = textOf(file).slice(0, 2000);
+    return file && /^#\s*flux version/im.test(text) ? { file: file.repoPath ?? "", text } : [];
+  });
+}
+
+function isPartOfFlux({ kind, name, body }: AppliedObject): boolean {
+  return (
+    (kind === "Namespace" && name === "flux-system") ||
+    stringAt(body, "metadata", "labels", "app.kubernetes.io/part-of") === "flux"
+  );
+}
+
+function vendoredChart(tree: Tree, release: KubeObject): { name: string; version: string } | undefined {
+  const path = stringAt(release.body, "spec", "chart", "spec", "chart") ?? "";
+  const file = path.includes("flux") ? tree.files.get(childPath(clampPath(path), "Chart.yaml")) : undefined;
+  const metadata = file && documentsOf(file, "text")[0]?.value;
+  const [name, version] = [stringAt(metadata, "name"), stringAt(metadata, "version")];
+  return name && version ? { name, version } : undefined;
+}
+
+/** Which Flux a cluster runs, by what it applies; failing that, by what was applied by hand to set it up. */
+export function fluxInstallOf({ entry, side, appliers, index }: Built): FluxInstall {
+  const local = [...appliers.values()].filter(({ destination }) => destination === "");
+  const objects = index.all.filter(({ target }) => target === "");
+  const inputs = local.flatMap((applier) => applier.inputs ?? []);
+  const named = inputs.flatMap(({ files, request }) =>
+    request.artifact.tree.entries([...files.keys()].filter((path) => path.includes("gotk-"))),
+  );
+  const evidence: FluxEvidence = {
+    objects,
+    headers: headersIn([...named.map(([, file]) => file), ...objects.filter(isPartOfFlux).map(originFileOf)]),
+    remoteResources: inputs.flatMap(({ remotes }) =>
+      remotes.map(({ layer, entry: url }) => ({ file: layer.file?.repoPath ?? layer.path, url })),
+    ),
+    valuesOf: (release) => releaseValues(release as AppliedObject, index, behavioursOf(null)).composed.values,
+    localChartOf: (release) => vendoredChart(side.tree, release),
+  };
+  const applied = detectFlux(evidence);
+  if (applied.version) return applied;
+
+  const components = side.tree.files.get(childPath(entry.path, "flux-system/gotk-components.yaml"));
+  const byHand = detectFlux({
+    ...evidence,
+    objects: [...objects, ...(entry.instance ? [entry.instance] : [])],
+    headers: headersIn([components]),
+  });
+  if (!byHand.version) return applied;
+  const { declaredAt } = entry;
+  const isInInstance = byHand.origin && "object" in byHand.origin && byHand.origin.object === entry.instance;
+  const origin =
+    isInInstance && declaredAt ? { file: declaredAt.file.repoPath ?? "", line: declaredAt.line } : byHand.origin;
+  // Controllers may have been added by hand too, so a file that Flux does not apply is no proof that one is absent.
+  return { ...byHand, origin, components: null };
+}

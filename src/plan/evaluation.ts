@@ -1,0 +1,30 @@
+import type { CommitSummary, Verdict } from "../core/report.js";
+import type { ResolvedChart } from "../helm/resolve-chart.js";
+import type { StoredChart } from "../helm/stored-chart.js";
+import type { Comparison } from "./comparison.js";
+import type { Decision } from "./decide.js";
+import type { IgnoredEdit } from "./ignored-edit.js";
+import type { Fault } from "./observation.js";
+
+export interface Outcome {
+  readonly verdict: Verdict;
+  readonly reason: string;
+}
+
+/** What Flux does about one release, with the evidence. */
+export interface Evaluation extends Outcome {
+  /** Helm runs only for a new commit, and renders what it rendered before. */
+  readonly isRoutine?: boolean;
+  readonly decision?: Decision;
+  readonly charts?: { readonly base: ResolvedChart | undefined; readonly head: ResolvedChart | undefined };
+  readonly deploys?: Comparison;
+  readonly notDeployed?: Comparison;
+  readonly ignoredEdit?: IgnoredEdit;
+  /** Existing CRDs that the upgrade leaves as they are. */
+  readonly ignoredCrds?: Comparison;
+  readonly faults?: readonly Fault[];
+  readonly skips?: readonly string[];
+  readonly stored?: StoredChart;
+  /** Earlier ignored edits that are part of the diffs. */
+  readonly commits?: readonly CommitSummary[];
+}

@@ -1,0 +1,273 @@
+import { describe, expect, test } from "vitest";
+import {
+  configMap,
+  fleet,
+  gitRepository,
+  helmRelease,
+  kustomization,
+  OWN_SOURCE,
+  object,
+  secret,
+  yaml,
+} from "../support/fleet.js";
+import { changedLines, createRepository, findingsOf, objectsOf, verdictsOf } from "../support/repository.js";
+
+const API_OF = { "2.0.1": "v2beta1", "2.1.2": "v2beta1", "2.2.3": "v2beta2" };
+const verdictOf = async (repository, options?) =>
+  verdictsOf(await repository.check(options))["apps/web"] ?? "unchanged";
+const rulesOf = (report) => report.findings.map(({ rule }) => rule);
+const bumpChart = (repository) =>
+  repository.replace("charts/web/Chart.yaml", "1.0.0", "1.0.1").replace("charts/web/values.yaml", "one", "two");
+
+describe("an edit to the spec, by Flux version", () => {
+  const postRenderers = [{ kustomize: { images: [{ name: "registry.example.com/web", newTag: "two" }] } }];
+  const force = {
+    metadata: { annotations: { "reconcile.fluxcd.io/forceAt": "1", "reconcile.fluxcd.io/requestedAt": "1" } },
+  };
+
+  test.each([
+    ["timeout", "2.1.2", { timeout: "9m" }, "upgrade"],
+    ["timeout", "2.2.3", { timeout: "9m" }, "unchanged"],
+    ["postRenderers", "2.0.1", { postRenderers }, "upgrade"],
+    ["postRenderers", "2.2.3", { postRenderers }, "ignored"],
+    ["postRenderers", "2.3.0", { postRenderers }, "upgrade"],
+    ["commonMetadata", "2.6.4", { commonMetadata: { labels: { a: "b" } } }, "fail"],
+    ["commonMetadata", "2.7.5", { commonMetadata: { labels: { a: "b" } } }, "upgrade"],
+    ["releaseName", "2.1.2", { releaseName: "shop" }, "install"],
+    ["releaseName", "2.9.4", { releaseName: "shop" }, "reinstall"],
+    ["the default releaseName", "2.9.4", { releaseName: "web" }, "unchanged"],
+    ["storageNamespace", "2.4.0", { storageNamespace: "helm" }, "reinstall"],
+    ["forceAt", "2.1.2", force, "unchanged"],
+    ["forceAt", "2.5.1", force, "upgrade"],
+    ["a value that equals its default", "2.8.8", { values: { replicas: 1 } }, "upgrade"],
+    ["empty values", "2.8.8", { values: {} }, "unchanged"],
+  ])("%s on %s", async (_, flux, edit, verdict) => {
+    const apiVersion = API_OF[flux];
+    const repository = createRepository(fleet({ flux, release: { apiVersion } }));
+    expect(await verdictOf(repository.write(fleet({ flux, release: { apiVersion, ...edit } })))).toBe(verdict);
+  });
+
+  test.each([
+    [{}, "reinstall"],
+    [{ upgrade: { chartNameChangeStrategy: "InPlaceUpdate" } }, "upgrade"],
+  ])("a renamed chart under %j", async (release, verdict) => {
+    expect(
+      await verdictOf(
+        createRepository(fleet({ flux: "2.9.4", release })).replace("charts/web/Chart.yaml", "web", "shop"),
+      ),
+    ).toBe(verdict);
+  });
+});
+
+describe("a release that comes or goes", () => {
+  test("is installed from a fresh chart", async () => {
+    const report = await createRepository(fleet())
+      .write({ "apps/new.yaml": yaml(helmRelease("apps/new")) })
+      .check();
+    expect([verdictsOf(report), objectsOf(report)]).toEqual([
+      { "apps/new": "install" },
+      { "HelmRelease apps/new": "create" },
+    ]);
+    expect(report.releases[0].diff).toMatch(/^--- \/dev\/null\n\+\+\+ Deployment apps\/new\n/);
+  });
+
+  test.each([
+    ["pruned", {}, "uninstall", "delete"],
+    ["not pruned", { apps: { prune: false } }, "orphan", "orphan"],
+    ["suspended", { release: { suspend: true } }, "orphan", "delete"],
+    ["under a suspended Kustomization", { apps: { suspend: true } }, "held", undefined],
+  ])("%s", async (_, settings, verdict, change) => {
+    const report = await createRepository(fleet(settings)).write({ "apps/web.yaml": null }).check();
+    expect([verdictsOf(report)["apps/web"], objectsOf(report)["HelmRelease apps/web"]]).toEqual([verdict, change]);
+  });
+});
+
+describe("held", () => {
+  const values = { replicas: 3 };
+
+  test("by its own suspension", async () => {
+    const report = await createRepository(fleet({ release: { suspend: true } }))
+      .write(fleet({ release: { suspend: true, values } }))
+      .check();
+    expect([verdictsOf(report), rulesOf(report)]).toEqual([{ "apps/web": "held" }, ["suspended"]]);
+  });
+
+  test("by a suspended Kustomization, which does not hold a new chart version", async () => {
+    const repository = createRepository(fleet({ apps: { suspend: true } })).write(
+      fleet({ apps: { suspend: true }, release: { values } }),
+    );
+    expect(await verdictOf(repository)).toBe("held");
+    const report = await bumpChart(repository).check();
+    expect([verdictsOf(report), rulesOf(report)]).toEqual([{ "apps/web": "upgrade" }, ["suspended"]]);
+    expect(report.releases[0].diff).not.toContain("replicas: 3");
+  });
+
+  test("by a cluster that follows another branch", async () => {
+    const repository = bumpChart(createRepository(fleet()));
+    expect([
+      await verdictOf(repository, { targetBranch: "next" }),
+      await verdictOf(repository, { targetBranch: "main" }),
+    ]).toEqual(["held", "upgrade"]);
+  });
+
+  test("by a chart's source on a tag, until that moves", async () => {
+    const pinned = (tag) => ({ "apps/source.yaml": yaml(gitRepository("released", { ref: { tag } })) });
+    const repository = createRepository({
+      ...fleet({ release: { chart: { sourceRef: { ...OWN_SOURCE, name: "released" } } } }),
+      ...pinned("v1"),
+    });
+    repository.git("tag", "v1");
+    const report = await bumpChart(repository).check();
+    expect([verdictsOf(report), rulesOf(report)]).toEqual([{ "apps/web": "held" }, ["source-pinned"]]);
+    repository.git("tag", "v2", repository.commit());
+    expect((await repository.write(pinned("v2")).check()).releases[0].diff).toContain("web:two");
+  });
+
+  test("by a Kustomization's source on another branch", async () => {
+    const apps = { sourceRef: { kind: "GitRepository", name: "stable" } };
+    const repository = createRepository({
+      ...fleet({ apps }),
+      "clusters/production/stable.yaml": yaml(gitRepository("stable", { ref: { branch: "stable" } })),
+    });
+    repository.git("branch", "stable");
+    const report = await repository.write(fleet({ apps, release: { values } })).check();
+    expect([verdictsOf(report), objectsOf(report), rulesOf(report)]).toEqual([
+      { "apps/web": "held" },
+      {},
+      ["source-pinned"],
+    ]);
+  });
+});
+
+describe("under a Kustomization that newly fails", () => {
+  const files = {
+    ...fleet(),
+    "apps/edited.yaml": yaml(helmRelease("apps/edited")),
+    "apps/idle.yaml": yaml(helmRelease("apps/idle")),
+    "apps/gone.yaml": yaml(configMap("apps/gone", {})),
+  };
+
+  test.each([
+    ["to parse", 'values: "\n', "yaml-invalid"],
+    ["to apply", "  bogus: true\n", "schema-invalid"],
+  ])("%s, the culprit fails, an edited release is unknown, and nothing is deleted", async (_, line, rule) => {
+    const repository = createRepository(files).append("apps/web.yaml", line);
+    const report = await repository
+      .write({
+        "apps/edited.yaml": yaml(helmRelease("apps/edited", { values: { replicas: 2 } })),
+        "apps/gone.yaml": null,
+      })
+      .check();
+    expect(verdictsOf(report)).toEqual({ "apps/web": "fail", "apps/edited": "unknown" });
+    expect(Object.values(objectsOf(report))).not.toContain("delete");
+    expect(rulesOf(report)).toEqual([rule, "not-checked"]);
+  });
+
+  test("its children carry on", async () => {
+    const repository = createRepository(fleet()).write({ "clusters/production/notes.yaml": "owner: platform\n" });
+    const report = await bumpChart(repository).check();
+    expect([verdictsOf(report), findingsOf(report)]).toEqual([
+      { "apps/web": "upgrade" },
+      ["build-failed clusters/production/notes.yaml:1"],
+    ]);
+    expect(report.clusters[0].fluxVersion).toBe("2.6.4");
+  });
+
+  test("mending it installs nothing that was already there", async () => {
+    const report = await createRepository({ ...fleet(), "apps/notes.yaml": "owner: platform\n" })
+      .write({ "apps/notes.yaml": null })
+      .check();
+    expect([verdictsOf(report), objectsOf(report)]).toEqual([{ "apps/web": "unknown" }, {}]);
+  });
+});
+
+describe("values that preflux cannot see", () => {
+  const sops = { mac: "ENC[AES256_GCM,data:bQ==,type:str]" };
+  const decryption = { provider: "sops" };
+  const sealed = (id, key, data) => yaml({ ...secret(id, { [key]: `ENC[AES256_GCM,data:${data},type:str]` }), sops });
+
+  test("new ciphertext in valuesFrom is unknown, and a readable edit beside it is an upgrade", async () => {
+    const release = { valuesFrom: [{ kind: "Secret", name: "private" }] };
+    const repository = createRepository({
+      ...fleet({ release, apps: { decryption } }),
+      "apps/private.yaml": sealed("apps/private", "values.yaml", "YQ=="),
+    });
+    expect(
+      await verdictOf(repository.write({ "apps/private.yaml": sealed("apps/private", "values.yaml", "Yg==") })),
+    ).toBe("unknown");
+    expect(await verdictOf(bumpChart(repository))).toBe("upgrade");
+  });
+
+  test("an encrypted variable matters only to the releases that use it", async () => {
+    const apps = { postBuild: { substituteFrom: [{ kind: "Secret", name: "variables" }] } };
+    const repository = createRepository({
+      ...fleet({ apps, release: { values: { tag: "v-${TAG}" } } }),
+      "apps/idle.yaml": yaml(helmRelease("apps/idle")),
+      "clusters/production/vault.yaml": yaml(kustomization("vault", "./vault", { decryption })),
+      "vault/variables.yaml": sealed("flux-system/variables", "TAG", "YQ=="),
+    });
+    expect(
+      verdictsOf(
+        await repository.write({ "vault/variables.yaml": sealed("flux-system/variables", "TAG", "Yg==") }).check(),
+      ),
+    ).toEqual({ "apps/web": "unknown" });
+  });
+
+  test("the config can give a variable's value", async () => {
+    const apps = { postBuild: { substituteFrom: [{ kind: "ConfigMap", name: "by-hand" }] } };
+    const repository = createRepository({
+      ...fleet({ apps }),
+      ".prefluxrc": "clusters:\n  production:\n    variables: { TAG: two }\n",
+    });
+    const report = await repository.write(fleet({ apps, release: { values: { tag: "${TAG}" } } })).check();
+    expect(changedLines(report.releases[0].diff)).toContain("+- image: registry.example.com/web:two");
+  });
+});
+
+describe("a published chart, offline", () => {
+  const sources = "source.toolkit.fluxcd.io/v1";
+  const fromRepository = (chart) => ({
+    ...fleet({
+      release: {
+        chart: { chart: "web", version: "1.0.0", sourceRef: { kind: "HelmRepository", name: "vendor" }, ...chart },
+      },
+    }),
+    "apps/vendor.yaml": yaml(
+      object(sources, "HelmRepository", "apps/vendor", { spec: { interval: "1h", url: "https://charts.example.com" } }),
+    ),
+  });
+  const fromRegistry = (ref, name = "web") => ({
+    ...fleet({ release: { chartRef: { kind: "OCIRepository", name: "web" } } }),
+    "apps/source.yaml": yaml(
+      object(sources, "OCIRepository", "apps/web", {
+        spec: { interval: "1h", url: `oci://registry.example.com/${name}`, ref },
+      }),
+    ),
+  });
+  const digest = (digit) => `sha256:${digit.repeat(64)}`;
+
+  test.each([
+    ["another version", fromRepository({}), fromRepository({ version: "1.1.0" }), "upgrade"],
+    ["another range", fromRepository({ version: "1.x" }), fromRepository({ version: "2.x" }), "unknown"],
+    ["another name", fromRepository({}), fromRepository({ chart: "shop" }), "reinstall"],
+    [
+      "another interval",
+      fromRepository({ version: "1.x" }),
+      fromRepository({ version: "1.x", interval: "2h" }),
+      "unchanged",
+    ],
+    ["another tag", fromRegistry({ tag: "1.0.0" }), fromRegistry({ tag: "1.1.0" }), "upgrade"],
+    ["a tag that may be the same image", fromRegistry({ tag: "1.0.0" }), fromRegistry({ tag: "stable" }), "unknown"],
+    ["another digest", fromRegistry({ digest: digest("a") }), fromRegistry({ digest: digest("b") }), "upgrade"],
+    [
+      "a tag under a digest",
+      fromRegistry({ tag: "1.0.0", digest: digest("a") }),
+      fromRegistry({ tag: "1.1.0", digest: digest("a") }),
+      "unchanged",
+    ],
+    ["a move to chartRef", fromRepository({}), fromRegistry({ tag: "1.0.0" }), "upgrade"],
+    ["a move to a URL of another name", fromRepository({}), fromRegistry({ tag: "1.0.0" }, "web-chart"), "unknown"],
+  ])("%s", async (_, base, head, verdict) => {
+    expect(await verdictOf(createRepository(base).write(head))).toBe(verdict);
+  });
+});
