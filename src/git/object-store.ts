@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { type SpawnSyncReturns, spawnSync } from "node:child_process";
 import { PrefluxError } from "../core/errors.js";
 import { formatBytes, LIMITS } from "../core/limits.js";
 import { childEnvironment, run } from "../host/process.js";
@@ -61,14 +61,23 @@ export class ObjectStore implements BlobStore {
     }
   }
 
-  private readAlone(id: string): Buffer | "oversized" {
+  /** The id that `git add` would give the file, which is not written. */
+  idOfWorkingFile(path: string): string {
+    return String(this.runNow(["hash-object", "--", path]).stdout).trim();
+  }
+
+  private runNow(command: readonly string[]): SpawnSyncReturns<Buffer> {
     const { cwd, args, env } = this.git;
-    const result = spawnSync("git", [...args, "cat-file", "blob", id], {
+    return spawnSync("git", [...args, ...command], {
       cwd,
       env: { ...childEnvironment(), ...env },
       maxBuffer: LIMITS.fileBytes,
       timeout: LIMITS.processSeconds * 1000,
     });
+  }
+
+  private readAlone(id: string): Buffer | "oversized" {
+    const result = this.runNow(["cat-file", "blob", id]);
     if (result.error && "code" in result.error && result.error.code === "ENOBUFS") return "oversized";
     if (result.status === 0) return result.stdout;
     throw new PrefluxError(

@@ -1,14 +1,15 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { remember } from "../core/collections.js";
 import { PrefluxError } from "../core/errors.js";
 import { parentOf } from "../core/paths.js";
 import { type RunResult, run } from "../host/process.js";
-import { diskFile } from "./disk.js";
+import { type DiskReading, diskFile } from "./disk.js";
 import { type GitInvocation, ObjectStore } from "./object-store.js";
 import { Tree, type TreeFile } from "./tree.js";
 
 const TYPE_BY_MODE: Readonly<Record<string, TreeFile["type"]>> = { "120000": "symlink", "160000": "submodule" };
+const EMPTY_BLOB = /^(e69de29bb2d1d6434b8b|473a0f4c3be8a93681a2)/;
 const READ_ONLY = { GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };
 
 /** A Git repository, which is only ever read. */
@@ -84,7 +85,17 @@ export class Repository {
       const path = unmerged.slice(unmerged.indexOf("\t") + 1);
       throw new PrefluxError(`${path} has a merge conflict`, "Resolve it and stage the result.");
     }
-    return new Tree(entries.map((entry) => this.parseEntry(entry, 1)));
+    const files = new Map(entries.map((entry) => this.parseEntry(entry, 1)));
+    // `git add --intent-to-add` puts an empty file in the index that a commit leaves out.
+    if ([...files.values()].some(({ id }) => EMPTY_BLOB.test(id))) {
+      const intended = await this.list(["diff-files", "--name-only", "--diff-filter=A", "-z"], this.hookIndex());
+      for (const path of intended) files.delete(path);
+    }
+    return new Tree(files);
+  }
+
+  async hasStagedChanges(): Promise<boolean> {
+    return !(await this.git(["diff-index", "--cached", "--quiet", "HEAD", "--"], this.hookIndex())).ok;
   }
 
   /** What `git add --all` would stage. Clean files are read from Git, as Flux will see them. */
@@ -95,10 +106,11 @@ export class Repository {
     ]);
     const files = new Map(staged.map((entry) => this.parseEntry(entry, 1)));
     const algorithm = files.values().next().value?.id.length === 64 ? "sha256" : "sha1";
+    const asStaged = (path: string): DiskReading => ({ algorithm, idInGit: () => this.store.idOfWorkingFile(path) });
     const links = new Set<string>();
     for (const path of dirty.sort()) {
       if (files.get(path)?.type === "submodule") continue;
-      const file = isBelowAny(path, links) ? undefined : diskFile(join(this.root, path), path, algorithm);
+      const file = isBelowAny(path, links) ? undefined : diskFile(join(this.root, path), path, asStaged(path));
       if (file?.type === "symlink") links.add(path);
       if (file) files.set(path, file);
       else files.delete(path);
@@ -111,7 +123,9 @@ export class Repository {
     const named = process.env.GIT_INDEX_FILE;
     if (!named) return {};
     const file = resolve(this.root, named);
-    const fromGitDirectory = relative(this.gitDirectory, file);
+    if (!existsSync(file)) return {};
+    // Git spells the path as the shell's working directory does, which may be through a symlink.
+    const fromGitDirectory = relative(realpathSync(this.gitDirectory), realpathSync(file));
     return fromGitDirectory.startsWith("..") || isAbsolute(fromGitDirectory) ? {} : { GIT_INDEX_FILE: file };
   }
 

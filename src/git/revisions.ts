@@ -4,6 +4,7 @@ import type { CheckOptions } from "../config/options.js";
 import { PrefluxError } from "../core/errors.js";
 import { isYamlPath } from "../core/paths.js";
 import { directoryTree } from "./disk.js";
+import { findDefaultRef, isNoCommit, NO_COMMIT } from "./refs.js";
 import { Repository } from "./repository.js";
 import { Tree } from "./tree.js";
 
@@ -29,6 +30,7 @@ export interface Revisions {
   readonly notes: readonly string[];
 }
 
+const NOTHING: Revision = { commit: undefined, tree: new Tree() };
 const NO_HISTORY = { base: undefined, since: undefined, remoteUrls: [], defaultBranch: undefined } as const;
 
 export async function readRevisions(options: CheckOptions): Promise<Revisions> {
@@ -70,37 +72,39 @@ async function fromGit(repository: Repository, options: CheckOptions): Promise<R
     repository.remoteUrls(),
     options.head ? undefined : options.staged ? repository.indexTree() : repository.workingTree(),
   ]);
-  const at = async (commit: string | undefined): Promise<Revision | undefined> =>
-    commit === undefined ? undefined : { commit, tree: await repository.treeAt(commit) };
-  const notes: string[] = [];
-  const sinceCommit = options.since ? await requireCommit(repository, options.since, "--since") : undefined;
-  let baseCommit = await findBase(repository, options, headCommit, defaultRef?.ref);
-  if (baseCommit === undefined && options.baseCommit !== null) {
-    baseCommit = sinceCommit ?? (options.head ? undefined : headCommit);
-    if (headCommit && !options.staged && !sinceCommit) {
-      notes.push("No default branch was found, so no commit was judged; name the branch to compare with by --base.");
-    }
-  }
-  // Pushing the default branch itself: the merge base is the head, and the change is what the push adds.
-  if (sinceCommit && baseCommit === headCommit && options.head) baseCommit = sinceCommit;
-  const since = options.staged ? headCommit : sinceCommit;
-  const emptyBase = options.staged ? { commit: undefined, tree: new Tree() } : undefined;
-  const [head, base, sinceRevision] = await Promise.all([
+  const at = async (commit: string | undefined): Promise<Revision | undefined> => {
+    if (commit === undefined) return undefined;
+    return isNoCommit(commit) ? NOTHING : { commit, tree: await repository.treeAt(commit) };
+  };
+  const givenSince = options.since ? await requireCommit(repository, options.since, "--since") : undefined;
+  const sinceCommit = options.staged ? (headCommit ?? NO_COMMIT) : givenSince;
+  const found = await findBase(repository, options, headCommit, defaultRef?.ref);
+  // On the default branch itself the merge base is the head, and the change is what came after --since.
+  const isOnDefault = givenSince !== undefined && found === headCommit && !options.baseCommit;
+  const fallback = options.baseCommit === null ? undefined : (sinceCommit ?? (options.head ? undefined : headCommit));
+  const baseCommit = isOnDefault ? givenSince : (found ?? fallback);
+  const lacksBase = !found && options.baseCommit !== null && headCommit !== undefined && !sinceCommit;
+  const [head, base, since] = await Promise.all([
     uncommitted ? { commit: headCommit, tree: uncommitted } : at(headCommit),
     at(baseCommit),
-    since === baseCommit ? undefined : at(since),
+    sinceCommit === baseCommit ? undefined : at(sinceCommit),
   ]);
   return {
     root: repository.root,
     repository,
-    head: head ?? { commit: undefined, tree: new Tree() },
+    head: head ?? NOTHING,
     headName: options.head && headCommit ? headCommit : options.staged ? "index" : "worktree",
-    base: base ?? emptyBase,
-    since: sinceRevision,
+    base,
+    since,
     remoteUrls,
     defaultBranch: defaultRef?.branch,
-    notes,
+    notes: lacksBase ? [noBaseNote(defaultRef?.branch)] : [],
   };
+}
+
+function noBaseNote(defaultBranch: string | undefined): string {
+  const cause = defaultBranch ? `The head shares no history with ${defaultBranch}` : "No default branch was found";
+  return `${cause}, so no commit was judged; name the branch to compare with by --base.`;
 }
 
 async function requireCommit(repository: Repository, ref: string, flag: string): Promise<string> {
@@ -114,19 +118,6 @@ async function requireCommit(repository: Repository, ref: string, flag: string):
   );
 }
 
-async function findDefaultRef(repository: Repository): Promise<{ ref: string; branch: string } | undefined> {
-  const patterns = ["HEAD", "main", "master"].flatMap((name) => [`refs/remotes/*/${name}`, `refs/heads/${name}`]);
-  const lines = await repository.ask(["for-each-ref", "--format=%(refname) %(symref)", ...patterns]);
-  const candidates = lines.map((line) => {
-    const [name = "", target] = line.split(" ");
-    const ref = target || name;
-    const place = name.startsWith("refs/remotes/origin/") ? 0 : name.startsWith("refs/remotes/") ? 1 : 2;
-    const rank = place * 3 + ["HEAD", "main", "master"].indexOf(name.slice(name.lastIndexOf("/") + 1));
-    return { ref, branch: ref.replace(/^refs\/(heads|remotes\/[^/]+)\//, ""), rank };
-  });
-  return candidates.sort((a, b) => a.rank - b.rank)[0];
-}
-
 async function findBase(
   repository: Repository,
   options: CheckOptions,
@@ -134,6 +125,7 @@ async function findBase(
   defaultRef: string | undefined,
 ): Promise<string | undefined> {
   if (options.baseCommit === null) return undefined;
+  if (options.baseCommit && isNoCommit(options.baseCommit)) return NO_COMMIT;
   if (options.baseCommit) return requireCommit(repository, options.baseCommit, "the base");
   const other = options.base ? await requireCommit(repository, options.base, "--base") : defaultRef;
   if (!other || !headCommit) return undefined;
@@ -144,7 +136,7 @@ async function findBase(
   const isShallow = await repository.isShallow();
   if (!options.base && !isShallow) return undefined;
   throw new PrefluxError(
-    `${options.base ?? other} and the head have no commit in common${isShallow ? " in this shallow clone" : ""}`,
+    `${options.base ?? other.replace(/^refs\/(heads|remotes)\//, "")} and the head have no commit in common${isShallow ? " in this shallow clone" : ""}`,
     isShallow
       ? "Fetch more history with `git fetch --unshallow` or `git fetch --deepen=100`."
       : "Give --base a branch that this one grew from.",
