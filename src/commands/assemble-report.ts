@@ -4,14 +4,13 @@ import { groupBy, sortedBy, unique, uniqueBy } from "../core/collections.js";
 import { describeObject } from "../core/kube-object.js";
 import { listOf } from "../core/phrases.js";
 import type { ClusterSummary, Finding, ObjectResult, ReleaseResult, Report, Skipped } from "../core/report.js";
-import { Differ } from "../findings/differ.js";
+import type { Differ } from "../findings/differ.js";
+import { learnSecrets } from "../findings/learn-secrets.js";
 import { toLocation } from "../findings/location.js";
 import { type FindingContext, groupSightings, SEVERITIES, toFinding } from "../findings/merge.js";
 import { policyEdits } from "../findings/waivers.js";
 import { trailersBetween } from "../git/history.js";
-import type { Render } from "../helm/render.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
-import { inspectFresh } from "../plan/inspect-release.js";
 import { ruleOf } from "../rules/catalog.js";
 import { newerThanTablesNote } from "../versions/detect.js";
 import type { Review } from "./review.js";
@@ -125,34 +124,6 @@ async function acceptedBy({ workspace: { settings, revisions } }: Review): Promi
   return [...settings.accepted, ...named.flatMap((text) => parseAcceptance(text) ?? [])];
 }
 
-/** Every render that a touched release has, since any of them may show which of its values are secret. */
-async function rendersOf({ workspace, plans, sightings }: Review): Promise<(Render | undefined)[]> {
-  const touched = plans.flatMap(({ releases }) => releases).filter(({ charts }) => charts);
-  const comparisons = [
-    ...plans.flatMap(({ releases }) => releases.flatMap(({ deploys, notDeployed }) => [deploys, notDeployed])),
-    ...sightings.map(({ notDeployed }) => notDeployed),
-  ];
-  const own = await Promise.all(
-    touched
-      .flatMap(({ base, head }) => [base, head])
-      .map(async (release) => release && (await inspectFresh(workspace, release)).render),
-  );
-  return [...comparisons.flatMap((comparison) => [comparison?.before, comparison?.after]), ...own];
-}
-
-function secretFilesOf(clusters: readonly Cluster[]): Set<string> {
-  const generating = clusters
-    .flatMap(({ appliers }) => [...appliers.values()])
-    .flatMap(({ inputs }) => (inputs?.layers.some(({ content }) => content.secretGenerator) ? [inputs] : []));
-  return new Set(
-    generating.flatMap(({ files, request }) =>
-      [...files].flatMap(([path, role]) =>
-        role === "data" ? (request.artifact.tree.files.get(path)?.repoPath ?? []) : [],
-      ),
-    ),
-  );
-}
-
 function orderOf({ severity, locations: [first], rule, message }: Finding): string {
   return [SEVERITIES.indexOf(severity), first?.file, String(first?.line).padStart(7, "0"), rule, message].join("\0");
 }
@@ -160,21 +131,19 @@ function orderOf({ severity, locations: [first], rule, message }: Finding): stri
 export async function assembleReport(review: Review, moreNotes: readonly string[] = []): Promise<Report> {
   const { workspace, plans, base, head, changedPaths, everything, removedClusters } = review;
   const { revisions, settings } = workspace;
-  const clusters = unique(plans.flatMap((plan) => [plan.head, plan.base ?? plan.head]));
   const { groups, silenced } = groupSightings(review.sightings, settings);
-  const [renders, accepted] = await Promise.all([rendersOf(review), groups.length > 0 ? acceptedBy(review) : []]);
-  const differ = new Differ();
-  for (const cluster of clusters) differ.secrets.addCluster(cluster);
-  await differ.learn(workspace, renders);
+  const [{ differ, secretFiles, rendered }, accepted] = await Promise.all([
+    learnSecrets(workspace, plans, review.sightings),
+    groups.length > 0 ? acceptedBy(review) : [],
+  ]);
   const { secrets } = differ;
-  const rendered = new Set(renders.flatMap((render) => (render?.objects ? [render.request.release.object] : [])));
   const isAcceptable: FindingContext["isAcceptable"] = (rule) =>
     ruleOf(rule).family === "Destroys" && rule !== "duplicate-owner";
   const context = {
     base: changedPaths.length > 0 ? base : undefined,
     head,
     secrets,
-    secretFiles: secretFilesOf(clusters),
+    secretFiles,
     differ,
     accepted,
     isAcceptable,

@@ -6,7 +6,7 @@ import type { Render } from "../helm/render.js";
 import type { RenderedObject } from "../helm/rendered.js";
 import { type Comparison, changedPairs } from "../plan/comparison.js";
 import type { ObjectChange } from "../plan/object-changes.js";
-import { maskApplied, maskRender } from "./masking.js";
+import { maskAlike, maskApplied, maskRender } from "./masking.js";
 import { type BodyPair, imageChanges, unifiedDiff } from "./object-diff.js";
 import { Secrets } from "./secrets.js";
 
@@ -52,6 +52,11 @@ export class Differ {
   }
 
   private ofPairs(pairs: readonly BodyPair[]): Diff {
-    return { text: pairs.map(unifiedDiff).join("") || null, images: imageChanges(pairs) };
+    const masked = pairs.map(({ title, before, after }) => ({
+      title,
+      before: maskAlike(before, after),
+      after: maskAlike(after, before),
+    }));
+    return { text: masked.map(unifiedDiff).join("") || null, images: imageChanges(masked) };
   }
 }

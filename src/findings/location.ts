@@ -7,7 +7,7 @@ import { HIDDEN, SENSITIVE_KEY, type Secrets } from "./secrets.js";
 export interface Presentation {
   readonly head: Tree;
   readonly secrets: Secrets;
-  /** Files that a secretGenerator reads. */
+  /** Files of which any line may hold a secret. */
   readonly secretFiles: ReadonlySet<string>;
 }
 

@@ -7,7 +7,7 @@ import type { Release } from "../helm/release.js";
 import { type Render, render } from "../helm/render.js";
 import type { RenderedObject } from "../helm/rendered.js";
 import { coverDifferences, RANDOM } from "../helm/variation.js";
-import { SENSITIVE_KEY, type Secrets, tokenFor } from "./secrets.js";
+import { isToken, SENSITIVE_KEY, type Secrets, tokenFor } from "./secrets.js";
 
 function maskedBody(
   object: KubeObject,
@@ -48,6 +48,16 @@ export function maskApplied(object: AppliedObject, secrets: Secrets, guess: bool
     );
     return usesSecret || (isGuessed && typeof valueAt(object.body, ...path) !== "boolean");
   });
+}
+
+/** A field that holds a secret on one side of a diff does so on the other too, also if nothing else shows that. */
+export function maskAlike(body: JsonObject | undefined, other: JsonObject | undefined): JsonObject | undefined {
+  if (!body || !other) return body;
+  const masked = mapScalars(body, (value, path) => {
+    const isHiddenThere = isToken(stringAt(other, ...path) ?? "");
+    return isHiddenThere && value !== null && !isToken(String(value)) ? tokenFor(String(value)) : value;
+  });
+  return isObject(masked) ? masked : body;
 }
 
 /** Whether a leaf of a release's composed values came from a Secret, through valuesFrom or through a variable. */

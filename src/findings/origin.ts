@@ -42,14 +42,22 @@ export function manifestOf(object: AppliedObject): Manifest | undefined {
   const { inputs, built } = object.provenance;
   const { kind, name, namespace } = toKubeObject(built.body);
   const origin = originFileOf(object);
+  const score = ({ written }: Manifest): number => {
+    const likeness = written.name === name ? 1000 : 2 * (name.includes(written.name) ? written.name.length : 0);
+    return likeness + Number(written.namespace === namespace);
+  };
+  const bestIn = (files: readonly TreeFile[]): Manifest | undefined =>
+    files
+      .flatMap(manifestsIn)
+      .filter(({ written }) => written.kind === kind)
+      .sort((a, b) => score(b) - score(a))[0];
+  const noted = origin && bestIn([origin]);
+  if (noted) return noted;
   // A patch that replaces all annotations takes kustomize's note of the origin with it.
   const listed = inputs.request.artifact.tree.entries(inputs.layers.flatMap(({ manifests }) => manifests));
-  const files = origin ? [origin] : listed.flatMap(([, file]) => (textOf(file).includes(kind) ? [file] : []));
-  const score = ({ written }: Manifest): number =>
-    (written.name === name ? 1000 : name.includes(written.name) ? written.name.length * 2 : 0) +
-    Number(written.namespace === namespace);
-  const candidates = files.flatMap(manifestsIn).filter(({ written }) => written.kind === kind);
-  return candidates.sort((a, b) => score(b) - score(a))[0];
+  const found = bestIn(listed.flatMap(([, file]) => (textOf(file).includes(kind) ? [file] : [])));
+  const mayBeGenerated = kind === "ConfigMap" || kind === "Secret";
+  return mayBeGenerated && found?.written.name !== name ? undefined : found;
 }
 
 /** A field of YAML that is itself the text of `host`. Lines can be told only inside a block scalar. */
@@ -88,8 +96,9 @@ export function originOfPatchEntry(
 
 /** Where in a patch's document a field gets the value `final`, if it does. */
 function settingIn(document: YamlDocument, path: FieldPath, final: Json | undefined): FieldPath | undefined {
+  // Kustomize trims a patch, so a text at its very end loses its line feed.
   const gives = (value: Json | undefined): boolean =>
-    value !== undefined && (typeof final === "object" || sameJson(value, final));
+    value !== undefined && (typeof final === "object" || String(value).trimEnd() === String(final).trimEnd());
   if (!Array.isArray(document.value)) return gives(valueAt(document.value, ...path)) ? path : undefined;
   for (const [index, operation] of [...document.value.entries()].reverse()) {
     const steps = (stringAt(operation, "path") ?? "")

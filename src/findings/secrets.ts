@@ -17,6 +17,10 @@ export function tokenFor(secret: string): string {
   return `\uE000${sha256(secret).slice(0, 12)}\uE001`;
 }
 
+export function isToken(text: string): boolean {
+  return text.length > 0 && text.replace(TOKEN, "") === "";
+}
+
 const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 const SHORTEST = 4;
 /** Longer secrets are looked for one by one, since a regular expression has a size limit. */

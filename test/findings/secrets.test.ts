@@ -91,9 +91,23 @@ describe("no report shows a value", () => {
     const { findings } = await rotate((pin) => ({
       ...fleet(),
       ...INTO_SECRET,
-      "charts/web/values.yaml": `pin: ${pin}\n`,
+      "charts/web/values.yaml": `pin: ${pin}\ntag: one\n`,
     }));
     expect(findings[0].locations[0]).toMatchObject({ file: "charts/web/values.yaml", snippet: "pin: <hidden>" });
+  });
+
+  test("that would go into a Secret if the chart rendered", async () => {
+    const guard = {
+      "charts/web/templates/guard.yaml": '{{ if hasPrefix "slate" .Values.pin }}{{ fail "no" }}{{ end }}\n',
+    };
+    const inline = await rotate((pin) => ({ ...fleet({ release: { values: { pin } } }), ...INTO_SECRET, ...guard }));
+    const inFile = await rotate((pin) => ({
+      ...fleet(),
+      ...INTO_SECRET,
+      ...guard,
+      "charts/web/values.yaml": `pin: ${pin}\ntag: one\n`,
+    }));
+    expect([inline.releases[0].verdict, inFile.releases[0].verdict]).toEqual(["fail", "ignored"]);
   });
 
   test("in a Secret that does not parse", async () => {

@@ -10,11 +10,11 @@ import {
   secret,
   yaml,
 } from "../support/fleet.js";
+import { NEW_TAG } from "../support/published.js";
 import { changedLines, createRepository, findingsOf, verdictsOf } from "../support/repository.js";
 
 const VALUES = "charts/web/values.yaml";
 const TEMPLATE = "charts/web/templates/deployment.yaml";
-const NEW_TAG = ["-- image: registry.example.com/web:one", "+- image: registry.example.com/web:two"];
 const editTag = (repository) => repository.replace(VALUES, "tag: one", "tag: two");
 const bump = (repository, to = "1.0.1") => repository.replace("charts/web/Chart.yaml", "1.0.0", to);
 const withValuesFiles = (spec = {}) => ({

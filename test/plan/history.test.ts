@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { audit } from "../../src/commands/audit.js";
 import { fleet } from "../support/fleet.js";
+import { NEW_TAG } from "../support/published.js";
 import {
   changedLines,
   createRepository,
@@ -11,7 +12,6 @@ import {
 } from "../support/repository.js";
 
 const VALUES = "charts/web/values.yaml";
-const NEW_TAG = ["-- image: registry.example.com/web:one", "+- image: registry.example.com/web:two"];
 const auditOf = (repository) => audit({ repo: repository.root, offline: true });
 
 /** Main holds an edit that Flux ignored. */

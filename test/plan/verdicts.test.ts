@@ -6,10 +6,10 @@ import {
   helmRelease,
   kustomization,
   OWN_SOURCE,
-  object,
   secret,
   yaml,
 } from "../support/fleet.js";
+import { fleetFromHelmRepository, fleetFromOciRepository } from "../support/published.js";
 import { changedLines, createRepository, findingsOf, objectsOf, verdictsOf } from "../support/repository.js";
 
 const API_OF = { "2.0.1": "v2beta1", "2.1.2": "v2beta1", "2.2.3": "v2beta2" };
@@ -225,25 +225,10 @@ describe("values that preflux cannot see", () => {
 });
 
 describe("a published chart, offline", () => {
-  const sources = "source.toolkit.fluxcd.io/v1";
-  const fromRepository = (chart) => ({
-    ...fleet({
-      release: {
-        chart: { chart: "web", version: "1.0.0", sourceRef: { kind: "HelmRepository", name: "vendor" }, ...chart },
-      },
-    }),
-    "apps/vendor.yaml": yaml(
-      object(sources, "HelmRepository", "apps/vendor", { spec: { interval: "1h", url: "https://charts.example.com" } }),
-    ),
-  });
-  const fromRegistry = (ref, name = "web") => ({
-    ...fleet({ release: { chartRef: { kind: "OCIRepository", name: "web" } } }),
-    "apps/source.yaml": yaml(
-      object(sources, "OCIRepository", "apps/web", {
-        spec: { interval: "1h", url: `oci://registry.example.com/${name}`, ref },
-      }),
-    ),
-  });
+  const fromRepository = (chart) =>
+    fleetFromHelmRepository({ url: "https://charts.example.com" }, { version: "1.0.0", ...chart });
+  const fromRegistry = (ref, name = "web") =>
+    fleetFromOciRepository({ url: `oci://registry.example.com/${name}`, ref });
   const digest = (digit) => `sha256:${digit.repeat(64)}`;
 
   test.each([
