@@ -1,8 +1,14 @@
+import { basename } from "node:path";
 import type { Command } from "commander";
 import { build } from "../../commands/build.js";
+import { doctor } from "../../commands/doctor.js";
+import { installTools } from "../../commands/tools.js";
+import { values } from "../../commands/values.js";
 import { PrefluxError } from "../../core/errors.js";
 import { buildRemarks, formatBuiltObjects } from "../../report/build-text.js";
-import { inertJson } from "../../report/safe-text.js";
+import { formatDoctor, toolText } from "../../report/doctor-text.js";
+import { inertJson, safeLine } from "../../report/safe-text.js";
+import { formatValues } from "../../report/values-text.js";
 import { type Flags, toOptions } from "../flags.js";
 import { terminal } from "../terminal.js";
 
@@ -34,5 +40,40 @@ export function addInspectionCommands(program: Command): void {
       printResult(report, flags, formatBuiltObjects);
       for (const remark of buildRemarks(report)) terminal.log(remark);
       process.exitCode = exitCodeFor(report.failures.length > 0, flags);
+    });
+  program
+    .command("values")
+    .description("print a release's final values, each with the line that set it and those it overrode")
+    .argument("<namespace/name>", "the HelmRelease")
+    .option("--show-secrets", "print the values of Secrets")
+    .action(async (release: string, own: { showSecrets?: boolean }) => {
+      const flags = plainFlags(program, "values");
+      const report = await values({ ...toOptions(flags), ...own, release });
+      printResult(report, flags, formatValues);
+      process.exitCode = exitCodeFor(
+        report.releases.some(({ failures }) => failures.length > 0),
+        flags,
+      );
+    });
+  program
+    .command("doctor")
+    .description("show what was detected and from where: clusters, versions, sources and tools")
+    .action(async () => {
+      const flags = plainFlags(program, "doctor");
+      const report = await doctor(toOptions(flags));
+      printResult(report, flags, () => formatDoctor(report, terminal.color));
+      const hasFailed = report.problems.some(({ severity }) => severity === "error" || flags.failOn === "warning");
+      process.exitCode = exitCodeFor(hasFailed, flags);
+    });
+  program
+    .command("tools")
+    .description("manage the helm and kustomize that preflux runs")
+    .command("install")
+    .description("put helm and kustomize in the cache")
+    .action(async () => {
+      const flags = plainFlags(program, "tools install");
+      const tools = await installTools(toOptions(flags));
+      const lines = tools.map((tool) => `${safeLine(`${basename(tool.command)} ${toolText(tool)}`)}\n`);
+      printResult({ schemaVersion: 1, tools }, flags, () => lines.join(""));
     });
 }

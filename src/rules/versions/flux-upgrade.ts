@@ -1,19 +1,73 @@
+import type { Cluster } from "../../cluster/model.js";
+import { qualifiedName } from "../../core/kube-object.js";
+import { listOf } from "../../core/phrases.js";
+import type { Release } from "../../helm/release.js";
+import { chartSourceOf } from "../../helm/resolve-chart.js";
 import type { Observation } from "../../plan/observation.js";
-import { inEachPlan } from "../rule.js";
+import { ownReleases } from "../../upgrade/exposure.js";
+import { type BehaviourChange, behaviourChanges, sceneOf } from "../../upgrade/hazards.js";
+import { directionOf, removedApis, routeOf } from "../../upgrade/route.js";
+import { describeApis, mayStrandReleases } from "../../upgrade/steps.js";
+import { compareMinors, type Version } from "../../versions/version.js";
+import { inEachPlan, withoutKind } from "../rule.js";
 import { fluxVersionSites } from "./cluster-versions.js";
 
-export const fluxUpgrade = inEachPlan(({ base, head, name }): Observation[] => {
+/** A notice is not worth fetching every chart for. */
+async function hasChartHere(release: Release): Promise<boolean> {
+  return (await chartSourceOf(release, false))?.artifact !== undefined;
+}
+
+function hazardNote({ version, change, exposed }: BehaviourChange): string {
+  return `${version ? `${version}: ` : ""}${change} (${listOf(exposed.map(withoutKind))})`;
+}
+
+function orderNotes(cluster: Cluster, from: Version, to: Version): string[] {
+  const removed = removedApis(cluster, from, to);
+  const stored = describeApis(removed.filter(({ isStored }) => isStored));
+  if (directionOf(from, to) === "downgrade")
+    return stored ? [`Kubernetes will refuse the older CRDs, which lack what the cluster stores: ${stored}`] : [];
+  const stops = routeOf(cluster, from, to).slice(0, -1);
+  return [
+    ...(stops.length > 0
+      ? [
+          `stop at ${listOf(stops.map(({ text }) => text))} first, since ${to.text} does not serve what the cluster stores: ${stored}`,
+        ]
+      : []),
+    ...(removed.length > 0
+      ? [`run flux migrate in the cluster first, since the new CRDs drop ${describeApis(removed)}`]
+      : []),
+  ];
+}
+
+function releaseNotes(cluster: Cluster, from: Version): string[] {
+  const names = ownReleases(cluster).map(({ object }) => qualifiedName(object));
+  if (names.length === 0) return [];
+  const effect = mayStrandReleases(from)
+    ? "these releases can be left not ready when the controllers restart"
+    : "the new helm-controller takes over these releases";
+  return [`${effect}: ${listOf(names.sort(), 5)}`];
+}
+
+export const fluxUpgrade = inEachPlan(async ({ base, head, name }, { workspace }): Promise<Observation[]> => {
   const [from, to] = [base?.flux, head.flux];
-  if (!from || !to || from.text === to.text) return [];
+  if (!base || !from || !to || from.text === to.text) return [];
+  const isBrief = compareMinors(from, to) === 0 && !mayStrandReleases(from);
+  const changes = behaviourChanges(await sceneOf(workspace, head, hasChartHere), from, to);
+  const notes = [
+    ...orderNotes(base, from, to),
+    ...(isBrief ? [] : releaseNotes(head, from)),
+    ...changes.map(hazardNote),
+  ];
   const message = (): string => `this change moves Flux from ${from.text} to ${to.text}`;
-  const help = `run preflux upgrade --to ${to.text} on the base for the order of steps`;
   return [
     {
       rule: "flux-upgrade",
       subject: `Cluster ${name}`,
-      cause: message(),
+      // Clusters share a finding only if what it says holds for each of them.
+      cause: [message(), ...notes].join("\n"),
       message,
-      help,
+      help: `preflux upgrade --to ${to.text} --flux-version ${from.text} gives the steps in order`,
+      notes,
       sites: fluxVersionSites(head, ""),
     },
   ];

@@ -1,0 +1,106 @@
+// The valuesFrom entries and inline values of a release, composed as far as Git shows them.
+import { plainEntriesOf } from "../cluster/config-data.js";
+import type { ValuesReference } from "../cluster/release-values.js";
+import { isObject, mapScalars, objectAt, valueAt } from "../core/json.js";
+import { describeObject } from "../core/kube-object.js";
+import { placeOf } from "../findings/locate.js";
+import type { Release } from "../helm/release.js";
+import type { ValuesLayer } from "../report/values-text.js";
+import { type Composed, composeValues, ValuesError } from "../values/compose.js";
+import { readableDocuments } from "../yaml/parse.js";
+import { lineOf } from "./head-side.js";
+
+export const ENCRYPTED = "<encrypted>";
+export const NOT_IN_GIT = "<not in Git>";
+
+export interface UserValues {
+  /** Its layers are the valuesFrom entries, by position, and then the inline values. */
+  readonly composed: Composed;
+  /** The positions of entries that do not parse. */
+  readonly invalid: ReadonlySet<number>;
+}
+
+export function contentOf({ object, key }: ValuesReference): string {
+  return (object && plainEntriesOf(object).findLast((entry) => entry.key === key)?.text) ?? "";
+}
+
+/** An entry that cannot be read still shows where it lands, by its targetPath or by the keys that SOPS leaves readable. */
+function standIn(reference: ValuesReference): string {
+  const { state, targetPath, isOptional } = reference;
+  if (state === "encrypted" && targetPath) return ENCRYPTED;
+  if (state === "not-in-git" && targetPath && !isOptional) return NOT_IN_GIT;
+  const document = state === "encrypted" ? readableDocuments(contentOf(reference), "go")[0]?.value : undefined;
+  if (!isObject(document)) return "";
+  const { sops: _sops, ...values } = document;
+  return JSON.stringify(mapScalars(values, (value) => (String(value).startsWith("ENC[") ? ENCRYPTED : value)));
+}
+
+export function userValuesOf({ object, cluster, values }: Release): UserValues {
+  const inline = objectAt(object.body, "spec", "values") ?? {};
+  const entries = values().references.map((reference) => {
+    const content = reference.data?.text ?? standIn(reference);
+    const literal = valueAt(object.body, "spec", "valuesFrom", reference.position, "literal") === true;
+    return reference.state === "read" || content ? { content, targetPath: reference.targetPath, literal } : { content };
+  });
+  const invalid = new Set<number>();
+  for (;;) {
+    try {
+      const usable = entries.map((entry, position) => (invalid.has(position) ? { content: "" } : entry));
+      return { composed: composeValues(usable, inline, cluster.behaviours), invalid };
+    } catch (error) {
+      if (!(error instanceof ValuesError) || invalid.has(error.entry)) throw error;
+      invalid.add(error.entry);
+    }
+  }
+}
+
+type Status = Pick<ValuesLayer, "state" | "remark">;
+
+/** The status of a layer that could be read. */
+export function effectOf(hasValues: boolean, hasWon: boolean): Status {
+  if (!hasValues) return { state: "empty", remark: "empty" };
+  return hasWon
+    ? { state: "used", remark: null }
+    : { state: "overridden", remark: "wholly overridden: none of its values reaches the chart" };
+}
+
+function statusOf(release: Release, reference: ValuesReference, user: UserValues, hasWon: boolean): Status {
+  const { state, key, isOptional, position } = reference;
+  const hasValues = Object.keys(user.composed.layers[position] ?? {}).length > 0;
+  const effect = effectOf(hasValues, hasWon);
+  if (state === "key-missing") {
+    return isOptional && release.cluster.behaviours.optionalValuesForgiveMissingKey
+      ? { state: "skipped", remark: `skipped without a word: it is optional and has no key ${key}` }
+      : { state: "invalid", remark: `has no key ${key}` };
+  }
+  if (user.invalid.has(position)) return { state: "invalid", remark: "cannot be used" };
+  if (state === "read") return effect;
+  const cause = state === "encrypted" ? "encrypted" : "not in Git";
+  if (effect.state === "overridden") return { ...effect, remark: `${cause}, and ${effect.remark}` };
+  const shown = hasValues
+    ? "only where its values land is shown"
+    : "its values are missing below, and beat the layers before it";
+  const ifAbsent = isOptional ? "Flux skips it if the cluster lacks it" : "Helm does not run until the cluster has it";
+  return { state, remark: `${cause}: ${shown}${state === "not-in-git" ? `; ${ifAbsent}` : ""}` };
+}
+
+export function referenceLocation(release: Release, { object, data, position }: ValuesReference): string | null {
+  const site = object
+    ? { object, path: data?.path ?? ["metadata", "name"] }
+    : { object: release.object, path: ["spec", "valuesFrom", position, "name"] };
+  return lineOf(placeOf({ ...site, label: "" }));
+}
+
+export function referenceLayer(
+  release: Release,
+  reference: ValuesReference,
+  user: UserValues,
+  hasWon: boolean,
+): ValuesLayer {
+  const { ref, key, targetPath } = reference;
+  return {
+    title: `valuesFrom ${describeObject(ref)}, key ${key}${targetPath ? `, targetPath ${targetPath}` : ""}`,
+    location: referenceLocation(release, reference),
+    ...statusOf(release, reference, user, hasWon),
+  };
+}

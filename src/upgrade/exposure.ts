@@ -1,0 +1,135 @@
+// Which objects of a cluster a hazard can reach.
+import type { AppliedObject, Applier, Cluster } from "../cluster/model.js";
+import { releaseValues } from "../cluster/release-values.js";
+import { differingPaths, type JsonObject, listAt, sameJson, stringAt, valueAt } from "../core/json.js";
+import type { Chart } from "../helm/chart.js";
+import { chartsIn, defaultsOf } from "../helm/chart-defaults.js";
+import { templatesMention } from "../helm/helm-template.js";
+import { isChartInSource, type Release, releasesOf } from "../helm/release.js";
+import { coalesceValues, SubchartValuesError } from "../values/coalesce.js";
+
+/** A cluster, and those of its releases' charts that are at hand. */
+export interface Scene {
+  readonly cluster: Cluster;
+  readonly charts: ReadonlyMap<Release, Chart>;
+}
+
+export type Exposure = (scene: Scene) => readonly AppliedObject[];
+export type ReleaseTest = (release: Release, chart: Chart | undefined) => boolean;
+
+/** A release that is sent to another cluster is run by that cluster's Flux. */
+export function ownReleases(cluster: Cluster): Release[] {
+  return [...releasesOf(cluster).values()].filter(({ object }) => object.target === "");
+}
+
+export function releasesWhere(test: ReleaseTest): Exposure {
+  return ({ cluster, charts }) =>
+    ownReleases(cluster)
+      .filter((release) => test(release, charts.get(release)))
+      .map(({ object }) => object);
+}
+
+export function kustomizationsWhere(test: (applier: Applier, cluster: Cluster) => boolean): Exposure {
+  return ({ cluster }) =>
+    [...cluster.appliers.values()]
+      .filter((applier) => applier.kind === "Kustomization" && applier.target === "" && test(applier, cluster))
+      .flatMap(({ manifest }) => manifest ?? []);
+}
+
+export function objectsWhere(kind: string, test: (object: AppliedObject, cluster: Cluster) => boolean): Exposure {
+  return ({ cluster }) =>
+    cluster.index.all.filter(
+      (object) =>
+        object.kind === kind && object.group.endsWith(".fluxcd.io") && object.target === "" && test(object, cluster),
+    );
+}
+
+export function sets(...path: string[]): ReleaseTest {
+  return ({ object }) => Boolean(valueAt(object.body, "spec", ...path));
+}
+
+export const hasPostRenderers: ReleaseTest = ({ spec }) => listAt(spec, "postRenderers").length > 0;
+
+export const usesHelm4Defaults = ({ cluster }: Release): boolean =>
+  cluster.install.featureGate("helm-controller", "UseHelm3Defaults") !== true;
+
+/** A chart that is not at hand may have hooks. */
+export const postRendererMeetsHooks: ReleaseTest = (release, chart) =>
+  hasPostRenderers(release, chart) && (!chart || templatesMention(chart, /helm\.sh\/hook/));
+
+export const hasCrds: ReleaseTest = (_, chart) =>
+  chart?.files.paths.some((path) => /^(charts\/[^/]+\/)*crds\//.test(path)) ?? false;
+
+export const hasOptionalSubchartCrds: ReleaseTest = (_, chart) =>
+  chart?.files.paths.some((path) => /^(charts\/[^/]+\/)+crds\//.test(path)) === true &&
+  chartsIn(defaultsOf(chart, false, 3)).some(([, { condition, tags }]) => condition || tags?.length);
+
+export const mayHaveStaleChart: ReleaseTest = ({ request }) =>
+  request !== undefined && isChartInSource(request) && !request.followsRevision;
+
+export const targetPathMeetsInlineValue: ReleaseTest = ({ object, cluster, values }) => {
+  const composedIf = (targetPathSharesInlineValues: boolean): JsonObject =>
+    releaseValues(object, cluster.index, { ...cluster.behaviours, targetPathSharesInlineValues }).composed.values;
+  const targeted = values().references.filter(({ targetPath }) => targetPath);
+  const isInline = (targetPath = ""): boolean => {
+    const steps = targetPath
+      .replace(/\[.*/, "")
+      .split(/(?<!\\)\./)
+      .map((step) => step.replaceAll("\\.", "."));
+    return valueAt(object.body, "spec", "values", ...steps) !== undefined;
+  };
+  if (targeted.some(({ state, targetPath }) => state !== "read" && state !== "key-missing" && isInline(targetPath)))
+    return true;
+  return targeted.length > 0 && !sameJson(composedIf(false), composedIf(true));
+};
+
+/** Published charts are full of null defaults, and are written for both Helms, so there only a real value counts. */
+export const dependsOnDefaultNulls: ReleaseTest = ({ request, values }, chart) => {
+  if (!chart || !request) return false;
+  const defaults = defaultsOf(chart, request.valuesFiles.length > 0, 3);
+  try {
+    const [old, now] = ([3, 4] as const).map(
+      (major) => coalesceValues(defaults, values().composed.values, major).values,
+    );
+    return differingPaths(old, now).some(
+      (path) => isChartInSource(request) || (valueAt(now, ...path) ?? null) !== null,
+    );
+  } catch (error) {
+    if (error instanceof SubchartValuesError) return false;
+    throw error;
+  }
+};
+
+/** Its `images` entry leaves out something that the kustomization file's entry for that image sets. */
+export function overridesImageInPart({ spec, inputs }: Applier): boolean {
+  const own = listAt(inputs?.layers.at(-1)?.written, "images");
+  return listAt(spec, "images").some((override) => {
+    const image = own.find((each) => stringAt(each, "name") === stringAt(override, "name"));
+    return [["newName"], ["newTag", "digest"]].some(
+      (fields) => fields.some((field) => valueAt(image, field)) && !fields.some((field) => valueAt(override, field)),
+    );
+  });
+}
+
+export function mayLackVariables({ variables, objects }: Applier, { install }: Cluster): boolean {
+  if (install.featureGate("kustomize-controller", "StrictPostBuildSubstitutions") !== undefined) return false;
+  return objects.some(({ unknowns }) => Object.keys(unknowns).some((name) => !variables?.values.has(name)));
+}
+
+const REGISTRY_HOSTS: Readonly<Record<string, RegExp>> = {
+  aws: /\.dkr[.-]ecr|^public\.ecr\.aws$/,
+  azure: /\.azurecr\./,
+  gcp: /(^|\.)gcr\.io$|-docker\.pkg\.dev$/,
+};
+
+export function providerMisfitsUrl({ body }: AppliedObject): boolean {
+  const host = stringAt(body, "spec", "url")?.split("/")[2] ?? "";
+  return !host.includes("${") && REGISTRY_HOSTS[stringAt(body, "spec", "provider") ?? ""]?.test(host) === false;
+}
+
+export function reliesOnAutoLogin({ body }: AppliedObject, { install }: Cluster): boolean {
+  const flags = ["aws-autologin-for-ecr", "gcp-autologin-for-gcr", "azure-autologin-for-acr"];
+  const hasOwnLogin =
+    valueAt(body, "spec", "secretRef") || (stringAt(body, "spec", "provider") ?? "generic") !== "generic";
+  return !hasOwnLogin && flags.some((flag) => install.hasFlag("image-reflector-controller", flag));
+}

@@ -1,0 +1,54 @@
+import type { Cluster } from "../cluster/model.js";
+import type { Workspace } from "../cluster/workspace.js";
+import { unique } from "../core/collections.js";
+import { describeObject } from "../core/kube-object.js";
+import type { Release } from "../helm/release.js";
+import { isChart, resolveChart } from "../helm/resolve-chart.js";
+import { isAtLeast, type Version } from "../versions/version.js";
+import { mayHaveStaleChart, ownReleases, releasesWhere, type Scene } from "./exposure.js";
+import { HAZARDS } from "./hazard-table.js";
+
+/** A hazard that reaches something in a cluster. */
+export interface BehaviourChange {
+  /** The version that brings it; null for what any move of Flux does. */
+  version: string | null;
+  change: string;
+  advice: string | null;
+  /** `HelmRelease apps/web` */
+  exposed: string[];
+}
+
+/** The charts of the releases that `isWanted`, as far as they can be had. */
+export async function sceneOf(
+  workspace: Workspace,
+  cluster: Cluster,
+  isWanted: (release: Release) => boolean | Promise<boolean> = () => true,
+): Promise<Scene> {
+  const charts = ownReleases(cluster).map(async (release) => {
+    const built = (await isWanted(release)) ? (await resolveChart(workspace, release)).built : undefined;
+    return isChart(built) ? [[release, built] as const] : [];
+  });
+  return { cluster, charts: new Map((await Promise.all(charts)).flat()) };
+}
+
+/** What behaves differently on `to` than on `from`, in either direction, where the cluster is exposed to it. */
+export function behaviourChanges(scene: Scene, from: Version, to: Version): BehaviourChange[] {
+  const ofVersions = Object.entries(HAZARDS).flatMap(([version, hazards]) =>
+    hazards.flatMap(({ change, advice = null, until, exposed }) => {
+      const holdsOn = (flux: Version): boolean => isAtLeast(flux, version) && !(until && isAtLeast(flux, until));
+      if (holdsOn(to) && !holdsOn(from)) return { version, change, advice, exposed };
+      const isUndone = holdsOn(from) && !isAtLeast(to, version);
+      return isUndone ? { version, change: `no longer so: ${change}`, advice: null, exposed } : [];
+    }),
+  );
+  const ofRestart = {
+    version: null,
+    change:
+      "source-controller restarts and rebuilds charts kept in Git, so edits that it ignored ship with the next upgrade",
+    advice: "preflux audit lists such edits",
+    exposed: releasesWhere(mayHaveStaleChart),
+  };
+  return [...ofVersions, ofRestart]
+    .map((each) => ({ ...each, exposed: unique(each.exposed(scene).map(describeObject)).sort() }))
+    .filter(({ exposed }) => exposed.length > 0);
+}

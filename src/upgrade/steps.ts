@@ -1,0 +1,126 @@
+import type { Cluster } from "../cluster/model.js";
+import { groupBy, unique } from "../core/collections.js";
+import { listOf } from "../core/phrases.js";
+import type { Observation } from "../plan/observation.js";
+import { behavioursOf } from "../versions/behaviours.js";
+import { kubernetesProblem } from "../versions/compatibility.js";
+import { releaseOf } from "../versions/releases.js";
+import { minorOf, type Version } from "../versions/version.js";
+import { mayHaveStaleChart, ownReleases } from "./exposure.js";
+import { reconcileCommands } from "./reconcile-order.js";
+import { directionOf, type RemovedApi, removedApis } from "./route.js";
+
+export interface Step {
+  text: string;
+  commands: string[];
+}
+
+/** One move of Flux on the way to the target. */
+export interface Hop {
+  /** Null when the cluster's version is not known. */
+  readonly from: Version | null;
+  readonly to: Version;
+  /** Those that no earlier hop has met. */
+  readonly blockers: readonly Observation[];
+}
+
+function step(text: string, ...commands: string[]): Step {
+  return { text, commands };
+}
+
+/** `v1beta1 of Alert and Provider; v2beta1 of HelmRelease` */
+export function describeApis(apis: readonly RemovedApi[]): string {
+  return [...groupBy(apis, ({ version }) => version)]
+    .map(([version, group]) => `${version} of ${listOf(group.map(({ kind }) => kind))}`)
+    .join("; ");
+}
+
+function kubernetesSteps({ kube }: Cluster, { from, to }: Hop): Step[] {
+  if (kube) {
+    const problem = kubernetesProblem(to, kube);
+    return problem ? [step(`${problem.message} ${problem.help}`)] : [];
+  }
+  const [before, minimum] = [from, to].map(
+    (flux) => flux && releaseOf(flux).kubernetes.accepted[0]?.replace(/\.0$/, ""),
+  );
+  if (!minimum || minimum === before) return [];
+  return [
+    step(
+      `Make sure that the cluster runs Kubernetes ${minimum} or later, which Flux ${to.text} needs; --kube-version checks it.`,
+    ),
+  ];
+}
+
+function gitSteps({ from, to, blockers }: Hop): Step[] {
+  const inGit = blockers.filter(({ rule }) => rule !== "kubernetes-unsupported");
+  const isBack = directionOf(from, to) === "downgrade";
+  const isFixable = ({ repair, rule }: Observation): boolean =>
+    repair?.kind === "migrate-api" && rule === "api-not-served" && !isBack;
+  const byHand = unique(inGit.filter((blocker) => !isFixable(blocker)).map(({ rule }) => rule));
+  const merge = "Merge, and wait until Flux has applied it.";
+  const served = from ? `Flux ${from.text}` : "the cluster";
+  const fix = `preflux fix --all --flux-version ${from?.text ?? "CURRENT_VERSION"}`;
+  return [
+    ...(inGit.some(isFixable)
+      ? [step(`Move the manifests to the newest apiVersions that ${served} serves. ${merge}`, fix)]
+      : []),
+    ...(byHand.length > 0 ? [step(`Clear the ${listOf(byHand)} blockers, each as its fix says. ${merge}`)] : []),
+  ];
+}
+
+function storageSteps(cluster: Cluster, { from, to }: Hop): Step[] {
+  const how = "This takes a flux CLI of 2.7 or later.";
+  if (!from) {
+    const text = `If Flux ${to.text} drops an API version that the cluster has served, rewrite the stored objects first. ${how}`;
+    return [step(text, "flux migrate")];
+  }
+  const removed = removedApis(cluster, from, to);
+  if (directionOf(from, to) === "downgrade") {
+    const stored = removed.filter(({ isStored }) => isStored);
+    const text = `Kubernetes will refuse the CRDs of Flux ${to.text}, which lack a version in which objects are stored (${describeApis(stored)}), and flux migrate only goes forward. Uninstall Flux, which leaves what it applied running, and install the older one afresh.`;
+    return stored.length > 0 ? [step(text, "flux uninstall --keep-namespace")] : [];
+  }
+  const text = `Rewrite the objects stored in the cluster, or Kubernetes may refuse the new CRDs, which drop ${describeApis(removed)}. ${how}`;
+  return removed.length > 0 ? [step(text, "flux migrate")] : [];
+}
+
+function moveStep(cluster: Cluster, { from, to }: Hop, next: Hop | undefined): Step {
+  const move = `Move Flux to ${to.text}, and use a ${minorOf(to)} flux CLI from then on.`;
+  if (!from || !next) return step(move, "flux check");
+  const stored = removedApis(cluster, from, next.to).filter(({ isStored }) => isStored);
+  const why = `The stop is needed because Flux ${next.to.text} does not serve what ${from.text} stores: ${describeApis(stored)}.`;
+  return step(`${move} ${why}`, "flux check");
+}
+
+/** Before the reconciler was rewritten, a release that met its chart missing, or a killed Helm, waited for a person. */
+export function mayStrandReleases(from: Version | null): boolean {
+  return from !== null && !behavioursOf(from).hasForceAndReset;
+}
+
+function recoverySteps(cluster: Cluster, { from }: Hop): Step[] {
+  const commands = mayStrandReleases(from) ? reconcileCommands(cluster) : [];
+  const text = `Coming from Flux ${from?.text}, releases can be left not ready after the controllers restart, and those that depend on them then wait too. Reconcile them in this order, which follows dependsOn.`;
+  return commands.length > 0 ? [step(text, ...commands)] : [];
+}
+
+/** What to do, in order. */
+export function stepsFor(cluster: Cluster, hops: readonly Hop[]): Step[] {
+  const [first] = hops;
+  if (first && directionOf(first.from, first.to) === "same") return gitSteps(first);
+  const findVersion =
+    "Find the cluster's Flux version and give it with --flux-version: a stop on the way may be needed.";
+  const audit = "Look for chart edits that Flux has ignored so far, since the move lets them ship.";
+  return [
+    ...(first?.from ? [] : [step(findVersion, "flux version")]),
+    ...(ownReleases(cluster).some((release) => mayHaveStaleChart(release, undefined))
+      ? [step(audit, "preflux audit")]
+      : []),
+    ...hops.flatMap((hop, index) => [
+      ...gitSteps(hop),
+      ...kubernetesSteps(cluster, hop),
+      ...storageSteps(cluster, hop),
+      moveStep(cluster, hop, hops[index + 1]),
+      ...recoverySteps(cluster, hop),
+    ]),
+  ];
+}
