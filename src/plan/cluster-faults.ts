@@ -1,9 +1,11 @@
 import type { ClusterPair } from "../cluster/fleet.js";
-import { type Applier, type Cluster, isBuilt } from "../cluster/model.js";
+import { type AppliedObject, type Applier, type Cluster, isBuilt, lineageOf, originFileOf } from "../cluster/model.js";
 import type { Settings } from "../config/settings.js";
 import { admissionFaults, immutableFaults } from "./faults/admission.js";
 import { buildFaults, incompleteObjects } from "./faults/build.js";
+import { withoutConsequences } from "./faults/consequences.js";
 import { cycleFaults } from "./faults/cycles.js";
+import { isInCheckout } from "./faults/editable.js";
 import { danglingReferences, type Reference, referenceFaults } from "./faults/references.js";
 import { substitutionFaults } from "./faults/substitution.js";
 import type { Fault } from "./observation.js";
@@ -36,33 +38,49 @@ function isUntouched(old: Applier | undefined, now: Applier): boolean {
   );
 }
 
-async function faultsOf(cluster: Cluster, ids: Iterable<string>, dangling: readonly Reference[]): Promise<Fault[]> {
-  const faults: Fault[] = [];
-  for (const id of ids) {
-    const applier = cluster.appliers.get(id);
-    if (applier) faults.push(...buildFaults(cluster, applier));
-    if (!applier || !isBuilt(applier)) continue;
-    faults.push(
-      ...incompleteObjects(applier),
-      ...substitutionFaults(cluster, applier),
-      ...(await admissionFaults(cluster, applier)),
-    );
-  }
-  const all = [...faults, ...referenceFaults(cluster, dangling), ...cycleFaults(cluster)];
-  return withoutConsequences(all);
+/** A child of a parent that no longer builds lives on as it was, though the change may have edited or removed it. */
+function isOutdated(cluster: Cluster, { manifest, parentId }: Applier): boolean {
+  const parent = cluster.appliers.get(parentId ?? "");
+  const file = manifest && originFileOf(manifest);
+  return parent?.state === "failed" && file?.repoPath !== undefined && !isInCheckout(cluster, file);
 }
 
-/** One cause gives one finding: the unset variable and not the field that it empties, the bad manifest and not its build. */
-function withoutConsequences(faults: readonly Fault[]): Fault[] {
-  const keysWith = (test: (fault: Fault) => boolean): Set<string | undefined> =>
-    new Set(faults.filter(test).flatMap(({ object }) => object?.key ?? []));
-  const unsubstituted = keysWith(({ rule, isFatal }) => rule === "variable-undefined" && isFatal === true);
-  const refused = keysWith(({ rule }) => rule === "schema-invalid" || rule === "api-not-served");
-  return faults.filter(({ rule, object, stops }) => {
-    if (rule === "build-failed" && !object) return !refused.has(stops);
-    if (rule === "reference-missing" && refused.has(object?.key)) return false;
-    return rule === "variable-undefined" || !unsubstituted.has(object?.key);
-  });
+async function faultsOfApplier(cluster: Cluster, applier: Applier | undefined): Promise<Fault[]> {
+  if (!applier || isOutdated(cluster, applier)) return [];
+  if (!isBuilt(applier)) return buildFaults(cluster, applier);
+  return [
+    ...buildFaults(cluster, applier),
+    ...incompleteObjects(applier),
+    ...substitutionFaults(cluster, applier),
+    ...(await admissionFaults(cluster, applier)),
+  ];
+}
+
+async function faultsOf(cluster: Cluster, ids: Iterable<string>, ofWhole: readonly Fault[]): Promise<Fault[]> {
+  const faults: Fault[] = [];
+  for (const id of ids) faults.push(...(await faultsOfApplier(cluster, cluster.appliers.get(id))));
+  return withoutConsequences([...faults, ...ofWhole]);
+}
+
+/** Whether one and the same object gets the same answer from both sides' controllers and API servers. */
+function judgeAlike(base: Cluster, head: Cluster): boolean {
+  const strictness = ({ flux, install }: Cluster): string =>
+    `${flux?.text} ${install.featureGate("kustomize-controller", "StrictPostBuildSubstitutions")}`;
+  return base.api.fingerprint === head.api.fingerprint && strictness(base) === strictness(head);
+}
+
+/** Whether the base lacks an applier's objects only because it, or the nearest one above it, did not build. */
+function wasHidden(base: Cluster, head: Cluster, applierId: string): boolean {
+  const nearest = lineageOf(head, applierId)
+    .map(({ id }) => base.appliers.get(id))
+    .find(Boolean);
+  return nearest !== undefined && !isBuilt(nearest);
+}
+
+/** Mending a build does not bring the blemishes in untouched files that the failure had covered. */
+function wasCovered(base: Cluster, head: Cluster, { object, isFatal }: Fault): boolean {
+  if (!object || isFatal) return false;
+  return wasHidden(base, head, object.applierId) && isInCheckout(base, originFileOf(object));
 }
 
 /** What is wrong on each side, looked for only where the sides differ unless `everything` is wanted. */
@@ -71,23 +89,28 @@ export async function findFaults(
   settings: Settings,
   everything: boolean,
 ): Promise<ClusterFaults> {
-  const strictness = (cluster: Cluster): string =>
-    `${cluster.flux?.text} ${cluster.install.featureGate("kustomize-controller", "StrictPostBuildSubstitutions")}`;
-  const judgesAlike =
-    base !== undefined && base.api.fingerprint === head.api.fingerprint && strictness(base) === strictness(head);
+  const isSkippable = !everything && base !== undefined && judgeAlike(base, head);
   const touched = [...head.appliers.values()].filter(
-    (applier) => everything || !judgesAlike || !isUntouched(base?.appliers.get(applier.id), applier),
+    (applier) => !isSkippable || !isUntouched(base.appliers.get(applier.id), applier),
   );
   const examined = new Set(touched.map(({ id }) => id));
   const dangling = danglingReferences(head, settings);
-  const atHead = await faultsOf(head, examined, dangling);
+  const isNew = ({ key, applierId }: AppliedObject): boolean =>
+    base !== undefined && !base.index.get(key) && !wasHidden(base, head, applierId);
+  const atHead = await faultsOf(head, examined, [
+    ...referenceFaults(head, dangling),
+    ...cycleFaults(head, isNew),
+    ...(base && base !== head ? touched.filter(isBuilt).flatMap((applier) => immutableFaults(base, applier)) : []),
+  ]);
   if (base === head) return { examined, head: atHead, base: atHead, dangling };
-  const refusedUpdates = base ? touched.filter(isBuilt).flatMap((applier) => immutableFaults(base, applier)) : [];
+  if (!base || atHead.length === 0) return { examined, head: atHead, base: [], dangling };
+
   // An object that changes owner takes its faults along.
-  const formerOwners = atHead.flatMap(({ object }) => base?.index.get(object?.key ?? "")?.applierId ?? []);
-  const atBase =
-    base && atHead.length > 0
-      ? await faultsOf(base, new Set([...examined, ...formerOwners]), danglingReferences(base, settings))
-      : [];
-  return { examined, head: [...atHead, ...refusedUpdates], base: atBase, dangling };
+  const formerOwners = atHead.flatMap(({ object }) => base.index.get(object?.key ?? "")?.applierId ?? []);
+  const atBase = await faultsOf(base, new Set([...examined, ...formerOwners]), [
+    ...referenceFaults(base, danglingReferences(base, settings)),
+    ...cycleFaults(base, () => false),
+  ]);
+  const covered = atHead.filter((fault) => wasCovered(base, head, fault));
+  return { examined, head: atHead, base: [...atBase, ...covered], dangling };
 }

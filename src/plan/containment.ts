@@ -19,4 +19,3 @@ export function isInside({ target, kind, name, body }: AppliedObject): (object: 
     object.target === target &&
     (kind === "Namespace" ? object.namespace === name : `${object.group}/${object.kind}` === defined);
 }
-

@@ -1,3 +1,4 @@
+import type { Applier } from "../cluster/model.js";
 import { stringAt } from "../core/json.js";
 import type { KubeObject } from "../core/kube-object.js";
 
@@ -18,9 +19,24 @@ export function isNeverUpdated(object: KubeObject): boolean {
   return isLeftAlone(object) || hasMarker(object, "ssa", "ifnotpresent");
 }
 
-export function isProtectedFromPruning(object: KubeObject): boolean {
-  const byOperator = stringAt(object.body, "metadata", "annotations", "fluxcd.controlplane.io/prune") === "disabled";
-  return byOperator || hasMarker(object, "prune", "disabled") || isLeftAlone(object);
+/** Flux deletes the object and creates it again when an update is refused. */
+export function isForced(object: KubeObject, owner: Applier): boolean {
+  return owner.spec.force === true || hasMarker(object, "force", "enabled");
+}
+
+/** The annotation with which an owner of this kind spares an object. */
+export function pruneMarkerOf({ kind }: Pick<Applier, "kind">): string {
+  return kind === "ResourceSet" ? "fluxcd.controlplane.io/prune" : "kustomize.toolkit.fluxcd.io/prune";
+}
+
+/**
+ * Pruning goes by the live object. The markers of `isLeftAlone` would protect that too,
+ * but when written in Git they stop the very apply that would bring them there.
+ */
+export function isProtectedFromPruning(object: KubeObject, owner: Applier): boolean {
+  return owner.kind === "ResourceSet"
+    ? stringAt(object.body, "metadata", "annotations", pruneMarkerOf(owner)) === "disabled"
+    : hasMarker(object, "prune", "disabled");
 }
 
 export function isKeptByHelm({ body }: KubeObject): boolean {

@@ -1,9 +1,9 @@
 import type { ClusterPair } from "../cluster/fleet.js";
 import { unfetchedEntries } from "../cluster/kustomization.js";
 import { type AppliedObject, type Applier, type Cluster, isBuilt, lineageOf, originFileOf } from "../cluster/model.js";
-import { objectKey } from "../cluster/object-index.js";
-import { sameJson, stringAt, valueAt } from "../core/json.js";
-import { isCrd } from "../core/kube-object.js";
+import { sameJson, stringAt } from "../core/json.js";
+import { isCrd, qualifiedName } from "../core/kube-object.js";
+import { isFluxNamespace, isInside, isNamespace } from "./containment.js";
 import { type Hold, isSuspended } from "./holds.js";
 import { isLeftAlone, isNeverUpdated, isProtectedFromPruning } from "./markers.js";
 
@@ -48,6 +48,31 @@ type Fate =
 const DELETED: Fate = { is: "deleted" };
 const orphaned = (because: string): Fate => ({ is: "orphaned", because });
 const unknown = (reason: string): Fate => ({ is: "withheld", why: { unknown: reason } });
+const UNSEEN_OWNER = unknown("whether it is pruned depends on a Kustomization that is not in Git");
+
+/** One object, as each of its owners has it. */
+type Copies = readonly [AppliedObject, ...AppliedObject[]];
+
+function nameOf({ kind, name }: Pick<Applier | AppliedObject, "kind" | "name">): string {
+  return `${kind} ${name}`;
+}
+
+function isSame(a: AppliedObject, b: AppliedObject): boolean {
+  return a.digest === b.digest || sameJson(a.body, b.body);
+}
+
+function hasUnknownName(object: AppliedObject): boolean {
+  return Object.keys(object.unknowns).some((name) => qualifiedName(object).includes(`\${${name}`));
+}
+
+/** What an applier's finalizer does with the objects that it applied. */
+export function fateOnDeletionOf(applier: Applier): Fate {
+  if (isSuspended(applier.manifest)) return orphaned(`${nameOf(applier)} is suspended when it is deleted`);
+  const policy = stringAt(applier.spec, "deletionPolicy") ?? "MirrorPrune";
+  if (policy === "Orphan") return orphaned(`${nameOf(applier)} has deletionPolicy: Orphan`);
+  const deletes = policy !== "MirrorPrune" || applier.spec.prune === true;
+  return deletes ? DELETED : orphaned(`${nameOf(applier)} does not prune`);
+}
 
 /** What happens to each object that the change adds, edits or drops, with pruning as kustomize-controller does it. */
 export class ObjectPlanner {
@@ -73,28 +98,31 @@ export class ObjectPlanner {
     return { changes: this.changes, withheld: this.withheld };
   }
 
-  private planWanted(key: string, wanted: readonly [AppliedObject, ...AppliedObject[]]): void {
-    const copies = this.base?.index.byKey.get(key);
+  private planWanted(key: string, wanted: Copies): void {
+    const copies: readonly AppliedObject[] = this.base?.index.byKey.get(key) ?? [];
     const formerOf = ({ applierId }: AppliedObject): AppliedObject | undefined =>
-      copies?.find((copy) => copy.applierId === applierId);
-    const isSame = (a: AppliedObject, b: AppliedObject): boolean => a.digest === b.digest || sameJson(a.body, b.body);
-    const edited = wanted.find((object) => !copies?.some((copy) => isSame(copy, object)));
-    const leaver = copies?.find((copy) => !wanted.some(({ applierId }) => applierId === copy.applierId));
-    if (!edited && !leaver) return;
+      copies.find((copy) => copy.applierId === applierId);
+    const edited = wanted.find((object) => !copies.some((copy) => isSame(copy, object)));
+    const leavers = copies.filter((copy) => !wanted.some(({ applierId }) => applierId === copy.applierId));
+    if (!edited && leavers.length === 0) return;
+
     const after = edited ?? wanted.find((object) => !formerOf(object)) ?? wanted[0];
-    const before = formerOf(after) ?? leaver ?? copies?.[0];
+    const before = formerOf(after) ?? leavers[0] ?? copies[0];
     const areOwnersUnseen =
       this.head.appliers.get(after.applierId)?.isUnseen && this.base?.appliers.get(before?.applierId ?? "")?.isUnseen;
-    if ((!edited && areOwnersUnseen) || isLeftAlone(after) || (before && !leaver && isNeverUpdated(after))) return;
+    const isNotApplied = before && leavers.length === 0 ? isNeverUpdated(after) : isLeftAlone(after);
+    if ((!edited && areOwnersUnseen) || isNotApplied) return;
+
     const hold = this.gates.holdOn(after.applierId);
     const blindness = before ? undefined : this.blindnessAtBase(after);
-    if (hold || blindness)
-      this.withheld.set(key, { before, after, why: hold ? { hold } : { unknown: blindness ?? "" } });
-    else {
-      const prunedBy =
-        leaver && this.fateOf(leaver).is === "deleted" ? this.base?.appliers.get(leaver.applierId) : undefined;
-      this.changes.set(key, { change: before ? "update" : "create", before, after, prunedBy });
+    const why = hold ? { hold } : blindness ? { unknown: blindness } : undefined;
+    if (why) {
+      this.withheld.set(key, { before, after, why });
+      return;
     }
+    const pruned = leavers.find((leaver) => this.fateOf(leaver).is === "deleted");
+    const prunedBy = pruned && this.base?.appliers.get(pruned.applierId);
+    this.changes.set(key, { change: before ? "update" : "create", before, after, prunedBy });
   }
 
   /** Why an object that the base seems to lack may have been there all along. */
@@ -116,10 +144,10 @@ export class ObjectPlanner {
     return unfetchedEntries(partial?.inputs).some((entry) => !unfetchedEntries(other?.inputs).includes(entry));
   }
 
-  private planDropped(key: string, copies: readonly [AppliedObject, ...AppliedObject[]]): void {
-    const fates = copies.map((before) => ({ before, fate: this.fateOf(before) }));
-    const { before, fate } = fates.find((each) => each.fate.is === "deleted") ??
-      fates[0] ?? { before: copies[0], fate: DELETED };
+  /** Of several owners, one that deletes the object has the last word. */
+  private planDropped(key: string, copies: Copies): void {
+    const before = copies.find((copy) => this.fateOf(copy).is === "deleted") ?? copies[0];
+    const fate = this.fateOf(before);
     if (fate.is === "withheld") this.withheld.set(key, { before, after: undefined, why: fate.why });
     else if (fate.is === "deleted") this.changes.set(key, { change: "delete", before, after: undefined });
     else this.changes.set(key, { change: "orphan", before, after: undefined, staysBecause: fate.because });
@@ -130,7 +158,9 @@ export class ObjectPlanner {
     const [old, now] = [this.base?.appliers.get(object.applierId), this.head.appliers.get(object.applierId)];
     if (!old) return DELETED;
     const fate = now ? this.fateUnder(old, now, object) : this.fateWithout(old);
-    return fate.is === "deleted" && isProtectedFromPruning(object) ? orphaned("it is marked against pruning") : fate;
+    if (fate.is !== "deleted" || !isProtectedFromPruning(object, old)) return fate;
+    // What a spared Kustomization applied stays for the same reason, so that reason has to name it.
+    return orphaned(`${this.base?.appliers.has(object.key) ? nameOf(object) : "it"} is marked against pruning`);
   }
 
   private fateUnder(old: Applier, now: Applier, object: AppliedObject): Fate {
@@ -138,53 +168,42 @@ export class ObjectPlanner {
     if (hold || failing) return { is: "withheld", why: hold ? { hold } : { failing: failing ?? now } };
     if (this.lostRemotes(old, now)) return unknown("it may now come from a remote resource that was not fetched");
     if (old.destination !== now.destination) return orphaned("its Kustomization now applies to another cluster");
-    if (
-      Object.keys(object.unknowns).some((name) => `${object.namespace}/${object.name}`.includes(`\${${name}`)) &&
-      now.objects.some(({ kind }) => kind === object.kind)
-    ) {
-      return unknown("its name depends on a variable from outside Git");
-    }
+    const mayBeRenamed = hasUnknownName(object) && now.objects.some(({ kind }) => kind === object.kind);
+    if (mayBeRenamed) return unknown("its name depends on a variable from outside Git");
     // The Kustomization may see the new revision before or after its own new spec, so either setting can prune.
     if (old.spec.prune === true || now.spec.prune === true) return DELETED;
-    return now.spec.prune === undefined && now.isUnseen
-      ? unknown("whether it is pruned depends on a Kustomization that is not in Git")
-      : orphaned(`Kustomization ${now.name} does not prune`);
+    return now.spec.prune === undefined && now.isUnseen ? UNSEEN_OWNER : orphaned(`${nameOf(now)} does not prune`);
   }
 
+  /** The fate of what an applier applied, when the head no longer has that applier. */
   private fateWithout(old: Applier): Fate {
-    const parent =
-      old.manifest && old.parentId !== undefined
-        ? this.fateOf(old.manifest)
-        : unknown("whether it is pruned depends on a Kustomization that is not in Git");
-    if (parent.is === "withheld") return parent;
-    if (parent.is === "orphaned") return orphaned(`${old.kind} ${old.name} stays in the cluster`);
-    if (isSuspended(old.manifest)) return orphaned(`${old.kind} ${old.name} is suspended when it is deleted`);
-    const policy = stringAt(old.spec, "deletionPolicy") ?? "MirrorPrune";
-    if (policy === "Orphan") return orphaned(`${old.kind} ${old.name} has deletionPolicy: Orphan`);
-    return policy !== "MirrorPrune" || valueAt(old.spec, "prune") === true
-      ? DELETED
-      : orphaned(`${old.kind} ${old.name} does not prune`);
+    const own = old.manifest && old.parentId !== undefined ? this.fateOf(old.manifest) : UNSEEN_OWNER;
+    return own.is === "deleted" ? fateOnDeletionOf(old) : own;
   }
 
   /** Kubernetes removes all that is in a deleted Namespace, or of a deleted CRD, whatever Flux was told. */
   private cascade(): void {
-    const deleted = [...this.changes.values()].flatMap(({ change, before }) =>
-      change === "delete" && before ? [before] : [],
+    const roots = [...this.changes.values()].flatMap(({ change, before }) =>
+      change === "delete" && before && (isNamespace(before) || isCrd(before)) ? [before] : [],
     );
-    const crds = deleted.filter(isCrd);
-    if (crds.length === 0 && !deleted.some(({ kind }) => kind === "Namespace")) return;
-    for (const [key, [before]] of this.base?.index.byKey ?? []) {
-      const namespace = this.changes.get(
-        objectKey({ target: before.target, kind: "Namespace", namespace: null, name: before.namespace ?? "" }),
-      );
-      const crd = crds.find(
-        ({ body }) =>
-          stringAt(body, "spec", "group") === before.group && stringAt(body, "spec", "names", "kind") === before.kind,
-      );
-      const cascadesFrom = namespace?.change === "delete" ? namespace.before : crd;
-      if (!cascadesFrom || this.changes.get(key)?.change === "delete") continue;
-      this.withheld.delete(key);
-      this.changes.set(key, { change: "delete", before, after: undefined, cascadesFrom });
+    const pending = roots.map((root) => ({ container: root, root }));
+    for (const { container, root } of pending) {
+      for (const before of this.takenAlongBy(container, root)) {
+        if (this.changes.get(before.key)?.change === "delete") continue;
+        this.withheld.delete(before.key);
+        this.changes.set(before.key, { change: "delete", before, after: undefined, cascadesFrom: root });
+        pending.push({ container: before, root });
+      }
     }
+  }
+
+  private takenAlongBy(deleted: AppliedObject, root: AppliedObject): readonly AppliedObject[] {
+    const { base } = this;
+    if (!base) return [];
+    const applier = base.appliers.get(deleted.key);
+    if (!applier) return isNamespace(deleted) || isCrd(deleted) ? base.index.all.filter(isInside(deleted)) : [];
+    // With Flux's own namespace goes the controller that would have cleaned up.
+    if (isFluxNamespace(base, root) || fateOnDeletionOf(applier).is !== "deleted") return [];
+    return applier.objects.filter((object) => !isProtectedFromPruning(object, applier));
   }
 }

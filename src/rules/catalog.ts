@@ -1,7 +1,9 @@
 import type { RuleId } from "../core/rule-ids.js";
 import { dataLoss } from "./destruction/data-loss.js";
+import { duplicateOwner } from "./destruction/duplicate-owner.js";
 import { objectOrphaned } from "./destruction/object-orphaned.js";
-import { duplicateOwner, objectsRecreated, ownershipRace } from "./destruction/ownership.js";
+import { objectsRecreated } from "./destruction/objects-recreated.js";
+import { ownershipRace } from "./destruction/ownership-race.js";
 import { releaseReinstall } from "./destruction/release-reinstall.js";
 import { chartEditIgnored } from "./effect/chart-edit-ignored.js";
 import { chartLockStale } from "./effect/chart-lock-stale.js";
@@ -9,15 +11,17 @@ import { crdEditIgnored } from "./effect/crd-edit-ignored.js";
 import { fieldIgnored } from "./effect/field-ignored.js";
 import { fileNotApplied } from "./effect/file-not-applied.js";
 import { forceIgnored } from "./effect/force-ignored.js";
-import { sourcePinned, suspended } from "./effect/held-edits.js";
 import { noRetries } from "./effect/no-retries.js";
 import { notCheckedChanges } from "./effect/not-checked.js";
 import { patchMatchesNothing } from "./effect/patch-matches-nothing.js";
+import { sourcePinned } from "./effect/source-pinned.js";
+import { suspended } from "./effect/suspended.js";
 import { valuesEditIgnored } from "./effect/values-edit-ignored.js";
 import { variableRetyped } from "./failures/variable-retyped.js";
 import type { Family, Rule } from "./rule.js";
-import { cliSkewed, kubernetesUnsupported } from "./versions/cluster-versions.js";
+import { cliSkewed } from "./versions/cli-skew.js";
 import { fluxUpgrade } from "./versions/flux-upgrade.js";
+import { kubernetesUnsupported } from "./versions/kubernetes-unsupported.js";
 
 type Entry = readonly [RuleId, Rule["severity"], summary: string, Pick<Rule, "onChange" | "onState">?];
 

@@ -1,10 +1,12 @@
 import { type AppliedObject, type Applier, type Cluster, isUnknownText } from "../../cluster/model.js";
 import { remember } from "../../core/collections.js";
-import { formatPath, objectAt, valueAt } from "../../core/json.js";
-import { describeObject, isSecret } from "../../core/kube-object.js";
-import { hasMarker, isLeftAlone, isNeverUpdated } from "../markers.js";
-import { type Fault, nameSite, rejected, specSite } from "../observation.js";
-import { immutableEdit } from "./immutable-fields.js";
+import { formatPath, objectAt, stringAt, valueAt } from "../../core/json.js";
+import { describeObject, isSecret, qualifiedName, splitApiVersion } from "../../core/kube-object.js";
+import { compareApiVersions, lifecycleOf } from "../../versions/lifecycle.js";
+import { hasMarker, isForced, isLeftAlone, isNeverUpdated } from "../markers.js";
+import { type Fault, nameSite, rejected, type Site, specSite } from "../observation.js";
+import { isEditable } from "./editable.js";
+import { type ImmutableEdit, immutableEdit, refusalOf } from "./immutable-fields.js";
 import { invalidLabels } from "./labels.js";
 
 const unknownTests = new Map<string, (text: string) => boolean>();
@@ -14,6 +16,18 @@ function unknownTestOf(object: AppliedObject): (text: string) => boolean {
   return remember(unknownTests, Object.keys(object.unknowns).join(), () => (text) => isUnknownText(object, text));
 }
 
+function dryRunFailure(object: AppliedObject, refusal: string): string {
+  return `Flux will log: ${object.kind}/${qualifiedName(object)} dry-run failed (Invalid): ${refusal}`;
+}
+
+/** Whether the object is written here, in an API that Flux once had and that this cluster has a newer one for. */
+function isMigratable(cluster: Cluster, object: AppliedObject): boolean {
+  const { group, kind, apiVersion } = object;
+  const { version } = splitApiVersion(apiVersion);
+  const hasSuccessor = cluster.api.servedVersions(group, kind)?.some((each) => compareApiVersions(each, version) > 0);
+  return lifecycleOf(group, kind, version) !== undefined && hasSuccessor === true && isEditable(cluster, object);
+}
+
 async function apiFaults(cluster: Cluster, object: AppliedObject): Promise<Fault[]> {
   // What another cluster serves is not known here.
   if (object.target !== "" || !object.apiVersion || object.substitutionError) return [];
@@ -21,8 +35,6 @@ async function apiFaults(cluster: Cluster, object: AppliedObject): Promise<Fault
   const subject = describeObject(object);
   return problems.map(({ rule, path, message, help, detail, fluxSays }): Fault => {
     const isRefused = rule === "api-not-served" || rule === "schema-invalid";
-    const isMigratable =
-      rule !== "schema-invalid" && object.group.endsWith(".toolkit.fluxcd.io") && !/not installed/.test(message);
     return {
       ...(isRefused ? rejected(object) : { subject, object }),
       rule,
@@ -31,20 +43,32 @@ async function apiFaults(cluster: Cluster, object: AppliedObject): Promise<Fault
       help,
       notes: fluxSays ? [`Flux will log: ${fluxSays}`] : [],
       sites: [{ object, path, label: "" }],
-      repair: isMigratable ? { kind: "migrate-api", object } : undefined,
+      repair: rule !== "schema-invalid" && isMigratable(cluster, object) ? { kind: "migrate-api", object } : undefined,
     };
   });
 }
 
-function namespaceFault(cluster: Cluster, applier: Applier, object: AppliedObject): Fault[] {
-  if (object.namespace !== null || applier.isUnseen || cluster.api.scopeOf(object.group, object.kind) !== "namespaced")
-    return [];
-  const message = `${describeObject(object)} has no namespace, and Flux gives it none, so ${describeObject(applier)} fails`;
-  const notes = [`Flux will log: ${object.kind}/${object.name} namespace not specified`];
-  const help = "set metadata.namespace, or targetNamespace on the Kustomization";
-  return [
-    { ...rejected(object), rule: "namespace-missing", message, help, notes, sites: [nameSite(object, "no namespace")] },
-  ];
+function namespaceSite(object: AppliedObject): Site {
+  const written = "built" in object.provenance ? object.provenance.built.body : object.body;
+  const field = stringAt(written, "metadata", "namespace") ? "namespace" : "name";
+  return { object, path: ["metadata", field], label: "no namespace" };
+}
+
+function namespaceFaults({ api }: Cluster, applier: Applier): Fault[] {
+  const lacksNamespace = (object: AppliedObject): boolean =>
+    object.namespace === null && !isLeftAlone(object) && api.scopeOf(object.group, object.kind) === "namespaced";
+  const objects = applier.isUnseen ? [] : applier.objects.filter(lacksNamespace);
+  // When many lack one, the namespace was meant to be set for all of them at once.
+  const isShared = objects.length > 1;
+  return objects.map((object) => ({
+    ...rejected(object),
+    rule: "namespace-missing",
+    cause: isShared ? applier.id : undefined,
+    message: `${describeObject(object)} has no namespace, and Flux gives it none, so ${describeObject(applier)} fails`,
+    help: "set metadata.namespace, or targetNamespace on the Kustomization",
+    notes: [`Flux will log: ${object.kind}/${object.name} namespace not specified`],
+    sites: [namespaceSite(object), ...(isShared ? specSite(applier, ["path"], "sets no targetNamespace") : [])],
+  }));
 }
 
 function decryptionFault(applier: Applier, object: AppliedObject): Fault[] {
@@ -56,25 +80,32 @@ function decryptionFault(applier: Applier, object: AppliedObject): Fault[] {
       ...rejected(object),
       rule: "sops-not-decrypted",
       detail: describeObject(applier),
+      cause: describeObject(applier),
       message: `${describeObject(object)} is encrypted, and ${describeObject(applier)}, which applies it, has no decryption`,
       help: "add spec.decryption with provider: sops to that Kustomization (children do not inherit it), or move the file out of its path",
       notes: [
-        `Flux will log: ${object.kind}/${object.namespace}/${object.name} is SOPS encrypted, configuring decryption is required`,
+        `Flux will log: ${object.kind}/${qualifiedName(object)} is SOPS encrypted, configuring decryption is required`,
       ],
       sites: [nameSite(object, "encrypted"), ...specSite(applier, ["path"], "applied from here, without decryption")],
     },
   ];
 }
 
-function labelFaults(object: AppliedObject): Fault[] {
-  return invalidLabels(object, unknownTestOf(object)).map(({ path, key, cause }) => ({
-    ...rejected(object),
-    rule: "label-invalid",
-    detail: key,
-    message: `the label ${key} of ${describeObject(object)} ${cause}`,
-    help: "a label's value has at most 63 letters, digits, '-', '_' and '.'; use an annotation for anything else",
-    sites: [{ object, path, label: "" }],
-  }));
+function labelFaults(applier: Applier, object: AppliedObject): Fault[] {
+  return invalidLabels(object, unknownTestOf(object)).map(({ path, key, value, cause }) => {
+    const common = ["commonMetadata", "labels", key];
+    const isCommon = applier.manifest && stringAt(applier.spec, ...common) === value;
+    return {
+      ...rejected(object),
+      rule: "label-invalid",
+      detail: key,
+      cause: `${key}=${value}`,
+      message: `the label ${key} of ${describeObject(object)} ${cause}`,
+      help: "a label's value has at most 63 letters, digits, '-', '_' and '.'; use an annotation for anything else",
+      notes: [dryRunFailure(object, `${formatPath(path.slice(0, -1))}: Invalid value`)],
+      sites: isCommon ? specSite(applier, common, "") : [{ object, path, label: "" }],
+    };
+  });
 }
 
 /** What the API server, or the controller just before it, would refuse among an applier's objects. */
@@ -84,48 +115,40 @@ export async function admissionFaults(cluster: Cluster, applier: Applier): Promi
     if (isLeftAlone(object)) continue;
     faults.push(
       ...(await apiFaults(cluster, object)),
-      ...namespaceFault(cluster, applier, object),
       ...decryptionFault(applier, object),
-      ...labelFaults(object),
+      ...labelFaults(applier, object),
     );
   }
-  return faults;
+  return [...faults, ...namespaceFaults(cluster, applier)];
 }
 
-export function isForced(applier: Applier, object: AppliedObject): boolean {
-  return valueAt(applier.spec, "force") === true || hasMarker(object, "force", "enabled");
+function immutableFault(applier: Applier, object: AppliedObject, edit: ImmutableEdit): Fault {
+  const field = formatPath(edit.field);
+  const holdsData = /^(PersistentVolume|StatefulSet)/.test(object.kind);
+  const isShrunk = field.endsWith("storage");
+  return {
+    ...rejected(object),
+    rule: "immutable-field",
+    detail: field,
+    // One line, such as a common label, can make the same edit to many objects.
+    cause: JSON.stringify([edit.path.at(-1), valueAt(object.body, ...edit.path) ?? applier.id]),
+    message: `${field} of ${describeObject(object)} cannot be ${isShrunk ? "lowered" : "changed"}, so ${describeObject(applier)} fails`,
+    help: holdsData
+      ? "undo the edit, or create an object of another name and move the data over"
+      : "give the object a new name, or annotate it kustomize.toolkit.fluxcd.io/force: enabled to have Flux delete and recreate it",
+    notes: [dryRunFailure(object, refusalOf(object, edit))],
+    sites: [{ object, path: edit.path, label: "edited" }],
+  };
 }
 
 /** Updates that the API server refuses because of what is already there. */
 export function immutableFaults(base: Cluster, applier: Applier): Fault[] {
-  return applier.objects.flatMap((object): Fault[] => {
-    const before = base.index.get(object.key);
-    if (
-      !before ||
-      before.digest === object.digest ||
-      applier.isUnseen ||
-      isNeverUpdated(object) ||
-      isForced(applier, object)
-    )
-      return [];
+  if (applier.isUnseen) return [];
+  return applier.objects.flatMap((object) => {
+    const copies = base.index.byKey.get(object.key);
+    const before = copies?.find(({ applierId }) => applierId === applier.id) ?? copies?.[0];
+    if (!before || before.digest === object.digest || isNeverUpdated(object) || isForced(object, applier)) return [];
     const edit = immutableEdit(before, object, (text) => isUnknownText(object, text) || isUnknownText(before, text));
-    if (!edit) return [];
-    const field = formatPath(edit.field);
-    const holdsData = /^(PersistentVolume|StatefulSet)/.test(object.kind);
-    return [
-      {
-        ...rejected(object),
-        rule: "immutable-field",
-        detail: field,
-        message: `${field} of ${describeObject(object)} cannot be ${field.endsWith("storage") ? "lowered" : "changed"}, so ${describeObject(applier)} fails`,
-        help: holdsData
-          ? "undo the edit, or create an object of another name and move the data over"
-          : "give the object a new name, or annotate it kustomize.toolkit.fluxcd.io/force: enabled to have Flux delete and recreate it",
-        notes: [
-          `Flux will log: ${object.kind}/${object.namespace ?? ""}/${object.name} dry-run failed (Invalid): ${field}: field is immutable`,
-        ],
-        sites: [{ object, path: edit.path, label: "edited" }],
-      },
-    ];
+    return edit ? [immutableFault(applier, object, edit)] : [];
   });
 }

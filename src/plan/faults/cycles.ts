@@ -1,48 +1,60 @@
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
 import { objectKey, refFrom } from "../../cluster/object-index.js";
-import { groupBy } from "../../core/collections.js";
-import { type FieldPath, listAt, stringAt, valueAt } from "../../core/json.js";
+import { groupBy, remember } from "../../core/collections.js";
+import { type FieldPath, listAt, stringAt } from "../../core/json.js";
 import { describeObject, isFluxKustomization, isHelmRelease, qualifiedName } from "../../core/kube-object.js";
 import type { Fault } from "../observation.js";
 import { referencesOf } from "./references.js";
 
-/** `from` cannot be ready before `to` is. */
+/** `from` cannot be ready before `to` is or, for a `creation`, before `to` has applied it. */
 interface Wait {
   readonly from: AppliedObject;
   readonly to: string;
   readonly path: FieldPath;
-  readonly isDependency: boolean;
+  readonly kind: "dependency" | "health" | "creation";
 }
 
-function waitsIn(cluster: Cluster): Wait[] {
+type Cycle = readonly [Wait, ...Wait[]];
+type Graph = ReadonlyMap<string, readonly Wait[]>;
+
+const LABELS = {
+  dependency: "waits for this",
+  health: "waits for what it applies",
+  creation: "is not created until its parent applies",
+} as const;
+
+function canDepend(object: AppliedObject): boolean {
+  return isFluxKustomization(object) || isHelmRelease(object);
+}
+
+function healthWaits({ manifest: from, spec, objects, destination }: Applier): Wait[] {
+  if (!from || !isFluxKustomization(from)) return [];
+  if (spec.wait === true) {
+    const children = objects.filter((object) => canDepend(object) && object.key !== from.key);
+    return children.map(({ key }) => ({ from, to: key, path: ["spec", "wait"], kind: "health" }));
+  }
+  return listAt(spec, "healthChecks").map((check, index) => {
+    const to = objectKey(refFrom({ ...from, target: destination }, check));
+    return { from, to, path: ["spec", "healthChecks", index, "name"], kind: "health" };
+  });
+}
+
+function waitsIn(cluster: Cluster, isNew: (object: AppliedObject) => boolean): Wait[] {
   const dependencies = referencesOf(cluster)
     // An expression can let a dependency pass that is not ready.
     .filter(({ field, holder, path }) => field === "dependsOn" && !stringAt(holder.body, ...path, "readyExpr"))
-    .map(({ holder, ref, path }) => ({
-      from: holder,
-      to: objectKey(ref),
-      path: [...path, "name"],
-      isDependency: true,
-    }));
-  if (dependencies.length === 0) return [];
-  const health = [...cluster.appliers.values()].flatMap(({ manifest, spec, objects, destination }): Wait[] => {
-    if (!manifest || !isFluxKustomization(manifest)) return [];
-    if (valueAt(spec, "wait") === true) {
-      const children = objects.filter(
-        (object) => (isFluxKustomization(object) || isHelmRelease(object)) && object.key !== manifest.key,
-      );
-      return children.map(({ key }) => ({ from: manifest, to: key, path: ["spec", "wait"], isDependency: false }));
-    }
-    return listAt(spec, "healthChecks").map((check, index) => {
-      const to = objectKey(refFrom({ ...manifest, target: destination }, check));
-      return { from: manifest, to, path: ["spec", "healthChecks", index, "name"], isDependency: false };
+    .map(({ holder, ref, path }): Wait => {
+      return { from: holder, to: objectKey(ref), path: [...path, "name"], kind: "dependency" };
     });
-  });
-  return [...dependencies, ...health];
+  if (dependencies.length === 0) return [];
+  const creations = cluster.index.all
+    .filter((object) => canDepend(object) && isNew(object))
+    .map((from): Wait => ({ from, to: from.applierId, path: ["metadata", "name"], kind: "creation" }));
+  return [...dependencies, ...[...cluster.appliers.values()].flatMap(healthWaits), ...creations];
 }
 
 /** Takes away whatever waits for nothing that is left, until only cycles and what leads into them remain. */
-function withoutDeadEnds(waits: readonly Wait[]): Map<string, Wait[]> {
+function withoutDeadEnds(waits: readonly Wait[]): Graph {
   const outgoing = groupBy(waits, ({ from }) => from.key);
   const incoming = groupBy(waits, ({ to }) => to);
   const pending = new Map([...outgoing].map(([key, own]) => [key, own.length]));
@@ -56,49 +68,65 @@ function withoutDeadEnds(waits: readonly Wait[]): Map<string, Wait[]> {
   return new Map([...outgoing].filter(([key]) => pending.get(key) !== 0));
 }
 
-function shortestCycle(start: Wait, graph: ReadonlyMap<string, readonly Wait[]>): Wait[] | undefined {
-  const routes = new Map([[start.to, [start]]]);
-  for (const [key, route] of routes) {
-    if (key === start.from.key) return route;
-    for (const wait of graph.get(key) ?? []) if (!routes.has(wait.to)) routes.set(wait.to, [...route, wait]);
+function shortestCycle(start: Wait, graph: Graph): Cycle | undefined {
+  const routes = new Map<Wait, Cycle>([[start, [start]]]);
+  for (const [last, route] of routes) {
+    if (last.to === start.from.key) return route;
+    for (const next of graph.get(last.to) ?? []) {
+      // A Kustomization applies before it checks health.
+      const isTooLate = last.kind === "creation" && next.kind === "health";
+      if (!isTooLate && !routes.has(next)) routes.set(next, [...route, next]);
+    }
   }
   return undefined;
 }
 
-export function cycleFaults(cluster: Cluster): Fault[] {
-  const graph = withoutDeadEnds(waitsIn(cluster));
-  const covered = new Set<Wait>();
-  return [...graph.values()].flat().flatMap((start): Fault[] => {
-    const cycle = start.isDependency && !covered.has(start) ? shortestCycle(start, graph) : undefined;
-    if (!cycle) return [];
-    for (const wait of cycle) covered.add(wait);
-    const names = [...cycle, start].map(({ from }) => qualifiedName(from)).join(" → ");
-    const cause = cycle
-      .map(({ from }) => from.key)
-      .sort()
-      .join();
-    const viaHealth = cycle.some(({ isDependency }) => !isDependency);
-    return cycle
-      .filter(({ isDependency }) => isDependency)
-      .map(({ from }) => ({
-        rule: "dependency-cycle",
-        subject: describeObject(from),
-        cause,
-        message: () => `${from.kind}s wait for each other, so none becomes ready: ${names}`,
-        help: viaHealth
-          ? "drop the dependsOn, which a child does not need on its parent, or turn off the parent's wait"
-          : "remove one of the dependsOn entries",
-        notes: [
-          `Flux will log, every 30 seconds for ever: dependency '${qualifiedName(cycle[1]?.from ?? from)}' is not ready`,
-        ],
-        sites: cycle.map((wait) => ({
-          object: wait.from,
-          path: wait.path,
-          label: wait.isDependency ? "waits for this" : "waits for what it applies",
-        })),
-        object: from,
-        stops: isFluxKustomization(from) ? from.key : undefined,
-        isFatal: true,
-      }));
+/** Gives each object one cause for all the cycles that it is tied up with, since one wrong line can close several. */
+function knotsOf(cycles: readonly Cycle[]): (object: AppliedObject) => string {
+  const knots = new Map<string, Set<string>>();
+  for (const cycle of cycles) {
+    const knot = new Set(cycle.flatMap(({ from }) => [...(knots.get(from.key) ?? [from.key])]));
+    for (const key of knot) knots.set(key, knot);
+  }
+  const names = new Map<Set<string> | undefined, string>();
+  return ({ key }) => remember(names, knots.get(key), () => [...(knots.get(key) ?? [])].sort().join());
+}
+
+function helpFor(cycle: Cycle): string {
+  if (cycle.some(({ kind }) => kind === "creation"))
+    return "a Kustomization cannot depend on what it has yet to apply: drop the dependsOn, or apply that from elsewhere";
+  return cycle.some(({ kind }) => kind === "health")
+    ? "drop the dependsOn, which a child does not need on its parent, or turn off the parent's wait"
+    : "remove one of the dependsOn entries";
+}
+
+/** The fault of the object whose dependency starts the cycle. */
+function faultOf(cycle: Cycle, cause: string): Fault {
+  const [{ from }, next] = cycle;
+  const names = [...cycle.map((wait) => wait.from), from].map(qualifiedName).join(" → ");
+  const state = next?.kind === "creation" ? "not found" : "is not ready";
+  return {
+    rule: "dependency-cycle",
+    subject: describeObject(from),
+    cause,
+    message: () => `${from.kind}s wait for each other, so none becomes ready: ${names}`,
+    help: helpFor(cycle),
+    notes: [`Flux will log, every 30 seconds for ever: dependency '${qualifiedName(next?.from ?? from)}' ${state}`],
+    sites: cycle.map(({ from: object, path, kind }) => ({ object, path, label: LABELS[kind] })),
+    object: from,
+    stops: isFluxKustomization(from) ? from.key : undefined,
+    isFatal: true,
+  };
+}
+
+/** `isNew` tells the objects that the cluster does not have yet. */
+export function cycleFaults(cluster: Cluster, isNew: (object: AppliedObject) => boolean): Fault[] {
+  const graph = withoutDeadEnds(waitsIn(cluster, isNew));
+  const dependencies = [...graph.values()].flat().filter(({ kind }) => kind === "dependency");
+  const cycles = dependencies.flatMap((start) => {
+    const cycle = shortestCycle(start, graph);
+    return cycle ? [cycle] : [];
   });
+  const knotOf = knotsOf(cycles);
+  return cycles.map((cycle) => faultOf(cycle, knotOf(cycle[0].from)));
 }

@@ -1,4 +1,4 @@
-import { differingPaths, type FieldPath, isObject, type Json, listAt, stringAt, valueAt } from "../../core/json.js";
+import { differingPaths, type FieldPath, formatPath, isObject, type Json, stringAt, valueAt } from "../../core/json.js";
 import type { KubeObject } from "../../core/kube-object.js";
 
 /** A field and its default. Where the default depends on the cluster, only two written values are compared. */
@@ -17,7 +17,13 @@ const IMMUTABLE: Readonly<Record<string, readonly Field[]>> = {
     ["spec.serviceName", ""],
     ["spec.podManagementPolicy", "OrderedReady"],
   ],
-  "batch/Job": [["spec.template"], SELECTOR, ["spec.completionMode", "NonIndexed"], ["spec.podFailurePolicy", {}]],
+  "batch/Job": [
+    ["spec.template"],
+    SELECTOR,
+    ["spec.completionMode", "NonIndexed"],
+    ["spec.completions"],
+    ["spec.podFailurePolicy", {}],
+  ],
   "/PersistentVolumeClaim": [
     ["spec.storageClassName"],
     ["spec.accessModes"],
@@ -51,7 +57,8 @@ const IMMUTABLE: Readonly<Record<string, readonly Field[]>> = {
 const UNITS = ["", "K", "M", "G", "T", "P"];
 
 function quantityOf(value: Json | undefined): number | undefined {
-  const [, count, unit = "", binary] = /^([\d.]+)([kKMGTP]?)(i?)$/.exec(String(value)) ?? [];
+  const [, count, unit = "", binary] = /^([\d.]+)([mkKMGTP]?)(i?)$/.exec(String(value)) ?? [];
+  if (unit === "m") return Number(count) / 1000;
   return count ? Number(count) * (binary ? 1024 : 1000) ** UNITS.indexOf(unit.toUpperCase()) : undefined;
 }
 
@@ -59,7 +66,7 @@ function quantityOf(value: Json | undefined): number | undefined {
 function normalised(value: Json | undefined, key = ""): Json | undefined {
   if (value === null || value === undefined || (key === "volumeMode" && value === "Filesystem")) return undefined;
   if (Array.isArray(value)) return value.length === 0 ? undefined : value.map((item) => normalised(item, key) ?? null);
-  if (!isObject(value)) return key === "storage" || key === "memory" ? (quantityOf(value) ?? value) : value;
+  if (!isObject(value)) return ["storage", "memory", "cpu"].includes(key) ? (quantityOf(value) ?? value) : value;
   const dropped = key === "volumeClaimTemplates" ? ["apiVersion", "kind", "status"] : [];
   const entries = Object.entries(value).flatMap(([name, item]) => {
     const inner = dropped.includes(name) ? undefined : normalised(item, name);
@@ -75,34 +82,65 @@ export interface ImmutableEdit {
   readonly path: FieldPath;
 }
 
+/** What may still be edited in the template of a Job that has been suspended from the start. */
+const SCHEDULING = ["metadata", "nodeSelector", "affinity", "tolerations", "schedulingGates", "resources"];
+const CLAIM_SIZE = ["spec", "resources", "requests", "storage"];
+
+function immutableFieldsOf({ group, kind, body }: KubeObject): readonly Field[] {
+  const fields = IMMUTABLE[`${group}/${kind}`] ?? [];
+  // Ciphertext changes whenever a file is encrypted again.
+  const isFrozen = group === "" && body.immutable === true && !body.sops;
+  return isFrozen ? [...fields, ["data", {}], ["stringData", {}], ["binaryData", {}], ["immutable", false]] : fields;
+}
+
+/** A field's two values as the API server will compare them; undefined if it fills one in, or lets the edit pass. */
+function valuesOf([dotted, whenAbsent]: Field, before: KubeObject, after: KubeObject): [Json, Json] | undefined {
+  const [old, now] = [before, after].map(({ body }) => valueAt(body, ...dotted.split(".")) ?? whenAbsent);
+  if (dotted === "spec.clusterIP") {
+    const hasNoAddress = [before, after].some(({ body }) => stringAt(body, "spec", "type") === "ExternalName");
+    if (hasNoAddress || !now) return undefined;
+    return old || now === "None" ? [old || "allocated", now] : undefined;
+  }
+  if (dotted === "spec.completions" && stringAt(before.body, "spec", "completionMode") === "Indexed") return undefined;
+  // A default class is filled in only when a claim is created.
+  if (dotted === "spec.storageClassName" && old) return [old, now ?? null];
+  return old === undefined || now === undefined ? undefined : [old, now];
+}
+
+function shrunkClaim(before: KubeObject, after: KubeObject): ImmutableEdit | undefined {
+  const [old, now] = [before, after].map(({ body }) => quantityOf(stringAt(body, ...CLAIM_SIZE)));
+  const isShrunk = before.kind === "PersistentVolumeClaim" && old && now && now < old;
+  return isShrunk ? { field: CLAIM_SIZE, path: CLAIM_SIZE } : undefined;
+}
+
 /** The first edit that the API server will refuse. Texts for which `isUnknown` holds may be equal to anything. */
 export function immutableEdit(
   before: KubeObject,
   after: KubeObject,
   isUnknown: (text: string) => boolean,
 ): ImmutableEdit | undefined {
-  // A Job that removes itself may be gone by the time of the update, and a suspended one may be edited.
-  if (
-    before.kind === "Job" &&
-    (valueAt(before.body, "spec", "ttlSecondsAfterFinished") !== undefined || valueAt(before.body, "spec", "suspend"))
-  )
-    return undefined;
-  const frozenData: Field[] =
-    before.group === "" && before.body.immutable === true && !before.body.sops
-      ? ["data", "stringData", "binaryData", "immutable"].map((path) => [path, {}])
-      : [];
-  for (const [dotted, whenAbsent] of [...(IMMUTABLE[`${before.group}/${before.kind}`] ?? []), ...frozenData]) {
-    const field = dotted.split(".");
-    const [old, now] = [before, after].map(({ body }) => valueAt(body, ...field) ?? whenAbsent);
-    if (old === undefined || now === undefined || (dotted === "spec.clusterIP" && (old === "" || now === ""))) continue;
-    const [a, b] = [normalised(old, field.at(-1)), normalised(now, field.at(-1))];
-    const path = differingPaths(a, b).find(
-      (each) => ![a, b].some((side) => isUnknown(JSON.stringify(valueAt(side, ...each)) ?? "")),
-    );
+  const job = before.kind === "Job" ? before.body.spec : undefined;
+  // A Job that removes itself may be gone by the time of the update.
+  if (valueAt(job, "ttlSecondsAfterFinished") !== undefined) return undefined;
+  const isStillOpen = (path: FieldPath): boolean =>
+    valueAt(job, "suspend") === true && path.some((step) => SCHEDULING.includes(String(step)));
+  for (const entry of immutableFieldsOf(before)) {
+    const field = entry[0].split(".");
+    const [old, now] = (valuesOf(entry, before, after) ?? []).map((value) => normalised(value, field.at(-1)));
+    const isUnsure = (path: FieldPath): boolean =>
+      [old, now].some((value) => isUnknown(JSON.stringify(valueAt(value, ...path)) ?? ""));
+    const path = differingPaths(old, now).find((each) => !isUnsure(each) && !isStillOpen(each));
     if (path) return { field, path: [...field, ...path] };
   }
-  const size = ["spec", "resources", "requests", "storage"];
-  const [old, now] = [before, after].map(({ body }) => quantityOf(stringAt(body, ...size)));
-  const isClaim = before.kind === "PersistentVolumeClaim" && listAt(before.body, "spec", "accessModes").length > 0;
-  return isClaim && old && now && now < old ? { field: size, path: size } : undefined;
+  return shrunkClaim(before, after);
+}
+
+/** The gist of the API server's answer to an edit. */
+export function refusalOf({ kind }: KubeObject, { field }: ImmutableEdit): string {
+  if (field === CLAIM_SIZE) return `${formatPath(field)}: Forbidden: field can not be less than …`;
+  if (field[0] === "roleRef") return "cannot change roleRef";
+  if (kind === "StatefulSet")
+    return "spec: Forbidden: updates to statefulset spec for fields other than … are forbidden";
+  if (kind === "PersistentVolumeClaim") return "spec: Forbidden: spec is immutable after creation";
+  return `${formatPath(field)}: field is immutable`;
 }

@@ -18,6 +18,12 @@ const WORKLOAD_FIELDS: readonly FieldPath[] = [
   ["spec", "jobTemplate", "spec", "template", "metadata", "labels"],
 ];
 
+function labelFieldsOf({ group, kind }: KubeObject): FieldPath[] {
+  const own = ["metadata", "labels"];
+  if (group === "apps" || group === "batch") return [own, ...WORKLOAD_FIELDS];
+  return group === "" && kind === "Service" ? [own, ["spec", "selector"]] : [own];
+}
+
 function faultOf(key: string, value: string): string | undefined {
   const [name = "", prefix, extra] = key.split("/").reverse();
   if (!NAME.test(name) || name.length > 63 || extra !== undefined || (prefix !== undefined && !PREFIX.test(prefix)))
@@ -32,9 +38,8 @@ function faultOf(key: string, value: string): string | undefined {
 
 /** Labels that the API server refuses. Texts for which `isUnknown` holds get the benefit of the doubt. */
 export function invalidLabels(object: KubeObject, isUnknown: (text: string) => boolean): InvalidLabel[] {
-  const fields = [["metadata", "labels"], ...(["apps", "batch"].includes(object.group) ? WORKLOAD_FIELDS : [])];
   const seen = new Set<string>();
-  return fields.flatMap((field) =>
+  return labelFieldsOf(object).flatMap((field) =>
     Object.entries(objectAt(object.body, ...field) ?? {}).flatMap(([key, value]) => {
       const cause =
         typeof value === "string" && !isUnknown(key + value) && !seen.has(key) ? faultOf(key, value) : undefined;

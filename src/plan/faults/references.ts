@@ -3,9 +3,9 @@ import { objectKey, refFrom } from "../../cluster/object-index.js";
 import type { Settings } from "../../config/settings.js";
 import { remember } from "../../core/collections.js";
 import { type FieldPath, type Json, listAt, objectAt, stringAt } from "../../core/json.js";
-import { describeObject, isFluxKustomization } from "../../core/kube-object.js";
-import { editDistance } from "../../core/nearest.js";
+import { describeObject, isFluxKustomization, qualifiedName } from "../../core/kube-object.js";
 import { type Fault, nameSite } from "../observation.js";
+import { isData, nearMissOf } from "./near-misses.js";
 
 /** One object that a Flux object cannot do without. */
 export interface Reference {
@@ -15,14 +15,13 @@ export interface Reference {
   readonly ref: ObjectRef;
 }
 
-const SOURCE_KINDS = ["GitRepository", "OCIRepository", "HelmRepository", "Bucket", "HelmChart"];
-const MISTAKEN_FOR: Readonly<Record<string, readonly string[]>> = {
-  ...Object.fromEntries(SOURCE_KINDS.map((kind) => [kind, SOURCE_KINDS.filter((other) => other !== kind)])),
-  ConfigMap: ["Secret"],
-  Secret: ["ConfigMap"],
-  Kustomization: ["HelmRelease"],
-  HelmRelease: ["Kustomization"],
-};
+/** Where the kinds that produce a Secret, such as ExternalSecret and Certificate, give its name. */
+const PRODUCT_NAME_FIELDS: readonly FieldPath[] = [
+  ["target", "name"],
+  ["secretName"],
+  ["destination", "name"],
+  ["externalSecretSpec", "target", "name"],
+];
 
 function referencesIn(holder: AppliedObject): Reference[] {
   const one = (path: FieldPath, toRef: (entry: Json) => ObjectRef = (entry) => refFrom(holder, entry)): Reference[] => {
@@ -49,28 +48,24 @@ export function referencesOf(cluster: Cluster): Reference[] {
   );
 }
 
+/** Whether `object` makes a controller create the Secret or ConfigMap, by generating it or by copying it there. */
+function creates({ kind, group, namespace, name, body }: AppliedObject, ref: ObjectRef): boolean {
+  const annotations = Object.keys(objectAt(body, "metadata", "annotations") ?? {});
+  if (name === ref.name && annotations.some((key) => /reflect|replicat|kubed|sync/.test(key))) return true;
+  if (group === "kyverno.io")
+    return listAt(body, "spec", "rules").some((rule) => stringAt(rule, "generate", "name") === ref.name);
+  if (namespace !== null && namespace !== ref.namespace) return false;
+  const isNamesake = name === ref.name && group !== "" && /Secret|OnePassword|^Bundle$/.test(kind);
+  return isNamesake || PRODUCT_NAME_FIELDS.some((path) => stringAt(body, "spec", ...path) === ref.name);
+}
+
 /** Something in Git says that a controller will create the object. */
-function isProvided(cluster: Cluster, ref: ObjectRef): boolean {
-  if (cluster.sources.isRootSource(ref) || (ref.kind === "ExternalArtifact" && cluster.sources.generatorOf(ref)))
-    return true;
+function isProvided({ sources, appliers, index }: Cluster, ref: ObjectRef): boolean {
+  if (sources.isRootSource(ref)) return true;
+  if (ref.kind === "ExternalArtifact") return Boolean(sources.generatorOf(ref));
   if (ref.kind === "Kustomization")
-    return [...cluster.appliers.values()].some((each) => !each.manifest && objectKey(each) === objectKey(ref));
-  if (ref.kind !== "Secret" && ref.kind !== "ConfigMap") return false;
-  return cluster.index.all.some(({ kind, group, namespace, name, body }) => {
-    const named = [
-      stringAt(body, "spec", "target", "name"),
-      stringAt(body, "spec", "secretName"),
-      stringAt(body, "spec", "destination", "name"),
-    ];
-    const isMaker = group !== "" && /Secret|OnePassword|^Bundle$/.test(kind);
-    const isCopied =
-      name === ref.name &&
-      /reflect|replicat|kubed|sync/.test(Object.keys(objectAt(body, "metadata", "annotations") ?? {}).join());
-    return (
-      isCopied ||
-      ((namespace ?? ref.namespace) === ref.namespace && (named.includes(ref.name) || (isMaker && name === ref.name)))
-    );
-  });
+    return [...appliers.values()].some((each) => !each.manifest && objectKey(each) === objectKey(ref));
+  return isData(ref) && index.all.some((object) => creates(object, ref));
 }
 
 /** The references that nothing in Git satisfies. */
@@ -81,74 +76,10 @@ export function danglingReferences(cluster: Cluster, settings: Settings): Refere
   );
 }
 
-interface Evidence {
-  readonly found: AppliedObject;
-  readonly what: string;
-  readonly help: string;
-}
-
-function evidenceAgainst(cluster: Cluster, { ref, holder, field }: Reference): Evidence | undefined {
-  const ofKind = (kind: string): AppliedObject[] =>
-    cluster.index.ofKind(kind).filter(({ target }) => target === ref.target);
-  const isUnseen = ({ applierId }: AppliedObject): boolean => cluster.appliers.get(applierId)?.isUnseen ?? false;
-  // An object that is put to use where it is does not look like a slip for this one.
-  const isSpare = ({ key }: AppliedObject): boolean =>
-    !referencesOf(cluster).some((other) => objectKey(other.ref) === key);
-  const isData = ref.kind === "Secret" || ref.kind === "ConfigMap";
-  const neighbours = ofKind(ref.kind).filter(({ namespace }) => namespace === ref.namespace);
-
-  const hashed = neighbours.find(
-    ({ name }) => name.startsWith(ref.name) && /^-[2456789bcdfghkmt]{10}$/.test(name.slice(ref.name.length)),
-  );
-  if (hashed) {
-    const help = `add a nameReference for ${holder.kind} under the kustomization's configurations, or set disableNameSuffixHash`;
-    return { found: hashed, what: `kustomize names it ${hashed.name}`, help };
-  }
-  const elsewhere = ofKind(ref.kind).find(
-    (each) => each.name === ref.name && !isUnseen(each) && !isUnseen(holder) && (!isData || isSpare(each)),
-  );
-  if (
-    elsewhere &&
-    ref.namespace !== null &&
-    elsewhere.namespace !== null &&
-    !isUnknownText(elsewhere, elsewhere.namespace)
-  ) {
-    const help = isData
-      ? `${field} reads only from ${ref.namespace}: put the ${ref.kind} there`
-      : `set namespace: ${elsewhere.namespace} in ${field}`;
-    return { found: elsewhere, what: `it is in the namespace ${elsewhere.namespace}`, help };
-  }
-  const otherKind = (MISTAKEN_FOR[ref.kind] ?? [])
-    .flatMap(ofKind)
-    .find((each) => each.name === ref.name && each.namespace === ref.namespace && (!isData || isSpare(each)));
-  if (otherKind) {
-    const help =
-      field === "dependsOn"
-        ? `a ${holder.kind} can depend only on another ${holder.kind}`
-        : `set kind: ${otherKind.kind}`;
-    return { found: otherKind, what: `that is a ${otherKind.kind}`, help };
-  }
-  const withoutDigits = (name: string): string => name.replace(/\d+/g, "");
-  const isSlip = ({ name }: AppliedObject): boolean =>
-    ref.name.length >= 5 &&
-    editDistance(name, ref.name) <= (ref.name.length >= 14 ? 2 : 1) &&
-    withoutDigits(name) !== withoutDigits(ref.name);
-  const similar = neighbours.find((each) => each.key !== holder.key && isSlip(each) && (!isData || isSpare(each)));
-  return (
-    similar && {
-      found: similar,
-      what: `there is one named ${similar.name}`,
-      help: `change the name to ${similar.name}`,
-    }
-  );
-}
-
 export function missingReference({ holder, path, field, ref }: Reference, what: string, help: string): Fault {
   const subject = describeObject(holder);
   const says =
-    field === "dependsOn"
-      ? `dependency '${ref.namespace}/${ref.name}' not found`
-      : `${ref.kind} "${ref.name}" not found`;
+    field === "dependsOn" ? `dependency '${qualifiedName(ref)}' not found` : `${ref.kind} "${ref.name}" not found`;
   return {
     rule: "reference-missing",
     subject,
@@ -157,7 +88,7 @@ export function missingReference({ holder, path, field, ref }: Reference, what: 
     help,
     notes: [
       `Flux will log: ${says}`,
-      `if it exists outside Git, list ${ref.kind}/${ref.namespace}/${ref.name} under external in .prefluxrc`,
+      `if it exists outside Git, list ${ref.kind}/${qualifiedName(ref)} under external in .prefluxrc`,
     ],
     sites: [{ object: holder, path: [...path, "name"], label: "not found" }],
     object: holder,
@@ -168,10 +99,16 @@ export function missingReference({ holder, path, field, ref }: Reference, what: 
 
 /** Absence from Git proves nothing, so only references with a near miss beside them are faults. */
 export function referenceFaults(cluster: Cluster, dangling: readonly Reference[]): Fault[] {
+  const isReferredTo = ({ key }: AppliedObject): boolean =>
+    referencesOf(cluster).some(({ ref }) => objectKey(ref) === key);
   return dangling.flatMap((reference) => {
-    const evidence = evidenceAgainst(cluster, reference);
+    const evidence = nearMissOf(cluster, reference, isReferredTo);
     if (!evidence) return [];
     const fault = missingReference(reference, evidence.what, evidence.help);
-    return { ...fault, sites: [...fault.sites, nameSite(evidence.found, "closest match")] };
+    return {
+      ...fault,
+      cause: `${fault.detail} ${evidence.found.key}`,
+      sites: [...fault.sites, nameSite(evidence.found, "closest match")],
+    };
   });
 }

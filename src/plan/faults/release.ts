@@ -1,6 +1,6 @@
 import { isUnknownText } from "../../cluster/model.js";
 import type { ValuesFailure } from "../../cluster/release-values.js";
-import { type FieldPath, formatPath, valueAt } from "../../core/json.js";
+import { type FieldPath, formatPath, stringAt, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
 import type { ChartError } from "../../helm/chart.js";
@@ -13,7 +13,7 @@ import { RANDOM } from "../../helm/variation.js";
 import { type Place, textOf } from "../../sources/place.js";
 import { pairUp } from "../comparison.js";
 import type { Fault, Site } from "../observation.js";
-import { immutableEdit } from "./immutable-fields.js";
+import { immutableEdit, refusalOf } from "./immutable-fields.js";
 import { invalidLabels } from "./labels.js";
 
 function fatalFor({ object }: Release): Pick<Fault, "subject" | "object" | "isFatal"> {
@@ -145,7 +145,11 @@ function servingFault(release: Release, render: Render, object: RenderedObject):
 export function outputFaults(render: Render): Fault[] {
   const { release, version } = render.request;
   const isUnknown = isUnknownIn(render.request);
-  return (render.objects ?? []).flatMap((object) => [
+  const runsTests = valueAt(release.spec, "test", "enable") === true;
+  const isTest = ({ body }: RenderedObject): boolean =>
+    /^test(-success)?$/.test(stringAt(body, "metadata", "annotations", "helm.sh/hook") ?? "");
+  const applied = (render.objects ?? []).filter((object) => runsTests || !isTest(object));
+  return applied.flatMap((object) => [
     ...servingFault(release, render, object),
     ...invalidLabels(object, isUnknown).map(({ key, value, cause }): Fault => {
       const hasSuffix = version.includes("+") && value.includes(version);
@@ -188,11 +192,13 @@ export function upgradeFaults(before: Render, after: Render): Fault[] {
         ...fatalFor(release),
         rule: "immutable-field",
         detail: `${describeObject(pair.after)} ${field}`,
+        // One helper or value can make the same edit to many objects and releases.
+        cause: `${after.request.chart.name} ${edit.path.at(-1)}`,
         message: `the upgrade of ${describeObject(release.object)} fails: ${field} of ${describeObject(pair.after)} cannot be changed`,
         help: `undo the edit, or delete the object just before the merge${isStatefulSet ? " with kubectl delete --cascade=orphan, which keeps its pods and claims" : ""}; upgrade.force does not get around it`,
         notes: [
           `the edit is to ${formatPath(edit.path)}`,
-          `Flux will log: Helm upgrade failed: cannot patch "${pair.after.name}" with kind ${pair.after.kind}`,
+          `Flux will log: Helm upgrade failed: cannot patch "${pair.after.name}" with kind ${pair.after.kind}: ${refusalOf(pair.after, edit)}`,
         ],
         sites: [
           ...templateSites(after, pair.after, String(edit.field.at(-1)), "immutable"),

@@ -1,7 +1,7 @@
 import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
 import { uniqueBy } from "../../core/collections.js";
 import { type FieldPath, leavesOf } from "../../core/json.js";
-import { describeObject, isSecret } from "../../core/kube-object.js";
+import { describeObject, isCrd, isSecret } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
 import { isValidVariableName, SubstitutionError, type VariableUse } from "../../substitution/envsubst.js";
 import { type Fault, rejected, type Site, specSite } from "../observation.js";
@@ -25,41 +25,71 @@ function siteOf(object: AppliedObject, expression: string, label: string): Site 
   return { object, path, inside: { text: start }, label };
 }
 
-function isStrict({ install, behaviours, flux }: Cluster): boolean {
-  // With no version known, an error would rest on a guess.
-  return (
-    install.featureGate("kustomize-controller", "StrictPostBuildSubstitutions") ??
-    (flux !== null && behaviours.substitutesStrictly)
-  );
+function isStrict({ install, behaviours }: Cluster): boolean {
+  return install.featureGate("kustomize-controller", "StrictPostBuildSubstitutions") ?? behaviours.substitutesStrictly;
+}
+
+function failsOn(cluster: Cluster, { failsWhenStrict }: VariableUse): boolean {
+  const isCovered =
+    failsWhenStrict === "always" || (failsWhenStrict === "from-2.9" && cluster.behaviours.strictCoversAllForms);
+  return isCovered && isStrict(cluster);
+}
+
+/** The fields of an object that use a variable, in any form. */
+export function fieldsUsing(object: AppliedObject, name: string): FieldPath[] {
+  return object.uses
+    .filter((use) => use.name === name)
+    .flatMap(({ bare }) => fieldsHolding(object, `\${${name}${bare ? "}" : ""}`).map(([path]) => path));
+}
+
+/** The descriptions in a CRD's schema are prose for `kubectl explain`, and seldom the user's own. */
+function isOnlyInProse(object: AppliedObject, { name }: VariableUse): boolean {
+  return isCrd(object) && fieldsUsing(object, name).every((path) => path.at(-1) === "description");
+}
+
+function undefinedVariable(cluster: Cluster, applier: Applier, object: AppliedObject, use: VariableUse): Fault {
+  const { name, bare } = use;
+  const subject = describeObject(object);
+  const meant = nearest(name, applier.variables?.values.keys() ?? []);
+  const lead = `${subject} uses \${${name}}, which is not set`;
+  const blanked: Fault = {
+    rule: "variable-undefined",
+    subject,
+    object,
+    detail: name,
+    cause: name,
+    message: `${lead}, so Flux replaces it with nothing`,
+    help: meant ? `did you mean \${${meant}}? Otherwise ${ESCAPE_HELP}` : `set it in postBuild, or ${ESCAPE_HELP}`,
+    sites: [
+      siteOf(object, `\${${name}${bare ? "}" : ""}`, "not set"),
+      ...specSite(applier, ["postBuild"], "the variables come from here"),
+    ],
+  };
+  if (!failsOn(cluster, use)) return blanked;
+  return {
+    ...blanked,
+    ...rejected(object),
+    severity: "error",
+    message: `${lead}, so ${describeObject(applier)} fails`,
+    notes: [
+      `Flux will log: variable not set (strict mode): "${name}"`,
+      ...(cluster.flux ? [] : ["no Flux version is known; before 2.9 it is by default replaced with nothing"]),
+    ],
+  };
 }
 
 function undefinedVariables(cluster: Cluster, applier: Applier, object: AppliedObject): Fault[] {
-  const isFatal = ({ failsWhenStrict }: VariableUse): boolean =>
-    isStrict(cluster) &&
-    (failsWhenStrict === "always" || (failsWhenStrict === "from-2.9" && cluster.behaviours.strictCoversAllForms));
-  const uses = object.uses.filter((use) => use.outcome === "blanked" || isFatal(use));
-  return uniqueBy([...uses.filter(isFatal), ...uses], ({ name }) => name).map((use): Fault => {
-    const meant = nearest(use.name, applier.variables?.values.keys() ?? []);
-    const subject = describeObject(object);
-    const effect = isFatal(use) ? `${describeObject(applier)} fails` : "Flux replaces it with nothing";
-    return {
-      ...(isFatal(use) ? { ...rejected(object), severity: "error" } : { subject, object }),
-      rule: "variable-undefined",
-      detail: use.name,
-      message: `${subject} uses \${${use.name}}, which is not set, so ${effect}`,
-      help: meant ? `did you mean \${${meant}}? Otherwise ${ESCAPE_HELP}` : `set it in postBuild, or ${ESCAPE_HELP}`,
-      notes: isFatal(use) ? [`Flux will log: variable not set (strict mode): "${use.name}"`] : [],
-      sites: [
-        siteOf(object, `\${${use.name}${use.bare ? "}" : ""}`, "not set"),
-        ...specSite(applier, ["postBuild"], "the variables come from here"),
-      ],
-    };
-  });
+  const fatal = object.uses.filter((use) => failsOn(cluster, use));
+  const blanked = object.uses.filter((use) => use.outcome === "blanked" && !isOnlyInProse(object, use));
+  return uniqueBy([...fatal, ...blanked], ({ name }) => name).map((use) =>
+    undefinedVariable(cluster, applier, object, use),
+  );
 }
 
 function brokenSubstitution(applier: Applier, object: AppliedObject, error: Error): Fault {
   const isSyntax = error instanceof SubstitutionError;
-  const expression = isSyntax ? error.expression : (object.uses[0]?.expression ?? "${");
+  const suspect = object.uses.find(({ outcome }) => outcome === "blanked") ?? object.uses[0];
+  const expression = isSyntax ? error.expression : (suspect?.expression ?? "${");
   const cause = isSyntax
     ? `${error.message}${isSecret(object) ? "" : ` in ${expression.split("\n")[0]}`}`
     : `the values of its variables break its YAML (${error.message})`;
@@ -75,27 +105,30 @@ function brokenSubstitution(applier: Applier, object: AppliedObject, error: Erro
   };
 }
 
-export function substitutionFaults(cluster: Cluster, applier: Applier): Fault[] {
+function invalidNames(applier: Applier): Fault[] {
   const subject = describeObject(applier);
-  const badNames = [...(applier.variables?.values ?? [])].filter(
-    ([name]) => !isValidVariableName(name) && applier.objects.length > 0,
-  );
+  // Names are checked as each object is substituted.
+  const variables = applier.objects.length > 0 ? [...(applier.variables?.values ?? [])] : [];
+  return variables
+    .filter(([name]) => !isValidVariableName(name))
+    .map(([name, { setBy, path }]) => ({
+      rule: "build-failed",
+      subject,
+      detail: name,
+      message: `${subject} does not build: "${name}" is not a valid variable name`,
+      help: "every key of a substituteFrom object counts, used or not: use only letters, digits and _",
+      notes: [`Flux will log: '${name}' var name is invalid`],
+      sites: setBy ? [{ object: setBy, path, part: "key", label: "" }] : specSite(applier, ["postBuild"], ""),
+      stops: applier.id,
+    }));
+}
+
+export function substitutionFaults(cluster: Cluster, applier: Applier): Fault[] {
   return [
-    ...badNames.map(
-      ([name, { setBy, path }]): Fault => ({
-        rule: "build-failed",
-        subject,
-        detail: name,
-        message: `${subject} does not build: "${name}" is not a valid variable name`,
-        help: "every key of a substituteFrom object counts, used or not: use only letters, digits and _",
-        sites: setBy ? [{ object: setBy, path, part: "key", label: "" }] : [],
-        stops: applier.id,
-      }),
-    ),
-    ...applier.objects.flatMap((object) => {
-      const blanked = undefinedVariables(cluster, applier, object);
-      const isExplained = !object.substitutionError || blanked.some(({ isFatal }) => isFatal);
-      return isExplained ? blanked : [brokenSubstitution(applier, object, object.substitutionError)];
-    }),
+    ...invalidNames(applier),
+    ...applier.objects.flatMap((object) => [
+      ...undefinedVariables(cluster, applier, object),
+      ...(object.substitutionError ? [brokenSubstitution(applier, object, object.substitutionError)] : []),
+    ]),
   ];
 }

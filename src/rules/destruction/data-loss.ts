@@ -1,116 +1,136 @@
-import type { AppliedObject } from "../../cluster/model.js";
+import type { AppliedObject, Applier } from "../../cluster/model.js";
 import { objectKey } from "../../cluster/object-index.js";
 import { describeObject, type KubeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { editSite } from "../../findings/locate.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { changedPairs } from "../../plan/comparison.js";
-import { isForced } from "../../plan/faults/admission.js";
+import { isFluxNamespace } from "../../plan/containment.js";
 import { immutableEdit } from "../../plan/faults/immutable-fields.js";
 import { templateSites, versionSite } from "../../plan/faults/release.js";
-import { isKeptByHelm } from "../../plan/markers.js";
+import { isForced, isKeptByHelm, isLeftAlone, pruneMarkerOf } from "../../plan/markers.js";
 import type { ObjectChange } from "../../plan/object-changes.js";
 import { nameSite, type Observation } from "../../plan/observation.js";
+import type { ReleasePlan } from "../../plan/release-plans.js";
 import { inEachPlan } from "../rule.js";
-import { removedAncestor } from "./ownership.js";
-import { renamedReleases } from "./release-reinstall.js";
+import { removedAncestor } from "./moves.js";
+import { renamedReleases } from "./renamed-releases.js";
 import { lossOf } from "./stateful.js";
 
-const PROTECT =
-  "to keep it, first merge the annotation kustomize.toolkit.fluxcd.io/prune: disabled on it and let Flux apply that, then remove it";
+type Deletion = Omit<Observation, "help" | "sites">;
+
+function howToProtect(owner: Pick<Applier, "kind"> = { kind: "Kustomization" }): string {
+  return `to keep it, first merge the annotation ${pruneMarkerOf(owner)}: disabled on it and let Flux apply that, then remove it`;
+}
 
 /** What sets a deletion off: the Namespace around the object, or the Kustomization above it, if those go too. */
-function causeOf(plan: ClusterPlan, owner: AppliedObject, namespace: string | null): string {
-  const around = plan.objects.changes.get(
-    objectKey({ target: owner.target, kind: "Namespace", namespace: null, name: namespace ?? "" }),
-  );
-  const root = around?.change === "delete" && around.before ? around.before : owner;
+function causeOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject): string {
+  const { changes } = plan.objects;
+  const name = object.namespace ?? "";
+  const around = changes.get(objectKey({ target: carrier.target, kind: "Namespace", namespace: null, name }));
+  const outer = (around?.change === "delete" && around.before) || carrier;
+  const root = changes.get(outer.key)?.cascadesFrom ?? outer;
   return removedAncestor(plan, root.applierId)?.id ?? root.key;
 }
 
-function deletion(object: KubeObject): Pick<Observation, "rule" | "subject" | "message" | "notes"> {
-  const notes = [`${describeObject(object)}: ${lossOf(object)}`];
+/** `carrier` is the object itself, or the HelmRelease that renders it. */
+function deletionOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject, target: string): Deletion {
+  const subject = describeObject(object);
+  const isFlux = isFluxNamespace(plan.head, { ...object, target });
   return {
     rule: "data-loss",
-    subject: describeObject(object),
+    severity: isFlux ? "error" : undefined,
+    subject,
+    cause: causeOf(plan, object, carrier),
     message: (subjects) => `Flux will delete ${listOf(subjects)}`,
-    notes,
+    notes: [
+      isFlux
+        ? "this is Flux's own namespace: Flux deletes itself, and with it what it manages"
+        : `${subject}: ${lossOf(object)}`,
+    ],
   };
+}
+
+function deleted(plan: ClusterPlan, before: AppliedObject, cascadesFrom: AppliedObject | undefined): Observation {
+  const deletion = deletionOf(plan, before, before, before.target);
+  const marker = "a marker in Git that stops the apply never reaches the live object, so it does not protect it";
+  return {
+    ...deletion,
+    notes: [...(deletion.notes ?? []), ...(isLeftAlone(before) ? [marker] : [])],
+    help: cascadesFrom
+      ? `keep ${describeObject(cascadesFrom)}, which takes it along`
+      : howToProtect(plan.base?.appliers.get(before.applierId)),
+    sites: [nameSite(before, "deleted")],
+  };
+}
+
+/** One of two owners drops the object. A move to an owner that did not have it is another rule's matter. */
+function prunedUnderOwner(plan: ClusterPlan, key: string, pruner: Applier, owner: Applier): Observation[] {
+  const copies = plan.base?.index.byKey.get(key);
+  const [dropped, kept] = [pruner, owner].map(({ id }) => copies?.find(({ applierId }) => applierId === id));
+  if (!dropped || !kept) return [];
+  return [
+    {
+      ...deletionOf(plan, dropped, dropped, dropped.target),
+      message: (subjects) =>
+        `${describeObject(pruner)} will prune ${listOf(subjects)}, although ${describeObject(owner)} still applies ${subjects.length > 1 ? "them" : "it"}`,
+      help: howToProtect(pruner),
+      sites: [nameSite(dropped, "dropped here"), nameSite(kept, "still applied here")],
+    },
+  ];
+}
+
+function replacedByForce(
+  plan: ClusterPlan,
+  before: AppliedObject,
+  after: AppliedObject,
+  owner: Applier,
+): Observation[] {
+  // A StatefulSet that is created again takes its old claims back.
+  if (before.kind === "StatefulSet" || !isForced(after, owner)) return [];
+  if (!immutableEdit(before, after, (text) => text.includes("${"))) return [];
+  return [
+    {
+      ...deletionOf(plan, before, before, before.target),
+      message: (subjects) => `an immutable field changes, so force makes Flux delete and recreate ${listOf(subjects)}`,
+      help: "undo the edit, or back up the data first",
+      sites: [editSite(before, after, "edited")],
+    },
+  ];
 }
 
 function ofApplied(plan: ClusterPlan, { change, before, after, prunedBy, cascadesFrom }: ObjectChange): Observation[] {
   if (!before || !lossOf(before)) return [];
-  const [root] = plan.head.appliers.values();
-  const isFluxNamespace =
-    before.kind === "Namespace" && before.target === "" && before.name === (root?.namespace ?? "flux-system");
-  const shared = {
-    ...deletion(before),
-    cause: causeOf(plan, cascadesFrom ?? before, before.namespace),
-    ...(isFluxNamespace &&
-      ({
-        severity: "error",
-        notes: ["this is Flux's own namespace: Flux deletes itself, and with it what it manages"],
-      } as const)),
-  };
-  if (change === "delete")
-    return [
-      {
-        ...shared,
-        help: cascadesFrom ? `keep ${describeObject(cascadesFrom)}, which takes it along` : PROTECT,
-        sites: [nameSite(before, "deleted")],
-      },
-    ];
+  if (change === "delete") return [deleted(plan, before, cascadesFrom)];
   const owner = after && plan.head.appliers.get(after.applierId);
   if (!after || !owner) return [];
-  const dropped =
-    plan.base?.index.byKey
-      .get(before.key)
-      ?.filter(({ applierId }) => applierId === prunedBy?.id || applierId === owner.id) ?? [];
-  if (prunedBy && dropped.length > 1) {
-    const message = (): string =>
-      `${describeObject(prunedBy)} will prune ${describeObject(before)}, although ${describeObject(owner)} still applies it`;
-    const sites = dropped
-      .toSorted((a) => (a.applierId === prunedBy.id ? -1 : 1))
-      .map((each) => nameSite(each, each.applierId === prunedBy.id ? "dropped here" : "still applied here"));
-    return [{ ...shared, message, help: PROTECT, sites }];
-  }
-  const isReplaced =
-    before.kind !== "StatefulSet" &&
-    isForced(owner, after) &&
-    immutableEdit(before, after, (text) => text.includes("${"));
-  const message = (): string =>
-    `force makes Flux delete ${describeObject(before)} and create it again, because an immutable field changes`;
-  return isReplaced
-    ? [
-        {
-          ...shared,
-          message,
-          help: "undo the edit, or back up the data first",
-          sites: [editSite(before, after, "edited")],
-        },
-      ]
-    : [];
+  return prunedBy ? prunedUnderOwner(plan, before.key, prunedBy, owner) : replacedByForce(plan, before, after, owner);
 }
 
-function ofCharts(plan: ClusterPlan): Observation[] {
-  const renamed = renamedReleases(plan);
-  return plan.releases.flatMap((release) => {
-    const { verdict, deploys, object, head } = release;
-    const before = deploys?.before;
-    if (!before || (verdict !== "uninstall" && verdict !== "upgrade") || renamed.has(release)) return [];
-    return changedPairs(deploys).flatMap(({ before: gone, after }): Observation[] => {
-      if (!gone || after || gone.role !== "resource" || !lossOf(gone) || isKeptByHelm(gone)) return [];
-      const sites = [
-        head && verdict === "upgrade" ? versionSite(head, "no longer renders it") : nameSite(object, "uninstalled"),
-        ...templateSites(before, gone, "kind:", "rendered from here"),
-      ];
-      const help = "to keep it, first deploy the annotation helm.sh/resource-policy: keep on it, then remove it";
-      return [{ ...deletion(gone), cause: causeOf(plan, object, gone.namespace), help, sites }];
-    });
+function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: ReleasePlan): Observation[] {
+  const render = deploys?.before;
+  if (!render || (verdict !== "uninstall" && verdict !== "upgrade")) return [];
+  const trigger =
+    head && verdict === "upgrade" ? versionSite(head, "no longer renders it") : nameSite(object, "uninstalled");
+  return changedPairs(deploys).flatMap(({ before, after }): Observation[] => {
+    if (after || before?.role !== "resource" || !lossOf(before) || isKeptByHelm(before)) return [];
+    return [
+      {
+        ...deletionOf(plan, before, object, base?.destination ?? object.target),
+        help: "to keep it, first deploy the annotation helm.sh/resource-policy: keep on it, then remove it",
+        sites: [trigger, ...templateSites(render, before, "kind:", "rendered from here")],
+      },
+    ];
   });
 }
 
-export const dataLoss = inEachPlan((plan) => [
-  ...[...plan.objects.changes.values()].flatMap((change) => ofApplied(plan, change)),
-  ...ofCharts(plan),
-]);
+export const dataLoss = inEachPlan((plan) => {
+  // Of the deletions with one cause the first gives the advice, and only advice on the outermost object helps.
+  const changes = [...plan.objects.changes.values()].filter(({ before }) => before && lossOf(before));
+  const outermostFirst = changes.toSorted((a, b) => Number(!b.before?.namespace) - Number(!a.before?.namespace));
+  const renamed = renamedReleases(plan);
+  return [
+    ...outermostFirst.flatMap((change) => ofApplied(plan, change)),
+    ...plan.releases.flatMap((release) => (renamed.has(release) ? [] : ofChart(plan, release))),
+  ];
+});

@@ -1,94 +1,108 @@
-import { originFileOf } from "../../cluster/model.js";
-import { sameJson } from "../../core/json.js";
+import { isUnknownText, originFileOf } from "../../cluster/model.js";
 import { describeObject, qualifiedName } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
-import type { Release } from "../../helm/release.js";
-import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import { manifestOf } from "../../findings/origin.js";
+import { type Release, releasesOf } from "../../helm/release.js";
+import { isEditable } from "../../plan/faults/editable.js";
 import { versionSite } from "../../plan/faults/release.js";
 import { isKeptByHelm } from "../../plan/markers.js";
 import { nameSite, type Observation, type Site } from "../../plan/observation.js";
 import type { ReleasePlan } from "../../plan/release-plans.js";
+import type { Repair } from "../../plan/repair.js";
 import { placeInFile } from "../../sources/place.js";
-import { inEachPlan } from "../rule.js";
+import { type Change, inEachPlan } from "../rule.js";
+import { renamedReleases } from "./renamed-releases.js";
 import { dataAtStake } from "./stateful.js";
 
+/** A HelmRelease that is on both sides, and the field of its spec, or `chart`, that gives it a new identity. */
+type NewIdentity = ReleasePlan & { readonly base: Release; readonly head: Release; readonly field: string };
+
 function lostWith({ deploys }: ReleasePlan): string[] {
-  return dataAtStake(
-    deploys?.before?.objects?.filter((object) => object.role === "resource" && !isKeptByHelm(object)) ?? [],
+  const objects = deploys?.before?.objects ?? [];
+  return dataAtStake(objects.filter((object) => object.role === "resource" && !isKeptByHelm(object)));
+}
+
+function sitesOf({ base, head, charts, field }: NewIdentity): Site[] {
+  if (field !== "chart") {
+    const { object } = head.spec[field] === undefined ? base : head;
+    return [{ object, path: ["spec", field], label: "changes the release's identity" }];
+  }
+  const chartFile = charts?.head?.inputs?.files.get(childPath(clampPath(head.request?.chart ?? ""), "Chart.yaml"));
+  const inChart = chartFile ? [{ place: placeInFile(chartFile, ["name"]), label: "the new name" }] : [];
+  return [...inChart, versionSite(head, "")];
+}
+
+function helpFor({ base, head, field }: NewIdentity): string {
+  const [old, now] = [base.identity, head.identity];
+  if (field === "chart")
+    return "keep the chart's name; from Flux 2.9, upgrade.chartNameChangeStrategy: InPlaceUpdate upgrades in place instead";
+  if (old.namespace !== now.namespace) return "a release cannot move between namespaces: back up its data first";
+  const pins = [
+    ...(old.name === now.name ? [] : [`releaseName: ${old.name}`]),
+    ...(old.storageNamespace === now.storageNamespace ? [] : [`storageNamespace: ${old.storageNamespace}`]),
+  ];
+  return `set ${pins.join(" and ")} to keep the release`;
+}
+
+/** Whether every release that is built from this one's manifest, in any cluster, has had this name so far. */
+function isNameOfAllCopies({ object }: Release, name: string, { plans }: Change): boolean {
+  const [file, written] = [originFileOf(object)?.repoPath, manifestOf(object)?.written.name];
+  return plans.every(({ base, head }) =>
+    [...releasesOf(head)].every(([key, other]) => {
+      const isCopy =
+        originFileOf(other.object)?.repoPath === file && manifestOf(other.object)?.written.name === written;
+      return !isCopy || ((base && releasesOf(base).get(key)) ?? other).identity.name === name;
+    }),
   );
 }
 
-function newIdentity(plan: ReleasePlan): Observation[] {
-  const { base, head, object, decision, charts } = plan;
+/** A name that was written out is meant. One that merely follows from another edit can be pinned. */
+function pinnedName({ base, head, charts }: NewIdentity, change: Change): Repair | undefined {
+  const [old, now] = [base.identity, head.identity];
+  const isOnlyTheName =
+    old.name !== now.name &&
+    old.namespace === now.namespace &&
+    old.storageNamespace === now.storageNamespace &&
+    charts?.base?.name === charts?.head?.name;
+  const isCertain =
+    isOnlyTheName &&
+    head.spec.releaseName === undefined &&
+    !isUnknownText(base.object, old.name) &&
+    base.object.secretVariables.length === 0 &&
+    isEditable(head.cluster, head.object) &&
+    isNameOfAllCopies(head, old.name, change);
+  return isCertain
+    ? { kind: "set-field", object: head.object, path: ["spec", "releaseName"], value: old.name }
+    : undefined;
+}
+
+function ofNewIdentity(plan: ReleasePlan, change: Change): Observation[] {
+  const { base, head, decision, verdict } = plan;
   const field = decision?.identityField;
-  if (!base || !head || !field || field === "kubeConfig" || plan.verdict === "held") return [];
-  const subject = describeObject(object);
-  const chartFile = charts?.head?.inputs?.files.get(childPath(clampPath(head.request?.chart ?? ""), "Chart.yaml"));
-  const sites: Site[] =
-    field === "chart"
-      ? [
-          ...(chartFile ? [{ place: placeInFile(chartFile, ["name"]), label: "the new name" }] : []),
-          versionSite(head, ""),
-        ]
-      : [
-          {
-            object: head.spec[field] === undefined ? base.object : object,
-            path: ["spec", field],
-            label: "changes the release's identity",
-          },
-        ];
-  const help = {
-    chart:
-      "keep the chart's name; from Flux 2.9, upgrade.chartNameChangeStrategy: InPlaceUpdate upgrades in place instead",
-    storageNamespace: `set storageNamespace: ${base.identity.storageNamespace}`,
-  }[field];
-  const isMove = base.identity.namespace !== head.identity.namespace;
+  if (!base || !head || !field || field === "kubeConfig" || verdict === "held") return [];
+  const identity = { ...plan, base, head, field };
+  const subject = describeObject(plan.object);
+  const uninstalls = decision.action === "reinstall";
+  const action = uninstalls ? `uninstall ${subject} and install it again` : `install ${subject} a second time`;
   return [
     {
       rule: "release-reinstall",
       subject,
-      message:
-        decision.action === "reinstall"
-          ? `Flux will uninstall ${subject} and install it again: ${decision.reason}`
-          : `Flux will install ${subject} a second time: ${decision.reason}`,
-      help:
-        help ??
-        (isMove
-          ? "a release cannot move between namespaces: back up its data first"
-          : `set releaseName: ${base.identity.name} to keep the release`),
-      notes:
-        decision.action === "reinstall"
-          ? ["the uninstall comes first, so a failing install leaves nothing running", ...lostWith(plan)]
-          : [],
-      sites,
+      message: `Flux will ${action}: ${decision.reason}`,
+      help: helpFor(identity),
+      notes: uninstalls
+        ? ["the uninstall comes first, so a failing install leaves nothing running", ...lostWith(plan)]
+        : [],
+      sites: sitesOf(identity),
+      repair: pinnedName(identity, change),
     },
   ];
 }
 
-function isSuccessor(old: Release, now: Release): boolean {
-  const chartOf = ({ request }: Release): string | undefined => request && (request.chart || request.sourceRef.name);
-  if (old.destination !== now.destination) return false;
-  if (sameJson({ ...old.identity }, { ...now.identity })) return true;
-  const isSameFile = originFileOf(old.object)?.repoPath === originFileOf(now.object)?.repoPath;
-  const hasSameValues = old.spec.values !== undefined && sameJson(old.spec.values, now.spec.values);
-  return chartOf(old) === chartOf(now) && (old.object.name === now.object.name || isSameFile || hasSameValues);
-}
-
-/** Releases that are uninstalled, each with the new one that takes its place. */
-export function renamedReleases({ releases }: ClusterPlan): Map<ReleasePlan, Release> {
-  const added = new Set(releases.flatMap(({ base, head }) => (head && !base ? [head] : [])));
-  const renamed = new Map<ReleasePlan, Release>();
-  for (const plan of releases) {
-    const { base, verdict } = plan;
-    const successor = verdict === "uninstall" && base ? [...added].find((now) => isSuccessor(base, now)) : undefined;
-    if (successor && added.delete(successor)) renamed.set(plan, successor);
-  }
-  return renamed;
-}
-
-function renamed(plan: ReleasePlan, { object: successor }: Release): Observation {
+function ofRenamed(plan: ReleasePlan, { object: successor }: Release): Observation {
   const subject = describeObject(plan.object);
   const { name, namespace, storageNamespace } = plan.base?.identity ?? {};
+  const editedField = successor.name === plan.object.name ? "namespace" : "name";
   return {
     rule: "release-reinstall",
     subject,
@@ -96,17 +110,13 @@ function renamed(plan: ReleasePlan, { object: successor }: Release): Observation
     help: `to keep the release, first merge suspend: true on the old object; then give the new one releaseName: ${name}, targetNamespace: ${namespace} and storageNamespace: ${storageNamespace}`,
     notes: lostWith(plan),
     sites: [
-      {
-        object: successor,
-        path: ["metadata", successor.name === plan.object.name ? "namespace" : "name"],
-        label: "a new object to Flux",
-      },
+      { object: successor, path: ["metadata", editedField], label: "a new object to Flux" },
       nameSite(plan.object, "deleted"),
     ],
   };
 }
 
-export const releaseReinstall = inEachPlan((plan) => [
-  ...plan.releases.flatMap(newIdentity),
-  ...[...renamedReleases(plan)].map(([old, now]) => renamed(old, now)),
+export const releaseReinstall = inEachPlan((plan, change) => [
+  ...plan.releases.flatMap((release) => ofNewIdentity(release, change)),
+  ...[...renamedReleases(plan)].map(([old, now]) => ofRenamed(old, now)),
 ]);

@@ -1,94 +1,115 @@
 import { Survey } from "../../cluster/discovery/survey.js";
-import { type Applier, isBuilt } from "../../cluster/model.js";
-import { unique } from "../../core/collections.js";
-import { stringAt } from "../../core/json.js";
+import { isBuilt } from "../../cluster/model.js";
+import { isObject, listAt, stringAt } from "../../core/json.js";
 import { baseName, clampPath, isWithin, isYamlPath, parentOf, relativePath } from "../../core/paths.js";
 import type { Tree, TreeFile } from "../../git/tree.js";
+import type { Layer } from "../../kustomize/inputs.js";
 import { KUSTOMIZATION_FILE_NAMES } from "../../kustomize/kustomization-file.js";
 import { directoriesWith, outermostAround } from "../../kustomize/scan.js";
-import type { Site } from "../../plan/observation.js";
+import type { Observation } from "../../plan/observation.js";
+import type { Repair } from "../../plan/repair.js";
 import { documentsOf, placeInFile, placeOfField, startOf } from "../../sources/place.js";
 import type { YamlDocument } from "../../yaml/document.js";
 import type { Change, ChangeCheck, Seen } from "../rule.js";
+import { isInReach, type Reader, readersOf } from "./readers.js";
 
-/** An applier, with the directories of the repository in which it reads manifests. */
-interface Reader {
-  readonly cluster: string;
-  readonly applier: Applier;
-  readonly paths: readonly string[];
-  readonly directories: ReadonlySet<string>;
+/** A manifest that no build reads. */
+interface Unread {
+  readonly path: string;
+  readonly file: TreeFile;
+  readonly isNew: boolean;
+  /** The outermost directory around it of which nothing is read, or else the file itself. */
+  readonly root: string;
+  /** The readers that it is in reach of. */
+  readonly near: readonly Reader[];
 }
 
-function readersOf({ plans }: Change): Reader[] {
-  return plans.flatMap(({ name, head }) =>
-    [...head.appliers.values()].map((applier) => {
-      const { files = new Map<string, string>(), request } = applier.inputs ?? {};
-      const read = [...files].flatMap(([path, role]) => {
-        const repoPath = request?.artifact.tree.files.get(path)?.repoPath;
-        return repoPath === undefined ? [] : [{ repoPath, role }];
-      });
-      const directories = new Set(
-        read.flatMap(({ repoPath, role }) =>
-          role === "resource" || role === "kustomization" ? [parentOf(repoPath)] : [],
-        ),
-      );
-      return { cluster: name, applier, paths: read.map(({ repoPath }) => repoPath), directories };
-    }),
+type Explanation = Pick<Observation, "help" | "sites" | "repair"> & { readonly message: string };
+
+function isManifest({ value }: YamlDocument): boolean {
+  const apiVersion = stringAt(value, "apiVersion");
+  const isLocalConfig = stringAt(value, "metadata", "annotations", "config.kubernetes.io/local-config") === "true";
+  const isObjectOfCluster = apiVersion && !apiVersion.startsWith("kustomize.config.") && !isLocalConfig;
+  return Boolean(isObjectOfCluster && stringAt(value, "kind") && stringAt(value, "metadata", "name"));
+}
+
+function mayBeManifest(path: string, file: TreeFile): boolean {
+  // A link with no extension may stand for a directory of manifests.
+  if (file.type === "symlink") return isYamlPath(path) || !baseName(path).includes(".");
+  return /\.(ya?ml|json)$/i.test(path);
+}
+
+/** The innermost kustomization file above a path, of those that a reader builds. */
+function listerOf({ applier }: Reader, path: string): Layer | undefined {
+  const around = applier.inputs?.layers.filter(
+    ({ file }) => file?.repoPath !== undefined && isWithin(path, parentOf(file.repoPath)),
   );
+  return around?.sort((a, b) => b.directory.length - a.directory.length)[0];
 }
 
-function firstObjectIn(file: TreeFile): YamlDocument | undefined {
-  return documentsOf(file, "kustomize").find(({ value }) => {
-    const apiVersion = stringAt(value, "apiVersion") ?? "";
-    const isLocalConfig = stringAt(value, "metadata", "annotations", "config.kubernetes.io/local-config") === "true";
-    return (
-      apiVersion !== "" &&
-      !apiVersion.startsWith("kustomize.config.") &&
-      stringAt(value, "kind") &&
-      stringAt(value, "metadata", "name") &&
-      !isLocalConfig
-    );
-  });
+/** A new file of new objects beside a resources list was forgotten. One that names existing objects may be a patch. */
+function listing({ path, file, isNew, near }: Unread, lister: Layer): Repair | undefined {
+  const kustomizationFile = lister.file?.repoPath;
+  if (!isNew || kustomizationFile === undefined || parentOf(kustomizationFile) !== parentOf(path)) return undefined;
+  const isNewObject = (document: YamlDocument): boolean => {
+    const [kind, name] = [stringAt(document.value, "kind"), stringAt(document.value, "metadata", "name")];
+    const isBuiltAlready = ({ applier }: Reader): boolean =>
+      applier.objects.some((object) => object.kind === kind && object.name === name);
+    return isManifest(document) && !near.some(isBuiltAlready);
+  };
+  const documents = documentsOf(file, "kustomize").filter(({ value }) => isObject(value));
+  return listAt(lister.written, "resources").length > 0 && documents.every(isNewObject)
+    ? { kind: "list-resource", kustomizationFile, entry: baseName(path) }
+    : undefined;
 }
 
-/** Whether the file lies beside what a reader applies, or under its path. */
-function isInReach({ applier, directories }: Reader, path: string): boolean {
-  const directory = applier.inputs?.directory ?? "";
-  const isPlain = applier.source?.relation === "delivers" && applier.source.ref.kind !== "ExternalArtifact";
-  return !applier.isUnseen || directories.size === 0 || applier.inputs?.layers.at(-1)?.file !== undefined
-    ? directories.has(parentOf(path)) || (isPlain && directory !== "" && isWithin(path, directory))
-    : false;
-}
-
-function whyUnread({ applier }: Reader, path: string, file: TreeFile): { why: string; help: string; sites: Site[] } {
-  const { inputs } = applier;
-  if (file.type === "symlink")
-    return {
-      why: "it is a symlink, which Flux leaves out of its artifact",
-      help: "replace the link with a copy, or list the real file in a kustomization",
-      sites: [],
-    };
-  const artifact = inputs?.request.artifact;
+function explain(unread: Unread, reader: Reader): Explanation {
+  const { path, file, root } = unread;
+  const lead = `no cluster applies ${path}`;
+  if (file.type === "symlink") {
+    const help = "replace the link with a copy, or list the real file in a kustomization";
+    return { message: `${lead}: it is a symlink, which Flux leaves out of its artifact`, help, sites: [] };
+  }
+  const artifact = reader.applier.inputs?.request.artifact;
   if (artifact?.checkout.isFile(path) && !artifact.has(path)) {
     const { cause, help = "", place } = artifact.explainAbsence(path);
-    return { why: `it ${cause}`, help, sites: place ? [{ place, label: "leaves it out" }] : [] };
+    return { message: `${lead}: it ${cause}`, help, sites: place ? [{ place, label: "leaves it out" }] : [] };
   }
-  const around = inputs?.layers.filter(
-    (layer) => layer.file?.repoPath !== undefined && isWithin(path, parentOf(layer.file.repoPath)),
-  );
-  const lister = around?.sort((a, b) => b.directory.length - a.directory.length)[0]?.file;
-  if (!lister)
-    return {
-      why: "Flux's scan takes only names that end in .yaml or .yml",
-      help: "rename it, or list it in a kustomization file",
-      sites: [],
-    };
-  const help = `add ${relativePath(parentOf(lister.repoPath ?? ""), path)} to resources in ${lister.repoPath}`;
+  const lister = listerOf(reader, path);
+  if (lister?.file?.repoPath === undefined) {
+    const help = "rename it, or list it in a kustomization file";
+    return { message: `${lead}: Flux's scan takes only names that end in .yaml or .yml`, help, sites: [] };
+  }
+  const sites = [{ place: placeInFile(lister.file, ["resources"], "key"), label: "not listed here" }];
+  if (root !== path) {
+    const help = "list its Kustomization or its directory under resources, or exclude it in .prefluxrc";
+    return { message: `no cluster applies ${root}/: no kustomization file leads to it`, help, sites };
+  }
   return {
-    why: "no kustomization file lists it",
-    help,
-    sites: [{ place: placeInFile(lister, ["resources"], "key"), label: "not listed here" }],
+    message: `${lead}: no kustomization file lists it`,
+    help: `add ${relativePath(parentOf(lister.file.repoPath), path)} to resources in ${lister.file.repoPath}`,
+    sites,
+    repair: listing(unread, lister),
   };
+}
+
+function observe(unread: Unread): Seen[] {
+  const { path, file, root, near } = unread;
+  const nearest = near.find(({ directories }) => directories.has(parentOf(path))) ?? near.at(-1);
+  const document = nearest && documentsOf(file, "kustomize").find(isManifest);
+  if (!nearest || (!document && file.type !== "symlink")) return [];
+  const { message, help, sites, repair } = explain(unread, nearest);
+  const place = document ? placeOfField(file, document.field(["kind"])) : startOf(file);
+  return near.map(({ cluster }) => ({
+    cluster: cluster.entry.name,
+    rule: "file-not-applied",
+    subject: `File ${path}`,
+    cause: root,
+    message: () => message,
+    help,
+    sites: [{ place, label: "never applied" }, ...sites],
+    repair,
+  }));
 }
 
 /** With only some clusters checked, a file that any kustomization lists may be read by one of the others. */
@@ -99,60 +120,47 @@ function listedAnywhere(head: Tree): Set<string> {
   );
 }
 
+/** A test for the files that something other than the builds at hand may read. */
+function readElsewhere(
+  { head, workspace: { options } }: Change,
+  readers: readonly Reader[],
+): (path: string) => boolean {
+  const pinnedPaths = readers
+    .filter(({ applier }) => applier.source?.relation === "pinned")
+    .map(({ applier }) => clampPath(stringAt(applier.spec, "path") ?? ""))
+    .filter(Boolean);
+  const charts = directoriesWith(head, "", ["Chart.yaml"]);
+  const listed = options.clusters?.length || options.paths?.length ? listedAnywhere(head) : undefined;
+  return (path) =>
+    listed?.has(path) ||
+    outermostAround(path, charts) !== undefined ||
+    pinnedPaths.some((directory) => isWithin(path, directory));
+}
+
+/** A build that did not run might have led to any file. */
+function isBlind({ applier }: Reader): boolean {
+  return !isBuilt(applier) && (applier.kind === "ResourceSet" || applier.source?.relation === "delivers");
+}
+
+function unreadRootOf(path: string, read: readonly string[]): string {
+  const parent = parentOf(path);
+  return parent === "" || read.some((each) => isWithin(each, parent)) ? path : unreadRootOf(parent, read);
+}
+
 export const fileNotApplied: ChangeCheck = (change) => {
-  const { head, changedPaths, workspace } = change;
-  const candidates = head
-    .entries(changedPaths)
-    .filter(
-      ([path, file]) => /\.(ya?ml|json)$/i.test(path) || (file.type === "symlink" && !baseName(path).includes(".")),
-    );
+  const { base, head, changedPaths } = change;
+  const candidates = head.entries(changedPaths).filter(([path, file]) => mayBeManifest(path, file));
   const readers = candidates.length > 0 ? readersOf(change) : [];
   const read = new Set(readers.flatMap(({ paths }) => paths));
   const unread = candidates.filter(([path]) => !read.has(path));
-  // Whatever a build that did not run would have brought may read the file.
-  const isBlind = readers.some(
-    ({ applier }) => !isBuilt(applier) && (applier.kind === "ResourceSet" || applier.source?.relation === "delivers"),
-  );
-  if (unread.length === 0 || isBlind) return [];
-  const pinned = readers.flatMap(({ applier }) =>
-    applier.source?.relation === "pinned" ? clampPath(stringAt(applier.spec, "path") ?? "") || [] : [],
-  );
-  const charts = directoriesWith(head, "", ["Chart.yaml"]);
-  const isPartial = Boolean(workspace.options.clusters?.length || workspace.options.paths?.length);
-  const listed = isPartial ? listedAnywhere(head) : new Set<string>();
-  const readDirectories = unique([...read].map(parentOf));
-  return unread.flatMap(([path, file]): Seen[] => {
-    if (
-      listed.has(path) ||
-      outermostAround(path, charts) !== undefined ||
-      pinned.some((directory) => isWithin(path, directory))
-    )
-      return [];
-    const document = firstObjectIn(file);
-    if (!document && (file.type !== "symlink" || !(isYamlPath(path) || !baseName(path).includes(".")))) return [];
-    let unreadRoot = path;
-    while (
-      parentOf(unreadRoot) !== "" &&
-      !readDirectories.some((directory) => isWithin(directory, parentOf(unreadRoot)))
-    )
-      unreadRoot = parentOf(unreadRoot);
-    const near = readers.filter((reader) => isInReach(reader, path));
-    const nearest = near.find(({ directories }) => directories.has(parentOf(path))) ?? near.at(-1);
-    if (!nearest) return [];
-    const { why, help, sites } = whyUnread(nearest, path, file);
-    const isDirectory = unreadRoot !== path && sites.length > 0 && why.includes("lists");
-    const place = document ? placeOfField(file, document.field(["kind"])) : startOf(file);
-    return near.map(({ cluster }) => ({
-      cluster,
-      rule: "file-not-applied",
-      subject: `File ${path}`,
-      cause: unreadRoot,
-      message: () =>
-        isDirectory
-          ? `no cluster applies ${unreadRoot}/: no kustomization file leads to it`
-          : `no cluster applies ${path}: ${why}`,
-      help: isDirectory ? `list its Kustomization or its directory under resources, or exclude it in .prefluxrc` : help,
-      sites: [{ place, label: "never applied" }, ...sites],
-    }));
-  });
+  if (unread.length === 0 || readers.some(isBlind)) return [];
+  const isReadElsewhere = readElsewhere(change, readers);
+  const readPaths = [...read];
+  return unread
+    .filter(([path]) => !isReadElsewhere(path))
+    .flatMap(([path, file]) => {
+      const near = readers.filter((reader) => isInReach(reader, path));
+      if (near.length === 0) return [];
+      return observe({ path, file, near, isNew: !base.files.has(path), root: unreadRootOf(path, readPaths) });
+    });
 };

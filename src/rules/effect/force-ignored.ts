@@ -1,37 +1,76 @@
+import { stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
+import { listOf } from "../../core/phrases.js";
+import { manifestOf } from "../../findings/origin.js";
+import type { Release } from "../../helm/release.js";
 import { annotationOf, isRequested } from "../../plan/decide.js";
-import type { Observation } from "../../plan/observation.js";
+import { isEditable } from "../../plan/faults/editable.js";
+import type { Observation, Site } from "../../plan/observation.js";
 import type { ReleasePlan } from "../../plan/release-plans.js";
+import type { Repair } from "../../plan/repair.js";
 import { inEachPlan } from "../rule.js";
 import { howToRevive } from "./retries.js";
 
-function observe({ base, head, object, decision }: ReleasePlan): Observation[] {
+function pathOf(name: string): string[] {
+  return ["metadata", "annotations", `reconcile.fluxcd.io/${name}`];
+}
+
+function siteOf({ object }: Release, name: string): Site {
+  return { object, path: pathOf(name), label: "" };
+}
+
+/** Setting requestedAt is sure to work for one unspent token, where no patch or variable has a hand in either. */
+function matchingRequest(base: Release, head: Release, names: readonly string[]): Repair | undefined {
+  const [token, ...otherTokens] = new Set(names.map((name) => annotationOf(head, name)));
+  if (token === undefined || otherTokens.length > 0 || token === annotationOf(base, "requestedAt")) return undefined;
+  const written = manifestOf(head.object)?.written.body;
+  const isAsWritten = (name: string): boolean => stringAt(written, ...pathOf(name)) === annotationOf(head, name);
+  return isEditable(head.cluster, head.object) && [...names, "requestedAt"].every(isAsWritten)
+    ? { kind: "set-field", object: head.object, path: pathOf("requestedAt"), value: token }
+    : undefined;
+}
+
+function loneRequest(head: Release): Observation {
+  const subject = describeObject(head.object);
+  const howToForce = head.cluster.behaviours.hasForceAndReset ? "to upgrade once, give forceAt the same value; " : "";
+  return {
+    rule: "force-ignored",
+    severity: "notice",
+    subject,
+    detail: "requestedAt",
+    message: `a new requestedAt on ${subject} only queues a reconcile: it neither upgrades nor retries`,
+    help: howToForce + howToRevive(head),
+    sites: [siteOf(head, "requestedAt")],
+  };
+}
+
+function unheeded(base: Release, head: Release, names: readonly string[]): Observation {
+  const subject = describeObject(head.object);
+  const lead = `${listOf(names)} on ${subject} ${names.length > 1 ? "do" : "does"} nothing`;
+  const shared = {
+    rule: "force-ignored",
+    subject,
+    detail: names.join(),
+    sites: names.map((name) => siteOf(head, name)),
+  } as const;
+  if (!head.cluster.behaviours.hasForceAndReset)
+    return { ...shared, message: `${lead}: Flux reads such requests only from 2.2`, help: howToRevive(head) };
+  return {
+    ...shared,
+    message: `${lead}: Flux acts only when requestedAt is equal, and new`,
+    help: `set reconcile.fluxcd.io/requestedAt to the same new value in the same commit; ${howToRevive(head)}`,
+    repair: matchingRequest(base, head, names),
+  };
+}
+
+function observe({ base, head, decision }: ReleasePlan): Observation[] {
   if (!base || !head) return [];
   const isEdited = (name: string): boolean =>
     annotationOf(head, name) !== undefined && annotationOf(head, name) !== annotationOf(base, name);
-  const subject = describeObject(object);
-  const at = (name: string): Pick<Observation, "rule" | "subject" | "detail" | "sites"> => ({
-    rule: "force-ignored",
-    subject,
-    detail: name,
-    sites: [{ object, path: ["metadata", "annotations", `reconcile.fluxcd.io/${name}`], label: "" }],
-  });
-  const isSupported = head.cluster.behaviours.hasForceAndReset;
   const requests = ["forceAt", "resetAt"].filter(isEdited);
-  if (requests.length === 0) {
-    const message = `a new requestedAt on ${subject} only queues a reconcile: it neither upgrades nor retries`;
-    const help = `${isSupported ? "to upgrade once, give forceAt the same value; " : ""}${howToRevive(head)}`;
-    return isEdited("requestedAt") && decision?.action === "none"
-      ? [{ ...at("requestedAt"), severity: "notice", message, help }]
-      : [];
-  }
-  return requests
-    .filter((name) => !isSupported || !isRequested(name, base, head))
-    .map((name) => ({
-      ...at(name),
-      message: `${name} on ${subject} does nothing: ${isSupported ? "it needs an equal, new requestedAt" : "Flux reads it only from 2.2"}`,
-      help: `${isSupported ? `set reconcile.fluxcd.io/requestedAt to the same value in the same commit; ` : ""}${howToRevive(head)}`,
-    }));
+  if (requests.length === 0) return isEdited("requestedAt") && decision?.action === "none" ? [loneRequest(head)] : [];
+  const lost = requests.filter((name) => !head.cluster.behaviours.hasForceAndReset || !isRequested(name, base, head));
+  return lost.length > 0 ? [unheeded(base, head, lost)] : [];
 }
 
 export const forceIgnored = inEachPlan(({ releases }) => releases.flatMap(observe));

@@ -4,7 +4,6 @@ import { editSite, firstEdit } from "../../findings/locate.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Hold } from "../../plan/holds.js";
 import { nameSite, type Observation, type Site } from "../../plan/observation.js";
-import { inEachPlan } from "../rule.js";
 
 interface HeldEdit {
   readonly hold: Hold;
@@ -13,7 +12,8 @@ interface HeldEdit {
   readonly isRemoval: boolean;
 }
 
-function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
+/** The edits that wait for something. */
+export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
   const ofObjects = [...objects.withheld.values()].flatMap(({ before, after, why }): HeldEdit[] => {
     const object = after ?? before;
     if (!object || !("hold" in why)) return [];
@@ -38,39 +38,12 @@ function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
   return [...ofReleases, ...ofObjects];
 }
 
-function observe(
-  { hold, subject, sites }: HeldEdit,
-  rule: Observation["rule"],
-  field: string,
-  help: string,
-): Observation {
+/** `field` is the one in the spec of the holding object that makes the edit wait. */
+export function waiting({ hold, subject, sites }: HeldEdit, field: string): Omit<Observation, "rule" | "help"> {
   return {
-    rule,
     subject,
     cause: hold.reason,
     message: (subjects) => `the edit to ${listOf(subjects)} waits: ${hold.reason}`,
-    help,
     sites: [...sites, ...(hold.by ? [{ object: hold.by, path: ["spec", field], label: "holds the edit" }] : [])],
   };
 }
-
-export const suspended = inEachPlan((plan) =>
-  heldEdits(plan)
-    .filter(({ hold, isRemoval }) => hold.kind === "suspended" && hold.isStanding && !isRemoval)
-    .map((edit) =>
-      observe(
-        edit,
-        "suspended",
-        "suspend",
-        "resume it when the edit should deploy; all that has piled up then deploys at once",
-      ),
-    ),
-);
-
-export const sourcePinned = inEachPlan((plan) =>
-  heldEdits(plan)
-    .filter(({ hold }) => hold.kind === "pinned")
-    .map((edit) =>
-      observe(edit, "source-pinned", "ref", "after the merge, bring the edit to that ref, or move spec.ref"),
-    ),
-);

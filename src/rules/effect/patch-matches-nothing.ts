@@ -1,107 +1,157 @@
-import type { Applier } from "../../cluster/model.js";
+import type { Applier, Cluster } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
-import { groupBy } from "../../core/collections.js";
-import { type JsonObject, stringAt } from "../../core/json.js";
-import { describeObject, splitApiVersion, toKubeObject } from "../../core/kube-object.js";
+import { groupBy, lazy, unique } from "../../core/collections.js";
+import { type JsonObject, listAt, stringAt } from "../../core/json.js";
+import { describeObject, type KubeObject, splitApiVersion, toKubeObject } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
 import { placeOfOrigin } from "../../findings/locate.js";
 import { originOfPatchEntry } from "../../findings/origin.js";
+import type { BuildInputs } from "../../kustomize/inputs.js";
 import { targetSelects, withProbe } from "../../kustomize/patch-target.js";
 import { manifestsInReach, type Patch, patchesOf } from "../../kustomize/patches.js";
+import { isInCheckout } from "../../plan/faults/editable.js";
+import type { Repair } from "../../plan/repair.js";
+import { type Place, textOf } from "../../sources/place.js";
 import type { Seen, StateCheck } from "../rule.js";
 
+/** A patch whose target names an object, in one build. */
 interface Use {
-  readonly cluster: string;
+  readonly cluster: Cluster;
   readonly applier: Applier;
+  readonly inputs: BuildInputs;
   readonly patch: Patch;
   readonly target: JsonObject;
 }
 
-function usesIn(cluster: string, applier: Applier): Use[] {
-  if (!applier.inputs) return [];
-  return patchesOf(applier.inputs).flatMap((patch) => {
+const PLAIN_NAME = /^[\w.:-]+$/;
+const BOOTSTRAP_FILE = /(^|\/)gotk-(components|sync)\.yaml$/;
+
+function usesIn(cluster: Cluster, applier: Applier): Use[] {
+  const { inputs } = applier;
+  if (!inputs) return [];
+  return patchesOf(inputs).flatMap((patch) => {
     const { target } = patch;
-    return target && /^[\w.:-]+$/.test(stringAt(target, "name") ?? "") ? [{ cluster, applier, patch, target }] : [];
+    return target && PLAIN_NAME.test(stringAt(target, "name") ?? "")
+      ? [{ cluster, applier, inputs, patch, target }]
+      : [];
   });
 }
 
-function identityOf({ patch, target }: Use): string {
-  return JSON.stringify([target, patch.text]);
+function placeOfTarget({ patch, applier }: Use, field: string): Place | undefined {
+  const origin = originOfPatchEntry(patch, applier.manifest, "target", field);
+  return origin && placeOfOrigin(origin);
 }
 
-async function mayMatch({ builder }: Workspace, { applier, patch, target }: Use): Promise<boolean> {
-  const { inputs, state, objects } = applier;
-  if (!inputs || state !== "built") return true;
-  // The output settles it, unless names or namespaces were still different when the patch ran.
-  const moved = ["namePrefix", "nameSuffix", ...(target.namespace ? ["namespace"] : [])];
+/** The same for all the uses of a patch that is written once. */
+function identityOf(use: Use): string {
+  const { layer, path, text } = use.patch;
+  const isInLayer = Number(path[1]) < listAt(layer.written, path[0] ?? "").length;
+  const file = isInLayer ? layer.file : placeOfTarget(use, "name")?.file;
+  return JSON.stringify([file?.repoPath, use.target, text]);
+}
+
+/** The objects that the patch can reach, as they come out of the build. */
+function objectsInReach({ applier, inputs, patch }: Use): KubeObject[] {
   const reach = manifestsInReach(inputs, patch.layer);
-  const isSelected = objects.some(
-    ({ provenance }) =>
-      "built" in provenance &&
-      reach.has(provenance.built.origin ?? "") &&
-      targetSelects(target, toKubeObject(provenance.built.body)),
-  );
-  if (isSelected && !inputs.layers.some(({ content }) => moved.some((field) => content[field]))) return true;
-  const [plain, probed] = await Promise.all([builder.build(inputs), builder.build(withProbe(inputs, patch))]);
-  return (
-    plain.status !== "built" ||
-    probed.status !== "built" ||
-    plain.objects.map(({ digest }) => digest).join() !== probed.objects.map(({ digest }) => digest).join()
+  return applier.objects.flatMap(({ provenance }) =>
+    "built" in provenance && reach.has(provenance.built.origin ?? "") ? [toKubeObject(provenance.built.body)] : [],
   );
 }
 
-function helpFor({ applier, target }: Use): string {
-  const ofKind = applier.objects.filter(({ kind }) => kind === (target.kind ?? kind));
-  const named = ofKind.find(({ name }) => name === target.name);
-  const version = named && splitApiVersion(named.apiVersion).version;
-  if (named && target.version && target.version !== version)
-    return `the object is ${named.apiVersion}: set version: ${version} in the target, or leave the version out`;
-  if (named && target.namespace)
-    return "a target sees the namespace in the manifest, not one that is set later: leave the namespace out";
-  if (named)
-    return "a patch reaches only what its own kustomization lists, under the name from before any prefix or suffix";
-  const meant = nearest(
-    String(target.name),
-    ofKind.map(({ name }) => name),
+/** Patches to Flux itself are written before `flux bootstrap` fills in the files that they are for. */
+function awaitsBootstrap({ inputs, patch }: Use): boolean {
+  const { files } = inputs.request.artifact.tree;
+  return [...manifestsInReach(inputs, patch.layer)].some(
+    (path) => BOOTSTRAP_FILE.test(path) && !/^kind:/m.test(textOf(files.get(path))),
   );
+}
+
+/** The output settles it, unless names or namespaces were still different when the patch ran. */
+function plainlyMatches(use: Use): boolean {
+  const { inputs, target } = use;
+  const renamers = ["namePrefix", "nameSuffix", ...(target.namespace ? ["namespace"] : [])];
+  const isRenamed = inputs.layers.some(({ content }) => renamers.some((field) => content[field]));
+  return !isRenamed && objectsInReach(use).some((object) => targetSelects(target, object));
+}
+
+async function mayMatch({ builder }: Workspace, use: Use): Promise<boolean> {
+  const { applier, inputs, patch } = use;
+  if (applier.state !== "built" || plainlyMatches(use) || awaitsBootstrap(use)) return true;
+  const [plain, probed] = await Promise.all([builder.build(inputs), builder.build(withProbe(inputs, patch))]);
+  if (plain.status !== "built" || probed.status !== "built") return true;
+  return plain.objects.map(({ digest }) => digest).join() !== probed.objects.map(({ digest }) => digest).join();
+}
+
+/** The version of the object that the target would select, but for naming another version. */
+function versionMeant(use: Use): string | undefined {
+  const { version: written, ...rest } = use.target;
+  const selected = written ? objectsInReach(use).filter((object) => targetSelects(rest, object)) : [];
+  const [version, ...others] = unique(selected.map(({ apiVersion }) => splitApiVersion(apiVersion).version));
+  return others.length === 0 && version !== written ? version : undefined;
+}
+
+function helpFor(use: Use): string {
+  const { applier, target } = use;
+  const version = versionMeant(use);
+  if (version) return `the object is at ${version}: set version: ${version} in the target, or leave the version out`;
+  const names = applier.objects.flatMap(({ kind, name }) => (kind === (target.kind ?? kind) ? [name] : []));
+  if (names.includes(String(target.name))) {
+    return target.namespace
+      ? "a target sees the namespace in the manifest, not one that is set later: leave the namespace out"
+      : "a patch reaches only what its own kustomization lists, under the name from before any prefix or suffix";
+  }
+  const meant = nearest(String(target.name), names);
   return meant ? `did you mean ${meant}?` : "correct the target, or remove the patch";
+}
+
+function newVersion(use: Use, everyUse: readonly Use[]): Repair | undefined {
+  const [value, ...others] = unique(everyUse.flatMap((each) => versionMeant(each) ?? []));
+  const place = value && others.length === 0 ? placeOfTarget(use, "version") : undefined;
+  if (!value || !place || !isInCheckout(use.cluster, place.file)) return undefined;
+  const marked = textOf(place.file)
+    .split("\n")
+    [place.line - 1]?.slice(place.column - 1, place.column - 1 + place.width);
+  return marked?.replace(/["']/g, "") === use.target.version ? { kind: "replace-scalar", place, value } : undefined;
+}
+
+function observe(use: Use, everyUse: readonly Use[]): Seen {
+  const { cluster, target } = use;
+  const subject = describeObject({
+    kind: stringAt(target, "kind") ?? "object",
+    namespace: stringAt(target, "namespace") ?? null,
+    name: String(target.name),
+  });
+  const place = placeOfTarget(use, "name");
+  return {
+    cluster: cluster.entry.name,
+    rule: "patch-matches-nothing",
+    subject,
+    detail: stringAt(target, "version"),
+    message: () => `the patch for ${subject} matches nothing, and kustomize passes over it without a word`,
+    help: helpFor(use),
+    sites: place ? [{ place, label: "matches nothing" }] : [],
+    repair: newVersion(use, everyUse),
+  };
 }
 
 /** A patch that several builds share, as in a component, has only to match in one of them. */
 export const patchMatchesNothing: StateCheck = async (views, workspace) => {
-  const usesOf = (all: boolean): Use[] =>
+  const usesOf = (isExamined: boolean): Use[] =>
     views.flatMap(({ cluster, examined }) =>
       [...cluster.appliers.values()]
-        .filter(({ id }) => all || examined.has(id))
-        .flatMap((applier) => usesIn(cluster.entry.name, applier)),
+        .filter(({ id }) => examined.has(id) === isExamined)
+        .flatMap((applier) => usesIn(cluster, applier)),
     );
-  const examined = groupBy(usesOf(false), identityOf);
-  const everywhere = examined.size > 0 ? groupBy(usesOf(true), identityOf) : examined;
+  const elsewhere = lazy(() => groupBy(usesOf(false), identityOf));
+  const anyMayMatch = async (uses: readonly Use[]): Promise<boolean> => {
+    for (const use of uses) if (await mayMatch(workspace, use)) return true;
+    return false;
+  };
   const found = await Promise.all(
-    [...examined].map(async ([identity, uses]): Promise<Seen[]> => {
-      for (const use of new Set([...uses, ...(everywhere.get(identity) ?? [])]))
-        if (await mayMatch(workspace, use)) return [];
-      return uses.map((use) => {
-        const { cluster, applier, patch, target } = use;
-        const origin = originOfPatchEntry(patch, applier.manifest, "target", "name");
-        const wanted = describeObject({
-          kind: stringAt(target, "kind") ?? "object",
-          namespace: stringAt(target, "namespace") ?? null,
-          name: String(target.name),
-        });
-        const message = (): string =>
-          `the patch for ${wanted} matches nothing, and kustomize passes over it without a word`;
-        const sites = origin ? [{ place: placeOfOrigin(origin), label: "matches nothing" }] : [];
-        return {
-          cluster,
-          rule: "patch-matches-nothing",
-          subject: wanted,
-          detail: stringAt(target, "version"),
-          message,
-          help: helpFor(use),
-          sites,
-        };
-      });
+    [...groupBy(usesOf(true), identityOf)].map(async ([identity, uses]) => {
+      if (await anyMayMatch(uses)) return [];
+      const others = elsewhere().get(identity) ?? [];
+      return (await anyMayMatch(others)) ? [] : uses.map((use) => observe(use, [...uses, ...others]));
     }),
   );
   return found.flat();

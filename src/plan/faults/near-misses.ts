@@ -1,0 +1,111 @@
+// Evidence that a reference to an object that is not in Git is a mistake.
+import { type AppliedObject, type Cluster, isUnknownText, type ObjectRef } from "../../cluster/model.js";
+import { editDistance } from "../../core/nearest.js";
+
+export interface NearMiss {
+  readonly found: AppliedObject;
+  /** Continues "…, but". */
+  readonly what: string;
+  readonly help: string;
+}
+
+interface Sought {
+  readonly holder: AppliedObject;
+  readonly field: string;
+  readonly ref: ObjectRef;
+}
+
+const SOURCE_KINDS = ["GitRepository", "OCIRepository", "HelmRepository", "Bucket", "HelmChart"];
+const MISTAKEN_FOR: Readonly<Record<string, readonly string[]>> = {
+  ...Object.fromEntries(SOURCE_KINDS.map((kind) => [kind, SOURCE_KINDS.filter((other) => other !== kind)])),
+  ConfigMap: ["Secret"],
+  Secret: ["ConfigMap"],
+  Kustomization: ["HelmRelease"],
+  HelmRelease: ["Kustomization"],
+};
+const HASH_SUFFIX = /^-[2456789bcdfghkmt]{10}$/;
+
+export function isData({ kind }: ObjectRef): boolean {
+  return kind === "Secret" || kind === "ConfigMap";
+}
+
+function candidates({ index }: Cluster, { target }: ObjectRef, kind: string): AppliedObject[] {
+  return index.ofKind(kind).filter((each) => each.target === target);
+}
+
+function neighboursOf(cluster: Cluster, ref: ObjectRef): AppliedObject[] {
+  return candidates(cluster, ref, ref.kind).filter(({ namespace }) => namespace === ref.namespace);
+}
+
+function withHashSuffix(cluster: Cluster, { ref, holder }: Sought): NearMiss | undefined {
+  const found = neighboursOf(cluster, ref).find(
+    ({ name }) => name.startsWith(ref.name) && HASH_SUFFIX.test(name.slice(ref.name.length)),
+  );
+  const help = `add a nameReference for ${holder.kind} under the kustomization's configurations, or set disableNameSuffixHash`;
+  return found && { found, what: `kustomize names it ${found.name}`, help };
+}
+
+function inOtherNamespace(cluster: Cluster, { ref, holder, field }: Sought): NearMiss | undefined {
+  // A Kustomization that is not in Git may set another namespace.
+  const hasSureNamespace = (object: AppliedObject): boolean =>
+    object.namespace !== null &&
+    !isUnknownText(object, object.namespace) &&
+    !cluster.appliers.get(object.applierId)?.isUnseen;
+  const found = candidates(cluster, ref, ref.kind).find(
+    (each) => each.name === ref.name && each.key !== holder.key && hasSureNamespace(each),
+  );
+  if (!found || !hasSureNamespace(holder)) return undefined;
+  const help = isData(ref)
+    ? `${field} reads only from ${ref.namespace}: put the ${ref.kind} there`
+    : `set namespace: ${found.namespace} in ${field}`;
+  return { found, what: `it is in the namespace ${found.namespace}`, help };
+}
+
+function ofOtherKind(
+  cluster: Cluster,
+  { ref, holder, field }: Sought,
+  isReferredTo: (object: AppliedObject) => boolean,
+): NearMiss | undefined {
+  const found = (MISTAKEN_FOR[ref.kind] ?? [])
+    .flatMap((kind) => candidates(cluster, ref, kind))
+    .find(({ name, namespace }) => name === ref.name && namespace === ref.namespace);
+  // A ConfigMap in use often has a Secret of the same name beside it, kept out of Git.
+  if (!found || (isData(ref) && isReferredTo(found))) return undefined;
+  const help =
+    field === "dependsOn" ? `a ${holder.kind} can depend only on another ${holder.kind}` : `set kind: ${found.kind}`;
+  return { found, what: `that is a ${found.kind}`, help };
+}
+
+/** Names such as db-1 and db-2, or vars-eu and vars-us, differ on purpose. */
+function areSiblings(one: string, other: string): boolean {
+  if (one.replace(/\d+/g, "") === other.replace(/\d+/g, "")) return true;
+  const [words, otherWords] = [one.split(/[-.]/), other.split(/[-.]/)];
+  const letters = (word: string): string => [...word].sort().join("");
+  const isVariant = (word: string, counterpart = ""): boolean =>
+    word.length <= 3 && word.length === counterpart.length && letters(word) !== letters(counterpart);
+  if (words.length === otherWords.length) return words.some((word, index) => isVariant(word, otherWords[index]));
+  return one.startsWith(`${other}-`) || other.startsWith(`${one}-`);
+}
+
+function withSimilarName(cluster: Cluster, { ref, holder }: Sought): NearMiss | undefined {
+  const slipsAllowed = ref.name.length >= 14 ? 2 : Number(ref.name.length >= 3);
+  const found = neighboursOf(cluster, ref).find(
+    ({ key, name }) =>
+      key !== holder.key && editDistance(name, ref.name) <= slipsAllowed && !areSiblings(name, ref.name),
+  );
+  return found && { found, what: `there is one named ${found.name}`, help: `change the name to ${found.name}` };
+}
+
+/** The object that a reference was most likely meant for. */
+export function nearMissOf(
+  cluster: Cluster,
+  sought: Sought,
+  isReferredTo: (object: AppliedObject) => boolean,
+): NearMiss | undefined {
+  return (
+    withHashSuffix(cluster, sought) ??
+    inOtherNamespace(cluster, sought) ??
+    ofOtherKind(cluster, sought, isReferredTo) ??
+    withSimilarName(cluster, sought)
+  );
+}

@@ -1,0 +1,39 @@
+import { groupBy } from "../../core/collections.js";
+import { describeObject } from "../../core/kube-object.js";
+import { listOf } from "../../core/phrases.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import { pruneMarkerOf } from "../../plan/markers.js";
+import { nameSite, type Observation, specSite } from "../../plan/observation.js";
+import { inEachPlan } from "../rule.js";
+import { type Move, movesIn, withWhatTheyPrune } from "./moves.js";
+import { dataAtStake } from "./stateful.js";
+
+/** The moves from one owner to one other. */
+function observe({ base, head }: ClusterPlan, route: string, moves: readonly [Move, ...Move[]]): Observation[] {
+  const { from, to } = moves[0];
+  const moved = moves.map(({ object }) => object);
+  const exposed = withWhatTheyPrune(base, moved);
+  const notes = [
+    ...(exposed.length > moved.length ? ["a pruned Kustomization deletes all that it applied"] : []),
+    ...dataAtStake(exposed),
+  ];
+  return moved.map((object) => ({
+    rule: "ownership-race",
+    subject: describeObject(object),
+    cause: route,
+    message: (subjects) =>
+      `${describeObject(from)} may prune ${listOf(subjects)} before ${describeObject(to)} takes over`,
+    help: `use two merges: first add the annotation ${pruneMarkerOf(from)}: disabled and let Flux apply that, then make the move`,
+    notes,
+    sites: [
+      nameSite(object, "moves here"),
+      ...specSite(head.appliers.get(from.id) ?? from, ["prune"], "the old owner prunes"),
+    ],
+  }));
+}
+
+export const ownershipRace = inEachPlan((plan) => {
+  const races = movesIn(plan).filter(({ from }) => plan.head.appliers.has(from.id));
+  const byRoute = groupBy(races, ({ from, to }) => `${from.id} ${to.id}`);
+  return [...byRoute].flatMap(([route, moves]) => observe(plan, route, moves));
+});

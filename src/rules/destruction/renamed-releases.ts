@@ -1,0 +1,43 @@
+import { originFileOf } from "../../cluster/model.js";
+import { sameJson, stringAt } from "../../core/json.js";
+import type { Release } from "../../helm/release.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import type { ReleasePlan } from "../../plan/release-plans.js";
+
+/** A source that is one chart is often named after its release, and renamed with it, so its URL says more. */
+function chartOf({ request, cluster }: Release): string | undefined {
+  if (!request) return undefined;
+  return (
+    request.chart || stringAt(cluster.index.find(request.sourceRef)?.body, "spec", "url") || request.sourceRef.name
+  );
+}
+
+function isSameHelmRelease(old: Release, now: Release): boolean {
+  return sameJson({ ...old.identity }, { ...now.identity });
+}
+
+/** Git does not record a rename, so it takes the same chart and one more thing in common. */
+function looksRenamed(old: Release, now: Release): boolean {
+  if (chartOf(old) !== chartOf(now)) return false;
+  const file = originFileOf(old.object)?.repoPath;
+  return (
+    old.object.name === now.object.name ||
+    (file !== undefined && file === originFileOf(now.object)?.repoPath) ||
+    (old.spec.values !== undefined && sameJson(old.spec.values, now.spec.values)) ||
+    sameJson(old.spec, now.spec)
+  );
+}
+
+/** Releases that are uninstalled, each with the new one that takes its place. */
+export function renamedReleases({ releases }: ClusterPlan): Map<ReleasePlan, Release> {
+  const added = new Set(releases.flatMap(({ base, head }) => (head && !base ? [head] : [])));
+  const renamed = new Map<ReleasePlan, Release>();
+  for (const isSuccessor of [isSameHelmRelease, looksRenamed]) {
+    for (const plan of releases) {
+      const old = plan.verdict === "uninstall" && !renamed.has(plan) ? plan.base : undefined;
+      const successor = old && [...added].find((now) => old.destination === now.destination && isSuccessor(old, now));
+      if (successor && added.delete(successor)) renamed.set(plan, successor);
+    }
+  }
+  return renamed;
+}
