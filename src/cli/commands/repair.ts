@@ -1,3 +1,26 @@
 import type { Command } from "commander";
+import { fails } from "../../core/report.js";
+import { summaryLines } from "../../fix/summary.js";
+import { inertJson, safeLine } from "../../report/safe-text.js";
+import { toOptions } from "../flags.js";
+import { terminal } from "../terminal.js";
+import { plainFlags } from "./inspection.js";
 
-export function addRepairCommands(_program: Command): void {}
+export function addRepairCommands(program: Command): void {
+  program
+    .command("fix")
+    .description("apply the safe fixes to the working tree")
+    .option("--dry-run", "print the patch, and change no file")
+    .action(async ({ dryRun }: { dryRun?: boolean }) => {
+      const flags = plainFlags(program, "fix");
+      const { fix } = await import("../../commands/fix.js");
+      const result = await fix({ ...toOptions(flags), dryRun });
+      const summary = summaryLines(result).map(safeLine).join("\n");
+      if (flags.format === "json") terminal.print(inertJson(result));
+      else if (dryRun) {
+        terminal.print(result.patch);
+        terminal.log(summary);
+      } else terminal.print(`${summary}\n`);
+      process.exitCode = Number(fails(result.remaining, flags.failOn));
+    });
+}

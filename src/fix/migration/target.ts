@@ -1,0 +1,47 @@
+import type { Cluster } from "../../cluster/model.js";
+import { unique } from "../../core/collections.js";
+import { describeObject, type KubeObject, splitApiVersion } from "../../core/kube-object.js";
+import { listOf } from "../../core/phrases.js";
+import { compareApiVersions } from "../../versions/lifecycle.js";
+import { CannotFix } from "../attempt.js";
+import type { Instance } from "./usage.js";
+
+export function serves(cluster: Cluster, { group, kind }: KubeObject, version: string): boolean {
+  return cluster.flux !== null && (cluster.api.servedVersions(group, kind)?.includes(version) ?? false);
+}
+
+const withFlux = ({ entry, flux }: Cluster): string => `${entry.name} (Flux ${flux?.text})`;
+
+/** The newest version of an object's kind that all the clusters serve. Throws `CannotFix`. */
+export function newestServed(object: KubeObject, clusters: readonly Cluster[], instances: readonly Instance[]): string {
+  const { group, kind } = object;
+  const unknown = clusters.filter(({ flux }) => flux === null).map(({ entry }) => entry.name);
+  const giveOne = "give one with --flux-version or in .prefluxrc";
+  if (unknown.length > 0) throw new CannotFix(`the Flux version of ${listOf(unknown)} is not known; ${giveOne}`);
+  const sent = instances.find(({ cluster, object }) => object.target !== "" && !cluster.settings.flux?.byFlag);
+  if (sent) {
+    throw new CannotFix(
+      `${sent.cluster.entry.name} also sends ${describeObject(sent.object)} to another cluster, whose Flux version is not known; --flux-version speaks for all`,
+    );
+  }
+  // Where the controller is not installed, no version would do.
+  const judges = clusters.filter((cluster) => cluster.api.servedVersions(group, kind)?.length);
+  const known = unique(judges.flatMap((cluster) => cluster.api.servedVersions(group, kind) ?? []));
+  if (known.length === 0) throw new CannotFix(`no version of ${group} has the kind ${kind} there`);
+  const common = known.filter((version) => judges.every((cluster) => serves(cluster, object, version)));
+  const newest = common.sort(compareApiVersions).at(-1);
+  if (!newest) {
+    throw new CannotFix(
+      `no version of ${kind} is served by all of ${listOf(judges.map(withFlux))}; upgrade the oldest, or give it a manifest of its own`,
+    );
+  }
+  const current = splitApiVersion(object.apiVersion).version;
+  if (newest !== current) return newest;
+  const wanted = known.sort(compareApiVersions).at(-1) ?? current;
+  const behind = judges.filter((cluster) => !serves(cluster, object, wanted));
+  throw new CannotFix(
+    behind.length > 0
+      ? `it is also used by ${listOf(behind.map(withFlux))}, where ${group}/${wanted} is not served; upgrade Flux there first`
+      : `no newer version of ${kind} is served`,
+  );
+}

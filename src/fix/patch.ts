@@ -1,0 +1,68 @@
+import { structuredPatch } from "diff";
+import { listAt, stringAt, valueAt } from "../core/json.js";
+import { SENSITIVE_KEY } from "../findings/secrets.js";
+import { readableDocuments } from "../yaml/parse.js";
+import type { FileChange } from "./disk.js";
+
+/** Git can apply a hunk with one line of context, but not with none. */
+const CONTEXTS = [3, 2, 1];
+
+/** The numbers of the lines that hold the data of a Secret or the literals of its generator. */
+function secretLines(content: Buffer): Set<number> {
+  const fields = readableDocuments(content, "go").flatMap((document) => {
+    const { value } = document;
+    const objects = [[], ...listAt(value, "items").map((_, index) => ["items", index])];
+    const paths = [
+      ...objects
+        .filter((path) => stringAt(value, ...path, "kind") === "Secret")
+        .flatMap((path) => ["data", "stringData"].map((key) => [...path, key])),
+      ...listAt(value, "secretGenerator").map((_, index) => ["secretGenerator", index, "literals"]),
+    ];
+    return paths.filter((path) => valueAt(value, ...path)).map((path) => document.field(path));
+  });
+  return new Set(
+    fields.flatMap(({ value, lastLine }) =>
+      Array.from({ length: lastLine - value.line + 1 }, (_, n) => value.line + n),
+    ),
+  );
+}
+
+function hasSensitiveKey(line: string): boolean {
+  const [, key = ""] = /^[\s-]*["']?([\w.-]+)["']?: +(?!["']?\$\{|ENC\[)[^\s#]/.exec(line) ?? [];
+  return SENSITIVE_KEY.test(key);
+}
+
+/** As Git quotes a path. */
+function quotedPath(path: string): string {
+  const isPlain = (byte: number): boolean => byte >= 0x20 && byte < 0x7f && !'"\\#'.includes(String.fromCharCode(byte));
+  const bytes = [...Buffer.from(path)];
+  if (bytes.every(isPlain)) return path;
+  const spelt = bytes.map((byte) =>
+    isPlain(byte) ? String.fromCharCode(byte) : `\\${byte.toString(8).padStart(3, "0")}`,
+  );
+  return `"${spelt.join("")}"`;
+}
+
+/** A patch for `git apply`, with as much context as can be shown; undefined if there is none that can. */
+export function patchFor({ file, before, after }: FileChange, canShow: (line: string) => boolean): string | undefined {
+  const hidden = secretLines(before);
+  for (const context of CONTEXTS) {
+    const { hunks } = structuredPatch("", "", before.toString(), after.toString(), "", "", { context });
+    const isShowable = hunks.every(
+      ({ oldStart, oldLines, lines }) =>
+        ![...hidden].some((line) => line >= oldStart && line < oldStart + oldLines) &&
+        lines.every(
+          (line) => canShow(line.replace(/\r$/, "").replace(/^(.)\uFEFF/, "$1")) && !hasSensitiveKey(line.slice(1)),
+        ),
+    );
+    if (!isShowable) continue;
+    const [a, b] = [quotedPath(`a/${file}`), quotedPath(`b/${file}`)];
+    const tab = file.includes(" ") ? "\t" : "";
+    const body = hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+      `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+      ...lines,
+    ]);
+    return [`diff --git ${a} ${b}`, `--- ${a}${tab}`, `+++ ${b}${tab}`, ...body, ""].join("\n");
+  }
+  return undefined;
+}

@@ -1,0 +1,68 @@
+import { groupBy } from "../core/collections.js";
+import { countOf, listOf } from "../core/phrases.js";
+import type { Finding } from "../core/report.js";
+import type { Fix, FixResult } from "./result.js";
+
+function findingLine({ severity, rule, message, locations: [first] }: Finding): string {
+  return `${severity}[${rule}]: ${message}${first ? ` (${first.file}:${first.line})` : ""}`;
+}
+
+function refusalLines(reason: string, findings: readonly Finding[]): string[] {
+  return findings.length > 0
+    ? [`not fixed, because ${reason}`, ...findings.map((each) => `  ${findingLine(each)}`)]
+    : [];
+}
+
+/** A note that holds for many fixes is said once, after the last. */
+function fixLines(fixes: readonly Fix[], verb: string): string[] {
+  const byNote = groupBy(
+    fixes.flatMap(({ notes }) => notes),
+    (note) => note,
+  );
+  const isCommon = (note: string): boolean => (byNote.get(note)?.length ?? 0) > 3;
+  return [
+    ...fixes.flatMap(({ summary, files, notes }) => [
+      `${verb}: ${summary}`,
+      `  in ${listOf(files)}`,
+      ...notes.filter((note) => !isCommon(note)).map((note) => `  = ${note}`),
+    ]),
+    ...[...byNote].filter(([note]) => isCommon(note)).map(([note, all]) => `note, for ${all.length} of these: ${note}`),
+  ];
+}
+
+function closingLine({ dryRun, fixes, files, remaining }: FixResult): string {
+  const done =
+    fixes.length === 0
+      ? "Nothing was changed."
+      : `${dryRun ? "Would make" : "Made"} ${countOf(fixes.length, "fix", "fixes")} in ${countOf(files.length, "file")}.`;
+  const counts = (["error", "warning"] as const).flatMap((level) => {
+    const count = remaining.findings.filter(({ severity, accepted }) => severity === level && !accepted).length;
+    return count > 0 ? [countOf(count, level)] : [];
+  });
+  const scope = remaining.scope === "change" ? " in this change" : "";
+  return counts.length > 0
+    ? `${done} Left${scope}: ${listOf(counts)}; \`preflux check${scope ? "" : " --all"}\` has the details.`
+    : `${done} No error or warning is left${scope}.${scope && fixes.length === 0 ? " --all looks at everything." : ""}`;
+}
+
+/** What was fixed, what was not and why, one line to an item. */
+export function summaryLines(result: FixResult): string[] {
+  const { dryRun, fixes, notFixed, withheld, remaining } = result;
+  const byHand = remaining.findings.filter(
+    ({ severity, accepted, fixable }) => severity !== "notice" && !accepted && !fixable,
+  );
+  const sections = [
+    fixLines(fixes, dryRun ? "would fix" : "fixed"),
+    ...[...groupBy(notFixed, ({ reason }) => reason)].map(([reason, alike]) =>
+      refusalLines(
+        reason,
+        alike.map(({ finding }) => finding),
+      ),
+    ),
+    refusalLines("no one repair is certain to be right", byHand),
+    dryRun && withheld.length > 0
+      ? [`The patch leaves out ${withheld.join(", ")}: it would show a secret or control characters.`]
+      : [],
+  ];
+  return [...sections.flatMap((lines) => (lines.length > 0 ? [...lines, ""] : [])), closingLine(result)];
+}

@@ -1,0 +1,116 @@
+import { isMap, isScalar, isSeq, type YAMLMap, type YAMLSeq } from "yaml";
+import { type FieldPath, formatPath, type Json, valueAt } from "../../core/json.js";
+import { CannotFix } from "../attempt.js";
+import { shifted } from "../lines.js";
+import { blockYaml, scalarLike, setScalar } from "./scalars.js";
+import { type Entry, entriesOf, keyOf, type Source } from "./source.js";
+
+/** Adds to a collection in brackets, with the spacing that its entries have. */
+function insertInFlow(source: Source, parent: YAMLMap | YAMLSeq, index: number, text: string): Source {
+  const entries = entriesOf(parent);
+  const neighbour = entries[Math.max(0, index - 1)];
+  if (!neighbour) return source.splice(source.startOf(parent) + 1, source.startOf(parent) + 1, text);
+  const start = source.startOf(neighbour.key ?? neighbour.node);
+  const lead = source.text.slice(source.lineStart(start), start);
+  const gap = lead.trim() === "" ? `\n${lead}` : " ";
+  if (index === 0) return source.splice(start, start, `${text},${gap}`);
+  return source.splice(source.endOfEntry(neighbour), source.endOfEntry(neighbour), `,${gap}${text}`);
+}
+
+function flowYaml(value: Json, neighbour: Entry | undefined): string {
+  // Double quotes are right in JSON files too, so they are the choice when there is nothing to go by.
+  return typeof value === "string" && neighbour ? scalarLike(neighbour.node, value, true) : JSON.stringify(value);
+}
+
+function insertLinesAfter(source: Source, offset: number, lines: readonly string[]): Source {
+  return source.splice(source.lineEnd(offset), source.lineEnd(offset), `\n${lines.join("\n")}`);
+}
+
+function addKey(source: Source, path: FieldPath, key: string, value: Json): Source {
+  const map = source.nodeAt(path);
+  if (!isMap(map)) throw new CannotFix(`${formatPath(path) || "the document"} is not a map`);
+  const entries = entriesOf(map);
+  const after = (key === "namespace" && entries.find((entry) => keyOf(entry) === "name")) || entries.at(-1);
+  if (map.flow || !after) {
+    const name = after ? scalarLike(after.key, key, true) : JSON.stringify(key);
+    const text = name.startsWith('"') ? JSON.stringify(value) : flowYaml(value, after);
+    return insertInFlow(source, map, (after?.index ?? -1) + 1, `${name}: ${text}`);
+  }
+  const lines = shifted(blockYaml({ [key]: value }).split("\n"), source.columnOf(after.key));
+  return insertLinesAfter(source, source.endOfEntry(after), lines);
+}
+
+/** Sets a text field, adding whichever of the maps above it are missing. */
+export function setField(source: Source, path: FieldPath, value: string): Source {
+  const depth = path.findIndex((_, index) => !source.find(path.slice(0, index + 1)));
+  if (depth < 0) return setScalar(source, path, value);
+  const nested = path.slice(depth + 1).reduceRight<Json>((inner, step) => ({ [step]: inner }), value);
+  return addKey(source, path.slice(0, depth), String(path[depth]), nested);
+}
+
+export function renameKey(source: Source, path: FieldPath, name: string): Source {
+  const { key, parent } = source.require(path);
+  return source.splice(source.startOf(key), source.endOf(key), scalarLike(key, name, parent.flow ?? false));
+}
+
+/** The comment that ends the line on which an entry starts, with the space before it. */
+export function commentOf(source: Source, entry: Entry): string {
+  const keyLineEnd = source.lineEnd(source.startOf(entry.key));
+  const end = source.endOfEntry(entry);
+  const rest = source.text.slice(end <= keyLineEnd ? end : source.afterColon(entry), keyLineEnd);
+  return /^\s+#/.test(rest) ? rest : "";
+}
+
+/** A comment beside the key stays, on a line of its own, unless the caller has moved it. */
+export function removeKey(source: Source, path: FieldPath, keepsComment = true): Source {
+  const entry = source.require(path);
+  const entries = entriesOf(entry.parent);
+  const [previous, next] = [entries[entry.index - 1], entries[entry.index + 1]];
+  const [start, end] = [source.startOf(entry.key), source.endOfEntry(entry)];
+  if (entry.parent.flow) {
+    if (next) return source.splice(start, end + (/^\s*,\s*/.exec(source.text.slice(end))?.[0].length ?? 0), "");
+    if (previous) return source.splice(source.endOfEntry(previous), end, "");
+    return source.splice(source.startOf(entry.parent), source.endOf(entry.parent), "{}");
+  }
+  // Without the brackets the map would become null, with which a patch deletes it.
+  if (!previous && !next) return source.splice(start, end, "{}");
+  const comment = keepsComment ? commentOf(source, entry).trimStart() : "";
+  if (comment) return source.splice(start, source.lineEnd(end), comment);
+  const followsDash = source.text.slice(source.lineStart(start), start).trim() !== "";
+  if (followsDash) return source.splice(start, end + source.text.slice(end).search(/\S/), "");
+  if (source.lineStart(start) === 0) return source.splice(0, source.lineEnd(end) + 1, "");
+  return source.splice(source.lineStart(start) - 1, source.lineEnd(end), "");
+}
+
+/** Adds items, written with their dashes in column 0, to a list in block style. */
+export function insertItemLines(source: Source, path: FieldPath, index: number, lines: readonly string[]): Source {
+  const entry = source.require(path);
+  const list = source.resolve(entry.node);
+  if (list !== entry.node) throw new CannotFix(`${formatPath(path)} is an alias of a list that is used elsewhere too`);
+  const previous = isSeq(list) ? entriesOf(list)[index - 1] : undefined;
+  const column = isSeq(list) ? source.columnOf(list) : source.columnOf(entry.key) + 2;
+  return insertLinesAfter(
+    source,
+    previous ? source.endOfEntry(previous) : source.afterColon(entry),
+    shifted(lines, column),
+  );
+}
+
+export function isBlockList(source: Source, path: FieldPath): boolean {
+  const list = source.nodeAt(path);
+  return isSeq(list) && !list.flow;
+}
+
+/** Adds an item to a list, which may be missing or empty. A text is quoted as its neighbours are. */
+export function insertItem(source: Source, path: FieldPath, index: number, value: Json): Source {
+  const entry = source.find(path);
+  if (!entry) return addKey(source, path.slice(0, -1), String(path.at(-1)), [value]);
+  const list = source.nodeAt(path);
+  const neighbour = isSeq(list) ? entriesOf(list)[0] : undefined;
+  if (isSeq(list) && list.flow) return insertInFlow(source, list, index, flowYaml(value, neighbour));
+  if (!isSeq(list) && valueAt(source.value, ...path) !== null) throw new CannotFix(`${formatPath(path)} is not a list`);
+  if (isScalar(list) && source.writtenAs(list) !== "")
+    return source.splice(source.startOf(entry.node), source.endOf(entry.node), JSON.stringify([value]));
+  const text = typeof value === "string" ? `- ${scalarLike(neighbour?.node, value, false)}` : blockYaml([value]);
+  return insertItemLines(source, path, index, text.split("\n"));
+}

@@ -1,0 +1,144 @@
+import type { YAMLMap, YAMLSeq } from "yaml";
+import { type Document, isAlias, isCollection, isMap, isNode, isScalar, isSeq, type Node, parseDocument } from "yaml";
+import { type FieldPath, formatPath, type Json } from "../../core/json.js";
+import { YamlDocument } from "../../yaml/document.js";
+import { orYamlError } from "../../yaml/parse.js";
+import { indentContinuations } from "../../yaml/reindent.js";
+import { countLines, splitDocuments, YamlError } from "../../yaml/text.js";
+import { CannotFix } from "../attempt.js";
+
+/** A key with its value, or an item of a list. */
+export interface Entry {
+  readonly parent: YAMLMap | YAMLSeq;
+  readonly index: number;
+  readonly key: Node | undefined;
+  /** As written, so possibly an alias. */
+  readonly node: Node | undefined;
+}
+
+const OPTIONS = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, logLevel: "error" } as const;
+
+const nodeOrNothing = (value: unknown): Node | undefined => (isNode(value) ? value : undefined);
+
+export function entriesOf(parent: YAMLMap | YAMLSeq): Entry[] {
+  return isMap(parent)
+    ? parent.items.map(({ key, value }, index) => ({
+        parent,
+        index,
+        key: nodeOrNothing(key),
+        node: nodeOrNothing(value),
+      }))
+    : parent.items.map((item, index) => ({ parent, index, key: undefined, node: nodeOrNothing(item) }));
+}
+
+export function keyOf({ key }: Entry): string | undefined {
+  return isScalar(key) ? String(key.value) : undefined;
+}
+
+/** One document of a YAML text, with the offset in that text of everything in it. */
+export class Source {
+  readonly text: string;
+  readonly value: Json;
+  private readonly index: number;
+  private readonly document: Document;
+  private readonly offsetOf: (offset: number) => number;
+
+  /** Throws `CannotFix`. */
+  constructor(text: string, index = 0) {
+    const documents = splitDocuments(text);
+    const own = documents[index] ?? { text: "", firstLine: 1 };
+    const read = orYamlError(() => new YamlDocument(own, "go"));
+    if (read instanceof YamlError) throw new CannotFix(`the YAML would not parse: ${read.message}`);
+    const start = documents.slice(0, index).reduce((sum, each) => sum + each.text.length, 0);
+    const strict = parseDocument(own.text, OPTIONS);
+    const padded = strict.errors.length > 0 ? indentContinuations(own.text) : undefined;
+    this.text = text;
+    this.index = index;
+    this.value = read.value;
+    this.document = padded === undefined ? strict : parseDocument(padded, OPTIONS);
+    this.offsetOf = (offset): number => start + (padded === undefined ? offset : unpadded(offset, padded, own.text));
+  }
+
+  /** The same document after replacing a stretch of the text. */
+  splice(start: number, end: number, replacement: string): Source {
+    return new Source(this.text.slice(0, start) + replacement + this.text.slice(end), this.index);
+  }
+
+  resolve(node: Node | undefined): Node | undefined {
+    return isAlias(node) ? node.resolve(this.document) : node;
+  }
+
+  /** Follows aliases and merge keys. */
+  nodeAt(path: FieldPath): Node | undefined {
+    return this.resolve(path.length === 0 ? nodeOrNothing(this.document.contents) : this.find(path)?.node);
+  }
+
+  find(path: FieldPath): Entry | undefined {
+    return this.childOf(this.nodeAt(path.slice(0, -1)), path.at(-1));
+  }
+
+  require(path: FieldPath): Entry {
+    const entry = this.find(path);
+    if (!entry) throw new CannotFix(`${formatPath(path)} is not written where it was expected`);
+    return entry;
+  }
+
+  startOf(node: Node | undefined): number {
+    return this.offsetOf(node?.range?.[0] ?? 0);
+  }
+
+  /** Just after the last character of a node, comments aside. */
+  endOf(node: Node | undefined): number {
+    const last = isCollection(node) && !node.flow ? entriesOf(node).at(-1) : undefined;
+    if (last) return this.endOfEntry(last);
+    const start = this.startOf(node);
+    return start + this.text.slice(start, this.offsetOf(node?.range?.[1] ?? 0)).trimEnd().length;
+  }
+
+  endOfEntry(entry: Entry): number {
+    return entry.key && this.writtenAs(entry.node) === "" ? this.afterColon(entry) : this.endOf(entry.node);
+  }
+
+  afterColon({ key }: Entry): number {
+    return this.text.indexOf(":", this.endOf(key)) + 1;
+  }
+
+  writtenAs(node: Node | undefined): string {
+    return node ? this.text.slice(this.startOf(node), this.endOf(node)) : "";
+  }
+
+  lineStart(offset: number): number {
+    return offset === 0 ? 0 : this.text.lastIndexOf("\n", offset - 1) + 1;
+  }
+
+  lineEnd(offset: number): number {
+    const end = this.text.indexOf("\n", offset);
+    return end < 0 ? this.text.length : end;
+  }
+
+  /** Counts from 0. */
+  columnOf(node: Node | undefined): number {
+    return this.startOf(node) - this.lineStart(this.startOf(node));
+  }
+
+  private childOf(parent: Node | undefined, step: string | number | undefined): Entry | undefined {
+    if (isSeq(parent)) return typeof step === "number" ? entriesOf(parent)[step] : undefined;
+    if (!isMap(parent)) return undefined;
+    const entries = entriesOf(parent);
+    const merged = entries.flatMap((entry) => {
+      const value = keyOf(entry) === "<<" ? this.resolve(entry.node) : undefined;
+      return isSeq(value) ? entriesOf(value).map(({ node }) => this.resolve(node)) : (value ?? []);
+    });
+    return (
+      entries.findLast((entry) => keyOf(entry) === String(step)) ??
+      merged.map((source) => this.childOf(source, step)).find(Boolean)
+    );
+  }
+}
+
+/** Padding is added only at the start of lines, so an offset keeps its distance from the end of its line. */
+function unpadded(offset: number, padded: string, original: string): number {
+  const line = countLines(padded.slice(0, offset));
+  const lineEnd = (text: string): number => text.split("\n", line + 1).join("\n").length;
+  return lineEnd(original) - (lineEnd(padded) - offset);
+}
