@@ -1,5 +1,5 @@
 // What the commands that look at one revision, and judge no change, have in common.
-import { buildSide } from "../cluster/fleet.js";
+import { buildSide, noFluxObjects } from "../cluster/fleet.js";
 import type { Cluster } from "../cluster/model.js";
 import { type Workspace, withWorkspace } from "../cluster/workspace.js";
 import type { CheckOptions } from "../config/options.js";
@@ -28,9 +28,17 @@ export function withHeadClusters<Result>(
 ): Promise<Result> {
   // In CI the base decides which directories outside the repository the config may name.
   const base = process.env.CI ? {} : { baseCommit: null };
-  return withWorkspace({ ...options, ...base }, async (workspace) =>
-    work(workspace, await buildSide(workspace, sideOf(workspace.revisions.head, "head"))),
-  );
+  return withWorkspace({ ...options, ...base }, async (workspace) => {
+    const { head, root } = workspace.revisions;
+    const clusters = await buildSide(workspace, sideOf(head, "head"));
+    if (clusters.every(showsNoFlux)) throw noFluxObjects(options.paths?.join(", ") || root);
+    return work(workspace, clusters);
+  });
+}
+
+function showsNoFlux({ entry, index, appliers }: Cluster): boolean {
+  const isWhole = [...appliers.values()].every(({ state }) => state === "built");
+  return isWhole && !entry.declaredAt && !index.all.some(({ group }) => group.includes("fluxcd."));
 }
 
 /** `web`, `apps/web` and `HelmRelease/apps/web` all name the HelmRelease apps/web. */

@@ -1,0 +1,107 @@
+import { describe, expect, test } from "vitest";
+import { upgrade } from "../../src/commands/upgrade.js";
+import { configMap, fleet, helmRelease, yaml } from "../support/fleet.js";
+import { createRepository, findingsOf } from "../support/repository.js";
+
+const COMPONENTS = "clusters/production/flux-system/gotk-components.yaml";
+
+async function plan(files, to, options = {}) {
+  const report = await upgrade({ repo: createRepository(files).root, offline: true, to, ...options });
+  const [cluster] = report.upgrades;
+  const commands = cluster.steps.flatMap((step) => step.commands);
+  return { ...cluster, commands, found: findingsOf(report), notes: report.notes };
+}
+
+describe("upgrade", () => {
+  test("an API that the target lacks blocks it, until it is migrated", async () => {
+    const repository = createRepository(fleet({ release: { apiVersion: "v2beta2" } }));
+    const blocked = await repository.cli(["upgrade", "--to", "2.8", "--offline"]);
+    expect(blocked.exitCode).toBe(1);
+    expect(blocked.stdout).toMatch(
+      /apps\/web.yaml:1[\s\S]*preflux fix --all --flux-version 2.6.4[\s\S]*flux migrate[\s\S]*Move Flux to 2.8/,
+    );
+    repository.replace("apps/web.yaml", "v2beta2", "v2");
+    expect((await repository.cli(["upgrade", "--to", "2.8", "--offline"])).exitCode).toBe(0);
+  });
+
+  test("strict substitution and an old Kubernetes block, and an unrelated error does not", async () => {
+    const files = {
+      ...fleet({ apps: { postBuild: { substitute: { A: "a" } } } }),
+      "apps/settings.yaml": yaml(configMap("apps/settings", { text: "x${MISSING}" }), configMap("homeless", {})),
+    };
+    const strict = await plan(files, "2.9", { kubeVersion: "1.31" });
+    expect(strict.found.sort()).toEqual(["kubernetes-unsupported", "variable-undefined apps/settings.yaml:7"]);
+    const lenient = await plan(files, "2.8");
+    expect([lenient.found, lenient.notes]).toEqual([[], [expect.stringContaining("whatever the version")]]);
+  });
+
+  test("from before 2.2 it stops on the way, and reconciles in dependsOn order", async () => {
+    const old = { apiVersion: "v2beta1" };
+    const { stops, commands } = await plan(
+      {
+        ...fleet({ flux: "2.1.2", release: { ...old, dependsOn: [{ name: "zdb" }] } }),
+        "apps/z.yaml": yaml(helmRelease("apps/zdb", old), helmRelease("apps/paused", { ...old, suspend: true })),
+      },
+      "2.9",
+    );
+    expect(stops).toEqual(["2.6"]);
+    expect(commands).toEqual([
+      "preflux audit",
+      "flux check",
+      "flux reconcile helmrelease zdb -n apps",
+      "flux reconcile helmrelease web -n apps",
+      "preflux fix --all --flux-version 2.6",
+      "flux migrate",
+      "flux check",
+    ]);
+  });
+
+  test("a field that the stop would drop is cleared before it", async () => {
+    const release = { apiVersion: "v2beta1", chart: { valuesFile: "charts/web/values.yaml" } };
+    const { steps, found } = await plan(fleet({ flux: "2.1.2", release }), "2.9");
+    expect(found).toContain("field-dropped apps/web.yaml:15");
+    expect(steps.map(({ text }) => text).join("\n")).toMatch(/Clear the field-dropped[\s\S]*Move Flux to 2.6/);
+  });
+
+  test("the same version needs no steps", async () => {
+    expect(await plan(fleet(), "2.6")).toMatchObject({ direction: "same", steps: [], changes: [], found: [] });
+  });
+
+  test("a downgrade is blocked by APIs that are too new, which fix does not undo", async () => {
+    const { direction, found, commands } = await plan(fleet(), "2.2");
+    expect([direction, found]).toEqual(["downgrade", ["api-not-served apps/web.yaml:1"]]);
+    expect(commands.join()).not.toMatch(/fix|migrate/);
+  });
+
+  test("an unknown version still has blockers, and is asked for", async () => {
+    const files = { ...fleet({ release: { apiVersion: "v2beta2" } }), [COMPONENTS]: "" };
+    const { direction, found, commands } = await plan(files, "2.9");
+    expect([direction, found, commands[0]]).toEqual(["unknown", ["api-not-served apps/web.yaml:1"], "flux version"]);
+  });
+
+  test("a target past the tables is judged as the newest, and a bad one is refused", async () => {
+    const { found, notes } = await plan(fleet({ release: { apiVersion: "v2beta2" } }), "2.99");
+    expect([found, notes]).toEqual([
+      ["api-not-served apps/web.yaml:1"],
+      [expect.stringContaining("judged 2.99 as that")],
+    ]);
+    await expect(plan(fleet(), "latest")).rejects.toThrow('--to "latest" is not a Flux version');
+    await expect(plan(fleet(), "0.1")).rejects.toThrow("older than any Flux");
+  });
+});
+
+describe("the flux-upgrade notice", () => {
+  const notesOf = async (from, to, release = {}) => {
+    const repository = createRepository(fleet({ flux: from, release })).replace(COMPONENTS, from, to);
+    return (await repository.check()).findings.find(({ rule }) => rule === "flux-upgrade").notes;
+  };
+
+  test("lists the releases and the hazards of each step", async () => {
+    const notes = (await notesOf("2.3.0", "2.8.8")).join("\n");
+    expect(notes).toMatch(/^stop at 2.7 first[\s\S]*flux migrate[\s\S]*2.4: .*\(apps\/web\)\n2.8: .*kstatus/);
+  });
+
+  test("has nothing to add for a harmless patch release", async () => {
+    expect(await notesOf("2.6.3", "2.6.4", { chart: { reconcileStrategy: "Revision" } })).toEqual([]);
+  });
+});
