@@ -3,10 +3,12 @@ const MiB = 1024 * 1024;
 /** Bounds on what a repository may ask of preflux, each well above what real ones bring. See docs/limits.md. */
 export const LIMITS = {
   fileBytes: 32 * MiB,
-  /** Lines and commas in one YAML document: a cheap bound on the memory that parsing it takes. */
+  /** Lines, keys, commas and brackets in one YAML document: a cheap bound on the memory that parsing it takes. */
   documentItems: 300_000,
+  fileItems: 1_500_000,
+  fileDocuments: 50_000,
   nesting: 200,
-  /** Nodes that aliases may add to one YAML document. */
+  /** Nodes that aliases may add to one YAML file. */
   aliasNodes: 200_000,
   /** Flux Kustomizations inside one another, kustomize directories inside one another, and subcharts. */
   depth: 40,

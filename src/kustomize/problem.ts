@@ -2,9 +2,10 @@ import type { FieldPath } from "../core/json.js";
 import { formatBytes, LIMITS } from "../core/limits.js";
 import { contentOf, OversizedFile, type TreeFile } from "../git/tree.js";
 import { type Place, placeOfError, startOf } from "../sources/place.js";
-import { YamlDocument } from "../yaml/document.js";
-import { orYamlError } from "../yaml/parse.js";
-import { decodeText, splitDocuments, YamlError } from "../yaml/text.js";
+import { Allowance } from "../yaml/allowance.js";
+import { documentTexts, orYamlError } from "../yaml/parse.js";
+import { SyntaxTree } from "../yaml/syntax-tree.js";
+import { YamlError } from "../yaml/text.js";
 
 /** Why a Kustomization does not build. */
 export interface BuildProblem {
@@ -50,10 +51,17 @@ export function isOversized(file: TreeFile): boolean {
   }
 }
 
-/** Only a document with aliases, very deep indentation or very many brackets can be past a limit. */
-function mayBeOverLimit(text: string): boolean {
-  if (text.length > LIMITS.documentItems || (/(^|[\s[,])&\S/.test(text) && /(^|[\s[,])\*\S/.test(text))) return true;
-  if (new RegExp(`^[ ?-]{${LIMITS.nesting}}`, "m").test(text)) return true;
+const ANCHOR = /(^|[\s[{,:])&\S/;
+const ALIAS = /(^|[\s[{,:])\*\S/;
+const DEEP_INDENTATION = new RegExp(`^[ ?:-]{${LIMITS.nesting}}`, "m");
+
+export function mayHaveAliases(text: string): boolean {
+  return ANCHOR.test(text) && ALIAS.test(text);
+}
+
+/** Only a document with aliases, very deep indentation or very many brackets needs parsing to be cleared. */
+function needsParsing(text: string): boolean {
+  if (mayHaveAliases(text) || DEEP_INDENTATION.test(text)) return true;
   let depth = 0;
   for (const [bracket] of text.matchAll(/[[\]{}]/g)) {
     depth = Math.max(0, depth + (bracket === "[" || bracket === "{" ? 1 : -1));
@@ -64,8 +72,13 @@ function mayBeOverLimit(text: string): boolean {
 
 /** Finds YAML that would exhaust kustomize or helm, before either sees it. */
 export function limitExceededBy(content: Buffer | string): YamlError | undefined {
-  for (const document of splitDocuments(decodeText(content))) {
-    const result = mayBeOverLimit(document.text) && orYamlError(() => new YamlDocument(document, "go"));
+  const documents = orYamlError(() => documentTexts(content));
+  if (documents instanceof YamlError) return documents;
+  const allowance = new Allowance();
+  for (const document of documents) {
+    const result = orYamlError(() =>
+      needsParsing(document.text) ? new SyntaxTree(document, allowance) : allowance.admit(document),
+    );
     if (result instanceof YamlError && result.overLimit) return result;
   }
   return undefined;

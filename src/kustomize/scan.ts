@@ -5,8 +5,9 @@ import { KUSTOMIZATION_FILE_NAMES } from "./kustomization-file.js";
 
 /** Whether a file looks as if it held Kubernetes objects. A broken one that does still counts. */
 export function looksLikeManifest(text: string): boolean {
+  const isFlow = /^[ \t]*\{/m.test(text);
   const hasKey = (key: string): boolean =>
-    new RegExp(`(^|^\\s*\\{[^]*?[\\s,]|^\\s*\\{)["']?${key}["']?\\s*:`, "m").test(text);
+    new RegExp(`${isFlow ? "(^|[\\s,{])" : "^"}["']?${key}["']?\\s*:`, "m").test(text);
   return text.includes("apiVersion") && hasKey("apiVersion") && hasKey("kind");
 }
 

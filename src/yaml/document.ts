@@ -1,20 +1,9 @@
-import {
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  type Node,
-  parseDocument,
-  type Scalar,
-  visit,
-  type YAMLMap,
-} from "yaml";
+import { isMap, isScalar, isSeq, type Scalar, type YAMLMap } from "yaml";
 import { type FieldPath, isObject, type Json, type JsonObject, setKey } from "../core/json.js";
-import { LIMITS } from "../core/limits.js";
-import { indentContinuations } from "./reindent.js";
+import { Allowance } from "./allowance.js";
 import { type Dialect, isNotFinite, resolvePlainScalar } from "./scalars.js";
-import { countLines, type DocumentText, YamlError } from "./text.js";
+import { rangeOf, SyntaxTree } from "./syntax-tree.js";
+import type { DocumentText, YamlError } from "./text.js";
 
 export interface Position {
   readonly line: number;
@@ -35,40 +24,31 @@ export interface Field {
   readonly style: "plain" | "quoted" | "block" | "collection";
 }
 
-const PARSE_OPTIONS = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, logLevel: "error" } as const;
-
 /** One parsed YAML document: its data as a Go reader sees it, and where each field is written. */
 export class YamlDocument {
   readonly value: Json;
-  private readonly root: unknown;
-  private readonly text: string;
-  private readonly firstLine: number;
+  private readonly source: DocumentText;
   private readonly dialect: Dialect;
-  private readonly aliasTargets = new Map<unknown, Node>();
-  private aliasNodes = 0;
+  private kept: SyntaxTree | undefined;
 
-  /** Throws `YamlError`. */
-  constructor({ text, firstLine }: DocumentText, dialect: Dialect) {
-    this.text = text;
-    this.firstLine = firstLine;
+  /** Throws `YamlError`. The documents of one file share an `allowance`. */
+  constructor(source: DocumentText, dialect: Dialect, allowance: Allowance = new Allowance()) {
+    this.source = source;
     this.dialect = dialect;
-    this.refuseOversized();
-    let document = parseDocument(text, PARSE_OPTIONS);
-    const [error] = document.errors;
-    if (error) {
-      const reindented = indentContinuations(text);
-      document = parseDocument(reindented, PARSE_OPTIONS);
-      if (document.errors.length > 0) throw this.syntaxError(error.code, error.message, error.pos[0]);
-      this.text = reindented;
-    }
-    this.root = document.contents;
-    if (text.includes("*")) this.bindAliases();
-    this.value = this.convert(this.root, 0, false);
+    this.kept = new SyntaxTree(source, allowance);
+    this.value = this.convert(this.kept.root);
+    // Syntax takes ten times the memory of the data, so that of a large file is parsed again if it is needed.
+    if (!allowance.keepsSyntax) this.kept = undefined;
+  }
+
+  private get syntax(): SyntaxTree {
+    this.kept ??= new SyntaxTree(this.source, new Allowance());
+    return this.kept;
   }
 
   /** Finds a field, or the nearest of its parents that is written. Follows aliases and merge keys. */
   field(path: FieldPath): Field {
-    let [keyNode, node, depth]: [unknown, unknown, number] = [undefined, this.root, 0];
+    let [keyNode, node, depth]: [unknown, unknown, number] = [undefined, this.syntax.root, 0];
     for (const step of path) {
       const child = this.child(node, step);
       if (!child) break;
@@ -76,13 +56,13 @@ export class YamlDocument {
     }
     const [start, end] = rangeOf(node) ?? rangeOf(keyNode) ?? [0, 0];
     const [keyStart, keyEnd] = rangeOf(keyNode) ?? [start, start];
-    const source = this.text.slice(start, end).trimEnd();
+    const source = this.syntax.text.slice(start, end).trimEnd();
     const isOneLine = !isMap(node) && !isSeq(node) && !source.includes("\n");
     return {
       depth,
-      key: this.positionAt(keyStart),
-      value: this.positionAt(start),
-      lastLine: this.positionAt(start + source.length).line,
+      key: this.syntax.positionAt(keyStart),
+      value: this.syntax.positionAt(start),
+      lastLine: this.syntax.positionAt(start + source.length).line,
       keyWidth: keyEnd - keyStart,
       valueWidth: isOneLine ? source.length : 0,
       style: styleOf(this.resolve(node)),
@@ -100,75 +80,19 @@ export class YamlDocument {
     return merged.map((source) => this.child(source, step)).find(Boolean);
   }
 
-  private positionAt(offset: number): Position {
-    const before = this.text.slice(0, offset);
-    return { line: this.firstLine + countLines(before), column: offset - before.lastIndexOf("\n") };
-  }
-
-  private errorAt(node: unknown, message: string, overLimit = false): YamlError {
-    return new YamlError(message, this.positionAt(rangeOf(node)?.[0] ?? 0), overLimit);
-  }
-
-  private syntaxError(code: string, message: string, offset: number): YamlError {
-    if (code === "RESOURCE_EXHAUSTION") return this.tooDeep(undefined);
-    // The parser quotes the offending text after a colon, and that text may be part of a Secret.
-    const cause = message.replace(/(?::| \(|, but found) .*$| \\.*$|(?<=character) (?![a-z]).*$/s, "");
-    return new YamlError(
-      cause.charAt(0).toLowerCase() + cause.slice(1),
-      this.positionAt(Math.min(offset, this.text.trimEnd().length)),
-    );
-  }
-
-  private tooDeep(node: unknown): YamlError {
-    return this.errorAt(node, `it is nested deeper than the limit of ${LIMITS.nesting} levels`, true);
-  }
-
-  private refuseOversized(): void {
-    if (this.text.length <= LIMITS.documentItems) return;
-    let items = 0;
-    for (const _ of this.text.matchAll(/[\n,[{]|- /g)) {
-      if (++items > LIMITS.documentItems) {
-        throw this.errorAt(
-          undefined,
-          `a document has more than the limit of ${LIMITS.documentItems} lines and items`,
-          true,
-        );
-      }
-    }
-  }
-
-  /** An alias takes the latest anchor of its name before it. */
-  private bindAliases(): void {
-    const anchors = new Map<string, Node>();
-    if (!isNode(this.root)) return;
-    visit(this.root, (_key, node, parents) => {
-      if (parents.length > 2 * LIMITS.nesting + 2) throw this.tooDeep(node);
-      if (isAlias(node)) {
-        const target = anchors.get(node.source);
-        if (!target) throw this.errorAt(node, "an alias refers to no anchor before it in this document");
-        this.aliasTargets.set(node, target);
-      } else if (isNode(node) && node.anchor) anchors.set(node.anchor, node);
-    });
+  private errorAt(node: unknown, message: string): YamlError {
+    return this.syntax.errorAt(node, message);
   }
 
   private resolve(node: unknown): unknown {
-    return this.aliasTargets.get(node) ?? node;
+    return this.syntax.resolve(node);
   }
 
-  private convert(written: unknown, depth: number, underAlias: boolean): Json {
+  private convert(written: unknown): Json {
     const node = this.resolve(written);
-    const aliased = underAlias || node !== written;
-    if (depth > LIMITS.nesting) throw this.tooDeep(written);
-    if (aliased) {
-      // A long string weighs more than one node: a few aliases of it can fill memory too.
-      this.aliasNodes += isScalar(node) ? 1 + (String(node.value).length >> 7) : 1;
-      if (this.aliasNodes > LIMITS.aliasNodes) {
-        throw this.errorAt(written, `its aliases expand to more than the limit of ${LIMITS.aliasNodes} nodes`, true);
-      }
-    }
     if (isScalar(node)) return this.scalar(node);
-    if (isSeq(node)) return node.items.map((item) => this.convert(item, depth + 1, aliased));
-    return isMap(node) ? this.mapping(node, depth, aliased) : null;
+    if (isSeq(node)) return node.items.map((item) => this.convert(item));
+    return isMap(node) ? this.mapping(node) : null;
   }
 
   private scalar(node: Scalar): Json {
@@ -178,7 +102,9 @@ export class YamlDocument {
     const typed = tag ? /^!!(int|float|bool|null)$/.test(tag) : node.type === "PLAIN" || node.type === undefined;
     if (!typed) return text;
     if (this.dialect !== "text" && isNotFinite(text)) throw this.errorAt(node, `${text} has no JSON form; quote it`);
-    return resolvePlainScalar(text, this.dialect);
+    const value = resolvePlainScalar(text, this.dialect);
+    if (tag && typeof value === "string" && this.dialect !== "text") throw this.errorAt(node, `the value is no ${tag}`);
+    return value;
   }
 
   private keyOf(key: unknown): string {
@@ -194,13 +120,13 @@ export class YamlDocument {
     return isSeq(node) ? node.items : [value];
   }
 
-  private mapping(node: YAMLMap, depth: number, aliased: boolean): JsonObject {
+  private mapping(node: YAMLMap): JsonObject {
     const result: JsonObject = {};
     const written = new Set<string>();
     for (const pair of node.items) {
       if (isMergeKey(pair.key)) {
         for (const source of this.mergeSources(pair.value).toReversed()) {
-          const merged = this.convert(source, depth + 1, aliased);
+          const merged = this.convert(source);
           if (!isObject(merged)) throw this.errorAt(pair.key, "a merge key (<<) needs a map or a list of maps");
           for (const [key, value] of Object.entries(merged)) {
             if (this.dialect === "go" || !written.has(key)) setKey(result, key, value);
@@ -211,7 +137,7 @@ export class YamlDocument {
       const key = this.keyOf(pair.key);
       if (written.has(key) && this.dialect !== "go") throw this.errorAt(pair.key, `the key "${key}" is repeated`);
       written.add(key);
-      setKey(result, key, this.convert(pair.value, depth + 1, aliased));
+      setKey(result, key, this.convert(pair.value));
     }
     return result;
   }
@@ -219,10 +145,6 @@ export class YamlDocument {
 
 function isMergeKey(key: unknown): boolean {
   return isScalar(key) && key.type === "PLAIN" && key.source === "<<";
-}
-
-function rangeOf(node: unknown): [number, number] | undefined {
-  return isNode(node) && node.range ? [node.range[0], node.range[1]] : undefined;
 }
 
 function styleOf(node: unknown): Field["style"] {

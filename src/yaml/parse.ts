@@ -1,16 +1,27 @@
 import type { Json } from "../core/json.js";
+import { Allowance, refuseOversizedStream } from "./allowance.js";
 import { YamlDocument } from "./document.js";
 import type { Dialect } from "./scalars.js";
-import { decodeText, splitDocuments, YamlError } from "./text.js";
+import { type DocumentText, decodeText, refuseUnreadable, splitDocuments, YamlError } from "./text.js";
+
+/** The texts of a stream's documents. Throws `YamlError` for a stream that is past a limit as a whole. */
+export function documentTexts(content: Buffer | string): DocumentText[] {
+  const text = decodeText(content);
+  refuseOversizedStream(text);
+  return splitDocuments(text);
+}
 
 /** Every document of a stream, empty ones included. Throws `YamlError`. */
 export function parseDocuments(content: Buffer | string, dialect: Dialect): YamlDocument[] {
-  return splitDocuments(decodeText(content)).map((document) => new YamlDocument(document, dialect));
+  refuseUnreadable(content);
+  const allowance = new Allowance();
+  return documentTexts(content).map((document) => new YamlDocument(document, dialect, allowance));
 }
 
 /** The first document alone, which is all that Go's `Unmarshal` looks at. Throws `YamlError`. */
 export function parseFirstDocument(content: Buffer | string, dialect: Dialect): YamlDocument {
-  const [first = { text: "", firstLine: 1 }] = splitDocuments(decodeText(content));
+  refuseUnreadable(content);
+  const [first = { text: "", firstLine: 1 }] = documentTexts(content);
   return new YamlDocument(first, dialect);
 }
 
@@ -31,7 +42,9 @@ export function orYamlError<Result>(read: () => Result): Result | YamlError {
 
 /** The documents that parse, for callers that leave reporting the others to someone else. */
 export function readableDocuments(content: Buffer | string, dialect: Dialect): YamlDocument[] {
-  return splitDocuments(decodeText(content))
-    .map((document) => orYamlError(() => new YamlDocument(document, dialect)))
+  const texts = orYamlError(() => documentTexts(content));
+  const allowance = new Allowance();
+  return (texts instanceof YamlError ? [] : texts)
+    .map((document) => orYamlError(() => new YamlDocument(document, dialect, allowance)))
     .filter((document) => document instanceof YamlDocument);
 }

@@ -1,3 +1,5 @@
+import { isUtf8 } from "node:buffer";
+
 /** A text that cannot be read as the Go tools would read it. Lines and columns start at 1. */
 export class YamlError extends Error {
   readonly line: number;
@@ -27,6 +29,25 @@ export function decodeText(content: Buffer | string): string {
   }
   if (text.startsWith("\uFEFF")) text = text.slice(1);
   return text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
+}
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that YAML forbids
+const CONTROL_CHARACTER = /[\x00-\x08\v\f\x0e-\x1f\x7f-\x84\x86-\x9f]/;
+
+/** The Go readers take neither another encoding nor control characters, even in a comment. Throws `YamlError`. */
+export function refuseUnreadable(content: Buffer | string): void {
+  const text = decodeText(content);
+  const isMisencoded = typeof content !== "string" && !isUtf16(content) && !isUtf8(content);
+  const offset = isMisencoded ? text.indexOf("\uFFFD") : text.search(CONTROL_CHARACTER);
+  if (offset < 0) return;
+  const code = text.charCodeAt(offset).toString(16).toUpperCase().padStart(4, "0");
+  const cause = isMisencoded ? "it is not saved as UTF-8" : `it holds the control character U+${code}`;
+  throw new YamlError(cause, positionIn({ text, firstLine: 1 }, offset));
+}
+
+export function positionIn({ text, firstLine }: DocumentText, offset: number): { line: number; column: number } {
+  const before = text.slice(0, offset);
+  return { line: firstLine + countLines(before), column: offset - before.lastIndexOf("\n") };
 }
 
 export interface DocumentText {
