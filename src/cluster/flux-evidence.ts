@@ -3,10 +3,11 @@ import { stringAt } from "../core/json.js";
 import type { KubeObject } from "../core/kube-object.js";
 import { childPath, clampPath } from "../core/paths.js";
 import type { Tree, TreeFile } from "../git/tree.js";
+import { repositoryIdentity } from "../sources/git-url.js";
 import { documentsOf, textOf } from "../sources/place.js";
 import { behavioursOf } from "../versions/behaviours.js";
 import { detectFlux, type FluxEvidence, type FluxInstall } from "../versions/detect.js";
-import { type AppliedObject, type Cluster, originFileOf } from "./model.js";
+import { type AppliedObject, type Applier, type Cluster, originFileOf } from "./model.js";
 import { releaseValues } from "./release-values.js";
 
 type Built = Pick<Cluster, "entry" | "side" | "appliers" | "index">;
@@ -33,6 +34,15 @@ function vendoredChart(tree: Tree, release: KubeObject): { name: string; version
   return name && version ? { name, version } : undefined;
 }
 
+/** A Kustomization of a path in another Git repository, written as the remote base that it amounts to. */
+function asRemoteResource({ source, spec }: Applier): FluxEvidence["remoteResources"] {
+  const object = source?.relation === "elsewhere" ? source.object : undefined;
+  const [url, tag] = [stringAt(object?.body, "spec", "url"), stringAt(object?.body, "spec", "ref", "tag")];
+  if (object?.kind !== "GitRepository" || !url || !tag) return [];
+  const path = clampPath(stringAt(spec, "path") ?? "");
+  return [{ file: originFileOf(object)?.repoPath ?? "", url: `${repositoryIdentity(url)}/${path}?ref=${tag}` }];
+}
+
 /** Which Flux a cluster runs, by what it applies; failing that, by what was applied by hand to set it up. */
 export function fluxInstallOf({ entry, side, appliers, index }: Built): FluxInstall {
   const local = [...appliers.values()].filter(({ destination }) => destination === "");
@@ -44,9 +54,12 @@ export function fluxInstallOf({ entry, side, appliers, index }: Built): FluxInst
   const evidence: FluxEvidence = {
     objects,
     headers: headersIn([...named.map(([, file]) => file), ...objects.filter(isPartOfFlux).map(originFileOf)]),
-    remoteResources: inputs.flatMap(({ remotes }) =>
-      remotes.map(({ layer, entry: url }) => ({ file: layer.file?.repoPath ?? layer.path, url })),
-    ),
+    remoteResources: [
+      ...inputs.flatMap(({ remotes }) =>
+        remotes.map(({ layer, entry: url }) => ({ file: layer.file?.repoPath ?? layer.path, url })),
+      ),
+      ...local.flatMap(asRemoteResource),
+    ],
     valuesOf: (release) => releaseValues(release as AppliedObject, index, behavioursOf(null)).composed.values,
     localChartOf: (release) => vendoredChart(side.tree, release),
   };

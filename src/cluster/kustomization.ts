@@ -3,7 +3,13 @@ import { describeObject } from "../core/kube-object.js";
 import { listOf } from "../core/phrases.js";
 import { type BuildInputs, type BuildRequest, collectInputs } from "../kustomize/inputs.js";
 import type { MergeBehaviours } from "../kustomize/merge-spec.js";
-import { fetchRemoteBases } from "../kustomize/remote-bases.js";
+import type { BuildProblem } from "../kustomize/problem.js";
+import {
+  fetchRemoteBases,
+  unfetchedEntries,
+  withStandInFiles,
+  withTolerantPatches,
+} from "../kustomize/remote-bases.js";
 import type { Artifact } from "../sources/artifact.js";
 import { type Applier, isUnknownText } from "./model.js";
 import { postBuild } from "./post-build.js";
@@ -56,44 +62,47 @@ export async function buildKustomization(
 
   const local = collectInputs({ artifact, spec, behaviours: options.behaviours, scan: options.scan });
   const mayFetch = options.fetch && local.remotes.length > 0 && local.problems.length === 0;
-  const { inputs, unreachable } = mayFetch
-    ? await fetchRemoteBases(local, workspace.remote)
-    : { inputs: local, unreachable: undefined };
+  const fetched = mayFetch ? await fetchRemoteBases(local, workspace.remote) : undefined;
+  const inputs = fetched?.inputs.problems.length ? fetched.inputs : withStandInFiles(fetched?.inputs ?? local);
   const leftOut = unfetchedEntries(inputs).map(
     (entry) =>
-      `the remote resource ${entry} was left out: ${unreachable?.get(entry) ?? "the change does not touch it"}`,
+      `the remote resource ${entry} was left out: ${fetched?.unreachable.get(entry) ?? "the change does not touch it"}`,
   );
-  const read = { ...blank, inputs, skips: leftOut, wantsFetch: !options.fetch && leftOut.length > 0 };
-  const result = await workspace.builder.build(inputs);
+  const isPartial = leftOut.length > 0;
+  const read = { ...blank, inputs, skips: leftOut, wantsFetch: isPartial && !options.fetch };
+  let result = await workspace.builder.build(inputs);
+  if (result.status === "failed" && isPartial && !isCertain(inputs, result.problems)) {
+    result = await workspace.builder.build(withTolerantPatches(inputs));
+  }
+
   if (result.status === "skipped") return { ...read, state: "skipped", skips: [...leftOut, result.reason] };
   if (result.status === "built") {
     const objects = postBuild(result.objects, read, workspace.host.cache);
     return {
       ...read,
-      state: leftOut.length > 0 ? "partial" : "built",
+      state: isPartial ? "partial" : "built",
       objects,
       skips: [...leftOut, ...unseenVariables(read, objects)],
     };
   }
   // Kustomize's complaint may be about what was left out, or about a placeholder in a patch.
-  const hasUnknowns =
-    manifest !== undefined &&
-    isUnknownText(manifest, JSON.stringify([spec.patches, spec.images, spec.targetNamespace]));
-  const isCertain =
-    inputs.problems.length > 0 ||
-    result.problems.some(({ rule }) => rule === "yaml-invalid") ||
-    (leftOut.length === 0 && !hasUnknowns);
-  if (isCertain) return { ...read, state: "failed", problems: result.problems };
+  const hasPlaceholders =
+    manifest && isUnknownText(manifest, JSON.stringify([spec.patches, spec.images, spec.targetNamespace]));
+  if (isCertain(inputs, result.problems) || !(isPartial || hasPlaceholders))
+    return { ...read, state: "failed", problems: result.problems };
   return {
     ...read,
     state: "skipped",
-    skips: leftOut.length > 0 ? leftOut : ["it does not build without variables from outside Git"],
+    skips: isPartial ? leftOut : ["it does not build without variables from outside Git"],
   };
 }
 
-export function unfetchedEntries(inputs: BuildInputs | undefined): string[] {
-  return (inputs?.remotes ?? []).map(({ entry }) => entry).filter((entry) => !inputs?.request.vendored?.has(entry));
+/** A missing file or broken YAML fails a build, whatever else preflux cannot see of it. */
+function isCertain(inputs: BuildInputs, problems: readonly BuildProblem[]): boolean {
+  return inputs.problems.length > 0 || problems.some(({ rule }) => rule === "yaml-invalid");
 }
+
+export { unfetchedEntries };
 
 function unseenVariables({ variables }: PendingApplier, objects: Applier["objects"]): string[] {
   const names = new Set(

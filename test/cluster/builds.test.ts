@@ -178,6 +178,17 @@ describe("sources", () => {
   });
 });
 
+test("what is local in a build is checked while its remote parts cannot be fetched", async () => {
+  const listing = yaml({
+    resources: ["settings.yaml", "https://git.example.com/vendor/app//deploy?ref=v1"],
+    patches: [{ patch: yaml(configMap("shop/remote", { mode: "patched" })) }],
+    configMapGenerator: [{ name: "board", namespace: "shop", files: ["https://files.example.com/board.json"] }],
+  });
+  const repository = createRepository({ ...fleet(), ...shop(), ...settings(), "shop/kustomization.yaml": listing });
+  const report = await repository.write(settings({ mode: "busy" })).check();
+  expect([objectsOf(report), report.skipped.length]).toEqual([{ "ConfigMap shop/settings": "update" }, 2]);
+});
+
 describe("a ResourceSet", () => {
   const resourceSet = (spec) => ({
     "clusters/production/tenants.yaml": yaml(

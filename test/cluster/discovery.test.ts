@@ -129,6 +129,16 @@ describe("with a bootstrap in Git", () => {
     expect(await clustersOf(files)).toEqual(["flux flux null 1"]);
   });
 
+  test("the version is read from a source that follows Flux's own repository", async () => {
+    const upstream = gitRepository("flux", { url: "https://github.com/fluxcd/flux2", ref: { tag: "v2.4.0" } });
+    const install = kustomization("flux", "./manifests/install", {
+      sourceRef: { kind: "GitRepository", name: "flux" },
+    });
+    expect(await clustersOf({ "live/flux.yaml": yaml(kustomization("root", "./live"), upstream, install) })).toEqual([
+      "live live 2.4.0 0",
+    ]);
+  });
+
   test("an example repository inside another is no cluster of it", async () => {
     const nested = Object.fromEntries(
       Object.entries(bootstrap("demo")).map(([path, text]) => [`examples/${path}`, text]),
@@ -164,6 +174,15 @@ describe("with none", () => {
     expect(await clustersOf({ ...APPS, "clusters/edge/apps.yaml": yaml(kustomization("apps", "./apps")) })).toEqual([
       "edge clusters/edge null 1",
     ]);
+  });
+
+  test("beside a clusters directory, what no Kustomization leads to is unused", async () => {
+    const files = {
+      ...APPS,
+      "clusters/edge/apps.yaml": yaml(kustomization("apps", "./apps")),
+      "attic/old.yaml": yaml(helmRelease("apps/old", { chart: { chart: "gone" } })),
+    };
+    expect(await clustersOf(files)).toEqual(["edge clusters/edge null 1"]);
   });
 
   test("what hangs on the unseen Kustomization is not guessed", async () => {

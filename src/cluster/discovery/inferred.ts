@@ -24,7 +24,10 @@ const ONE_CLUSTER_EACH = /^(clusters|envs|environments|overlays)$/;
 /** With no bootstrap in Git: the places that hold Flux objects and that nothing else includes. */
 export function inferredEntries(survey: Survey, declared: readonly Declared[]): FoundEntry[] {
   const parts = topParts(survey, declared);
-  return split(parts.filter(({ holdsFlux }) => holdsFlux)).map((group, _index, groups) => {
+  return groupsOf(
+    parts.filter(({ holdsFlux }) => holdsFlux),
+    declared,
+  ).map((group, _index, groups) => {
     const path = commonDirectory(group);
     const isNearest = ({ directory }: Part): boolean =>
       !groups.some(
@@ -37,6 +40,17 @@ export function inferredEntries(survey: Survey, declared: readonly Declared[]): 
       parts: [...group, ...others].map(({ directory, files }) => ({ directory, files })),
     };
   });
+}
+
+/** Where `clusters/NAME` directories hold Kustomizations that lead somewhere, those are the entries, and the rest is unused. */
+function groupsOf(parts: readonly Part[], declared: readonly Declared[]): Part[][] {
+  const clusterOf = (directory: string): string | undefined => /^(.*\/)?clusters\/[^/]+/.exec(directory)?.[0];
+  const isLed = declared.some(({ path, reads }) => clusterOf(parentOf(path)) !== undefined && reads.size > 0);
+  const inClusters = groupBy(
+    parts.filter(({ directory }) => clusterOf(directory)),
+    ({ directory }) => clusterOf(directory),
+  );
+  return isLed && inClusters.size > 0 ? [...inClusters.values()].flatMap(split) : split(parts);
 }
 
 function topParts(survey: Survey, declared: readonly Declared[]): Part[] {
