@@ -8,6 +8,7 @@ import { inspectFresh } from "../plan/inspect-release.js";
 import { identityOf, type Observation } from "../plan/observation.js";
 import { ruleOf } from "../rules/catalog.js";
 import { ownReleases } from "../upgrade/exposure.js";
+import { isCuredByMove } from "../upgrade/replaced.js";
 import type { Hop } from "../upgrade/steps.js";
 import type { Version } from "../versions/version.js";
 
@@ -40,7 +41,7 @@ async function errorsOf(workspace: Workspace, cluster: Cluster): Promise<Sightin
   const { head, examined } = await findFaults({ base: cluster, head: cluster }, settings, true);
   const inspections = await Promise.all(ownReleases(cluster).map((release) => inspectFresh(workspace, release)));
   const found: Observation[] = [
-    ...head,
+    ...head.filter((fault) => !(cluster.flux && isCuredByMove(fault, cluster.flux))),
     ...inspections.flatMap(({ faults }) => faults),
     ...((await ruleOf("kubernetes-unsupported").onState?.([{ cluster, examined, releases: [] }], workspace)) ?? []),
   ];

@@ -1,4 +1,4 @@
-import { type Document, isMap, isNode, isScalar, type Node } from "yaml";
+import { type Document, isCollection, isMap, isNode, isScalar, type Node } from "yaml";
 import { type FieldPath, formatPath, type Json, type JsonObject } from "../core/json.js";
 import { clip, safeLine } from "./safe-text.js";
 import { commentLines, printDocument, safeDocument } from "./safe-yaml.js";
@@ -83,6 +83,8 @@ function annotate(document: Document, origin: ValueOrigin): void {
   const node: unknown = document.getIn(origin.path, true);
   if (!isNode(node)) return;
   if (origin.setBy) {
+    // An empty map or list keeps its comment on its line only in flow style.
+    if (isCollection(node)) node.flow = true;
     node.comment = comment;
     return;
   }

@@ -45,7 +45,7 @@ export function behaviourChanges(scene: Scene, from: Version, to: Version): Beha
     version: null,
     change:
       "source-controller restarts and rebuilds charts kept in Git, so edits that it ignored ship with the next upgrade",
-    advice: "preflux audit lists such edits",
+    advice: "preflux audit lists such edits to the charts of this repository",
     exposed: releasesWhere(mayHaveStaleChart),
   };
   return [...ofVersions, ofRestart]

@@ -77,7 +77,7 @@ function storageSteps(cluster: Cluster, { from, to }: Hop): Step[] {
   const removed = removedApis(cluster, from, to);
   if (directionOf(from, to) === "downgrade") {
     const stored = removed.filter(({ isStored }) => isStored);
-    const text = `Kubernetes will refuse the CRDs of Flux ${to.text}, which lack a version in which objects are stored (${describeApis(stored)}), and flux migrate only goes forward. Uninstall Flux, which leaves what it applied running, and install the older one afresh.`;
+    const text = `Kubernetes will refuse the CRDs of Flux ${to.text}, which lack a version in which objects are stored (${describeApis(stored)}), and flux migrate only goes forward. The way back is to uninstall Flux, which deletes Flux's own objects and leaves the workloads running, and to install the older one afresh.`;
     return stored.length > 0 ? [step(text, "flux uninstall --keep-namespace")] : [];
   }
   const text = `Rewrite the objects stored in the cluster, or Kubernetes may refuse the new CRDs, which drop ${describeApis(removed)}. ${how}`;
@@ -85,7 +85,9 @@ function storageSteps(cluster: Cluster, { from, to }: Hop): Step[] {
 }
 
 function moveStep(cluster: Cluster, { from, to }: Hop, next: Hop | undefined): Step {
-  const move = `Move Flux to ${to.text}, and use a ${minorOf(to)} flux CLI from then on.`;
+  const { version, detectedFrom } = cluster.install;
+  const where = version ? ` (preflux reads its version from ${detectedFrom})` : "";
+  const move = `Move Flux to ${to.text}${where}, and use a ${minorOf(to)} flux CLI from then on.`;
   if (!from || !next) return step(move, "flux check");
   const stored = removedApis(cluster, from, next.to).filter(({ isStored }) => isStored);
   const why = `The stop is needed because Flux ${next.to.text} does not serve what ${from.text} stores: ${describeApis(stored)}.`;

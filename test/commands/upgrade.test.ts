@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { upgrade } from "../../src/commands/upgrade.js";
-import { configMap, fleet, helmRelease, yaml } from "../support/fleet.js";
+import { configMap, fleet, helmRelease, kustomization, object, yaml } from "../support/fleet.js";
 import { createRepository, findingsOf } from "../support/repository.js";
 
 const COMPONENTS = "clusters/production/flux-system/gotk-components.yaml";
@@ -61,6 +61,29 @@ describe("upgrade", () => {
     const { steps, found } = await plan(fleet({ flux: "2.1.2", release }), "2.9");
     expect(found).toContain("field-dropped apps/web.yaml:15");
     expect(steps.map(({ text }) => text).join("\n")).toMatch(/Clear the field-dropped[\s\S]*Move Flux to 2.6/);
+  });
+
+  test("a directory with no Flux objects is no pass", async () => {
+    const files = { "plain/settings.yaml": yaml(configMap("apps/settings", {})) };
+    await expect(plan(files, "2.9", { paths: ["plain"] })).rejects.toThrow("no Flux objects found");
+  });
+
+  test("a variable in Flux's own CRD blocks only 2.9.0, whose CRDs do not opt out of substitution", async () => {
+    const crd = object(
+      "apiextensions.k8s.io/v1",
+      "CustomResourceDefinition",
+      "kustomizations.kustomize.toolkit.fluxcd.io",
+      {
+        metadata: { annotations: { description: "such as ${var}" } },
+      },
+    );
+    const files = {
+      ...fleet(),
+      "clusters/production/crds.yaml": yaml(kustomization("crds", "./crds", { postBuild: { substitute: { A: "a" } } })),
+      "crds/crd.yaml": yaml(crd),
+    };
+    expect((await plan(files, "2.9.0")).found).toEqual(["variable-undefined crds/crd.yaml:6"]);
+    expect((await plan(files, "2.9")).found).toEqual([]);
   });
 
   test("the same version needs no steps", async () => {

@@ -157,6 +157,7 @@ describe("values", () => {
     });
     expect(JSON.stringify(report)).not.toMatch(/secret-|987/);
     const { text } = await valuesOf(files, { showSecrets: true });
+    expect(text).toContain("list: [] # apps/plain.yaml:9 (ConfigMap plain); overrides");
     for (const shown of ["new", "old", "loser", "item", "variable"]) expect(text).toContain(`secret-${shown}`);
   });
 
