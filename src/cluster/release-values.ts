@@ -34,12 +34,11 @@ export interface ReleaseValues {
   readonly failure: ValuesFailure | undefined;
   /** What of the values preflux cannot see. */
   readonly unknowns: readonly string[];
-  /** These move whenever the unreadable layers, and the unseen variables, may have. */
-  readonly hiddenLayersMark: string;
+  /** Moves whenever the unseen variables in them may have. */
   readonly variablesMark: string;
 }
 
-function referencesOf(release: AppliedObject, index: ObjectIndex): ValuesReference[] {
+export function valuesReferencesOf(release: AppliedObject, index: ObjectIndex): ValuesReference[] {
   return listAt(release.body, "spec", "valuesFrom").map((entry, position) => {
     const { target, namespace } = release;
     const ref = { target, namespace, kind: stringAt(entry, "kind") ?? "", name: stringAt(entry, "name") ?? "" };
@@ -60,6 +59,10 @@ function referencesOf(release: AppliedObject, index: ObjectIndex): ValuesReferen
   });
 }
 
+export function isHidden({ state }: ValuesReference): boolean {
+  return state === "encrypted" || state === "not-in-git";
+}
+
 export function isFromSecret({ object }: ValuesReference): boolean {
   return object !== undefined && isSecret(object);
 }
@@ -70,14 +73,14 @@ function unknownsIn(object: AppliedObject | undefined, text: string): [string, s
 }
 
 export function releaseValues(release: AppliedObject, index: ObjectIndex, behaviours: Behaviours): ReleaseValues {
-  const references = referencesOf(release, index);
+  const references = valuesReferencesOf(release, index);
   const layers = references.filter(({ state }) => state === "read");
   const inline = objectAt(release.body, "spec", "values") ?? {};
   const entries = layers.map(({ data, targetPath, position }): ValuesEntry => {
     const literal = valueAt(release.body, "spec", "valuesFrom", position, "literal") === true;
     return { content: data?.text ?? "", targetPath, literal };
   });
-  const hidden = references.filter(({ state }) => state === "encrypted" || state === "not-in-git");
+  const hidden = references.filter(isHidden);
   const variables = new Map([
     ...unknownsIn(release, JSON.stringify(inline)),
     ...layers.flatMap(({ object, data }) => unknownsIn(object, data?.text ?? "")),
@@ -89,13 +92,9 @@ export function releaseValues(release: AppliedObject, index: ObjectIndex, behavi
     ...[...variables.keys()].sort().map((name) => `the value of \${${name}} is not in Git`),
     ...(release.isEncrypted ? ["its inline values are encrypted"] : []),
   ];
-  // Ciphertext that stays the same may move to a Secret of another name.
-  const hiddenLayersMark = JSON.stringify(
-    hidden.map(({ ref, key, targetPath, data }) => [data?.mark ?? [ref.kind, ref.name, key], targetPath]),
-  );
   const variablesMark = JSON.stringify([...variables].sort());
   const result = compose({ references, layers, entries, inline }, behaviours);
-  return { references, layers, unknowns, hiddenLayersMark, variablesMark, ...result };
+  return { references, layers, unknowns, variablesMark, ...result };
 }
 
 interface Layers extends Pick<ReleaseValues, "references" | "layers"> {

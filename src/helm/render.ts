@@ -1,6 +1,7 @@
 import type { Workspace } from "../cluster/workspace.js";
 import { formatPath, type JsonObject, leavesOf, listAt, objectAt, stringAt, valueAt } from "../core/json.js";
 import { type KubeObject, toKubeObject, withCommonMetadata } from "../core/kube-object.js";
+import { satisfies } from "../remote/range.js";
 import { capabilitiesOf } from "./capabilities.js";
 import type { Chart } from "./chart.js";
 import { helmTemplate } from "./helm-template.js";
@@ -29,6 +30,13 @@ const LIKELY_CLUSTER_SCOPED = /^Cluster[A-Z]|Class$/;
 export async function render(workspace: Workspace, request: RenderRequest): Promise<Render> {
   const { release, chart, version, values } = request;
   const { cluster, spec, identity } = release;
+  const constraint = stringAt(chart.metadata, "kubeVersion");
+  // In a cluster Helm compares the whole version, to which a suffix such as -eks-1 is a pre-release. The CLI cuts that off.
+  if (constraint && cluster.kube?.text.includes("-") && satisfies(cluster.kube.text, constraint) === false) {
+    const error = `chart requires kubeVersion: ${constraint} which is incompatible with Kubernetes v${cluster.kube.text}`;
+    const help = "end the constraint's versions in -0, so that they admit a vendor's suffix, or use a chart that fits";
+    return { request, failure: { ...explainRenderError(error, chart, true), help } };
+  }
   const helm = await workspace.tools.helm(cluster.behaviours.embedsHelm4 ? 4 : 3);
   const result = await helmTemplate(workspace.host, helm, {
     chart,

@@ -1,4 +1,4 @@
-import type { ReleaseValues } from "../cluster/release-values.js";
+import { isHidden, type ReleaseValues, type ValuesReference } from "../cluster/release-values.js";
 import { differingPaths, type FieldPath, type Json, sameJson, stringAt, valueAt } from "../core/json.js";
 import type { Release } from "../helm/release.js";
 import type { ResolvedChart } from "../helm/resolve-chart.js";
@@ -83,20 +83,31 @@ function unseenIn(value: Json | undefined): string {
   return String(JSON.stringify(value)?.match(/\$\{\w+|ENC\[AES256_GCM,data:[^,]*/g) ?? "");
 }
 
+/** Moves whenever the layers that preflux cannot read may have. One that enters or leaves Git is taken at its word. */
+function hiddenLayersMark({ references }: ReleaseValues, other: ReleaseValues): string {
+  const isInGitThere = ({ ref }: ValuesReference): boolean =>
+    other.references.some((each) => each.object && sameJson({ ...each.ref }, { ...ref }));
+  const hidden = references.filter((each) => isHidden(each) && (each.object !== undefined || !isInGitThere(each)));
+  // Ciphertext that stays the same may move to a Secret of another name.
+  return JSON.stringify(
+    hidden.map(({ ref, key, targetPath, data }) => [data?.mark ?? [ref.kind, ref.name, key], targetPath]),
+  );
+}
+
 function valuesChange(base: ReleaseValues, head: ReleaseValues): Change {
   const [old, now] = [base.composed.values, head.composed.values];
   const unknowns = [...head.unknowns, ...base.unknowns];
+  const hidesAlike = hiddenLayersMark(base, head) === hiddenLayersMark(head, base);
   const isCertain = (path: FieldPath): boolean => {
     const [a, b] = [valueAt(old, ...path), valueAt(now, ...path)];
     // A key that comes or goes may be moving into or out of a layer that preflux cannot read.
-    if (a === undefined || b === undefined) return base.hiddenLayersMark === head.hiddenLayersMark;
+    if (a === undefined || b === undefined) return hidesAlike;
     // A text with an unseen part may equal whatever it replaces.
     return unknowns.length === 0 || unseenIn(a) === unseenIn(b);
   };
   const paths = differingPaths(old, now);
   if (paths.some(isCertain)) return different("its values change");
-  const isSame =
-    paths.length === 0 && base.hiddenLayersMark === head.hiddenLayersMark && base.variablesMark === head.variablesMark;
+  const isSame = paths.length === 0 && hidesAlike && base.variablesMark === head.variablesMark;
   return isSame ? SAME : unknown(`whether its values change cannot be told: ${unknowns[0]}`);
 }
 

@@ -1,3 +1,4 @@
+import { isHidden } from "../cluster/release-values.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { ChartError } from "../helm/chart.js";
 import { isChartInSource, type Release } from "../helm/release.js";
@@ -36,7 +37,7 @@ export interface KeptChart {
 
 function doubtAbout(release: Release, edits: readonly FileEdit[]): string | undefined {
   const templates = edits.filter(({ path }) => /(^|\/)templates\//.test(path));
-  const hidden = release.values().references.find(({ state }) => state === "encrypted" || state === "not-in-git");
+  const hidden = release.values().references.some(isHidden);
   if (hidden && edits.length > 0)
     return `it may matter under values that preflux cannot see (${release.values().unknowns[0]})`;
   const asksCluster = templates.some(({ after }) =>

@@ -1,4 +1,5 @@
 import type { AppliedObject, Source } from "../cluster/model.js";
+import { valuesReferencesOf } from "../cluster/release-values.js";
 import { chartInputs } from "../helm/package-chart.js";
 import type { Release } from "../helm/release.js";
 import { chartSourceOf } from "../helm/resolve-chart.js";
@@ -7,9 +8,9 @@ import { editsBetween, type FileEdit } from "./chart-edits.js";
 
 /** The objects that a release is made from. */
 export function partsOf(release: Release): AppliedObject[] {
-  const { object, request, cluster, spec } = release;
+  const { object, request, cluster } = release;
   const source = request && cluster.index.find(request.sourceRef);
-  const values = spec.valuesFrom ? release.values().references.map((reference) => reference.object) : [];
+  const values = valuesReferencesOf(object, cluster.index).map((reference) => reference.object);
   return [...new Set([object, request?.holder, source, ...values])].filter((part) => part !== undefined);
 }
 

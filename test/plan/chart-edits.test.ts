@@ -315,6 +315,14 @@ describe("a render failure", () => {
     expect(report.findings.map(({ rule }) => rule)).toEqual(["not-checked"]);
   });
 
+  test("comes of a vendor's suffix, unless the constraint admits pre-releases", async () => {
+    const repository = bump(createRepository(fleet())).append("charts/web/Chart.yaml", 'kubeVersion: ">=1.30.0"\n');
+    const verdict = async () => (await repository.check({ kubeVersion: "v1.32.1-eks-5d6" })).releases[0].verdict;
+    expect(await verdict()).toBe("fail");
+    repository.replace("charts/web/Chart.yaml", "1.30.0", "1.30.0-0");
+    expect(await verdict()).toBe("upgrade");
+  });
+
   test("over a Kubernetes version that is known is certain", async () => {
     const repository = bump(createRepository(fleet())).append("charts/web/Chart.yaml", 'kubeVersion: ">=1.99.0-0"\n');
     expect(findingsOf(await repository.check({ kubeVersion: "1.32" }))).toEqual([

@@ -198,6 +198,15 @@ describe("values that preflux cannot see", () => {
     expect(await verdictOf(bumpChart(repository))).toBe("upgrade");
   });
 
+  test("an optional ConfigMap that enters or leaves Git is an upgrade", async () => {
+    const without = fleet({ release: { valuesFrom: [{ kind: "ConfigMap", name: "extra", optional: true }] } });
+    const extra = { "apps/extra.yaml": yaml(configMap("apps/extra", { "values.yaml": "replicas: 5" })) };
+    expect(await verdictOf(createRepository(without).write(extra))).toBe("upgrade");
+    expect(await verdictOf(createRepository({ ...without, ...extra }).write({ "apps/extra.yaml": null }))).toBe(
+      "upgrade",
+    );
+  });
+
   test("an encrypted variable matters only to the releases that use it", async () => {
     const apps = { postBuild: { substituteFrom: [{ kind: "Secret", name: "variables" }] } };
     const repository = createRepository({
