@@ -101,6 +101,6 @@ function writeLike(model: string, path: string, content: Buffer): void {
   const { mode, uid, gid } = lstatSync(model);
   writeFileSync(path, content, { flag: "wx", mode: 0o600, flush: true });
   // Root in a container would otherwise take the user's file away.
-  if (process.getuid?.() === 0) chownSync(path, uid, gid);
+  if (process.getuid?.() === 0 && lstatSync(path).uid !== uid) chownSync(path, uid, gid);
   chmodSync(path, mode);
 }

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
-import { bootstrap, CHART, fleet, helmRelease, kustomization, yaml } from "../support/fleet.js";
-import { createRepository, findingsOf } from "../support/repository.js";
+import { bootstrap, CHART, fleet, gitRepository, helmRelease, kustomization, yaml } from "../support/fleet.js";
+import { changedLines, createRepository, findingsOf } from "../support/repository.js";
 import { fixIn, fixOnce, HELM, notesOf, reasonsOf, release } from "./fixing.js";
 
 const all = { all: true };
@@ -129,25 +129,51 @@ patches:
     expect(repository.read("apps/list.json")).toBe(list("v2"));
   });
 
-  it("covers the resources of a ResourceSet, and values that share an anchor", async () => {
-    const set = (version) => `apiVersion: fluxcd.controlplane.io/v1
-kind: ResourceSet
-metadata: {name: set, namespace: apps}
-spec:
-  inputs: [{tenant: a}, {tenant: b}]
-  resources:
-    - apiVersion: &api source.toolkit.fluxcd.io/${version}
-      kind: HelmRepository
-      metadata: {name: << inputs.tenant >>, namespace: apps}
-      spec: {interval: 1h, url: "https://charts.example.com"}
-    - apiVersion: *api
-      kind: HelmRepository
-      metadata: {name: other-<< inputs.tenant >>, namespace: apps}
-      spec: {interval: 1h, url: "https://charts.example.com"}
+  it("keeps an anchor that two objects share", async () => {
+    const list = (version) => `apiVersion: v1
+kind: List
+items:
+  - apiVersion: &api source.toolkit.fluxcd.io/${version}
+    kind: HelmRepository
+    metadata: {name: z, namespace: apps}
+    spec: &spec {interval: 1h, url: "https://charts.example.com"}
+  - apiVersion: *api
+    kind: HelmRepository
+    metadata: {name: a, namespace: apps}
+    spec: *spec
 `;
-    const repository = createRepository({ ...fleet(), "apps/set.yaml": set("v1beta2") });
+    const repository = createRepository({ ...fleet(), "apps/list.yaml": list("v1beta2") });
     expect(reasonsOf(await fixOnce(repository, all))).toEqual([]);
-    expect(repository.read("apps/set.yaml")).toBe(set("v1"));
+    expect(repository.read("apps/list.yaml")).toBe(list("v1"));
+  });
+
+  it("stays where a shared target also aims at objects that cannot be seen", async () => {
+    const patches = [
+      {
+        target: { kind: "HelmRelease", version: "v2beta1" },
+        patch: '[{"op": "add", "path": "/spec/maxHistory", "value": 3}]',
+      },
+    ];
+    const repository = createRepository(
+      old({
+        "clusters/production/tenant.yaml": yaml(
+          gitRepository("tenant", { url: "https://git.example.com/tenant.git" }),
+          kustomization("tenant", "./deploy", { sourceRef: { kind: "GitRepository", name: "tenant" } }),
+        ),
+        "clusters/production/kustomization.yaml": yaml({
+          resources: ["flux-system/gotk-components.yaml", "flux-system/gotk-sync.yaml", "apps.yaml", "tenant.yaml"],
+          patches: [
+            {
+              target: { name: "apps|tenant", kind: "Kustomization" },
+              patch: yaml([{ op: "add", path: "/spec/patches", value: patches }]),
+            },
+          ],
+        }),
+      }),
+    );
+    const result = await fixIn(repository, all);
+    expect(result.files).toEqual([]);
+    expect(reasonsOf(result)).toEqual([expect.stringContaining("the patches of Kustomization flux-system/tenant")]);
   });
 
   it("leaves out a migration that would wake a patch, and makes the others", async () => {
@@ -200,6 +226,19 @@ describe("lost fields", () => {
     const result = await fixIn(repository, all);
     expect(result.files).toEqual([]);
     expect(reasonsOf(result)).toContainEqual(expect.stringContaining("would also change spec.chart.spec.valuesFiles"));
+  });
+
+  it("include the patches of a post-renderer, which then reach the render", async () => {
+    const lead = "  postRenderers:\n  - kustomize:\n";
+    const target = "      - target: {kind: Deployment}\n";
+    const merge = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {replicas: 7}";
+    const operation = "- {op: add, path: /spec/paused, value: true}\n";
+    const before = `${lead}      patchesJson6902:\n${target}        patch:\n        ${operation}      patchesStrategicMerge:\n      - ${merge.replaceAll("\n", "\n        ")}\n`;
+    const after = `${lead}      patches:\n      - patch: |\n          ${merge.replaceAll("\n", "\n          ")}\n${target}        patch: |\n          ${operation}`;
+    const repository = createRepository(old({ "apps/web.yaml": release("v2beta2") + before }));
+    const { remaining } = await fixOnce(repository, all);
+    expect(repository.read("apps/web.yaml")).toBe(release("v2") + after);
+    expect(changedLines(remaining.releases[0].diff).sort()).toEqual(["+paused: true", "+replicas: 7", "-replicas: 1"]);
   });
 
   it("include the patches of a Kustomization, which are migrated too", async () => {

@@ -18,6 +18,8 @@ function setVersion(spot: Spot, field: "apiVersion" | "version", value: string):
   return {
     file: spot.file,
     stage: STAGE.byPath,
+    // An anchor stands before its aliases, which then need no edit of their own.
+    rank: -Number(spot.path.find((step) => typeof step === "number") ?? -1),
     apply: (text) => editDocument(text, spot, (source) => setScalar(source, [...spot.path, field], value)),
   };
 }

@@ -78,12 +78,20 @@ function regainsPatches(id: string, { before, after }: Sides): boolean {
   );
 }
 
+/** The versions that the targets of a Kustomization's patches name, at any depth. */
+function targetVersionsOf({ spec }: Applier): string {
+  const patches = JSON.stringify([spec.patchesStrategicMerge, spec.patches, spec.patchesJson6902]);
+  return [...patches.matchAll(/(?<!api)version\W+(v\w+)/gi)].map(([, version]) => version).join();
+}
+
 async function applierDifference(id: string, sides: Sides): Promise<string | undefined> {
   const [old, now] = [sides.before.appliers.get(id), sides.after.appliers.get(id)];
   const name = `${describeObject(now ?? old ?? { kind: "", namespace: null, name: id })} in ${sides.after.entry.name}`;
   if (now?.state === "failed" && old?.state !== "failed") return `${name} would no longer build`;
   if (regainsPatches(id, sides)) return undefined;
   if (!old || !now || old.state !== now.state) return `it would change whether ${name} is built`;
+  if (now.state !== "built" && targetVersionsOf(old) !== targetVersionsOf(now))
+    return `it would change what the patches of ${name} aim at, and that cannot be built in full here`;
   const earlier = new Map(old.objects.map((object) => [object.key, object]));
   if (old.objects.length !== now.objects.length) return `it would change which objects ${name} applies`;
   for (const object of now.objects) {
