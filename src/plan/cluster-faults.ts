@@ -1,4 +1,4 @@
-import type { ClusterPair } from "../cluster/fleet.js";
+import { type ClusterPair, inputsMark } from "../cluster/fleet.js";
 import { type AppliedObject, type Applier, type Cluster, isBuilt, lineageOf, originFileOf } from "../cluster/model.js";
 import type { Settings } from "../config/settings.js";
 import { admissionFaults, immutableFaults } from "./faults/admission.js";
@@ -18,35 +18,27 @@ export interface ClusterFaults {
   readonly dangling: readonly Reference[];
 }
 
-/** Whether an applier gives the same objects, in the same way, on both sides. */
+/** Whether an applier gives the same objects from the same files. A dead patch, say, changes only the files. */
 function isUntouched(old: Applier | undefined, now: Applier): boolean {
   return (
-    old !== undefined &&
-    old.state === now.state &&
+    old?.state === now.state &&
     now.state !== "failed" &&
-    old.manifest?.digest === now.manifest?.digest &&
-    old.variables?.signature === now.variables?.signature &&
     old.objects.length === now.objects.length &&
-    old.objects.every((object, index) => {
-      const other = now.objects[index];
-      return (
-        object.digest === other?.digest &&
-        object.uses.length === other.uses.length &&
-        object.uses.every((use, at) => use.name === other.uses[at]?.name)
-      );
-    })
+    old.objects.every(({ digest }, index) => digest === now.objects[index]?.digest) &&
+    inputsMark(old) === inputsMark(now)
   );
 }
 
-/** A child of a parent that no longer builds lives on as it was, though the change may have edited or removed it. */
-function isOutdated(cluster: Cluster, { manifest, parentId }: Applier): boolean {
-  const parent = cluster.appliers.get(parentId ?? "");
+/** A child that the change moves or removes, path and all, loses its path only because its parent no longer builds. */
+function isStranded(cluster: Cluster, { manifest, parentId, problems }: Applier): boolean {
   const file = manifest && originFileOf(manifest);
-  return parent?.state === "failed" && file?.repoPath !== undefined && !isInCheckout(cluster, file);
+  const isOutdated = file?.repoPath !== undefined && !isInCheckout(cluster, file);
+  const lacksPath = problems.some(({ specPath }) => specPath?.[0] === "path");
+  return lacksPath && isOutdated && cluster.appliers.get(parentId ?? "")?.state === "failed";
 }
 
 async function faultsOfApplier(cluster: Cluster, applier: Applier | undefined): Promise<Fault[]> {
-  if (!applier || isOutdated(cluster, applier)) return [];
+  if (!applier || isStranded(cluster, applier)) return [];
   if (!isBuilt(applier)) return buildFaults(cluster, applier);
   return [
     ...buildFaults(cluster, applier),

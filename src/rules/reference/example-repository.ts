@@ -1,0 +1,108 @@
+import { append, type Edit, type Files, remove, replace } from "./edits.js";
+
+export const EXAMPLE_URL = "https://git.example.com/shop/fleet.git";
+
+export const COMPONENTS = "clusters/production/flux-system/gotk-components.yaml";
+export const SYNC = "clusters/production/flux-system/gotk-sync.yaml";
+export const APPS = "clusters/production/apps.yaml";
+export const LIST = "apps/kustomization.yaml";
+export const RELEASE = "apps/web.yaml";
+export const CLAIM = "apps/uploads.yaml";
+export const CHART = "charts/web/Chart.yaml";
+export const VALUES = "charts/web/values.yaml";
+export const TEMPLATE = "charts/web/templates/config.yaml";
+
+function kustomization(name: string, path: string): string {
+  return `apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: { name: ${name}, namespace: flux-system }
+spec:
+  interval: 10m
+  path: ${path}
+  prune: true
+  sourceRef: { kind: GitRepository, name: flux-system }
+`;
+}
+
+/** What every example starts from: one cluster, one Kustomization, one release of a chart in Git, and one claim. */
+export const EXAMPLE_REPOSITORY: Files = {
+  [COMPONENTS]: `# Flux Version: v2.6.4
+apiVersion: v1
+kind: Namespace
+metadata: { name: flux-system }
+`,
+  [SYNC]: `apiVersion: source.toolkit.fluxcd.io/v1
+kind: GitRepository
+metadata: { name: flux-system, namespace: flux-system }
+spec:
+  interval: 1m
+  url: ${EXAMPLE_URL}
+  ref: { branch: main }
+---
+${kustomization("flux-system", "./clusters/production")}`,
+  [APPS]: kustomization("apps", "./apps"),
+  [LIST]: `namespace: apps
+resources:
+  - web.yaml
+  - uploads.yaml
+`,
+  [RELEASE]: `apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: web
+spec:
+  interval: 10m
+  chart:
+    spec:
+      chart: ./charts/web
+      sourceRef: { kind: GitRepository, name: flux-system, namespace: flux-system }
+`,
+  [CLAIM]: `apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: uploads
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: { requests: { storage: 5Gi } }
+`,
+  [CHART]: `apiVersion: v2
+name: web
+version: 1.0.0
+`,
+  [VALUES]: "tag: one\n",
+  [TEMPLATE]: `apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: web
+data:
+  image: web:{{ .Values.tag }}
+`,
+};
+
+// Edits that several examples share.
+
+export const bumpChart = replace(CHART, "version: 1.0.0", "version: 1.0.1");
+export const editDefault = replace(VALUES, "tag: one", "tag: two");
+export const setInlineTag = append(RELEASE, "  values: { tag: two }");
+export const unlistClaim = replace(LIST, "  - uploads.yaml");
+export const dropClaim = [unlistClaim, remove(CLAIM)];
+export const stopPruning = replace(APPS, "  prune: true", "  prune: false");
+export const protectClaim = annotate(CLAIM, "kustomize.toolkit.fluxcd.io/prune: disabled");
+
+export function annotate(file: string, ...annotations: string[]): Edit {
+  return replace(file, "metadata:", "metadata:", "  annotations:", ...annotations.map((each) => `    ${each}`));
+}
+
+export function useApiVersion(version: string): Edit {
+  return replace(RELEASE, "apiVersion: helm.toolkit.fluxcd.io/v2", `apiVersion: helm.toolkit.fluxcd.io/${version}`);
+}
+
+export function renameApps(name: string): Edit {
+  const metadata = (each: string): string => `metadata: { name: ${each}, namespace: flux-system }`;
+  return replace(APPS, metadata("apps"), metadata(name));
+}
+
+/** Lines for a ConfigMap, as a further document of a file. */
+export function configMap(metadata: string, data: string): string[] {
+  return ["---", "apiVersion: v1", "kind: ConfigMap", `metadata: { ${metadata} }`, `data: { ${data} }`];
+}

@@ -1,0 +1,76 @@
+import { describe, expect, test } from "vitest";
+import { bootstrap, CHART, configMap, helmRelease, kustomization, object, yaml } from "../support/fleet.js";
+import { objectsOf } from "../support/repository.js";
+import { alarmsOf, claim, review, rulesOf, unit } from "./scenes.js";
+
+const withVariables = (objects, substitute = { SET: "1" }) => unit("apps", objects, { postBuild: { substitute } });
+const script = (text, name = "script") => configMap(`shop/${name}`, { run: `echo ${text}` });
+
+describe("variable-undefined", () => {
+  test.each([
+    ["a required field", [], [helmRelease("shop/web", { interval: "${UNSET}" })]],
+    ["a namespace", [claim("shop/uploads")], [claim("${UNSET}/uploads")]],
+    ["a name", [], [configMap("shop/${UNSET}", {})]],
+    ["a label", [], [configMap("shop/a", {}, { labels: { version: "v-${UNSET}" } })]],
+    ["a child's path", [], [kustomization("inner", "./inner/${UNSET}/app")]],
+    ["YAML", [], [configMap("shop/a", { image: "${UNSET}:${UNSET} x" })]],
+  ])("is the one finding, and an error, when it breaks %s", async (_, before, after) => {
+    const report = await review({ ...CHART, ...withVariables(before) }, withVariables(after));
+    expect(alarmsOf(report)).toEqual(["error variable-undefined"]);
+    expect(report.findings[0].notes[0]).toMatch(/^as a result, /);
+    expect(Object.values(objectsOf(report))).not.toContain("delete");
+  });
+
+  test("does not hide another fault of the same object", async () => {
+    const release = helmRelease("shop/web", { timeout: 5, values: { tag: "v${UNSET}" } });
+    const report = await review({ ...CHART, ...withVariables([]) }, withVariables([release]));
+    expect(alarmsOf(report)).toEqual(["error schema-invalid", "warning variable-undefined"]);
+  });
+
+  test("is one finding for a variable that many objects lose", async () => {
+    const objects = [script("${GONE}", "one"), script("${GONE}", "two")];
+    const report = await review(withVariables(objects, { SET: "1", GONE: "x" }), withVariables(objects));
+    expect(rulesOf(report)).toEqual(["warning variable-undefined"]);
+  });
+
+  const gated = (flux, isOn) => {
+    const args = [`--feature-gates=StrictPostBuildSubstitutions=${isOn}`];
+    const containers = [{ name: "manager", image: "ghcr.io/fluxcd/kustomize-controller", args }];
+    const controller = object("apps/v1", "Deployment", "flux-system/kustomize-controller", {
+      spec: { template: { spec: { containers } } },
+    });
+    const path = "clusters/production/flux-system/gotk-components.yaml";
+    return isOn === undefined ? {} : { [path]: `${bootstrap("production", flux)[path]}---\n${yaml(controller)}` };
+  };
+
+  test.each([
+    ["2.8.8", undefined, "${UNSET}", ["warning variable-undefined"]],
+    ["2.8.8", true, "${UNSET}", ["error variable-undefined"]],
+    ["2.8.8", true, "${UNSET^^}", ["warning variable-undefined"]],
+    ["2.9.4", undefined, "${UNSET^^}", ["error variable-undefined"]],
+    ["2.9.4", undefined, "${SET:-${UNSET}}", ["error variable-undefined"]],
+    ["2.9.4", undefined, "${UNSET:=x} $${UNSET} $UNSET", []],
+    ["2.9.4", false, "${UNSET}", ["warning variable-undefined"]],
+  ])("on Flux %s with the strictness gate %s, for %s", async (flux, isOn, text, rules) => {
+    const files = { ...gated(flux, isOn), ...withVariables([]) };
+    expect(rulesOf(await review(files, withVariables([script(text)]), { flux }))).toEqual(rules);
+  });
+
+  test.each([
+    ["2.8.8", []],
+    ["2.9.4", ["error variable-undefined"]],
+  ])("minds the prose of a CRD only where it is fatal (%s)", async (flux, rules) => {
+    const schema = { openAPIV3Schema: { type: "object", description: "Write ${var} for a variable." } };
+    const crd = (plural) =>
+      object("apiextensions.k8s.io/v1", "CustomResourceDefinition", `${plural}.example.com`, {
+        spec: { group: "example.com", names: { kind: plural, plural }, versions: [{ name: "v1", schema }] },
+      });
+    expect(rulesOf(await review(withVariables([]), withVariables([crd("as"), crd("bs")]), { flux }))).toEqual(rules);
+  });
+});
+
+test("variable-retyped sees quotes that are added, though the output stays the same", async () => {
+  const release = (tag) => `${yaml(helmRelease("shop/web"))}  values:\n    tag: ${tag}\n`;
+  const files = { ...CHART, ...withVariables([]), "apps/web.yaml": release("${SET}") };
+  expect(rulesOf(await review(files, { "apps/web.yaml": release('"${SET}"') }))).toEqual(["warning variable-retyped"]);
+});
