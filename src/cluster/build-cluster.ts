@@ -6,16 +6,15 @@ import type { FluxInstall } from "../versions/detect.js";
 import { fluxInstallOf } from "./flux-evidence.js";
 import type { AppliedObject, Applier, Cluster } from "./model.js";
 import { ObjectIndex, objectKey } from "./object-index.js";
-import { ClusterWalk, type WalkRequest } from "./walk.js";
+import { type Walked, type WalkRequest, walkCluster } from "./walk.js";
 
 export type ClusterRequest = Omit<WalkRequest, "settings" | "behaviours">;
-type Walked = Pick<Cluster, "appliers" | "index" | "sources">;
 
 /** Builds every Kustomization of a cluster on one side of the change, and finds out which Flux it runs. */
 export async function buildCluster(request: ClusterRequest): Promise<Cluster> {
   const { workspace, entry, side, previous } = request;
   const settings = workspace.settings.forCluster(entry.name);
-  const walk = (behaviours: Behaviours): Promise<Walked> => new ClusterWalk({ ...request, settings, behaviours }).run();
+  const walk = (behaviours: Behaviours): Promise<Walked> => walkCluster({ ...request, settings, behaviours });
   // The version is read from what is built, and has a small say in how that is built.
   const guess = behavioursOf(settings.flux?.version ?? previous?.flux ?? null);
   const firstWalk = await walk(guess);

@@ -58,6 +58,15 @@ export function noFluxObjects(place: string): PrefluxError {
   );
 }
 
+/** A directory that `--path` names may turn out to have nothing to do with Flux. */
+export function requireFluxObjects({ options, revisions }: Workspace, clusters: readonly Cluster[]): void {
+  const showsNoFlux = ({ entry, index, appliers }: Cluster): boolean =>
+    !entry.declaredAt &&
+    !index.all.some(({ group }) => group.includes("fluxcd.")) &&
+    [...appliers.values()].every(({ state }) => state === "built");
+  if (clusters.every(showsNoFlux)) throw noFluxObjects(options.paths?.join(", ") || revisions.root);
+}
+
 /** Builds the chosen clusters on one side, fetching whatever they need. */
 export async function buildSide(workspace: Workspace, side: Side, fetch = true): Promise<Cluster[]> {
   const { chosen } = await selectEntries(workspace, side);

@@ -1,7 +1,7 @@
 import { type JsonObject, stringAt, stringsAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import { listOf } from "../core/phrases.js";
-import { type BuildInputs, type BuildRequest, collectInputs } from "../kustomize/inputs.js";
+import type { BuildInputs, BuildRequest } from "../kustomize/inputs.js";
 import type { MergeBehaviours } from "../kustomize/merge-spec.js";
 import type { BuildProblem } from "../kustomize/problem.js";
 import {
@@ -10,6 +10,7 @@ import {
   withStandInFiles,
   withTolerantPatches,
 } from "../kustomize/remote-bases.js";
+import { collectOrReuseInputs } from "../kustomize/reuse-inputs.js";
 import type { Artifact } from "../sources/artifact.js";
 import { type Applier, isUnknownText } from "./model.js";
 import { postBuild } from "./post-build.js";
@@ -22,6 +23,8 @@ export interface BuildOptions {
   readonly behaviours: MergeBehaviours;
   readonly scan: BuildRequest["scan"];
   readonly fetch: boolean;
+  /** The inputs of the same Kustomization at the base. */
+  readonly earlier?: BuildInputs;
 }
 
 export const NOTHING_BUILT = { inputs: undefined, objects: [], problems: [], skips: [], wantsFetch: false } as const;
@@ -31,6 +34,15 @@ export function destinationOf(holder: { target: string; namespace: string | null
   const name =
     stringAt(spec, "kubeConfig", "secretRef", "name") ?? stringAt(spec, "kubeConfig", "configMapRef", "name");
   return name === undefined ? holder.target : `${holder.target}>${holder.namespace}/${name}`;
+}
+
+export function failedApplier(pending: PendingApplier, cause: string, help: string, field: string): Applier {
+  return {
+    ...pending,
+    ...NOTHING_BUILT,
+    state: "failed",
+    problems: [{ rule: "build-failed", cause, help, places: [], specPath: [field] }],
+  };
 }
 
 /** Builds one Flux Kustomization as kustomize-controller would, from its source or from `artifact`. */
@@ -50,17 +62,13 @@ export async function buildKustomization(
   if (!artifact) {
     const { kind, reason = "it has no source" } = source?.unread ?? {};
     if (kind !== "missing") return { ...blank, state: "skipped", skips: [reason], wantsFetch: kind === "unfetched" };
-    const problem = {
-      rule: "build-failed",
-      cause: reason,
-      help: "correct the source's URL or ref",
-      places: [],
-      specPath: ["sourceRef"],
-    } as const;
-    return { ...blank, state: "failed", problems: [problem] };
+    return failedApplier(pending, reason, "correct the source's URL or ref", "sourceRef");
   }
 
-  const local = collectInputs({ artifact, spec, behaviours: options.behaviours, scan: options.scan });
+  const local = collectOrReuseInputs(
+    { artifact, spec, behaviours: options.behaviours, scan: options.scan },
+    options.earlier,
+  );
   const mayFetch = options.fetch && local.remotes.length > 0 && local.problems.length === 0;
   const fetched = mayFetch ? await fetchRemoteBases(local, workspace.remote) : undefined;
   const inputs = fetched?.inputs.problems.length ? fetched.inputs : withStandInFiles(fetched?.inputs ?? local);

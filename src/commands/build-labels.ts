@@ -1,8 +1,9 @@
 // The last touches that the controllers give an object, which the rest of preflux has no use for.
 import type { Applier } from "../cluster/model.js";
-import { type JsonObject, objectAt, stringAt } from "../core/json.js";
+import { type JsonObject, objectAt } from "../core/json.js";
 import { withCommonMetadata } from "../core/kube-object.js";
 import type { Release } from "../helm/release.js";
+import { postRendersHooks } from "../helm/render.js";
 import type { RenderedObject } from "../helm/rendered.js";
 
 const LABEL_GROUPS = {
@@ -23,16 +24,10 @@ export function asApplied(body: JsonObject, { kind, namespace, name, spec, manif
   return withCommonMetadata(body, { labels: Object.fromEntries(labels) });
 }
 
-function labelsHooks({ cluster, spec }: Release): boolean {
-  const strategy = stringAt(spec, "postRenderStrategy");
-  if (strategy) return strategy !== "nohooks";
-  return cluster.behaviours.postRendersHooks && !cluster.install.featureGate("helm-controller", "UseHelm3Defaults");
-}
-
 /** With the namespace that Helm gives it, and the labels that helm-controller's own post-renderer adds. */
 export function asInstalled({ body, namespace, role }: RenderedObject, release: Release): JsonObject {
   const placed = namespace ? { ...body, metadata: { namespace, ...objectAt(body, "metadata") } } : body;
-  if (role === "hook" && !labelsHooks(release)) return placed;
+  if (role === "hook" && !postRendersHooks(release)) return placed;
   const labels = ownerLabels("HelmRelease", release.object.namespace, release.object.name);
   return withCommonMetadata(placed, { labels });
 }

@@ -1,5 +1,5 @@
 // What the commands that look at one revision, and judge no change, have in common.
-import { buildSide, noFluxObjects } from "../cluster/fleet.js";
+import { buildSide, requireFluxObjects } from "../cluster/fleet.js";
 import type { Cluster } from "../cluster/model.js";
 import { type Workspace, withWorkspace } from "../cluster/workspace.js";
 import type { CheckOptions } from "../config/options.js";
@@ -29,16 +29,10 @@ export function withHeadClusters<Result>(
   // In CI the base decides which directories outside the repository the config may name.
   const base = process.env.CI ? {} : { baseCommit: null };
   return withWorkspace({ ...options, ...base }, async (workspace) => {
-    const { head, root } = workspace.revisions;
-    const clusters = await buildSide(workspace, sideOf(head, "head"));
-    if (clusters.every(showsNoFlux)) throw noFluxObjects(options.paths?.join(", ") || root);
+    const clusters = await buildSide(workspace, sideOf(workspace.revisions.head, "head"));
+    requireFluxObjects(workspace, clusters);
     return work(workspace, clusters);
   });
-}
-
-function showsNoFlux({ entry, index, appliers }: Cluster): boolean {
-  const isWhole = [...appliers.values()].every(({ state }) => state === "built");
-  return isWhole && !entry.declaredAt && !index.all.some(({ group }) => group.includes("fluxcd."));
 }
 
 /** `web`, `apps/web` and `HelmRelease/apps/web` all name the HelmRelease apps/web. */

@@ -1,4 +1,4 @@
-import { buildFleet, noFluxObjects } from "../cluster/fleet.js";
+import { buildFleet, requireFluxObjects } from "../cluster/fleet.js";
 import type { Entry, Side } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
 import type { Sighting } from "../findings/merge.js";
@@ -21,16 +21,15 @@ export function sideOf({ tree }: Revision, revision: string, other?: Revision): 
 }
 
 async function compare(workspace: Workspace, base: Revision | undefined, all: boolean | undefined): Promise<Review> {
-  const { head, root } = workspace.revisions;
+  const { head } = workspace.revisions;
   const changed = base ? changedPaths(base.tree, head.tree) : [];
   const everything = all ?? changed.length === 0;
   const baseSide = base && changed.length > 0 ? sideOf(base, "base", head) : undefined;
   const { pairs, removed } = await buildFleet(workspace, baseSide, sideOf(head, "head", base), everything);
-  const isBlank = ({ head: { index, appliers, entry } }: (typeof pairs)[number]): boolean =>
-    !entry.declaredAt &&
-    !index.all.some(({ group }) => group.includes("fluxcd.")) &&
-    [...appliers.values()].every(({ state }) => state === "built");
-  if (pairs.every(isBlank)) throw noFluxObjects(workspace.options.paths?.join(", ") || root);
+  requireFluxObjects(
+    workspace,
+    pairs.map((pair) => pair.head),
+  );
   const plans = await Promise.all(
     pairs.map((pair) => planCluster(workspace, pair, { everything, baseCommit: base?.commit })),
   );

@@ -79,7 +79,7 @@ function withoutPlaceholders(name: string): string {
   return name.replace(/\$\{(\w*)[^}]*\}/g, (_, variable: string) => variable.toLowerCase().replaceAll("_", "-"));
 }
 
-function postRendersHooks({ cluster, spec }: Release): boolean {
+export function postRendersHooks({ cluster, spec }: Release): boolean {
   const strategy = stringAt(spec, "postRenderStrategy");
   if (strategy) return strategy !== "nohooks";
   return cluster.behaviours.postRendersHooks && !cluster.install.featureGate("helm-controller", "UseHelm3Defaults");

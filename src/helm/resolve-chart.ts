@@ -9,7 +9,8 @@ import { compareChartVersions, isExactVersion, parseChartVersion, withBuildMetad
 import type { Artifact } from "../sources/artifact.js";
 import { OCI_REF_PRECEDENCE } from "../sources/git-ref.js";
 import { type Chart, ChartError, ChartUnavailable } from "./chart.js";
-import { chartInputs, openChart, packageChart, publishedChart } from "./package-chart.js";
+import { openChart } from "./load-chart.js";
+import { chartInputs, packageChart, publishedChart } from "./package-chart.js";
 import { type ChartRequest, isChartInSource, type Release } from "./release.js";
 
 /** What is known of the chart that a release asks for. */

@@ -67,6 +67,8 @@ export function mergeSpec(file: JsonObject, spec: JsonObject, behaviours: MergeB
   }
   if (listAt(spec, "images").length > 0)
     merged.images = mergeImages(listAt(file, "images"), listAt(spec, "images"), behaviours);
+  // Flux does this to keep kustomize from refusing an empty file, and it shows on what such a file generates.
+  if (listAt(file, "resources").length === 0) merged.buildMetadata = ["originAnnotations"];
   if (listAt(spec, "buildMetadata").length > 0) merged.buildMetadata = listAt(spec, "buildMetadata");
   return merged;
 }

@@ -229,6 +229,19 @@ describe("choosing", () => {
     });
   });
 
+  test("a root that is pointed at nothing fails to build", async () => {
+    const repository = createRepository(fleet()).replace(
+      "clusters/production/flux-system/gotk-sync.yaml",
+      "./clusters/production",
+      "./clusters/live",
+    );
+    const report = await repository.check();
+    expect([findingsOf(report), report.objects]).toEqual([
+      ["build-failed clusters/production/flux-system/gotk-sync.yaml:19"],
+      [],
+    ]);
+  });
+
   test("a cluster that moves is not a new one", async () => {
     const repository = createRepository(fleet());
     repository.git("mv", "clusters/production", "clusters/live");

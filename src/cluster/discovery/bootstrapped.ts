@@ -9,6 +9,7 @@ import { isWrittenKustomization, type Survey, type Written } from "./survey.js";
 
 export type FoundEntry = Omit<Entry, "name">;
 
+const MENTIONS_INSTANCE = /FluxInstance|(^|[ \n{"])instance"?:/;
 const BOOTSTRAP_FILE = /^gotk-(sync|components)\.ya?ml$/;
 
 export function bareEntry(path: string, foundBy: string): FoundEntry {
@@ -126,7 +127,7 @@ async function impliedByInstance(
 
 /** Clusters run by Flux Operator. */
 export async function instanceEntries(survey: Survey, builder: Builder): Promise<FoundEntry[]> {
-  const files = survey.filesWith("sync").filter(([, file]) => /FluxInstance|^\W*instance\W*:/m.test(textOf(file)));
+  const files = survey.filesMatching(MENTIONS_INSTANCE).filter(([, file]) => textOf(file).includes("sync"));
   const entries: FoundEntry[] = [];
   for (const instance of survey.documentsIn(files).flatMap(instancesIn)) {
     const syncPath = stringAt(instance.spec, "sync", "path");

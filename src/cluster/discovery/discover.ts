@@ -5,7 +5,6 @@ import { PrefluxError } from "../../core/errors.js";
 import { stringAt } from "../../core/json.js";
 import { clampPath, resolveInside } from "../../core/paths.js";
 import type { Tree } from "../../git/tree.js";
-import { textOf } from "../../sources/place.js";
 import type { Entry } from "../model.js";
 import type { Workspace } from "../workspace.js";
 import { bareEntry, type FoundEntry, gotkEntries, instanceEntries } from "./bootstrapped.js";
@@ -13,7 +12,8 @@ import { inferredEntries } from "./inferred.js";
 import { declaredKustomizations, selfManagingEntries } from "./self-managing.js";
 import { Survey } from "./survey.js";
 
-const NAMED_LIKE_A_ROOT = /^metadata:\n(?: .*\n)*? +name: ["']?flux-system\b/m;
+const KUSTOMIZE_API = /kustomize\.toolkit\.fluxcd\.io\/v/;
+const NAMED_LIKE_A_ROOT = /^kind: Kustomization\nmetadata:\n(?: .*\n)*? +name: ["']?flux-system\b/m;
 
 /** The clusters of one side, sorted by name: those that `--path` gives, or else the configured and discovered ones. */
 export async function discoverEntries(workspace: Workspace, tree: Tree): Promise<Entry[]> {
@@ -44,20 +44,19 @@ export async function discoverEntries(workspace: Workspace, tree: Tree): Promise
 }
 
 function discovered(survey: Survey, bootstrapped: readonly FoundEntry[], mayInfer: boolean): FoundEntry[] {
-  const files = survey.filesWith("kustomize.toolkit.fluxcd.io");
   // A repository kept as an example inside another is no cluster of it.
   const outermost = bootstrapped.filter(
     ({ sourceRoot, rootSource }) => sourceRoot === "" || rootSource?.kind !== "GitRepository",
   );
   const known = outermost.length > 0 ? outermost : bootstrapped;
   if (known.length > 0) {
-    const roots = files.filter(([path, file]) => !path.includes("gotk-") && NAMED_LIKE_A_ROOT.test(textOf(file)));
+    const roots = survey.filesMatching(NAMED_LIKE_A_ROOT).filter(([path]) => !path.includes("gotk-"));
     const declared = declaredKustomizations(survey, roots).filter(
       ({ body }) => stringAt(body, "metadata", "name") === "flux-system",
     );
     return [...known, ...selfManagingEntries(declared)];
   }
-  const declared = declaredKustomizations(survey, files);
+  const declared = declaredKustomizations(survey, survey.filesMatching(KUSTOMIZE_API));
   const selfManaging = selfManagingEntries(declared);
   return selfManaging.length > 0 || !mayInfer ? selfManaging : inferredEntries(survey, declared);
 }

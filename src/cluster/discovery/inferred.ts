@@ -56,9 +56,7 @@ function groupsOf(parts: readonly Part[], declared: readonly Declared[]): Part[]
 function topParts(survey: Survey, declared: readonly Declared[]): Part[] {
   const { tree } = survey;
   const surveyed = new Set(survey.files.map(([path]) => path));
-  const fluxFiles = new Set(
-    survey.filesWith("fluxcd").flatMap(([path, file]) => (FLUX_API.test(textOf(file)) ? path : [])),
-  );
+  const fluxFiles = new Set(survey.filesMatching(FLUX_API).map(([path]) => path));
   const fileOf = (directory: string): string => kustomizationFilesIn(tree, directory)[0] ?? "";
   const directories = [...directoriesWith(tree, "", KUSTOMIZATION_FILE_NAMES)].filter(
     (directory) => surveyed.has(fileOf(directory)) || baseName(fileOf(directory)) === "Kustomization",

@@ -1,14 +1,12 @@
 import { remember } from "../../core/collections.js";
 import { isObject, type Json, type JsonObject, listAt, stringAt } from "../../core/json.js";
 import { isYamlPath } from "../../core/paths.js";
-import { contentOf, type Tree, type TreeFile } from "../../git/tree.js";
+import type { Tree, TreeFile } from "../../git/tree.js";
 import { collectInputs } from "../../kustomize/inputs.js";
-import { isOversized } from "../../kustomize/problem.js";
 import { directoriesWith, outermostAround } from "../../kustomize/scan.js";
 import { Artifact } from "../../sources/artifact.js";
 import { documentsOf, type Place, placeOfField, textOf } from "../../sources/place.js";
 import { behavioursOf } from "../../versions/behaviours.js";
-import { isUtf16 } from "../../yaml/text.js";
 
 /** A document as it is written in the repository, which may be a whole object or a patch. */
 export interface Written {
@@ -16,6 +14,9 @@ export interface Written {
   readonly body: JsonObject;
   placeOf(...field: (string | number)[]): Place;
 }
+
+/** By content, since both sides of a change have mostly the same files. */
+const matches = new WeakMap<RegExp, Map<string, boolean>>();
 
 /** A first look at a tree's YAML files, before anything is built. Charts and excluded paths are left out. */
 export class Survey {
@@ -34,13 +35,9 @@ export class Survey {
     this.files = tree.entries(paths).filter(([, file]) => file.type === "file");
   }
 
-  /** The files that hold `marker`, found without decoding the others. */
-  filesWith(marker: string): [string, TreeFile][] {
-    return this.files.filter(([, file]) => {
-      if (isOversized(file)) return false;
-      const content = contentOf(file);
-      return isUtf16(content) ? textOf(file).includes(marker) : content.includes(marker);
-    });
+  filesMatching(pattern: RegExp): [string, TreeFile][] {
+    const known = remember(matches, pattern, () => new Map<string, boolean>());
+    return this.files.filter(([, file]) => remember(known, file.id, () => pattern.test(textOf(file))));
   }
 
   documentsIn(files: readonly [string, TreeFile][]): Written[] {
@@ -62,13 +59,9 @@ export class Survey {
   closureOf(directory: string, components: readonly string[] = []): ReadonlySet<string> {
     return remember(this.closures, [directory, ...components].join("\0"), () => {
       const spec = { path: directory, components: [...components] };
-      const request = { artifact: this.artifact(), spec, behaviours: behavioursOf(null) };
+      const request = { artifact: Artifact.archive(this.tree), spec, behaviours: behavioursOf(null) };
       return new Set(this.tree.isDirectory(directory) ? collectInputs(request).files.keys() : []);
     });
-  }
-
-  private artifact(): Artifact {
-    return Artifact.archive(this.tree);
   }
 }
 

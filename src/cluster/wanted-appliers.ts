@@ -1,0 +1,99 @@
+import { type JsonObject, objectAt, stringAt } from "../core/json.js";
+import { isFluxKustomization } from "../core/kube-object.js";
+import { clampPath, relativePath } from "../core/paths.js";
+import type { BuildRequest } from "../kustomize/inputs.js";
+import { repositoryIdentity } from "../sources/git-url.js";
+import { destinationOf } from "./kustomization.js";
+import { type AppliedObject, type Applier, type Entry, isBuilt, isUnknownText, type ObjectRef } from "./model.js";
+import { objectKey, refFrom } from "./object-index.js";
+
+/** An applier that the objects found so far call for. */
+export interface Wanted extends ObjectRef {
+  readonly id: string;
+  readonly manifest: AppliedObject | undefined;
+  readonly spec: JsonObject;
+  readonly parentId: string | undefined;
+  readonly depth: number;
+  readonly scan?: BuildRequest["scan"];
+}
+
+/** The root has the same id on both sides, whatever it is called and whether or not it is in Git. */
+const ROOT_ID = "root";
+const ROOT = { id: ROOT_ID, kind: "Kustomization", target: "", manifest: undefined, parentId: undefined, depth: 0 };
+
+function isApplierManifest(object: AppliedObject): boolean {
+  return isFluxKustomization(object) || (object.kind === "ResourceSet" && object.group === "fluxcd.controlplane.io");
+}
+
+function inferredName(directory: string): string {
+  return `(inferred for ${directory || "the root"})`;
+}
+
+/** Works out, from the builds so far, which appliers a cluster has. */
+export class WantedAppliers {
+  private readonly entry: Entry;
+  private readonly remoteUrls: readonly string[];
+  /** The root keeps the spec that it last gave itself, also if that spec breaks its build. */
+  private rootManifest: AppliedObject | undefined;
+
+  constructor(entry: Entry, remoteUrls: readonly string[]) {
+    this.entry = entry;
+    this.remoteUrls = remoteUrls;
+  }
+
+  /** The roots, and breadth first whatever their latest builds define. */
+  given(built: ReadonlyMap<string, Applier>, only: ReadonlySet<string> | undefined): Wanted[] {
+    const wanted = this.roots();
+    const seen = new Set<string>();
+    let hasRoot = false;
+    for (const parent of wanted) {
+      const applier = built.get(parent.id);
+      for (const manifest of applier?.objects ?? []) {
+        if (!isApplierManifest(manifest) || seen.has(manifest.key)) continue;
+        seen.add(manifest.key);
+        if (!hasRoot && this.isRoot(manifest, built)) {
+          hasRoot = true;
+          // What a failed build left running is the base's spec, not this side's.
+          if (applier && isBuilt(applier)) this.rootManifest = manifest;
+        } else if (only?.has(manifest.key) ?? true) wanted.push(wantedFor(manifest, parent));
+      }
+    }
+    return hasRoot ? [...this.roots(), ...wanted.slice(1)] : wanted;
+  }
+
+  private roots(): Wanted[] {
+    const { parts, root, path, declaredAt } = this.entry;
+    if (parts) {
+      return parts.map(({ directory, files }) => {
+        const sharesDirectory = parts.some((other) => other.directory === directory && other.files !== files);
+        const id = `${ROOT_ID}:${sharesDirectory ? files : directory}`;
+        return { ...ROOT, id, namespace: null, name: inferredName(directory), spec: { path: directory }, scan: files };
+      });
+    }
+    if (this.rootManifest) return [{ ...wantedFor(this.rootManifest, undefined), id: ROOT_ID }];
+    const name = root.name ?? inferredName(path);
+    return [{ ...ROOT, namespace: root.namespace, name, spec: root.spec, scan: declaredAt ? undefined : "lenient" }];
+  }
+
+  private isRoot(manifest: AppliedObject, built: ReadonlyMap<string, Applier>): boolean {
+    const { parts, root, path, sourceRoot } = this.entry;
+    const spec = objectAt(manifest.body, "spec") ?? {};
+    if (parts || !isFluxKustomization(manifest) || destinationOf(manifest, spec) !== "") return false;
+    if (root.name !== undefined) {
+      return manifest.name === root.name && (root.namespace ?? manifest.namespace) === manifest.namespace;
+    }
+    if (clampPath(stringAt(spec, "path") ?? "") !== clampPath(relativePath(sourceRoot, path))) return false;
+    // Another repository may have a directory of the same name.
+    const sourceKey = objectKey(refFrom(manifest, spec.sourceRef));
+    const source = [...built.values()].flatMap(({ objects }) => objects).find(({ key }) => key === sourceKey);
+    const url = stringAt(source?.body, "spec", "url");
+    if (!source || !url || isUnknownText(source, url) || manifest.name === "flux-system") return true;
+    return this.remoteUrls.map(repositoryIdentity).includes(repositoryIdentity(url));
+  }
+}
+
+function wantedFor(manifest: AppliedObject, parent: Wanted | undefined): Wanted {
+  const { key: id, kind, namespace, name, target, body } = manifest;
+  const spec = objectAt(body, "spec") ?? {};
+  return { id, kind, namespace, name, target, manifest, spec, parentId: parent?.id, depth: (parent?.depth ?? -1) + 1 };
+}

@@ -1,0 +1,38 @@
+import { remember } from "../core/collections.js";
+import { sameJson } from "../core/json.js";
+import { isWithin } from "../core/paths.js";
+import { changedPaths, type Tree } from "../git/tree.js";
+import { type BuildInputs, type BuildRequest, collectInputs } from "./inputs.js";
+import { dependsOnFluxVersion } from "./merge-spec.js";
+
+const differences = new WeakMap<Tree, Map<Tree, string[]>>();
+
+/** Past this many, looking through the changes for each build costs more than it saves. */
+const MOST_CHANGES = 200;
+
+/** Whether following the references again would lead to the same files, with the same content. */
+function stillHolds(
+  { request: old, layers, files, remotes, problems, obstacles }: BuildInputs,
+  request: BuildRequest,
+): boolean {
+  const isPlain =
+    remotes.length + problems.length + obstacles.length === 0 && !request.spec.ignoreMissingComponents && !request.scan;
+  if (!isPlain || old.scan || !sameJson(old.spec, request.spec)) return false;
+  if (old.behaviours !== request.behaviours && dependsOnFluxVersion(request.spec)) return false;
+  const [before, after] = [old.artifact.tree, request.artifact.tree];
+  const changed = remember(
+    remember(differences, after, () => new Map()),
+    before,
+    () => changedPaths(before, after),
+  );
+  // A file that comes or goes can change what a scan finds, or be a second kustomization file.
+  const bears = (path: string): boolean =>
+    files.has(path) ||
+    (before.files.has(path) !== after.files.has(path) && layers.some(({ directory }) => isWithin(path, directory)));
+  return changed.length <= MOST_CHANGES && !changed.some(bears);
+}
+
+/** The inputs of a build, taken from `earlier`, those on the other side of the change, if the change passes them by. */
+export function collectOrReuseInputs(request: BuildRequest, earlier: BuildInputs | undefined): BuildInputs {
+  return earlier && stillHolds(earlier, request) ? { ...earlier, request } : collectInputs(request);
+}
