@@ -8,7 +8,7 @@ import { lazy, remember, unique } from "../core/collections.js";
 import { groupSightings, type Sighting } from "../findings/merge.js";
 import { isAccepted } from "../findings/waivers.js";
 import type { Disk } from "../fix/disk.js";
-import type { Bench } from "../fix/repair-all.js";
+import type { Bench } from "../fix/prove.js";
 import { trailersBetween } from "../git/history.js";
 import type { Tree } from "../git/tree.js";
 import { assembleReport } from "./assemble-report.js";

@@ -39,6 +39,13 @@ export interface Refusal {
   readonly reason: string;
 }
 
+/** Why edited files fail their proof. */
+export interface Objection {
+  readonly reason: string;
+  /** What it is about, such as `HelmRelease apps/web`: a hint at which edits to suspect. */
+  readonly subjects: readonly string[];
+}
+
 export function isRefusal<Made extends object>(planned: Made | Refusal): planned is Refusal {
   return "reason" in planned;
 }

@@ -1,9 +1,10 @@
 import { type AppliedObject, type Applier, type Cluster, isUnknownText, lineageOf } from "../../cluster/model.js";
-import { unique } from "../../core/collections.js";
+import { uniqueBy } from "../../core/collections.js";
 import { differingPaths, formatPath, isObject, type Json, listAt } from "../../core/json.js";
 import { describeObject, splitApiVersion } from "../../core/kube-object.js";
 import type { ApiProblem } from "../../versions/api.js";
 import { readableDocuments } from "../../yaml/parse.js";
+import type { Objection } from "../attempt.js";
 import { isFluxApiVersion, OPAQUE_KEYS, SELECTOR_KEYS } from "./mentions.js";
 import type { Instance } from "./usage.js";
 
@@ -84,40 +85,49 @@ function targetVersionsOf({ spec }: Applier): string {
   return [...patches.matchAll(/(?<!api)version\W+(v\w+)/gi)].map(([, version]) => version).join();
 }
 
-async function applierDifference(id: string, sides: Sides): Promise<string | undefined> {
-  const [old, now] = [sides.before.appliers.get(id), sides.after.appliers.get(id)];
-  const name = `${describeObject(now ?? old ?? { kind: "", namespace: null, name: id })} in ${sides.after.entry.name}`;
-  if (now?.state === "failed" && old?.state !== "failed") return `${name} would no longer build`;
-  if (regainsPatches(id, sides)) return undefined;
+function buildDifference(old: Applier | undefined, now: Applier | undefined, name: string): string | undefined {
   if (!old || !now || old.state !== now.state) return `it would change whether ${name} is built`;
   if (now.state !== "built" && targetVersionsOf(old) !== targetVersionsOf(now))
     return `it would change what the patches of ${name} aim at, and that cannot be built in full here`;
-  const earlier = new Map(old.objects.map((object) => [object.key, object]));
-  if (old.objects.length !== now.objects.length) return `it would change which objects ${name} applies`;
-  for (const object of now.objects) {
-    const counterpart = earlier.get(object.key);
-    const difference = counterpart
-      ? await objectDifference(counterpart, object, sides)
-      : `it would change which objects ${name} applies`;
-    if (difference) return difference;
-  }
-  return undefined;
+  const keysOf = ({ objects }: Applier): string =>
+    objects
+      .map(({ key }) => key)
+      .sort()
+      .join();
+  return keysOf(old) === keysOf(now) ? undefined : `it would change which objects ${name} applies`;
 }
 
-/** The first thing, other than the migration itself, in which the rebuilt clusters differ. */
-export async function otherDifference(
+async function applierObjections(applier: Applier, sides: Sides): Promise<Objection[]> {
+  const [old, now] = [sides.before.appliers.get(applier.id), sides.after.appliers.get(applier.id)];
+  const name = `${describeObject(applier)} in ${sides.after.entry.name}`;
+  const subjects = [applier, ...applier.objects].map(describeObject);
+  if (now?.state === "failed" && old?.state !== "failed")
+    return [{ reason: `${name} would no longer build`, subjects }];
+  if (regainsPatches(applier.id, sides)) return [];
+  const ofBuild = buildDifference(old, now, name);
+  if (ofBuild) return [{ reason: ofBuild, subjects }];
+  const earlier = new Map(old?.objects.map((object) => [object.key, object]));
+  const objections: Objection[] = [];
+  for (const object of now?.objects ?? []) {
+    const reason = await objectDifference(earlier.get(object.key) ?? object, object, sides);
+    if (reason) objections.push({ reason, subjects: [describeObject(object)] });
+  }
+  return objections;
+}
+
+/** Everything, other than the migration itself, in which the rebuilt clusters differ. */
+export async function otherDifferences(
   before: readonly Cluster[],
   after: readonly Cluster[],
   instances: readonly Instance[],
-): Promise<string | undefined> {
+): Promise<Objection[]> {
+  const objections: Objection[] = [];
   for (const old of before) {
     const now = after.find(({ entry }) => entry.path === old.entry.path);
-    if (!now) return `the cluster ${old.entry.name} would no longer be found`;
+    if (!now) return [{ reason: `the cluster ${old.entry.name} would no longer be found`, subjects: [] }];
     const moved = new Set(instances.flatMap(({ cluster, object }) => (cluster === old ? [object.key] : [])));
-    for (const id of unique([...old.appliers.keys(), ...now.appliers.keys()])) {
-      const difference = await applierDifference(id, { before: old, after: now, moved });
-      if (difference) return difference;
-    }
+    for (const applier of uniqueBy([...old.appliers.values(), ...now.appliers.values()], ({ id }) => id))
+      objections.push(...(await applierObjections(applier, { before: old, after: now, moved })));
   }
-  return undefined;
+  return objections;
 }
