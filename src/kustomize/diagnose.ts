@@ -1,25 +1,33 @@
-import { isObject, type Json, listAt, stringAt, valueAt } from "../core/json.js";
-import { baseName, isYamlPath } from "../core/paths.js";
+import { isObject, type Json, leavesOf, stringAt, valueAt } from "../core/json.js";
+import { isYamlPath } from "../core/paths.js";
 import { contentOf, type TreeFile } from "../git/tree.js";
-import { documentsOf, type Place, placeInFile, placeOfField, startOf, textOf } from "../sources/place.js";
-import type { YamlDocument } from "../yaml/document.js";
+import { documentsOf, placeOfField, startOf, textOf } from "../sources/place.js";
 import { orYamlError, parseDocuments } from "../yaml/parse.js";
+import { resolvePlainScalar } from "../yaml/scalars.js";
 import { isUtf16, YamlError } from "../yaml/text.js";
+import { filesOf } from "./errors/blame.js";
+import { explainError } from "./errors/explain.js";
 import { type BuildInputs, placeInLayer } from "./inputs.js";
-import { documentsOfPatch, type Patch, patchesOf } from "./patches.js";
-import { type BuildProblem, isOversized, limitExceededBy, oversizedProblem, yamlProblem } from "./problem.js";
-
-function filesOf(inputs: BuildInputs, ...roles: string[]): [string, TreeFile][] {
-  const paths = [...inputs.files].flatMap(([path, role]) => (roles.length === 0 || roles.includes(role) ? [path] : []));
-  return inputs.request.artifact.tree.entries(paths);
-}
+import { patchesOf } from "./patches.js";
+import {
+  type BuildProblem,
+  isOversized,
+  limitExceededBy,
+  mayHaveAliases,
+  oversizedProblem,
+  yamlProblem,
+} from "./problem.js";
 
 /** What must not reach kustomize: files past a limit, and UTF-16, of which it silently reads only one document. */
 export function refusals(inputs: BuildInputs): BuildProblem[] {
   const inFiles = filesOf(inputs).flatMap(([path, file]): BuildProblem | never[] => {
     if (isOversized(file)) return oversizedProblem(path, file);
     const isData = inputs.files.get(path) === "data";
-    if (isData && !isYamlPath(path)) return [];
+    if (isData && !isYamlPath(path)) {
+      // Kustomize parses replacements and the like whatever their name, but a generator's file may be anything.
+      const excess = mayHaveAliases(textOf(file)) ? limitExceededBy(contentOf(file)) : undefined;
+      return excess?.message.includes("aliases") ? yamlProblem(path, file, excess) : [];
+    }
     if (!isData && isUtf16(contentOf(file))) {
       const cause = `${file.repoPath ?? path} is saved as UTF-16, of which Flux reads the first document at most`;
       return { rule: "yaml-invalid", cause, help: "save it as UTF-8", places: [startOf(file)] };
@@ -42,12 +50,12 @@ export function diagnose(inputs: BuildInputs, error: string): BuildProblem[] {
   const inFiles = [
     ...filesOf(inputs, "resource", "patch", "plugin").flatMap(([path, file]) => syntaxProblem(path, file) ?? []),
     ...filesOf(inputs, "resource").flatMap(([path, file]) => nonObjectProblem(path, file) ?? []),
+    ...(error.includes("unsupported type") ? filesOf(inputs, "resource", "patch") : []).flatMap(typedKeyProblems),
   ];
   // Our reader is stricter here and there, so its word counts only when kustomize also stumbled over a file.
   if (inFiles.length > 0 && /yaml|unmarshal|missing (kind|metadata|Resource)|unable to parse|invalid|json/i.test(error))
     return inFiles;
-  const cause = lastCause(error);
-  return [{ rule: "build-failed", cause, ...blame(inputs, error, cause) }];
+  return [{ rule: "build-failed", ...explainError(inputs, error) }];
 }
 
 function syntaxProblem(path: string, file: TreeFile): BuildProblem | undefined {
@@ -79,71 +87,20 @@ function nonObjectProblem(path: string, file: TreeFile): BuildProblem | undefine
   };
 }
 
-/** Kustomize wraps the cause once for each directory on the way to it, and may quote whole objects. */
-function lastCause(error: string): string {
-  const cause = error
-    .split("\n")
-    .filter((line) => !line.startsWith("# Warning"))
-    .join(" ")
-    .replace(/^(Error|error): /, "")
-    .replace(/^.*(accumulating (resources|components|directory)[^:]*: |recursed (merging|accumulation) [^:]*: )/, "")
-    .replace(/(from|in) \[patch: ".*"\]/, "$1 an inline patch")
-    .replace(/(patch|json|object|content|literal sources?)[:= ]+[[{"].*/is, "$1 …")
-    .replace(/map\[.*|\{".*/s, "…")
-    .trim();
-  return cause.length > 300 ? `${cause.slice(0, 300)}…` : cause;
-}
-
-/** `Deployment.v1.apps/web.shop` */
-const RESOURCE_ID = /([A-Z]\w*)\.[^\s/]+\/([^\s:]+)\.[^\s.:]+/;
-
-function blame(inputs: BuildInputs, error: string, cause: string): Pick<BuildProblem, "help" | "places" | "specPath"> {
-  const [, kind, name] = RESOURCE_ID.exec(cause) ?? [];
-  const isNamed = ({ value }: YamlDocument): boolean =>
-    stringAt(value, "kind") === kind && stringAt(value, "metadata", "name") === name;
-  if (/already registered id|ID conflict/.test(cause)) {
-    const places = filesOf(inputs, "resource").flatMap(([, file]): Place[] =>
-      documentsOf(file, "kustomize")
-        .filter(isNamed)
-        .map((document) => placeOfField(file, document.field(["metadata", "name"]))),
-    );
-    return {
-      help: "each object may be listed once: remove or rename one of the two",
-      places: places.reverse(),
-      specPath: ["path"],
-    };
+/** The first key that kustomize takes for a number or a boolean, such as an unquoted port. */
+function typedKeyProblems([path, file]: [string, TreeFile]): BuildProblem[] {
+  for (const document of documentsOf(file, "kustomize")) {
+    for (const [steps] of leavesOf(document.value)) {
+      for (const [index, key] of steps.entries()) {
+        if (typeof key === "number" || typeof resolvePlainScalar(key, "kustomize") === "string") continue;
+        const field = document.field(steps.slice(0, index + 1));
+        if (field.keyWidth !== key.length) continue;
+        const cause = `the key ${key} in ${file.repoPath ?? path} is not a string`;
+        return [
+          { rule: "build-failed", cause, help: `quote it: "${key}"`, places: [placeOfField(file, field, "key")] },
+        ];
+      }
+    }
   }
-  const pointer = /(?:missing (?:path|key)|nonexistent key|is missing path): "?([^\s:"]+)/.exec(cause)?.[1];
-  const isAtFault = (patch: Patch): boolean =>
-    documentsOfPatch(patch).some((document) =>
-      pointer
-        ? listAt(document.value).some((operation) => stringAt(operation, "path")?.endsWith(pointer))
-        : kind !== undefined && !patch.target && isNamed(document),
-    ) ||
-    (/unable to parse/.test(cause) && documentsOfPatch(patch).length === 0);
-  const patch = patchesOf(inputs).findLast(isAtFault);
-  if (patch) {
-    const entry = placeInLayer(patch.layer, patch.path);
-    const help = pointer
-      ? "the patch names a field that its target lacks: correct the path"
-      : "correct the patch, or the object that it is aimed at";
-    return { ...entry, help, places: [...(patch.file ? [startOf(patch.file)] : []), ...entry.places] };
-  }
-  const help = /enable-helm/.test(cause)
-    ? "Flux does not run helmCharts: use a HelmRelease"
-    : "run `kustomize build --load-restrictor LoadRestrictionsNone` on the directory to see the whole error";
-  const named = filesOf(inputs, "resource", "patch", "data").find(([path]) => cause.includes(baseName(path)));
-  const field = /unknown field "(\w+)"|Kustomization\.(\w+)|(helmCharts|apiVersion)/
-    .exec(cause)
-    ?.slice(1)
-    .find(Boolean);
-  const layer =
-    inputs.layers.find(({ written, isTop }) => field && !isTop && field in written) ??
-    inputs.layers.find(({ directory }) => directory !== "" && error.includes(`${directory}'`)) ??
-    inputs.layers.at(-1);
-  const places = [
-    ...(named ? [startOf(named[1])] : []),
-    ...(layer?.file ? [placeInFile(layer.file, field ? [field] : [], "key")] : []),
-  ];
-  return { help, places, specPath: places.length > 0 ? undefined : ["path"] };
+  return [];
 }

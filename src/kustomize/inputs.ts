@@ -1,12 +1,12 @@
-import { type FieldPath, type Json, type JsonObject, listAt, stringAt, stringsAt } from "../core/json.js";
+import { type FieldPath, type JsonObject, leavesOf, listAt, stringAt, stringsAt } from "../core/json.js";
 import { LIMITS } from "../core/limits.js";
 import { childPath, clampPath, relativePath, resolveInside } from "../core/paths.js";
 import type { Tree, TreeFile } from "../git/tree.js";
 import { isRemoteResource } from "../remote/kustomize-url.js";
 import type { Artifact } from "../sources/artifact.js";
-import { documentsOf, type Place, placeInFile, startOf, textOf } from "../sources/place.js";
-import { readableDocuments } from "../yaml/parse.js";
-import { splitDocuments, YamlError } from "../yaml/text.js";
+import { type Place, placeInFile, startOf, textOf } from "../sources/place.js";
+import { orYamlError, parseDocuments } from "../yaml/parse.js";
+import { YamlError } from "../yaml/text.js";
 import {
   decodeLeniently,
   isInlineYaml,
@@ -14,11 +14,10 @@ import {
   pluginReferencesOf,
   type Reference,
   readKustomizationFile,
-  readPluginConfig,
   referencesOf,
 } from "./kustomization-file.js";
 import { type MergeBehaviours, mergeSpec } from "./merge-spec.js";
-import { type BuildProblem, isOversized, oversizedProblem, yamlProblem } from "./problem.js";
+import { type BuildProblem, isOversized, limitExceededBy, oversizedProblem, yamlProblem } from "./problem.js";
 import { scanDirectory } from "./scan.js";
 
 export interface BuildRequest {
@@ -84,6 +83,8 @@ export function placeInLayer(layer: Layer, path: FieldPath): Pick<BuildProblem, 
     return { places: [], specPath: [String(field), index - own, ...rest] };
   return layer.file ? { places: [placeInFile(layer.file, path)] } : { places: [], specPath: ["path"] };
 }
+
+const MERGE_KEY = /<<["']?\s*:/;
 
 class InputWalk {
   private readonly inputs: BuildInputs;
@@ -158,11 +159,14 @@ class InputWalk {
   private follow(layer: Layer, reference: Reference, writtenAt: FieldPath = reference.path): void {
     const { entry, role } = reference;
     const at = (): ReturnType<typeof placeInLayer> => placeInLayer(layer, writtenAt);
+    let path = resolveEntry(layer.directory, entry);
     if (isInlineYaml(reference)) {
-      if (role === "plugin") this.followPlugins(layer, readableDocuments(entry, "kustomize"), writtenAt);
+      // What kustomize cannot read as objects, it goes on to open as a path or URL.
+      if (path === undefined || isRemoteResource(entry))
+        this.inputs.obstacles.push(`an inline entry of ${layer.path} could be taken for a path outside the repository`);
+      else if (role === "plugin") this.followPlugins(layer, entry, `an inline plugin of ${layer.path}`, writtenAt);
       return;
     }
-    let path = resolveInside(layer.directory, entry.replaceAll("\\", "/"));
     // Kustomize tries an entry as a local file first, unless it is a URL, and as a remote base before a directory.
     if (isRemoteResource(entry) && (entry.includes("://") || path === undefined || !this.tree.isFile(path))) {
       this.inputs.remotes.push({ ...reference, layer });
@@ -217,31 +221,37 @@ class InputWalk {
   }
 
   /** A patch could rewrite the paths in a plugin's configuration, so only plain lists of them are followed. */
-  private followPluginDirectory(layer: Layer, plugins: Layer, writtenAt: FieldPath): void {
+  private followPluginDirectory(layer: Layer, top: Layer, writtenAt: FieldPath): void {
     const harmless = ["apiVersion", "kind", "resources", "namespace", "namePrefix", "nameSuffix"];
-    if (Object.keys(plugins.content).some((key) => !harmless.includes(key))) {
-      this.inputs.obstacles.push(`${plugins.path} transforms the configuration of kustomize plugins`);
+    const layers = new Set([top]);
+    for (const plugins of layers) {
+      if (Object.keys(plugins.content).some((key) => !harmless.includes(key)))
+        this.inputs.obstacles.push(`${plugins.path} transforms the configuration of kustomize plugins`);
+      this.followPluginFiles(layer, plugins.manifests, writtenAt);
+      for (const child of plugins.children) layers.add(child);
     }
-    this.followPluginFiles(layer, plugins.manifests, writtenAt);
-    for (const child of plugins.children) this.followPluginDirectory(layer, child, writtenAt);
   }
 
   private followPluginFiles(layer: Layer, paths: readonly string[], writtenAt: FieldPath): void {
     for (const [path, file] of this.tree.entries(paths)) {
-      const documents = documentsOf(file, "kustomize");
-      if (documents.length !== documentCount(file))
-        this.inputs.obstacles.push(`preflux cannot read the plugin file ${path}`);
-      this.followPlugins(layer, documents, writtenAt);
+      if (isOversized(file)) this.inputs.problems.push(oversizedProblem(path, file));
+      else this.followPlugins(layer, textOf(file), `the plugin file ${path}`, writtenAt);
     }
   }
 
-  private followPlugins(layer: Layer, documents: readonly { value: Json }[], writtenAt: FieldPath): void {
-    const configs = documents.flatMap(({ value }) =>
-      Array.isArray(value) ? value : [value, ...listAt(value, "items")],
-    );
-    if (configs.length === 0) this.inputs.obstacles.push(`preflux cannot read a plugin in ${layer.path}`);
-    for (const reference of configs.map(readPluginConfig).flatMap(pluginReferencesOf))
-      this.follow(layer, reference, writtenAt);
+  private followPlugins(layer: Layer, text: string, subject: string, writtenAt: FieldPath): void {
+    const configs = orYamlError(() => parseDocuments(text, "kustomize").map(({ value }) => value));
+    // Kustomize reads a configuration twice over, so there is no telling which of two merged paths it takes.
+    if (configs instanceof YamlError || MERGE_KEY.test(text + JSON.stringify(configs))) {
+      const why = configs instanceof YamlError ? configs.message : "it has a merge key";
+      this.inputs.obstacles.push(`preflux cannot tell which files ${subject} reads: ${why}`);
+      return;
+    }
+    for (const [, value] of leavesOf(configs)) {
+      const excess = typeof value === "string" ? limitExceededBy(value) : undefined;
+      if (excess) this.fail(`${subject} was refused: ${excess.message}`, "simplify it", placeInLayer(layer, writtenAt));
+    }
+    for (const reference of pluginReferencesOf(configs)) this.follow(layer, reference, writtenAt);
   }
 
   private reportAbsent(path: string, lead: string, at: { places: readonly Place[]; specPath?: FieldPath }): void {
@@ -259,6 +269,9 @@ class InputWalk {
   }
 }
 
-function documentCount(file: TreeFile): number {
-  return splitDocuments(textOf(file)).length;
+/** Undefined if the entry leaves the root on any platform: only Windows takes a backslash for a separator. */
+function resolveEntry(directory: string, entry: string): string | undefined {
+  const onWindows = entry.replaceAll("\\", "/");
+  if (/^[a-z]:\//i.test(onWindows) || resolveInside(directory, onWindows) === undefined) return undefined;
+  return resolveInside(directory, entry);
 }

@@ -1,5 +1,5 @@
 import { remember } from "../core/collections.js";
-import { type FieldPath, isObject, type Json, type JsonObject } from "../core/json.js";
+import { type FieldPath, isObject, type Json, type JsonObject, listAt } from "../core/json.js";
 import { childPath } from "../core/paths.js";
 import { contentOf, type Tree, type TreeFile } from "../git/tree.js";
 import { orYamlError, parseYaml } from "../yaml/parse.js";
@@ -72,18 +72,11 @@ const KUSTOMIZATION: Shape = {
   helmChartInflationGenerator: "any",
 };
 
-/** The configuration of a built-in plugin, as far as it can name files. */
-const PLUGIN: Shape = {
-  ...GENERATOR,
-  ...PATCH,
-  ...texts("kind", "targetFilePath"),
-  paths: ["text"],
-  replacements: [{ path: "text" }],
-};
+const folded = new Map<string, string>();
 
 /** Go matches the keys of a struct regardless of case. */
 function foldKey(key: string): string {
-  return key.normalize("NFKC").toLowerCase();
+  return remember(folded, key, () => key.normalize("NFKC").toLowerCase());
 }
 
 /** Spells known keys the usual way. A lenient reading also drops unknown keys and turns scalars into text. */
@@ -125,10 +118,6 @@ export function decodeLeniently(content: JsonObject): JsonObject {
   return conform(content, KUSTOMIZATION, true) as JsonObject;
 }
 
-export function readPluginConfig(config: Json): Json {
-  return conform(config, PLUGIN, false);
-}
-
 export type ReferenceRole = "resource" | "component" | "plugin" | "patch" | "data";
 
 /** A path or URL that a kustomization file names. */
@@ -163,10 +152,14 @@ const PLUGIN_REFERENCE_FIELDS = [
   "replacements.*.path",
 ];
 
-function textsAt(value: Json | undefined, steps: readonly string[], path: FieldPath): [FieldPath, string][] {
+/** Every spelling of a key counts: a plugin's file reaches kustomize as it is, and any of them may win there. */
+function textsAt(value: Json, steps: readonly string[], path: FieldPath): [FieldPath, string][] {
   const [step, ...rest] = steps;
   if (step === undefined) return typeof value === "string" && value !== "" ? [[path, value]] : [];
-  if (step !== "*") return isObject(value) ? textsAt(value[step], rest, [...path, step]) : [];
+  if (step !== "*") {
+    const spellings = isObject(value) ? Object.entries(value).filter(([key]) => foldKey(key) === foldKey(step)) : [];
+    return spellings.flatMap(([, item]) => textsAt(item, rest, [...path, step]));
+  }
   return Array.isArray(value) ? value.flatMap((item, index) => textsAt(item, rest, [...path, index])) : [];
 }
 
@@ -187,8 +180,11 @@ export function referencesOf(content: JsonObject): Reference[] {
   );
 }
 
+/** The files that the configuration of a built-in plugin, or a list of them, names. */
 export function pluginReferencesOf(config: Json): Reference[] {
-  return PLUGIN_REFERENCE_FIELDS.flatMap((field) => referencesAt(config, "data", field));
+  if (Array.isArray(config)) return config.flatMap(pluginReferencesOf);
+  const own = PLUGIN_REFERENCE_FIELDS.flatMap((field) => referencesAt(config, "data", field));
+  return [...own, ...listAt(config, "items").flatMap(pluginReferencesOf)];
 }
 
 /** Some lists take YAML in place of a path. */

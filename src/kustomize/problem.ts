@@ -59,15 +59,26 @@ export function mayHaveAliases(text: string): boolean {
   return ANCHOR.test(text) && ALIAS.test(text);
 }
 
-/** Only a document with aliases, very deep indentation or very many brackets needs parsing to be cleared. */
-function needsParsing(text: string): boolean {
-  if (mayHaveAliases(text) || DEEP_INDENTATION.test(text)) return true;
+const BRACKET = /[[\]{}]/g;
+const QUOTED_OR_BRACKET = /"[^"\n]*"|'[^'\n]*'|[[\]{}]/g;
+
+function opensTooMany(text: string, tokens: RegExp): boolean {
   let depth = 0;
-  for (const [bracket] of text.matchAll(/[[\]{}]/g)) {
-    depth = Math.max(0, depth + (bracket === "[" || bracket === "{" ? 1 : -1));
+  for (const [token] of text.matchAll(tokens)) {
+    if (token === "[" || token === "{") depth++;
+    else if (token.length === 1 && depth > 0) depth--;
     if (depth > LIMITS.nesting) return true;
   }
   return false;
+}
+
+/** Only a document with aliases, very deep indentation or very many open brackets needs parsing to be cleared. */
+function needsParsing(text: string): boolean {
+  return (
+    mayHaveAliases(text) ||
+    DEEP_INDENTATION.test(text) ||
+    [BRACKET, QUOTED_OR_BRACKET].some((tokens) => opensTooMany(text, tokens))
+  );
 }
 
 /** Finds YAML that would exhaust kustomize or helm, before either sees it. */
