@@ -75,6 +75,16 @@ function wasCovered(base: Cluster, head: Cluster, { object, isFatal }: Fault): b
   return wasHidden(base, head, object.applierId) && isInCheckout(base, originFileOf(object));
 }
 
+/** One more object from an untouched file whose variable this cluster already leaves blank: an unset switch, say. */
+function isHabitualBlank(base: Cluster, { rule, object, detail, isFatal }: Fault): boolean {
+  if (rule !== "variable-undefined" || isFatal || !object || base.index.get(object.key)) return false;
+  const file = originFileOf(object);
+  const blanksIt = (other: AppliedObject): boolean =>
+    other.uses.some(({ name, outcome }) => name === detail && outcome === "blanked") &&
+    originFileOf(other)?.repoPath === file?.repoPath;
+  return isInCheckout(base, file) && base.index.all.some(blanksIt);
+}
+
 /** What is wrong on each side, looked for only where the sides differ unless `everything` is wanted. */
 export async function findFaults(
   { base, head }: ClusterPair,
@@ -103,6 +113,6 @@ export async function findFaults(
     ...referenceFaults(base, danglingReferences(base, settings)),
     ...cycleFaults(base, () => false),
   ]);
-  const covered = atHead.filter((fault) => wasCovered(base, head, fault));
-  return { examined, head: atHead, base: [...atBase, ...covered], dangling };
+  const old = atHead.filter((fault) => wasCovered(base, head, fault) || isHabitualBlank(base, fault));
+  return { examined, head: atHead, base: [...atBase, ...old], dangling };
 }

@@ -33,6 +33,16 @@ describe("variable-undefined", () => {
     expect(rulesOf(report)).toEqual(["warning variable-undefined"]);
   });
 
+  test("is not brought by one more use of a file in which the cluster already blanks it", async () => {
+    const using = (name) => {
+      const spec = { targetNamespace: name, postBuild: { substitute: { SET: "1" } } };
+      return { [`clusters/production/${name}.yaml`]: yaml(kustomization(name, "./shared", spec)) };
+    };
+    const shared = { "shared/script.yaml": yaml(script("${STANDBY}")) };
+    expect(rulesOf(await review(shared, using("two")))).toEqual(["warning variable-undefined"]);
+    expect(rulesOf(await review({ ...shared, ...using("one") }, using("two")))).toEqual([]);
+  });
+
   const gated = (flux, isOn) => {
     const args = [`--feature-gates=StrictPostBuildSubstitutions=${isOn}`];
     const containers = [{ name: "manager", image: "ghcr.io/fluxcd/kustomize-controller", args }];
