@@ -32,7 +32,8 @@ export interface Config {
 export async function parseConfig(content: Buffer | undefined): Promise<Config> {
   const documents = content ? orYamlError(() => parseDocuments(content, "text")) : [];
   if (documents instanceof YamlError) {
-    throw new PrefluxError(`${CONFIG_FILE}:${documents.line}: ${documents.message}`, "Correct the YAML on that line.");
+    const nextStep = documents.overLimit ? "Simplify the file." : "Correct the YAML on that line.";
+    throw new PrefluxError(`${CONFIG_FILE}:${documents.line}: ${documents.message}`, nextStep);
   }
   const [document, second] = documents.filter(({ value }) => value !== null);
   if (!document) return {};
@@ -78,7 +79,8 @@ function explain(error: ErrorObject | undefined, document: YamlDocument): Preflu
     );
   }
   if (error?.keyword === "pattern") {
-    const form = parent[0] === "external" ? "Kind/namespace/name" : "a version such as 2.6 or v1.30.4";
+    const version = parent.at(-1) === "kubeVersion" ? "1.30 or v1.30.4" : "2.6 or v2.6.4";
+    const form = parent[0] === "external" ? "Kind/namespace/name" : `a version such as ${version}`;
     return fail(parent, `${subject} cannot be ${JSON.stringify(error.data)}`, `Write ${form}.`);
   }
   const shape = { object: "a map", array: "a list" }[String(error?.params.type)] ?? "a single value";

@@ -1,4 +1,5 @@
 import { PrefluxError } from "../core/errors.js";
+import { globCompiler, globExcess } from "../core/glob.js";
 import { nearest } from "../core/nearest.js";
 import { isRuleId, RULE_IDS, type RuleId } from "../core/rule-ids.js";
 import { parseVersion, type Version } from "../versions/version.js";
@@ -66,12 +67,15 @@ export function unknownRule(text: string, usedAs: string): PrefluxError {
 
 async function excluder(patterns: readonly string[]): Promise<(path: string) => boolean> {
   if (patterns.length === 0) return () => false;
-  const { Minimatch } = await import("minimatch");
+  for (const pattern of patterns) {
+    const excess = globExcess(pattern);
+    if (excess) throw new PrefluxError(`${CONFIG_FILE}: the exclude pattern ${pattern} ${excess}`, "Simplify it.");
+  }
   const matchers = patterns
     .map((pattern) => pattern.replace(/^\.?\/|\/$/g, ""))
     .flatMap((pattern) => [pattern, `${pattern}/**`])
-    .map((pattern) => new Minimatch(pattern, { dot: true, nonegate: true, nobrace: pattern.length > 200 }));
-  return (path) => matchers.some((matcher) => matcher.match(path) || matcher.match(`${path}/`));
+    .map(await globCompiler());
+  return (path) => matchers.some((matches) => matches(path) || matches(`${path}/`));
 }
 
 export async function makeSettings(options: CheckOptions, config: Config): Promise<Settings> {

@@ -35,7 +35,7 @@ export function childEnvironment(): Record<string, string | undefined> {
 /** Runs a program without a shell, within limits, and captures its output. Never throws for a failed run. */
 export async function run(command: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
   const { seconds = LIMITS.processSeconds, maxOutputBytes = LIMITS.processOutputBytes } = options;
-  const result = await execa(command, args, {
+  const child = execa(command, args, {
     cwd: options.cwd,
     env: { ...childEnvironment(), ...options.env },
     extendEnv: false,
@@ -43,10 +43,14 @@ export async function run(command: string, args: readonly string[], options: Run
     encoding: "buffer",
     stripFinalNewline: false,
     timeout: seconds * 1000,
-    forceKillAfterDelay: 1000,
+    // Helm catches SIGTERM and goes on rendering, so it would outlive an interrupted preflux.
+    killSignal: "SIGKILL",
     maxBuffer: maxOutputBytes,
     reject: false,
   });
+  // Past the output limit execa only closes the pipe, which a program is free to ignore.
+  for (const stream of [child.stdout, child.stderr]) stream?.once("close", () => stream.readableEnded || child.kill());
+  const result = await child;
   let interruption: string | undefined;
   if (result.timedOut) interruption = `ran longer than the limit of ${seconds} seconds`;
   else if (result.isMaxBuffer) interruption = `printed more than the limit of ${formatBytes(maxOutputBytes)}`;

@@ -1,3 +1,4 @@
+import { globCompiler, globExcess, type PathMatcher } from "../core/glob.js";
 import { isObject, type Json, listAt, stringAt, stringsAt } from "../core/json.js";
 import { baseName, childPath, clampPath, parentOf } from "../core/paths.js";
 import { memoryFile, Tree, type TreeFile } from "../git/tree.js";
@@ -17,10 +18,11 @@ export function splitAlias(reference: string): [alias: string, path: string] {
 
 /** Assembles one entry of an ArtifactGenerator's `artifacts`. Throws `CopyError` for what it cannot reproduce. */
 export async function generateArtifact(artifact: Json, sources: ReadonlyMap<string, Tree>): Promise<Tree> {
-  const { Minimatch } = await import("minimatch");
-  const matcher = (pattern: string): ((path: string) => boolean) => {
-    const compiled = new Minimatch(pattern, { dot: true, nonegate: true, noext: true, nocomment: true });
-    return (path) => compiled.match(path);
+  const compile = await globCompiler();
+  const matcher = (pattern: string): PathMatcher => {
+    const excess = globExcess(pattern);
+    if (excess) throw new CopyError(`its pattern ${pattern} ${excess}`);
+    return compile(pattern);
   };
   const files = new Map<string, TreeFile>();
   for (const step of listAt(artifact, "copy")) {
@@ -45,7 +47,7 @@ export async function generateArtifact(artifact: Json, sources: ReadonlyMap<stri
 type Move = readonly [path: string, target: string, pathInsideCopiedDirectory: string];
 
 /** `dir/**` copies the directory's contents; any other glob keeps the whole path of what it matches. */
-function globMoves(source: Tree, from: string, to: string, matches: (path: string) => boolean): Move[] {
+function globMoves(source: Tree, from: string, to: string, matches: PathMatcher): Move[] {
   const fixed = parentOf(from.slice(0, from.search(GLOB_CHARACTER)));
   const stripped = from === childPath(fixed, "**") && fixed !== "" ? fixed.length + 1 : 0;
   return source

@@ -44,7 +44,11 @@ export function orYamlError<Result>(read: () => Result): Result | YamlError {
 export function readableDocuments(content: Buffer | string, dialect: Dialect): YamlDocument[] {
   const texts = orYamlError(() => documentTexts(content));
   const allowance = new Allowance();
-  return (texts instanceof YamlError ? [] : texts)
-    .map((document) => orYamlError(() => new YamlDocument(document, dialect, allowance)))
-    .filter((document) => document instanceof YamlDocument);
+  const documents: YamlDocument[] = [];
+  for (const text of texts instanceof YamlError ? [] : texts) {
+    const document = orYamlError(() => new YamlDocument(text, dialect, allowance));
+    if (document instanceof YamlDocument) documents.push(document);
+    else if (document.overLimit) break;
+  }
+  return documents;
 }

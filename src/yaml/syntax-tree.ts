@@ -16,17 +16,22 @@ interface Extent {
 /** An alias inside its own anchor never ends. */
 const ENDLESS: Extent = { nodes: Infinity, levels: 0 };
 
-function parse(text: string): { root: unknown; errors: YAMLError[] } {
+/** Undefined for text that is nested so deeply that the parser runs out of stack. */
+function parse(text: string): { root: unknown; errors: YAMLError[] } | undefined {
   // Damaged text may yield an error for each token, and stack traces are most of their cost.
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;
   try {
     const { contents, errors } = parseDocument(text, PARSE_OPTIONS);
+    if (errors.some(({ code }) => code === "RESOURCE_EXHAUSTION")) return undefined;
     // The Go readers take a comment right after a quote or a bracket.
     return {
       root: contents,
       errors: errors.filter(({ message }) => !message.startsWith("Comments must be separated")),
     };
+  } catch (error) {
+    if (error instanceof RangeError) return undefined;
+    throw error;
   } finally {
     Error.stackTraceLimit = stackTraceLimit;
   }
@@ -48,8 +53,9 @@ export class SyntaxTree implements DocumentText {
     this.allowance = allowance;
     this.firstLine = source.firstLine;
     this.text = source.text;
-    const { root, errors } = parse(source.text);
-    if (errors.some(({ code }) => code === "RESOURCE_EXHAUSTION")) throw this.tooDeep(undefined);
+    const parsed = parse(source.text);
+    if (!parsed) throw this.tooDeep(undefined);
+    const { root, errors } = parsed;
     const mayRepair = errors.length > 0 && errors.length <= MOST_ERRORS_TO_REPAIR;
     const reindented = mayRepair ? indentContinuations(source.text) : source.text;
     const repaired = reindented === source.text ? undefined : parse(reindented);

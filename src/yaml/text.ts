@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { LIMITS } from "../core/limits.js";
 
 /** A text that cannot be read as the Go tools would read it. Lines and columns start at 1. */
 export class YamlError extends Error {
@@ -66,6 +67,8 @@ export function splitDocuments(stream: string): DocumentText[] {
   const documents: DocumentText[] = [];
   let [start, firstLine] = [0, 1];
   for (const { index } of stream.matchAll(/(?<=\n)---(?=[ \t\n]|$)/g)) {
+    // Such a stream is refused, but a finding may still look into it.
+    if (documents.length > LIMITS.fileDocuments) break;
     const text = stream.slice(start, index);
     // Leading comments and directives belong to the first document.
     if (start === 0 && !/^[ \t]*[^\s#%]/m.test(text)) continue;

@@ -36,7 +36,7 @@ test.each([
   [
     "a patch is for Secret dbb, which matches no object",
     "apps/kustomization.yaml:9",
-    top("patches:\n  - patch: |\n" + SECRET.replace("db", "dbb").replace(/^/gm, "      ")),
+    top(`patches:\n  - patch: |\n${SECRET.replace("db", "dbb").replace(/^/gm, "      ")}`),
   ],
   [
     "a patch needs /stringData/nope/x, which its target lacks",
@@ -92,7 +92,7 @@ test.each([
     "a patch with a target holds more than one document",
     "apps/p.yaml:1",
     top("patches:\n  - target: {kind: Secret}\n    path: p.yaml\n", {
-      "apps/p.yaml": `${SECRET}---\n` + SECRET.replace("db", "e"),
+      "apps/p.yaml": `${SECRET}---\n${SECRET.replace("db", "e")}`,
     }),
   ],
   [

@@ -1,0 +1,25 @@
+import { afterEach, expect, test, vi } from "vitest";
+import { run } from "../../src/host/process.js";
+
+const node = (script: string, options = {}) => run(process.execPath, ["-e", script], options);
+afterEach(() => vi.unstubAllEnvs());
+
+test("a child that ignores SIGTERM is stopped at the time limit", async () => {
+  const result = await node("process.on('SIGTERM', () => {}); setInterval(() => {}, 1000)", { seconds: 1 });
+  expect(result).toMatchObject({ ok: false, interrupted: true, stderr: expect.stringContaining("limit of 1 seconds") });
+});
+
+test("a child that prints for ever is stopped at the output limit", async () => {
+  const script = "for (;;) try { fs.writeSync(1, 'x'.repeat(9999)) } catch {}";
+  const result = await node(script, { maxOutputBytes: 2 ** 20, seconds: 100 });
+  expect(result).toMatchObject({ ok: false, interrupted: true, stderr: expect.stringContaining("limit of 1 MiB") });
+});
+
+test("a child gets neither tokens nor the variables that aim Git at a hook's repository", async () => {
+  for (const name of ["GITHUB_TOKEN", "INPUT_GITHUB-TOKEN", "GIT_INDEX_FILE", "GIT_DIR", "KEPT"])
+    vi.stubEnv(name, "mark");
+  const { stdout } = await node(
+    "console.log(Object.keys(process.env).filter((name) => process.env[name] === 'mark').join())",
+  );
+  expect(stdout.toString()).toBe("KEPT\n");
+});
