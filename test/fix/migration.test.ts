@@ -117,6 +117,20 @@ patches:
     for (const [name, text] of Object.entries(files("v2"))) expect(repository.read(name)).toBe(text);
   });
 
+  it("follows in a cluster whose patch deletes the object", async () => {
+    const removal = (version) => `${mergePatch(version)}$patch: delete\n`;
+    const repository = createRepository(
+      old({
+        ...cluster("edge", "2.6.4", "./edge"),
+        "edge/remove.yaml": removal("v2beta1"),
+        "edge/kustomization.yaml":
+          "resources: [../apps/web.yaml, ../apps/namespace.yaml]\npatches: [{path: remove.yaml}]\n",
+      }),
+    );
+    expect(reasonsOf(await fixOnce(repository, all))).toEqual([]);
+    expect(repository.read("edge/remove.yaml")).toBe(removal("v2"));
+  });
+
   it("covers List items and JSON", async () => {
     const list = (apiVersion) => {
       const items = ["apps/a", "apps/b"].map((id) => helmRelease(id, { apiVersion }));

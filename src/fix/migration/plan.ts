@@ -198,7 +198,7 @@ class GroupPlanner {
 
   private versionNotes(version: string): string[] {
     return unique(
-      this.group.instances.flatMap(({ cluster: { entry, install, settings }, object }) => {
+      this.group.instances.flatMap(({ cluster: { install, settings }, object }) => {
         const isAhead =
           settings.flux &&
           install.version &&
@@ -207,7 +207,7 @@ class GroupPlanner {
         return [
           ...(isAhead
             ? [
-                `by the repository ${entry.name} runs Flux ${install.version?.text}, which does not serve this version: upgrade it before you merge`,
+                `the repository installs Flux ${install.version?.text}, which does not serve the new version: upgrade it before you merge`,
               ]
             : []),
           ...(/\.Updated\b|\.Changed\.ImageResult\b/.test(template)

@@ -6,7 +6,7 @@ import { manifestOf } from "../../findings/origin.js";
 import type { Tree } from "../../git/tree.js";
 import type { BuildInputs, Layer } from "../../kustomize/inputs.js";
 import { targetSelects } from "../../kustomize/patch-target.js";
-import { manifestsInReach, patchesOf } from "../../kustomize/patches.js";
+import { manifestsInReach, type Patch, patchesOf } from "../../kustomize/patches.js";
 import { textOf } from "../../sources/place.js";
 import { splitDocuments } from "../../yaml/text.js";
 import { type FileRole, isFluxApiVersion, type Mention, mentionsIn } from "./mentions.js";
@@ -91,12 +91,18 @@ export class Usage {
 
   links(): Link[] {
     const byCluster = groupBy(this.instances, ({ cluster }) => cluster);
+    const byFile = groupBy(this.instances, ({ written }) => written?.file);
+    const deletions = new Map<Applier, Instance[]>();
+    const candidatesOf = (reading: Reading): Candidates => {
+      const built = byCluster.get(reading.cluster) ?? [];
+      return { built, deleted: remember(deletions, reading.applier, () => deletedIn(reading, built, byFile)) };
+    };
     return [...this.readings].flatMap(([file, all]) => {
       const text = textOf(this.tree.files.get(file));
       if (!/fluxcd\.|version|valuesFile|patches[SJ]|validation|gitImplementation|accessFrom/.test(text)) return [];
       return [...groupBy(all, ({ role }) => role)].flatMap(([role, readings]) =>
         mentionsIn(text, role).flatMap((mention): Link[] => {
-          const aims = readings.flatMap((reading) => aimsOf(mention, reading, byCluster.get(reading.cluster) ?? []));
+          const aims = readings.flatMap((reading) => aimsOf(mention, reading, candidatesOf(reading)));
           const instances = unique(aims.map(({ instance }) => instance));
           return aims.length > 0
             ? [{ file, mention, instances, isUntargeted: aims.some(({ target }) => !target) }]
@@ -120,15 +126,35 @@ function readingsBy(cluster: Cluster, applier: Applier): Reading[] {
   });
 }
 
+interface Candidates {
+  /** The Flux objects of the cluster. */
+  readonly built: readonly Instance[];
+  /** Those that the build reads and a patch then deletes, as other clusters have them. Patches still aim at them. */
+  readonly deleted: readonly Instance[];
+}
+
+function deletedIn(
+  { applier, inputs }: Reading,
+  built: readonly Instance[],
+  byFile: ReadonlyMap<string | undefined, readonly Instance[]>,
+): Instance[] {
+  const kept = new Set(built.flatMap(({ object, written }) => (object.applierId === applier.id ? [written?.id] : [])));
+  return inputs.request.artifact.tree
+    .entries(inputs.layers.flatMap(({ manifests }) => manifests))
+    .flatMap(([, { repoPath }]) => (repoPath === undefined ? [] : (byFile.get(repoPath) ?? [])))
+    .filter(({ written }) => !kept.has(written?.id));
+}
+
 interface Aim {
   readonly instance: Instance;
   readonly target: JsonObject | undefined;
 }
 
 const reaches = new WeakMap<Layer, Set<string>>();
+const patchLists = new WeakMap<BuildInputs, Patch[]>();
 
 /** Errs towards too many objects: the rebuild shows whether an edit changed something else. */
-function aimsOf(mention: Mention, reading: Reading, instances: readonly Instance[]): Aim[] {
+function aimsOf(mention: Mention, reading: Reading, { built: instances, deleted }: Candidates): Aim[] {
   const { applier, inputs, path } = reading;
   const aims = (candidates: readonly Instance[], target: JsonObject | undefined): Aim[] =>
     candidates.filter((instance) => isAbout(mention, target, instance)).map((instance) => ({ instance, target }));
@@ -136,13 +162,13 @@ function aimsOf(mention: Mention, reading: Reading, instances: readonly Instance
   if (mention.isHandedDown)
     return aims(instances, mention.target).filter(({ instance }) => isHandedTo(instance, mention, applier));
   const inReachOf = (layer: Layer | undefined): Instance[] =>
-    instances.filter(({ object }) => {
-      if (object.applierId !== applier.id) return false;
+    [...instances.filter(({ object }) => object.applierId === applier.id), ...deleted].filter(({ object }) => {
       const origin = "built" in object.provenance && originFileOf(object) && object.provenance.built.origin;
       return !layer || !origin || remember(reaches, layer, () => manifestsInReach(inputs, layer)).has(origin);
     });
   const file = inputs.request.artifact.tree.files.get(path);
-  const entries = reading.role === "patch" ? patchesOf(inputs).filter((patch) => patch.file === file) : [];
+  const patches = reading.role === "patch" ? remember(patchLists, inputs, () => patchesOf(inputs)) : [];
+  const entries = patches.filter((patch) => patch.file === file);
   if (entries.length > 0) return entries.flatMap(({ layer, target }) => aims(inReachOf(layer), target));
   return aims(inReachOf(inputs.layers.find((layer) => layer.path === path)), mention.target);
 }
