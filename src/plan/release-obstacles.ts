@@ -1,7 +1,10 @@
 import type { ClusterPair } from "../cluster/fleet.js";
 import { type AppliedObject, isBuilt, originFileOf } from "../cluster/model.js";
+import { type Json, sameJson, stringAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
+import type { Tree } from "../git/tree.js";
 import { isChartInSource, type Release } from "../helm/release.js";
+import { documentsOf } from "../sources/place.js";
 import { couldMatter, type FileEdit } from "./chart-edits.js";
 import { type Hold, pinOf, sourceSuspension, suspensionOf } from "./holds.js";
 import { isNeverUpdated } from "./markers.js";
@@ -41,21 +44,36 @@ export function ownFailure(
   return applier.problems.find(({ places }) => places[0]?.file.repoPath === path)?.cause;
 }
 
+/** For an object that was built at the base only: whether its file now says something else about it. */
+function isManifestEdited(object: AppliedObject, head: Tree): boolean {
+  const old = originFileOf(object);
+  const now = head.files.get(old?.repoPath ?? "");
+  if (old?.repoPath === undefined || old.id === now?.id) return false;
+  const isAbout = (value: Json): boolean =>
+    stringAt(value, "kind") === object.kind && object.name.includes(stringAt(value, "metadata", "name") ?? "");
+  const [before, after] = [old, now].map((file) =>
+    file
+      ? documentsOf(file, "kustomize")
+          .map(({ value }) => value)
+          .filter(isAbout)
+      : [],
+  );
+  return before?.length === 0 || !sameJson(before, after);
+}
+
 /** Why it cannot be told what becomes of a release's edits: a Kustomization newly fails, or cannot be built here. */
 export function blockage(
   { pair, gates, objects }: Surroundings,
   release: Release,
   hasEdits: boolean,
 ): string | undefined {
-  const isFileEdited = (object: AppliedObject): boolean => {
-    const file = originFileOf(object);
-    return file?.repoPath !== undefined && pair.head.side.tree.files.get(file.repoPath)?.id !== file.id;
-  };
   for (const part of partsOf(release)) {
     const applier = pair.head.appliers.get(part.applierId);
     const unbuilt = applier && !isBuilt(applier) ? applier : undefined;
     const stopped = gates.failureOn(part.applierId) ?? unbuilt;
-    const isPartEdited = unbuilt ? isFileEdited(part) : hasEdits && objects.changes.has(part.key);
+    const isPartEdited = unbuilt
+      ? isManifestEdited(part, pair.head.side.tree)
+      : hasEdits && objects.changes.has(part.key);
     if (stopped && (isPartEdited || (hasEdits && part === release.object))) {
       return `it has edits, and ${describeObject(stopped)} ${stopped.state === "skipped" ? "cannot be built here" : "fails"}`;
     }
