@@ -31,7 +31,7 @@ const [actual, expected] = [filesIn(committed), freshBundle()];
 const names = [...new Set([...actual.keys(), ...expected.keys()])].sort();
 const stale = names.filter((name) => !(expected.has(name) && actual.get(name)?.equals(expected.get(name))));
 if (stale.length > 0) {
-  console.error(`The bundle differs from a fresh one in:\n  ${stale.join("\n  ")}`);
+  console.error(`The bundle differs from a fresh one in ${stale.length} files, such as ${stale.at(-1)}.`);
   console.error("Run `npm ci && npm run bundle`, and commit dist/.");
   process.exitCode = 1;
 } else console.log(`The bundle is up to date (${names.length} files).`);

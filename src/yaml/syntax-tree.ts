@@ -6,6 +6,11 @@ import { type DocumentText, positionIn, YamlError } from "./text.js";
 
 const PARSE_OPTIONS = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, logLevel: "error" } as const;
 const MOST_ERRORS_TO_REPAIR = 10_000;
+/** Text copied from a web page breaks in ways that the parser's own words would not explain. */
+const PASTING_SLIPS: readonly (readonly [RegExp, string])[] = [
+  [/(^ *-?|:)\u00a0/, "a no-break space stands where a plain space is needed"],
+  [/^```/, "a Markdown code fence is left in it"],
+];
 
 /** How large a node is with its aliases written out. */
 interface Extent {
@@ -120,10 +125,10 @@ export class SyntaxTree implements DocumentText {
   private syntaxError({ message, pos }: YAMLError): YamlError {
     // The parser quotes the offending text after a colon, and that text may be part of a Secret.
     const cause = message.replace(/(?::| \(|, but found) .*$| \\.*$|(?<=character) (?![a-z]).*$/s, "");
-    return new YamlError(
-      cause.charAt(0).toLowerCase() + cause.slice(1),
-      this.positionAt(Math.min(pos[0], this.text.trimEnd().length)),
-    );
+    const at = this.positionAt(Math.min(pos[0], this.text.trimEnd().length));
+    const line = this.text.split("\n")[at.line - this.firstLine] ?? "";
+    const [, pasted] = PASTING_SLIPS.find(([pattern]) => pattern.test(line)) ?? [];
+    return new YamlError(pasted ?? cause.charAt(0).toLowerCase() + cause.slice(1), at);
   }
 }
 

@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { fleet } from "../support/fleet.js";
+import { bumpChart } from "../support/hooks.js";
 import { changedLines, createRepository, findingsOf } from "../support/repository.js";
 
 const FILES = ["apps/web.yaml", "charts/web/values.yaml", "charts/web/Chart.yaml", ".prefluxrc"];
@@ -43,9 +44,11 @@ test.each([
   ["apps/web.yaml", "UTF-16", utf16],
   ["apps/web.yaml", "not saved as UTF-8", (text) => Buffer.from(`# café\n${text}`, "latin1")],
   ["charts/web/values.yaml", "not saved as UTF-8", (text) => Buffer.from(`# café\n${text}`, "latin1")],
+  ["apps/web.yaml", "no-break space", (text) => text.replace(": ", ":\u00a0")],
+  ["charts/web/values.yaml", "Markdown code fence", (text) => `\`\`\`yaml\n${text}\`\`\`\n`],
   ["charts/web/Chart.yaml", "control character U+001B", (text) => `# \x1b[0m\n${text}`],
 ])("%s: %s is named", async (name, cause, save) => {
-  const report = await createRepository(CLEAN)
+  const report = await bumpChart(createRepository(CLEAN))
     .write({ [name]: save(CLEAN[name]) })
     .check({ all: true });
   const index = report.findings.findIndex(({ message }) => message.includes(cause));
