@@ -1,5 +1,4 @@
 import type { Cluster } from "../cluster/model.js";
-import { type Acceptance, parseAcceptance } from "../config/settings.js";
 import { groupBy, sortedBy, unique, uniqueBy } from "../core/collections.js";
 import { describeObject } from "../core/kube-object.js";
 import { listOf } from "../core/phrases.js";
@@ -8,8 +7,7 @@ import type { Differ } from "../findings/differ.js";
 import { learnSecrets } from "../findings/learn-secrets.js";
 import { toLocation } from "../findings/location.js";
 import { type FindingContext, groupSightings, SEVERITIES, toFinding } from "../findings/merge.js";
-import { policyEdits } from "../findings/waivers.js";
-import { trailersBetween } from "../git/history.js";
+import { acceptancesIn, policyEdits } from "../findings/waivers.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
 import { ruleOf } from "../rules/catalog.js";
 import { newerThanTablesNote } from "../versions/detect.js";
@@ -114,16 +112,6 @@ export function assumptionsOf(clusters: readonly Cluster[]): string[] {
   );
 }
 
-async function acceptedBy({ workspace: { settings, revisions } }: Review): Promise<Acceptance[]> {
-  const { repository, base, head } = revisions;
-  const trailers =
-    repository && base?.commit && head.commit
-      ? await trailersBetween(repository, base.commit, head.commit, "Preflux-Accept")
-      : [];
-  const named = trailers.flatMap((value) => value.split(",").map((each) => each.trim().split(/\s+/)[0] ?? ""));
-  return [...settings.accepted, ...named.flatMap((text) => parseAcceptance(text) ?? [])];
-}
-
 function orderOf({ severity, locations: [first], rule, message }: Finding): string {
   return [SEVERITIES.indexOf(severity), first?.file, String(first?.line).padStart(7, "0"), rule, message].join("\0");
 }
@@ -134,7 +122,7 @@ export async function assembleReport(review: Review, moreNotes: readonly string[
   const { groups, silenced } = groupSightings(review.sightings, settings);
   const [{ differ, secretFiles, rendered }, accepted] = await Promise.all([
     learnSecrets(workspace, plans, review.sightings),
-    groups.length > 0 ? acceptedBy(review) : [],
+    groups.length > 0 ? acceptancesIn(workspace) : [],
   ]);
   const { secrets } = differ;
   const isAcceptable: FindingContext["isAcceptable"] = (rule) =>

@@ -90,13 +90,11 @@ export function audit(options: CheckOptions = {}): Promise<Report> {
     );
     const failed = clusters.flatMap(({ entry, appliers }) =>
       [...appliers.values()].flatMap((applier) =>
-        applier.problems
-          .slice(0, 1)
-          .map(() => ({
-            cluster: entry.name,
-            subject: describeObject(applier),
-            reason: "it does not build; preflux check --all says why",
-          })),
+        applier.problems.slice(0, 1).map(() => ({
+          cluster: entry.name,
+          subject: describeObject(applier),
+          reason: "it does not build; preflux check --all says why",
+        })),
       ),
     );
     const bears = ({ subject, reason }: Skipped): boolean =>

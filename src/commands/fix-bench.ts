@@ -3,13 +3,12 @@ import { discoverEntries } from "../cluster/discovery/discover.js";
 import { buildSide } from "../cluster/fleet.js";
 import type { Cluster } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
-import { type Acceptance, makeSettings, parseAcceptance, type Settings } from "../config/settings.js";
+import { makeSettings, type Settings } from "../config/settings.js";
 import { lazy, remember, unique } from "../core/collections.js";
 import { groupSightings, type Sighting } from "../findings/merge.js";
-import { isAccepted } from "../findings/waivers.js";
+import { acceptancesIn, isAccepted } from "../findings/waivers.js";
 import type { Disk } from "../fix/disk.js";
 import type { Bench } from "../fix/prove.js";
-import { trailersBetween } from "../git/history.js";
 import type { Tree } from "../git/tree.js";
 import { assembleReport } from "./assemble-report.js";
 import { type Review, reviewChange, sideOf } from "./review.js";
@@ -53,13 +52,6 @@ async function tipsOf({ options, settings, revisions }: Workspace): Promise<Tree
   const refs = [branch, `refs/remotes/origin/${branch}`, `${branch}@{upstream}`];
   const commits = await Promise.all(refs.map((ref) => repository.commitOf(ref)));
   return Promise.all(unique(commits).flatMap((commit) => (commit ? [repository.treeAt(commit)] : [])));
-}
-
-async function acceptancesIn({ settings, revisions: { repository, base, head } }: Workspace): Promise<Acceptance[]> {
-  if (!repository || !base?.commit || !head.commit) return [...settings.accepted];
-  const trailers = await trailersBetween(repository, base.commit, head.commit, "Preflux-Accept");
-  const named = trailers.flatMap((value) => value.split(",")).map((each) => each.trim().split(/\s+/)[0] ?? "");
-  return [...settings.accepted, ...named.flatMap((text) => parseAcceptance(text) ?? [])];
 }
 
 export interface FixBench extends Bench {

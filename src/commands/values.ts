@@ -15,10 +15,10 @@ import type { ValuesLayer, ValuesReport, ValuesResult } from "../report/values-t
 import { coalesceValues, SubchartValuesError } from "../values/coalesce.js";
 import type { Composed } from "../values/compose.js";
 import { isNamed, lineOf, renderForMasking, unknownName, withHeadClusters } from "./head-side.js";
-import { effectOf, referenceLayer, type UserValues, userValuesOf } from "./values-layers.js";
-import { maskFor, NO_MASK } from "./values-masking.js";
-import { explainValues } from "./values-origins.js";
-import type { LayerId, TracedValues } from "./values-trace.js";
+import { effectOf, referenceLayer, type UserValues, userValuesOf } from "./values/layers.js";
+import { maskFor, NO_MASK } from "./values/masking.js";
+import { explainValues } from "./values/origins.js";
+import type { LayerId, TracedValues } from "./values/trace.js";
 
 export interface ValuesOptions extends CheckOptions {
   /** A HelmRelease: `namespace/name`, or a name alone. */

@@ -1,6 +1,8 @@
+import type { Workspace } from "../cluster/workspace.js";
 import { CONFIG_FILE } from "../config/prefluxrc.js";
-import type { Acceptance } from "../config/settings.js";
+import { type Acceptance, parseAcceptance } from "../config/settings.js";
 import type { RuleId } from "../core/rule-ids.js";
+import { trailersBetween } from "../git/history.js";
 import type { Tree } from "../git/tree.js";
 import type { Observation } from "../plan/observation.js";
 import { type Place, textOf } from "../sources/place.js";
@@ -21,6 +23,17 @@ export function isSilencedAt({ file, line }: Place, rule: RuleId): boolean {
   let above = line - 2;
   while (COMMENT_LINE.test(lines[above] ?? "") && !names(above)) above--;
   return names(line - 1) || COMMENT_LINE.test(lines[above] ?? "");
+}
+
+/** What `--accept` and the trailers of the change's commits let through. */
+export async function acceptancesIn({
+  settings,
+  revisions: { repository, base, head },
+}: Workspace): Promise<Acceptance[]> {
+  if (!repository || !base?.commit || !head.commit) return [...settings.accepted];
+  const trailers = await trailersBetween(repository, base.commit, head.commit, "Preflux-Accept");
+  const named = trailers.flatMap((value) => value.split(",")).map((each) => each.trim().split(/\s+/)[0] ?? "");
+  return [...settings.accepted, ...named.flatMap((text) => parseAcceptance(text) ?? [])];
 }
 
 /** `web`, `apps/web` and `HelmRelease/apps/web` all name the subject `HelmRelease apps/web`. */

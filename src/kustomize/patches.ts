@@ -56,20 +56,27 @@ export function manifestsInReach(inputs: BuildInputs, layer: Layer): Set<string>
   return new Set([...layers].flatMap((each) => [each.path, ...each.manifests]));
 }
 
+/** Built-in kinds with no list that is merged by key, but for the few that `KEYED_LISTS` names. */
+const PLAIN_KINDS =
+  /^(Namespace|ServiceAccount|ConfigMap|Secret|Ingress|NetworkPolicy|PersistentVolume(Claim)?|(Cluster)?Role(Binding)?)$/;
+const KEYED_LISTS = /finalizers|ownerReferences|secrets|status|\$(retainKeys|setElementOrder)/;
+
+function mayMergeByKey(patch: Patch): boolean {
+  const hasKeyedLists = (kind: string): boolean =>
+    isBuiltInKind(kind) && (!PLAIN_KINDS.test(kind) || KEYED_LISTS.test(patch.text));
+  if (patch.target && !hasKeyedLists(stringAt(patch.target, "kind") || ".*")) return false;
+  const documents = documentsOfPatch(patch);
+  const merges = ({ value }: YamlDocument): boolean =>
+    !Array.isArray(value) && (patch.target !== undefined || hasKeyedLists(stringAt(value, "kind") ?? ".*"));
+  return documents.length === 0 || documents.some(merges);
+}
+
 /**
- * Kustomize spends most of a build parsing the Kubernetes OpenAPI schema, which tells it only how to merge lists
- * of built-in kinds. A build that merges no patch into such a kind gives the same output without it.
+ * Kustomize spends most of a build parsing the Kubernetes OpenAPI schema, which tells it only by which key to merge
+ * the lists of built-in kinds. A build that merges no patch into such a list gives the same output without it.
  */
 export function needsKubernetesSchema(inputs: BuildInputs): boolean {
-  const hasOwnRules = (layer: Layer): boolean =>
-    ["openapi", "transformers", "generators", "validators"].some((field) => layer.content[field]);
-  const mayMergeBuiltIn = (patch: Patch): boolean => {
-    const targetKind = stringAt(patch.target, "kind");
-    if (targetKind && !isBuiltInKind(targetKind)) return false;
-    const documents = documentsOfPatch(patch);
-    const mergesBuiltIn = ({ value }: YamlDocument): boolean =>
-      !Array.isArray(value) && (patch.target !== undefined || isBuiltInKind(stringAt(value, "kind") ?? ".*"));
-    return documents.length === 0 || documents.some(mergesBuiltIn);
-  };
-  return inputs.layers.some(hasOwnRules) || patchesOf(inputs).some(mayMergeBuiltIn);
+  const hasOwnRules = ({ content }: Layer): boolean =>
+    ["openapi", "transformers", "generators", "validators"].some((field) => content[field]);
+  return inputs.layers.some(hasOwnRules) || patchesOf(inputs).some(mayMergeByKey);
 }

@@ -4,12 +4,12 @@ import type { Report } from "../core/report.js";
 import { deployedDiffs, undeployedDiffs } from "./diffs.js";
 import { hasNews } from "./groups.js";
 import type { LinkTo } from "./links.js";
-import { diffFolds, skippedItems } from "./markdown-diffs.js";
-import { findingBlock, findingExcerpt, policyWarning } from "./markdown-findings.js";
-import { lead } from "./markdown-lead.js";
-import { blocks, code, folded, prose, section } from "./markdown-syntax.js";
-import { OPEN_ROWS, objectRows, objectTable, verdictRows, verdictTable } from "./markdown-tables.js";
-import { Room } from "./room.js";
+import { diffFolds, skippedItems } from "./markdown/diffs.js";
+import { findingBlock, findingExcerpt, policyWarning } from "./markdown/findings.js";
+import { lead } from "./markdown/lead.js";
+import { Room } from "./markdown/room.js";
+import { blocks, code, folded, prose, section } from "./markdown/syntax.js";
+import { OPEN_ROWS, objectRows, objectTable, verdictRows, verdictTable } from "./markdown/tables.js";
 import { clip } from "./safe-text.js";
 import { findingCounts, routineSentence, totals } from "./wording.js";
 

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { formatAuditReport } from "../../src/report/audit-text.js";
 import { formatDiffReport } from "../../src/report/diff-text.js";
 import { FORMATS, formatReport } from "../../src/report/formats.js";
-import { code, prose } from "../../src/report/markdown-syntax.js";
+import { code, prose } from "../../src/report/markdown/syntax.js";
 import { terminalSafe } from "../../src/report/safe-text.js";
 import { FORMAT_OPTIONS, reportFilledWith } from "../support/sample-reports.js";
 

@@ -1,12 +1,12 @@
 // The top of the comment: what a reviewer must know even if they read nothing else.
-import { unique } from "../core/collections.js";
-import { describeObject, qualifiedName } from "../core/kube-object.js";
-import { countOf, listOf } from "../core/phrases.js";
-import type { ReleaseResult, Report, Verdict } from "../core/report.js";
-import { notableObjects } from "./groups.js";
-import { alert, code, prose } from "./markdown-syntax.js";
-import { clip } from "./safe-text.js";
-import { clusterList, countFindings } from "./wording.js";
+import { unique } from "../../core/collections.js";
+import { describeObject, qualifiedName } from "../../core/kube-object.js";
+import { countOf, listOf } from "../../core/phrases.js";
+import type { ReleaseResult, Report, Verdict } from "../../core/report.js";
+import { notableObjects } from "../groups.js";
+import { clip } from "../safe-text.js";
+import { clusterList, countFindings } from "../wording.js";
+import { alert, code, prose } from "./syntax.js";
 
 const MOST_MESSAGES = 2;
 const MOST_MESSAGE_CHARACTERS = 200;

@@ -1,7 +1,15 @@
-import { type FieldPath, isObject, type Json, type JsonObject, leavesOf, mapScalars, valueAt } from "../core/json.js";
-import type { ValueOrigin, ValueSource, ValuesResult } from "../report/values-text.js";
-import type { ValueMask } from "./values-masking.js";
-import { type LayerId, type Trace, type TracedValues, ValuesTracer } from "./values-trace.js";
+import {
+  type FieldPath,
+  isObject,
+  type Json,
+  type JsonObject,
+  leavesOf,
+  mapScalars,
+  valueAt,
+} from "../../core/json.js";
+import type { ValueOrigin, ValueSource, ValuesResult } from "../../report/values-text.js";
+import type { ValueMask } from "./masking.js";
+import { type LayerId, type Trace, type TracedValues, ValuesTracer } from "./trace.js";
 
 interface Explained {
   readonly path: FieldPath;

@@ -1,18 +1,18 @@
 // Who wrote a field of a built object: the patches that set it, its manifest, and the variables in their text.
-import type { AppliedObject, Cluster } from "../cluster/model.js";
-import { CONFIG_FILE } from "../config/prefluxrc.js";
-import { remember, unique } from "../core/collections.js";
-import { type FieldPath, type Json, sameJson, stringAt, valueAt } from "../core/json.js";
-import { type KubeObject, toKubeObject } from "../core/kube-object.js";
-import { placeOf } from "../findings/locate.js";
-import { manifestOf, type Origin, originOf, originOfPatchEntry, within } from "../findings/origin.js";
-import { targetSelects } from "../kustomize/patch-target.js";
-import { documentsOfPatch, manifestsInReach, patchesOf } from "../kustomize/patches.js";
-import type { VariableSource } from "../report/values-text.js";
-import { placeInFile, textOf } from "../sources/place.js";
-import type { YamlDocument } from "../yaml/document.js";
-import { resolvePlainScalar } from "../yaml/scalars.js";
-import { lineOf } from "./head-side.js";
+import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import { CONFIG_FILE } from "../../config/prefluxrc.js";
+import { remember, unique } from "../../core/collections.js";
+import { type FieldPath, type Json, sameJson, stringAt, valueAt } from "../../core/json.js";
+import { type KubeObject, toKubeObject } from "../../core/kube-object.js";
+import { placeOf } from "../../findings/locate.js";
+import { manifestOf, type Origin, originOf, originOfPatchEntry, within } from "../../findings/origin.js";
+import { targetSelects } from "../../kustomize/patch-target.js";
+import { documentsOfPatch, manifestsInReach, patchesOf } from "../../kustomize/patches.js";
+import type { VariableSource } from "../../report/values-text.js";
+import { placeInFile, textOf } from "../../sources/place.js";
+import type { YamlDocument } from "../../yaml/document.js";
+import { resolvePlainScalar } from "../../yaml/scalars.js";
+import { lineOf } from "../head-side.js";
 
 export interface Writing {
   readonly origin: Origin | undefined;

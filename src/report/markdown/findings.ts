@@ -1,10 +1,10 @@
-import { countOf, listOf } from "../core/phrases.js";
-import type { Finding, Location, Report, Severity } from "../core/report.js";
-import { excerptOf } from "./diffs.js";
-import type { LinkTo } from "./links.js";
-import { alert, blocks, bullets, code, fenced, prose } from "./markdown-syntax.js";
-import { clip } from "./safe-text.js";
-import { fixOf, withClusters } from "./wording.js";
+import { countOf, listOf } from "../../core/phrases.js";
+import type { Finding, Location, Report, Severity } from "../../core/report.js";
+import { excerptOf } from "../diffs.js";
+import type { LinkTo } from "../links.js";
+import { clip } from "../safe-text.js";
+import { fixOf, withClusters } from "../wording.js";
+import { alert, blocks, bullets, code, fenced, prose } from "./syntax.js";
 
 const MOST_LOCATIONS = 5;
 const MOST_NOTES = 10;

@@ -1,11 +1,11 @@
-import { groupBy } from "../core/collections.js";
-import { countOf, listOf } from "../core/phrases.js";
-import type { ImageChange, Report } from "../core/report.js";
-import { shippedCommits } from "./diffs.js";
-import { notableObjects, notableReleases, type Outcome, objectGroups, verdictGroups } from "./groups.js";
-import { blocks, code, folded, prose, table, tableRow } from "./markdown-syntax.js";
-import { clip } from "./safe-text.js";
-import { clusterList, imageChange } from "./wording.js";
+import { groupBy } from "../../core/collections.js";
+import { countOf, listOf } from "../../core/phrases.js";
+import type { ImageChange, Report } from "../../core/report.js";
+import { shippedCommits } from "../diffs.js";
+import { notableObjects, notableReleases, type Outcome, objectGroups, verdictGroups } from "../groups.js";
+import { clip } from "../safe-text.js";
+import { clusterList, imageChange } from "../wording.js";
+import { blocks, code, folded, prose, table, tableRow } from "./syntax.js";
 
 /** How many rows of a table are shown before the rest is folded. */
 export const OPEN_ROWS = 8;

@@ -1,14 +1,14 @@
 // The valuesFrom entries and inline values of a release, composed as far as Git shows them.
-import { plainEntriesOf } from "../cluster/config-data.js";
-import type { ValuesReference } from "../cluster/release-values.js";
-import { isObject, mapScalars, objectAt, valueAt } from "../core/json.js";
-import { describeObject } from "../core/kube-object.js";
-import { placeOf } from "../findings/locate.js";
-import type { Release } from "../helm/release.js";
-import type { ValuesLayer } from "../report/values-text.js";
-import { type Composed, composeValues, ValuesError } from "../values/compose.js";
-import { readableDocuments } from "../yaml/parse.js";
-import { lineOf } from "./head-side.js";
+import { plainEntriesOf } from "../../cluster/config-data.js";
+import type { ValuesReference } from "../../cluster/release-values.js";
+import { isObject, mapScalars, objectAt, valueAt } from "../../core/json.js";
+import { describeObject } from "../../core/kube-object.js";
+import { placeOf } from "../../findings/locate.js";
+import type { Release } from "../../helm/release.js";
+import type { ValuesLayer } from "../../report/values-text.js";
+import { type Composed, composeValues, ValuesError } from "../../values/compose.js";
+import { readableDocuments } from "../../yaml/parse.js";
+import { lineOf } from "../head-side.js";
 
 export const ENCRYPTED = "<encrypted>";
 export const NOT_IN_GIT = "<not in Git>";

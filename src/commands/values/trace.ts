@@ -1,18 +1,18 @@
-import type { AppliedObject } from "../cluster/model.js";
-import type { ValuesReference } from "../cluster/release-values.js";
-import { remember } from "../core/collections.js";
-import { type FieldPath, type Json, valueAt } from "../core/json.js";
-import { placeOf } from "../findings/locate.js";
-import { type Origin, originOf, within } from "../findings/origin.js";
-import { chartsIn, type DefaultsDocument, type WrittenDefaults } from "../helm/chart-defaults.js";
-import type { Release } from "../helm/release.js";
-import type { Coalesced, Contribution } from "../values/coalesce.js";
-import type { Assignment, Composed } from "../values/compose.js";
-import type { YamlDocument } from "../yaml/document.js";
-import { readableDocuments } from "../yaml/parse.js";
-import { lineOf } from "./head-side.js";
-import { type UsedVariable, variablesAt, writingsOf } from "./values-history.js";
-import { contentOf, referenceLocation } from "./values-layers.js";
+import type { AppliedObject } from "../../cluster/model.js";
+import type { ValuesReference } from "../../cluster/release-values.js";
+import { remember } from "../../core/collections.js";
+import { type FieldPath, type Json, valueAt } from "../../core/json.js";
+import { placeOf } from "../../findings/locate.js";
+import { type Origin, originOf, within } from "../../findings/origin.js";
+import { chartsIn, type DefaultsDocument, type WrittenDefaults } from "../../helm/chart-defaults.js";
+import type { Release } from "../../helm/release.js";
+import type { Coalesced, Contribution } from "../../values/coalesce.js";
+import type { Assignment, Composed } from "../../values/compose.js";
+import type { YamlDocument } from "../../yaml/document.js";
+import { readableDocuments } from "../../yaml/parse.js";
+import { lineOf } from "../head-side.js";
+import { type UsedVariable, variablesAt, writingsOf } from "./history.js";
+import { contentOf, referenceLocation } from "./layers.js";
 
 export type LayerId = DefaultsDocument | ValuesReference | "inline";
 

@@ -1,12 +1,12 @@
-import { plainEntriesOf } from "../cluster/config-data.js";
-import { type FieldPath, type Json, mapScalars, valueAt } from "../core/json.js";
-import { isSecret } from "../core/kube-object.js";
-import { secretValueTest } from "../findings/masking.js";
-import { HIDDEN, SENSITIVE_KEY, Secrets } from "../findings/secrets.js";
-import type { Release } from "../helm/release.js";
-import type { Render } from "../helm/render.js";
-import { ENCRYPTED, NOT_IN_GIT } from "./values-layers.js";
-import type { Trace } from "./values-trace.js";
+import { plainEntriesOf } from "../../cluster/config-data.js";
+import { type FieldPath, type Json, mapScalars, valueAt } from "../../core/json.js";
+import { isSecret } from "../../core/kube-object.js";
+import { secretValueTest } from "../../findings/masking.js";
+import { HIDDEN, SENSITIVE_KEY, Secrets } from "../../findings/secrets.js";
+import type { Release } from "../../helm/release.js";
+import type { Render } from "../../helm/render.js";
+import { ENCRYPTED, NOT_IN_GIT } from "./layers.js";
+import type { Trace } from "./trace.js";
 
 /** How a value given for `path` is shown. `final` is the value that won there. */
 export type ValueMask = (trace: Pick<Trace, "value" | "isSecret">, path: FieldPath, final: Json | undefined) => Json;

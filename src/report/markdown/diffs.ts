@@ -1,10 +1,10 @@
-import { countOf, listOf } from "../core/phrases.js";
-import type { CommitSummary, Report, Skipped } from "../core/report.js";
-import { type Diff, diffSize, splitByObject } from "./diffs.js";
-import { type Group, skippedGroups } from "./groups.js";
-import { blocks, bullets, code, fenced, folded, htmlCode, prose } from "./markdown-syntax.js";
+import { countOf, listOf } from "../../core/phrases.js";
+import type { CommitSummary, Report, Skipped } from "../../core/report.js";
+import { type Diff, diffSize, splitByObject } from "../diffs.js";
+import { type Group, skippedGroups } from "../groups.js";
+import { clusterList } from "../wording.js";
 import type { Room } from "./room.js";
-import { clusterList } from "./wording.js";
+import { blocks, bullets, code, fenced, folded, htmlCode, prose } from "./syntax.js";
 
 const MOST_COMMITS = 10;
 

@@ -1,6 +1,6 @@
 // Repository text inside Markdown. Backslashes do not stop GitHub from making mentions, issue references, links, emoji
 // or formulas of a word, but code does. So every word that is not plain language is set as code.
-import { clip, safeLine, terminalSafe } from "./safe-text.js";
+import { clip, safeLine, terminalSafe } from "../safe-text.js";
 
 const MOST_PROSE = 1500;
 const MOST_CODE = 300;
