@@ -1,6 +1,7 @@
 import { type ClusterPair, inputsMark } from "../cluster/fleet.js";
 import { type AppliedObject, type Applier, type Cluster, isBuilt, lineageOf, originFileOf } from "../cluster/model.js";
 import type { Settings } from "../config/settings.js";
+import { textOf } from "../sources/place.js";
 import { admissionFaults, immutableFaults } from "./faults/admission.js";
 import { buildFaults, incompleteObjects } from "./faults/build.js";
 import { withoutConsequences } from "./faults/consequences.js";
@@ -75,14 +76,14 @@ function wasCovered(base: Cluster, head: Cluster, { object, isFatal }: Fault): b
   return wasHidden(base, head, object.applierId) && isInCheckout(base, originFileOf(object));
 }
 
-/** One more object from an untouched file whose variable this cluster already leaves blank: an unset switch, say. */
+/** One more object that gets, from a shared file or patch, a variable that this cluster already leaves blank. */
 function isHabitualBlank(base: Cluster, { rule, object, detail, isFatal }: Fault): boolean {
   if (rule !== "variable-undefined" || isFatal || !object || base.index.get(object.key)) return false;
   const file = originFileOf(object);
-  const blanksIt = (other: AppliedObject): boolean =>
-    other.uses.some(({ name, outcome }) => name === detail && outcome === "blanked") &&
-    originFileOf(other)?.repoPath === file?.repoPath;
-  return isInCheckout(base, file) && base.index.all.some(blanksIt);
+  const isNewlyWritten = !isInCheckout(base, file) && textOf(file).includes(`\${${detail}`);
+  const blanksIt = ({ uses }: AppliedObject): boolean =>
+    uses.some(({ name, outcome }) => name === detail && outcome === "blanked");
+  return !isNewlyWritten && base.index.all.some(blanksIt);
 }
 
 /** What is wrong on each side, looked for only where the sides differ unless `everything` is wanted. */

@@ -43,6 +43,14 @@ describe("variable-undefined", () => {
     expect(rulesOf(await review({ ...shared, ...using("one") }, using("two")))).toEqual([]);
   });
 
+  test("is not brought by one more object under a patch that has it, but by one that writes it anew", async () => {
+    const patch = '[{"op": "add", "path": "/data", "value": {"active": "is-${STANDBY}"}}]';
+    const spec = { postBuild: { substitute: { SET: "1" } }, patches: [{ target: { kind: "ConfigMap" }, patch }] };
+    const adding = (text) => review(unit("apps", [], spec), { "apps/new.yaml": yaml(script(text)) });
+    expect(rulesOf(await adding("hello"))).toEqual([]);
+    expect(rulesOf(await adding("${STANDBY}"))).toEqual(["warning variable-undefined"]);
+  });
+
   const gated = (flux, isOn) => {
     const args = [`--feature-gates=StrictPostBuildSubstitutions=${isOn}`];
     const containers = [{ name: "manager", image: "ghcr.io/fluxcd/kustomize-controller", args }];

@@ -6,7 +6,7 @@ import { compareApiVersions, lifecycleOf } from "../../versions/lifecycle.js";
 import { hasMarker, isForced, isLeftAlone, isNeverUpdated } from "../markers.js";
 import { type Fault, nameSite, rejected, type Site, specSite } from "../observation.js";
 import { isEditable } from "./editable.js";
-import { type ImmutableEdit, immutableEdit, refusalOf } from "./immutable-fields.js";
+import { IF_A_REVERT, type ImmutableEdit, immutableEdit, refusalOf } from "./immutable-fields.js";
 import { invalidLabels } from "./labels.js";
 
 const unknownTests = new Map<string, (text: string) => boolean>();
@@ -136,7 +136,7 @@ function immutableFault(applier: Applier, object: AppliedObject, edit: Immutable
     help: holdsData
       ? "undo the edit, or create an object of another name and move the data over"
       : "give the object a new name, or annotate it kustomize.toolkit.fluxcd.io/force: enabled to have Flux delete and recreate it",
-    notes: [dryRunFailure(object, refusalOf(object, edit))],
+    notes: [dryRunFailure(object, refusalOf(object, edit)), IF_A_REVERT],
     sites: [{ object, path: edit.path, label: "edited" }],
   };
 }

@@ -135,6 +135,10 @@ export function immutableEdit(
   return shrunkClaim(before, after);
 }
 
+/** The base stands for what the cluster has, which is wrong when the base itself was refused. */
+export const IF_A_REVERT =
+  "if this undoes an edit that was refused, add to a commit message: Preflux-Accept: immutable-field";
+
 /** The gist of the API server's answer to an edit. */
 export function refusalOf({ kind }: KubeObject, { field }: ImmutableEdit): string {
   if (field === CLAIM_SIZE) return `${formatPath(field)}: Forbidden: field can not be less than …`;

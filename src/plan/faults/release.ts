@@ -13,7 +13,7 @@ import { RANDOM } from "../../helm/variation.js";
 import { type Place, textOf } from "../../sources/place.js";
 import { pairUp } from "../comparison.js";
 import type { Fault, Site } from "../observation.js";
-import { immutableEdit, refusalOf } from "./immutable-fields.js";
+import { IF_A_REVERT, immutableEdit, refusalOf } from "./immutable-fields.js";
 import { invalidLabels } from "./labels.js";
 
 function fatalFor({ object }: Release): Pick<Fault, "subject" | "object" | "isFatal"> {
@@ -199,6 +199,7 @@ export function upgradeFaults(before: Render, after: Render): Fault[] {
         notes: [
           `the edit is to ${formatPath(edit.path)}`,
           `Flux will log: Helm upgrade failed: cannot patch "${pair.after.name}" with kind ${pair.after.kind}: ${refusalOf(pair.after, edit)}`,
+          IF_A_REVERT,
         ],
         sites: [
           ...templateSites(after, pair.after, String(edit.field.at(-1)), "immutable"),

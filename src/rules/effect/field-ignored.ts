@@ -1,5 +1,5 @@
 import type { AppliedObject } from "../../cluster/model.js";
-import { type FieldPath, formatPath, sameJson, stringAt, valueAt } from "../../core/json.js";
+import { type FieldPath, formatPath, objectAt, sameJson, stringAt, valueAt } from "../../core/json.js";
 import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Observation } from "../../plan/observation.js";
@@ -14,10 +14,9 @@ interface Edit {
 }
 
 /** A field that has no effect here. It is reported only if the change adds or edits it. */
-interface Inert {
+interface Inert extends Pick<Observation, "help" | "notDeployed"> {
   readonly path: FieldPath;
   readonly why: string;
-  readonly help: string;
 }
 
 function isEdited({ before, after }: Edit, path: FieldPath): boolean {
@@ -25,16 +24,14 @@ function isEdited({ before, after }: Edit, path: FieldPath): boolean {
   return value !== undefined && !sameJson(valueAt(before?.body, ...path), value);
 }
 
+const REF_PRECEDENCE: Readonly<Record<string, readonly string[]>> = {
+  "source.toolkit.fluxcd.io/GitRepository": GIT_REF_PRECEDENCE,
+  "source.toolkit.fluxcd.io/OCIRepository": OCI_REF_PRECEDENCE,
+};
+
 function inertRefFields(edit: Edit): Inert[] {
   const { kind, group, body } = edit.after;
-  const order: readonly string[] =
-    group !== "source.toolkit.fluxcd.io"
-      ? []
-      : kind === "GitRepository"
-        ? GIT_REF_PRECEDENCE
-        : kind === "OCIRepository"
-          ? OCI_REF_PRECEDENCE
-          : [];
+  const order = REF_PRECEDENCE[`${group}/${kind}`] ?? [];
   const [winner, ...outranked] = order.filter((field) => stringAt(body, "spec", "ref", field));
   // A tag that moves along with its digest is a label for it. A branch tells Flux where to look for a commit.
   if (!winner || isEdited(edit, ["spec", "ref", winner])) return [];
@@ -47,25 +44,21 @@ function inertRefFields(edit: Edit): Inert[] {
     }));
 }
 
+/** Where an object has the spec of a HelmChart. */
+function chartSpecPathOf(object: AppliedObject): FieldPath | undefined {
+  if (isHelmRelease(object)) return ["spec", "chart", "spec"];
+  return object.kind === "HelmChart" && object.group === "source.toolkit.fluxcd.io" ? ["spec"] : undefined;
+}
+
 function inertChartFields({ plan, after }: Edit): Inert[] {
-  const spec = isHelmRelease(after)
-    ? ["spec", "chart", "spec"]
-    : after.kind === "HelmChart" && after.group === "source.toolkit.fluxcd.io"
-      ? ["spec"]
-      : undefined;
+  const spec = chartSpecPathOf(after);
   const sourceKind = spec && stringAt(after.body, ...spec, "sourceRef", "kind");
   if (!spec || !sourceKind) return [];
   if (sourceKind === "HelmRepository") {
-    const isRevision = stringAt(after.body, ...spec, "reconcileStrategy") === "Revision";
-    return isRevision
-      ? [
-          {
-            path: [...spec, "reconcileStrategy"],
-            why: "Flux reads the strategy only for Git repositories and buckets",
-            help: "remove it; publish a new version to upgrade",
-          },
-        ]
-      : [];
+    const path = [...spec, "reconcileStrategy"];
+    if (stringAt(after.body, ...path) !== "Revision") return [];
+    const why = "Flux reads the strategy only for Git repositories and buckets";
+    return [{ path, why, help: "remove it; publish a new version to upgrade" }];
   }
   // A version that agrees with Chart.yaml misleads nobody.
   const own = plan.releases.find(({ head }) => head?.request?.holder.key === after.key)?.charts?.head?.version;
@@ -75,54 +68,43 @@ function inertChartFields({ plan, after }: Edit): Inert[] {
   return [{ path: [...spec, "version"], why, help: "set the version in Chart.yaml, or move the source's ref" }];
 }
 
-function inertReleaseFields({ plan, after }: Edit): Inert[] {
-  const { behaviours } = plan.head;
-  if (!isHelmRelease(after)) return [];
-  const skipsCrds =
-    valueAt(after.body, "spec", "install", "skipCRDs") === true && !stringAt(after.body, "spec", "install", "crds");
-  const isLeftBehind = plan.releases.some(
-    ({ object, decision }) => object.key === after.key && decision?.action === "none",
-  );
+function inertSkipCrds({ plan, after }: Edit): Inert[] {
+  const install = isHelmRelease(after) ? objectAt(after.body, "spec", "install") : undefined;
+  if (install?.skipCRDs !== true || install.crds || plan.head.behaviours.readsSkipCrds) return [];
+  const path = ["spec", "install", "skipCRDs"];
+  return [{ path, why: "Flux has not read it since 2.2", help: "use install.crds: Skip" }];
+}
+
+function inertPostRenderers({ plan, after }: Edit): Inert[] {
+  if (plan.head.behaviours.upgradesOnPostRenderers) return [];
+  const release = plan.releases.find(({ object }) => object.key === after.key);
+  if (release?.decision?.action !== "none") return [];
   return [
-    ...(skipsCrds && !behaviours.readsSkipCrds
-      ? [
-          {
-            path: ["spec", "install", "skipCRDs"],
-            why: "Flux has not read it since 2.2",
-            help: "use install.crds: Skip",
-          },
-        ]
-      : []),
-    ...(isLeftBehind && !behaviours.upgradesOnPostRenderers
-      ? [
-          {
-            path: ["spec", "postRenderers"],
-            why: "Flux 2.2 does not run Helm for it, so it waits for some other upgrade",
-            help: "force an upgrade with equal, new forceAt and requestedAt annotations",
-          },
-        ]
-      : []),
+    {
+      path: ["spec", "postRenderers"],
+      why: "Flux 2.2 does not run Helm for it, so it waits for some other upgrade",
+      help: "force an upgrade with equal, new forceAt and requestedAt annotations",
+      notDeployed: release.notDeployed,
+    },
   ];
 }
 
+function observe(edit: Edit): Observation[] {
+  const subject = describeObject(edit.after);
+  return [inertRefFields, inertChartFields, inertSkipCrds, inertPostRenderers]
+    .flatMap((find) => find(edit))
+    .filter(({ path }) => isEdited(edit, path))
+    .map(({ path, why, help, notDeployed }) => ({
+      rule: "field-ignored",
+      subject,
+      detail: formatPath(path),
+      message: `${formatPath(path)} of ${subject} has no effect: ${why}`,
+      help,
+      sites: [{ object: edit.after, path, label: "ignored" }],
+      notDeployed,
+    }));
+}
+
 export const fieldIgnored = inEachPlan((plan) =>
-  [...plan.objects.changes.values()].flatMap(({ before, after }): Observation[] => {
-    if (!after) return [];
-    const edit = { plan, before, after };
-    const subject = describeObject(after);
-    return [...inertRefFields(edit), ...inertChartFields(edit), ...inertReleaseFields(edit)]
-      .filter(({ path }) => isEdited(edit, path))
-      .map(({ path, why, help }) => ({
-        rule: "field-ignored",
-        subject,
-        detail: formatPath(path),
-        message: `${formatPath(path)} of ${subject} has no effect: ${why}`,
-        help,
-        sites: [{ object: after, path, label: "ignored" }],
-        notDeployed:
-          path.at(-1) === "postRenderers"
-            ? plan.releases.find(({ object }) => object.key === after.key)?.notDeployed
-            : undefined,
-      }));
-  }),
+  [...plan.objects.changes.values()].flatMap(({ before, after }) => (after ? observe({ plan, before, after }) : [])),
 );

@@ -1,7 +1,7 @@
 import { inputsMark } from "../../cluster/fleet.js";
 import { unfetchedEntries } from "../../cluster/kustomization.js";
-import { type AppliedObject, type Applier, isBuilt, isUnknownText } from "../../cluster/model.js";
-import { differingPaths, stringAt, valueAt } from "../../core/json.js";
+import { type Applier, isBuilt, isUnknownText } from "../../cluster/model.js";
+import { differingPaths, type FieldPath, listAt, stringAt, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { clampPath, isWithin, parentOf } from "../../core/paths.js";
 import { listOf } from "../../core/phrases.js";
@@ -9,40 +9,47 @@ import { editSite, firstEdit } from "../../findings/locate.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { editedChartFiles } from "../../plan/evaluate-release.js";
 import { versionSite } from "../../plan/faults/release.js";
-import { identityOf, nameSite, type Observation, type Site, specSite, wordsOf } from "../../plan/observation.js";
+import {
+  type Fault,
+  identityOf,
+  nameSite,
+  type Observation,
+  type Site,
+  specSite,
+  wordsOf,
+} from "../../plan/observation.js";
+import type { ReleasePlan } from "../../plan/release-plans.js";
 import { type Change, inEachPlan } from "../rule.js";
 
-const OFFLINE_HELP = "run once without --offline, so that it is fetched and cached";
+function helpFor(reason: string): string {
+  if (/offline/.test(reason)) return "run once without --offline, so that it is fetched and cached";
+  const canBeGiven = /not in Git|outside Git|does not show/.test(reason);
+  return `check this part by hand${canBeGiven ? ", or give what is missing in .prefluxrc" : ""}`;
+}
 
 function notChecked(subject: string, reason: string, sites: readonly Site[]): Observation {
-  const help = /offline/.test(reason)
-    ? OFFLINE_HELP
-    : /not in Git|outside Git|does not show/.test(reason)
-      ? "check this part by hand, or give what is missing in .prefluxrc"
-      : "check this part by hand";
   const message = (subjects: readonly string[]): string =>
     `${listOf(subjects)} ${subjects.length > 1 ? "were" : "was"} not fully checked: ${reason}`;
-  return { rule: "not-checked", subject, detail: reason, cause: reason, message, help, sites };
+  return { rule: "not-checked", subject, detail: reason, cause: reason, message, help: helpFor(reason), sites };
+}
+
+function gapIn({ verdict, reason, skips = [], isRoutine }: ReleasePlan): string | undefined {
+  if (verdict === "unknown") return reason;
+  return verdict === "unchanged" || verdict === "ignored" || isRoutine ? undefined : skips[0];
+}
+
+/** The edit that touches a release: to its own manifest, to its chart, or else to the chart's source. */
+function editTo({ object, base, head, charts }: ReleasePlan): Site {
+  if (!head || base?.object.digest !== object.digest) return editSite(base?.object, object, "");
+  const [file] = charts?.base && charts.head ? editedChartFiles(charts.base, charts.head) : [];
+  const place = file && firstEdit(file.before, file.after);
+  return place?.file.repoPath ? { place, label: "" } : versionSite(head, "");
 }
 
 function inReleases({ releases }: ClusterPlan): Observation[] {
-  return releases.flatMap(({ object, base, head, verdict, reason, skips = [], charts, isRoutine }) => {
-    const why =
-      verdict === "unknown"
-        ? reason
-        : verdict === "unchanged" || verdict === "ignored" || isRoutine
-          ? undefined
-          : skips[0];
-    if (!why) return [];
-    const [file] = charts?.base && charts.head ? editedChartFiles(charts.base, charts.head) : [];
-    const place = file && firstEdit(file.before, file.after);
-    const isEdited = base?.object.digest !== object.digest || !head;
-    const site = isEdited
-      ? editSite(base?.object, object, "")
-      : place?.file.repoPath
-        ? { place, label: "" }
-        : versionSite(head, "");
-    return [notChecked(describeObject(object), why, [site])];
+  return releases.flatMap((release) => {
+    const gap = gapIn(release);
+    return gap ? [notChecked(describeObject(release.object), gap, [editTo(release)])] : [];
   });
 }
 
@@ -62,66 +69,58 @@ function editsUnder(applier: Applier, { base, head, changedPaths }: Change): Sit
     });
 }
 
-function inAppliers(plan: ClusterPlan, change: Change): Observation[] {
-  const old = new Set(plan.faults.base.map(identityOf));
-  return [...plan.head.appliers.values()].flatMap((applier) => {
-    const before = plan.base?.appliers.get(applier.id);
-    const standing = plan.faults.head.find((fault) => fault.stops === applier.id && old.has(identityOf(fault)));
-    const hasNewRemotes = unfetchedEntries(applier.inputs).join() !== unfetchedEntries(before?.inputs).join();
-    if (!standing && isBuilt(applier) && !hasNewRemotes) return [];
-    const reason = standing
-      ? `it already fails, so nothing in it deploys until that is mended (${wordsOf(standing)})`
-      : applier.state === "failed"
-        ? undefined
-        : applier.skips[0];
+function gapInApplier(applier: Applier, before: Applier | undefined, oldFaults: readonly Fault[]): string | undefined {
+  const standing = oldFaults.find(({ stops }) => stops === applier.id);
+  if (standing) return `it already fails, so nothing in it deploys until that is mended (${wordsOf(standing)})`;
+  const hasNewRemotes = unfetchedEntries(applier.inputs).join() !== unfetchedEntries(before?.inputs).join();
+  return applier.state === "skipped" || (isBuilt(applier) && hasNewRemotes) ? applier.skips[0] : undefined;
+}
+
+function inAppliers({ base, head, faults }: ClusterPlan, change: Change): Observation[] {
+  const atBase = new Set(faults.base.map(identityOf));
+  const oldFaults = faults.head.filter((fault) => atBase.has(identityOf(fault)));
+  return [...head.appliers.values()].flatMap((applier) => {
+    const before = base?.appliers.get(applier.id);
+    const gap = gapInApplier(applier, before, oldFaults);
+    if (!gap) return [];
     const edits = editsUnder(applier, change);
-    const isTouched = edits.length > 0 || inputsMark(before) !== inputsMark(applier);
-    return reason && isTouched
-      ? [notChecked(describeObject(applier), reason, edits.length > 0 ? edits : specSite(applier, ["path"], ""))]
-      : [];
+    if (edits.length === 0 && inputsMark(before) === inputsMark(applier)) return [];
+    return [notChecked(describeObject(applier), gap, edits.length > 0 ? edits : specSite(applier, ["path"], ""))];
   });
 }
 
-function inObjects({ objects, unverified }: ClusterPlan): Observation[] {
-  const withheld = [...objects.withheld.values()].flatMap(({ before, after, why }) => {
+function ofUnknownFate({ objects }: ClusterPlan): Observation[] {
+  return [...objects.withheld.values()].flatMap(({ before, after, why }) => {
     const object = after ?? before;
-    return object && "unknown" in why && object.kind !== "HelmRelease"
-      ? [notChecked(describeObject(object), why.unknown, [nameSite(object, "")])]
-      : [];
+    if (!object || !("unknown" in why) || object.kind === "HelmRelease") return [];
+    return [notChecked(describeObject(object), why.unknown, [nameSite(object, "")])];
   });
-  const usesUnknown = (before: AppliedObject | undefined, after: AppliedObject): boolean =>
-    Object.keys(after.unknowns).length > 0 &&
-    after.kind !== "HelmRelease" &&
-    !after.substitutionError &&
-    differingPaths(before?.body, after.body).some((path) =>
-      isUnknownText(after, JSON.stringify(valueAt(after.body, ...path)) ?? ""),
-    );
-  const unsubstituted = [...objects.changes.values()].flatMap(({ before, after }) =>
-    after && usesUnknown(before, after)
-      ? [
-          notChecked(describeObject(after), "it uses variables whose values are not in Git", [
-            editSite(before, after, ""),
-          ]),
-        ]
-      : [],
-  );
-  const dependencies = unverified.flatMap(({ holder, ref, path, field }) => {
-    const { before, change } = objects.changes.get(holder.key) ?? {};
-    const isNew =
-      field === "dependsOn" &&
-      change !== undefined &&
-      !JSON.stringify(valueAt(before?.body, "spec", "dependsOn") ?? "").includes(`"${ref.name}"`);
-    return isNew
-      ? [
-          notChecked(describeObject(holder), `it depends on ${describeObject(ref)}, which is not in Git`, [
-            { object: holder, path: [...path, "name"], label: "" },
-          ]),
-        ]
-      : [];
-  });
-  return [...withheld, ...unsubstituted, ...dependencies];
 }
+
+function withUnknownVariables({ objects }: ClusterPlan): Observation[] {
+  return [...objects.changes.values()].flatMap(({ before, after }) => {
+    if (!after || Object.keys(after.unknowns).length === 0) return [];
+    if (after.kind === "HelmRelease" || after.substitutionError) return [];
+    const isUnknownAt = (path: FieldPath): boolean =>
+      isUnknownText(after, JSON.stringify(valueAt(after.body, ...path)) ?? "");
+    if (!differingPaths(before?.body, after.body).some(isUnknownAt)) return [];
+    const reason = "it uses variables whose values are not in Git";
+    return [notChecked(describeObject(after), reason, [editSite(before, after, "")])];
+  });
+}
+
+function withUnseenDependencies({ objects, unverified }: ClusterPlan): Observation[] {
+  return unverified.flatMap(({ holder, ref, path, field }) => {
+    const change = field === "dependsOn" ? objects.changes.get(holder.key) : undefined;
+    const former = listAt(change?.before?.body, "spec", "dependsOn");
+    if (!change || former.some((entry) => stringAt(entry, "name") === ref.name)) return [];
+    const reason = `it depends on ${describeObject(ref)}, which is not in Git`;
+    return [notChecked(describeObject(holder), reason, [{ object: holder, path: [...path, "name"], label: "" }])];
+  });
+}
+
+const GAP_FINDERS = [inReleases, inAppliers, ofUnknownFate, withUnknownVariables, withUnseenDependencies];
 
 export const notCheckedChanges = inEachPlan((plan, change) =>
-  plan.base === plan.head ? [] : [...inReleases(plan), ...inAppliers(plan, change), ...inObjects(plan)],
+  plan.base === plan.head ? [] : GAP_FINDERS.flatMap((find) => find(plan, change)),
 );

@@ -141,7 +141,7 @@ export const FAILURE_RULES = {
     firesWhen:
       "An update changes a selector, a Job's template, `volumeClaimTemplates`, a claim's class or access modes, `roleRef` or the like, and nothing forces it.",
     safeWay:
-      "Give the object a new name. If it holds no data, `kustomize.toolkit.fluxcd.io/force: enabled` has Flux recreate it.",
+      "Give the object a new name. If it holds no data, `kustomize.toolkit.fluxcd.io/force: enabled` has Flux recreate it. To revert an edit that was refused, accept the finding.",
     example: { change: [replace(CLAIM, "  accessModes: [ReadWriteOnce]", "  accessModes: [ReadWriteMany]")] },
     nearMiss: { when: "for a field that may change", instead: [annotate(CLAIM, "backup: daily")] },
   },
