@@ -165,3 +165,15 @@ describe("patch-matches-nothing", () => {
     expect(rulesOf(await review({ ...unit("one", []), ...unit("two", []) }, change))).toEqual([]);
   });
 });
+
+test("file-not-applied says why, for a file beside those that an overlay elsewhere lists", async () => {
+  const files = {
+    ...unit("demo", []),
+    "demo/kustomization.yaml": yaml({ resources: ["../shared/settings.yaml"] }),
+    "shared/settings.yaml": yaml(configMap("shop/settings", {})),
+  };
+  const { findings } = await review(files, { "shared/demo.yaml": yaml(configMap("shop/settings", { a: "b" })) });
+  expect(findings).toMatchObject([
+    { message: "no cluster applies shared/demo.yaml: no kustomization file lists it", fixable: false },
+  ]);
+});

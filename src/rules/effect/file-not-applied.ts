@@ -76,6 +76,11 @@ function explain(unread: Unread, reader: Reader): Explanation {
     return { message: `${lead}: it ${cause}`, help, sites: place ? [{ place, label: "leaves it out" }] : [] };
   }
   const lister = listerOf(reader, path);
+  const isScanned = reader.applier.inputs?.layers.at(-1)?.file === undefined;
+  if (!lister && (!isScanned || isYamlPath(path))) {
+    const help = "list it, as a resource or a patch, in the kustomization file that should have it, or delete it";
+    return { message: `${lead}: no kustomization file lists it`, help, sites: [] };
+  }
   if (lister?.file?.repoPath === undefined) {
     const help = "rename it, or list it in a kustomization file";
     return { message: `${lead}: Flux's scan takes only names that end in .yaml or .yml`, help, sites: [] };
