@@ -176,7 +176,9 @@ const listed = new WeakMap<JsonObject, Reference[]>();
 
 export function referencesOf(content: JsonObject): Reference[] {
   return remember(listed, content, () =>
-    REFERENCE_FIELDS.flatMap(([role, field]) => referencesAt(content, role, field)),
+    REFERENCE_FIELDS.filter(([, field]) => field.slice(0, field.indexOf(".")) in content).flatMap(([role, field]) =>
+      referencesAt(content, role, field),
+    ),
   );
 }
 

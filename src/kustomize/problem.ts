@@ -87,9 +87,10 @@ export function limitExceededBy(content: Buffer | string): YamlError | undefined
   if (documents instanceof YamlError) return documents;
   const allowance = new Allowance();
   for (const document of documents) {
-    const result = orYamlError(() =>
-      needsParsing(document.text) ? new SyntaxTree(document, allowance) : allowance.admit(document),
-    );
+    const result = orYamlError(() => {
+      allowance.admit(document);
+      return needsParsing(document.text) && new SyntaxTree(document, allowance);
+    });
     if (result instanceof YamlError && result.overLimit) return result;
   }
   return undefined;

@@ -1,6 +1,7 @@
 import { isMap, isScalar, isSeq, type Scalar, type YAMLMap } from "yaml";
 import { type FieldPath, isObject, type Json, type JsonObject, setKey } from "../core/json.js";
 import { Allowance } from "./allowance.js";
+import { readPlainYaml } from "./plain.js";
 import { type Dialect, isNotFinite, resolvePlainScalar } from "./scalars.js";
 import { rangeOf, SyntaxTree } from "./syntax-tree.js";
 import type { DocumentText, YamlError } from "./text.js";
@@ -35,8 +36,10 @@ export class YamlDocument {
   constructor(source: DocumentText, dialect: Dialect, allowance: Allowance = new Allowance()) {
     this.source = source;
     this.dialect = dialect;
-    this.kept = new SyntaxTree(source, allowance);
-    this.value = this.convert(this.kept.root);
+    allowance.admit(source);
+    const plain = readPlainYaml(source.text, dialect);
+    if (plain === undefined) this.kept = new SyntaxTree(source, allowance);
+    this.value = plain === undefined ? this.convert(this.syntax.root) : plain;
     // Syntax takes ten times the memory of the data, so that of a large file is parsed again if it is needed.
     if (!allowance.keepsSyntax) this.kept = undefined;
   }

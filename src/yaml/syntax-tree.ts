@@ -54,7 +54,6 @@ export class SyntaxTree implements DocumentText {
 
   /** Throws `YamlError`. A limit comes before a syntax error, because the Go tools may not mind the latter. */
   constructor(source: DocumentText, allowance: Allowance) {
-    allowance.admit(source);
     this.allowance = allowance;
     this.firstLine = source.firstLine;
     this.text = source.text;
