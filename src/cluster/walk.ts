@@ -38,7 +38,6 @@ interface Job {
 
 const DEFAULT_SOURCE: ObjectRef = { target: "", kind: "GitRepository", namespace: "flux-system", name: "flux-system" };
 const MOST_ROUNDS = 4 * LIMITS.depth;
-const MOST_APPLIERS = 5000;
 
 /**
  * Builds a cluster from its entry. Each build may bring more Kustomizations, sources and variables, even for
@@ -78,8 +77,8 @@ function rootSourceOf(entry: Entry, root: Wanted | undefined): ObjectRef {
 /** Kustomizations that make ever more of themselves have to stop somewhere. */
 function excessOf({ depth }: Wanted, count: number): string | undefined {
   if (depth > LIMITS.depth) return `it is nested deeper than the limit of ${LIMITS.depth} Kustomizations`;
-  return count > MOST_APPLIERS && depth > 0
-    ? `the cluster has more than the limit of ${MOST_APPLIERS} Kustomizations`
+  return count > LIMITS.clusterKustomizations && depth > 0
+    ? `the cluster has more than the limit of ${LIMITS.clusterKustomizations} Kustomizations`
     : undefined;
 }
 

@@ -75,6 +75,7 @@ async function readOutsideSources(config: Config, revisions: Revisions): Promise
   for (const [source, directory] of Object.entries(config.sources ?? {})) {
     if (resolveInside("", directory) !== undefined && !/^[a-z]:|\\/i.test(directory)) continue;
     // In CI the change may be a stranger's, who must not be able to have the runner's files printed.
+    if (process.env.CI && revisions.lacksBase) continue;
     if (process.env.CI && revisions.base) {
       const merged = await configIn(revisions.base.tree).catch((): Config => ({}));
       if (merged.sources?.[source] !== directory) continue;

@@ -37,9 +37,19 @@ async function compare(workspace: Workspace, base: Revision | undefined, all: bo
   return { ...change, everything, sightings: await runRules(change, everything), removedClusters: removed };
 }
 
-/** Keeps of `whole` what `recent` has too: what is new since some commit, and still holds against the merge base. */
-function narrowed(whole: Review, recent: Review): Review {
-  const sightings = new Set(recent.sightings.map(sightingKey));
+/** Keeps of `whole` what is new since some commit, and still holds against the merge base. */
+async function narrowed(whole: Review, since: Revision): Promise<Review> {
+  const { workspace } = whole;
+  const recent = await compare(workspace, since, false);
+  const keysOf = (review: Review): Set<string> => new Set(review.sightings.map(sightingKey));
+  const fresh = keysOf(recent);
+  let { sightings } = whole;
+  // A commit can also give an earlier edit its finding, as by taking back the version bump that shipped it.
+  if (sightings.some((each) => !fresh.has(sightingKey(each)))) {
+    const earlier = { ...workspace, revisions: { ...workspace.revisions, head: since } };
+    const known = keysOf(await compare(earlier, workspace.revisions.base, false));
+    sightings = sightings.filter((each) => fresh.has(sightingKey(each)) || !known.has(sightingKey(each)));
+  }
   const plans = whole.plans.map((plan) => {
     const other = recent.plans.find(({ name }) => name === plan.name);
     const touched = new Set(
@@ -52,19 +62,12 @@ function narrowed(whole: Review, recent: Review): Review {
       objects: { ...plan.objects, changes },
     };
   });
-  return {
-    ...whole,
-    plans,
-    changedPaths: recent.changedPaths,
-    sightings: whole.sightings.filter((each) => sightings.has(sightingKey(each))),
-  };
+  return { ...whole, plans, changedPaths: recent.changedPaths, sightings };
 }
 
 export async function reviewChange(workspace: Workspace): Promise<Review> {
   const { options, revisions } = workspace;
   const all = options.all ?? (options.staged || options.since ? false : undefined);
   const whole = await compare(workspace, revisions.base, all);
-  return revisions.since && !whole.everything
-    ? narrowed(whole, await compare(workspace, revisions.since, false))
-    : whole;
+  return revisions.since && !whole.everything ? narrowed(whole, revisions.since) : whole;
 }

@@ -12,6 +12,7 @@ export const LIMITS = {
   aliasNodes: 200_000,
   /** Flux Kustomizations inside one another, kustomize directories inside one another, and subcharts. */
   depth: 40,
+  clusterKustomizations: 5_000,
   globStars: 4,
   downloadBytes: 100 * MiB,
   unpackedBytes: 200 * MiB,

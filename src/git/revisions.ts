@@ -25,6 +25,8 @@ export interface Revisions {
   readonly base: Revision | undefined;
   /** Only what is new since this revision is wanted. */
   readonly since: Revision | undefined;
+  /** The base was looked for and not found, so the head may hold commits that nobody has merged. */
+  readonly lacksBase?: boolean;
   readonly remoteUrls: readonly string[];
   readonly defaultBranch: string | undefined;
   readonly notes: readonly string[];
@@ -96,6 +98,7 @@ async function fromGit(repository: Repository, options: CheckOptions): Promise<R
     headName: options.head && headCommit ? headCommit : options.staged ? "index" : "worktree",
     base,
     since,
+    lacksBase,
     remoteUrls,
     defaultBranch: defaultRef?.branch,
     notes: lacksBase ? [noBaseNote(defaultRef?.branch)] : [],

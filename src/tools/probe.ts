@@ -1,8 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
-import { devNull, tmpdir } from "node:os";
+import { devNull } from "node:os";
 import { basename, dirname } from "node:path";
 import type { Host } from "../host/host.js";
 import { run } from "../host/process.js";
+import { withScratch } from "../host/scratch.js";
 
 export type Program = "helm" | "kustomize" | "kubectl" | "flux";
 
@@ -26,10 +27,8 @@ export async function probeVersion(host: Host, program: Program, file: string): 
   if (known) return known;
   const { args, pattern } = PROBES[program];
   // A version manager picks by directory, and builds run in a temporary one, not in the checked repository.
-  const result = await run(file, args, {
-    cwd: tmpdir(),
-    env: { KUBECONFIG: devNull, ...(host.offline && NO_LAZY_INSTALLS) },
-  });
+  const env = { KUBECONFIG: devNull, ...(host.offline && NO_LAZY_INSTALLS) };
+  const result = await withScratch((cwd) => run(file, args, { cwd, env }));
   const version = result.ok ? pattern.exec(result.stdout.toString())?.[1] : undefined;
   if (key && version) host.cache.putJson(key, version);
   return version;

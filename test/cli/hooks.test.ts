@@ -81,6 +81,13 @@ describe("the pre-commit hook", () => {
     expect(await commit(repository, "--allow-empty")).toEqual(PASSED);
   });
 
+  test("stops a commit that takes back the bump which shipped an earlier edit", async () => {
+    const repository = bumpChart(editChart(hooked().branch()));
+    expect(await commit(repository, "-a")).toEqual(PASSED);
+    repository.git("checkout", "main", "--", "charts/web/Chart.yaml");
+    expect(await commit(repository)).toEqual(BLOCKED);
+  });
+
   test("judges a first commit", async () => {
     const repository = install(emptyRepository(), "pre-commit").write({ ...fleet(), "apps/bad.yaml": "a: [\n" });
     repository.git("add", "--all");
