@@ -55,7 +55,22 @@ async function idlePlan(workspace: Workspace, cluster: Cluster, target: Cluster)
   };
 }
 
-async function planFor(workspace: Workspace, cluster: Cluster, to: Version): Promise<Planned> {
+/** The flags that choose the clusters on this one's version, which take the same steps. None if that is all of them. */
+function scopeOf(cluster: Cluster, chosen: readonly Cluster[], options: CheckOptions): string[] {
+  const alike = chosen.filter(({ flux }) => flux?.text === cluster.flux?.text);
+  const named = alike.length < chosen.length || options.clusters?.length ? alike : [];
+  return [
+    ...(options.paths ?? []).flatMap((path) => ["--path", path]),
+    ...named.flatMap(({ entry }) => ["--cluster", entry.name]),
+  ];
+}
+
+async function planFor(
+  workspace: Workspace,
+  cluster: Cluster,
+  to: Version,
+  scope: readonly string[],
+): Promise<Planned> {
   const direction = directionOf(cluster.flux, to);
   const route = routeOf(cluster, cluster.flux, to);
   const { hops, target, hasOtherErrors } = await judgeRoute(workspace, cluster, route);
@@ -67,7 +82,7 @@ async function planFor(workspace: Workspace, cluster: Cluster, to: Version): Pro
     direction,
     stops: route.slice(0, -1).map(({ text }) => text),
     changes: direction === "same" ? [] : behaviourChanges(await sceneOf(workspace, cluster), from, to),
-    steps: stepsFor(cluster, hops),
+    steps: stepsFor(cluster, hops, scope),
   };
   const sightings = hops.flatMap(({ blockers }) => blockers);
   return { plan: await idlePlan(workspace, cluster, target), sightings, upgrade, hasOtherErrors };
@@ -101,7 +116,9 @@ function notesOn(planned: readonly Planned[], to: Version): string[] {
 export async function upgrade(options: UpgradeOptions): Promise<UpgradeReport> {
   const to = targetOf(options.to);
   return withHeadClusters(options, async (workspace, clusters) => {
-    const planned = await Promise.all(clusters.map((cluster) => planFor(workspace, cluster, to)));
+    const planned = await Promise.all(
+      clusters.map((cluster) => planFor(workspace, cluster, to, scopeOf(cluster, clusters, options))),
+    );
     const { tree } = workspace.revisions.head;
     const report = await assembleReport({
       workspace,

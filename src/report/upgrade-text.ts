@@ -25,7 +25,7 @@ export interface ClusterUpgrade {
   steps: Step[];
 }
 
-const MOST_NAMED = 8;
+export const MOST_NAMED = 8;
 const WIDTH = 100;
 
 function wrapped(lead: string, text: string): string[] {
@@ -39,7 +39,7 @@ function wrapped(lead: string, text: string): string[] {
   return lines.map(safeLine);
 }
 
-function titleOf({ from, to, direction, stops }: ClusterUpgrade): string {
+export function titleOf({ from, to, direction, stops }: ClusterUpgrade): string {
   if (direction === "same") return `already on Flux ${from}`;
   if (direction === "unknown") return `an unknown Flux version to ${to}`;
   const way = stops.length > 0 ? `, by way of ${listOf(stops)}` : "";
@@ -55,9 +55,7 @@ function changeLines(changes: readonly BehaviourChange[], colors: Colors): strin
     const count = countOf(names.length, kind, `${kind.replace(/y$/, "ie")}s`);
     return [
       ...wrapped(" ", `For ${count}: ${listOf(names, MOST_NAMED)}`).map(colors.dim),
-      ...group.flatMap(({ version, change, advice }) =>
-        wrapped("    -", `${version ? `${version}: ` : ""}${change}${advice ? `; ${advice}` : ""}`),
-      ),
+      ...group.flatMap((change) => wrapped("    -", changeText(change))),
     ];
   });
 }
@@ -79,13 +77,21 @@ function planParagraphs(group: readonly [ClusterUpgrade, ...ClusterUpgrade[]], c
   ];
 }
 
+/** Clusters with the same plan, together. */
+export function alikePlans({ upgrades }: UpgradeReport): [ClusterUpgrade, ...ClusterUpgrade[]][] {
+  return [...groupBy(upgrades, ({ cluster: _cluster, ...plan }) => JSON.stringify(plan)).values()];
+}
+
+export function changeText({ version, change, advice }: BehaviourChange): string {
+  return `${version ? `${version}: ` : ""}${change}${advice ? `; ${advice}` : ""}`;
+}
+
 export function formatUpgrade(report: UpgradeReport, color: boolean): string {
   const colors = colorsFor(color);
-  const alike = groupBy(report.upgrades, ({ cluster: _cluster, ...plan }) => JSON.stringify(plan));
   const count = report.findings.length;
   return paragraphs([
     ...report.findings.map((finding) => findingLines(finding, report, colors)),
-    ...[...alike.values()].flatMap((group) => planParagraphs(group, colors)),
+    ...alikePlans(report).flatMap((group) => planParagraphs(group, colors)),
     skippedLines("Not checked", report.skipped, report, colors),
     noteLines(report, colors),
     [

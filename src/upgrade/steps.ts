@@ -51,7 +51,12 @@ function kubernetesSteps({ kube }: Cluster, { from, to }: Hop): Step[] {
   ];
 }
 
-function gitSteps({ from, to, blockers }: Hop): Step[] {
+/** Names come from the repository, and the command is there to be pasted into a shell. */
+function shellWord(text: string): string {
+  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+function gitSteps({ from, to, blockers }: Hop, scope: readonly string[]): Step[] {
   const inGit = blockers.filter(({ rule }) => rule !== "kubernetes-unsupported");
   const isBack = directionOf(from, to) === "downgrade";
   const isFixable = ({ repair, rule }: Observation): boolean =>
@@ -59,7 +64,7 @@ function gitSteps({ from, to, blockers }: Hop): Step[] {
   const byHand = unique(inGit.filter((blocker) => !isFixable(blocker)).map(({ rule }) => rule));
   const merge = "Merge, and wait until Flux has applied it.";
   const served = from ? `Flux ${from.text}` : "the cluster";
-  const fix = `preflux fix --all --flux-version ${from?.text ?? "CURRENT_VERSION"}`;
+  const fix = ["preflux fix --all --flux-version", from?.text ?? "CURRENT_VERSION", ...scope.map(shellWord)].join(" ");
   return [
     ...(inGit.some(isFixable)
       ? [step(`Move the manifests to the newest apiVersions that ${served} serves. ${merge}`, fix)]
@@ -105,10 +110,10 @@ function recoverySteps(cluster: Cluster, { from }: Hop): Step[] {
   return commands.length > 0 ? [step(text, ...commands)] : [];
 }
 
-/** What to do, in order. */
-export function stepsFor(cluster: Cluster, hops: readonly Hop[]): Step[] {
+/** What to do, in order. `scope` has the flags that keep a `--flux-version` from speaking for other clusters. */
+export function stepsFor(cluster: Cluster, hops: readonly Hop[], scope: readonly string[]): Step[] {
   const [first] = hops;
-  if (first && directionOf(first.from, first.to) === "same") return gitSteps(first);
+  if (first && directionOf(first.from, first.to) === "same") return gitSteps(first, scope);
   const findVersion =
     "Find the cluster's Flux version and give it with --flux-version: a stop on the way may be needed.";
   const audit = "Look for chart edits that Flux has ignored so far, since the move lets them ship.";
@@ -118,7 +123,7 @@ export function stepsFor(cluster: Cluster, hops: readonly Hop[]): Step[] {
       ? [step(audit, "preflux audit")]
       : []),
     ...hops.flatMap((hop, index) => [
-      ...gitSteps(hop),
+      ...gitSteps(hop, scope),
       ...kubernetesSteps(cluster, hop),
       ...storageSteps(cluster, hop),
       moveStep(cluster, hop, hops[index + 1]),

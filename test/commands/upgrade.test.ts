@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { upgrade } from "../../src/commands/upgrade.js";
-import { configMap, fleet, helmRelease, kustomization, object, yaml } from "../support/fleet.js";
+import { bootstrap, configMap, fleet, helmRelease, kustomization, object, yaml } from "../support/fleet.js";
 import { createRepository, findingsOf } from "../support/repository.js";
 
 const COMPONENTS = "clusters/production/flux-system/gotk-components.yaml";
@@ -22,6 +22,29 @@ describe("upgrade", () => {
     );
     repository.replace("apps/web.yaml", "v2beta2", "v2");
     expect((await repository.cli(["upgrade", "--to", "2.8", "--offline"])).exitCode).toBe(0);
+  });
+
+  test("the command that migrates does not speak for a cluster on another version", async () => {
+    const files = {
+      ...fleet({ flux: "2.0.1", release: { apiVersion: "v2beta1" } }),
+      ...bootstrap("edge", "2.6.4"),
+      "clusters/edge/apps.yaml": yaml(kustomization("apps", "./apps")),
+    };
+    for (const options of [{}, { clusters: ["edge"] }])
+      expect((await plan(files, "2.9", options)).commands).toContain(
+        "preflux fix --all --flux-version 2.6.4 --cluster edge",
+      );
+  });
+
+  test("it has the formats of check", async () => {
+    const repository = createRepository(fleet({ release: { apiVersion: "v2beta2" } }));
+    const as = async (format) =>
+      (await repository.cli(["upgrade", "--to", "2.8", "--offline", "--format", format])).stdout;
+    expect(await as("markdown")).toMatch(
+      /^### preflux: 1 blocker.*api-not-served.*Flux 2.6.4 to 2.8.*\n {3}flux migrate\n/s,
+    );
+    expect(JSON.parse(await as("sarif")).runs[0].results).toMatchObject([{ ruleId: "api-not-served" }]);
+    expect(await as("github")).toMatch(/^::error file=apps\/web.yaml,line=1/);
   });
 
   test("strict substitution and an old Kubernetes block, and an unrelated error does not", async () => {

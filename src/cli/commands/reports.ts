@@ -5,12 +5,16 @@ import { check } from "../../commands/check.js";
 import { fails, type Report } from "../../core/report.js";
 import { formatAuditReport } from "../../report/audit-text.js";
 import { formatDiffReport } from "../../report/diff-text.js";
-import { formatReport } from "../../report/formats.js";
+import { type Format, type FormatOptions, formatReport } from "../../report/formats.js";
 import { RULES } from "../../rules/catalog.js";
 import { type Flags, toOptions } from "../flags.js";
 import { terminal } from "../terminal.js";
 
-export function printReport(report: Report, flags: Flags, format: typeof formatReport = formatReport): void {
+export function printReport<Shown extends Report>(
+  report: Shown,
+  flags: Flags,
+  format: (report: Shown, format: Format, options: FormatOptions) => string = formatReport,
+): void {
   terminal.print(format(report, flags.format, { color: terminal.color, toolVersion: manifest.version, rules: RULES }));
 }
 

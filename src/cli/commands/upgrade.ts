@@ -1,10 +1,9 @@
 import type { Command } from "commander";
 import { upgrade } from "../../commands/upgrade.js";
 import { fails } from "../../core/report.js";
-import { formatUpgrade } from "../../report/upgrade-text.js";
-import { toOptions } from "../flags.js";
-import { terminal } from "../terminal.js";
-import { plainFlags, printResult } from "./inspection.js";
+import { formatUpgradeReport } from "../../report/upgrade-formats.js";
+import { type Flags, toOptions } from "../flags.js";
+import { printReport } from "./reports.js";
 
 export function addUpgradeCommands(program: Command): void {
   program
@@ -12,9 +11,9 @@ export function addUpgradeCommands(program: Command): void {
     .description("say what breaks or changes if the clusters move to a Flux version, and the order of steps")
     .requiredOption("--to <version>", "the Flux version to move to, such as 2.8")
     .action(async ({ to }: { to: string }) => {
-      const flags = plainFlags(program, "upgrade");
+      const flags = program.opts<Flags>();
       const report = await upgrade({ ...toOptions(flags), to });
-      printResult(report, flags, () => formatUpgrade(report, terminal.color));
+      printReport(report, flags, formatUpgradeReport);
       process.exitCode = Number(fails(report, flags.failOn));
     });
 }
