@@ -1,4 +1,5 @@
 import type { Cluster } from "../cluster/model.js";
+import { CONFIG_FILE } from "../config/prefluxrc.js";
 import { groupBy, sortedBy, unique, uniqueBy } from "../core/collections.js";
 import { describeObject } from "../core/kube-object.js";
 import { listOf } from "../core/phrases.js";
@@ -8,9 +9,11 @@ import { learnSecrets } from "../findings/learn-secrets.js";
 import { toLocation } from "../findings/location.js";
 import { type FindingContext, groupSightings, SEVERITIES, toFinding } from "../findings/merge.js";
 import { acceptancesIn, policyEdits } from "../findings/waivers.js";
+import type { Tree } from "../git/tree.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
 import { ruleOf } from "../rules/catalog.js";
 import { newerThanTablesNote } from "../versions/detect.js";
+import { compareMinors } from "../versions/version.js";
 import type { Review } from "./review.js";
 
 export function summaryOf({ entry, flux, kube, appliers, index }: Cluster): ClusterSummary {
@@ -112,6 +115,22 @@ export function assumptionsOf(clusters: readonly Cluster[]): string[] {
   );
 }
 
+/** A given version hides a move in the repository from every rule. */
+function overruledMoveNote({ name, base, head }: ClusterPlan): string[] {
+  const [from, to, given] = [base?.install.version, head.install.version, head.settings.flux];
+  if (!from || !to || !given || compareMinors(from, to) === 0 || compareMinors(given.version, to) === 0) return [];
+  return [
+    `The change moves the Flux of ${name} from ${from.text} to ${to.text}, but ${given.givenBy} says ${given.version.text}, so the move was not checked.`,
+  ];
+}
+
+function misnamedConfigNote(head: Tree): string[] {
+  const misnamed = ["yaml", "yml", "json"]
+    .map((ending) => `${CONFIG_FILE}.${ending}`)
+    .find((file) => head.isFile(file));
+  return misnamed && !head.isFile(CONFIG_FILE) ? [`${misnamed} is not read; rename it to ${CONFIG_FILE}.`] : [];
+}
+
 function orderOf({ severity, locations: [first], rule, message }: Finding): string {
   return [SEVERITIES.indexOf(severity), first?.file, String(first?.line).padStart(7, "0"), rule, message].join("\0");
 }
@@ -164,6 +183,8 @@ export async function assembleReport(review: Review, moreNotes: readonly string[
     notes: [
       ...revisions.notes,
       ...assumptionsOf(plans.map((plan) => plan.head)),
+      ...plans.flatMap(overruledMoveNote),
+      ...misnamedConfigNote(head),
       ...removedClusters.map(
         ({ name, path }) =>
           `The change removes the entry of cluster ${name} (${path}); what a Flux that still syncs it does was not checked.`,

@@ -1,4 +1,4 @@
-import { buildFleet, requireFluxObjects } from "../cluster/fleet.js";
+import { requireFluxObjects } from "../cluster/fleet.js";
 import type { Entry, Side } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
 import type { Sighting } from "../findings/merge.js";
@@ -7,6 +7,7 @@ import { changedPaths } from "../git/tree.js";
 import { planCluster } from "../plan/cluster-plan.js";
 import type { Change } from "../rules/rule.js";
 import { runRules, sightingKey } from "../rules/run-rules.js";
+import { buildMovingFleet } from "./moved-versions.js";
 
 /** A change, what Flux will do with it, and what the rules make of that. */
 export interface Review extends Change {
@@ -25,7 +26,7 @@ async function compare(workspace: Workspace, base: Revision | undefined, all: bo
   const changed = base ? changedPaths(base.tree, head.tree) : [];
   const everything = all ?? changed.length === 0;
   const baseSide = base && changed.length > 0 ? sideOf(base, "base", head) : undefined;
-  const { pairs, removed } = await buildFleet(workspace, baseSide, sideOf(head, "head", base), everything);
+  const { pairs, removed } = await buildMovingFleet(workspace, baseSide, sideOf(head, "head", base), everything);
   requireFluxObjects(
     workspace,
     pairs.map((pair) => pair.head),

@@ -1,0 +1,53 @@
+import { expect, test } from "vitest";
+import { fleet, object, yaml } from "../support/fleet.js";
+import { createRepository, findingsOf, verdictsOf } from "../support/repository.js";
+
+const config = (setting) => ({ ".prefluxrc": `clusters:\n  production:\n    ${setting}\n` });
+const old = () => fleet({ release: { apiVersion: "v2beta2" } });
+
+test("a new Flux version in the config brings what it strands", async () => {
+  const repository = createRepository({ ...old(), ...config("fluxVersion: 2.6") });
+  const report = await repository.write(config("fluxVersion: 2.8")).check();
+  expect(findingsOf(report)).toEqual(["api-not-served apps/web.yaml:1", "flux-upgrade .prefluxrc:3"]);
+  expect(verdictsOf(report)).toEqual({ "apps/web": "fail" });
+  expect(findingsOf(await repository.check({ fluxVersion: "2.6" }))).toEqual([]);
+});
+
+test("so does a new Kubernetes version, and a chart that reads it draws no finding", async () => {
+  const repository = createRepository({
+    ...fleet(),
+    ...config("kubeVersion: 1.31"),
+    "charts/web/templates/seen.yaml": yaml(
+      object("v1", "ConfigMap", "seen", { data: { kube: "v{{ .Capabilities.KubeVersion.Minor }}" } }),
+    ),
+  });
+  repository.write(config("kubeVersion: 1.32"));
+  expect(findingsOf(await repository.check())).toEqual([]);
+  repository
+    .write({
+      ...config("kubeVersion: 1.31"),
+      "apps/flow.yaml": yaml(object("flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema", "flow")),
+    })
+    .commit();
+  const report = await repository.write(config("kubeVersion: 1.32")).check();
+  expect(findingsOf(report)).toEqual(["api-not-served apps/flow.yaml:1"]);
+});
+
+test.each([["kubeVersion: 1.33"], ["fluxVersion: [broken"]])(
+  "naming the version after %j is no move",
+  async (before) => {
+    const repository = createRepository({ ...old(), ...config(before) });
+    expect(findingsOf(await repository.write(config("fluxVersion: 2.7")).check())).toEqual([]);
+  },
+);
+
+test("a move that the config overrules is not passed in silence", async () => {
+  const repository = createRepository({ ...old(), ...config("fluxVersion: 2.6") });
+  repository.replace("clusters/production/flux-system/gotk-components.yaml", "2.6.4", "2.8.0");
+  expect((await repository.check()).notes).toEqual([expect.stringContaining("to 2.8.0, but .prefluxrc says 2.6")]);
+});
+
+test("nor is a config under another name", async () => {
+  const { notes } = await createRepository(fleet()).write({ ".prefluxrc.yml": "rules: {}\n" }).check();
+  expect(notes).toEqual([".prefluxrc.yml is not read; rename it to .prefluxrc."]);
+});
