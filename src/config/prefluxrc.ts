@@ -2,12 +2,12 @@ import type { ErrorObject } from "ajv";
 import schema from "../../schemas/prefluxrc.schema.json" with { type: "json" };
 import { PrefluxError } from "../core/errors.js";
 import { formatPath, isObject, type Json, objectAt, stringsAt } from "../core/json.js";
-import { nearest } from "../core/nearest.js";
 import type { Severity } from "../core/report.js";
 import type { RuleId } from "../core/rule-ids.js";
 import type { YamlDocument } from "../yaml/document.js";
 import { orYamlError, parseDocuments } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
+import { suggestion } from "./suggest.js";
 
 export const CONFIG_FILE = ".prefluxrc";
 
@@ -66,7 +66,7 @@ function explain(error: ErrorObject | undefined, document: YamlDocument): Preflu
   const unknown: string | undefined = error?.params.additionalProperty ?? error?.propertyName;
   if (unknown !== undefined) {
     const known = error?.propertyName ? stringsAt(rule, "enum") : Object.keys(objectAt(rule, "properties") ?? {});
-    const meant = nearest(unknown, known);
+    const meant = suggestion(unknown, known);
     const choices = error?.propertyName ? "`preflux rules` lists the rules." : `The keys here are ${known.join(", ")}.`;
     return fail([...parent, unknown], `unknown key "${unknown}"`, meant ? `Did you mean "${meant}"?` : choices);
   }

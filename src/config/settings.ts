@@ -1,10 +1,10 @@
 import { PrefluxError } from "../core/errors.js";
 import { globCompiler, globExcess } from "../core/glob.js";
-import { nearest } from "../core/nearest.js";
 import { isRuleId, RULE_IDS, type RuleId } from "../core/rule-ids.js";
 import { parseVersion, type Version } from "../versions/version.js";
 import type { CheckOptions } from "./options.js";
 import { CONFIG_FILE, type Config } from "./prefluxrc.js";
+import { suggestion } from "./suggest.js";
 
 export interface GivenVersion {
   readonly version: Version;
@@ -37,6 +37,15 @@ export interface Settings {
   isExternal(kind: string, namespace: string | null, name: string): boolean;
 }
 
+/** No Flux 2 runs on Kubernetes 1.9 or older, so 1.3 is a 1.30 that YAML has read as a number. */
+function requireWholeMinor(kube: GivenVersion | undefined): GivenVersion | undefined {
+  if (!kube || kube.version.minor >= 10) return kube;
+  throw new PrefluxError(
+    `${kube.givenBy} gives Kubernetes ${kube.version.text}, which is older than any that Flux runs on`,
+    "Give one such as 1.30. In a workflow file, quote it, or YAML drops the last zero.",
+  );
+}
+
 export function versionFromFlag(flag: string, text: string | undefined): GivenVersion | undefined {
   if (text === undefined) return undefined;
   const version = parseVersion(text);
@@ -58,7 +67,7 @@ export function parseAcceptance(text: string): Acceptance | undefined {
 }
 
 export function unknownRule(text: string, usedAs: string): PrefluxError {
-  const meant = nearest(text.split(":")[0] ?? "", RULE_IDS);
+  const meant = suggestion(text.split(":")[0] ?? "", RULE_IDS);
   return new PrefluxError(
     `${usedAs} "${text}" names no rule`,
     meant ? `Did you mean ${meant}?` : "`preflux rules` lists them.",
@@ -80,7 +89,7 @@ async function excluder(patterns: readonly string[]): Promise<(path: string) => 
 
 export async function makeSettings(options: CheckOptions, config: Config): Promise<Settings> {
   const flux = versionFromFlag("--flux-version", options.fluxVersion);
-  const kube = versionFromFlag("--kube-version", options.kubeVersion);
+  const kube = requireWholeMinor(versionFromFlag("--kube-version", options.kubeVersion));
   const external = new Set(config.external?.map((entry) => entry.replace("//", "/")));
   return {
     config,
@@ -95,7 +104,7 @@ export async function makeSettings(options: CheckOptions, config: Config): Promi
       const cluster = config.clusters?.[name];
       return {
         flux: flux ?? versionFromConfig(cluster?.fluxVersion),
-        kube: kube ?? versionFromConfig(cluster?.kubeVersion),
+        kube: kube ?? requireWholeMinor(versionFromConfig(cluster?.kubeVersion)),
         apiVersions: cluster?.apiVersions ?? [],
         variables: cluster?.variables ?? {},
       };

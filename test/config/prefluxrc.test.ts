@@ -12,6 +12,8 @@ const settingsOf = async (text: string, options = {}) => makeSettings(options, a
 
 test.each([
   ["exclud: [a]", '.prefluxrc:1: unknown key "exclud"', 'Did you mean "exclude"?'],
+  ["rules: {no-retry: off}", 'unknown key "no-retry"', '"no-retries"'],
+  ["clusters: {a: {kube: 1.30}}", 'unknown key "kube"', '"kubeVersion"'],
   ["zzz: 1", '.prefluxrc:1: unknown key "zzz"', "The keys here are clusters,"],
   ["clusters:\n  a/b:\n    fluxversion: 2.6", '.prefluxrc:3: unknown key "fluxversion"', '"fluxVersion"'],
   ["rules:\n  data-los: off", '.prefluxrc:2: unknown key "data-los"', '"data-loss"'],
@@ -66,4 +68,10 @@ test("the schema knows every rule, and the manual's example has every key", asyn
   expect(Object.keys(example.clusters.production)).toEqual(
     Object.keys(schema.properties.clusters.additionalProperties.properties),
   );
+});
+
+test("a 1.30 that lost its zero is refused", async () => {
+  await expect(settingsOf("", { kubeVersion: "1.3" })).rejects.toThrow("--kube-version gives Kubernetes 1.3,");
+  const settings = await settingsOf("clusters: {a: {kubeVersion: 1.3}}");
+  expect(() => settings.forCluster("a")).toThrow(".prefluxrc gives Kubernetes 1.3,");
 });
