@@ -19,14 +19,18 @@ import { sideOf } from "./review.js";
 
 type Cli = Pick<GivenVersion, "version" | "givenBy">;
 
+function noteProblem(report: DoctorReport, error: unknown): undefined {
+  if (!(error instanceof PrefluxError)) throw error;
+  report.problems.push({ severity: "error", message: error.message, help: error.nextStep });
+  return undefined;
+}
+
 /** Runs `work`, and writes down why it cannot be done instead of giving up on the rest. */
 async function attempt<Result>(report: DoctorReport, work: () => Promise<Result>): Promise<Result | undefined> {
   try {
     return await work();
   } catch (error) {
-    if (!(error instanceof PrefluxError)) throw error;
-    report.problems.push({ severity: "error", message: error.message, help: error.nextStep });
-    return undefined;
+    return noteProblem(report, error);
   }
 }
 
@@ -56,9 +60,11 @@ function repositoryFacts({ revisions, options }: Workspace): RepositoryFacts {
 
 function skewProblems({ version, givenBy }: Cli, clusters: readonly Cluster[]): DoctorProblem[] {
   const misfits = clusters.flatMap(({ entry, flux, install }) => {
-    const asks = flux ? cliSkew(version, flux, install.components).map(({ kind, asks }) => `${kind} ${asks}`) : [];
+    const asks = flux
+      ? cliSkew(version, flux, install.evidentComponents).map(({ kind, asks }) => `${kind} ${asks}`)
+      : [];
     if (!flux || asks.length === 0) return [];
-    const fitting = listOf(fittingCliMinors(flux, install.components), 12).replace(" and ", " or ");
+    const fitting = listOf(fittingCliMinors(flux, install.evidentComponents), 12).replace(" and ", " or ");
     return {
       name: entry.name,
       cause: `it asks for ${listOf(asks, 5)}, which Flux ${flux.text} does not serve`,
@@ -123,13 +129,14 @@ export async function doctor(given: CheckOptions = {}): Promise<DoctorReport> {
     cache: { directory, isWritable: isWritable(directory) },
     problems: [],
   };
-  const found = await attempt(report, () => new Toolbox(host).find());
-  if (found) report.tools = { kustomize: found.kustomize ?? null, helm: found.helm, flux: found.flux ?? null };
+  const found = await new Toolbox(host).find((error) => noteProblem(report, error));
+  const isNamedWrongly = report.problems.length > 0;
+  report.tools = { kustomize: found.kustomize ?? null, helm: found.helm, flux: found.flux ?? null };
   // A base that cannot be found says nothing about the clusters.
   for (const variant of [options, { ...options, baseCommit: null }]) {
     if (!report.repository)
       await attempt(report, () => withWorkspace(variant, (workspace) => examine(report, workspace)));
   }
-  const problems = found ? withMissingTools(report, given.offline ?? false) : report.problems;
+  const problems = isNamedWrongly ? report.problems : withMissingTools(report, given.offline ?? false);
   return { ...report, problems: uniqueBy(problems, ({ message }) => message) };
 }

@@ -57,11 +57,18 @@ export class Toolbox {
     });
   }
 
-  /** What a run could use, with the first helm of each major. Installs nothing. */
-  async find(): Promise<{ kustomize: Tool | undefined; helm: Tool[]; flux: Tool | undefined }> {
-    const [kustomize, helm, flux] = await Promise.all([
-      this.findKustomize(),
-      this.findHelms(),
+  /**
+   * What a run could use, with the first helm of each major. Installs nothing. Unless `onFailure` throws, a tool that
+   * is named wrongly does not hide the others.
+   */
+  async find(
+    onFailure: (error: unknown) => undefined = (error) => {
+      throw error;
+    },
+  ): Promise<{ kustomize: Tool | undefined; helm: Tool[]; flux: Tool | undefined }> {
+    const [kustomize, helm = [], flux] = await Promise.all([
+      this.findKustomize().catch(onFailure),
+      this.findHelms().catch(onFailure),
       this.first(onPath("flux")),
     ]);
     return { kustomize, helm, flux };

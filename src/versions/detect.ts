@@ -6,9 +6,9 @@ import { type ControllerDeployment, controllerDeployments, controllerNames, isFr
 import { fromCommunityChart } from "./detect-community-chart.js";
 import { fromHeaders, fromImages, fromLabels, fromOciManifests, fromRemoteResources } from "./detect-manifests.js";
 import { fromOperator } from "./detect-operator.js";
-import type { FluxEvidence, Origin, Sighting } from "./evidence.js";
+import { DEFAULT_COMPONENTS, type FluxEvidence, type Origin, type Sighting } from "./evidence.js";
 import { gateIn, isFlagOn } from "./flags.js";
-import { controllerOf } from "./lifecycle.js";
+import { controllerOf, isFluxGroup } from "./lifecycle.js";
 import { newerThanTablesNote } from "./ranges.js";
 import { compareMinors, minorOf, type Version } from "./version.js";
 
@@ -24,6 +24,8 @@ export interface FluxInstall {
   readonly origin: Origin | undefined;
   /** The installed controllers; null when unknown. */
   readonly components: ReadonlySet<string> | null;
+  /** The same or, when unknown, the default controllers and those that the repository has objects for. */
+  readonly evidentComponents: ReadonlySet<string>;
   /** Undefined when nothing sets the gate. */
   featureGate(controller: string, gate: string): boolean | undefined;
   /** Whether a flag, with or without its dashes, is given and not false. */
@@ -88,6 +90,11 @@ function componentsOf(
   return new Set([...lists.flat(), ...withCrds, ...deployments.map(({ controller }) => controller), ...fetched].sort());
 }
 
+function componentsInUse({ objects }: FluxEvidence, deployments: readonly ControllerDeployment[]): ReadonlySet<string> {
+  const used = objects.flatMap(({ group, kind }) => (isFluxGroup(group) && controllerOf(group, kind)) || []);
+  return new Set([...DEFAULT_COMPONENTS, ...used, ...deployments.map(({ controller }) => controller)]);
+}
+
 export function detectFlux(evidence: FluxEvidence): FluxInstall {
   const deployments = controllerDeployments(evidence.objects);
   const releases = chartReleases(evidence);
@@ -103,6 +110,7 @@ export function detectFlux(evidence: FluxEvidence): FluxInstall {
   const { version, assumption, detectedFrom, origin } =
     candidates.find((each) => each?.version) ?? candidates[0] ?? NOTHING;
 
+  const components = componentsOf(evidence, [...managers, ...manifests], deployments);
   const knownArguments = new Map<string, string[]>();
   const argumentsOf = (controller: string): string[] =>
     remember(knownArguments, controller, () => {
@@ -115,7 +123,8 @@ export function detectFlux(evidence: FluxEvidence): FluxInstall {
     assumption: newerThanTablesNote(version) ?? assumption,
     detectedFrom,
     origin,
-    components: componentsOf(evidence, [...managers, ...manifests], deployments),
+    components,
+    evidentComponents: components ?? componentsInUse(evidence, deployments),
     featureGate: (controller, gate) => gateIn(argumentsOf(controller), gate),
     hasFlag: (controller, flag) => isFlagOn(argumentsOf(controller), flag),
   };

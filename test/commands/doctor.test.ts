@@ -1,14 +1,32 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { doctor } from "../../src/commands/doctor.js";
-import { fleet, gitRepository, kustomization, yaml } from "../support/fleet.js";
+import { fleet, gitRepository, kustomization, object, yaml } from "../support/fleet.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";
 
 const run = (repository, options = {}) => doctor({ repo: repository.root, ...options });
 
 describe("doctor", () => {
+  test("a helm that is named wrongly hides no other tool", async () => {
+    vi.stubEnv("PREFLUX_HELM", path.join(scratchDirectory(), "helm"));
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { tools, problems } = await run(createRepository(fleet()), { fluxCliVersion: "2.6" });
+    expect(tools).toMatchObject({ helm: [], kustomize: { major: 5 } });
+    expect(problems.map(({ message }) => message)).toEqual([expect.stringContaining("PREFLUX_HELM")]);
+  });
+
+  test("a CLI need fit an optional controller only if something shows that it is there", async () => {
+    const repository = createRepository(fleet());
+    const problems = async () => (await run(repository, { fluxCliVersion: "2.7" })).problems;
+    expect(await problems()).toEqual([]);
+    repository.write({
+      "apps/image.yaml": yaml(object("image.toolkit.fluxcd.io/v1beta2", "ImageRepository", "apps/web")),
+    });
+    expect(await problems()).toMatchObject([{ message: expect.stringContaining("ImageRepository v1") }]);
+  });
+
   test("says what it found, and from where", async () => {
     const using = (name) => kustomization(name, "./other", { sourceRef: { kind: "GitRepository", name } });
     const repository = createRepository({
