@@ -44,6 +44,14 @@ async function pullRequestBase(
   return { commit: null, why };
 }
 
+/** The first push of a branch has no previous commit, but it should not answer for all that it branched from. */
+async function newBranchBase(defaultBranch: string | undefined, head: string, checkout: Checkout): Promise<Base> {
+  const tip = defaultBranch && (await checkout.fetchTip(`refs/heads/${defaultBranch}`));
+  const forkPoint = tip && (await checkout.mergeBase(tip, head));
+  if (forkPoint && forkPoint !== head) return { commit: forkPoint };
+  return { commit: null, why: "the branch or tag has no earlier commit" };
+}
+
 async function findRef(ref: string, head: string, checkout: Checkout): Promise<string | undefined> {
   const known = (await checkout.resolve(ref)) ?? (await checkout.resolve(`origin/${ref}`));
   if (known) return known;
@@ -73,6 +81,6 @@ export async function findBase(run: WorkflowRun, head: string, checkout: Checkou
   const { event } = run;
   if (event.kind === "pull_request") return pullRequestBase(event, run, head, checkout);
   if (event.kind === "other") return { commit: null, why: `a ${event.name} event has no base` };
-  if (!event.baseCommit) return { commit: null, why: "the branch or tag has no earlier commit" };
-  return exactly(event.baseCommit, head, checkout);
+  if (event.baseCommit) return exactly(event.baseCommit, head, checkout);
+  return newBranchBase(event.kind === "push" ? event.defaultBranch : event.targetBranch, head, checkout);
 }

@@ -14,7 +14,7 @@ export interface PullRequestEvent {
 export type Event =
   | PullRequestEvent
   | { readonly kind: "merge_group"; readonly baseCommit: string | undefined; readonly targetBranch: string | undefined }
-  | { readonly kind: "push"; readonly baseCommit: string | undefined }
+  | { readonly kind: "push"; readonly baseCommit: string | undefined; readonly defaultBranch: string | undefined }
   | { readonly kind: "other"; readonly name: string };
 
 /** What the runner says about this run. Addresses are taken as given, since they differ on GitHub Enterprise. */
@@ -55,7 +55,10 @@ function readEvent(env: NodeJS.ProcessEnv): Event {
     );
   }
   const payload = readPayload(env.GITHUB_EVENT_PATH);
-  if (name === "push") return { kind: "push", baseCommit: commitAt(payload, "before") };
+  if (name === "push") {
+    const defaultBranch = stringAt(payload, "repository", "default_branch");
+    return { kind: "push", baseCommit: commitAt(payload, "before"), defaultBranch };
+  }
   if (name === "merge_group") {
     const targetBranch = stringAt(payload, "merge_group", "base_ref")?.replace(/^refs\/heads\//, "");
     return { kind: "merge_group", baseCommit: commitAt(payload, "merge_group", "base_sha"), targetBranch };

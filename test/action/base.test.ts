@@ -78,6 +78,13 @@ describe("a pull request", () => {
   });
 });
 
+test("the first push of a branch is compared with where it left the default branch", async () => {
+  const { hosted, forkPoint, head, baseIn } = history();
+  const push: Event = { kind: "push", baseCommit: undefined, defaultBranch: "main" };
+  expect(await baseIn(hosted.checkout(head), undefined, push)).toEqual({ commit: forkPoint });
+  expect(await baseIn(hosted.checkout(hosted.tip("main")), undefined, push)).toMatchObject({ commit: null });
+});
+
 describe("the base input", () => {
   test.each(["main", "origin/main", "HEAD~3"])("%s is fetched into a shallow clone", async (ref) => {
     const { hosted, forkPoint, head, baseIn } = history();
