@@ -1,6 +1,7 @@
 // Builds dist/, which is committed because the Action and the hooks run straight from a clone.
 // With a directory as its argument it builds there instead.
 import { execFileSync } from "node:child_process";
+import { hash } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -24,6 +25,17 @@ const shared = {
   // Bundled CommonJS packages call require() for Node's own modules.
   banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
 };
+
+/** One plain script, because V8 can keep the bytecode of that, and the launcher that does so. */
+async function buildCli() {
+  const whole = { ...shared, splitting: false, banner: {} };
+  const outfile = path.join(outdir, "program.cjs");
+  const supported = { "dynamic-import": false };
+  const program = await build({ ...whole, entryPoints: ["src/cli/main.ts"], outfile, format: "cjs", supported });
+  const define = { PROGRAM_DIGEST: JSON.stringify(hash("sha256", fs.readFileSync(outfile))) };
+  await build({ ...whole, entryPoints: { cli: "src/cli/launch.ts" }, outdir, define });
+  return program;
+}
 
 /** Copies the declarations that index.d.ts reaches, and no others. */
 function writeTypes() {
@@ -56,7 +68,8 @@ function writeLicences(results) {
 
 fs.rmSync(outdir, { recursive: true, force: true });
 const results = await Promise.all([
-  build({ ...shared, entryPoints: { cli: "src/cli/main.ts", index: "src/index.ts" }, outdir }),
+  buildCli(),
+  build({ ...shared, entryPoints: { index: "src/index.ts" }, outdir }),
   build({ ...shared, entryPoints: { main: "src/action/main.ts" }, outdir: path.join(outdir, "action") }),
 ]);
 fs.chmodSync(path.join(outdir, "cli.js"), 0o755);

@@ -110,8 +110,6 @@ function isCertain(inputs: BuildInputs, problems: readonly BuildProblem[]): bool
   return inputs.problems.length > 0 || problems.some(({ rule }) => rule === "yaml-invalid");
 }
 
-export { unfetchedEntries };
-
 function unseenVariables({ variables }: PendingApplier, objects: Applier["objects"]): string[] {
   const names = new Set(
     objects.flatMap(({ unknowns, substitutionError }) => (substitutionError ? [] : Object.keys(unknowns))),

@@ -60,7 +60,7 @@ export async function fix({ dryRun = false, ...options }: FixOptions = {}): Prom
         notes: notes.map((note) => secrets.hide(note)),
       })),
       notFixed: await notFixedIn(review, refused, secrets),
-      files,
+      files: [...files],
       patch: patches.join(""),
       withheld: files.filter((_, index) => patches[index] === undefined),
       remaining: await assembleReport(review),

@@ -2,14 +2,22 @@ import { posix } from "node:path";
 
 // Paths inside a repository or an artifact use `/` on every platform, have no leading `./`, and the root is "".
 
+/** Most paths have no empty, `.` or `..` step past a leading `./`, and need no normalising. */
+function asWritten(path: string): string | undefined {
+  const steps = path.startsWith("./") ? path.slice(2) : path;
+  return /(^|\/)\.{0,2}(\/|$)/.test(steps) ? undefined : steps;
+}
+
 /** Resolves `path` from the root as Flux does: a leading `/` and surplus `..` stop at the root. */
 export function clampPath(path: string): string {
-  return posix.normalize(`/${path}`).replace(/^\/+|\/+$/g, "");
+  return asWritten(path) ?? posix.normalize(`/${path}`).replace(/^\/+|\/+$/g, "");
 }
 
 /** Resolves `path` from `directory`; undefined if it is absolute or leaves the root. */
 export function resolveInside(directory: string, path: string): string | undefined {
   if (path.startsWith("/")) return undefined;
+  const plain = asWritten(path);
+  if (plain !== undefined && asWritten(directory) === directory) return childPath(directory, plain);
   const joined = posix.join(directory || ".", path).replace(/\/+$/, "");
   if (joined === ".." || joined.startsWith("../")) return undefined;
   return joined === "." ? "" : joined;

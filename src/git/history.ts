@@ -32,6 +32,7 @@ export async function trailersBetween(
   head: string,
   name: string,
 ): Promise<string[]> {
+  if (base === head) return [];
   // Whole messages are searched, because a squash merge moves trailers into the body.
   const lines = await repository.ask(["log", "--format=%B", `${base}..${head}`]);
   const prefix = `${name.toLowerCase()}:`;

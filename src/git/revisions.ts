@@ -134,6 +134,7 @@ async function findBase(
   if (!other || !headCommit) return undefined;
   // In the middle of a merge, the head already holds the commits that are being merged in.
   const merging = !options.head && existsSync(join(repository.gitDirectory, "MERGE_HEAD")) ? ["MERGE_HEAD"] : [];
+  if (other === headCommit) return headCommit;
   const [mergeBase] = await repository.ask(["merge-base", other, headCommit, ...merging]);
   if (mergeBase) return mergeBase;
   const isShallow = await repository.isShallow();

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { groupBy } from "../core/collections.js";
+import { remember } from "../core/collections.js";
 import { sha256 } from "../core/digest.js";
 import { isWithin } from "../core/paths.js";
 import { temporarySpaceError } from "../host/scratch.js";
@@ -38,8 +38,9 @@ export class Tree {
   private sortedPaths: string[] | undefined;
   private contentDigest: string | undefined;
 
+  /** A map is kept as it is, and must not be changed afterwards. */
   constructor(files: Iterable<readonly [string, TreeFile]> = []) {
-    this.files = new Map(files);
+    this.files = files instanceof Map ? files : new Map(files);
   }
 
   static fromContents(contents: Iterable<readonly [string, Buffer | string]>): Tree {
@@ -86,7 +87,11 @@ export class Tree {
   }
 
   filter(keep: (path: string, file: TreeFile) => boolean): Tree {
-    return new Tree([...this.files].filter(([path, file]) => keep(path, file)));
+    const kept = new Map<string, TreeFile>();
+    this.files.forEach((file, path) => {
+      if (keep(path, file)) kept.set(path, file);
+    });
+    return kept.size === this.files.size ? this : new Tree(kept);
   }
 
   entries(paths: Iterable<string>): [string, TreeFile][] {
@@ -99,9 +104,12 @@ export class Tree {
   }
 
   async preload(paths: Iterable<string> = this.files.keys()): Promise<void> {
-    const files = this.entries(paths).flatMap(([, file]) => (file.type === "file" ? [file] : []));
-    const byStore = [...groupBy(files, (file) => file.store)];
-    await Promise.all(byStore.map(([store, group]) => store.preload(group.map((file) => file.id))));
+    const byStore = new Map<BlobStore, string[]>();
+    for (const path of paths) {
+      const file = this.files.get(path);
+      if (file?.type === "file") remember(byStore, file.store, () => []).push(file.id);
+    }
+    await Promise.all([...byStore].map(([store, ids]) => store.preload(ids)));
   }
 
   /** Writes the regular files below `directory`. Symlinks are never written, so nothing can lead out of it. */
@@ -139,13 +147,20 @@ export class Tree {
   }
 }
 
+const comparisons = new WeakMap<Tree, WeakMap<Tree, string[]>>();
+
 /** Paths that are added, removed or edited between two trees, sorted. */
-export function changedPaths(before: Tree, after: Tree): string[] {
+export function changedPaths(before: Tree, after: Tree): readonly string[] {
+  const withAfter = remember(comparisons, after, () => new WeakMap<Tree, string[]>());
+  return remember(withAfter, before, () => compare(before, after));
+}
+
+function compare(before: Tree, after: Tree): string[] {
   const changed: string[] = [];
-  for (const [path, file] of after.files) {
+  after.files.forEach((file, path) => {
     const old = before.files.get(path);
     if (old?.id !== file.id || old.type !== file.type) changed.push(path);
-  }
+  });
   for (const path of before.files.keys()) if (!after.files.has(path)) changed.push(path);
   return changed.sort();
 }

@@ -10,7 +10,7 @@ function subnets(...ranges: string[]): (address: string) => boolean {
 }
 
 function familyOf(address: string): "ipv4" | "ipv6" {
-  return isIP(address) === 6 ? "ipv6" : "ipv4";
+  return address.includes(":") ? "ipv6" : "ipv4";
 }
 
 const inLinkLocal = subnets(

@@ -1,5 +1,5 @@
 import { remember } from "../core/collections.js";
-import { type FieldPath, isObject, type Json, type JsonObject, listAt } from "../core/json.js";
+import { type FieldPath, isObject, type Json, type JsonObject, listAt, setKey } from "../core/json.js";
 import { childPath } from "../core/paths.js";
 import { contentOf, type Tree, type TreeFile } from "../git/tree.js";
 import { orYamlError, parseYaml } from "../yaml/parse.js";
@@ -85,16 +85,18 @@ function conform(value: Json, shape: Shape, lenient: boolean): Json {
   if (shape === "text") return lenient && typeof value !== "object" ? String(value) : value;
   if (isListShape(shape)) return Array.isArray(value) ? value.map((item) => conform(item, shape[0], lenient)) : value;
   if (!isObject(value)) return value;
-  const entries = Object.entries(value).flatMap(([written, item]): [string, Json][] => {
+  const conformed: JsonObject = {};
+  for (const written of Object.keys(value)) {
+    const item = value[written] ?? null;
     const key =
       shape["*"] || Object.hasOwn(shape, written)
         ? written
         : Object.keys(shape).find((known) => foldKey(known) === foldKey(written));
     const itemShape = shape["*"] ?? (key === undefined ? undefined : shape[key]);
-    if (key !== undefined && itemShape) return [[key, conform(item, itemShape, lenient)]];
-    return lenient ? [] : [[written, item]];
-  });
-  return Object.fromEntries(entries);
+    if (key !== undefined && itemShape) setKey(conformed, key, conform(item, itemShape, lenient));
+    else if (!lenient) setKey(conformed, written, item);
+  }
+  return conformed;
 }
 
 function isListShape(shape: Shape): shape is readonly [Shape] {

@@ -1,11 +1,8 @@
-import { remember } from "../core/collections.js";
 import { sameJson } from "../core/json.js";
 import { isWithin } from "../core/paths.js";
-import { changedPaths, type Tree } from "../git/tree.js";
+import { changedPaths } from "../git/tree.js";
 import { type BuildInputs, type BuildRequest, collectInputs } from "./inputs.js";
 import { dependsOnFluxVersion } from "./merge-spec.js";
-
-const differences = new WeakMap<Tree, Map<Tree, string[]>>();
 
 /** Past this many, looking through the changes for each build costs more than it saves. */
 const MOST_CHANGES = 200;
@@ -20,11 +17,7 @@ function stillHolds(
   if (!isPlain || old.scan || !sameJson(old.spec, request.spec)) return false;
   if (old.behaviours !== request.behaviours && dependsOnFluxVersion(request.spec)) return false;
   const [before, after] = [old.artifact.tree, request.artifact.tree];
-  const changed = remember(
-    remember(differences, after, () => new Map()),
-    before,
-    () => changedPaths(before, after),
-  );
+  const changed = changedPaths(before, after);
   // A file that comes or goes can change what a scan finds, or be a second kustomization file.
   const bears = (path: string): boolean =>
     files.has(path) ||

@@ -1,8 +1,8 @@
 import type { ClusterPair } from "../cluster/fleet.js";
-import { unfetchedEntries } from "../cluster/kustomization.js";
 import { type AppliedObject, type Applier, type Cluster, isBuilt, lineageOf, originFileOf } from "../cluster/model.js";
 import { sameJson, stringAt } from "../core/json.js";
 import { isCrd, qualifiedName } from "../core/kube-object.js";
+import { unfetchedEntries } from "../kustomize/remote-bases.js";
 import { isFluxNamespace, isInside, isNamespace } from "./containment.js";
 import { type Hold, isSuspended } from "./holds.js";
 import { isLeftAlone, isNeverUpdated, isProtectedFromPruning } from "./markers.js";

@@ -1,6 +1,8 @@
 import type { AppliedObject, Source } from "../cluster/model.js";
 import { valuesReferencesOf } from "../cluster/release-values.js";
-import { chartInputs } from "../helm/package-chart.js";
+import { isWithin } from "../core/paths.js";
+import { changedPaths } from "../git/tree.js";
+import { chartInputs, chartRoots } from "../helm/package-chart.js";
 import type { Release } from "../helm/release.js";
 import { chartSourceOf } from "../helm/resolve-chart.js";
 import type { Artifact } from "../sources/artifact.js";
@@ -27,7 +29,9 @@ export function chartEditsBetween(
   after: Artifact | undefined,
 ): FileEdit[] {
   if (!request || !before || !after || before === after) return [];
-  return editsBetween(chartInputs(before, request), chartInputs(after, request));
+  const roots = chartRoots(after, request);
+  const isTouched = changedPaths(before.tree, after.tree).some((path) => roots.some((root) => isWithin(path, root)));
+  return isTouched ? editsBetween(chartInputs(before, request), chartInputs(after, request)) : [];
 }
 
 /** How a change bears on a release, told without fetching or rendering anything. */

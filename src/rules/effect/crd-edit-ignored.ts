@@ -4,7 +4,7 @@ import { listOf } from "../../core/phrases.js";
 import { firstEdit } from "../../findings/locate.js";
 import { templateFile } from "../../helm/render-error.js";
 import { changedPairs } from "../../plan/comparison.js";
-import { crdPolicyOf } from "../../plan/evaluate-release.js";
+import { crdPolicyOf } from "../../plan/crd-policy.js";
 import { versionSite } from "../../plan/faults/release.js";
 import type { Observation, Site } from "../../plan/observation.js";
 import type { ReleasePlan } from "../../plan/release-plans.js";

@@ -1,13 +1,13 @@
 import { inputsMark } from "../../cluster/fleet.js";
-import { unfetchedEntries } from "../../cluster/kustomization.js";
 import { type Applier, isBuilt, isUnknownText } from "../../cluster/model.js";
 import { differingPaths, type FieldPath, listAt, stringAt, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { clampPath, isWithin, parentOf } from "../../core/paths.js";
 import { listOf } from "../../core/phrases.js";
 import { editSite, firstEdit } from "../../findings/locate.js";
+import { unfetchedEntries } from "../../kustomize/remote-bases.js";
+import { editedChartFiles } from "../../plan/chart-edits.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { editedChartFiles } from "../../plan/evaluate-release.js";
 import { versionSite } from "../../plan/faults/release.js";
 import {
   type Fault,

@@ -1,0 +1,25 @@
+#!/usr/bin/env node
+// Starts the bundled CLI from V8's bytecode of an earlier run. Compiling it anew takes a third of a warm check.
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
+import { Script } from "node:vm";
+import { Cache, cacheDirectory } from "../host/cache.js";
+
+/** Set by the bundler. V8 itself checks only the length of the source. */
+declare const PROGRAM_DIGEST: string;
+
+/** A shorter run, such as `--help`, has compiled little that a check needs. */
+const WORTH_KEEPING_MILLISECONDS = 300;
+
+const filename = fileURLToPath(new URL("program.cjs", import.meta.url));
+const cache = new Cache(cacheDirectory());
+const key = JSON.stringify(["bytecode", PROGRAM_DIGEST, process.version, process.arch, process.execArgv]);
+const cachedData = cache.get(key);
+const script = new Script(`(function(require){${readFileSync(filename, "utf8")}\n})`, { filename, cachedData });
+if (!cachedData || script.cachedDataRejected) {
+  process.once("beforeExit", () => {
+    if (performance.now() > WORTH_KEEPING_MILLISECONDS) cache.put(key, script.createCachedData());
+  });
+}
+script.runInThisContext()(createRequire(filename));
