@@ -17,8 +17,6 @@ import { type Inspection, inspect, inspectFresh, type Overrides } from "./inspec
 import { isKeptByHelm } from "./markers.js";
 import { wordsOf } from "./observation.js";
 
-export { crdPolicyOf, editedChartFiles };
-
 /** A release on both sides, and what Flux makes of the difference. */
 interface Situation {
   readonly workspace: Workspace;
@@ -61,7 +59,12 @@ export async function evaluateChange(
 ): Promise<Evaluation> {
   const [baseChart, headChart] = await Promise.all([resolveChart(workspace, base), resolveChart(workspace, head)]);
   const charts = { base: baseChart, head: headChart };
-  const stored = await storedChart(workspace, base, baseChart, baseCommit);
+  const stored = await workingChart(
+    workspace,
+    base,
+    baseChart,
+    await storedChart(workspace, base, baseChart, baseCommit),
+  );
   const decision = decide({ release: base, chart: baseChart }, { release: head, chart: headChart }, stored.isFailing);
   const situation = { workspace, base, head, charts, stored, decision };
 
@@ -116,13 +119,20 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
   const { workspace, base, head, charts, stored, decision } = situation;
   const shipsChart = decision.rebuilds || !head.request || !isChartInSource(head.request);
   const chart = shipsChart ? charts.head : stored.chart;
+  const isUpgrade = decision.action === "upgrade";
+  const preserved = preservedValues(situation, chart);
   const [now, next] = await Promise.all([
-    inspect(workspace, base, stored.chart),
-    inspect(workspace, head, chart, preservedValues(situation, chart)),
+    inspect(workspace, base, stored.chart, { isUpgrade }),
+    inspect(workspace, head, chart, { ...preserved, isUpgrade }),
   ]);
   const { ignoredEdit, notDeployed }: LeftBehind = shipsChart
     ? {}
-    : await leftBehind(workspace, { release: head, unedited: charts.base, edited: charts.head, running: next });
+    : await leftBehind(workspace, {
+        release: head,
+        unedited: charts.base,
+        edited: charts.head,
+        running: await inspect(workspace, head, chart, preserved),
+      });
   const shared = {
     ignoredEdit,
     notDeployed,
@@ -144,11 +154,22 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
       : next.skips;
     return { ...shared, ...outcome, isRoutine, faults: next.faults, skips };
   }
-  const isUpgrade = decision.action === "upgrade";
   const faults = [...next.faults, ...(isUpgrade ? upgradeFaults(before, after) : [])];
   const { deploys, ignoredCrds } = splitByCrdPolicy(before, after, isUpgrade ? crdPolicyOf(head) : "CreateReplace");
   const outcome = unlessItFails(planned, { faults, doubt: next.doubt });
   const isRoutine =
     outcome === planned && decision.isRevisionOnly && !ignoredCrds && changedPairs(deploys).length === 0;
   return { ...shared, ...outcome, isRoutine, faults, deploys, ignoredCrds, notDeployed: notDeployed ?? ignoredCrds };
+}
+
+/** A stored chart that cannot render, while Git has its cure, is taken to have been refreshed by hand. */
+async function workingChart(
+  workspace: Workspace,
+  base: Release,
+  baseChart: ResolvedChart,
+  stored: StoredChart,
+): Promise<StoredChart> {
+  if (stored.edits.length === 0 || !(await inspect(workspace, base, stored.chart)).render?.failure) return stored;
+  const isCured = (await inspect(workspace, base, baseChart)).render?.objects !== undefined;
+  return isCured ? { ...stored, chart: baseChart, edits: [] } : stored;
 }
