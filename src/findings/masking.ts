@@ -15,9 +15,14 @@ function maskedBody(
   isSecretAt: (path: FieldPath) => boolean = () => false,
 ): JsonObject {
   const { sops: _sops, ...body } = object.body;
+  // A Secret may also be written out inside another object, as among a chart's extra manifests.
   const isData = (path: FieldPath): boolean =>
-    isSecret(object) &&
-    (path[0] === "data" || path[0] === "stringData" || String(path[2]).endsWith("last-applied-configuration"));
+    (isSecret(object) && String(path[2]).endsWith("last-applied-configuration")) ||
+    path.some(
+      (step, depth) =>
+        (step === "data" || step === "stringData") &&
+        (depth === 0 ? isSecret(object) : stringAt(body, ...path.slice(0, depth), "kind") === "Secret"),
+    );
   const masked = mapScalars(body, (value, path): Json => {
     const text = String(value);
     if (value === null || value === RANDOM || (path.length === 1 && !isData(path))) return value;

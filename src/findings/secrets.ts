@@ -1,5 +1,5 @@
 import { plainEntriesOf } from "../cluster/config-data.js";
-import type { Cluster } from "../cluster/model.js";
+import type { AppliedObject, Cluster } from "../cluster/model.js";
 import { sha256 } from "../core/digest.js";
 import { isObject, leavesOf } from "../core/json.js";
 import { isSecret, type KubeObject } from "../core/kube-object.js";
@@ -93,6 +93,12 @@ export class Secrets {
     }
   }
 
+  /** A password that is substituted into a longer text of a Secret is secret by itself too. */
+  private addVariablesOf({ uses, applierId }: AppliedObject, { appliers }: Cluster): void {
+    for (const { name } of uses.filter((use) => SENSITIVE_KEY.test(use.name)))
+      this.add(appliers.get(applierId)?.variables?.values.get(name)?.text ?? "");
+  }
+
   private compiled(): NonNullable<Secrets["matcher"]> {
     for (const cluster of this.pending.splice(0)) {
       for (const name of [
@@ -100,7 +106,10 @@ export class Secrets {
         ...cluster.index.all.flatMap((object) => [object.name, object.namespace ?? ""]),
       ])
         this.names.add(name);
-      for (const secret of cluster.index.all.filter(isSecret)) this.addSecret(secret);
+      for (const secret of cluster.index.all.filter(isSecret)) {
+        this.addSecret(secret);
+        this.addVariablesOf(secret, cluster);
+      }
     }
     if (this.matcher) return this.matcher;
     const all = [...this.values].filter((value) => !this.names.has(value)).sort((a, b) => b.length - a.length);
