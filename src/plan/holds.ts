@@ -1,6 +1,7 @@
 import type { ClusterPair } from "../cluster/fleet.js";
 import { type AppliedObject, type Applier, lineageOf, type Source } from "../cluster/model.js";
-import { valueAt } from "../core/json.js";
+import { objectKey, refFrom } from "../cluster/object-index.js";
+import { listAt, stringAt, valueAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import { describeRef } from "../sources/git-ref.js";
 
@@ -64,10 +65,27 @@ export function gatekeepersOf({ base, head }: ClusterPair, id: string): Applier[
   return firstUnedited < 0 ? lineage : lineage.slice(0, firstUnedited + 1);
 }
 
+/** A Kustomization waits until each dependency on its own source has applied the new revision. */
+function dependencyHold(pair: ClusterPair, applier: Applier, seen = new Set<string>()): Hold | undefined {
+  const { source } = applier;
+  if (applier.kind !== "Kustomization" || source?.relation !== "delivers" || seen.has(applier.id)) return undefined;
+  seen.add(applier.id);
+  for (const entry of listAt(applier.spec, "dependsOn").filter((each) => !stringAt(each, "readyExpr"))) {
+    const dependency = pair.head.appliers.get(objectKey(refFrom(applier, entry, "Kustomization")));
+    if (!dependency?.source || objectKey(dependency.source.ref) !== objectKey(source.ref)) continue;
+    const own = suspensionOf(pair, dependency.manifest);
+    if (own?.isStanding) return { ...own, reason: `${own.reason}, which also stalls what depends on it` };
+    const further = dependencyHold(pair, dependency, seen);
+    if (further) return further;
+  }
+  return undefined;
+}
+
 /** What keeps an applier from applying the change. */
 export function applierHold(pair: ClusterPair, id: string): Hold | undefined {
-  for (const { manifest, source } of gatekeepersOf(pair, id)) {
-    const hold = suspensionOf(pair, manifest) ?? sourceSuspension(pair, source);
+  for (const applier of gatekeepersOf(pair, id)) {
+    const hold =
+      suspensionOf(pair, applier.manifest) ?? sourceSuspension(pair, applier.source) ?? dependencyHold(pair, applier);
     if (hold) return hold;
   }
   return undefined;

@@ -106,8 +106,16 @@ export function suspensionOnTheWay(
   { chartEdits, sources }: Touch,
 ): Hold | undefined {
   const ofObjects = withheldPart(around, release, "suspended") ?? frozenPart(around, release);
-  if (ofObjects || chartEdits.length === 0) return ofObjects;
-  return sourceSuspension(around.pair, sources.head) ?? suspensionOf(around.pair, release.request?.holder);
+  if (ofObjects) return ofObjects;
+  const { pair, objects } = around;
+  const isOnTheWay = (object: AppliedObject | undefined): boolean =>
+    chartEdits.length > 0 || objects.changes.get(object?.key ?? "")?.change === "update";
+  const isRetargeted = sources.base?.signature !== sources.head?.signature && isOnTheWay(sources.head?.object);
+  const holder = release.request?.holder;
+  return (
+    (chartEdits.length > 0 || isRetargeted ? sourceSuspension(pair, sources.head) : undefined) ??
+    (isRetargeted || isOnTheWay(holder) ? suspensionOf(pair, holder) : undefined)
+  );
 }
 
 /** An edit in this change to files that the release reads at another ref. */

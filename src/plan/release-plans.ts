@@ -1,11 +1,12 @@
 import type { AppliedObject } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { describeObject, isHelmRelease } from "../core/kube-object.js";
-import { type Release, releaseOf, releasesOf } from "../helm/release.js";
+import { type Release, releasesOf } from "../helm/release.js";
 import { EVERY_COMMIT } from "./decide.js";
 import { evaluateChange, evaluateInstall, evaluateUninstall } from "./evaluate-release.js";
 import type { Evaluation, Outcome } from "./evaluation.js";
 import { isSuspended, sourceSuspension, suspensionOf } from "./holds.js";
+import { isChartHeld, withOrphans, withoutHeldParts } from "./live-release.js";
 import type { Withheld } from "./object-changes.js";
 import {
   blockage,
@@ -43,7 +44,9 @@ export async function planReleases(context: ReleaseContext): Promise<ReleasePlan
   const plans = [...new Map(all.map((object) => [object.key, object]))].map(async ([key, object]) => {
     const [base, head] = [before?.get(key), after.get(key)];
     const stays = head && objects.changes.get(key)?.change !== "delete";
-    const judgement = await (stays ? judgePresent(context, base, head) : judgeAbsent(context, key, base));
+    const judgement = await (stays
+      ? judgePresent(context, base, withOrphans(context, base, head))
+      : judgeAbsent(context, key, base));
     return judgement ? [{ ...judgement, object, base, head }] : [];
   });
   return (await Promise.all(plans)).flat();
@@ -111,9 +114,9 @@ async function judgePresent(
   const ownHold = clusterHold ?? suspensionOf(pair, head.object);
   const hold = ownHold ?? suspensionOnTheWay(context, head, touch);
   if (hold && matters(evaluation)) {
-    const shipsAnyway = ownHold ? undefined : await chartAlone(context, base, head, touch);
+    const shipsAnyway = ownHold ? undefined : await partThatShips(context, base, head, touch);
     return shipsAnyway
-      ? { ...shipsAnyway, held: { hold, files: [] } }
+      ? { ...shipsAnyway, held: { hold, files: isChartHeld(context, head, touch) ? touch.chartEdits : [] } }
       : heldBack(evaluation, { hold, files: touch.chartEdits });
   }
   const missesCommit = sourceSuspension(pair, touch.sources.head) ?? context.gates.failureOn(head.object.applierId);
@@ -131,14 +134,15 @@ function heldBack({ charts, deploys, notDeployed, faults }: Evaluation, held: He
   return { verdict: "held", reason: held.hold.reason, held, charts, notDeployed: deploys ?? notDeployed, faults };
 }
 
-/** A suspended Kustomization holds the HelmRelease's own edit, but not a new version of its chart. */
-async function chartAlone(
-  { workspace, objects, baseCommit }: ReleaseContext,
+/** What waits holds only its own part of an edit: a suspended Kustomization holds no chart, and a source no values. */
+async function partThatShips(
+  context: ReleaseContext,
   base: Release | undefined,
   head: Release,
   touch: Touch,
 ): Promise<Evaluation | undefined> {
-  if (!base || touch.chartEdits.length === 0 || !objects.withheld.has(head.object.key)) return undefined;
-  const evaluation = await evaluateChange(workspace, base, releaseOf(head.cluster, base.object), baseCommit);
+  if (!base) return undefined;
+  const seen = withoutHeldParts(context, base, head, touch);
+  const evaluation = await evaluateChange(context.workspace, base, seen, context.baseCommit);
   return evaluation.verdict === "upgrade" && !evaluation.isRoutine ? evaluation : undefined;
 }
