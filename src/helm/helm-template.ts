@@ -27,6 +27,7 @@ export interface TemplateRequest {
   readonly apiVersions: readonly string[];
   readonly skipsSchema: boolean;
   readonly runsTests: boolean;
+  readonly isUpgrade?: boolean;
 }
 
 export type TemplateResult = { documents: RenderedDocument[] } | { error: string; isInterruption?: boolean };
@@ -125,6 +126,7 @@ async function runHelm(helm: Tool, request: TemplateRequest, moment: string, scr
     `--kube-version=${request.kubeVersion}`,
     ...request.apiVersions.map((each) => `--api-versions=${each}`),
     ...(request.runsTests ? [] : ["--skip-tests"]),
+    ...(request.isUpgrade ? ["--is-upgrade"] : []),
     ...["--", request.releaseName, join(scratch, "chart")],
   ];
   // The user's plugins, repositories and cluster have no part in a render.

@@ -2,11 +2,13 @@ import type { Workspace } from "../cluster/workspace.js";
 import { formatPath, type JsonObject, leavesOf, listAt, objectAt, stringAt, valueAt } from "../core/json.js";
 import { type KubeObject, toKubeObject, withCommonMetadata } from "../core/kube-object.js";
 import { satisfies } from "../remote/range.js";
+import { startOf } from "../sources/place.js";
 import { capabilitiesOf } from "./capabilities.js";
 import type { Chart } from "./chart.js";
-import { helmTemplate } from "./helm-template.js";
+import { helmTemplate, templatesMention } from "./helm-template.js";
+import { malformedOutput } from "./malformed.js";
 import type { Release } from "./release.js";
-import { explainRenderError, type RenderFailure } from "./render-error.js";
+import { explainRenderError, type RenderFailure, templateFile } from "./render-error.js";
 import { type RenderedDocument, type RenderedObject, renderedKey, toRenderedObject } from "./rendered.js";
 
 export interface RenderRequest {
@@ -17,6 +19,8 @@ export interface RenderRequest {
   readonly values: JsonObject;
   /** The spec whose `postRenderers` and `commonMetadata` apply, if not the release's own. */
   readonly postRenderSpec?: JsonObject;
+  /** The release is known to be installed already. */
+  readonly isUpgrade?: boolean;
 }
 
 export type Render =
@@ -46,10 +50,15 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
     releaseName: withoutPlaceholders(identity.name),
     namespace: withoutPlaceholders(identity.namespace),
     ...capabilitiesOf(cluster),
-    skipsSchema: ["install", "upgrade"].some((action) => valueAt(spec, action, "disableSchemaValidation") === true),
+    ...(request.isUpgrade && tellsUpgradeFromInstall(chart) && { isUpgrade: true }),
+    skipsSchema: (request.isUpgrade ? ["upgrade"] : ["install", "upgrade"]).some(
+      (action) => valueAt(spec, action, "disableSchemaValidation") === true,
+    ),
     runsTests: valueAt(spec, "test", "enable") === true,
   });
   if ("error" in result) return { request, failure: explainRenderError(result.error, chart, cluster.kube !== null) };
+  const malformed = malformedFailure(request, result.documents);
+  if (malformed) return { request, failure: malformed };
   const documents = await postRender(workspace, request, result.documents);
   if (!Array.isArray(documents)) return { request, failure: documents };
   const isClusterScoped = ({ group, kind, namespace }: KubeObject): boolean => {
@@ -60,6 +69,19 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
     request,
     objects: documents.map((document) => toRenderedObject(document, identity.namespace, isClusterScoped)),
   };
+}
+
+/** A chart that looks its own objects up would not find them here, so it has to be rendered as an install. */
+function tellsUpgradeFromInstall(chart: Chart): boolean {
+  return templatesMention(chart, /Release\.Is(Upgrade|Install)/) && !templatesMention(chart, /\blookup\s+["$(.]/);
+}
+
+function malformedFailure({ chart }: RenderRequest, documents: readonly RenderedDocument[]): RenderFailure | undefined {
+  const malformed = malformedOutput(documents);
+  if (!malformed) return undefined;
+  const files = malformed.templates.flatMap((template) => templateFile(chart, template) ?? []);
+  const { cause, help } = malformed;
+  return { cause, help, places: files.map((file) => startOf(file)), assumption: undefined, isInChart: false };
 }
 
 /** A number that comes through a `targetPath` reaches Helm as an integer, and so prints without an exponent. */

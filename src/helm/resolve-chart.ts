@@ -29,6 +29,8 @@ export interface ResolvedChart {
   readonly source: Source | undefined;
   /** The files of the source that the chart is built from. */
   readonly inputs: Tree | undefined;
+  /** Where among the inputs the chart itself is. */
+  readonly directory?: string;
   readonly built: Chart | ChartError | ChartUnavailable;
   /** Flux meets the error at once, and not only when it next rebuilds the chart. */
   readonly failsAtOnce: boolean;
@@ -114,6 +116,11 @@ export async function fromSource(
     return { ...known, selector: request.chart, built };
   }
   const inputs = chartInputs(artifact, request);
+  if (request.chart.startsWith("/")) {
+    const help = `write it as .${request.chart}`;
+    const built = new ChartError(`its path ${request.chart} is not relative`, { help, specPath: ["chart"] });
+    return { ...known, inputs, built };
+  }
   const opened = await caught(() => openChart(artifact, clampPath(request.chart)));
   if (opened instanceof Error) return { ...known, inputs, built: opened };
   const key = JSON.stringify([clampPath(request.chart), request.valuesFiles, request.ignoresMissingValuesFiles]);
@@ -128,9 +135,28 @@ export async function fromSource(
     isNameCertain: true,
     version: opened.version,
     inputs,
+    directory: clampPath(request.chart),
     built,
     failsAtOnce: false,
   };
+}
+
+/** What source-controller refuses whatever the repository holds. */
+function checkRemoteReference({ chart, version }: ChartRequest): void {
+  // A placeholder may be filled in by a Kustomization that is not in Git.
+  if (`${chart}${version}`.includes("${")) return;
+  if (/[^-a-z0-9/.]/.test(chart)) {
+    throw new ChartError(`"${chart}" is not a valid name for a chart in a Helm repository`, {
+      help: "give the chart's name alone, which has only lower-case letters, digits, -, / and .",
+      specPath: ["chart"],
+    });
+  }
+  if (!/[\dxX*]/.test(version)) {
+    throw new ChartError(`"${version}" is neither a version nor a range`, {
+      help: 'name a version, or use "*" for the newest',
+      specPath: ["version"],
+    });
+  }
 }
 
 async function fromHelmRepository(
@@ -159,6 +185,7 @@ async function fromHelmRepository(
   const built = await caught(async () => {
     const standIn = sources.standIn(sourceRef)?.subtree(clampPath(name));
     if (standIn?.isFile("Chart.yaml")) return publishedChart(standIn, request);
+    if (!isUnknownText(holder, name + version)) checkRemoteReference(request);
     if (!repository) throw new ChartUnavailable(`${describeObject(sourceRef)} is not in Git`);
     if (isUnknown) throw new ChartUnavailable("its chart depends on a variable from outside Git");
     const answer = await workspace.remote.chart({
@@ -230,6 +257,8 @@ async function fromArtifact(
   };
   const { artifact } = source;
   const isUncached = isOci && workspace.host.offline && source.unread?.reason.includes("offline");
+  const refused = !artifact && isOci && field === "tag" && tracksDigest && namedTagError(release, source, value);
+  if (refused) return { ...known, built: refused };
   if (!artifact) return { ...known, built: isUncached ? new ChartUnavailable(NOT_CACHED) : unreadSource(source, []) };
   const files = chartDirectoryOf(
     stringAt(spec, "layerSelector", "operation") === "copy" ? artifact.checkout : artifact.tree,
@@ -247,6 +276,16 @@ async function fromArtifact(
     inputs: isOci ? undefined : files,
     built: mismatch ?? built,
   };
+}
+
+/** Before Flux 2.7 a tag that is no version fails, whichever chart it names. */
+function namedTagError({ cluster }: Release, { object }: Source, tag: string): ChartError | undefined {
+  const isNamed = object && !tag.includes("${") && !isUnknownText(object, tag) && !/^v?\d/.test(tag);
+  if (!isNamed || cluster.behaviours.acceptsAnyChartTag) return undefined;
+  return new ChartError(`before Flux 2.7 a chart's tag has to be its version, which ${tag} is not`, {
+    help: "use the chart's version as the tag, a semver range, or a digest",
+    specPath: [],
+  });
 }
 
 /** helm-controller checks a tag against the chart's version before it puts the digest into that version. */

@@ -23,7 +23,13 @@ export function editsBetween(before: Tree = new Tree(), after: Tree = new Tree()
 }
 
 export function editedChartFiles(base: ResolvedChart, head: ResolvedChart): FileEdit[] {
-  return editsBetween(base.inputs, head.inputs);
+  const [from, to] = [base.directory, head.directory];
+  if (!base.inputs || !from || !to || from === to) return editsBetween(base.inputs, head.inputs);
+  // A file that only moves with its chart is not edited.
+  const moved = [...base.inputs.files].map(
+    ([path, file]) => [isWithin(path, from) ? to + path.slice(from.length) : path, file] as const,
+  );
+  return editsBetween(new Tree(moved), head.inputs);
 }
 
 const DOCUMENTATION = /(^|\/)(README|CHANGELOG|LICENSE|NOTES|OWNERS)[^/]*$|^(ci|tests?|docs)\/|^[^/]*\.md$/i;

@@ -1,7 +1,7 @@
 import { isHidden, type ReleaseValues, type ValuesReference } from "../cluster/release-values.js";
 import { differingPaths, type FieldPath, type Json, sameJson, stringAt, valueAt } from "../core/json.js";
 import type { Release } from "../helm/release.js";
-import type { ResolvedChart } from "../helm/resolve-chart.js";
+import { isChart, type ResolvedChart } from "../helm/resolve-chart.js";
 import { withBuildMetadata } from "../remote/range.js";
 
 /** A release on one side, with what is known of its chart. */
@@ -55,6 +55,10 @@ function effectiveVersionChange(base: ReleaseState, head: ReleaseState): Change 
   const bare = (version: string): string => (isSuffixed ? (withBuildMetadata(version, "") ?? version) : version);
   const areVersionsKnown = old.version !== undefined && now.version !== undefined;
   if (old.version !== undefined && now.version !== undefined && bare(old.version) !== bare(now.version)) {
+    const isRespelt = old.version.replace(/^v/, "") === now.version.replace(/^v/, "");
+    // A Helm repository answers either spelling with the chart that it has.
+    if (isRespelt && !now.source && !hasFiles && !(isChart(old.built) && isChart(now.built)))
+      return unknown(`${old.version} and ${now.version} may be the same chart, which could not be read`);
     return different(`the chart moves from version ${old.version} to ${now.version}`);
   }
   if (hadFiles !== hasFiles)

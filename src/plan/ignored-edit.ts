@@ -2,6 +2,7 @@ import { isHidden } from "../cluster/release-values.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { ChartError } from "../helm/chart.js";
 import { isChartInSource, type Release } from "../helm/release.js";
+import { type Render, render } from "../helm/render.js";
 import { isChart, type ResolvedChart } from "../helm/resolve-chart.js";
 import { textOf } from "../sources/place.js";
 import { couldMatter, editedChartFiles, type FileEdit } from "./chart-edits.js";
@@ -46,6 +47,17 @@ function doubtAbout(release: Release, edits: readonly FileEdit[]): string | unde
   return asksCluster ? "it may be in a part that is rendered only for a cluster's own APIs or objects" : undefined;
 }
 
+/** An edit may be in a part that a chart renders only when it is upgraded. */
+async function differenceInUpgrade(
+  workspace: Workspace,
+  ...renders: [Render, Render]
+): Promise<Comparison | undefined> {
+  const [before, after] = await Promise.all(
+    renders.map(({ request }) => render(workspace, { ...request, isUpgrade: true })),
+  );
+  return differenceBetween(before, after);
+}
+
 /** What is lost of an edit to a chart, given that Flux keeps the one that it has stored. */
 export async function leftBehind(
   workspace: Workspace,
@@ -64,10 +76,15 @@ export async function leftBehind(
     const notRendered = latent.length > 0 ? undefined : (meant.skips[0] ?? "its chart was not rendered at the base");
     return significant.length > 0 ? { ignoredEdit: { files: significant, notRendered, latent } } : {};
   }
-  if (!rendersDiffer(without.render, meant.render)) return { doubt: doubtAbout(release, significant) };
+  const files = significant.length > 0 ? significant : edits;
+  if (!rendersDiffer(without.render, meant.render)) {
+    const notDeployed = await differenceInUpgrade(workspace, without.render, meant.render);
+    return notDeployed
+      ? { ignoredEdit: { files, notRendered: undefined, latent }, notDeployed }
+      : { doubt: doubtAbout(release, significant) };
+  }
   // An edit that only takes back an earlier ignored one leaves nothing behind.
   if (!rendersDiffer(running.render, meant.render)) return {};
-  const files = significant.length > 0 ? significant : edits;
   return {
     ignoredEdit: { files, notRendered: meant.doubt, latent },
     notDeployed: differenceBetween(running.render, meant.render),

@@ -18,7 +18,7 @@ export interface Inspection {
   readonly skips: readonly string[];
 }
 
-export type Overrides = Partial<Pick<RenderRequest, "values" | "postRenderSpec" | "chart">>;
+export type Overrides = Partial<Pick<RenderRequest, "values" | "postRenderSpec" | "chart" | "isUpgrade">>;
 
 export async function inspect(
   workspace: Workspace,
