@@ -1,14 +1,14 @@
 import { type AppliedObject, originFileOf } from "../cluster/model.js";
-import { type FieldPath, isObject, type Json, listAt, sameJson, stringAt, stringsAt, valueAt } from "../core/json.js";
+import { type FieldPath, isObject, listAt, sameJson, stringAt, stringsAt, valueAt } from "../core/json.js";
 import { type KubeObject, toKubeObject } from "../core/kube-object.js";
 import { baseName, resolveInside } from "../core/paths.js";
 import type { TreeFile } from "../git/tree.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { BuiltObject } from "../kustomize/output.js";
-import { targetSelects } from "../kustomize/patch-target.js";
-import { documentsOfPatch, manifestsInReach, type Patch, patchesOf } from "../kustomize/patches.js";
+import type { Patch } from "../kustomize/patches.js";
 import { documentsOf, textOf } from "../sources/place.js";
 import type { Field, YamlDocument } from "../yaml/document.js";
+import { type AimedPatch, patchesOn, type Setting, settingsIn } from "./patch-settings.js";
 
 /** Where the user wrote a field. With no `field`, the whole file is the value, as for a generator's input. */
 export interface Origin {
@@ -94,46 +94,29 @@ export function originOfPatchEntry(
   return layer.file && document && { file: layer.file, field: document.field([...path, ...rest]) };
 }
 
-/** Where in a patch's document a field gets the value `final`, if it does. */
-function settingIn(document: YamlDocument, path: FieldPath, final: Json | undefined): FieldPath | undefined {
-  // Kustomize trims a patch, so a text at its very end loses its line feed.
-  const gives = (value: Json | undefined): boolean =>
-    value !== undefined && (typeof final === "object" || String(value).trimEnd() === String(final).trimEnd());
-  if (!Array.isArray(document.value)) return gives(valueAt(document.value, ...path)) ? path : undefined;
-  for (const [index, operation] of [...document.value.entries()].reverse()) {
-    const steps = (stringAt(operation, "path") ?? "")
-      .split("/")
-      .slice(1)
-      .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
-    const rest = path.slice(steps.length);
-    const leadsThere =
-      steps.length <= path.length && steps.every((step, at) => step === String(path[at]) || step === "-");
-    if (leadsThere && gives(valueAt(operation, "value", ...rest)))
-      return rest.length > 0 ? [index, "value", ...rest] : [index, "path"];
-  }
-  return undefined;
+/** Where the user wrote the field `at` of a patch's document. */
+export function originInPatch(
+  { patch, document }: AimedPatch,
+  kustomization: AppliedObject | undefined,
+  at: FieldPath,
+): Origin | undefined {
+  const host = patch.file ? { file: patch.file, field: undefined } : originOfPatchEntry(patch, kustomization, "patch");
+  return host && within(host, document.field(at));
 }
 
 function patchedOrigin(object: AppliedObject, manifest: Manifest | undefined, path: FieldPath): Origin | undefined {
   if (!("built" in object.provenance)) return undefined;
   const { inputs, built, kustomization } = object.provenance;
-  const forms = [toKubeObject(built.body), ...(manifest ? [manifest.written] : [])];
-  for (const patch of patchesOf(inputs).reverse()) {
-    const { target } = patch;
-    if (built.origin && !manifestsInReach(inputs, patch.layer).has(built.origin)) continue;
-    for (const document of documentsOfPatch(patch).toReversed()) {
-      const isAimed = (form: KubeObject): boolean =>
-        target
-          ? targetSelects(target, form)
-          : form.kind === stringAt(document.value, "kind") &&
-            form.name === stringAt(document.value, "metadata", "name");
-      const setting = forms.some(isAimed) && settingIn(document, path, valueAt(built.body, ...path));
-      if (!setting) continue;
-      const host = patch.file
-        ? { file: patch.file, field: undefined }
-        : originOfPatchEntry(patch, kustomization, "patch");
-      return host && within(host, document.field(setting));
-    }
+  const final = valueAt(built.body, ...path);
+  // Kustomize trims a patch, so a text at its very end loses its line feed.
+  const givesFinal = ({ value }: Setting): boolean =>
+    typeof final === "object" || String(value).trimEnd() === String(final).trimEnd();
+  for (const aimed of patchesOn(inputs, built, manifest?.written).reverse()) {
+    const at = settingsIn(aimed.document, path).findLast(givesFinal)?.at;
+    if (!at) continue;
+    // An operation that sets just this field names it in its path.
+    const isWholeValue = Array.isArray(aimed.document.value) && at.length === 2;
+    return originInPatch(aimed, kustomization, isWholeValue ? at.with(1, "path") : at);
   }
   return undefined;
 }

@@ -2,15 +2,12 @@
 import type { AppliedObject, Cluster } from "../../cluster/model.js";
 import { CONFIG_FILE } from "../../config/prefluxrc.js";
 import { remember, unique } from "../../core/collections.js";
-import { type FieldPath, type Json, sameJson, stringAt, valueAt } from "../../core/json.js";
-import { type KubeObject, toKubeObject } from "../../core/kube-object.js";
+import { type FieldPath, type Json, sameJson, valueAt } from "../../core/json.js";
 import { placeOf } from "../../findings/locate.js";
-import { manifestOf, type Origin, originOf, originOfPatchEntry, within } from "../../findings/origin.js";
-import { targetSelects } from "../../kustomize/patch-target.js";
-import { documentsOfPatch, manifestsInReach, patchesOf } from "../../kustomize/patches.js";
+import { manifestOf, type Origin, originInPatch, originOf } from "../../findings/origin.js";
+import { type AimedPatch, patchesOn, type Setting, settingsIn } from "../../findings/patch-settings.js";
 import type { VariableSource } from "../../report/values-text.js";
 import { placeInFile, textOf } from "../../sources/place.js";
-import type { YamlDocument } from "../../yaml/document.js";
 import { resolvePlainScalar } from "../../yaml/scalars.js";
 import { lineOf } from "../head-side.js";
 
@@ -21,59 +18,18 @@ export interface Writing {
   readonly isPatch: boolean;
 }
 
-interface AimedPatch {
-  readonly host: Origin | undefined;
-  readonly document: YamlDocument;
-}
+const aimedAt = new WeakMap<AppliedObject, AimedPatch[]>();
 
-const aimed = new WeakMap<AppliedObject, AimedPatch[]>();
-
-/** The patch documents that reach an object, in the order in which they apply. */
-function patchesOn(object: AppliedObject): AimedPatch[] {
+function patchSettingsOf(object: AppliedObject, path: FieldPath): (Writing & Setting)[] {
   if (!("built" in object.provenance)) return [];
   const { inputs, built, kustomization } = object.provenance;
-  const forms = [toKubeObject(built.body), manifestOf(object)?.written].filter((form) => form !== undefined);
-  return patchesOf(inputs).flatMap((patch) => {
-    if (built.origin && !manifestsInReach(inputs, patch.layer).has(built.origin)) return [];
-    const selects = ({ value }: YamlDocument, form: KubeObject): boolean =>
-      patch.target
-        ? targetSelects(patch.target, form)
-        : form.kind === stringAt(value, "kind") && form.name === stringAt(value, "metadata", "name");
-    return documentsOfPatch(patch)
-      .filter((document) => forms.some((form) => selects(document, form)))
-      .map((document) => ({
-        document,
-        host: patch.file ? { file: patch.file, field: undefined } : originOfPatchEntry(patch, kustomization, "patch"),
-      }));
-  });
-}
-
-interface Setting {
-  /** In the patch. */
-  readonly at: FieldPath;
-  readonly value: Json;
-  /** It adds an item to a list, so it overwrites nothing and its position is not known. */
-  readonly inserts: boolean;
-}
-
-function settingsIn({ value: patch }: YamlDocument, path: FieldPath): Setting[] {
-  if (!Array.isArray(patch)) {
-    const value = valueAt(patch, ...path);
-    return value === undefined ? [] : [{ at: path, value, inserts: false }];
-  }
-  return patch.flatMap((operation, index): Setting[] => {
-    const steps = (stringAt(operation, "path") ?? "")
-      .split("/")
-      .slice(1)
-      .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
-    const leadsThere =
-      steps.length <= path.length &&
-      steps.every((step, at) => step === String(path[at]) || (step === "-" && typeof path[at] === "number"));
-    const rest = path.slice(steps.length);
-    const value = valueAt(operation, "value", ...rest);
-    if (!leadsThere || value === undefined || stringAt(operation, "op") === "test") return [];
-    return [{ at: [index, "value", ...rest], value, inserts: steps.includes("-") }];
-  });
+  return remember(aimedAt, object, () => patchesOn(inputs, built, manifestOf(object)?.written)).flatMap((aimed) =>
+    settingsIn(aimed.document, path).map((setting) => ({
+      ...setting,
+      origin: originInPatch(aimed, kustomization, setting.at),
+      isPatch: true,
+    })),
+  );
 }
 
 /** The writing that gives a field its value, and then those that it replaced, the latest first. */
@@ -83,11 +39,7 @@ export function writingsOf(object: AppliedObject, path: FieldPath): Writing[] {
   // A JSON patch is read by Go's rules, in which `yes` is true.
   const givesFinal = ({ value }: { value: Json }): boolean =>
     sameJson(value, final) || (typeof value === "string" && resolvePlainScalar(value, "go") === final);
-  const patched = remember(aimed, object, () => patchesOn(object)).flatMap(({ host, document }) =>
-    settingsIn(document, path)
-      .filter((setting) => !setting.inserts || givesFinal(setting))
-      .map(({ at, value }) => ({ origin: host && within(host, document.field(at)), value, isPatch: true })),
-  );
+  const patched = patchSettingsOf(object, path).filter((setting) => !setting.inserts || givesFinal(setting));
   const manifest = manifestOf(object);
   const value = valueAt(manifest?.written.body, ...path);
   const own =
