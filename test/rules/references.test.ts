@@ -54,6 +54,10 @@ describe("reference-missing", () => {
     const files = { ...unit("vars", [configMap("flux-system/vars", { A: "a" })]), ...unit("apps", [], { postBuild }) };
     const change = { "clusters/production/x.yaml": yaml(tenant), "inner/a.yaml": yaml(configMap("team/a", {})) };
     expect(alarmsOf(await review(files, change))).toEqual(["error reference-missing"]);
+
+    // What copies the ConfigMap may be in a repository that cannot be read.
+    const unread = kustomization("policies", "./", { sourceRef: { kind: "Bucket", name: "policies" } });
+    expect(alarmsOf(await review({ ...files, "clusters/production/p.yaml": yaml(unread) }, change))).toEqual([]);
   });
 
   test.each([

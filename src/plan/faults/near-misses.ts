@@ -45,7 +45,11 @@ function withHashSuffix(cluster: Cluster, { ref, holder }: Sought): NearMiss | u
   return found && { found, what: `kustomize names it ${found.name}`, help };
 }
 
-function inOtherNamespace(cluster: Cluster, { ref, holder, field }: Sought): NearMiss | undefined {
+function inOtherNamespace(
+  cluster: Cluster,
+  { ref, holder, field }: Sought,
+  isReferredTo: (object: AppliedObject) => boolean,
+): NearMiss | undefined {
   // A Kustomization that is not in Git may set another namespace.
   const hasSureNamespace = (object: AppliedObject): boolean =>
     object.namespace !== null &&
@@ -55,6 +59,9 @@ function inOtherNamespace(cluster: Cluster, { ref, holder, field }: Sought): Nea
     (each) => each.name === ref.name && each.key !== holder.key && hasSureNamespace(each),
   );
   if (!found || !hasSureNamespace(holder)) return undefined;
+  // Shared settings are often copied to each namespace, and what does that may be in a part that was not built.
+  const hasUnbuiltPart = [...cluster.appliers.values()].some(({ state }) => state === "skipped");
+  if (isData(ref) && hasUnbuiltPart && isReferredTo(found)) return undefined;
   const help = isData(ref)
     ? `${field} reads only from ${ref.namespace}: put the ${ref.kind} there`
     : `set namespace: ${found.namespace} in ${field}`;
@@ -104,7 +111,7 @@ export function nearMissOf(
 ): NearMiss | undefined {
   return (
     withHashSuffix(cluster, sought) ??
-    inOtherNamespace(cluster, sought) ??
+    inOtherNamespace(cluster, sought, isReferredTo) ??
     ofOtherKind(cluster, sought, isReferredTo) ??
     withSimilarName(cluster, sought)
   );
