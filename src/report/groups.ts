@@ -88,11 +88,13 @@ export function skippedGroups(skipped: readonly Skipped[]): SkippedGroup[] {
     subjects: unique(each.map(({ subject }) => subject)),
     clusters: unique(each.map(({ cluster }) => cluster).filter(Boolean)),
   });
-  return [...groupBy(skipped, ({ reason }) => reason.split(": ")[0]).values()].flatMap((alike) => {
-    const byReason = groupBy(alike, ({ reason }) => reason);
-    if (byReason.size <= MOST_ALIKE_REASONS) return [...byReason].map(([reason, each]) => summarize(reason, each));
-    return summarize(`${alike[0].reason} (and ${byReason.size - 1} reasons like it, in the JSON report)`, alike);
-  });
+  return [...groupBy(skipped, ({ reason }) => reason.split(": ")[0]?.replace(/\S+\/\S+/g, "")).values()].flatMap(
+    (alike) => {
+      const byReason = groupBy(alike, ({ reason }) => reason);
+      if (byReason.size <= MOST_ALIKE_REASONS) return [...byReason].map(([reason, each]) => summarize(reason, each));
+      return summarize(`${alike[0].reason} (and ${byReason.size - 1} reasons like it, in the JSON report)`, alike);
+    },
+  );
 }
 
 export function imageChanges(report: Report): ImageChange[] {
