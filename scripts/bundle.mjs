@@ -69,8 +69,7 @@ function writeLicences(results) {
 fs.rmSync(outdir, { recursive: true, force: true });
 const results = await Promise.all([
   buildCli(),
-  build({ ...shared, entryPoints: { index: "src/index.ts" }, outdir }),
-  build({ ...shared, entryPoints: { main: "src/action/main.ts" }, outdir: path.join(outdir, "action") }),
+  build({ ...shared, entryPoints: { index: "src/index.ts", "action/main": "src/action/main.ts" }, outdir }),
 ]);
 fs.chmodSync(path.join(outdir, "cli.js"), 0o755);
 writeTypes();
