@@ -2,6 +2,7 @@ import type { AppliedObject, Cluster } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { unique } from "../core/collections.js";
 import type { Tree } from "../git/tree.js";
+import { isChartInSource } from "../helm/release.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
 import { inspectFresh } from "../plan/inspect-release.js";
 import type { Observation } from "../plan/observation.js";
@@ -47,12 +48,12 @@ export async function learnSecrets(
   const sides = await Promise.all(
     releases
       .flatMap(({ base, head, charts }) => [
-        { release: base, chart: charts?.base },
-        { release: head, chart: charts?.head },
+        { release: base, chart: charts?.base, isRemoved: !head && base?.request && isChartInSource(base.request) },
+        { release: head, chart: charts?.head, isRemoved: false },
       ])
-      .map(async ({ release, chart }) => ({
+      .map(async ({ release, chart, isRemoved }) => ({
         chart,
-        render: release && chart && (await inspectFresh(workspace, release)).render,
+        render: release && (chart || isRemoved) ? (await inspectFresh(workspace, release)).render : undefined,
       })),
   );
   const comparisons = [

@@ -9,6 +9,12 @@ import type { RenderedObject } from "../helm/rendered.js";
 import { coverDifferences, RANDOM } from "../helm/variation.js";
 import { isToken, SENSITIVE_KEY, type Secrets, tokenFor } from "./secrets.js";
 
+/** A kustomize patch that writes into a Secret's data, which may match nothing that preflux can see. */
+function isSecretPatch(body: JsonObject, path: FieldPath, text: string): boolean {
+  if (path.at(-1) !== "patch" || !/\b(data|stringData)\b/.test(text)) return false;
+  return stringAt(body, ...path.slice(0, -1), "target", "kind") === "Secret" || /^kind: *"?Secret\b/m.test(text);
+}
+
 function maskedBody(
   object: KubeObject,
   secrets: Secrets,
@@ -26,7 +32,8 @@ function maskedBody(
   const masked = mapScalars(body, (value, path): Json => {
     const text = String(value);
     if (value === null || value === RANDOM || (path.length === 1 && !isData(path))) return value;
-    if (isData(path) || text.includes("ENC[AES256_GCM,") || isSecretAt(path)) return tokenFor(text);
+    if (isData(path) || text.includes("ENC[AES256_GCM,") || isSecretAt(path) || isSecretPatch(body, path, text))
+      return tokenFor(text);
     const covered = typeof value === "boolean" ? text : secrets.cover(text);
     return covered === text ? value : covered;
   });

@@ -6,6 +6,7 @@ import { isSecret, type KubeObject } from "../core/kube-object.js";
 import type { Render } from "../helm/render.js";
 import { RANDOM } from "../helm/variation.js";
 import { readableDocuments } from "../yaml/parse.js";
+import { pathsIntoSecrets, writtenAt } from "./secret-templates.js";
 
 export const HIDDEN = "<hidden>";
 /** Stands for a secret inside a diff that is being made. Equal secrets get equal tokens, so edits still show. */
@@ -40,7 +41,8 @@ export class Secrets {
   }
 
   /** What a chart writes into a Secret, and the release's values that ended up there. */
-  addRender({ objects = [], request }: Render): void {
+  addRender({ objects = [], request, failure }: Render): void {
+    if (failure) this.addFailedRender(request);
     const texts = objects
       .filter(isSecret)
       .flatMap(plainEntriesOf)
@@ -54,8 +56,17 @@ export class Secrets {
       const leaf = typeof value === "object" ? "" : String(value);
       const isTelling = (text: string): boolean =>
         !text.includes("\n") || leaf.length >= 12 || SENSITIVE_KEY.test(String(path.at(-1)));
-      if (leaf.length >= SHORTEST && texts.some((text) => isTelling(text) && text.includes(leaf))) this.add(leaf);
+      // Helm prints a large number from YAML with an exponent.
+      const printed = typeof value === "number" ? value.toExponential().replace(/e\+(\d)$/, "e+0$1") : leaf;
+      const holdsIt = (text: string): boolean => isTelling(text) && (text.includes(leaf) || text.includes(printed));
+      if (leaf.length < SHORTEST || !texts.some(holdsIt)) continue;
+      for (const written of [leaf, ...writtenAt(request.release, request.chart, path)]) this.add(written);
     }
+  }
+
+  /** With no output to go by, the templates' text tells which values are meant for a Secret. */
+  private addFailedRender({ release, chart }: Render["request"]): void {
+    for (const path of pathsIntoSecrets(chart)) for (const text of writtenAt(release, chart, path)) this.add(text);
   }
 
   add(value: string, shortest = SHORTEST): void {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fleet, secret, yaml } from "../support/fleet.js";
+import { fleet, helmRelease, kustomization, secret, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
 
 test("a Secret written out among a release's values is hidden", async () => {
@@ -20,4 +20,36 @@ test("a password that is substituted into part of a Secret's value is hidden whe
     .check();
   expect(JSON.stringify(report)).toContain("DB_PASSWORD: <hidden, changed>");
   expect(JSON.stringify(report)).not.toContain("-phrase");
+});
+
+const VALUES = "charts/web/values.yaml";
+const chartWithSecret = {
+  [VALUES]: "replicas: 1\ntag: one\npin: 73519008\n",
+  "charts/web/templates/secret.yaml": yaml(secret("login", { pin: "is {{ .Values.pin }}" })),
+};
+const inline = { values: { pin: "73519-inline" } };
+const patches = [
+  { target: { kind: "Secret", name: "gone" }, patch: "- {op: add, path: /stringData/a, value: 73519-a}" },
+];
+
+test.each([
+  ["is a large number", {}, { [VALUES]: "replicas: 1\ntag: one\npin: 73519111\n" }],
+  ["is shadowed", { release: inline }, { [VALUES]: "replicas: 1\ntag: one\npin: 73519-shadowed\n" }],
+  ["belongs to an orphaned release", { release: { ...inline, suspend: true } }, { "apps/web.yaml": null }],
+  [
+    "belongs to a release that does not render",
+    {},
+    { "apps/new.yaml": yaml(helmRelease("apps/new", inline)), "charts/web/templates/broken.yaml": "{{ fail `no` }}" },
+  ],
+  [
+    "is in a patch that matches nothing",
+    {},
+    { "clusters/production/apps.yaml": yaml(kustomization("apps", "./apps", { patches })) },
+  ],
+])("a value for a Secret stays hidden if it %s", async (_, base, head) => {
+  const report = await createRepository({ ...fleet(base), ...chartWithSecret })
+    .write(head)
+    .check();
+  expect(JSON.stringify(report)).toContain("<hidden");
+  expect(JSON.stringify(report)).not.toContain("73519");
 });
