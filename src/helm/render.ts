@@ -4,7 +4,8 @@ import { type KubeObject, toKubeObject, withCommonMetadata } from "../core/kube-
 import { satisfies } from "../remote/range.js";
 import { startOf } from "../sources/place.js";
 import { capabilitiesOf } from "./capabilities.js";
-import type { Chart } from "./chart.js";
+import { type Chart, subchartDirectories } from "./chart.js";
+import { withHelm3Nulls } from "./default-nulls.js";
 import { helmTemplate, templatesMention } from "./helm-template.js";
 import { malformedOutput } from "./malformed.js";
 import type { Release } from "./release.js";
@@ -42,10 +43,14 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
     return { request, failure: { ...explainRenderError(error, chart, true), help } };
   }
   const helm = await workspace.tools.helm(cluster.behaviours.embedsHelm4 ? 4 : 3);
+  const standsInForHelm3 = helm.major === 4 && !cluster.behaviours.embedsHelm4;
   const result = await helmTemplate(workspace.host, helm, {
     chart,
     version,
-    values,
+    values:
+      standsInForHelm3 && subchartDirectories(chart.files).length > 0
+        ? withHelm3Nulls(chart, Boolean(release.request?.valuesFiles.length), values)
+        : values,
     integers: integerSettings(release, values),
     releaseName: withoutPlaceholders(identity.name),
     namespace: withoutPlaceholders(identity.namespace),

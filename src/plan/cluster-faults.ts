@@ -10,6 +10,7 @@ import { isInCheckout } from "./faults/editable.js";
 import { danglingReferences, type Reference, referenceFaults } from "./faults/references.js";
 import { substitutionFaults } from "./faults/substitution.js";
 import type { Fault } from "./observation.js";
+import { ownVariablesFaults } from "./own-variables.js";
 
 export interface ClusterFaults {
   /** The appliers that were looked at. Any other has the same faults on both sides. */
@@ -103,6 +104,9 @@ export async function findFaults(
   const atHead = await faultsOf(head, examined, [
     ...referenceFaults(head, dangling),
     ...cycleFaults(head, isNew),
+    ...(base && base !== head
+      ? ownVariablesFaults(base, head, settings).filter(({ object }) => !wasHidden(base, head, object?.key ?? ""))
+      : []),
     ...(base && base !== head ? touched.filter(isBuilt).flatMap((applier) => immutableFaults(base, applier)) : []),
   ]);
   if (base === head) return { examined, head: atHead, base: atHead, dangling };

@@ -3,15 +3,17 @@ import { objectKey } from "../cluster/object-index.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { groupBy, remember } from "../core/collections.js";
 import { describeObject } from "../core/kube-object.js";
+import type { RuleId } from "../core/rule-ids.js";
 import { releasesOf } from "../helm/release.js";
 import { findFaults } from "./cluster-faults.js";
 import { missingReference, type Reference } from "./faults/references.js";
 import { applierHold, branchHold, gatekeepersOf, type Hold } from "./holds.js";
 import { inspectFresh } from "./inspect-release.js";
 import { type Gates, type ObjectPlan, ObjectPlanner } from "./object-changes.js";
-import { type Fault, identityOf, nameSite } from "./observation.js";
+import { type Fault, identityOf, nameSite, wordsOf } from "./observation.js";
 import { pinnedEdits } from "./pinned-edits.js";
 import { planReleases, type ReleasePlan } from "./release-plans.js";
+import { editedValueSites } from "./values-edit.js";
 
 /** What one cluster's Flux will do with a change. */
 export interface ClusterPlan extends ClusterPair {
@@ -123,11 +125,23 @@ export async function planCluster(
   };
 }
 
+const FROM_VALUES: ReadonlySet<RuleId> = new Set([
+  "render-failed",
+  "immutable-field",
+  "label-invalid",
+  "api-not-served",
+]);
+
 /** A values file that is gone is reported at once, though Flux notices only at the next rebuild. */
-function faultsToReport({ faults = [], ignoredEdit }: ReleasePlan): Fault[] {
+function faultsToReport({ faults = [], ignoredEdit, base, head }: ReleasePlan): Fault[] {
   const missing = (ignoredEdit?.latent ?? []).filter(({ rule }) => rule === "values-file-missing");
   const notes = [
     "Flux keeps the chart that it has stored for now, and fails at the next rebuild, which a restart can bring",
   ];
-  return [...faults, ...missing.map((fault) => ({ ...fault, notes }))];
+  const located = faults.map((fault) =>
+    FROM_VALUES.has(fault.rule)
+      ? { ...fault, sites: [...fault.sites, ...editedValueSites(base, head, wordsOf(fault))] }
+      : fault,
+  );
+  return [...located, ...missing.map((fault) => ({ ...fault, notes }))];
 }

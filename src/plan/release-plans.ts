@@ -49,7 +49,19 @@ export async function planReleases(context: ReleaseContext): Promise<ReleasePlan
       : judgeAbsent(context, key, base));
     return judgement ? [{ ...judgement, object, base, head }] : [];
   });
-  return (await Promise.all(plans)).flat();
+  return withLostNamespaces((await Promise.all(plans)).flat());
+}
+
+/** A release whose manifest loses its namespace is still that one release, which now fails. */
+function withLostNamespaces(plans: readonly ReleasePlan[]): ReleasePlan[] {
+  const failing = plans.filter(({ object, base, verdict }) => !object.namespace && !base && verdict === "fail");
+  const formerOf = ({ object }: ReleasePlan): ReleasePlan | undefined =>
+    plans.find((old) => !old.head && old.object.name === object.name && old.object.applierId === object.applierId);
+  const formers = new Map(failing.map((plan) => [plan, formerOf(plan)]));
+  const replaced = new Set(formers.values());
+  return plans.flatMap((plan) =>
+    replaced.has(plan) ? [] : { ...plan, object: formers.get(plan)?.object ?? plan.object },
+  );
 }
 
 function outcomeOfWithheld({ why }: Withheld): Outcome {

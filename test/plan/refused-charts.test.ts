@@ -88,3 +88,32 @@ test("in a chart that moves, only the edited line is blamed", async () => {
     .check();
   expect(findingsOf(report)).toEqual(["chart-edit-ignored charts/shop/values.yaml:2"]);
 });
+
+test("a failure that a value causes points at that value first", async () => {
+  const template = '{{ if eq .Values.tag "two" }}{{ fail "this tag is withdrawn" }}{{ end }}';
+  const report = await createRepository({ ...fleet(), [EXTRA]: template })
+    .write(release({ values: { replicas: 3, tag: "two" } }))
+    .check();
+  expect(findingsOf(report)).toEqual(["render-failed apps/web.yaml:17"]);
+});
+
+test("a release that loses its namespace fails under its old name", async () => {
+  const report = await createRepository(fleet()).replace("apps/web.yaml", "  namespace: apps\n", "").check();
+  expect(verdictsOf(report)).toEqual({ "apps/web": "fail" });
+  expect(findingsOf(report)).toEqual(["namespace-missing apps/web.yaml:4"]);
+});
+
+test("before Flux 2.8 a null in a chart's defaults removes a subchart's default", async () => {
+  const report = await createRepository({
+    ...fleet(),
+    "charts/web/charts/cache/Chart.yaml": "apiVersion: v2\nname: cache\nversion: 1.0.0\n",
+    "charts/web/charts/cache/values.yaml": "limits:\n  size: small\n",
+    "charts/web/charts/cache/templates/settings.yaml": yaml(
+      configMap("cache", { size: "is {{ .Values.limits.size }}." }),
+    ),
+  })
+    .append("charts/web/values.yaml", "cache:\n  limits:\n    size: null\n")
+    .replace("charts/web/Chart.yaml", "1.0.0", "1.0.1")
+    .check();
+  expect(changedLines(report.releases[0].diff)).toEqual(["-size: is small.", "+size: is ."]);
+});

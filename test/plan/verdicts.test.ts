@@ -251,7 +251,12 @@ describe("a published chart, offline", () => {
       "unchanged",
     ],
     ["another tag", fromRegistry({ tag: "1.0.0" }), fromRegistry({ tag: "1.1.0" }), "upgrade"],
-    ["a tag that may be the same image", fromRegistry({ tag: "1.0.0" }), fromRegistry({ tag: "stable" }), "unknown"],
+    [
+      "a tag that is no version, before Flux 2.7",
+      fromRegistry({ tag: "1.0.0" }),
+      fromRegistry({ tag: "stable" }),
+      "fail",
+    ],
     ["another digest", fromRegistry({ digest: digest("a") }), fromRegistry({ digest: digest("b") }), "upgrade"],
     [
       "a tag under a digest",
