@@ -32,7 +32,7 @@ describe("an edit of which only a part waits", () => {
       .check();
     expect(verdictsOf(report)).toEqual({ "apps/web": "upgrade" });
     expect(changedLines(report.releases[0].diff)).toEqual(["-replicas: 1", "+replicas: 4"]);
-    expect(report.findings.map(({ rule }) => rule)).toEqual(["suspended"]);
+    expect(findingsOf(report)).toEqual(["suspended charts/web/Chart.yaml:3"]);
   });
 
   test("inline values deploy while a ConfigMap of values waits", async () => {
@@ -40,6 +40,7 @@ describe("an edit of which only a part waits", () => {
       .write(release({ valuesFrom, values: { replicas: 4 } }))
       .replace("infra/values.yaml", "old", "new")
       .check();
+    expect(findingsOf(report)).toEqual(["suspended infra/values.yaml:7"]);
     expect(verdictsOf(report)).toEqual({ "apps/web": "upgrade" });
     expect(changedLines(report.releases[0].diff)).toEqual(["-replicas: 1", "+replicas: 4"]);
   });
@@ -65,7 +66,7 @@ test("a new tag waits in a suspended OCIRepository", async () => {
     .replace("apps/source.yaml", "1.0.0", "1.1.0")
     .check();
   expect(verdictsOf(report)).toEqual({ "apps/web": "held" });
-  expect(report.findings.map(({ rule }) => rule)).toContain("suspended");
+  expect(findingsOf(report)).toContain("suspended apps/source.yaml:10");
 });
 
 test.each([

@@ -4,7 +4,7 @@ import { describeObject, type KubeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { editSite } from "../../findings/locate.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { changedPairs } from "../../plan/comparison.js";
+import { pairUp } from "../../plan/comparison.js";
 import { isFluxNamespace } from "../../plan/containment.js";
 import { immutableEdit } from "../../plan/faults/immutable-fields.js";
 import { templateSites, versionSite } from "../../plan/faults/release.js";
@@ -12,6 +12,7 @@ import { isForced, isKeptByHelm, isLeftAlone, pruneMarkerOf } from "../../plan/m
 import type { ObjectChange } from "../../plan/object-changes.js";
 import { nameSite, type Observation } from "../../plan/observation.js";
 import type { ReleasePlan } from "../../plan/release-plans.js";
+import { editedValueSites } from "../../plan/values-edit.js";
 import { inEachPlan } from "../rule.js";
 import { removedAncestor } from "./moves.js";
 import { renamedReleases } from "./renamed-releases.js";
@@ -112,13 +113,18 @@ function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: Re
   if (!render || (verdict !== "uninstall" && verdict !== "upgrade")) return [];
   const trigger =
     head && verdict === "upgrade" ? versionSite(head, "no longer renders it") : nameSite(object, "uninstalled");
-  return changedPairs(deploys).flatMap(({ before, after }): Observation[] => {
-    if (after || before?.role !== "resource" || !lossOf(before) || isKeptByHelm(before)) return [];
+  return pairUp(render.objects ?? [], deploys.after?.objects ?? []).flatMap(({ before, after }): Observation[] => {
+    // What moves to crds/ or becomes a hook leaves the release's manifest, so Helm deletes it too.
+    if (after?.role === "resource" || before?.role !== "resource" || !lossOf(before) || isKeptByHelm(before)) return [];
     return [
       {
         ...deletionOf(plan, before, object, base?.destination ?? object.target),
         help: "to keep it, first deploy the annotation helm.sh/resource-policy: keep on it, then remove it",
-        sites: [trigger, ...templateSites(render, before, "kind:", "rendered from here")],
+        sites: [
+          trigger,
+          ...templateSites(render, before, "kind:", "rendered from here"),
+          ...editedValueSites(base, head),
+        ],
       },
     ];
   });

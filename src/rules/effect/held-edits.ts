@@ -26,13 +26,22 @@ export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
       },
     ];
   });
-  const ofReleases = releases.flatMap(({ held, object, base }): HeldEdit[] => {
+  const ofReleases = releases.flatMap(({ held, object, base, head, verdict }): HeldEdit[] => {
     if (!held) return [];
     const files = held.files.flatMap(({ before, after }): Site[] => {
       const place = firstEdit(before, after);
       return place ? [{ place, label: "edited" }] : [];
     });
-    const own = base && base.object.digest !== object.digest ? [editSite(base.object, object, "edited")] : [];
+    const source = head?.request && head.cluster.index.find(head.request.sourceRef);
+    // Unless the whole release is held, its own edit goes through.
+    const own = [
+      ...(verdict === "held" ? [object] : []),
+      ...(source && source === held.hold.by ? [source] : []),
+    ].flatMap((part) => {
+      const old = base?.cluster.index.get(part.key);
+      return old && old.digest !== part.digest ? [editSite(old, part, "edited")] : [];
+    });
+    if (verdict !== "held" && own.length + files.length === 0) return [];
     return [{ hold: held.hold, subject: describeObject(object), sites: [...own, ...files], isRemoval: false }];
   });
   return [...ofReleases, ...ofObjects];
