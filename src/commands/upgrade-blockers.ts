@@ -9,6 +9,7 @@ import { identityOf, type Observation } from "../plan/observation.js";
 import { ruleOf } from "../rules/catalog.js";
 import { ownReleases } from "../upgrade/exposure.js";
 import { isCuredByMove } from "../upgrade/replaced.js";
+import { directionOf } from "../upgrade/route.js";
 import type { Hop } from "../upgrade/steps.js";
 import type { Version } from "../versions/version.js";
 
@@ -61,7 +62,9 @@ export async function judgeRoute(workspace: Workspace, cluster: Cluster, route: 
     target = await asIfOn(workspace, cluster, to);
     const blockers = (await errorsOf(workspace, target)).filter((each) => !known.has(identityOf(each)));
     for (const blocker of blockers) known.add(identityOf(blocker));
-    hops.push({ from, to, blockers });
+    // On the way back, `fix` finds nothing wrong with the Flux that runs now.
+    const isBack = directionOf(from, to) === "downgrade";
+    hops.push({ from, to, blockers: isBack ? blockers.map((each) => ({ ...each, repair: undefined })) : blockers });
   }
   return { hops, target, hasOtherErrors: unrelated.length > 0 };
 }

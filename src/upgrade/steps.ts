@@ -56,11 +56,10 @@ function shellWord(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-function gitSteps({ from, to, blockers }: Hop, scope: readonly string[]): Step[] {
+function gitSteps({ from, blockers }: Hop, scope: readonly string[]): Step[] {
   const inGit = blockers.filter(({ rule }) => rule !== "kubernetes-unsupported");
-  const isBack = directionOf(from, to) === "downgrade";
   const isFixable = ({ repair, rule }: Observation): boolean =>
-    repair?.kind === "migrate-api" && rule === "api-not-served" && !isBack;
+    repair?.kind === "migrate-api" && rule === "api-not-served";
   const byHand = unique(inGit.filter((blocker) => !isFixable(blocker)).map(({ rule }) => rule));
   const merge = "Merge, and wait until Flux has applied it.";
   const served = from ? `Flux ${from.text}` : "the cluster";

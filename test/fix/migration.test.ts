@@ -31,6 +31,33 @@ describe("the version to move to", () => {
     expect(findingsOf(result.remaining)).toEqual([]);
   });
 
+  it("is an older one where the object's is too new, and its patches follow", async () => {
+    const patched = (version) => ({
+      "apps/web.yaml": release(version),
+      "apps/patch.yaml": mergePatch(version),
+      "apps/kustomization.yaml": `resources: [namespace.yaml, web.yaml]
+patches:
+  - path: patch.yaml
+  - target: {kind: HelmRelease, version: ${version}}
+    patch: '[{"op": "add", "path": "/spec/maxHistory", "value": 2}]'
+`,
+    });
+    const repository = createRepository(old(patched("v2beta1"), "2.0.1")).write(patched("v2beta2"));
+    expect((await repository.check()).findings).toMatchObject([{ rule: "api-not-served", fixable: true }]);
+    expect(findingsOf((await fixOnce(repository)).remaining)).toEqual([]);
+    expect(repository.git("status", "--short")).toBe("");
+  });
+
+  it.each([
+    ["lacks a field that is set", old({}, "2.0.1"), "  driftDetection: {mode: enabled}\n", "spec.driftDetection"],
+    ["another cluster has lost", old(cluster("edge", "2.8.0"), "2.0.1"), "", "no version of HelmRelease is served"],
+    ["has fields that are not known", old({}, "0.36.0"), "", "the fields that Flux 0.36.0 takes are not known"],
+  ])("is not an older one that %s", async (_, files, more, reason) => {
+    const result = await fixIn(createRepository({ ...files, "apps/web.yaml": release("v2") + more }), all);
+    expect(result.files).not.toContain("apps/web.yaml");
+    expect(reasonsOf(result)).toContainEqual(expect.stringContaining(reason));
+  });
+
   it.each([{ clusters: ["production"] }, { paths: ["clusters/production"], fluxVersion: "2.7" }])(
     "suits a cluster that %j passes over",
     async (options) => {

@@ -32,6 +32,7 @@ test.each([
   ["force-ignored", {}, requesting({ forceAt: "2", resetAt: "2" })],
   ["force-ignored", requesting({ requestedAt: "1" }), requesting({ requestedAt: "1", resetAt: "2" })],
   ["api-deprecated", {}, release({ apiVersion: "v2beta2" })],
+  ["api-not-served", { ...bootstrap("production", "2.2.3"), ...release({ apiVersion: "v2beta2" }) }, release({})],
 ])("fix repairs %s (%#)", async (rule, files, change) => {
   const repository = changed(files, change);
   expect(fixableOf(await repository.check())).toEqual([[rule, true]]);
@@ -52,12 +53,6 @@ test.each([
   ["two different tokens", "force-ignored", {}, requesting({ forceAt: "1", resetAt: "2" })],
   ["a spent token", "force-ignored", requesting({ requestedAt: "1" }), requesting({ requestedAt: "1", forceAt: "1" })],
   ["an API that never existed", "api-not-served", {}, release({ apiVersion: "v3" })],
-  [
-    "an API that is too new",
-    "api-not-served",
-    { ...bootstrap("production", "2.2.3"), ...release({ apiVersion: "v2beta2" }) },
-    release({}),
-  ],
 ])("no repair is promised for %s", async (_, rule, files, change) => {
   expect(fixableOf(await changed(files, change).check())).toEqual([[rule, false]]);
 });

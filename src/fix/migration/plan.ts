@@ -5,6 +5,7 @@ import { describeObject, splitApiVersion } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import type { Sighting } from "../../findings/merge.js";
 import { compareApiVersions, kindFacts } from "../../versions/lifecycle.js";
+import { isAtLeast } from "../../versions/version.js";
 import { type Attempt, CannotFix, isRefusal, type Outcome, orRefusal, type Refusal } from "../attempt.js";
 import { fieldEdits, versionEdits } from "./edits.js";
 import { type Group, groupsOf } from "./groups.js";
@@ -53,6 +54,18 @@ export function planMigrations(
     ...found.filter(isRefusal),
     ...groups.flatMap((group) => new GroupPlanner(group, usage, sightingsOf, outcome).plan()),
   ];
+}
+
+/** The first Flux whose fields are in the tables. */
+const OLDEST_SCHEMAS = "0.41";
+
+/** An older version may lack fields that the object sets, which only its schema can show. */
+function requireSchemas(clusters: readonly Cluster[]): void {
+  const blind = clusters.find(({ flux }) => flux && !isAtLeast(flux, OLDEST_SCHEMAS));
+  if (blind)
+    throw new CannotFix(
+      `the fields that Flux ${blind.flux?.text} takes are not known, so an older version cannot be checked`,
+    );
 }
 
 const isLostField = ({ rule }: Sighting): boolean => rule === "field-dropped";
@@ -166,6 +179,7 @@ class GroupPlanner {
       const isStepBack = compareApiVersions(version, splitApiVersion(manifest.object.apiVersion).version) < 0;
       if (isStepBack && !this.sightingsOf(manifest).some(({ rule }) => rule === "api-not-served"))
         throw new CannotFix(`another cluster that uses it serves nothing newer than ${version}`);
+      if (isStepBack) requireSchemas(clusters);
       return version;
     });
     const [version = "", other] = unique(versions);
@@ -207,7 +221,7 @@ class GroupPlanner {
         return [
           ...(isAhead
             ? [
-                `the repository installs Flux ${install.version?.text}, which does not serve the new version: upgrade it before you merge`,
+                `the repository installs Flux ${install.version?.text}, which does not serve ${version}: settle which Flux runs before you merge`,
               ]
             : []),
           ...(/\.Updated\b|\.Changed\.ImageResult\b/.test(template)

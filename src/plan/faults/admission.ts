@@ -20,12 +20,14 @@ function dryRunFailure(object: AppliedObject, refusal: string): string {
   return `Flux will log: ${object.kind}/${qualifiedName(object)} dry-run failed (Invalid): ${refusal}`;
 }
 
-/** Whether the object is written here, in an API that Flux once had and that this cluster has a newer one for. */
+/** Whether the object is written here, in an API that some Flux has, and this cluster has a better one for it. */
 function isMigratable(cluster: Cluster, object: AppliedObject): boolean {
   const { group, kind, apiVersion } = object;
   const { version } = splitApiVersion(apiVersion);
-  const hasSuccessor = cluster.api.servedVersions(group, kind)?.some((each) => compareApiVersions(each, version) > 0);
-  return lifecycleOf(group, kind, version) !== undefined && hasSuccessor === true && isEditable(cluster, object);
+  const served = cluster.api.servedVersions(group, kind) ?? [];
+  const hasSuccessor = served.some((each) => compareApiVersions(each, version) > 0);
+  const isTooNew = served.length > 0 && !served.includes(version);
+  return lifecycleOf(group, kind, version) !== undefined && (hasSuccessor || isTooNew) && isEditable(cluster, object);
 }
 
 async function apiFaults(cluster: Cluster, object: AppliedObject): Promise<Fault[]> {
