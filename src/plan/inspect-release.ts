@@ -6,6 +6,7 @@ import type { Release } from "../helm/release.js";
 import { type Render, type RenderRequest, render } from "../helm/render.js";
 import { effectiveVersion, isChart, type ResolvedChart, resolveChart } from "../helm/resolve-chart.js";
 import { chartFault, outputFaults, renderFault, valuesFault } from "./faults/release.js";
+import { renderedSchemaFaults } from "./faults/rendered-schemas.js";
 import type { Fault } from "./observation.js";
 
 /** What Helm makes of a release with one chart. */
@@ -58,7 +59,9 @@ export async function inspect(
       ? ["its values were not validated, because values.schema.json refers to other files"]
       : []),
   ];
-  return { render: result, faults: outputFaults(result), doubt: undefined, skips };
+  // A field may be empty only because its value could not be seen.
+  const invalid = skips.length === 0 ? await renderedSchemaFaults(result) : [];
+  return { render: result, faults: [...outputFaults(result), ...invalid], doubt: undefined, skips };
 }
 
 const fresh = new WeakMap<Release, Promise<Inspection>>();

@@ -16,7 +16,7 @@ import type { Fault, Site } from "../observation.js";
 import { IF_A_REVERT, immutableEdit, refusalOf } from "./immutable-fields.js";
 import { invalidLabels } from "./labels.js";
 
-function fatalFor({ object }: Release): Pick<Fault, "subject" | "object" | "isFatal"> {
+export function fatalFor({ object }: Release): Pick<Fault, "subject" | "object" | "isFatal"> {
   return { subject: describeObject(object), object, isFatal: true };
 }
 
@@ -107,7 +107,7 @@ export function templateSites(render: Render, object: RenderedObject, text: stri
   return [{ place, label }];
 }
 
-function isUnknownIn({ release }: Render["request"]): (text: string) => boolean {
+export function isUnknownIn({ release }: Render["request"]): (text: string) => boolean {
   const holders = [release.object, ...release.values().layers.flatMap(({ object }) => object ?? [])];
   return (text) => text.includes(RANDOM) || holders.some((holder) => isUnknownText(holder, text));
 }
@@ -141,15 +141,19 @@ function servingFault(release: Release, render: Render, object: RenderedObject):
   ];
 }
 
+/** What a chart renders, less the tests that Flux will not run. */
+export function appliedObjects({ request: { release }, objects = [] }: Render): RenderedObject[] {
+  const runsTests = valueAt(release.spec, "test", "enable") === true;
+  const isTest = ({ body }: RenderedObject): boolean =>
+    /^test(-success)?$/.test(stringAt(body, "metadata", "annotations", "helm.sh/hook") ?? "");
+  return objects.filter((object) => runsTests || !isTest(object));
+}
+
 /** What the API server would refuse among the objects that a chart renders. */
 export function outputFaults(render: Render): Fault[] {
   const { release, version } = render.request;
   const isUnknown = isUnknownIn(render.request);
-  const runsTests = valueAt(release.spec, "test", "enable") === true;
-  const isTest = ({ body }: RenderedObject): boolean =>
-    /^test(-success)?$/.test(stringAt(body, "metadata", "annotations", "helm.sh/hook") ?? "");
-  const applied = (render.objects ?? []).filter((object) => runsTests || !isTest(object));
-  return applied.flatMap((object) => [
+  return appliedObjects(render).flatMap((object) => [
     ...servingFault(release, render, object),
     ...invalidLabels(object, isUnknown).map(({ key, value, cause }): Fault => {
       const hasSuffix = version.includes("+") && value.includes(version);
