@@ -7,7 +7,7 @@ export const VERSION_RULES = {
     fluxDoes: "The apply fails with `no matches for kind`, and holds up the rest of the Kustomization.",
     firesWhen:
       "An apiVersion is too new, removed or made up, or its controller is not installed. Built-in kinds and chart output count when the Kubernetes version is known.",
-    safeWay: "Use a version that the cluster serves; `preflux fix` migrates Flux's own objects to newer ones.",
+    safeWay: "Use a version that the cluster serves; `preflux fix` migrates Flux's own objects.",
     example: { change: [useApiVersion("v2beta2")], flags: { fluxVersion: "2.8" } },
     nearMiss: { when: "on a Flux for which it is current", flags: { fluxVersion: "2.2" } },
   },

@@ -8,7 +8,7 @@ import { configSite, fluxVersionSites } from "./cluster-versions.js";
 export const cliSkewed = inEachCluster(({ cluster }, { settings }): Observation[] => {
   const { flux, install, entry } = cluster;
   const cli = settings.fluxCli;
-  const skews = cli && flux ? cliSkew(cli.version, flux, install.components) : [];
+  const skews = cli && flux ? cliSkew(cli.version, flux, install.evidentComponents) : [];
   if (!cli || !flux || skews.length === 0) return [];
   const asks = listOf(
     skews.map(({ kind, asks }) => `${kind} ${asks}`),
@@ -21,7 +21,7 @@ export const cliSkewed = inEachCluster(({ cluster }, { settings }): Observation[
       detail: `${cli.version.text} ${minorOf(flux)}`,
       cause: cli.version.text,
       message: () => `the flux CLI ${cli.version.text} asks for ${asks}, which Flux ${flux.text} does not serve`,
-      help: `use a CLI of version ${listOf(fittingCliMinors(flux, install.components), 10).replace(" and ", " or ")} with this cluster`,
+      help: `use a CLI of version ${listOf(fittingCliMinors(flux, install.evidentComponents), 10).replace(" and ", " or ")} with this cluster`,
       notes: ["commands such as flux get and flux reconcile fail for those kinds"],
       sites: [
         ...(cli.byFlag ? [] : configSite(cluster, ["fluxCliVersion"], "the CLI's version")),
