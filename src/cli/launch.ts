@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
+import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { Cache, cacheDirectory } from "../host/cache.js";
 
@@ -12,11 +13,14 @@ declare const PROGRAM_DIGEST: string;
 /** A shorter run, such as `--help`, has compiled little that a check needs. */
 const WORTH_KEEPING_MILLISECONDS = 300;
 
+// Node 20 optimises functions so eagerly that in a run of a second the compiler costs more than it saves.
+if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=1500000");
+
 const filename = fileURLToPath(new URL("program.cjs", import.meta.url));
 const cache = new Cache(cacheDirectory());
 const key = JSON.stringify(["bytecode", PROGRAM_DIGEST, process.version, process.arch, process.execArgv]);
 const cachedData = cache.get(key);
-const script = new Script(`(function(require){${readFileSync(filename, "utf8")}\n})`, { filename, cachedData });
+const script = new Script(`(function(require){${readFileSync(filename).toString()}\n})`, { filename, cachedData });
 if (!cachedData || script.cachedDataRejected) {
   process.once("beforeExit", () => {
     if (performance.now() > WORTH_KEEPING_MILLISECONDS) cache.put(key, script.createCachedData());

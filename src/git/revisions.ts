@@ -74,6 +74,8 @@ async function fromGit(repository: Repository, options: CheckOptions): Promise<R
     repository.remoteUrls(),
     options.head ? undefined : options.staged ? repository.indexTree() : repository.workingTree(),
   ]);
+  // Git reads the head's files while the base is looked for.
+  if (uncommitted) void preloadYaml(uncommitted);
   const at = async (commit: string | undefined): Promise<Revision | undefined> => {
     if (commit === undefined) return undefined;
     return isNoCommit(commit) ? NOTHING : { commit, tree: await repository.treeAt(commit) };

@@ -1,4 +1,4 @@
-import { BlockList, isIP } from "node:net";
+import { BlockList, isIPv4, isIPv6 } from "node:net";
 
 function subnets(...ranges: string[]): (address: string) => boolean {
   const list = new BlockList();
@@ -6,7 +6,8 @@ function subnets(...ranges: string[]): (address: string) => boolean {
     const [network = "", bits] = range.split("/");
     list.addSubnet(network, Number(bits), familyOf(network));
   }
-  return (address) => isIP(address) !== 0 && list.check(address, familyOf(address));
+  return (address) =>
+    (familyOf(address) === "ipv6" ? isIPv6 : isIPv4)(address) && list.check(address, familyOf(address));
 }
 
 function familyOf(address: string): "ipv4" | "ipv6" {
