@@ -18,7 +18,7 @@ if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-bud
 
 const filename = fileURLToPath(new URL("program.cjs", import.meta.url));
 const cache = new Cache(cacheDirectory());
-const key = JSON.stringify(["bytecode", PROGRAM_DIGEST, process.version, process.arch, process.execArgv]);
+const key = JSON.stringify(["bytecode", PROGRAM_DIGEST, process.version, process.arch]);
 const cachedData = cache.get(key);
 const script = new Script(`(function(require){${readFileSync(filename).toString()}\n})`, { filename, cachedData });
 if (!cachedData || script.cachedDataRejected) {

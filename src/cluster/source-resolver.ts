@@ -25,8 +25,15 @@ interface Ask {
 /** Works out what each source's artifact holds. */
 export class SourceResolver extends SourceDefinitions {
   private readonly resolved = new Map<string, Promise<Source>>();
+  private readonly root = new Map<boolean, Promise<Source>>();
 
   resolve(ref: ObjectRef, ask: Ask): Promise<Source> {
+    // Most questions are about the root source, which is this repository whatever is asked of it.
+    if (ask.via || ref.target !== "" || !this.isRootSource(ref)) return this.lookUp(ref, ask);
+    return remember(this.root, ask.fetch, () => this.lookUp(ref, ask));
+  }
+
+  private lookUp(ref: ObjectRef, ask: Ask): Promise<Source> {
     const definition = this.define(ref);
     const { via = [] } = ask;
     if (via.includes(objectKey(ref))) return Promise.resolve(unread(definition, "unknown", "it is made from itself"));

@@ -32,7 +32,8 @@ interface Memo<Key, Value> {
 
 /** The value that `memo` holds for `key`, computed on first use. */
 export function remember<Key, Value>(memo: Memo<Key, Value>, key: Key, compute: () => Value): Value {
-  if (memo.has(key)) return memo.get(key) as Value;
+  const known = memo.get(key);
+  if (known !== undefined || memo.has(key)) return known as Value;
   const value = compute();
   memo.set(key, value);
   return value;

@@ -12,28 +12,34 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-export function valueAt(root: Maybe, ...path: FieldPath): Maybe {
+/** Takes the path as an array, and counts through it: this is the hottest loop in a run. */
+function follow(root: Maybe, path: FieldPath): Maybe {
   let value = root;
-  for (const step of path) {
+  for (let index = 0; index < path.length; index++) {
+    const step = path[index] as string | number;
+    if (typeof value !== "object" || value === null) return undefined;
     if (Array.isArray(value)) value = typeof step === "number" ? value[step] : undefined;
-    else if (isObject(value) && Object.hasOwn(value, step)) value = value[step];
-    else return undefined;
+    else value = Object.hasOwn(value, step) ? value[step] : undefined;
   }
   return value;
 }
 
+export function valueAt(root: Maybe, ...path: FieldPath): Maybe {
+  return follow(root, path);
+}
+
 export function stringAt(root: Maybe, ...path: FieldPath): string | undefined {
-  const value = valueAt(root, ...path);
+  const value = follow(root, path);
   return typeof value === "string" ? value : undefined;
 }
 
 export function objectAt(root: Maybe, ...path: FieldPath): JsonObject | undefined {
-  const value = valueAt(root, ...path);
+  const value = follow(root, path);
   return isObject(value) ? value : undefined;
 }
 
 export function listAt(root: Maybe, ...path: FieldPath): Json[] {
-  const value = valueAt(root, ...path);
+  const value = follow(root, path);
   return Array.isArray(value) ? value : [];
 }
 

@@ -1,5 +1,5 @@
 import { remember } from "../core/collections.js";
-import { type FieldPath, isObject, type Json, type JsonObject, listAt, setKey } from "../core/json.js";
+import { type FieldPath, isObject, type Json, type JsonObject, listAt, setKey, valueAt } from "../core/json.js";
 import { childPath } from "../core/paths.js";
 import { contentOf, type Tree, type TreeFile } from "../git/tree.js";
 import { orYamlError, parseYaml } from "../yaml/parse.js";
@@ -159,8 +159,9 @@ function textsAt(value: Json, steps: readonly string[], path: FieldPath): [Field
   const [step, ...rest] = steps;
   if (step === undefined) return typeof value === "string" && value !== "" ? [[path, value]] : [];
   if (step !== "*") {
-    const spellings = isObject(value) ? Object.entries(value).filter(([key]) => foldKey(key) === foldKey(step)) : [];
-    return spellings.flatMap(([, item]) => textsAt(item, rest, [...path, step]));
+    const wanted = foldKey(step);
+    const spellings = isObject(value) ? Object.keys(value).filter((key) => foldKey(key) === wanted) : [];
+    return spellings.flatMap((key) => textsAt(valueAt(value, key) ?? null, rest, [...path, step]));
   }
   return Array.isArray(value) ? value.flatMap((item, index) => textsAt(item, rest, [...path, index])) : [];
 }
@@ -174,13 +175,12 @@ function referencesAt(content: Json, role: ReferenceRole, field: string): Refere
   }));
 }
 
+const FIELDS_BY_KEY = REFERENCE_FIELDS.map(([role, field]) => ({ role, field, key: field.split(".")[0] ?? "" }));
 const listed = new WeakMap<JsonObject, Reference[]>();
 
 export function referencesOf(content: JsonObject): Reference[] {
   return remember(listed, content, () =>
-    REFERENCE_FIELDS.filter(([, field]) => field.slice(0, field.indexOf(".")) in content).flatMap(([role, field]) =>
-      referencesAt(content, role, field),
-    ),
+    FIELDS_BY_KEY.filter(({ key }) => content[key]).flatMap(({ role, field }) => referencesAt(content, role, field)),
   );
 }
 

@@ -64,6 +64,7 @@ export function countLines(text: string): number {
 
 /** Cuts a stream before each `---` line, so that documents can be parsed one at a time and only when needed. */
 export function splitDocuments(stream: string): DocumentText[] {
+  if (!stream.includes("\n---")) return [{ text: stream, firstLine: 1 }];
   const documents: DocumentText[] = [];
   let [start, firstLine] = [0, 1];
   for (const { index } of stream.matchAll(/(?<=\n)---(?=[ \t\n]|$)/g)) {
