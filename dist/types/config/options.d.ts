@@ -4,7 +4,10 @@ export interface CheckOptions {
     repo?: string;
     /** Compare with the merge base of this ref and the head. */
     base?: string;
-    /** Compare with exactly this commit, for callers that worked out the base themselves; `null` for no base. */
+    /**
+     * Compare with exactly this commit, for callers that worked out the base themselves. `null` is no base, and an id
+     * of all zeros, as Git gives to hooks, is an empty repository.
+     */
     baseCommit?: string | null;
     head?: string;
     staged?: boolean;

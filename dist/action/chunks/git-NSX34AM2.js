@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{a,b}from"./chunk-C4G3P3SE.js";import"./chunk-VWZUFDZP.js";import"./chunk-PLKUWSW6.js";import"./chunk-YW2FDT2A.js";import"./chunk-ZP33BXMK.js";import"./chunk-5JATGSEF.js";import"./chunk-3UGCCAHS.js";import"./chunk-SKYZISA4.js";import"./chunk-PFCXFLCM.js";import"./chunk-J3NXSCYE.js";export{a as fetchGitSource,b as fetchRevision};

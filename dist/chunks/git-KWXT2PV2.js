@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{a,b}from"./chunk-OSRTVO5W.js";import"./chunk-SJEDIFOX.js";import"./chunk-3B2DKDEK.js";import"./chunk-YG2RUTCH.js";import"./chunk-5GVC4ITF.js";import"./chunk-5JATGSEF.js";import"./chunk-3UGCCAHS.js";import"./chunk-SKYZISA4.js";import"./chunk-PFCXFLCM.js";import"./chunk-J3NXSCYE.js";export{a as fetchGitSource,b as fetchRevision};
