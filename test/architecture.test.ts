@@ -7,7 +7,7 @@ const SOURCE = path.join(ROOT, "src");
 
 /** The table in the architecture page is the one statement of the order. */
 const ORDER = [
-  ...fs.readFileSync(path.join(ROOT, "docs", "architecture.md"), "utf8").matchAll(/^\| `(\w+)\/` \|/gm),
+  ...fs.readFileSync(path.join(ROOT, "docs", "architecture.md"), "utf8").matchAll(/^\| `(\w+)\/` +\|/gm),
 ].map(([, name]) => name);
 const folderOf = (file) => path.relative(SOURCE, file).split(path.sep)[0];
 
