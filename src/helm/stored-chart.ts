@@ -12,9 +12,10 @@ import { withBuildMetadata } from "../remote/range.js";
 import { orYamlError, parseYaml } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
 import { ChartError, textAt } from "./chart.js";
+import { fromSource } from "./chart-from-source.js";
 import { chartRoots } from "./package-chart.js";
 import { type ChartRequest, isChartInSource, type Release, releasesOf } from "./release.js";
-import { fromSource, type ResolvedChart } from "./resolve-chart.js";
+import type { ResolvedChart } from "./resolved-chart.js";
 
 /** The chart that source-controller has in storage for a release. */
 export interface StoredChart {

@@ -4,7 +4,7 @@ import { changedPaths, Tree, type TreeFile } from "../git/tree.js";
 import { ChartError } from "../helm/chart.js";
 import { applyHelmignore } from "../helm/helmignore.js";
 import type { ChartRequest } from "../helm/release.js";
-import type { ResolvedChart } from "../helm/resolve-chart.js";
+import type { ResolvedChart } from "../helm/resolved-chart.js";
 import { documentsOf } from "../sources/place.js";
 
 export interface FileEdit {

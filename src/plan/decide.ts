@@ -1,7 +1,7 @@
 import { isHidden, type ReleaseValues, type ValuesReference } from "../cluster/release-values.js";
 import { differingPaths, type FieldPath, type Json, sameJson, stringAt, valueAt } from "../core/json.js";
 import type { Release } from "../helm/release.js";
-import { isChart, type ResolvedChart } from "../helm/resolve-chart.js";
+import { isChart, type ResolvedChart } from "../helm/resolved-chart.js";
 import { withBuildMetadata } from "../remote/range.js";
 
 /** A release on one side, with what is known of its chart. */

@@ -1,5 +1,5 @@
 import type { CommitSummary, Verdict } from "../core/report.js";
-import type { ResolvedChart } from "../helm/resolve-chart.js";
+import type { ResolvedChart } from "../helm/resolved-chart.js";
 import type { StoredChart } from "../helm/stored-chart.js";
 import type { Comparison } from "./comparison.js";
 import type { Decision } from "./decide.js";

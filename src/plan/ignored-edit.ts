@@ -3,7 +3,7 @@ import type { Workspace } from "../cluster/workspace.js";
 import { ChartError } from "../helm/chart.js";
 import { isChartInSource, type Release } from "../helm/release.js";
 import { type Render, render } from "../helm/render.js";
-import { isChart, type ResolvedChart } from "../helm/resolve-chart.js";
+import { isChart, type ResolvedChart } from "../helm/resolved-chart.js";
 import { textOf } from "../sources/place.js";
 import { couldMatter, editedChartFiles, type FileEdit } from "./chart-edits.js";
 import { type Comparison, differenceBetween, rendersDiffer } from "./comparison.js";

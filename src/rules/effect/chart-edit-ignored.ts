@@ -5,7 +5,7 @@ import { childPath, clampPath } from "../../core/paths.js";
 import { countOf, listOf } from "../../core/phrases.js";
 import { firstEdit } from "../../findings/locate.js";
 import type { Release } from "../../helm/release.js";
-import { isChart, type ResolvedChart } from "../../helm/resolve-chart.js";
+import { isChart, type ResolvedChart } from "../../helm/resolved-chart.js";
 import type { FileEdit } from "../../plan/chart-edits.js";
 import type { IgnoredEdit } from "../../plan/ignored-edit.js";
 import { inspect } from "../../plan/inspect-release.js";
