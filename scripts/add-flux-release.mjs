@@ -107,7 +107,8 @@ function main() {
 
   console.log(`Took in Flux ${release.version}: ${Object.keys(release.kinds).length} kinds.`);
   for (const rule of celRulesOf([release]))
-    if (!knownRules.has(rule)) console.log(`New CEL rule, to be added to src/versions/cross-field.ts: ${rule}`);
+    if (!knownRules.has(rule))
+      console.log(`New CEL rule, to be added to src/versions/validation/cross-field.ts: ${rule}`);
 }
 
 try {

@@ -12,7 +12,7 @@ import { ownReleases } from "../upgrade/exposure.js";
 import { behaviourChanges, sceneOf } from "../upgrade/hazards.js";
 import { directionOf, routeOf } from "../upgrade/route.js";
 import { stepsFor } from "../upgrade/steps.js";
-import { isNewerThanTables, knownMinors, NEWEST_FLUX } from "../versions/releases.js";
+import { isNewerThanTables, knownMinors, NEWEST_FLUX } from "../versions/tables/releases.js";
 import { compareMinors, type Version } from "../versions/version.js";
 import { assembleReport, assumptionsOf } from "./assemble-report.js";
 import { withHeadClusters } from "./head-side.js";

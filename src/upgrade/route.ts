@@ -1,7 +1,7 @@
 import type { Cluster } from "../cluster/model.js";
-import { DEFAULT_COMPONENTS } from "../versions/evidence.js";
-import { fluxKinds, kindFacts } from "../versions/lifecycle.js";
-import { isNewerThanTables, knownMinors, releaseOf } from "../versions/releases.js";
+import { DEFAULT_COMPONENTS } from "../versions/detection/evidence.js";
+import { fluxKinds, kindFacts } from "../versions/tables/lifecycle.js";
+import { isNewerThanTables, knownMinors, releaseOf } from "../versions/tables/releases.js";
 import { compareMinors, type Version } from "../versions/version.js";
 
 export type Direction = "upgrade" | "downgrade" | "same" | "unknown";

@@ -4,7 +4,7 @@ import { listOf } from "../core/phrases.js";
 import type { Observation } from "../plan/observation.js";
 import { behavioursOf } from "../versions/behaviours.js";
 import { kubernetesProblem } from "../versions/compatibility.js";
-import { releaseOf } from "../versions/releases.js";
+import { releaseOf } from "../versions/tables/releases.js";
 import { minorOf, type Version } from "../versions/version.js";
 import { mayHaveStaleChart, ownReleases } from "./exposure.js";
 import { reconcileCommands } from "./reconcile-order.js";

@@ -2,18 +2,18 @@ import { groupBy, remember, unique } from "../core/collections.js";
 import { sha256 } from "../core/digest.js";
 import { type JsonObject, startsWithPath } from "../core/json.js";
 import { type KubeObject, splitApiVersion } from "../core/kube-object.js";
-import { builtInKinds, type Scope } from "./built-in-kinds.js";
-import { builtInServingProblem } from "./built-in-serving.js";
-import { CrdDefinition } from "./crd-definition.js";
-import type { KindDefinition } from "./definition.js";
-import { droppedProblem, withoutFields } from "./dropped.js";
-import { FluxDefinition, OPERATOR_KINDS, unknownFluxKindProblem } from "./flux-definition.js";
-import { compareApiVersions, controllerOf, fluxKinds } from "./lifecycle.js";
 import type { ApiProblem, IsUnknown } from "./problem.js";
+import { builtInServingProblem } from "./serving/built-in.js";
+import { CrdDefinition } from "./serving/crd-definition.js";
+import type { KindDefinition } from "./serving/definition.js";
+import { droppedProblem, withoutFields } from "./serving/dropped.js";
+import { FluxDefinition, OPERATOR_KINDS, unknownFluxKindProblem } from "./serving/flux-definition.js";
+import { builtInKinds, type Scope } from "./tables/built-in-kinds.js";
+import { compareApiVersions, controllerOf, fluxKinds } from "./tables/lifecycle.js";
 import type { Version } from "./version.js";
 
-export { isBuiltInKind } from "./built-in-kinds.js";
 export type { ApiProblem } from "./problem.js";
+export { isBuiltInKind } from "./tables/built-in-kinds.js";
 
 export interface ApiInputs {
   readonly flux: Version | null;
@@ -141,7 +141,7 @@ export class ClusterApi {
     if (serving?.rule === "api-not-served") return [serving];
     const [schema, { schemaProblems }] = await Promise.all([
       definition.schemaOf(splitApiVersion(object.apiVersion).version),
-      import("./validate.js"),
+      import("./validation/validate.js"),
     ]);
     const invalid = await schemaProblems({ object, schema, definition, isUnknown });
     const dropped = definition

@@ -1,5 +1,5 @@
-import { splitGroupKind } from "./lifecycle.js";
-import { fluxReleases, isNewerThanTables, knownMinors, releaseOf } from "./releases.js";
+import { splitGroupKind } from "./tables/lifecycle.js";
+import { fluxReleases, isNewerThanTables, knownMinors, releaseOf } from "./tables/releases.js";
 import { compareMinors, isAtLeast, minorOf, type Version, version } from "./version.js";
 
 export {
@@ -9,8 +9,8 @@ export {
   type Lifecycle,
   lifecycleOf,
   storageVersion,
-} from "./lifecycle.js";
-export { isNewerThanTables, knownMinors, NEWEST_FLUX } from "./releases.js";
+} from "./tables/lifecycle.js";
+export { isNewerThanTables, knownMinors, NEWEST_FLUX } from "./tables/releases.js";
 
 export interface KubernetesProblem {
   readonly severity: "error" | "warning";

@@ -1,19 +1,30 @@
 import { remember } from "../core/collections.js";
 import { stringAt } from "../core/json.js";
 import { isCrd } from "../core/kube-object.js";
-import { chartReleases } from "./chart-releases.js";
-import { type ControllerDeployment, controllerDeployments, controllerNames, isFromOtherMinor } from "./controllers.js";
-import { fromCommunityChart } from "./detect-community-chart.js";
-import { fromHeaders, fromImages, fromLabels, fromOciManifests, fromRemoteResources } from "./detect-manifests.js";
-import { fromOperator } from "./detect-operator.js";
-import { DEFAULT_COMPONENTS, type FluxEvidence, type Origin, type Sighting } from "./evidence.js";
-import { gateIn, isFlagOn } from "./flags.js";
-import { controllerOf, isFluxGroup } from "./lifecycle.js";
-import { newerThanTablesNote } from "./ranges.js";
+import { chartReleases } from "./detection/chart-releases.js";
+import {
+  type ControllerDeployment,
+  controllerDeployments,
+  controllerNames,
+  isFromOtherMinor,
+} from "./detection/controllers.js";
+import { DEFAULT_COMPONENTS, type FluxEvidence, type Origin, type Sighting } from "./detection/evidence.js";
+import { gateIn, isFlagOn } from "./detection/flags.js";
+import { fromCommunityChart } from "./detection/from-community-chart.js";
+import {
+  fromHeaders,
+  fromImages,
+  fromLabels,
+  fromOciManifests,
+  fromRemoteResources,
+} from "./detection/from-manifests.js";
+import { fromOperator } from "./detection/from-operator.js";
+import { newerThanTablesNote } from "./detection/ranges.js";
+import { controllerOf, isFluxGroup } from "./tables/lifecycle.js";
 import { compareMinors, minorOf, type Version } from "./version.js";
 
-export type { FluxEvidence } from "./evidence.js";
-export { newerThanTablesNote } from "./ranges.js";
+export type { FluxEvidence } from "./detection/evidence.js";
+export { newerThanTablesNote } from "./detection/ranges.js";
 
 export interface FluxInstall {
   readonly version: Version | null;

@@ -2,7 +2,7 @@ import { remember, unique } from "../../core/collections.js";
 import { stringAt } from "../../core/json.js";
 import type { KubeObject } from "../../core/kube-object.js";
 import { targetSelects } from "../../kustomize/patch-target.js";
-import { apiVersionsOf } from "../../versions/lifecycle.js";
+import { apiVersionsOf } from "../../versions/tables/lifecycle.js";
 import { removedFieldsIn } from "./removed-fields.js";
 import { type Instance, idOf, type Link, type Usage, type Written } from "./usage.js";
 

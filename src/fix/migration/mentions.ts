@@ -1,6 +1,6 @@
 import { type FieldPath, isObject, type Json, type JsonObject, objectAt, stringAt } from "../../core/json.js";
 import { splitApiVersion } from "../../core/kube-object.js";
-import { isFluxGroup } from "../../versions/lifecycle.js";
+import { isFluxGroup } from "../../versions/tables/lifecycle.js";
 import { YamlDocument } from "../../yaml/document.js";
 import { orYamlError } from "../../yaml/parse.js";
 import { splitDocuments } from "../../yaml/text.js";

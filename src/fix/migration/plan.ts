@@ -4,7 +4,7 @@ import { formatPath, stringAt, valueAt } from "../../core/json.js";
 import { describeObject, splitApiVersion } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import type { Sighting } from "../../findings/merge.js";
-import { compareApiVersions, kindFacts } from "../../versions/lifecycle.js";
+import { compareApiVersions, kindFacts } from "../../versions/tables/lifecycle.js";
 import { isAtLeast } from "../../versions/version.js";
 import { type Attempt, CannotFix, isRefusal, type Outcome, orRefusal, type Refusal } from "../attempt.js";
 import { fieldEdits, versionEdits } from "./edits.js";

@@ -2,7 +2,7 @@ import type { Cluster } from "../../cluster/model.js";
 import { unique } from "../../core/collections.js";
 import { describeObject, type KubeObject, splitApiVersion } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
-import { compareApiVersions } from "../../versions/lifecycle.js";
+import { compareApiVersions } from "../../versions/tables/lifecycle.js";
 import { CannotFix } from "../attempt.js";
 import type { Instance } from "./usage.js";
 

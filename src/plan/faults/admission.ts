@@ -2,7 +2,7 @@ import { type AppliedObject, type Applier, type Cluster, isUnknownText } from ".
 import { remember } from "../../core/collections.js";
 import { formatPath, objectAt, stringAt, valueAt } from "../../core/json.js";
 import { describeObject, isSecret, qualifiedName, splitApiVersion } from "../../core/kube-object.js";
-import { compareApiVersions, lifecycleOf } from "../../versions/lifecycle.js";
+import { compareApiVersions, lifecycleOf } from "../../versions/compatibility.js";
 import { hasMarker, isForced, isLeftAlone, isNeverUpdated } from "../markers.js";
 import { type Fault, nameSite, rejected, type Site, specSite } from "../observation.js";
 import { isEditable } from "./editable.js";

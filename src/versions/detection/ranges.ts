@@ -1,7 +1,7 @@
 import satisfies from "semver/functions/satisfies.js";
+import { asMinor, fluxReleases, isNewerThanTables, NEWEST_FLUX, releaseOf } from "../tables/releases.js";
+import { compareMinors, minorOf, parseVersion, type Version } from "../version.js";
 import type { Reading } from "./evidence.js";
-import { asMinor, fluxReleases, isNewerThanTables, NEWEST_FLUX, releaseOf } from "./releases.js";
-import { compareMinors, minorOf, parseVersion, type Version } from "./version.js";
 
 /** A version with all three numbers, as opposed to a range. */
 export function exactVersion(text: string | undefined): Version | undefined {

@@ -1,4 +1,4 @@
-import type { FieldPath } from "../core/json.js";
+import type { FieldPath } from "../../core/json.js";
 import { isFluxGroup } from "./lifecycle.js";
 
 const NO_EFFECT = "Remove it: nothing replaces it.";

@@ -1,10 +1,10 @@
-import { remember, unique } from "../core/collections.js";
-import { digestOf } from "../core/digest.js";
-import { type FieldPath, isObject, type Json, leavesOf, listAt, stringsAt, valueAt } from "../core/json.js";
+import { remember, unique } from "../../core/collections.js";
+import { digestOf } from "../../core/digest.js";
+import { type FieldPath, isObject, type Json, leavesOf, listAt, stringsAt, valueAt } from "../../core/json.js";
+import type { IsUnknown } from "../problem.js";
+import { childSchema, fieldsOf, keepsUnknownFields, type Schema } from "../schema.js";
 import { breaksJunctor, hasJunctor, ownErrors } from "./keywords.js";
 import { matchesPattern } from "./patterns.js";
-import type { IsUnknown } from "./problem.js";
-import { childSchema, fieldsOf, keepsUnknownFields, type Schema } from "./schema.js";
 
 /** A value and the schema node that describes it. */
 export interface Place {

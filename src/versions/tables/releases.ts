@@ -1,6 +1,6 @@
-import tables from "../../schemas/flux/releases.json" with { type: "json" };
-import { lazy, remember, uniqueBy } from "../core/collections.js";
-import { compareMinors, minorOf, type Version, version } from "./version.js";
+import tables from "../../../schemas/flux/releases.json" with { type: "json" };
+import { lazy, remember, uniqueBy } from "../../core/collections.js";
+import { compareMinors, minorOf, type Version, version } from "../version.js";
 
 export interface KindFacts {
   readonly controller: string;

@@ -1,4 +1,4 @@
-import { remember } from "../core/collections.js";
+import { remember } from "../../core/collections.js";
 import {
   type FieldPath,
   isObject,
@@ -8,16 +8,16 @@ import {
   objectAt,
   stringAt,
   valueAt,
-} from "../core/json.js";
-import { type KubeObject, splitApiVersion } from "../core/kube-object.js";
-import { listOf } from "../core/phrases.js";
-import type { Scope } from "./built-in-kinds.js";
+} from "../../core/json.js";
+import { type KubeObject, splitApiVersion } from "../../core/kube-object.js";
+import { listOf } from "../../core/phrases.js";
+import { type ApiProblem, deprecated, notServed } from "../problem.js";
+import type { Schema } from "../schema.js";
+import type { Scope } from "../tables/built-in-kinds.js";
+import { compareApiVersions } from "../tables/lifecycle.js";
 import type { KindDefinition } from "./definition.js";
 import { fieldsLost } from "./dropped.js";
 import { lifecycleAdvice } from "./flux-definition.js";
-import { compareApiVersions } from "./lifecycle.js";
-import { type ApiProblem, deprecated, notServed } from "./problem.js";
-import type { Schema } from "./schema.js";
 
 const definitions = new WeakMap<JsonObject, CrdDefinition>();
 

@@ -1,9 +1,9 @@
-import tables from "../../schemas/flux/kubernetes.json" with { type: "json" };
-import { type KubeObject, splitApiVersion } from "../core/kube-object.js";
-import { nearest } from "../core/nearest.js";
-import { builtInKinds } from "./built-in-kinds.js";
-import { type ApiProblem, deprecated, notServed } from "./problem.js";
-import { compareMinors, isAtLeast, minorOf, type Version, version } from "./version.js";
+import tables from "../../../schemas/flux/kubernetes.json" with { type: "json" };
+import { type KubeObject, splitApiVersion } from "../../core/kube-object.js";
+import { nearest } from "../../core/nearest.js";
+import { type ApiProblem, deprecated, notServed } from "../problem.js";
+import { builtInKinds } from "../tables/built-in-kinds.js";
+import { compareMinors, isAtLeast, minorOf, type Version, version } from "../version.js";
 
 interface BuiltInApi {
   readonly since?: string;

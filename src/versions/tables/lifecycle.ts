@@ -1,6 +1,6 @@
-import { lazy, unique } from "../core/collections.js";
+import { lazy, unique } from "../../core/collections.js";
+import type { Version } from "../version.js";
 import { asMinor, type FluxRelease, fluxReleases, type KindFacts, releaseOf } from "./releases.js";
-import type { Version } from "./version.js";
 
 /** The Flux minors at which an API version came, was deprecated and went. */
 export interface Lifecycle {

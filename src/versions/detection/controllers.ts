@@ -1,11 +1,11 @@
-import { lazy, unique } from "../core/collections.js";
-import { type FieldPath, listAt, stringAt, stringsAt } from "../core/json.js";
-import type { KubeObject } from "../core/kube-object.js";
+import { lazy, unique } from "../../core/collections.js";
+import { type FieldPath, listAt, stringAt, stringsAt } from "../../core/json.js";
+import type { KubeObject } from "../../core/kube-object.js";
+import { fluxKinds } from "../tables/lifecycle.js";
+import { fluxReleases, NEWEST_FLUX, releaseOf } from "../tables/releases.js";
+import { compareMinors, minorOf, type Version, version } from "../version.js";
 import { DEFAULT_COMPONENTS } from "./evidence.js";
-import { fluxKinds } from "./lifecycle.js";
 import { exactVersion } from "./ranges.js";
-import { fluxReleases, NEWEST_FLUX, releaseOf } from "./releases.js";
-import { compareMinors, minorOf, type Version, version } from "./version.js";
 
 export interface ControllerTag {
   readonly controller: string;

@@ -1,14 +1,14 @@
-import { type FieldPath, formatPath, isObject, valueAt } from "../core/json.js";
-import { isHelmRelease, type KubeObject, splitApiVersion } from "../core/kube-object.js";
-import { nearest } from "../core/nearest.js";
-import { listOf } from "../core/phrases.js";
+import { type FieldPath, formatPath, isObject, valueAt } from "../../core/json.js";
+import { isHelmRelease, type KubeObject, splitApiVersion } from "../../core/kube-object.js";
+import { nearest } from "../../core/nearest.js";
+import { listOf } from "../../core/phrases.js";
+import { withoutPositions } from "../problem.js";
+import { childSchema, fieldsOf, type Schema, schemaAt } from "../schema.js";
+import { schemaHistory } from "../tables/flux-schemas.js";
+import { apiVersionsOf, compareApiVersions, controllerOf } from "../tables/lifecycle.js";
+import { nameOf } from "../tables/releases.js";
+import { rewriteAdvice } from "../tables/removed-fields.js";
 import type { Fault } from "./faults.js";
-import { schemaHistory } from "./flux-schemas.js";
-import { apiVersionsOf, compareApiVersions, controllerOf } from "./lifecycle.js";
-import { withoutPositions } from "./problem.js";
-import { nameOf } from "./releases.js";
-import { rewriteAdvice } from "./removed-fields.js";
-import { childSchema, fieldsOf, type Schema, schemaAt } from "./schema.js";
 
 export interface Suggestion {
   readonly help: string;

@@ -1,12 +1,12 @@
-import { remember, uniqueBy } from "../core/collections.js";
-import { type FieldPath, formatPath, isObject, listAt, objectAt, stringAt, valueAt } from "../core/json.js";
-import type { KubeObject } from "../core/kube-object.js";
+import { remember, uniqueBy } from "../../core/collections.js";
+import { type FieldPath, formatPath, isObject, listAt, objectAt, stringAt, valueAt } from "../../core/json.js";
+import type { KubeObject } from "../../core/kube-object.js";
+import { type ApiProblem, type IsUnknown, invalid } from "../problem.js";
+import { fieldsOf, type Schema, withDefaults } from "../schema.js";
+import type { KindDefinition } from "../serving/definition.js";
+import { isFluxGroup } from "../tables/lifecycle.js";
 import { CROSS_FIELD_RULES, DNS_SUBDOMAIN, type Subject } from "./cross-field.js";
-import type { KindDefinition } from "./definition.js";
 import { type Fault, inspect, type Place } from "./faults.js";
-import { isFluxGroup } from "./lifecycle.js";
-import { type ApiProblem, type IsUnknown, invalid } from "./problem.js";
-import { fieldsOf, type Schema, withDefaults } from "./schema.js";
 
 export interface Validation {
   readonly object: KubeObject;

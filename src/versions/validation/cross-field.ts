@@ -1,4 +1,4 @@
-import { type FieldPath, type JsonObject, listAt, stringAt, valueAt } from "../core/json.js";
+import { type FieldPath, type JsonObject, listAt, stringAt, valueAt } from "../../core/json.js";
 
 /** A broken rule. `field` is relative to the object that carries the rule, and `%` in the texts is that object's path. */
 export interface Breach {

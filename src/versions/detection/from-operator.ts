@@ -8,18 +8,18 @@ import {
   stringAt,
   stringsAt,
   valueAt,
-} from "../core/json.js";
-import { describeObject, type KubeObject } from "../core/kube-object.js";
-import { orYamlError, parseYaml } from "../yaml/parse.js";
-import { YamlError } from "../yaml/text.js";
-import { matchesWhole } from "./built-in-kinds.js";
+} from "../../core/json.js";
+import { describeObject, type KubeObject } from "../../core/kube-object.js";
+import { orYamlError, parseYaml } from "../../yaml/parse.js";
+import { YamlError } from "../../yaml/text.js";
+import { matchesWhole } from "../tables/built-in-kinds.js";
+import { fluxOfOperator } from "../tables/releases.js";
+import { compareMinors, isAtLeast, type Version } from "../version.js";
 import type { ChartRelease } from "./chart-releases.js";
 import { controllerNames, splitImage } from "./controllers.js";
 import { DEFAULT_COMPONENTS, type FluxEvidence, type Sighting } from "./evidence.js";
 import { impliedArguments } from "./flags.js";
 import { exactVersion, resolveFlux } from "./ranges.js";
-import { fluxOfOperator } from "./releases.js";
-import { compareMinors, isAtLeast, type Version } from "./version.js";
 
 /** From here on the operator installs only the minors that it carries itself, whatever the artifact offers. */
 const OPERATOR_CAPS_ARTIFACT = "0.54.0";

@@ -1,10 +1,10 @@
-import { type FieldPath, formatPath, type Json, listAt, startsWithPath, stringsAt } from "../core/json.js";
-import { type KubeObject, splitApiVersion } from "../core/kube-object.js";
-import { nearest } from "../core/nearest.js";
-import { listOf } from "../core/phrases.js";
+import { type FieldPath, formatPath, type Json, listAt, startsWithPath, stringsAt } from "../../core/json.js";
+import { type KubeObject, splitApiVersion } from "../../core/kube-object.js";
+import { nearest } from "../../core/nearest.js";
+import { listOf } from "../../core/phrases.js";
+import { type ApiProblem, type Explanation, invalid } from "../problem.js";
+import { type Schema, schemaAt } from "../schema.js";
 import type { Fault } from "./faults.js";
-import { type ApiProblem, type Explanation, invalid } from "./problem.js";
-import { type Schema, schemaAt } from "./schema.js";
 import { addedIn, suggestField } from "./unknown-field.js";
 
 // No text here quotes a value of the object: substitution can put a Secret's value in any field.

@@ -1,15 +1,22 @@
-import { unique } from "../core/collections.js";
-import type { FieldPath, Json } from "../core/json.js";
-import { type KubeObject, splitApiVersion } from "../core/kube-object.js";
-import { nearest } from "../core/nearest.js";
-import { listOf } from "../core/phrases.js";
+import { unique } from "../../core/collections.js";
+import type { FieldPath, Json } from "../../core/json.js";
+import { type KubeObject, splitApiVersion } from "../../core/kube-object.js";
+import { nearest } from "../../core/nearest.js";
+import { listOf } from "../../core/phrases.js";
+import { type ApiProblem, deprecated, notServed } from "../problem.js";
+import type { Schema } from "../schema.js";
+import {
+  compareApiVersions,
+  controllerOf,
+  fluxKinds,
+  isFluxGroup,
+  kindFacts,
+  lifecycleOf,
+} from "../tables/lifecycle.js";
+import { isNewerThanTables, type KindFacts, NEWEST_FLUX, releaseOf } from "../tables/releases.js";
+import { minorOf, type Version } from "../version.js";
 import type { KindDefinition } from "./definition.js";
 import { fieldsMatching } from "./dropped.js";
-import { compareApiVersions, controllerOf, fluxKinds, isFluxGroup, kindFacts, lifecycleOf } from "./lifecycle.js";
-import { type ApiProblem, deprecated, notServed } from "./problem.js";
-import { isNewerThanTables, type KindFacts, NEWEST_FLUX, releaseOf } from "./releases.js";
-import type { Schema } from "./schema.js";
-import { minorOf, type Version } from "./version.js";
 
 export const OPERATOR_KINDS: readonly string[] = [
   "FluxInstance",
@@ -87,7 +94,7 @@ export class FluxDefinition implements KindDefinition {
   }
 
   async schemaOf(version: string): Promise<Schema | undefined> {
-    const { schemaInRelease } = await import("./flux-schemas.js");
+    const { schemaInRelease } = await import("../tables/flux-schemas.js");
     // With no version known, the last Flux to serve an API is the one that it may be meant for.
     const flux = this.flux ?? lifecycleOf(this.group, this.kind, version)?.last ?? null;
     return schemaInRelease(releaseOf(flux), this.group, this.kind, version);

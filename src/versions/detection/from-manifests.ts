@@ -1,10 +1,10 @@
-import { objectAt, stringAt } from "../core/json.js";
-import { describeObject, isCrd, isFluxKustomization, type KubeObject } from "../core/kube-object.js";
+import { objectAt, stringAt } from "../../core/json.js";
+import { describeObject, isCrd, isFluxKustomization, type KubeObject } from "../../core/kube-object.js";
+import { isFluxGroup } from "../tables/lifecycle.js";
+import { releaseOf } from "../tables/releases.js";
 import { type ControllerDeployment, fluxOfImages, partOf } from "./controllers.js";
 import type { FluxEvidence, Sighting } from "./evidence.js";
-import { isFluxGroup } from "./lifecycle.js";
 import { exactVersion, resolveFlux } from "./ranges.js";
-import { releaseOf } from "./releases.js";
 
 // Flux installed from its plain manifests: in Git, as a remote base, or as an OCI artifact.
 

@@ -1,7 +1,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
-import { remember } from "../core/collections.js";
-import { isObject, type Json, type JsonObject, listAt, objectAt, stringsAt } from "../core/json.js";
-import type { Schema } from "./schema.js";
+import { remember } from "../../core/collections.js";
+import { isObject, type Json, type JsonObject, listAt, objectAt, stringsAt } from "../../core/json.js";
+import type { Schema } from "../schema.js";
 
 // ajv checks one node's own keywords at a time. Compiling a whole HelmRelease schema would cost more than the rest of a
 // small run, whereas the nodes that an object uses come down to a dozen tiny schemas, shared by all kinds and clusters.

@@ -1,5 +1,5 @@
-import { remember } from "../core/collections.js";
-import { isFluxPattern } from "./releases.js";
+import { remember } from "../../core/collections.js";
+import { isFluxPattern } from "../tables/releases.js";
 
 type Matcher = (text: string) => boolean;
 

@@ -1,7 +1,7 @@
-import { objectAt, stringAt } from "../core/json.js";
-import { isHelmRelease, type KubeObject } from "../core/kube-object.js";
-import { isOciRepository, versionRefOf } from "./detect-manifests.js";
+import { objectAt, stringAt } from "../../core/json.js";
+import { isHelmRelease, type KubeObject } from "../../core/kube-object.js";
 import type { FluxEvidence, Origin } from "./evidence.js";
+import { isOciRepository, versionRefOf } from "./from-manifests.js";
 
 /** A HelmRelease and the chart that it asks for. */
 export interface ChartRelease {

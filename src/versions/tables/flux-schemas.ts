@@ -1,8 +1,8 @@
-import tables from "../../schemas/flux/schemas.json" with { type: "json" };
-import { groupBy, lazy, remember } from "../core/collections.js";
-import { isObject, type Json } from "../core/json.js";
+import tables from "../../../schemas/flux/schemas.json" with { type: "json" };
+import { groupBy, lazy, remember } from "../../core/collections.js";
+import { isObject, type Json } from "../../core/json.js";
+import type { Schema } from "../schema.js";
 import { type FluxRelease, fluxReleases } from "./releases.js";
-import type { Schema } from "./schema.js";
 
 /** `HelmRelease.v2@2.3.0` holds from that release until the next of its kind and version. The rest are shared parts. */
 const DEFINITIONS = tables.definitions as unknown as Readonly<Record<string, Schema>>;

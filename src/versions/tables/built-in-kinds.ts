@@ -1,4 +1,4 @@
-import { lazy, remember } from "../core/collections.js";
+import { lazy, remember } from "../../core/collections.js";
 import type { GroupKind } from "./lifecycle.js";
 
 export type Scope = "namespaced" | "cluster";

@@ -1,12 +1,12 @@
-import { type JsonObject, listAt, stringAt, stringsAt, valueAt } from "../core/json.js";
-import { describeObject } from "../core/kube-object.js";
+import { type JsonObject, listAt, stringAt, stringsAt, valueAt } from "../../core/json.js";
+import { describeObject } from "../../core/kube-object.js";
+import { asMinor, communityChartVersions, fluxOfCommunityChart } from "../tables/releases.js";
+import { compareMinors, minorOf } from "../version.js";
 import type { ChartRelease } from "./chart-releases.js";
 import { type ControllerTag, fluxOfImages, isFromOtherMinor } from "./controllers.js";
 import type { FluxEvidence, Reading, Sighting } from "./evidence.js";
 import { impliedArguments } from "./flags.js";
 import { exactVersion, isInRange } from "./ranges.js";
-import { asMinor, communityChartVersions, fluxOfCommunityChart } from "./releases.js";
-import { compareMinors, minorOf } from "./version.js";
 
 /** Where the chart's values configure each controller. */
 const VALUE_KEYS: Readonly<Record<string, string>> = {

@@ -1,7 +1,7 @@
-import type { FieldPath, Json } from "../core/json.js";
-import type { KubeObject } from "../core/kube-object.js";
-import type { ApiProblem } from "./problem.js";
-import type { Schema } from "./schema.js";
+import type { FieldPath, Json } from "../../core/json.js";
+import type { KubeObject } from "../../core/kube-object.js";
+import type { ApiProblem } from "../problem.js";
+import type { Schema } from "../schema.js";
 
 /** What a cluster knows of one custom kind, from the tables or from a CRD in the repository. */
 export interface KindDefinition {

@@ -1,6 +1,6 @@
-import type { FieldPath, JsonObject } from "../core/json.js";
-import type { KubeObject } from "../core/kube-object.js";
-import type { Version } from "./version.js";
+import type { FieldPath, JsonObject } from "../../core/json.js";
+import type { KubeObject } from "../../core/kube-object.js";
+import type { Version } from "../version.js";
 
 export interface FluxEvidence {
   /** Every built object of the cluster. */
