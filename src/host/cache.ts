@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, hash, randomBytes } from "node:crypto";
 import fs from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import os from "node:os";
+import { dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { LIMITS } from "../core/limits.js";
 
 const NONCE_BYTES = 12;
@@ -11,7 +11,19 @@ const HOUR = 3_600_000;
 export function cacheDirectory(env: NodeJS.ProcessEnv = process.env): string {
   if (env.PREFLUX_CACHE_DIR) return resolve(env.PREFLUX_CACHE_DIR);
   const platformCache = process.platform === "win32" ? env.LOCALAPPDATA : undefined;
-  return join(env.XDG_CACHE_HOME || platformCache || join(homedir(), ".cache"), "preflux");
+  // A relative path would lead into the checked repository, which could then supply the tools and the bytecode.
+  const named = [env.XDG_CACHE_HOME, platformCache].find((path) => path && isAbsolute(path));
+  return join(named ?? join(homeDirectory(), ".cache"), "preflux");
+}
+
+/** A container may run as a user who has none. The root stands in, where that user gets no cache. */
+function homeDirectory(): string {
+  try {
+    const home = os.homedir();
+    return isAbsolute(home) ? home : sep;
+  } catch {
+    return sep;
+  }
 }
 
 /**

@@ -1,7 +1,8 @@
 import fs from "node:fs";
+import os from "node:os";
 import path from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { Cache } from "../../src/host/cache.js";
+import { Cache, cacheDirectory } from "../../src/host/cache.js";
 import { fleet, secret, yaml } from "../support/fleet.js";
 import { editChart } from "../support/hooks.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";
@@ -34,6 +35,18 @@ test("a write that fills the disk keeps the earlier entry and leaves nothing beh
   });
   cache.putJson("key", "later");
   expect([cache.getJson("key"), filesIn(cache.directory).length]).toEqual(["earlier", 1]);
+});
+
+test("the cache is never below the working directory by accident, and needs no home", () => {
+  const homedir = vi.spyOn(os, "homedir").mockReturnValue("/home/user");
+  expect(cacheDirectory({ XDG_CACHE_HOME: "/var/cache" })).toBe("/var/cache/preflux");
+  expect(cacheDirectory({ XDG_CACHE_HOME: "cache" })).toBe("/home/user/.cache/preflux");
+  homedir.mockReturnValue("");
+  expect(cacheDirectory({})).toBe("/.cache/preflux");
+  homedir.mockImplementation(() => {
+    throw new Error("uv_os_homedir returned ENOENT");
+  });
+  expect(cacheDirectory({})).toBe("/.cache/preflux");
 });
 
 describe("a run", () => {
