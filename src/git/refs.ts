@@ -9,8 +9,15 @@ export function isNoCommit(id: string): boolean {
 
 const DEFAULT_NAMES = ["HEAD", "main", "master"];
 
+export interface DefaultRef {
+  /** `refs/remotes/origin/main` */
+  readonly ref: string;
+  /** `main` */
+  readonly branch: string;
+}
+
 /** The default branch of origin, else of another remote, else the local main or master. */
-export async function findDefaultRef(repository: Repository): Promise<{ ref: string; branch: string } | undefined> {
+export async function findDefaultRef(repository: Repository): Promise<DefaultRef | undefined> {
   const patterns = DEFAULT_NAMES.flatMap((name) => [`refs/remotes/*/${name}`, `refs/heads/${name}`]);
   const lines = await repository.ask(["for-each-ref", "--format=%(refname) %(symref)", ...patterns]);
   const candidates = lines.flatMap((line) => {

@@ -40,10 +40,7 @@ export class Repository {
     if (result.ok && root)
       return new Repository(resolve(root), resolve(gitDirectory), prefix.replace(/\/$/, ""), offline);
     if (/not a git repository/.test(result.stderr) || (result.interrupted && !hasGitAbove(directory))) return undefined;
-    throw new PrefluxError(
-      `Git cannot open ${directory}: ${result.stderr.split("\n")[0]}`,
-      "Make sure that Git is installed and that `git status` works there.",
-    );
+    throw new PrefluxError(`Git cannot open ${directory}: ${result.stderr.split("\n")[0]}`, wayToOpen(result));
   }
 
   git(args: readonly string[], env: Readonly<Record<string, string>> = {}): Promise<RunResult> {
@@ -142,6 +139,15 @@ export class Repository {
     const type = TYPE_BY_MODE[columns[0] ?? ""] ?? "file";
     return [repoPath, { id: columns[idColumn] ?? "", type, repoPath, store: this.store }];
   }
+}
+
+function wayToOpen({ stderr, interrupted }: RunResult): string {
+  if (interrupted) return "Install Git, and put it on PATH.";
+  if (/must be run in a work tree/.test(stderr)) return "Run preflux in a checkout, not in a bare repository or .git.";
+  // Common in a container, whose user is not the one who made the clone.
+  const trust = /git config .*safe\.directory .*/.exec(stderr)?.[0];
+  if (trust) return `Another user owns it. If you trust it, run \`${trust}\`.`;
+  return "Make sure that `git status` works there.";
 }
 
 function isBelowAny(path: string, directories: ReadonlySet<string>): boolean {

@@ -1,12 +1,13 @@
 import { existsSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { CheckOptions } from "../config/options.js";
 import { PrefluxError } from "../core/errors.js";
 import { isYamlPath } from "../core/paths.js";
+import { chooseBase, requireCommit } from "./base.js";
 import { directoryTree } from "./disk.js";
-import { findDefaultRef, isNoCommit, NO_COMMIT } from "./refs.js";
+import { findDefaultRef, isNoCommit } from "./refs.js";
 import { Repository } from "./repository.js";
-import { Tree } from "./tree.js";
+import { changedPaths, Tree } from "./tree.js";
 
 export interface Revision {
   readonly tree: Tree;
@@ -43,6 +44,9 @@ export async function readRevisions(options: CheckOptions): Promise<Revisions> {
   if (options.staged && options.head) {
     throw new PrefluxError("--staged and --head both name the head", "Give one of them.");
   }
+  if (options.staged && options.since) {
+    throw new PrefluxError("--staged reports what is new since HEAD, so it cannot take --since", "Give one of them.");
+  }
   const repository = await Repository.open(directory, options.offline ?? false);
   const revisions = repository ? await fromGit(repository, options) : await fromPlainDirectory(directory, options);
   // Discovery looks into every YAML file, so one batch for each side saves a process for each file.
@@ -59,7 +63,7 @@ async function fromPlainDirectory(root: string, options: CheckOptions): Promise<
   if (options.base || options.baseCommit || options.head || options.staged || options.since) {
     throw new PrefluxError(
       `${root} is not in a Git repository, so it has no revisions to compare`,
-      "Run preflux in a clone, or leave out --base, --head and --staged to check the files as they are.",
+      "Run it in a clone. Here, `preflux check` without --base, --head and --staged checks the files as they are.",
     );
   }
   const head = { tree: await directoryTree(root, true), commit: undefined };
@@ -76,75 +80,29 @@ async function fromGit(repository: Repository, options: CheckOptions): Promise<R
   ]);
   // Git reads the head's files while the base is looked for.
   if (uncommitted) void preloadYaml(uncommitted);
+  const chosen = await chooseBase(repository, options, headCommit, defaultRef);
   const at = async (commit: string | undefined): Promise<Revision | undefined> => {
     if (commit === undefined) return undefined;
     return isNoCommit(commit) ? NOTHING : { commit, tree: await repository.treeAt(commit) };
   };
-  const givenSince = options.since ? await requireCommit(repository, options.since, "--since") : undefined;
-  const sinceCommit = options.staged ? (headCommit ?? NO_COMMIT) : givenSince;
-  const found = await findBase(repository, options, headCommit, defaultRef?.ref);
-  // On the default branch itself the merge base is the head, and the change is what came after --since.
-  const isOnDefault = givenSince !== undefined && found === headCommit && !options.baseCommit;
-  const fallback = options.baseCommit === null ? undefined : (sinceCommit ?? (options.head ? undefined : headCommit));
-  const baseCommit = isOnDefault ? givenSince : (found ?? fallback);
-  const lacksBase = !found && options.baseCommit !== null && headCommit !== undefined && !sinceCommit;
-  const [head, base, since] = await Promise.all([
+  const [head = NOTHING, base, since] = await Promise.all([
     uncommitted ? { commit: headCommit, tree: uncommitted } : at(headCommit),
-    at(baseCommit),
-    sinceCommit === baseCommit ? undefined : at(sinceCommit),
+    at(chosen.base),
+    at(chosen.since),
   ]);
+  const lacksBase = chosen.whyLacking !== undefined;
+  // HEAD then stands in for the sake of uncommitted edits. Without any, it would claim a comparison that was not made.
+  const isIdleStandIn = lacksBase && base && changedPaths(base.tree, head.tree).length === 0;
   return {
     root: repository.root,
     repository,
-    head: head ?? NOTHING,
+    head,
     headName: options.head && headCommit ? headCommit : options.staged ? "index" : "worktree",
-    base,
+    base: isIdleStandIn ? undefined : base,
     since,
     lacksBase,
     remoteUrls,
     defaultBranch: defaultRef?.branch,
-    notes: lacksBase ? [noBaseNote(defaultRef?.branch)] : [],
+    notes: chosen.whyLacking ? [chosen.whyLacking] : [],
   };
-}
-
-function noBaseNote(defaultBranch: string | undefined): string {
-  const cause = defaultBranch ? `The head shares no history with ${defaultBranch}` : "No default branch was found";
-  return `${cause}, so no commit was judged; name the branch to compare with by --base.`;
-}
-
-async function requireCommit(repository: Repository, ref: string, flag: string): Promise<string> {
-  const commit = (await repository.commitOf(ref)) ?? (await repository.commitOf(`refs/remotes/origin/${ref}`));
-  if (commit) return commit;
-  throw new PrefluxError(
-    `${flag} ${ref} names no commit in this repository`,
-    (await repository.isShallow())
-      ? "This clone is shallow. Fetch the branch and its history: `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`."
-      : "Check its spelling, or run `git fetch`.",
-  );
-}
-
-async function findBase(
-  repository: Repository,
-  options: CheckOptions,
-  headCommit: string | undefined,
-  defaultRef: string | undefined,
-): Promise<string | undefined> {
-  if (options.baseCommit === null) return undefined;
-  if (options.baseCommit && isNoCommit(options.baseCommit)) return NO_COMMIT;
-  if (options.baseCommit) return requireCommit(repository, options.baseCommit, "the base");
-  const other = options.base ? await requireCommit(repository, options.base, "--base") : defaultRef;
-  if (!other || !headCommit) return undefined;
-  // In the middle of a merge, the head already holds the commits that are being merged in.
-  const merging = !options.head && existsSync(join(repository.gitDirectory, "MERGE_HEAD")) ? ["MERGE_HEAD"] : [];
-  if (other === headCommit) return headCommit;
-  const [mergeBase] = await repository.ask(["merge-base", other, headCommit, ...merging]);
-  if (mergeBase) return mergeBase;
-  const isShallow = await repository.isShallow();
-  if (!options.base && !isShallow) return undefined;
-  throw new PrefluxError(
-    `${options.base ?? other.replace(/^refs\/(heads|remotes)\//, "")} and the head have no commit in common${isShallow ? " in this shallow clone" : ""}`,
-    isShallow
-      ? "Fetch more history with `git fetch --unshallow` or `git fetch --deepen=100`."
-      : "Give --base a branch that this one grew from.",
-  );
 }

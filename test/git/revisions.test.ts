@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
@@ -164,6 +165,28 @@ describe("what cannot be read says what to do", () => {
     await expect(read(clone, { base: "HEAD~" })).rejects.toMatchObject(refusal("names no commit", "--unshallow"));
     clone.git("fetch", "--quiet", "--unshallow");
     expect(await changed(clone)).toEqual(["new.yaml"]);
+  });
+
+  test("a shallow clone without the default branch, where only uncommitted edits have a base", async () => {
+    const clone = cloneOf(createRepository(FILES).branch(), "--depth=1", "--branch=change");
+    clone.git("update-ref", "--no-deref", "-d", "refs/remotes/origin/HEAD");
+    expect(await read(clone)).toMatchObject({ base: undefined, notes: [expect.stringContaining("--unshallow")] });
+    expect(await changed(clone.write({ "a.yaml": "a: 2\n" }))).toEqual(["a.yaml"]);
+  });
+
+  test("a range, a repository without commits, a bare one, and --since beside --staged", async () => {
+    const repository = createRepository(FILES);
+    await expect(read(repository, { base: "main..HEAD" })).rejects.toMatchObject(refusal("main..HEAD", "--head"));
+    await expect(read(initialised(), { head: "HEAD" })).rejects.toMatchObject(refusal("HEAD", "no commits yet"));
+    await expect(read(cloneOf(repository, "--bare"))).rejects.toMatchObject(refusal("cannot open", "in a checkout"));
+    await expect(read(repository, { staged: true, since: "HEAD" })).rejects.toMatchObject(refusal("--since", "one"));
+  });
+
+  test("a clone that another user owns", async () => {
+    const repository = createRepository(FILES);
+    const env = { GIT_TEST_ASSUME_DIFFERENT_OWNER: "1", GIT_CONFIG_GLOBAL: os.devNull, GIT_CONFIG_NOSYSTEM: "1" };
+    const { exitCode, stderr } = await repository.cli([], { env });
+    expect([exitCode, stderr]).toEqual([2, expect.stringContaining(`safe.directory ${repository.root}`)]);
   });
 
   test("a conflict in the index", async () => {
