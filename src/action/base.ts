@@ -80,6 +80,8 @@ export async function findBase(run: WorkflowRun, head: string, checkout: Checkou
   if (given !== undefined) return givenBase(given, head, checkout);
   const { event } = run;
   if (event.kind === "pull_request") return pullRequestBase(event, run, head, checkout);
+  // The default branch is checked out then, and comparing it with the deleted one would invent a change.
+  if (event.kind === "deletion") return { commit: head };
   if (event.kind === "other") return { commit: null, why: `a ${event.name} event has no base` };
   if (event.baseCommit) return exactly(event.baseCommit, head, checkout);
   return newBranchBase(event.kind === "push" ? event.defaultBranch : event.targetBranch, head, checkout);

@@ -15,6 +15,7 @@ export type Event =
   | PullRequestEvent
   | { readonly kind: "merge_group"; readonly baseCommit: string | undefined; readonly targetBranch: string | undefined }
   | { readonly kind: "push"; readonly baseCommit: string | undefined; readonly defaultBranch: string | undefined }
+  | { readonly kind: "deletion" }
   | { readonly kind: "other"; readonly name: string };
 
 /** What the runner says about this run. Addresses are taken as given, since they differ on GitHub Enterprise. */
@@ -56,6 +57,7 @@ function readEvent(env: NodeJS.ProcessEnv): Event {
   }
   const payload = readPayload(env.GITHUB_EVENT_PATH);
   if (name === "push") {
+    if (valueAt(payload, "deleted") === true) return { kind: "deletion" };
     const defaultBranch = stringAt(payload, "repository", "default_branch");
     return { kind: "push", baseCommit: commitAt(payload, "before"), defaultBranch };
   }

@@ -133,6 +133,12 @@ export function actionSuite(node: string) {
     expect(step.summary).toContain("not compared with anything");
   });
 
+  test("finds no change in a push that deletes a branch", async () => {
+    const before = hosted.commit("topic", UNBUMPED);
+    const step = await run({ name: "push", commit: hosted.commit("main", BROKEN), payload: { before, deleted: true } });
+    expect(step).toMatchObject({ exitCode: 0, report: { releases: [], findings: [] } });
+  });
+
   test("refuses pull_request_target", async () => {
     const step = await run({ name: "pull_request_target", commit: hosted.tip("main"), payload: {} });
     expect(step).toMatchObject({
