@@ -1,7 +1,7 @@
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { CheckOptions } from "../config/options.js";
 import type { FailOn } from "../core/report.js";
-import type { Format } from "../report/formats.js";
+import { FORMATS, type Format } from "../report/formats.js";
 import { terminal } from "./terminal.js";
 
 /** The flags that commands share, as commander hands them over. */
@@ -24,34 +24,44 @@ export interface Flags {
   readonly failOn: FailOn;
 }
 
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+/** An unset variable in a script must not turn into the default, and so check something else. */
+function filled(value: string): string {
+  if (value === "") throw new InvalidArgumentError("It is empty; give a value, or leave the flag out.");
+  return value;
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, filled(value)];
 
 /** They are the program's, so they may stand before or after the command's name. */
-export function addSharedFlags(program: Command): Command {
-  return program
-    .option("-C, --repo <dir>", "run as if in this directory")
-    .option("--base <ref>", "compare with the merge base of this ref and the head (default: the default branch)")
-    .option("--head <ref>", "read the head from a commit (default: the working tree)")
-    .option("--staged", "read the head from the index, and report what is new since HEAD")
-    .option("--since <ref>", "report only what is new since this commit and still holds against the base")
-    .option("--all", "report every finding at the head, not only those that the change brings")
-    .option("--accept <rule[:name]>", "let a deliberate finding through (repeatable)", collect)
+export function addSharedFlags(program: Command): void {
+  program
+    .optionsGroup("Revisions:")
+    .option("-C, --repo <dir>", "run as if in this directory", filled)
+    .option("--base <ref>", "compare with the merge base of this ref, not of the default branch", filled)
+    .option("--head <ref>", "read a commit, not the working tree", filled)
+    .option("--staged", "read the index; report what is new since HEAD")
+    .option("--since <ref>", "report only what is new since this commit", filled)
+    .option("--target-branch <name>", "the branch that the change lands on", filled)
+    .optionsGroup("Clusters:")
     .option("--path <dir>", "a cluster's entry directory, instead of discovery (repeatable)", collect)
     .option("--cluster <name>", "only this cluster (repeatable)", collect)
-    .option("--flux-version <version>", "the clusters' Flux version, such as 2.6")
-    .option("--kube-version <version>", "the clusters' Kubernetes version, such as 1.30")
-    .option("--flux-cli-version <version>", "the version of the flux CLI in use")
-    .option("--target-branch <name>", "the branch that the change lands on")
+    .option("--flux-version <v>", "their Flux version, such as 2.6")
+    .option("--kube-version <v>", "their Kubernetes version, such as 1.30")
+    .option("--flux-cli-version <v>", "the version of the flux CLI in use")
+    .optionsGroup("Report:")
+    .option("--all", "every finding, not only those that the change brings")
+    .option("--accept <rule[:name]>", "let a deliberate finding through (repeatable)", collect)
     .addOption(
-      new Option("--format <format>", "the form of the report")
-        .choices(["text", "json", "markdown", "sarif", "github"])
+      new Option("--format <format>", "text (default), json, markdown, sarif or github")
+        .choices(FORMATS)
         .default("text"),
     )
     .addOption(
-      new Option("--fail-on <severity>", "the severity from which to exit with 1")
+      new Option("--fail-on <severity>", "exit with 1 from error (default), warning or never")
         .choices(["error", "warning", "never"])
         .default("error"),
     )
+    .optionsGroup("Options:")
     .option("--offline", "open no network connection");
 }
 

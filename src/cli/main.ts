@@ -1,8 +1,8 @@
-import { constants } from "node:os";
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { messageOf, PrefluxError } from "../core/errors.js";
 import { nearest } from "../core/nearest.js";
+import { exitOnSignals } from "../host/signals.js";
 import { addHookCommands } from "./commands/hooks.js";
 import { addInspectionCommands } from "./commands/inspection.js";
 import { addRepairCommands } from "./commands/repair.js";
@@ -10,6 +10,7 @@ import { addReportCommands } from "./commands/reports.js";
 import { addRulesCommands } from "./commands/rules.js";
 import { addUpgradeCommands } from "./commands/upgrade.js";
 import { addSharedFlags } from "./flags.js";
+import { HELP } from "./help.js";
 import { terminal } from "./terminal.js";
 
 const CANNOT_RUN = 2;
@@ -17,20 +18,24 @@ const CANNOT_RUN = 2;
 function createProgram(): Command {
   const program = new Command("preflux")
     .description(manifest.description)
-    .version(manifest.version)
+    .usage("[command] [options]")
+    .helpOption("-h, --help", "show the help of preflux, or of a command")
     .exitOverride()
-    .configureHelp({ showGlobalOptions: true })
+    .configureHelp(HELP)
     .showHelpAfterError("  `preflux --help` lists the commands and flags.");
   addSharedFlags(program);
+  program.version(manifest.version, "-V, --version", "print the version");
   for (const add of [
     addReportCommands,
-    addInspectionCommands,
     addRepairCommands,
     addUpgradeCommands,
+    addInspectionCommands,
     addRulesCommands,
     addHookCommands,
   ])
     add(program);
+  for (const command of program.commands.filter((each) => each.name() !== "check"))
+    command.showHelpAfterError(`  \`preflux ${command.name()} --help\` says what it takes.`);
   // With a default command, commander would take a misspelt command for an argument of `check`.
   return program.hook("preSubcommand", (_, command) => {
     const [word] = program.args;
@@ -41,7 +46,9 @@ function createProgram(): Command {
     );
     throw new PrefluxError(
       `"${word}" is not a command`,
-      meant ? `Did you mean ${meant}?` : "`preflux --help` lists the commands; --repo names a directory.",
+      meant
+        ? `Did you mean ${meant}?`
+        : "`preflux --help` lists them. --repo names a repository, and --path a cluster's directory.",
     );
   });
 }
@@ -62,19 +69,14 @@ function fail(error: unknown): void {
   process.exit(CANNOT_RUN);
 }
 
-// Exiting, rather than dying of the signal, runs the handlers that stop children and remove temporary files.
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-  process.on(signal, () => {
-    terminal.clearProgress();
-    process.exit(128 + constants.signals[signal]);
-  });
-}
 // A reader such as `head` may close the pipe early; the exit code still tells the result.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code !== "EPIPE") process.exitCode = CANNOT_RUN;
-  });
-}
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code === "EPIPE") return;
+  fail(new PrefluxError(`cannot write the output: ${error.message}`, "Send it somewhere that has room."));
+});
+process.stderr.on("error", () => undefined);
+process.on("exit", terminal.clearProgress);
 process.on("uncaughtException", fail);
+exitOnSignals();
 
 createProgram().parseAsync().catch(fail);

@@ -44,6 +44,13 @@ test("a closed pipe prints nothing, and the exit code still tells the result", a
   expect(await running).toMatchObject({ exitCode: 1, stderr: "" });
 });
 
+test.runIf(fs.existsSync("/dev/full"))("output that cannot be written is exit 2 with the cause", async () => {
+  const { exitCode, stderr } = await createRepository(fleet()).cli(["rules"], {
+    stdout: fs.openSync("/dev/full", "w"),
+  });
+  expect([exitCode, stderr]).toEqual([2, expect.stringMatching(/^error: cannot write the output: .*no space/)]);
+});
+
 test("no place for temporary files is exit 2 with the next step", async () => {
   const repository = createRepository(fleet());
   await repository.check();
@@ -59,6 +66,8 @@ test.each([
   [["--format", "xml"], "Allowed choices"],
   [["--flux-version", "latest"], "not a Flux version"],
   [["--accept", "data-los"], "Did you mean data-loss?"],
+  [["--base", ""], "It is empty"],
+  [["upgrade"], "`preflux upgrade --help`"],
   [["--repo", "nowhere"], "is not a directory"],
   [["hook", "pre-push", "--repo", "nowhere"], "nowhere"],
 ])("%j is exit 2 and says: %s", async (args, text) => {

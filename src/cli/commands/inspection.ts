@@ -43,7 +43,7 @@ export function addInspectionCommands(program: Command): void {
     });
   program
     .command("values")
-    .description("print a release's final values, each with the line that set it and those it overrode")
+    .description("trace each value of a release to its line")
     .argument("<namespace/name>", "the HelmRelease")
     .option("--show-secrets", "print the values of Secrets")
     .action(async (release: string, own: { showSecrets?: boolean }) => {
@@ -57,7 +57,7 @@ export function addInspectionCommands(program: Command): void {
     });
   program
     .command("doctor")
-    .description("show what was detected and from where: clusters, versions, sources and tools")
+    .description("show the clusters, versions, sources and tools found")
     .action(async () => {
       const flags = plainFlags(program, "doctor");
       const report = await doctor(toOptions(flags));
@@ -67,7 +67,7 @@ export function addInspectionCommands(program: Command): void {
     });
   program
     .command("tools")
-    .description("manage the helm and kustomize that preflux runs")
+    .description("install the helm and kustomize that preflux runs")
     .command("install")
     .description("put helm and kustomize in the cache")
     .action(async () => {

@@ -21,7 +21,7 @@ export function printReport<Shown extends Report>(
 export function addReportCommands(program: Command): void {
   program
     .command("check", { isDefault: true })
-    .description("say what Flux will do with the change (the default)")
+    .description("say what Flux will do with a change (the default)")
     .action(async () => {
       const flags = program.opts<Flags>();
       const report = await check(toOptions(flags));
@@ -30,7 +30,7 @@ export function addReportCommands(program: Command): void {
     });
   program
     .command("diff")
-    .description("show the rendered diff: what deploys, and apart from it what does not")
+    .description("show the rendered lines that deploy, and that do not")
     .action(async () => {
       const flags = program.opts<Flags>();
       const report = await check({ ...toOptions(flags), all: false });
