@@ -7,7 +7,7 @@ import { commitList, skippedItems } from "./markdown/diffs.js";
 import { blocks, fenced, prose, section } from "./markdown/syntax.js";
 import { markdownTitle } from "./markdown.js";
 import { safeLine } from "./safe-text.js";
-import { colorsFor, diffLines, hanging, noteLines, paragraphs, skippedLines } from "./text-parts.js";
+import { colorsFor, diffLines, hanging, noteLines, skippedLines, withClosingLine } from "./text-parts.js";
 import { commitLine, withClusters } from "./wording.js";
 
 function ignoredReleases(report: Report): ReleaseResult[] {
@@ -45,9 +45,7 @@ function auditText(report: Report, color: boolean): string {
     }),
     skippedLines("not checked", report.skipped, report, colors),
   ];
-  const notes = noteLines(report, colors);
-  if (body.every((lines) => lines.length === 0)) return `${[closingLine(report), ...notes].join("; ")}\n`;
-  return paragraphs([...body, [...notes, closingLine(report)]]);
+  return withClosingLine(body, noteLines(report, colors), closingLine(report));
 }
 
 function auditMarkdown(report: Report): string {

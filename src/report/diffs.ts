@@ -9,6 +9,8 @@ export interface Diff {
   readonly subject: string;
   /** The verdict, or the kind of change. */
   readonly outcome: string;
+  /** The diff is of a HelmRelease object itself, and not of what its chart renders. */
+  readonly isManifest?: boolean;
   readonly text: string;
   /** Earlier commits whose ignored edits are part of `text`. */
   readonly commits: readonly CommitSummary[];
@@ -53,6 +55,7 @@ export function deployedDiffs(report: Report): Group<Diff>[] {
         cluster: each.cluster,
         subject: describeObject(each),
         outcome: each.change,
+        isManifest: each.kind === "HelmRelease",
         text: each.diff,
         commits: [],
       })),

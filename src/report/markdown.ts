@@ -5,7 +5,7 @@ import { deployedDiffs, undeployedDiffs } from "./diffs.js";
 import { hasNews } from "./groups.js";
 import type { LinkTo } from "./links.js";
 import { diffFolds, skippedItems } from "./markdown/diffs.js";
-import { findingBlock, findingExcerpt, policyWarning } from "./markdown/findings.js";
+import { findingBlock, findingExcerpt, findingSection, policyWarning, splitFindings } from "./markdown/findings.js";
 import { lead } from "./markdown/lead.js";
 import { Room } from "./markdown/room.js";
 import { blocks, code, folded, prose, section } from "./markdown/syntax.js";
@@ -17,8 +17,6 @@ import { findingCounts, routineSentence, totals } from "./wording.js";
 export const COMMENT_BYTES = 65_536;
 // Headings, table heads and tallies, the folds around lists, and the sentence on what was cut.
 const FRAME_BYTES = 2000;
-const OPEN_FINDINGS = 8;
-const OPEN_NOTICES = 2;
 const OPEN_DIFFS = 8;
 
 export interface MarkdownOptions {
@@ -34,16 +32,6 @@ export interface MarkdownOptions {
 
 export function markdownTitle(text: string, label?: string): string {
   return `### preflux${label ? ` (${code(label)})` : ""}: ${text}`;
-}
-
-/** Notices matter less, so fewer of them are shown open. */
-function findingSection(all: readonly string[], report: Report): string {
-  const serious = report.findings.filter(({ severity }) => severity !== "notice").length;
-  const open = Math.min(OPEN_FINDINGS, Math.max(serious, OPEN_NOTICES));
-  const rest = all.slice(open);
-  if (rest.length < 2) return section("Findings", blocks(...all));
-  const summary = countOf(rest.length, serious > open ? "more finding" : "more notice");
-  return section("Findings", blocks(...all.slice(0, open), folded(summary, blocks(...rest))));
 }
 
 function diffSection(title: string, folds: readonly string[]): string {
@@ -81,7 +69,9 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
   const notes = room.claimLeading(allNotes.slice(0, OPEN_ROWS));
   const allVerdicts = verdictRows(report);
   const verdicts = room.claimLeading(allVerdicts.slice(0, OPEN_ROWS));
-  const findings = room.claimLeading(report.findings.map((finding) => findingBlock(finding, report, linkTo)));
+  const { open, rest } = splitFindings(report);
+  const allFindings = [...open, ...rest];
+  const findings = room.claimLeading(allFindings.map((finding) => findingBlock(finding, report, linkTo)));
   verdicts.push(...room.claimLeading(allVerdicts.slice(verdicts.length)));
   const routineLine = room.claimLeading(routine ? [`Routine upgrade of ${prose(routine)}.`] : []);
   const allObjects = objectRows(report);
@@ -89,7 +79,7 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
   // In a change, what concerns it arrives as `not-checked` findings, so the rest of the list yields to the diffs.
   const allSkipped = skippedItems(report.skipped, report);
   const skipped = room.claimLeading(allSkipped.slice(0, report.scope === "all" ? undefined : OPEN_ROWS));
-  const illustrated = report.findings.slice(0, findings.length).map((finding) => {
+  const illustrated = allFindings.slice(0, findings.length).map((finding) => {
     const excerpt = findingExcerpt(finding);
     return findingBlock(finding, report, linkTo, excerpt && room.claim(excerpt) ? excerpt : "");
   });
@@ -99,7 +89,7 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
   skipped.push(...room.claimLeading(allSkipped.slice(skipped.length)));
 
   const missing = {
-    finding: report.findings.length - findings.length,
+    finding: allFindings.length - findings.length,
     verdict: allVerdicts.length - verdicts.length,
     object: allObjects.length - objects.length,
     diff: undeployed.cut + deployed.cut,
@@ -111,7 +101,7 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
     ...alerts,
     verdictTable(verdicts, report),
     ...routineLine,
-    findingSection(illustrated, report),
+    findingSection(illustrated, open, rest),
     section("Objects that Kustomizations apply", objectTable(objects, report)),
     diffSection("What does not deploy", undeployed.folds),
     diffSection("What deploys", deployed.folds),

@@ -42,7 +42,8 @@ function resultOf(finding: Finding, ruleIndex: number, report: Report): Sarif.Re
     relatedLocations: related.map((location, index) => ({ id: index + 1, ...locationOf(location) })),
     // The first is the only key that GitHub matches alerts by.
     partialFingerprints: { primaryLocationLineHash: finding.fingerprint, "preflux/v1": finding.fingerprint },
-    suppressions: finding.accepted ? [{ kind: "external", justification: "Accepted for this change." }] : undefined,
+    // SARIF wants this on all of a run's results or on none.
+    suppressions: finding.accepted ? [{ kind: "external", justification: "Accepted for this change." }] : [],
     properties: { clusters: finding.clusters, fixable: finding.fixable },
   };
 }

@@ -20,6 +20,16 @@ export function paragraphs(all: readonly (readonly string[])[]): string {
   return `${filled.map((lines) => lines.join("\n")).join("\n\n")}\n`;
 }
 
+/** With nothing in the body, all is said in one line. */
+export function withClosingLine(
+  body: readonly (readonly string[])[],
+  notes: readonly string[],
+  closing: string,
+): string {
+  if (body.some((lines) => lines.length > 0)) return paragraphs([...body, [...notes, closing]]);
+  return `${[closing, ...notes].reduce((line, note) => `${line.replace(/\.$/, "")}; ${note}`)}\n`;
+}
+
 /** Prose that may run over several lines, as a tool's error does. */
 export function hanging(text: string, indent: number): string {
   return terminalSafe(text.trim()).replaceAll("\n", `\n${" ".repeat(indent)}`);

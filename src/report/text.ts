@@ -1,11 +1,11 @@
-import { unique } from "../core/collections.js";
+import { groupBy } from "../core/collections.js";
 import { countOf, listOf } from "../core/phrases.js";
-import type { ImageChange, Report } from "../core/report.js";
+import type { ImageChange, ReleaseResult, Report } from "../core/report.js";
 import { deployedDiffs, shippedCommits } from "./diffs.js";
 import { findingLines, SEVERITY_COLORS } from "./finding-text.js";
-import { type Outcome, objectGroups, verdictGroups } from "./groups.js";
+import { type Group, type Outcome, objectGroups, verdictGroups } from "./groups.js";
 import { safeLine } from "./safe-text.js";
-import { type Colors, colorsFor, hanging, noteLines, paragraphs, skippedLines } from "./text-parts.js";
+import { type Colors, colorsFor, hanging, noteLines, skippedLines, withClosingLine } from "./text-parts.js";
 import {
   commitLine,
   countFindings,
@@ -18,6 +18,7 @@ import {
   withClusters,
 } from "./wording.js";
 
+const MOST_PLAIN_VERDICTS = 20;
 const MOST_OBJECTS = 10;
 const MOST_DETAILS = 5;
 const OUTCOME_WIDTH = "reinstall ".length;
@@ -52,17 +53,38 @@ function imageLines(images: readonly ImageChange[]): string[] {
   return detailLines(images.map((image) => `image ${imageChange(image, String)}`));
 }
 
+/** `… and 12 more objects: 2 to create, 10 to update` */
+function restLines(noun: string, outcomes: readonly Outcome[]): string[] {
+  const kinds = [...groupBy(outcomes, String)].map(([outcome, each]) => `${each.length} to ${outcome}`);
+  return outcomes.length === 0 ? [] : [`… and ${countOf(outcomes.length, `more ${noun}`)}: ${kinds.join(", ")}`];
+}
+
+/** An install or upgrade that does what the change says. Hundreds of these would push the findings off the screen. */
+function isPlain({ first }: Group<ReleaseResult>): boolean {
+  return ["install", "upgrade"].includes(first.verdict) && !first.ignoredDiff && first.commits.length === 0;
+}
+
 function verdictLines(report: Report, colors: Colors): string[] {
   const routine = routineSentence(report);
-  const lines = verdictGroups(report).flatMap(({ first, names, clusters }) => {
-    const subject = safeLine(withClusters(listOf(names, 5), clusters, report));
-    return [
-      row(first.verdict, `${subject}: ${hanging(first.reason, OUTCOME_WIDTH)}`, colors),
-      ...imageLines(first.images),
-      ...detailLines(shippedCommits(first).map((commit) => `ships an earlier, ignored edit: ${commitLine(commit)}`)),
-    ];
-  });
-  return routine ? [...lines, row("upgrade", colors.dim(safeLine(routine)), colors)] : lines;
+  const groups = verdictGroups(report);
+  const excess = groups.filter(isPlain).slice(MOST_PLAIN_VERDICTS);
+  const cut = new Set(excess.length > 1 ? excess : []);
+  const lines = groups
+    .filter((group) => !cut.has(group))
+    .flatMap(({ first, names, clusters }) => {
+      const subject = safeLine(withClusters(listOf(names, 5), clusters, report));
+      return [
+        row(first.verdict, `${subject}: ${hanging(first.reason, OUTCOME_WIDTH)}`, colors),
+        ...imageLines(first.images),
+        ...detailLines(shippedCommits(first).map((commit) => `ships an earlier, ignored edit: ${commitLine(commit)}`)),
+      ];
+    });
+  const rest = [...cut].flatMap(({ first, names }) => names.map(() => first.verdict));
+  return [
+    ...lines,
+    ...restLines("release", rest),
+    ...(routine ? [row("upgrade", colors.dim(safeLine(routine)), colors)] : []),
+  ];
 }
 
 function objectLines(report: Report, colors: Colors): string[] {
@@ -73,9 +95,7 @@ function objectLines(report: Report, colors: Colors): string[] {
     ...imageLines(first.images),
   ]);
   const rest = groups.slice(shown.length).map(({ first }) => first.change);
-  if (rest.length === 0) return lines;
-  const kinds = unique(rest).map((change) => `${rest.filter((each) => each === change).length} to ${change}`);
-  return [...lines, `… and ${countOf(rest.length, "more object")}: ${kinds.join(", ")}`];
+  return [...lines, ...restLines("object", rest)];
 }
 
 function policyLines({ policyEdits }: Report, colors: Colors): string[] {
@@ -100,6 +120,5 @@ export function formatText(report: Report, color: boolean): string {
   ];
   const notes = [...noteLines(report, colors), ...policyLines(report, colors)];
   const totals = totalsLine(report, colors);
-  if (body.every((lines) => lines.length === 0)) return `${[totals, ...notes].join("; ")}\n`;
-  return paragraphs([...body, [...notes, totals]]);
+  return withClosingLine(body, notes, totals);
 }

@@ -72,7 +72,7 @@ describe("SARIF", () => {
     expect(uris).toEqual(["clusters/production", "my%20apps/%C3%A9%231.yaml"]);
     expect(results[0].level).toBe("note");
     expect(tool.driver.rules[results[0].ruleIndex].id).toBe("cli-skew");
-    expect(results.map((result) => result.suppressions?.length)).toEqual([undefined, 1]);
+    expect(results.map((result) => result.suppressions.length)).toEqual([0, 1]);
   });
 
   test("says what was not checked", () => {

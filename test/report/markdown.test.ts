@@ -10,6 +10,7 @@ import {
   ignoredEditReport,
   imageDiff,
   imageUpgrade,
+  object,
   release,
   report,
   reportFilledWith,
@@ -29,7 +30,7 @@ test("leads with consequences, then verdicts, findings, diffs and what was not c
   const places = [
     "**Will not deploy:** edits to `apps/web` (eu)",
     "**Will fail:** `apps/search` (us)",
-    "**Destroys:** PersistentVolumeClaim `apps/data` is deleted",
+    "**Destroys:**\n> - PersistentVolumeClaim `apps/data` is deleted, with its data\n> - uninstalls `apps/legacy`",
     "**This change alters what preflux reports:** `.prefluxrc:1`",
     "| Verdict |",
     "**Fix:** set version to 0.1.3 (`preflux fix`)",
@@ -54,9 +55,49 @@ test("a harmless upgrade raises no alarm", () => {
 });
 
 test("a crowd of notices is folded away from the errors", () => {
-  const findings = [finding(), finding(), ...Array(9).fill(finding({ severity: "notice" }))];
+  const findings = [finding(), finding(), ...Array.from({ length: 9 }, () => finding({ severity: "notice" }))];
   const [open] = formatMarkdown(report({ findings })).split("<details><summary>9 more notices");
   expect([count(open, "**Error**"), count(open, "**Notice**")]).toEqual([2, 0]);
+});
+
+test("a crowd of findings of one rule hides no other rule's", () => {
+  const findings = [
+    ...Array.from({ length: 12 }, () => finding()),
+    finding({ rule: "data-loss", severity: "warning" }),
+  ];
+  const [open] = formatMarkdown(report({ findings })).split("<summary>9 more findings: <code>build-failed</code>");
+  expect([count(open, "**Error**"), count(open, "**Warning**")]).toEqual([3, 1]);
+});
+
+test("the lead says each thing once", () => {
+  const markdown = formatMarkdown(
+    report({
+      releases: [release({ verdict: "fail" })],
+      objects: [object({ kind: "Namespace", namespace: null, name: "apps", change: "delete" })],
+      findings: [
+        finding({ rule: "schema-invalid", message: "HelmRelease apps/web sets spec.intervall" }),
+        finding({ rule: "data-loss", severity: "warning", message: "Flux will delete Namespace apps" }),
+      ],
+    }),
+  );
+  expect(markdown.match(/^> \S.*/gm)).toEqual([
+    "> [!CAUTION]",
+    "> **Will fail:** `apps/web` (production)",
+    "> **Destroys:** Flux will delete Namespace apps",
+  ]);
+});
+
+test("a trailer can be copied in one piece", () => {
+  const findings = [finding({ notes: ["add to a commit message: Preflux-Accept: data-loss:apps"] })];
+  expect(formatMarkdown(report({ findings }))).toContain("message: `Preflux-Accept: data-loss:apps`");
+});
+
+test("a single cluster is named in the heading, and takes no column", () => {
+  expect(formatMarkdown(report({ releases: [release()] }, ["production"])).match(/^\|.*/gm)).toEqual([
+    "| Verdict | Release (production) | Why |",
+    "| :-- | :-- | :-- |",
+    "| ⬆️&nbsp;upgrade | `apps/web` | its values change |",
+  ]);
 });
 
 test("alike clusters share a row and a diff", () => {

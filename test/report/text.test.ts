@@ -52,6 +52,10 @@ test("all is well in one line, which admits what was assumed, silenced and not c
   );
 });
 
+test("notes that share the one line are not run together", () => {
+  expect(text({ notes: ["One.", "Two."] })).toMatch(/; note: One; note: Two\.\n$/);
+});
+
 test("a whole-repository run lists what was skipped by reason, and claims nothing about changes", () => {
   const output = text({ scope: "all", base: null, skipped: SKIPPED });
   expect(output).toContain(
@@ -113,6 +117,16 @@ test("a long list of objects is cut, and deletions come first", () => {
   const lines = text({ objects }).split("\n");
   expect(lines[0]).toBe("delete    ConfigMap apps/settings (production)");
   expect(lines[10]).toBe("… and 21 more objects: 21 to update");
+});
+
+test("a long list of plain upgrades is cut, and no other verdict is", () => {
+  const releases = Array.from({ length: 30 }, (_, index) => [
+    imageUpgrade(`up-${index}`),
+    release({ name: `bad-${index}`, verdict: "fail", reason: `cause ${index}` }),
+  ]).flat();
+  const output = text({ releases });
+  expect([output.match(/^fail/gm).length, output.match(/^upgrade/gm).length]).toEqual([30, 20]);
+  expect(output).toContain("\n… and 10 more releases: 10 to upgrade\n");
 });
 
 test("a HelmRelease with a verdict is not listed again as an object", () => {

@@ -25,7 +25,8 @@ export function commitList(commits: readonly CommitSummary[]): string {
 function fold({ first, clusters }: Group<Diff>, report: Report, text: string, remark = ""): string {
   const names = clusterList(clusters, report);
   const where = /^[\w ,-]+$/.test(names) && !/gh-\d/i.test(names) ? names : htmlCode(names);
-  const summary = `<b>${first.outcome}</b> ${htmlCode(first.subject)} (${where}) ${diffSize(first.text)}`;
+  const subject = `${first.isManifest ? "the manifest of " : ""}${htmlCode(first.subject)}`;
+  const summary = `<b>${first.outcome}</b> ${subject} (${where}) ${diffSize(first.text)}`;
   const earlier =
     first.commits.length > 0 && blocks("With earlier edits that Flux ignored:", commitList(first.commits));
   return folded(summary, blocks(earlier, fenced(text.replace(/\n$/, ""), "diff"), remark));

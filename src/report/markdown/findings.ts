@@ -1,11 +1,16 @@
+import { groupBy, unique } from "../../core/collections.js";
 import { countOf, listOf } from "../../core/phrases.js";
 import type { Finding, Location, Report, Severity } from "../../core/report.js";
 import { excerptOf } from "../diffs.js";
 import type { LinkTo } from "../links.js";
 import { clip } from "../safe-text.js";
 import { fixOf, withClusters } from "../wording.js";
-import { alert, blocks, bullets, code, fenced, prose } from "./syntax.js";
+import { alert, blocks, bullets, code, fenced, folded, htmlCode, prose, section } from "./syntax.js";
 
+const OPEN_FINDINGS = 8;
+const OPEN_PER_RULE = 3;
+/** Notices are open only while fewer findings than this are. */
+const OPEN_WITH_NOTICES = 2;
 const MOST_LOCATIONS = 5;
 const MOST_NOTES = 10;
 const MOST_DIFF_COLUMNS = 160;
@@ -34,6 +39,11 @@ export function findingExcerpt({ ignoredDiff }: Finding): string {
   return lines.length === 0 ? "" : fenced(lines.map((line) => clip(line, MOST_DIFF_COLUMNS)).join("\n"), "diff");
 }
 
+/** What the reader is to type is set as one piece of code. */
+function withCommands(sentence: string): string {
+  return prose(sentence.replace(/(?<=\()preflux fix(?=\))|(?<= )Preflux-Accept: [^\s`]+$/g, "`$&`"));
+}
+
 export function findingBlock(finding: Finding, report: Report, linkTo: LinkTo, excerpt = ""): string {
   const badge = finding.accepted ? `☑️ **Accepted ${finding.severity}**` : BADGES[finding.severity];
   const [message = "", ...details] = finding.message.trim().split("\n");
@@ -43,8 +53,8 @@ export function findingBlock(finding: Finding, report: Report, linkTo: LinkTo, e
       .slice(0, MOST_LOCATIONS)
       .map((location) => place(location, linkTo) + (location.label ? `: ${prose(location.label)}` : "")),
     ...(morePlaces > 0 ? [`and ${countOf(morePlaces, "more place")}`] : []),
-    ...finding.notes.slice(0, MOST_NOTES).map(prose),
-    ...(finding.help ? [`**Fix:** ${prose(fixOf(finding).replace("(preflux fix)", "(`preflux fix`)"))}`] : []),
+    ...finding.notes.slice(0, MOST_NOTES).map(withCommands),
+    ...(finding.help ? [`**Fix:** ${withCommands(fixOf(finding))}`] : []),
   ];
   return blocks(
     `${badge} ${code(finding.rule)}: ${prose(withClusters(message, finding.clusters, report))}`,
@@ -52,4 +62,31 @@ export function findingBlock(finding: Finding, report: Report, linkTo: LinkTo, e
     bullets(items),
     excerpt,
   );
+}
+
+/** The rules take turns, so that a crowd of findings of one cannot hide another's. */
+function inTurns(findings: readonly Finding[]): Finding[] {
+  const byRule = [...groupBy(findings, ({ rule }) => rule).values()];
+  return Array.from({ length: OPEN_PER_RULE }).flatMap((_, turn) => byRule.flatMap((own) => own[turn] ?? []));
+}
+
+/** The findings to show open and those to fold, each in the report's order. */
+export function splitFindings({ findings }: Report): { open: Finding[]; rest: Finding[] } {
+  const serious = inTurns(findings.filter(({ severity }) => severity !== "notice")).slice(0, OPEN_FINDINGS);
+  const notices = inTurns(findings.filter(({ severity }) => severity === "notice"));
+  const chosen = new Set([...serious, ...notices.slice(0, Math.max(0, OPEN_WITH_NOTICES - serious.length))]);
+  const rest = findings.filter((finding) => !chosen.has(finding));
+  // A fold around a single finding saves nothing.
+  return rest.length < 2
+    ? { open: [...findings], rest: [] }
+    : { open: findings.filter((finding) => chosen.has(finding)), rest };
+}
+
+/** `texts` has the blocks of `open` and then of `rest`, as far as there was room. */
+export function findingSection(texts: readonly string[], open: readonly Finding[], rest: readonly Finding[]): string {
+  const hidden = rest.slice(0, Math.max(0, texts.length - open.length));
+  const noun = hidden.every(({ severity }) => severity === "notice") ? "more notice" : "more finding";
+  const summary = `${countOf(hidden.length, noun)}: ${listOf(unique(hidden.map(({ rule }) => htmlCode(rule))))}`;
+  const fold = hidden.length > 0 && folded(summary, blocks(...texts.slice(open.length)));
+  return section("Findings", blocks(...texts.slice(0, open.length), fold));
 }

@@ -2,90 +2,115 @@
 import { unique } from "../../core/collections.js";
 import { describeObject, qualifiedName } from "../../core/kube-object.js";
 import { countOf, listOf } from "../../core/phrases.js";
-import type { ReleaseResult, Report, Verdict } from "../../core/report.js";
+import type { Finding, ReleaseResult, Report, Verdict } from "../../core/report.js";
+import type { RuleId } from "../../core/rule-ids.js";
 import { notableObjects } from "../groups.js";
 import { clip } from "../safe-text.js";
 import { clusterList, countFindings } from "../wording.js";
-import { alert, code, prose } from "./syntax.js";
+import { alert, blocks, bullets, code, prose } from "./syntax.js";
 
 const MOST_MESSAGES = 2;
 const MOST_MESSAGE_CHARACTERS = 200;
 
-// Rules whose consequence no verdict and no deleted object shows.
-const NOT_DEPLOYING = [
+// Rules whose consequence a verdict or a deleted object does not always show.
+const NOT_DEPLOYING: readonly RuleId[] = [
   "values-edit-ignored",
   "crd-edit-ignored",
   "chart-lock-stale",
   "file-not-applied",
+  "patch-matches-nothing",
   "field-dropped",
 ];
-const FAILING = [
+const FAILING: readonly RuleId[] = [
   "yaml-invalid",
   "build-failed",
+  "render-failed",
+  "values-from-invalid",
   "api-not-served",
   "schema-invalid",
+  "kubernetes-unsupported",
   "reference-missing",
   "dependency-cycle",
+  "variable-undefined",
   "sops-not-decrypted",
   "namespace-missing",
+  "label-invalid",
   "immutable-field",
 ];
-const DESTROYING = ["objects-recreated", "data-loss"];
+const DESTROYING: readonly RuleId[] = ["objects-recreated", "data-loss"];
 
 function named(names: readonly string[], where: readonly { cluster: string }[], report: Report): string {
   const clusters = clusterList(unique(where.map(({ cluster }) => cluster)), report);
   return `${listOf(unique(names).map(code))} (${prose(clusters)})`;
 }
 
-function releases(report: Report, phrase: string, matches: (release: ReleaseResult) => boolean): string[] {
-  const found = report.releases.filter(matches);
-  return found.length === 0 ? [] : [phrase.replace("%", () => named(found.map(qualifiedName), found, report))];
+/** `phrase`, with the releases in place of its `%`; nothing if there are none. */
+function tell(phrase: string, releases: readonly ReleaseResult[], report: Report): string[] {
+  return releases.length === 0 ? [] : [phrase.replace("%", () => named(releases.map(qualifiedName), releases, report))];
 }
 
-function having(verdict: Verdict): (release: ReleaseResult) => boolean {
-  return (release) => release.verdict === verdict;
+function releasesWith(verdict: Verdict, { releases }: Report): ReleaseResult[] {
+  return releases.filter((release) => release.verdict === verdict);
 }
 
-function messages(report: Report, rules: readonly string[]): string[] {
-  const found = report.findings.filter(({ rule, severity }) => rules.includes(rule) && severity !== "notice");
-  const shown = found.slice(0, MOST_MESSAGES).map(({ message }) => prose(clip(message, MOST_MESSAGE_CHARACTERS)));
-  return found.length > shown.length
-    ? [...shown, `${countOf(found.length - shown.length, "more finding")} below`]
-    : shown;
+function findingsOf(rules: readonly string[], { findings }: Report): Finding[] {
+  return findings.filter(({ rule, severity }) => rules.includes(rule) && severity !== "notice");
 }
 
-function deletions(report: Report): string[] {
-  const told = report.findings.filter(({ rule }) => DESTROYING.includes(rule)).slice(0, MOST_MESSAGES);
-  const deleted = notableObjects(report).filter(
-    (object) =>
-      object.change === "delete" && !told.some(({ message }) => message.includes(`${describeObject(object)} `)),
+function mentions({ message }: Finding, name: string): boolean {
+  return `${message.replace(/[,:;]/g, " ")} `.includes(`${name} `);
+}
+
+function messages(findings: readonly Finding[]): string[] {
+  const shown = findings.slice(0, MOST_MESSAGES).map(({ message }) => prose(clip(message, MOST_MESSAGE_CHARACTERS)));
+  const more = findings.length - shown.length;
+  return more > 0 ? [...shown, `${countOf(more, "more finding")} below`] : shown;
+}
+
+function whatWillNotDeploy(report: Report): string[] {
+  const ignored = report.releases.filter(
+    ({ verdict, ignoredDiff }) => verdict === "ignored" || (verdict !== "held" && ignoredDiff !== null),
   );
-  return deleted.length === 0 ? [] : [`deletes ${named(deleted.map(describeObject), deleted, report)}`];
+  const held = releasesWith("held", report);
+  return [
+    ...tell("edits to %", ignored, report),
+    ...tell("edits to %, which are held", held, report),
+    ...messages(findingsOf(held.length > 0 ? NOT_DEPLOYING : [...NOT_DEPLOYING, "suspended"], report)),
+  ];
 }
 
-function isIgnored({ verdict, ignoredDiff }: ReleaseResult): boolean {
-  return verdict === "ignored" || (verdict !== "held" && ignoredDiff !== null);
+/** Why a release fails is in the table just below. */
+function whatWillFail(report: Report): string[] {
+  const failing = releasesWith("fail", report);
+  const others = findingsOf(FAILING, report).filter(
+    (finding) =>
+      finding.severity === "error" &&
+      !failing.some((release) => mentions(finding, `HelmRelease ${qualifiedName(release)}`)),
+  );
+  return [...tell("%", failing, report), ...messages(others)];
+}
+
+function whatIsDestroyed(report: Report): string[] {
+  const findings = findingsOf(DESTROYING, report);
+  const isTold = (name: string): boolean => findings.slice(0, MOST_MESSAGES).some((each) => mentions(each, name));
+  const deleted = notableObjects(report).filter((each) => each.change === "delete" && !isTold(describeObject(each)));
+  return [
+    ...messages(findings),
+    ...tell("uninstalls and reinstalls %", releasesWith("reinstall", report), report),
+    ...tell("uninstalls %", releasesWith("uninstall", report), report),
+    ...(deleted.length > 0 ? [`deletes ${named(deleted.map(describeObject), deleted, report)}`] : []),
+  ];
+}
+
+function consequence(title: string, parts: readonly string[]): string | undefined {
+  return parts.length > 1 ? `**${title}:**\n${bullets(parts)}` : parts[0] && `**${title}:** ${parts[0]}`;
 }
 
 export function lead(report: Report): string {
-  const consequences = {
-    "Will not deploy": [
-      ...releases(report, "edits to %", isIgnored),
-      ...releases(report, "edits to %, which are held", having("held")),
-      ...messages(report, NOT_DEPLOYING),
-    ],
-    "Will fail": [...releases(report, "%", having("fail")), ...messages(report, FAILING)],
-    Destroys: [
-      ...messages(report, DESTROYING),
-      ...releases(report, "uninstalls and reinstalls %", having("reinstall")),
-      ...releases(report, "uninstalls %", having("uninstall")),
-      ...deletions(report),
-    ],
-  };
-  const lines = Object.entries(consequences).flatMap(([title, parts]) =>
-    parts.length === 0 ? [] : `**${title}:** ${parts.join("; ")}`,
+  const body = blocks(
+    consequence("Will not deploy", whatWillNotDeploy(report)),
+    consequence("Will fail", whatWillFail(report)),
+    consequence("Destroys", whatIsDestroyed(report)),
   );
-  return lines.length === 0
-    ? ""
-    : alert(countFindings(report, "error") > 0 ? "CAUTION" : "WARNING", lines.join("\n\n"));
+  return body && alert(countFindings(report, "error") > 0 ? "CAUTION" : "WARNING", body);
 }

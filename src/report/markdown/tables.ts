@@ -11,6 +11,7 @@ import { blocks, code, folded, prose, table, tableRow } from "./syntax.js";
 export const OPEN_ROWS = 8;
 const MOST_IMAGES = 3;
 const MOST_REASON_CHARACTERS = 300;
+const MOST_NAME_CHARACTERS = 40;
 
 const ICONS: Record<Outcome, string> = {
   fail: "❌",
@@ -38,6 +39,18 @@ function imageLines(images: readonly ImageChange[]): string[] {
   return more > 1 ? [...lines.slice(0, MOST_IMAGES), `and ${countOf(more, "more image")}`] : lines;
 }
 
+/** A column that would say the same in every row is left out. */
+function clusterCell(text: string, report: Report): string[] {
+  return report.clusters.length > 1 ? [text] : [];
+}
+
+/** The heading of the column of names, which tells their cluster if no other column does. */
+function nameHeadings(title: string, report: Report): string[] {
+  const [only] = report.clusters;
+  if (report.clusters.length > 1) return [title, "Clusters"];
+  return [only ? `${title} (${prose(clip(only.name, MOST_NAME_CHARACTERS))})` : title];
+}
+
 export function verdictRows(report: Report): string[] {
   return verdictGroups(report).map(({ first, names, clusters }) => {
     const shipped = shippedCommits(first).length;
@@ -46,15 +59,16 @@ export function verdictRows(report: Report): string[] {
       ...imageLines(first.images),
       ...(shipped > 0 ? [`**Also ships ${countOf(shipped, "earlier commit")} that Flux ignored**`] : []),
     ];
-    const where = prose(clusterList(clusters, report));
-    return tableRow([outcomeCell(first.verdict), listOf(names.map(code), 5), where, why.join("<br>")]);
+    const where = clusterCell(prose(clusterList(clusters, report)), report);
+    return tableRow([outcomeCell(first.verdict), listOf(names.map(code), 5), ...where, why.join("<br>")]);
   });
 }
 
 export function objectRows(report: Report): string[] {
   return objectGroups(report).map(({ first, names, clusters }) => {
     const what = [listOf(names.map(code)), ...imageLines(first.images)];
-    return tableRow([outcomeCell(first.change), what.join("<br>"), prose(clusterList(clusters, report))]);
+    const where = clusterCell(prose(clusterList(clusters, report)), report);
+    return tableRow([outcomeCell(first.change), what.join("<br>"), ...where]);
   });
 }
 
@@ -66,7 +80,7 @@ function foldedTable(headings: readonly string[], rows: readonly string[], outco
   );
   const rest = rows.slice(OPEN_ROWS);
   return blocks(
-    `Over all clusters: ${tally.join(" · ")}`,
+    `In all: ${tally.join(" · ")}`,
     table(headings, rows.slice(0, OPEN_ROWS)),
     folded(countOf(rest.length, "more row"), table(headings, rest)),
   );
@@ -74,10 +88,10 @@ function foldedTable(headings: readonly string[], rows: readonly string[], outco
 
 export function verdictTable(rows: readonly string[], report: Report): string {
   const outcomes = notableReleases(report).map(({ verdict }) => verdict);
-  return foldedTable(["Verdict", "Release", "Clusters", "Why"], rows, outcomes);
+  return foldedTable(["Verdict", ...nameHeadings("Release", report), "Why"], rows, outcomes);
 }
 
 export function objectTable(rows: readonly string[], report: Report): string {
   const outcomes = notableObjects(report).map(({ change }) => change);
-  return foldedTable(["Change", "Object", "Clusters"], rows, outcomes);
+  return foldedTable(["Change", ...nameHeadings("Object", report)], rows, outcomes);
 }
