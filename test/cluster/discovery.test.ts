@@ -145,6 +145,28 @@ describe("with a bootstrap in Git", () => {
     );
     expect(await clustersOf({ ...fleet(), ...nested })).toEqual(["production clusters/production 2.6.4 1"]);
   });
+
+  test("a repository in a folder is checked when there is no other, without its template for new clusters", async () => {
+    const template = { "clusters/template/flux-system/gotk-sync.yaml": yaml(kustomization("flux-system", "./NAME")) };
+    const files = Object.entries({ ...fleet(), ...template }).map(([path, text]) => [`repos/ops/${path}`, text]);
+    expect(await clustersOf(Object.fromEntries(files))).toEqual(["production repos/ops/clusters/production 2.6.4 1"]);
+  });
+
+  test("the root need not come first in gotk-sync.yaml", async () => {
+    const sync = [gitRepository("flux-system"), kustomization("apps", "./apps"), kustomization("root", "./live")];
+    expect(await clustersOf({ ...APPS, "live/flux-system/gotk-sync.yaml": yaml(...sync) })).toEqual([
+      "live live null 1",
+    ]);
+  });
+
+  test("a gotk-sync.yaml that a FluxInstance applies holds only children", async () => {
+    const files = {
+      ...APPS,
+      "live/flux-system/instance.yaml": instance({ sync: sync("live") }),
+      "live/flux-system/gotk-sync.yaml": yaml(kustomization("apps", "./apps")),
+    };
+    expect(await clustersOf(files)).toEqual(["live live 2.7 1"]);
+  });
 });
 
 describe("with none", () => {

@@ -3,11 +3,13 @@ import { CONFIG_FILE } from "../../config/prefluxrc.js";
 import { sortedBy, uniqueBy } from "../../core/collections.js";
 import { PrefluxError } from "../../core/errors.js";
 import { stringAt } from "../../core/json.js";
-import { clampPath, resolveInside } from "../../core/paths.js";
+import { clampPath, isWithin, resolveInside } from "../../core/paths.js";
 import type { Tree } from "../../git/tree.js";
 import type { Entry } from "../model.js";
 import type { Workspace } from "../workspace.js";
-import { bareEntry, type FoundEntry, gotkEntries, instanceEntries } from "./bootstrapped.js";
+import { instanceEntries } from "./flux-instance.js";
+import { bareEntry, type FoundEntry } from "./found-entry.js";
+import { gotkEntries } from "./gotk.js";
 import { inferredEntries } from "./inferred.js";
 import { declaredKustomizations, selfManagingEntries } from "./self-managing.js";
 import { Survey } from "./survey.js";
@@ -19,7 +21,8 @@ const NAMED_LIKE_A_ROOT = /^kind: Kustomization\nmetadata:\n(?: .*\n)*? +name: [
 export async function discoverEntries(workspace: Workspace, tree: Tree): Promise<Entry[]> {
   const { settings, builder } = workspace;
   const survey = new Survey(tree, settings.isExcluded);
-  const bootstrapped = [...gotkEntries(survey), ...(await instanceEntries(survey, builder))];
+  const instances = await instanceEntries(survey, builder);
+  const bootstrapped = [...gotkEntries(survey, instances), ...instances];
   const configured = new Map(
     Object.entries(settings.config.clusters ?? {}).flatMap(([name, { path }]) =>
       path === undefined ? [] : [[clampPath(path), name] as const],
@@ -44,11 +47,7 @@ export async function discoverEntries(workspace: Workspace, tree: Tree): Promise
 }
 
 function discovered(survey: Survey, bootstrapped: readonly FoundEntry[], mayInfer: boolean): FoundEntry[] {
-  // A repository kept as an example inside another is no cluster of it.
-  const outermost = bootstrapped.filter(
-    ({ sourceRoot, rootSource }) => sourceRoot === "" || rootSource?.kind !== "GitRepository",
-  );
-  const known = outermost.length > 0 ? outermost : bootstrapped;
+  const known = outermostOf(bootstrapped);
   if (known.length > 0) {
     const roots = survey.filesMatching(NAMED_LIKE_A_ROOT).filter(([path]) => !path.includes("gotk-"));
     const declared = declaredKustomizations(survey, roots).filter(
@@ -59,6 +58,18 @@ function discovered(survey: Survey, bootstrapped: readonly FoundEntry[], mayInfe
   const declared = declaredKustomizations(survey, survey.filesMatching(KUSTOMIZE_API));
   const selfManaging = selfManagingEntries(declared);
   return selfManaging.length > 0 || !mayInfer ? selfManaging : inferredEntries(survey, declared);
+}
+
+/** A repository kept as an example inside another is no cluster of it, unless there is no other. */
+function outermostOf(entries: readonly FoundEntry[]): FoundEntry[] {
+  const nested = entries.filter(
+    ({ sourceRoot, rootSource }) => sourceRoot !== "" && rootSource?.kind === "GitRepository",
+  );
+  const outer = entries.filter(
+    (entry) =>
+      !nested.some((each) => each === entry || isWithin(entry.declaredAt?.file.repoPath ?? "", each.sourceRoot)),
+  );
+  return outer.length > 0 ? outer : nested;
 }
 
 /** `--path` counts from where the user stands, or failing that from the root. */

@@ -4,7 +4,7 @@ import { baseName, childPath, isWithin, parentOf } from "../../core/paths.js";
 import { KUSTOMIZATION_FILE_NAMES, kustomizationFilesIn } from "../../kustomize/kustomization-file.js";
 import { directoriesWith, looksLikeManifest } from "../../kustomize/scan.js";
 import { textOf } from "../../sources/place.js";
-import { bareEntry, type FoundEntry } from "./bootstrapped.js";
+import { bareEntry, type FoundEntry } from "./found-entry.js";
 import type { Declared } from "./self-managing.js";
 import type { Survey } from "./survey.js";
 

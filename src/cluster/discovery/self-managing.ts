@@ -3,7 +3,7 @@ import { objectAt, stringAt, stringsAt } from "../../core/json.js";
 import { toKubeObject } from "../../core/kube-object.js";
 import { clampPath } from "../../core/paths.js";
 import type { TreeFile } from "../../git/tree.js";
-import { bareEntry, type FoundEntry } from "./bootstrapped.js";
+import { bareEntry, type FoundEntry } from "./found-entry.js";
 import { isWrittenKustomization, type Survey, type Written } from "./survey.js";
 
 /** A Flux Kustomization, or a patch of one, that names a path. */

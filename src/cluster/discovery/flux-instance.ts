@@ -1,75 +1,14 @@
 import { type Json, type JsonObject, listAt, objectAt, stringAt } from "../../core/json.js";
 import { toKubeObject } from "../../core/kube-object.js";
-import { baseName, childPath, clampPath, isWithin, parentOf } from "../../core/paths.js";
+import { childPath, clampPath, parentOf } from "../../core/paths.js";
 import type { Builder } from "../../kustomize/builder.js";
-import { type Place, startOf, textOf } from "../../sources/place.js";
+import { type Place, textOf } from "../../sources/place.js";
 import { readableDocuments } from "../../yaml/parse.js";
 import type { Entry } from "../model.js";
-import { isWrittenKustomization, type Survey, type Written } from "./survey.js";
-
-export type FoundEntry = Omit<Entry, "name">;
+import { bareEntry, type FoundEntry } from "./found-entry.js";
+import type { Survey, Written } from "./survey.js";
 
 const MENTIONS_INSTANCE = /FluxInstance|(^|[ \n{"])instance"?:/;
-const BOOTSTRAP_FILE = /^gotk-(sync|components)\.ya?ml$/;
-
-export function bareEntry(path: string, foundBy: string): FoundEntry {
-  const root = { namespace: null, name: undefined, spec: { path } };
-  return {
-    path,
-    sourceRoot: "",
-    foundBy,
-    declaredAt: undefined,
-    root,
-    rootSource: undefined,
-    isUnseen: true,
-    parts: undefined,
-  };
-}
-
-/** The directory from which `syncPath` leads somewhere: the root, or else a parent of the file that declares it. */
-function sourceRootOf(survey: Survey, declaredIn: string, syncPath: string): string | undefined {
-  const parents = [parentOf(declaredIn)];
-  while (parents[0]) parents.unshift(parentOf(parents[0]));
-  return parents.find((root) => survey.tree.isDirectory(childPath(root, syncPath)));
-}
-
-/** Clusters set up by `flux bootstrap`, also those whose gotk files are still placeholders. */
-export function gotkEntries(survey: Survey): FoundEntry[] {
-  const files = survey.files.filter(([path]) => BOOTSTRAP_FILE.test(baseName(path)));
-  const directories = new Map(files.map(([path, file]) => [parentOf(path), file]));
-  return [...directories].flatMap(([directory, file]): FoundEntry[] => {
-    const syncFiles = files.filter(([path]) => parentOf(path) === directory && baseName(path).startsWith("gotk-sync"));
-    const sync = survey.documentsIn(syncFiles).find(isWrittenKustomization);
-    const home = parentOf(directory);
-    if (!sync) {
-      if (baseName(directory) !== "flux-system" || (syncFiles.length === 0 && /(^|\/)base(\/|$)/.test(home))) return [];
-      const root = { namespace: "flux-system", name: "flux-system", spec: { path: home, prune: true } };
-      return [{ ...bareEntry(home, `its ${baseName(directory)} directory`), declaredAt: startOf(file), root }];
-    }
-    const syncPath = clampPath(stringAt(sync.body, "spec", "path") ?? "");
-    const isNested = syncPath !== "" && home.endsWith(`/${syncPath}`);
-    const sourceRoot = isNested ? home.slice(0, -syncPath.length - 1) : "";
-    const path = childPath(sourceRoot, syncPath);
-    // A sync file that lies elsewhere than its path is a base for overlays, unless that path builds it.
-    const isOwn = isWithin(sync.path, path) || survey.closureOf(path).has(sync.path);
-    if (!isOwn && (baseName(directory) !== "flux-system" || /(^|\/)_?base(\/|$)/.test(home) || syncPath.includes("${")))
-      return [];
-    const { namespace, name } = toKubeObject(sync.body);
-    const source = survey
-      .documentsIn(syncFiles)
-      .find(({ body }) => body.kind === stringAt(sync.body, "spec", "sourceRef", "kind"));
-    return [
-      {
-        ...bareEntry(path, sync.path),
-        sourceRoot,
-        declaredAt: sync.placeOf("spec", "path"),
-        root: { namespace, name, spec: objectAt(sync.body, "spec") ?? {} },
-        rootSource: source && { ...toKubeObject(source.body), target: "", spec: objectAt(source.body, "spec") ?? {} },
-        isUnseen: false,
-      },
-    ];
-  });
-}
 
 interface Instance {
   readonly spec: JsonObject;
@@ -123,6 +62,13 @@ async function impliedByInstance(
     root = objectAt(patchedRoot?.body, "spec") ?? root;
   }
   return { root: { namespace, name, spec: root }, rootSource: { target: "", kind, namespace, name, spec: source } };
+}
+
+/** The directory from which `syncPath` leads somewhere: the root, or else a parent of the file that declares it. */
+function sourceRootOf(survey: Survey, declaredIn: string, syncPath: string): string | undefined {
+  const parents = [parentOf(declaredIn)];
+  while (parents[0]) parents.unshift(parentOf(parents[0]));
+  return parents.find((root) => survey.tree.isDirectory(childPath(root, syncPath)));
 }
 
 /** Clusters run by Flux Operator. */
