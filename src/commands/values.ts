@@ -119,7 +119,7 @@ async function resultFor(
   release: Release,
   showSecrets: boolean,
 ): Promise<Omit<ValuesResult, "clusters">> {
-  const user = userValuesOf(release);
+  const user = userValuesOf(release, showSecrets);
   const { built, ...traced } = overDefaults(release, (await resolveChart(workspace, release)).built, user.composed);
   const mask = showSecrets ? NO_MASK : maskFor(release, await renderForMasking(workspace, release));
   const { winners, ...explained } = explainValues(traced, mask);

@@ -1,5 +1,6 @@
 import type { Workspace } from "../cluster/workspace.js";
 import { lazy } from "../core/collections.js";
+import { stringAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import type { ImageChange } from "../core/report.js";
 import type { Render } from "../helm/render.js";
@@ -8,11 +9,18 @@ import { type Comparison, changedPairs } from "../plan/comparison.js";
 import type { ObjectChange } from "../plan/object-changes.js";
 import { maskAlike, maskApplied, maskRender } from "./masking.js";
 import { type BodyPair, imageChanges, unifiedDiff } from "./object-diff.js";
-import { Secrets } from "./secrets.js";
+import { HIDDEN, Secrets, TOKEN } from "./secrets.js";
 
 export interface Diff {
   readonly text: string | null;
   readonly images: ImageChange[];
+}
+
+/** A chart may name an object after a secret. */
+function titleAsMasked(object: RenderedObject | undefined): string {
+  if (!object) return "";
+  const name = stringAt(object.body, "metadata", "name") ?? object.name;
+  return describeObject({ ...object, name }).replace(TOKEN, HIDDEN);
 }
 
 /** Makes the diffs of one report. It has to learn of every render first, since any of them may reveal a secret. */
@@ -34,7 +42,7 @@ export class Differ {
     const pairs = comparison ? changedPairs(comparison, (render) => (render && this.views.get(render)?.()) ?? []) : [];
     return this.ofPairs(
       pairs.map(({ before, after }) => ({
-        title: this.titleOf(after ?? before),
+        title: titleAsMasked(after ?? before),
         before: before?.body,
         after: after?.body,
       })),
@@ -44,11 +52,8 @@ export class Differ {
   /** `wasRendered` says that the secrets among a release's inline values are known. */
   ofObject({ before, after }: ObjectChange, wasRendered: boolean): Diff {
     const [old, now] = [before, after].map((object) => object && maskApplied(object, this.secrets, !wasRendered));
-    return this.ofPairs([{ title: this.titleOf(after ?? before), before: old, after: now }]);
-  }
-
-  private titleOf(object: Parameters<typeof describeObject>[0] | undefined): string {
-    return object ? describeObject(object) : "";
+    const object = after ?? before;
+    return this.ofPairs([{ title: object ? describeObject(object) : "", before: old, after: now }]);
   }
 
   private ofPairs(pairs: readonly BodyPair[]): Diff {

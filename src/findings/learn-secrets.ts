@@ -8,6 +8,7 @@ import { inspectFresh } from "../plan/inspect-release.js";
 import type { Observation } from "../plan/observation.js";
 import { textOf } from "../sources/place.js";
 import { Differ } from "./differ.js";
+import { filesIntoSecrets } from "./secret-templates.js";
 
 /** All that a report needs to know in order to keep secrets out. */
 export interface SecretKnowledge {
@@ -68,9 +69,11 @@ export async function learnSecrets(
   const unrendered = sides.flatMap(({ chart, render }) =>
     render?.objects ? [] : valuesFilesNearSecrets(chart?.inputs),
   );
+  const charts = unique(renders.flatMap((render) => render?.request.chart ?? []));
+  const readIntoSecrets = charts.flatMap(filesIntoSecrets);
   return {
     differ,
-    secretFiles: new Set([...clusters.flatMap(generatorInputs), ...unrendered]),
+    secretFiles: new Set([...clusters.flatMap(generatorInputs), ...unrendered, ...readIntoSecrets]),
     rendered: new Set(renders.flatMap((render) => (render?.objects ? [render.request.release.object] : []))),
   };
 }

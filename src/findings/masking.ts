@@ -1,13 +1,22 @@
 import type { AppliedObject } from "../cluster/model.js";
 import { isFromSecret } from "../cluster/release-values.js";
 import type { Workspace } from "../cluster/workspace.js";
-import { type FieldPath, isObject, type Json, type JsonObject, mapScalars, stringAt, valueAt } from "../core/json.js";
+import {
+  type FieldPath,
+  isObject,
+  type Json,
+  type JsonObject,
+  leavesOf,
+  mapScalars,
+  stringAt,
+  valueAt,
+} from "../core/json.js";
 import { isHelmRelease, isSecret, type KubeObject } from "../core/kube-object.js";
 import type { Release } from "../helm/release.js";
 import { type Render, render } from "../helm/render.js";
 import type { RenderedObject } from "../helm/rendered.js";
 import { coverDifferences, RANDOM } from "../helm/variation.js";
-import { isToken, SENSITIVE_KEY, type Secrets, tokenFor } from "./secrets.js";
+import { isNamedLikeSecret, isToken, type Secrets, tokenFor } from "./secrets.js";
 
 /** A kustomize patch that writes into a Secret's data, which may match nothing that preflux can see. */
 function isSecretPatch(body: JsonObject, path: FieldPath, text: string): boolean {
@@ -47,12 +56,7 @@ function maskedBody(
 export function maskApplied(object: AppliedObject, secrets: Secrets, guess: boolean): JsonObject {
   const written = "built" in object.provenance ? object.provenance.built.body : undefined;
   return maskedBody(object, secrets, (path) => {
-    const isGuessed =
-      guess &&
-      isHelmRelease(object) &&
-      path[1] === "values" &&
-      SENSITIVE_KEY.test(String(path.at(-1))) &&
-      !/existing/i.test(String(path.at(-1)));
+    const isGuessed = guess && isHelmRelease(object) && path[1] === "values" && isNamedLikeSecret(path);
     const text = object.secretVariables.length > 0 ? (stringAt(written, ...path) ?? "") : "";
     // In a longer text the value is found by its content, so that the other lines still show.
     const usesSecret = object.secretVariables.some(
@@ -98,6 +102,18 @@ function shifted(value: Json): Json {
     : value;
 }
 
+/** The words in which two texts differ, if they are otherwise alike. */
+function differingWords(text: string, other: string): string[] {
+  const [words, others] = [text.split(" "), other.split(" ")];
+  return words.length === others.length ? words.filter((word, index) => word !== others[index]) : [];
+}
+
+function mapKeys(object: JsonObject, replace: (key: string) => string): JsonObject {
+  const inner = (value: Json): Json =>
+    Array.isArray(value) ? value.map(inner) : isObject(value) ? mapKeys(value, replace) : value;
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [replace(key), inner(value)]));
+}
+
 /**
  * A render's objects with tokens in place of secrets. To follow a Secret's values through any template function,
  * the chart is rendered once more with other values in their place: whatever differs came from them.
@@ -107,19 +123,27 @@ export async function maskRender(
   original: Render,
   secrets: Secrets,
 ): Promise<() => RenderedObject[]> {
-  const { request, objects = [] } = original;
+  const { request, objects = [], failure } = original;
   const isSecretValue = secretValueTest(request.release);
-  let traced: readonly RenderedObject[] = objects;
-  if (isSecretValue) {
-    const found: string[] = [];
-    const values = mapScalars(request.values, (value, path) => {
+  const found: string[] = [];
+  const values =
+    isSecretValue &&
+    mapScalars(request.values, (value, path) => {
       if (value === null || !isSecretValue(path, value)) return value;
       found.push(String(value));
       return shifted(value);
     });
-    const other = isObject(values) && found.length > 0 ? await render(workspace, { ...request, values }) : original;
-    if (other.objects) traced = coverDifferences(objects, other.objects, tokenFor, false);
-    for (const text of found) secrets.add(text, other.objects ? undefined : 1);
-  }
-  return () => traced.map((object) => ({ ...object, body: maskedBody(object, secrets) }));
+  const masked = (traced: readonly RenderedObject[]): RenderedObject[] =>
+    traced.map((object) => ({ ...object, body: maskedBody(object, secrets) }));
+  if (!isObject(values) || found.length === 0) return () => masked(objects);
+
+  const other = await render(workspace, { ...request, values });
+  for (const text of found) secrets.add(text, other.objects ? undefined : 1);
+  if (failure && other.failure)
+    for (const word of differingWords(failure.cause, other.failure.cause)) secrets.add(word);
+  if (!other.objects) return () => masked(objects);
+  const steadyKeys = new Set(other.objects.flatMap(({ body }) => [...leavesOf(body)].flatMap(([path]) => path)));
+  const coverKey = (key: string): string => (steadyKeys.has(key) ? key : secrets.cover(key));
+  const traced = coverDifferences(objects, other.objects, tokenFor, false);
+  return () => masked(traced).map((object) => ({ ...object, body: mapKeys(object.body, coverKey) }));
 }

@@ -12,13 +12,29 @@ export function writtenAt(release: Release, chart: Chart, path: FieldPath): stri
   });
 }
 
-/** The values that a chart's own templates print into a Secret's data, as far as their text tells. */
-export function pathsIntoSecrets({ files }: Chart): FieldPath[] {
+/** The actions with which a chart's own templates print into a Secret's data. */
+function actionsIntoSecrets({ files }: Chart): string[] {
   return [...files.files]
     .filter(([path]) => path.startsWith("templates/"))
     .flatMap(([, file]) => textOf(file).split(/^---/m))
     .filter((document) => /^kind: *"?Secret\b/m.test(document))
     .flatMap((document) => document.split(/^(?:data|stringData):/m).slice(1))
-    .flatMap((data) => data.match(/\{\{(?!-?\s*(?:if|else|with|range)\b).*?\}\}/g) ?? [])
-    .flatMap((action) => [...action.matchAll(/\.Values\.([\w.]+)/g)].map(([, path = ""]) => path.split(".")));
+    .flatMap((data) => data.match(/\{\{(?!-?\s*(?:if|else|with)\b).*?\}\}/g) ?? []);
+}
+
+/** The values that go into a Secret, as far as the templates' text tells. */
+export function pathsIntoSecrets(chart: Chart): FieldPath[] {
+  return actionsIntoSecrets(chart).flatMap((action) =>
+    [...action.matchAll(/\.Values\.([\w.]+)/g)].map(([, path = ""]) => path.split(".")),
+  );
+}
+
+/** The files of the repository that go into a Secret through `.Files`. A glob stands for all that starts like it. */
+export function filesIntoSecrets(chart: Chart): string[] {
+  const starts = actionsIntoSecrets(chart).flatMap((action) =>
+    [...action.matchAll(/\.Files\.\w+\s+"([^"*?{[]*)/g)].map(([, start = ""]) => start),
+  );
+  return [...chart.files.files].flatMap(([path, { repoPath }]) =>
+    repoPath !== undefined && starts.some((start) => path.startsWith(start)) ? repoPath : [],
+  );
 }

@@ -1,7 +1,8 @@
 import { plainEntriesOf } from "../cluster/config-data.js";
 import type { AppliedObject, Cluster } from "../cluster/model.js";
+import { lazy } from "../core/collections.js";
 import { sha256 } from "../core/digest.js";
-import { isObject, leavesOf } from "../core/json.js";
+import { type FieldPath, isObject, leavesOf } from "../core/json.js";
 import { isSecret, type KubeObject } from "../core/kube-object.js";
 import type { Render } from "../helm/render.js";
 import { RANDOM } from "../helm/variation.js";
@@ -13,6 +14,12 @@ export const HIDDEN = "<hidden>";
 export const TOKEN = /\uE000[0-9a-f]{12}\uE001/g;
 export const SENSITIVE_KEY =
   /(pass(word|wd|phrase)?|token|secret|(api|access|secret|private|encryption)[_-]?key|credentials?)$/i;
+
+/** Whether a value's key is one such as `password`, and not one such as `existingSecret`, which only names an object. */
+export function isNamedLikeSecret(path: FieldPath): boolean {
+  const key = String(path.findLast((step) => typeof step === "string"));
+  return SENSITIVE_KEY.test(key) && !/existing/i.test(key);
+}
 
 export function tokenFor(secret: string): string {
   return `\uE000${sha256(secret).slice(0, 12)}\uE001`;
@@ -26,6 +33,21 @@ const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\
 const SHORTEST = 4;
 /** Longer secrets are looked for one by one, since a regular expression has a size limit. */
 const LONGEST_IN_PATTERN = 200;
+
+/** The base64 inside a text, such as the login in a Docker configuration, decoded. */
+function decodedParts(text: string): string[] {
+  const decoded = (text.match(/[A-Za-z0-9+/]{8,}/g) ?? []).map((part) => Buffer.from(part, "base64").toString());
+  return decoded.filter((part) => !part.includes("\uFFFD"));
+}
+
+/** Whether a Secret's text holds a value by more than chance, as a long text holds any common word. */
+function holds(text: string, value: string | number | boolean, isSensitive: boolean): boolean {
+  const written = String(value);
+  const isTelling = isSensitive || written.length >= 12 || /^(?=.*\d)(?=.*[a-z]).{6}/i.test(written);
+  // Helm prints a large number from YAML with an exponent.
+  const printed = typeof value === "number" ? value.toExponential().replace(/e\+(\d)$/, "e+0$1") : written;
+  return (isTelling || !text.includes("\n")) && (text.includes(written) || text.includes(printed));
+}
 
 /** The values of Secrets, to be kept out of every text that preflux gives. */
 export class Secrets {
@@ -42,31 +64,34 @@ export class Secrets {
 
   /** What a chart writes into a Secret, and the release's values that ended up there. */
   addRender({ objects = [], request, failure }: Render): void {
-    if (failure) this.addFailedRender(request);
+    const { release, chart } = request;
     const texts = objects
       .filter(isSecret)
       .flatMap(plainEntriesOf)
       .map(({ text }) => text);
     for (const { name } of objects) this.names.add(name);
     for (const text of texts) this.add(text);
-    if (texts.length === 0) return;
-    for (const [path, value] of [request.values, ...request.chart.defaults.map(({ values }) => values)].flatMap(
-      (each) => [...leavesOf(each)],
-    )) {
-      const leaf = typeof value === "object" ? "" : String(value);
-      const isTelling = (text: string): boolean =>
-        !text.includes("\n") || leaf.length >= 12 || SENSITIVE_KEY.test(String(path.at(-1)));
-      // Helm prints a large number from YAML with an exponent.
-      const printed = typeof value === "number" ? value.toExponential().replace(/e\+(\d)$/, "e+0$1") : leaf;
-      const holdsIt = (text: string): boolean => isTelling(text) && (text.includes(leaf) || text.includes(printed));
-      if (leaf.length < SHORTEST || !texts.some(holdsIt)) continue;
-      for (const written of [leaf, ...writtenAt(request.release, request.chart, path)]) this.add(written);
-    }
-  }
-
-  /** With no output to go by, the templates' text tells which values are meant for a Secret. */
-  private addFailedRender({ release, chart }: Render["request"]): void {
+    if (texts.length === 0 && !failure) return;
+    // No output shows a value that is hashed on its way, or any value of a chart that fails.
     for (const path of pathsIntoSecrets(chart)) for (const text of writtenAt(release, chart, path)) this.add(text);
+    if (failure) return;
+
+    const contents = [...texts, ...texts.flatMap(decodedParts)];
+    const elsewhere = lazy(() => JSON.stringify(objects.flatMap((object) => (isSecret(object) ? [] : object.body))));
+    const layers = [
+      { values: request.values, isOwn: true },
+      ...chart.defaults.map(({ values, file }) => ({ values, isOwn: file.repoPath !== undefined })),
+    ];
+    for (const { values, isOwn } of layers) {
+      for (const [path, value] of leavesOf(values)) {
+        if (typeof value === "object" || String(value).length < SHORTEST) continue;
+        const isSensitive = isNamedLikeSecret(path);
+        const isWritten = contents.some((text) => holds(text, value, isSensitive));
+        // A password that shows in no other object most likely goes into the Secret through a helper.
+        if (!isWritten && !(isOwn && isSensitive && !elsewhere().includes(String(value)))) continue;
+        for (const written of [String(value), ...writtenAt(release, chart, path)]) this.add(written);
+      }
+    }
   }
 
   add(value: string, shortest = SHORTEST): void {

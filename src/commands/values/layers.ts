@@ -1,9 +1,10 @@
 // The valuesFrom entries and inline values of a release, composed as far as Git shows them.
 import { plainEntriesOf } from "../../cluster/config-data.js";
-import type { ValuesReference } from "../../cluster/release-values.js";
+import { isFromSecret, type ValuesReference } from "../../cluster/release-values.js";
 import { isObject, mapScalars, objectAt, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { placeOf } from "../../findings/locate.js";
+import { HIDDEN } from "../../findings/secrets.js";
 import type { Release } from "../../helm/release.js";
 import type { ValuesLayer } from "../../report/values-text.js";
 import { type Composed, composeValues, ValuesError } from "../../values/compose.js";
@@ -35,10 +36,16 @@ function standIn(reference: ValuesReference): string {
   return JSON.stringify(mapScalars(values, (value) => (String(value).startsWith("ENC[") ? ENCRYPTED : value)));
 }
 
-export function userValuesOf({ object, cluster, values }: Release): UserValues {
+/** Helm's `--set` parser takes what follows a comma for another key, which is then a piece of the secret. */
+function withStrayKeysHidden(content: string): string {
+  return content.startsWith("{") ? content : content.replace(/(?<!\\),[^,=]*=/g, `,${HIDDEN}=`);
+}
+
+export function userValuesOf({ object, cluster, values }: Release, showSecrets: boolean): UserValues {
   const inline = objectAt(object.body, "spec", "values") ?? {};
   const entries = values().references.map((reference) => {
-    const content = reference.data?.text ?? standIn(reference);
+    const text = reference.data?.text ?? standIn(reference);
+    const content = !showSecrets && reference.targetPath && isFromSecret(reference) ? withStrayKeysHidden(text) : text;
     const literal = valueAt(object.body, "spec", "valuesFrom", reference.position, "literal") === true;
     return reference.state === "read" || content ? { content, targetPath: reference.targetPath, literal } : { content };
   });

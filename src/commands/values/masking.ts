@@ -2,7 +2,7 @@ import { plainEntriesOf } from "../../cluster/config-data.js";
 import { type FieldPath, type Json, mapScalars, valueAt } from "../../core/json.js";
 import { isSecret } from "../../core/kube-object.js";
 import { secretValueTest } from "../../findings/masking.js";
-import { HIDDEN, SENSITIVE_KEY, Secrets } from "../../findings/secrets.js";
+import { HIDDEN, isNamedLikeSecret, Secrets } from "../../findings/secrets.js";
 import type { Release } from "../../helm/release.js";
 import type { Render } from "../../helm/render.js";
 import { ENCRYPTED, NOT_IN_GIT } from "./layers.js";
@@ -12,11 +12,6 @@ import type { Trace } from "./trace.js";
 export type ValueMask = (trace: Pick<Trace, "value" | "isSecret">, path: FieldPath, final: Json | undefined) => Json;
 
 export const NO_MASK: ValueMask = ({ value }) => value;
-
-function isNamedLikeSecret(path: FieldPath): boolean {
-  const key = String(path.findLast((step) => typeof step === "string"));
-  return SENSITIVE_KEY.test(key) && !/existing/i.test(key);
-}
 
 /**
  * An overridden value was never rendered, so nothing shows that the chart would write it into a Secret. It is hidden

@@ -1,0 +1,53 @@
+import { expect, test } from "vitest";
+import { values } from "../../src/commands/values.js";
+import { fleet, secret, yaml } from "../support/fleet.js";
+import { createRepository } from "../support/repository.js";
+
+const [OLD, NEW] = ["lantern7x", "harbour3z"];
+const LEAK = /lantern|harbour/i;
+const TEMPLATE = "charts/web/templates/made.yaml";
+const made = (kind: string, entry: string, name = "made") => ({
+  [TEMPLATE]: `apiVersion: v1\nkind: ${kind}\nmetadata:\n  name: ${name}\n${kind === "Secret" ? "stringData" : "data"}:\n  ${entry}\n`,
+});
+const helper = (body: string) => ({
+  "charts/web/templates/_login.tpl": `{{ define "login" }}${body}{{ end }}`,
+  ...made("Secret", 'login: {{ include "login" . | quote }}'),
+});
+const fromSecret = (pin: string) => ({
+  ...fleet({ release: { valuesFrom: [{ kind: "Secret", name: "login", valuesKey: "pin", targetPath: "pin" }] } }),
+  "apps/login.yaml": yaml(secret("apps/login", { pin })),
+});
+
+async function expectNoLeak(repository) {
+  const report = await repository.check();
+  expect(report.releases).toHaveLength(1);
+  expect(JSON.stringify(report)).not.toMatch(LEAK);
+  expect(JSON.stringify(await values({ repo: repository.root, offline: true, release: "web" }))).not.toMatch(LEAK);
+}
+
+test.each([
+  ["a key", made("ConfigMap", "{{ .Values.pin }}: here")],
+  ["an object's name", made("ConfigMap", "a: b", "{{ .Values.pin }}")],
+  ["an error, in capitals", { [TEMPLATE]: "{{ fail (upper .Values.pin) }}" }],
+])("a Secret's value that a chart turns into %s", (_, files) =>
+  expectNoLeak(createRepository({ ...fromSecret(OLD), ...files }).write(fromSecret(NEW))),
+);
+
+test("a piece of a Secret's value that a comma turns into a key", () =>
+  expectNoLeak(createRepository(fromSecret(OLD)).write(fromSecret(`a,${NEW}=`))));
+
+test.each([
+  ["inside base64", "pin", helper('{"auth":"{{ printf "me:%s" .Values.login.pin | b64enc }}"}')],
+  ["hashed", "pin", made("Secret", "hash: {{ sha256sum .Values.login.pin | quote }}")],
+  ["hashed by a helper", "password", helper("{{ with .Values.login }}{{ sha256sum .password }}{{ end }}")],
+  ["among others", "pin", made("Secret", "all: {{ toYaml .Values.login | quote }}")],
+])("an inline value that goes into a chart's Secret %s", (_, key, files) => {
+  const at = (pin) => fleet({ release: { values: { login: { [key]: pin, port: 1 } } } });
+  return expectNoLeak(createRepository({ ...at(OLD), ...files }).write(at(NEW)));
+});
+
+test("a line of a file that goes into a chart's Secret", () => {
+  const file = (pin) => ({ "charts/web/login.conf": `user=me\npin=${pin}\n` });
+  const template = made("Secret", 'all: {{ .Files.Get "login.conf" | quote }}');
+  return expectNoLeak(createRepository({ ...fleet(), ...template, ...file(OLD) }).write(file(NEW)));
+});
