@@ -9,16 +9,27 @@ export interface LoggedCommit extends CommitSummary {
 /** More paths than this could overflow a command line, so their directories stand in for them. */
 const MOST_PATHS = 200;
 
-/** The first-parent commits in `range` that touch any of `paths`, newest first. */
+/** The first-parent commits in `range` that touch any of `paths`, newest first; with `word`, only in a line that has it. */
 export async function commitsTouching(
   repository: Repository,
   range: string,
   paths: readonly string[],
+  word?: string,
 ): Promise<LoggedCommit[]> {
   const named = paths.length > MOST_PATHS ? [...new Set(paths.map((path) => path.split("/")[0] ?? ""))] : paths;
   const pathspecs = named.map((path) => path || ".");
   const format = "--format=%H%x09%P%x09%cs%x09%s";
-  const lines = await repository.ask(["log", "--first-parent", "--no-follow", format, range, "--", ...pathspecs]);
+  const search = word ? ["-m", "--no-patch", "--no-textconv", `-G${word}`] : [];
+  const lines = await repository.ask([
+    "log",
+    "--first-parent",
+    "--no-follow",
+    ...search,
+    format,
+    range,
+    "--",
+    ...pathspecs,
+  ]);
   return lines.map((line) => {
     const [commit = "", parents = "", date = "", ...subject] = line.split("\t");
     return { commit, date, subject: subject.join(" "), firstParent: parents.split(" ")[0] || undefined };

@@ -19,7 +19,10 @@ function chartDirectoryOf(tree: Tree): Tree {
 /** The one field of an OCIRepository's `ref` that counts. */
 export function followedOciRef(spec: JsonObject | undefined): { field: string; value: string } {
   const field = OCI_REF_PRECEDENCE.find((each) => stringAt(spec, "ref", each)) ?? "tag";
-  return { field, value: stringAt(spec, "ref", field) ?? "latest" };
+  const value = stringAt(spec, "ref", field) ?? "latest";
+  // Update bots write `tag: 1.2.3@sha256:…`.
+  const pinned = field === "tag" ? value.split("@")[1] : undefined;
+  return pinned ? { field: "digest", value: pinned } : { field, value };
 }
 
 export async function fromArtifact(

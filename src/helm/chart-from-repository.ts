@@ -5,7 +5,7 @@ import { describeObject } from "../core/kube-object.js";
 import { baseName, clampPath } from "../core/paths.js";
 import { isExactVersion } from "../remote/range.js";
 import { ChartError, ChartUnavailable } from "./chart.js";
-import { publishedChart } from "./package-chart.js";
+import { publishedChart, VALUES_FILES_OF_PUBLISHED } from "./package-chart.js";
 import type { ChartRequest, Release } from "./release.js";
 import { caught, isChart, NOT_CACHED, NOTHING_KNOWN, type ResolvedChart } from "./resolved-chart.js";
 
@@ -25,6 +25,22 @@ function checkRemoteReference({ chart, version }: ChartRequest): void {
       specPath: ["version"],
     });
   }
+}
+
+/** For a chart that cannot be read: a path into a folder of this repository is not one into that chart too. */
+function ownValuesFileError({ cluster }: Release, request: ChartRequest): ChartError | undefined {
+  const { tree } = cluster.side;
+  const paths = request.valuesFiles.map(clampPath);
+  const position = paths.findIndex((path) => path.includes("/") && tree.isFile(path));
+  if (position < 0 || request.ignoresMissingValuesFiles || tree.isFile("Chart.yaml")) return undefined;
+  return new ChartError(
+    `the values file ${paths[position]} is in this repository, and Flux looks for it in the chart`,
+    {
+      rule: "values-file-missing",
+      help: VALUES_FILES_OF_PUBLISHED,
+      specPath: ["valuesFiles", position],
+    },
+  );
 }
 
 export async function fromHelmRepository(
@@ -74,7 +90,7 @@ export async function fromHelmRepository(
   const isStandIn = sources.standIn(sourceRef) !== undefined;
   return {
     ...known,
-    built,
+    built: (built instanceof ChartUnavailable && ownValuesFileError(release, request)) || built,
     ...(isChart(built) && { name: built.name, version: (isStandIn && known.version) || built.version }),
   };
 }

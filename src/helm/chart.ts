@@ -25,7 +25,7 @@ export interface ValuesFile {
 
 /** Why Flux cannot build a chart. */
 export class ChartError extends Error {
-  readonly rule: "render-failed" | "values-file-missing" | "yaml-invalid";
+  readonly rule: "render-failed" | "values-file-missing" | "yaml-invalid" | "chart-lock-stale";
   readonly help: string;
   readonly places: readonly Place[];
   /** The field of the chart's spec that is at fault, if one is. */

@@ -12,6 +12,7 @@ import {
   subchartDirectories,
   subchartName,
 } from "./chart.js";
+import { staleLocksIn, UPDATE_LOCK } from "./chart-lock.js";
 import { loadChart, openChart, withSubchartsUnpacked } from "./load-chart.js";
 
 /** Where in the artifact a dependency lies, unless it is remote. */
@@ -72,6 +73,14 @@ function missingFrom(files: Tree): Dependency[] {
   return wanted.filter(({ name, alias }) => !present.includes(name) && !present.includes(alias ?? name));
 }
 
+/** A locked dependency that cannot be had, and that Chart.yaml no longer asks for, is the lock file's fault. */
+function blamingLock(error: unknown, files: Tree, { name }: Dependency): unknown {
+  const stale = error instanceof ChartError && staleLocksIn(files).find((each) => each.name === name);
+  if (!stale) return error;
+  const places = [stale.asked, stale.locked];
+  return new ChartError(stale.message, { rule: "chart-lock-stale", help: UPDATE_LOCK, places });
+}
+
 /** A chart's files with the dependencies that it lacks put under `charts/`. Throws `ChartError` and `ChartUnavailable`. */
 export async function withDependencies(
   files: Tree,
@@ -82,7 +91,8 @@ export async function withDependencies(
   const settled = await Promise.allSettled(
     missingFrom(files).map((dependency) => {
       const path = localPathOf(chartPath, dependency);
-      return path === undefined ? fetchRemote(remote, dependency) : readLocal(artifact, path, dependency);
+      const chart = path === undefined ? fetchRemote(remote, dependency) : readLocal(artifact, path, dependency);
+      return chart.catch((error) => Promise.reject(blamingLock(error, files, dependency)));
     }),
   );
   // A certain failure counts for more than something that could not be fetched.

@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { remember } from "../core/collections.js";
 import { digestOf } from "../core/digest.js";
-import { type JsonObject, listAt, stringAt } from "../core/json.js";
+import { type JsonObject, listAt, objectAt, stringAt } from "../core/json.js";
 import { isYamlPath } from "../core/paths.js";
 import { contentOf, memoryFile, Tree, type TreeFile } from "../git/tree.js";
 import type { Host } from "../host/host.js";
 import { run, withCore } from "../host/process.js";
 import { withScratch } from "../host/scratch.js";
 import { limitExceededBy } from "../kustomize/problem.js";
-import { textOf } from "../sources/place.js";
+import { documentsOf, textOf } from "../sources/place.js";
 import type { Tool } from "../tools/toolbox.js";
 import { type Chart, subchartDirectories, subchartName } from "./chart.js";
 import { type RenderedDocument, RenderedYamlError, readRendered } from "./rendered.js";
@@ -32,7 +32,7 @@ export interface TemplateRequest {
 
 export type TemplateResult = { documents: RenderedDocument[] } | { error: string; isInterruption?: boolean };
 
-const CACHE_FORMAT = "helm 1";
+const CACHE_FORMAT = "helm 2";
 const VARIES = /\b(rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w+|htpasswd|bcrypt|shuffle|encryptAES|ago)\b/;
 const isTemplate = (path: string): boolean => /(^|\/)templates\//.test(path);
 
@@ -96,23 +96,25 @@ function withFixedClock(file: TreeFile, moment: string): TreeFile {
 }
 
 /** The Helm CLI refuses a chart that lacks a dependency, where Flux renders without it. */
-function stagedMetadata({ chart, version }: TemplateRequest): JsonObject {
+function stagedMetadata({ chart, version }: TemplateRequest): [string, TreeFile][] {
   const present = subchartDirectories(chart.files).map((directory) => subchartName(chart.files, directory));
-  const dependencies = listAt(chart.metadata, "dependencies").filter((each) =>
-    present.includes(stringAt(each, "name") ?? ""),
-  );
-  return { ...chart.metadata, version, dependencies };
+  const staged = (content: JsonObject | undefined): TreeFile => {
+    const dependencies = listAt(content, "dependencies").filter((each) =>
+      present.includes(stringAt(each, "name") ?? ""),
+    );
+    return memoryFile(JSON.stringify({ ...content, dependencies }));
+  };
+  const files: [string, TreeFile][] = [["chart/Chart.yaml", staged({ ...chart.metadata, version })]];
+  const requirements = chart.files.files.get("requirements.yaml");
+  const listed = requirements && objectAt(documentsOf(requirements, "go")[0]?.value);
+  return listed ? [...files, ["chart/requirements.yaml", staged(listed)]] : files;
 }
 
 function stage(request: TemplateRequest, moment: string): Tree {
   const files = [...request.chart.files.files]
     .filter(([path]) => path !== ".helmignore")
     .map(([path, file]) => [`chart/${path}`, isTemplate(path) ? withFixedClock(file, moment) : file] as const);
-  return new Tree([
-    ...files,
-    ["chart/Chart.yaml", memoryFile(JSON.stringify(stagedMetadata(request)))],
-    ["values.json", memoryFile(JSON.stringify(request.values))],
-  ]);
+  return new Tree([...files, ...stagedMetadata(request), ["values.json", memoryFile(JSON.stringify(request.values))]]);
 }
 
 async function runHelm(helm: Tool, request: TemplateRequest, moment: string, scratch: string): Promise<TemplateResult> {

@@ -19,6 +19,9 @@ import type { ChartRequest } from "./release.js";
 
 type ValuesRequest = Pick<ChartRequest, "valuesFiles" | "ignoresMissingValuesFiles">;
 
+export const VALUES_FILES_OF_PUBLISHED =
+  "valuesFiles of a published chart must be inside that chart; for your own values use valuesFrom";
+
 /** The directories and files of an artifact that a build of the chart may read. */
 export function chartRoots({ tree }: Artifact, request: Pick<ChartRequest, "chart" | "valuesFiles">): string[] {
   const path = clampPath(request.chart);
@@ -46,7 +49,7 @@ function readValuesFiles(holder: Artifact, request: ValuesRequest, chartPath: st
     const besideChart = childPath(chartPath ?? "", path);
     const advice =
       chartPath === undefined
-        ? "valuesFiles of a published chart must be inside that chart; for your own values use valuesFrom"
+        ? VALUES_FILES_OF_PUBLISHED
         : holder.tree.isFile(besideChart)
           ? `paths count from the root of the source, not the chart: write ${besideChart}`
           : (help ?? "restore the file, or take it out of valuesFiles");

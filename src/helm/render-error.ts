@@ -75,17 +75,36 @@ export function explainRenderError(error: string, chart: Chart, isKubeVersionKno
     return { ...shared, isInChart: true, help: "correct the chart" };
   return {
     ...shared,
-    assumption: assumptionBehind(places, isKubeVersionKnown),
+    assumption: assumptionBehind(chart, places, isKubeVersionKnown),
     help: "correct the template, or set the value that it needs",
   };
 }
 
-function assumptionBehind(places: readonly Place[], isKubeVersionKnown: boolean): string | undefined {
+const LOOKUP = /\{\{[^}]*\blookup\b/;
+
+/** The quoted names of the named templates that use `lookup`, themselves or through others. */
+function helpersThatLookUp({ files }: Chart): string[] {
+  const helpers = [...files.files]
+    .filter(([path]) => /(^|\/)templates\//.test(path))
+    .flatMap(([, file]) =>
+      textOf(file)
+        .split(/\{\{-?\s*define\s+(?=")/)
+        .slice(1),
+    )
+    .map((body) => ({ name: body.slice(0, body.indexOf('"', 1) + 1), body }));
+  const found = new Set(helpers.filter(({ body }) => LOOKUP.test(body)).map(({ name }) => name));
+  for (const callee of found) for (const { name, body } of helpers) if (body.includes(callee)) found.add(name);
+  return [...found];
+}
+
+function assumptionBehind(chart: Chart, places: readonly Place[], isKubeVersionKnown: boolean): string | undefined {
+  const helpers = helpersThatLookUp(chart);
   for (const { file, line } of places) {
     const lines = textOf(file).split("\n");
-    if (/\{\{[^}]*\blookup\b/.test(lines.slice(0, line === 1 ? undefined : line).join("\n")))
-      return "`lookup`, which finds nothing outside a cluster";
     const nearby = lines.slice(Math.max(0, line - 8), line).join("\n");
+    const above = lines.slice(0, line === 1 ? undefined : line).join("\n");
+    if (LOOKUP.test(above) || helpers.some((name) => nearby.includes(name)))
+      return "`lookup`, which finds nothing outside a cluster";
     if (/Capabilities\.APIVersions/.test(nearby))
       return "the cluster's APIs, which apiVersions in .prefluxrc would settle";
     if (!isKubeVersionKnown && /KubeVersion|kubeVersion/.test(nearby))

@@ -12,6 +12,9 @@ import type { Release } from "./release.js";
 import { explainRenderError, type RenderFailure, templateFile } from "./render-error.js";
 import { type RenderedDocument, type RenderedObject, renderedKey, toRenderedObject } from "./rendered.js";
 
+/** Each has its own section of settings in a HelmRelease's spec. */
+export type HelmAction = "install" | "upgrade";
+
 export interface RenderRequest {
   readonly release: Release;
   readonly chart: Chart;
@@ -20,8 +23,8 @@ export interface RenderRequest {
   readonly values: JsonObject;
   /** The spec whose `postRenderers` and `commonMetadata` apply, if not the release's own. */
   readonly postRenderSpec?: JsonObject;
-  /** The release is known to be installed already. */
-  readonly isUpgrade?: boolean;
+  /** What Helm does, where that is known. */
+  readonly action?: HelmAction;
 }
 
 export type Render =
@@ -55,8 +58,8 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
     releaseName: withoutPlaceholders(identity.name),
     namespace: withoutPlaceholders(identity.namespace),
     ...capabilitiesOf(cluster),
-    ...(request.isUpgrade && tellsUpgradeFromInstall(chart) && { isUpgrade: true }),
-    skipsSchema: (request.isUpgrade ? ["upgrade"] : ["install", "upgrade"]).some(
+    ...(request.action === "upgrade" && tellsUpgradeFromInstall(chart) && { isUpgrade: true }),
+    skipsSchema: (request.action ? [request.action] : ["install", "upgrade"]).some(
       (action) => valueAt(spec, action, "disableSchemaValidation") === true,
     ),
     runsTests: valueAt(spec, "test", "enable") === true,

@@ -1,12 +1,9 @@
-import { buildCluster } from "../cluster/build-cluster.js";
-import { type Cluster, lineageOf } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
-import { remember, unique } from "../core/collections.js";
+import { remember } from "../core/collections.js";
 import { objectAt } from "../core/json.js";
 import { childPath, clampPath } from "../core/paths.js";
-import { commitsTouching, type LoggedCommit } from "../git/history.js";
+import type { LoggedCommit } from "../git/history.js";
 import type { Repository } from "../git/repository.js";
-import { preloadYaml } from "../git/revisions.js";
 import { withCore } from "../host/process.js";
 import { withBuildMetadata } from "../remote/range.js";
 import { orYamlError, parseYaml } from "../yaml/parse.js";
@@ -14,7 +11,8 @@ import { YamlError } from "../yaml/text.js";
 import { ChartError, textAt } from "./chart.js";
 import { fromSource } from "./chart-from-source.js";
 import { chartRoots } from "./package-chart.js";
-import { type ChartRequest, isChartInSource, type Release, releasesOf } from "./release.js";
+import { logOf, Past } from "./past-release.js";
+import { type ChartRequest, isChartInSource, type Release } from "./release.js";
 import type { ResolvedChart } from "./resolved-chart.js";
 
 /** The chart that source-controller has in storage for a release. */
@@ -27,9 +25,6 @@ export interface StoredChart {
   /** The last rebuild failed, and none has worked since. */
   readonly isFailing: boolean;
 }
-
-/** Up to this many commits are each built, to see whether they changed the HelmChart. More are bisected. */
-const MOST_BUILT_IN_TURN = 12;
 
 /** Finds the last first-parent commit up to `commit` that made Flux rebuild the chart, and reads the chart there. */
 export async function storedChart(
@@ -90,15 +85,6 @@ function isStillShallow(workspace: Workspace, repository: Repository): Promise<b
   });
 }
 
-const logs = new WeakMap<Repository, Map<string, Promise<LoggedCommit[]>>>();
-
-function logOf(repository: Repository, range: string, paths: readonly string[]): Promise<LoggedCommit[]> {
-  const known = remember(logs, repository, () => new Map<string, Promise<LoggedCommit[]>>());
-  return remember(known, JSON.stringify([range, paths]), () =>
-    withCore(() => commitsTouching(repository, range, paths)),
-  );
-}
-
 /** The newest commit that gave Chart.yaml the name and version that it has. */
 async function lastBump(
   repository: Repository,
@@ -121,71 +107,4 @@ async function lastBump(
     [bump, identity] = [commit, found];
   }
   return bump;
-}
-
-const clustersAt = new WeakMap<Cluster, Map<string, Promise<Cluster>>>();
-
-/** One release as it was at earlier commits. */
-class Past {
-  private readonly workspace: Workspace;
-  private readonly repository: Repository;
-  private readonly release: Release;
-  /** The appliers that bring the release, its chart's spec, and their variables. */
-  private readonly applierIds: ReadonlySet<string>;
-
-  constructor(workspace: Workspace, repository: Repository, release: Release) {
-    this.workspace = workspace;
-    this.repository = repository;
-    this.release = release;
-    const { cluster, object, request } = release;
-    const sourceObject = request && cluster.index.find(request.sourceRef);
-    const ids = new Set([object.applierId, request?.holder.applierId ?? "", sourceObject?.applierId ?? ""]);
-    for (const id of ids) {
-      for (const { id: each, variables, source } of lineageOf(cluster, id)) {
-        const providers = [
-          ...[...(variables?.values.values() ?? [])].map(({ setBy }) => setBy),
-          ...(source?.chain ?? []),
-        ];
-        for (const needed of [each, ...providers.flatMap((provider) => provider?.applierId ?? [])]) ids.add(needed);
-      }
-    }
-    this.applierIds = ids;
-  }
-
-  /** Undefined also if another Kustomization had the release then, since the move may have recreated it. */
-  async releaseAt(commit: string): Promise<Release | undefined> {
-    const { workspace, applierIds: only } = this;
-    const { cluster, object } = this.release;
-    const known = remember(clustersAt, cluster, () => new Map<string, Promise<Cluster>>());
-    const then = await remember(known, `${commit} ${[...only]}`, async () => {
-      const tree = await this.repository.treeAt(commit);
-      await preloadYaml(tree);
-      const side = { tree, revision: commit, otherTree: undefined };
-      return buildCluster({ workspace, entry: cluster.entry, side, fetches: () => false, only });
-    });
-    return releasesOf(then).get(object.key);
-  }
-
-  /** The newest commit after `from` and up to `to` that created the HelmChart or changed its spec; else `from`. */
-  async lastSpecChange(from: string, to: string): Promise<string> {
-    const { cluster, request } = this.release;
-    const inputs = [...this.applierIds].flatMap((id) => cluster.appliers.get(id)?.inputs ?? []);
-    const paths = inputs.flatMap(({ files, request: { artifact } }) =>
-      artifact.tree.entries(files.keys()).flatMap(([, file]) => file.repoPath ?? []),
-    );
-    const candidates = [
-      ...(await logOf(this.repository, `${from}..${to}`, unique(paths))).map(({ commit }) => commit),
-      from,
-    ];
-    const isAsNow = async (index: number): Promise<boolean> =>
-      (await this.releaseAt(candidates[index] ?? from))?.request?.generationMark === request?.generationMark;
-    let [same, different] = [0, candidates.length];
-    if (candidates.length > MOST_BUILT_IN_TURN && (await isAsNow(candidates.length - 1))) return from;
-    while (different - same > 1) {
-      const next = candidates.length > MOST_BUILT_IN_TURN ? (same + different) >>> 1 : same + 1;
-      if (await isAsNow(next)) same = next;
-      else different = next;
-    }
-    return candidates[same] ?? from;
-  }
 }

@@ -5,7 +5,7 @@ import { ChartError } from "../helm/chart.js";
 import { applyHelmignore } from "../helm/helmignore.js";
 import type { ChartRequest } from "../helm/release.js";
 import type { ResolvedChart } from "../helm/resolved-chart.js";
-import { documentsOf } from "../sources/place.js";
+import { meaningOf } from "./file-meaning.js";
 
 export interface FileEdit {
   /** In the chart's source. */
@@ -41,20 +41,19 @@ function isBystander(inner: string, request: ChartRequest): boolean {
   return isUnreadValues || DOCUMENTATION.test(inner);
 }
 
-function isOnlyReformatted({ path, before, after }: FileEdit): boolean {
-  if (!before || !after || /(^|\/)templates\//.test(path) || !/\.(ya?ml|lock)$/.test(path)) return false;
-  const [old, now] = [before, after].map((file) => documentsOf(file, "go").map(({ value }) => value));
-  return sameJson(old, now);
+function keepsMeaning({ path, before, after }: FileEdit, inputs: Tree = new Tree()): boolean {
+  if (!before || !after) return false;
+  return sameJson(meaningOf(path, before, inputs), meaningOf(path, after, inputs));
 }
 
 /** Without a render to go by, an edit counts unless it is to a file that no render reads, or only to a file's form. */
 export function couldMatter(edit: FileEdit, request: ChartRequest, chart?: ResolvedChart): boolean {
   const directory = clampPath(request.chart);
   const isListed = request.valuesFiles.some((each) => clampPath(each) === edit.path);
-  if (isListed || !isWithin(edit.path, directory)) return !isOnlyReformatted(edit);
+  if (isListed || !isWithin(edit.path, directory)) return !keepsMeaning(edit, chart?.inputs);
   const inner = edit.path.slice(directory === "" ? 0 : directory.length + 1);
   const packaged =
     chart?.inputs && !(chart.built instanceof ChartError) && applyHelmignore(chart.inputs.subtree(directory));
   const isLeftOut = edit.after !== undefined && packaged && inner !== "" && !packaged.isFile(inner);
-  return !isLeftOut && !isBystander(inner, request) && !isOnlyReformatted(edit);
+  return !isLeftOut && !isBystander(inner, request) && !keepsMeaning(edit, chart?.inputs);
 }

@@ -1,8 +1,17 @@
 import { isHidden, type ReleaseValues, type ValuesReference } from "../cluster/release-values.js";
-import { differingPaths, type FieldPath, type Json, sameJson, stringAt, valueAt } from "../core/json.js";
+import {
+  differingPaths,
+  type FieldPath,
+  type Json,
+  type JsonObject,
+  sameJson,
+  stringAt,
+  valueAt,
+} from "../core/json.js";
 import type { Release } from "../helm/release.js";
 import { isChart, type ResolvedChart } from "../helm/resolved-chart.js";
 import { withBuildMetadata } from "../remote/range.js";
+import { mergeMaps } from "../values/merge.js";
 
 /** A release on one side, with what is known of its chart. */
 export interface ReleaseState {
@@ -115,6 +124,15 @@ function valuesChange(base: ReleaseValues, head: ReleaseValues): Change {
   return isSame ? SAME : unknown(`whether its values change cannot be told: ${unknowns[0]}`);
 }
 
+/** What the API server fills in, so that spelling it out is no edit. */
+const SPEC_DEFAULTS = { chart: { spec: { version: "*", reconcileStrategy: "ChartVersion" } } };
+
+/** Suspending a release edits its spec too, but gives it nothing to wait for. */
+function isSpecEdited({ spec: old }: Release, { spec: now }: Release): boolean {
+  const suspension: JsonObject = now.suspend === true ? { suspend: true } : {};
+  return !sameJson(mergeMaps(SPEC_DEFAULTS, { ...old, ...suspension }), mergeMaps(SPEC_DEFAULTS, now));
+}
+
 function specChange(base: Release, head: Release): Change {
   const { behaviours } = head.cluster;
   const differs = (field: string): boolean => {
@@ -125,7 +143,7 @@ function specChange(base: Release, head: Release): Change {
   };
   if (behaviours.upgradesOnPostRenderers && differs("postRenderers")) return different("its postRenderers change");
   if (behaviours.upgradesOnCommonMetadata && differs("commonMetadata")) return different("its commonMetadata changes");
-  if (behaviours.upgradesOnAnySpecEdit && !sameJson(base.spec, head.spec))
+  if (behaviours.upgradesOnAnySpecEdit && isSpecEdited(base, head))
     return different("before Flux 2.2 any edit to the spec runs Helm");
   return behaviours.hasForceAndReset && isRequested("forceAt", base, head) ? different("forceAt requests it") : SAME;
 }

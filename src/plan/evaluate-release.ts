@@ -2,14 +2,15 @@ import type { Workspace } from "../cluster/workspace.js";
 import { sameJson, valueAt } from "../core/json.js";
 import { Tree } from "../git/tree.js";
 import { ChartError } from "../helm/chart.js";
+import { Past } from "../helm/past-release.js";
 import { isChartInSource, type Release } from "../helm/release.js";
 import { resolveChart } from "../helm/resolve-chart.js";
 import { isChart, type ResolvedChart } from "../helm/resolved-chart.js";
 import { type StoredChart, storedChart } from "../helm/stored-chart.js";
 import { mergeMaps } from "../values/merge.js";
+import { appliedPart } from "./applied-part.js";
 import { editedChartFiles } from "./chart-edits.js";
 import { type Comparison, changedPairs, differenceBetween } from "./comparison.js";
-import { crdPolicyOf, splitByCrdPolicy } from "./crd-policy.js";
 import { type Decision, decide } from "./decide.js";
 import type { Evaluation, Outcome } from "./evaluation.js";
 import { upgradeFaults } from "./faults/release.js";
@@ -34,10 +35,11 @@ function unlessItFails(planned: Outcome, { faults, doubt }: Pick<Inspection, "fa
 }
 
 export async function evaluateInstall(workspace: Workspace, release: Release): Promise<Evaluation> {
-  const [chart, inspection] = await Promise.all([resolveChart(workspace, release), inspectFresh(workspace, release)]);
+  const chart = await resolveChart(workspace, release);
+  const inspection = await inspect(workspace, release, chart, { action: "install" });
   const { render, faults, skips } = inspection;
   const outcome = unlessItFails({ verdict: "install", reason: "it is a new release" }, inspection);
-  const deploys = render?.objects && { before: undefined, after: render };
+  const deploys = render?.objects && appliedPart(undefined, render, "install").deploys;
   return { ...outcome, charts: { base: undefined, head: chart }, deploys, faults, skips };
 }
 
@@ -77,6 +79,28 @@ export async function evaluateChange(
   }
   const evaluation = await (decision.action === "none" ? whenHelmRests(situation) : whenHelmRuns(situation));
   return { ...evaluation, decision, charts, stored };
+}
+
+/** A release that is resumed still runs what it had when it was suspended, so all that has piled up since deploys. */
+export async function evaluateResume(
+  workspace: Workspace,
+  base: Release,
+  head: Release,
+  baseCommit: string | undefined,
+): Promise<Evaluation> {
+  const { repository } = workspace.revisions;
+  const past = repository && baseCommit && (await new Past(workspace, repository, base).beforeSuspension(baseCommit));
+  if (!past) return evaluateChange(workspace, base, head, baseCommit);
+  const evaluation = await evaluateChange(workspace, past.release, head, past.commit);
+  // An earlier edit that Flux ignored is not this change's doing.
+  if (evaluation.decision?.action === "none") return evaluateChange(workspace, base, head, baseCommit);
+  const [before, after] = await Promise.all([resolveChart(workspace, base), resolveChart(workspace, head)]);
+  return {
+    ...evaluation,
+    reason: `it is resumed, with all edits since its suspension: ${evaluation.reason}`,
+    ignoredEdit: editedChartFiles(before, after).length > 0 ? evaluation.ignoredEdit : undefined,
+    resumedFrom: past.release,
+  };
 }
 
 async function whenHelmRests({ workspace, base, head, charts, stored, decision }: Situation): Promise<Evaluation> {
@@ -121,10 +145,12 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
   const shipsChart = decision.rebuilds || !head.request || !isChartInSource(head.request);
   const chart = shipsChart ? charts.head : stored.chart;
   const isUpgrade = decision.action === "upgrade";
-  const preserved = preservedValues(situation, chart);
+  const action = isUpgrade ? "upgrade" : "install";
+  const isActionKnown = decision.action !== "unknown";
+  const preserved = isUpgrade || !isActionKnown ? preservedValues(situation, chart) : {};
   const [now, next] = await Promise.all([
-    inspect(workspace, base, stored.chart, { isUpgrade }),
-    inspect(workspace, head, chart, { ...preserved, isUpgrade }),
+    inspect(workspace, base, stored.chart, isUpgrade ? { action } : {}),
+    inspect(workspace, head, chart, { ...preserved, ...(isActionKnown && { action }) }),
   ]);
   const { ignoredEdit, notDeployed }: LeftBehind = shipsChart
     ? {}
@@ -156,11 +182,11 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
     return { ...shared, ...outcome, isRoutine, faults: next.faults, skips };
   }
   const faults = [...next.faults, ...(isUpgrade ? upgradeFaults(before, after) : [])];
-  const { deploys, ignoredCrds } = splitByCrdPolicy(before, after, isUpgrade ? crdPolicyOf(head) : "CreateReplace");
+  const { deploys, skippedCrds } = appliedPart(before, after, action);
   const outcome = unlessItFails(planned, { faults, doubt: next.doubt });
   const isRoutine =
-    outcome === planned && decision.isRevisionOnly && !ignoredCrds && changedPairs(deploys).length === 0;
-  return { ...shared, ...outcome, isRoutine, faults, deploys, ignoredCrds, notDeployed: notDeployed ?? ignoredCrds };
+    outcome === planned && decision.isRevisionOnly && !skippedCrds && changedPairs(deploys).length === 0;
+  return { ...shared, ...outcome, isRoutine, faults, deploys, skippedCrds, notDeployed: notDeployed ?? skippedCrds };
 }
 
 /** A stored chart that cannot render, while Git has its cure, is taken to have been refreshed by hand. */

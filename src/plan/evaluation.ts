@@ -1,4 +1,5 @@
 import type { CommitSummary, Verdict } from "../core/report.js";
+import type { Release } from "../helm/release.js";
 import type { ResolvedChart } from "../helm/resolved-chart.js";
 import type { StoredChart } from "../helm/stored-chart.js";
 import type { Comparison } from "./comparison.js";
@@ -20,10 +21,12 @@ export interface Evaluation extends Outcome {
   readonly deploys?: Comparison;
   readonly notDeployed?: Comparison;
   readonly ignoredEdit?: IgnoredEdit;
-  /** Existing CRDs that the upgrade leaves as they are. */
-  readonly ignoredCrds?: Comparison;
+  /** New and edited CRDs that Helm does not apply. */
+  readonly skippedCrds?: Comparison;
   readonly faults?: readonly Fault[];
   readonly skips?: readonly string[];
+  /** For a release that the change resumes: what it was before its suspension, and so what runs. */
+  readonly resumedFrom?: Release;
   readonly stored?: StoredChart;
   /** Earlier ignored edits that are part of the diffs. */
   readonly commits?: readonly CommitSummary[];

@@ -53,7 +53,7 @@ async function differenceInUpgrade(
   ...renders: [Render, Render]
 ): Promise<Comparison | undefined> {
   const [before, after] = await Promise.all(
-    renders.map(({ request }) => render(workspace, { ...request, isUpgrade: true })),
+    renders.map(({ request }) => render(workspace, { ...request, action: "upgrade" })),
   );
   return differenceBetween(before, after);
 }

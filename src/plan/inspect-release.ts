@@ -20,7 +20,7 @@ export interface Inspection {
   readonly skips: readonly string[];
 }
 
-export type Overrides = Partial<Pick<RenderRequest, "values" | "postRenderSpec" | "chart" | "isUpgrade">>;
+export type Overrides = Partial<Pick<RenderRequest, "values" | "postRenderSpec" | "chart" | "action">>;
 
 export async function inspect(
   workspace: Workspace,

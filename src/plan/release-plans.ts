@@ -3,7 +3,7 @@ import type { Workspace } from "../cluster/workspace.js";
 import { describeObject, isHelmRelease } from "../core/kube-object.js";
 import { type Release, releasesOf } from "../helm/release.js";
 import { EVERY_COMMIT } from "./decide.js";
-import { evaluateChange, evaluateInstall, evaluateUninstall } from "./evaluate-release.js";
+import { evaluateChange, evaluateInstall, evaluateResume, evaluateUninstall } from "./evaluate-release.js";
 import type { Evaluation, Outcome } from "./evaluation.js";
 import { isSuspended, sourceSuspension, suspensionOf } from "./holds.js";
 import { isChartHeld, withOrphans, withoutHeldParts } from "./live-release.js";
@@ -96,6 +96,7 @@ async function evaluate(
   touch: Touch,
 ): Promise<Evaluation | undefined> {
   if (!base) return evaluateInstall(workspace, head);
+  if (isSuspended(base.object) && !isSuspended(head.object)) return evaluateResume(workspace, base, head, baseCommit);
   if (touch.isEdited) return evaluateChange(workspace, base, head, baseCommit);
   return touch.seesNewRevision ? { verdict: "upgrade", reason: EVERY_COMMIT, isRoutine: true } : undefined;
 }
@@ -142,8 +143,11 @@ async function judgePresent(
     : { verdict: "held", reason: pinned.hold.reason, held: pinned };
 }
 
-function heldBack({ charts, deploys, notDeployed, faults }: Evaluation, held: Held): Judgement {
-  return { verdict: "held", reason: held.hold.reason, held, charts, notDeployed: deploys ?? notDeployed, faults };
+function heldBack({ charts, deploys, notDeployed, faults, ignoredEdit }: Evaluation, held: Held): Judgement {
+  const waiting = { verdict: "held", reason: held.hold.reason, held, charts, faults } as const;
+  // Resuming does not ship an unbumped edit either.
+  if (ignoredEdit && held.hold.kind === "suspended") return { ...waiting, ignoredEdit, notDeployed };
+  return { ...waiting, notDeployed: deploys ?? notDeployed };
 }
 
 /** What waits holds only its own part of an edit: a suspended Kustomization holds no chart, and a source no values. */

@@ -6,6 +6,7 @@ import { objectsRecreated } from "./destruction/objects-recreated.js";
 import { ownershipRace } from "./destruction/ownership-race.js";
 import { releaseReinstall } from "./destruction/release-reinstall.js";
 import { chartEditIgnored } from "./effect/chart-edit-ignored.js";
+import { chartFileLeftOut } from "./effect/chart-file-left-out.js";
 import { chartLockStale } from "./effect/chart-lock-stale.js";
 import { crdEditIgnored } from "./effect/crd-edit-ignored.js";
 import { fieldIgnored } from "./effect/field-ignored.js";
@@ -18,10 +19,14 @@ import { sourcePinned } from "./effect/source-pinned.js";
 import { suspended } from "./effect/suspended.js";
 import { valuesEditIgnored } from "./effect/values-edit-ignored.js";
 import { variableRetyped } from "./failures/variable-retyped.js";
-import type { Family, Rule } from "./rule.js";
+import type { ChangeCheck, Family, Rule } from "./rule.js";
 import { cliSkewed } from "./versions/cli-skew.js";
 import { fluxUpgrade } from "./versions/flux-upgrade.js";
 import { kubernetesUnsupported } from "./versions/kubernetes-unsupported.js";
+
+function allOf(...checks: ChangeCheck[]): ChangeCheck {
+  return async (change) => (await Promise.all(checks.map((check) => check(change)))).flat();
+}
 
 type Entry = readonly [RuleId, Rule["severity"], summary: string, Pick<Rule, "onChange" | "onState">?];
 
@@ -46,7 +51,7 @@ const BY_FAMILY: Readonly<Record<Family, readonly Entry[]>> = {
       "file-not-applied",
       "warning",
       "A manifest is added or edited, and no cluster reads it",
-      { onChange: fileNotApplied },
+      { onChange: allOf(fileNotApplied, chartFileLeftOut) },
     ],
     [
       "patch-matches-nothing",

@@ -1,3 +1,4 @@
+import { uniqueBy } from "../../core/collections.js";
 import { type FieldPath, objectAt } from "../../core/json.js";
 import type { KubeObject } from "../../core/kube-object.js";
 
@@ -48,4 +49,23 @@ export function invalidLabels(object: KubeObject, isUnknown: (text: string) => b
       return { path: [...field, key], key, value: String(value), cause };
     }),
   );
+}
+
+/** Labels that a template prints unquoted, so that they are numbers or booleans, which Helm cannot decode. */
+export function unquotedLabels(object: KubeObject): InvalidLabel[] {
+  const found = labelFieldsOf(object).flatMap((field) =>
+    Object.entries(objectAt(object.body, ...field) ?? {}).flatMap(([key, value]) =>
+      typeof value === "number" || typeof value === "boolean"
+        ? [
+            {
+              path: [...field, key],
+              key,
+              value: String(value),
+              cause: `is a ${typeof value}, where a string is needed`,
+            },
+          ]
+        : [],
+    ),
+  );
+  return uniqueBy(found, ({ key }) => key);
 }

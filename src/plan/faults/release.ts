@@ -14,7 +14,7 @@ import { type Place, textOf } from "../../sources/place.js";
 import { pairUp } from "../comparison.js";
 import type { Fault, Site } from "../observation.js";
 import { IF_A_REVERT, immutableEdit, refusalOf } from "./immutable-fields.js";
-import { invalidLabels } from "./labels.js";
+import { type InvalidLabel, invalidLabels, unquotedLabels } from "./labels.js";
 
 export function fatalFor({ object }: Release): Pick<Fault, "subject" | "object" | "isFatal"> {
   return { subject: describeObject(object), object, isFatal: true };
@@ -149,33 +149,36 @@ export function appliedObjects({ request: { release }, objects = [] }: Render): 
   return objects.filter((object) => runsTests || !isTest(object));
 }
 
+function labelFault(render: Render, object: RenderedObject, { key, value, cause }: InvalidLabel, help: string): Fault {
+  const { release, version, chart } = render.request;
+  const fault = {
+    ...fatalFor(release),
+    rule: "label-invalid",
+    detail: key,
+    cause: `${chart.name} ${key}`,
+    message: `the label ${key} that ${describeObject(release.object)} renders for ${describeObject(object)} ${cause}`,
+  } as const;
+  const inTemplate = templateSites(render, object, key, "");
+  if (!version.includes("+") || !value.includes(version))
+    return { ...fault, help, sites: [...inTemplate, versionSite(release, "rendered for this release")] };
+  const whySuffix = release.request?.valuesFiles.length ? "valuesFiles" : "reconcileStrategy";
+  return {
+    ...fault,
+    help: 'in the template, pipe the version through replace "+" "_" and trunc 63',
+    notes: ["Flux adds a + suffix to .Chart.Version, which a local helm template does not"],
+    sites: [...inTemplate, chartSite(release, [whySuffix], "brings the suffix")],
+  };
+}
+
 /** What the API server would refuse among the objects that a chart renders. */
 export function outputFaults(render: Render): Fault[] {
-  const { release, version } = render.request;
   const isUnknown = isUnknownIn(render.request);
   return appliedObjects(render).flatMap((object) => [
-    ...servingFault(release, render, object),
-    ...invalidLabels(object, isUnknown).map(({ key, value, cause }): Fault => {
-      const hasSuffix = version.includes("+") && value.includes(version);
-      const whySuffix = release.request?.valuesFiles.length ? "valuesFiles" : "reconcileStrategy";
-      return {
-        ...fatalFor(release),
-        rule: "label-invalid",
-        detail: key,
-        cause: `${render.request.chart.name} ${key}`,
-        message: `the label ${key} that ${describeObject(release.object)} renders for ${describeObject(object)} ${cause}`,
-        help: hasSuffix
-          ? 'in the template, pipe the version through replace "+" "_" and trunc 63'
-          : "shorten or clean the value, or use an annotation",
-        notes: hasSuffix ? ["Flux adds a + suffix to .Chart.Version, which a local helm template does not"] : [],
-        sites: [
-          ...templateSites(render, object, key, ""),
-          hasSuffix
-            ? chartSite(release, [whySuffix], "brings the suffix")
-            : versionSite(release, "rendered for this release"),
-        ],
-      };
-    }),
+    ...servingFault(render.request.release, render, object),
+    ...invalidLabels(object, isUnknown).map((label) =>
+      labelFault(render, object, label, "shorten or clean the value, or use an annotation"),
+    ),
+    ...unquotedLabels(object).map((label) => labelFault(render, object, label, "quote it in the template")),
   ]);
 }
 

@@ -3,6 +3,7 @@ import { describeObject, qualifiedName } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
 import { manifestOf } from "../../findings/origin.js";
 import { type Release, releasesOf } from "../../helm/release.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { isEditable } from "../../plan/faults/editable.js";
 import { versionSite } from "../../plan/faults/release.js";
 import { isKeptByHelm } from "../../plan/markers.js";
@@ -11,7 +12,7 @@ import type { ReleasePlan } from "../../plan/release-plans.js";
 import type { Repair } from "../../plan/repair.js";
 import { placeInFile } from "../../sources/place.js";
 import { type Change, inEachPlan } from "../rule.js";
-import { renamedReleases } from "./renamed-releases.js";
+import { heirOf, isSameHelmRelease, renamedReleases } from "./renamed-releases.js";
 import { dataAtStake } from "./stateful.js";
 
 /** A HelmRelease that is on both sides, and the field of its spec, or `chart`, that gives it a new identity. */
@@ -76,39 +77,66 @@ function pinnedName({ base, head, charts }: NewIdentity, change: Change): Repair
     : undefined;
 }
 
-function ofNewIdentity(plan: ReleasePlan, change: Change): Observation[] {
-  const { base, head, decision, verdict } = plan;
+function raceNote({ identity }: Release, heir: Release): string {
+  return `${qualifiedName(heir.object)} takes over the Helm release ${identity.name}, so the uninstall may remove what it has just deployed`;
+}
+
+/** Where another HelmRelease takes the old identity, pinning that identity would give one release two owners. */
+function withHeir(observation: Observation, { base, decision }: NewIdentity, heir: Release): Observation {
+  const [{ name }, heirName] = [base.identity, qualifiedName(heir.object)];
+  const note =
+    decision?.action === "reinstall"
+      ? raceNote(base, heir)
+      : `${heirName} takes over the Helm release ${name}, and replaces what is in it`;
+  const path = heir.spec.releaseName === undefined ? ["metadata", "name"] : ["spec", "releaseName"];
+  return {
+    ...observation,
+    help: `give ${heirName} the name ${name} only in a later merge; or keep releaseName: ${name} here and give ${heirName} another, since two HelmReleases cannot share one`,
+    notes: [note, ...(observation.notes ?? [])],
+    sites: [...observation.sites, { object: heir.object, path, label: "takes the old identity" }],
+    repair: undefined,
+  };
+}
+
+function ofNewIdentity(plan: ReleasePlan, cluster: ClusterPlan, change: Change): Observation[] {
+  const { head, decision, verdict } = plan;
+  const base = plan.resumedFrom ?? plan.base;
   const field = decision?.identityField;
   if (!base || !head || !field || field === "kubeConfig" || verdict === "held") return [];
   const identity = { ...plan, base, head, field };
   const subject = describeObject(plan.object);
   const uninstalls = decision.action === "reinstall";
   const action = uninstalls ? `uninstall ${subject} and install it again` : `install ${subject} a second time`;
-  return [
-    {
-      rule: "release-reinstall",
-      subject,
-      message: `Flux will ${action}: ${decision.reason}`,
-      help: helpFor(identity),
-      notes: uninstalls
-        ? ["the uninstall comes first, so a failing install leaves nothing running", ...lostWith(plan)]
-        : [],
-      sites: sitesOf(identity),
-      repair: pinnedName(identity, change),
-    },
-  ];
+  const observation: Observation = {
+    rule: "release-reinstall",
+    subject,
+    message: `Flux will ${action}: ${decision.reason}`,
+    help: helpFor(identity),
+    notes: uninstalls
+      ? ["the uninstall comes first, so a failing install leaves nothing running", ...lostWith(plan)]
+      : [],
+    sites: sitesOf(identity),
+    repair: pinnedName(identity, change),
+  };
+  const heir = heirOf(base, cluster);
+  return [heir ? withHeir(observation, identity, heir) : observation];
 }
 
-function ofRenamed(plan: ReleasePlan, { object: successor }: Release): Observation {
+function ofRenamed(plan: ReleasePlan, heir: Release): Observation {
+  const successor = heir.object;
   const subject = describeObject(plan.object);
   const { name, namespace, storageNamespace } = plan.base?.identity ?? {};
+  const race = plan.base && isSameHelmRelease(plan.base, heir) ? raceNote(plan.base, heir) : undefined;
+  const secondStep = race
+    ? "rename it in a later merge"
+    : `give the new one releaseName: ${name}, targetNamespace: ${namespace} and storageNamespace: ${storageNamespace}`;
   const editedField = successor.name === plan.object.name ? "namespace" : "name";
   return {
     rule: "release-reinstall",
     subject,
     message: `Flux will uninstall ${subject} and install it again as ${qualifiedName(successor)}`,
-    help: `to keep the release, first merge suspend: true on the old object; then give the new one releaseName: ${name}, targetNamespace: ${namespace} and storageNamespace: ${storageNamespace}`,
-    notes: lostWith(plan),
+    help: `to keep the release, first merge suspend: true on the old object; then ${secondStep}`,
+    notes: [...(race ? [race] : []), ...lostWith(plan)],
     sites: [
       { object: successor, path: ["metadata", editedField], label: "a new object to Flux" },
       nameSite(plan.object, "deleted"),
@@ -117,6 +145,6 @@ function ofRenamed(plan: ReleasePlan, { object: successor }: Release): Observati
 }
 
 export const releaseReinstall = inEachPlan((plan, change) => [
-  ...plan.releases.flatMap((release) => ofNewIdentity(release, change)),
+  ...plan.releases.flatMap((release) => ofNewIdentity(release, plan, change)),
   ...[...renamedReleases(plan)].map(([old, now]) => ofRenamed(old, now)),
 ]);

@@ -12,8 +12,20 @@ function chartOf({ request, cluster }: Release): string | undefined {
   );
 }
 
-function isSameHelmRelease(old: Release, now: Release): boolean {
-  return sameJson({ ...old.identity }, { ...now.identity });
+/** Helm finds a release by its name in the storage namespace, whichever HelmRelease asks for it. */
+export function isSameHelmRelease(old: Release, now: Release): boolean {
+  return (
+    old.destination === now.destination &&
+    old.identity.name === now.identity.name &&
+    old.identity.storageNamespace === now.identity.storageNamespace
+  );
+}
+
+/** The HelmRelease that the change points at the Helm release which `old` has had. */
+export function heirOf(old: Release, { releases }: ClusterPlan): Release | undefined {
+  const claims = ({ base, head }: ReleasePlan): boolean =>
+    head !== undefined && isSameHelmRelease(old, head) && !(base && isSameHelmRelease(old, base));
+  return releases.find(claims)?.head;
 }
 
 /** Git does not record a rename, so it takes the same chart and one more thing in common. */

@@ -1,25 +1,27 @@
-import { stringAt } from "../../core/json.js";
+import { valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { firstEdit } from "../../findings/locate.js";
 import { templateFile } from "../../helm/render-error.js";
+import { crdPolicyOf } from "../../plan/applied-part.js";
 import { changedPairs } from "../../plan/comparison.js";
-import { crdPolicyOf } from "../../plan/crd-policy.js";
 import { versionSite } from "../../plan/faults/release.js";
 import type { Observation, Site } from "../../plan/observation.js";
 import type { ReleasePlan } from "../../plan/release-plans.js";
 import { inEachPlan } from "../rule.js";
 
-function observe({ object, head, ignoredCrds, verdict }: ReleasePlan): Observation[] {
-  const { before, after } = ignoredCrds ?? {};
-  if (!ignoredCrds || !before || !after || !head || verdict !== "upgrade") return [];
-  const pairs = changedPairs(ignoredCrds);
-  const policy = crdPolicyOf(head);
+function observe({ object, head, skippedCrds, verdict }: ReleasePlan): Observation[] {
+  const { before, after } = skippedCrds ?? {};
+  if (!skippedCrds || !before || !after || !head || !["upgrade", "reinstall", "install"].includes(verdict)) return [];
+  const pairs = changedPairs(skippedCrds).filter((pair) => pair.before);
+  if (pairs.length === 0) return [];
+  const action = verdict === "upgrade" ? "upgrade" : "install";
+  const policy = crdPolicyOf(head, action);
   // Whether an older release is applied server-side is not in Git.
   const mayOverwrite =
     policy === "Create" &&
     head.cluster.behaviours.createMayOverwriteCrds &&
-    stringAt(head.spec, "upgrade", "serverSideApply") !== "disabled";
+    valueAt(head.spec, action, "serverSideApply") !== (action === "upgrade" ? "disabled" : false);
   const edits = pairs.flatMap((pair): Site[] => {
     const place = firstEdit(
       templateFile(before.request.chart, pair.before?.template ?? ""),
@@ -35,13 +37,13 @@ function observe({ object, head, ignoredCrds, verdict }: ReleasePlan): Observati
       severity: mayOverwrite ? "notice" : undefined,
       subject,
       cause: `${after.request.chart.name} ${names}`,
-      message: `the upgrade of ${subject} ${mayOverwrite ? "may not" : "does not"} update the ${pairs.length > 1 ? "CRDs" : "CRD"} ${names}: its policy for crds/ is ${policy}`,
-      help: "set upgrade.crds: CreateReplace in the same merge",
+      message: `the ${action} of ${subject} ${mayOverwrite ? "may not" : "does not"} update the ${pairs.length > 1 ? "CRDs" : "CRD"} ${names}: its policy for crds/ is ${policy}`,
+      help: `set ${action}.crds: CreateReplace in the same merge`,
       notes: mayOverwrite
         ? ["from Flux 2.8 Create overwrites CRDs, but only for releases that use server-side apply"]
         : [],
-      sites: [...edits, versionSite(head, "upgraded without upgrade.crds: CreateReplace")],
-      notDeployed: ignoredCrds,
+      sites: [...edits, versionSite(head, `deployed without ${action}.crds: CreateReplace`)],
+      notDeployed: skippedCrds,
     },
   ];
 }

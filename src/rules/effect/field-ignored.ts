@@ -14,14 +14,13 @@ interface Edit {
 }
 
 /** A field that has no effect here. It is reported only if the change adds or edits it. */
-interface Inert extends Pick<Observation, "help" | "notDeployed"> {
+interface Inert extends Pick<Observation, "help" | "notDeployed" | "severity" | "notes"> {
   readonly path: FieldPath;
   readonly why: string;
 }
 
 function isEdited({ before, after }: Edit, path: FieldPath): boolean {
-  const value = valueAt(after.body, ...path);
-  return value !== undefined && !sameJson(valueAt(before?.body, ...path), value);
+  return !sameJson(valueAt(before?.body, ...path), valueAt(after.body, ...path));
 }
 
 const REF_PRECEDENCE: Readonly<Record<string, readonly string[]>> = {
@@ -61,11 +60,15 @@ function inertChartFields({ plan, after }: Edit): Inert[] {
     return [{ path, why, help: "remove it; publish a new version to upgrade" }];
   }
   // A version that agrees with Chart.yaml misleads nobody.
-  const own = plan.releases.find(({ head }) => head?.request?.holder.key === after.key)?.charts?.head?.version;
+  const release = plan.releases.find(({ head }) => head?.request?.holder.key === after.key);
+  const own = release?.charts?.head?.version;
   const asked = stringAt(after.body, ...spec, "version");
   if (asked === undefined || asked === "*" || (own !== undefined && satisfies(own, asked))) return [];
   const why = `a chart from a ${sourceKind} always has the version in its Chart.yaml${own ? `, which is ${own}` : ""}`;
-  return [{ path: [...spec, "version"], why, help: "set the version in Chart.yaml, or move the source's ref" }];
+  const inert = { path: [...spec, "version"], why, help: "set the version in Chart.yaml, or move the source's ref" };
+  const shipsChart = release?.base && release.head?.request?.valuesFiles.length;
+  const notes = ["with valuesFiles, any edit to the chart's spec still makes Flux rebuild the chart and upgrade"];
+  return [shipsChart ? { ...inert, severity: "notice", notes } : inert];
 }
 
 function inertSkipCrds({ plan, after }: Edit): Inert[] {
@@ -94,14 +97,13 @@ function observe(edit: Edit): Observation[] {
   return [inertRefFields, inertChartFields, inertSkipCrds, inertPostRenderers]
     .flatMap((find) => find(edit))
     .filter(({ path }) => isEdited(edit, path))
-    .map(({ path, why, help, notDeployed }) => ({
+    .map(({ path, why, ...rest }) => ({
+      ...rest,
       rule: "field-ignored",
       subject,
       detail: formatPath(path),
       message: `${formatPath(path)} of ${subject} has no effect: ${why}`,
-      help,
       sites: [{ object: edit.after, path, label: "ignored" }],
-      notDeployed,
     }));
 }
 

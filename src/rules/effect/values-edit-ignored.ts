@@ -1,14 +1,12 @@
-import { type FieldPath, formatPath, leavesOf, sameJson, valueAt } from "../../core/json.js";
+import { type FieldPath, formatPath, type Json, leavesOf, sameJson, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
-import { childPath, clampPath } from "../../core/paths.js";
 import { listOf } from "../../core/phrases.js";
-import { firstEdit, placeOf } from "../../findings/locate.js";
+import { placeOf } from "../../findings/locate.js";
 import { isChartInSource } from "../../helm/release.js";
-import { chartSite } from "../../plan/faults/release.js";
 import type { Site } from "../../plan/observation.js";
 import type { ReleasePlan } from "../../plan/release-plans.js";
-import { documentsOf } from "../../sources/place.js";
 import { type ChangeCheck, type Seen, withoutKind } from "../rule.js";
+import { mistypedKeys, omittedDefaults } from "./unread-values.js";
 import { type Layer, layersOf } from "./value-layers.js";
 
 interface Edit {
@@ -24,27 +22,29 @@ function editsOf(cluster: string, plan: ReleasePlan): Edit[] {
   const { base, head, charts } = plan;
   if (!base || !head || !charts || head.values().failure || base.values().failure) return [];
   const [old, now] = [layersOf(base, charts.base), layersOf(head, charts.head)];
-  const formerly = (layer: Layer, path: FieldPath): unknown =>
+  const formerly = (layer: Layer, path: FieldPath): Json | undefined =>
     valueAt(old.layers.find(({ id }) => id === layer.id)?.values, ...path);
-  return now.layers.flatMap((layer) => {
-    const former = old.layers.find(({ id }) => id === layer.id);
-    const isOwn =
-      !layer.isChartDefault ||
-      (head.request !== undefined && isChartInSource(head.request) && charts.head?.source?.relation === "delivers");
-    if (!former || !isOwn || sameJson(former.values, layer.values)) return [];
-    return [...leavesOf(layer.values)].flatMap(([path, value]): Edit[] => {
-      const was = valueAt(former.values, ...path);
+  const editsIn = (layer: Layer): Edit[] =>
+    [...leavesOf(layer.values)].flatMap(([path, value]): Edit[] => {
+      const was = formerly(layer, path);
+      const isEmpty = typeof value === "object" && (value !== null || layer.isChartDefault);
       // A new default that a release overrides is how charts grow.
-      if (sameJson(was, value) || typeof value === "object" || (layer.isChartDefault && was === undefined)) return [];
+      if (sameJson(was, value) || isEmpty || (layer.isChartDefault && was === undefined)) return [];
       const winner = now.winnerOf(path);
       const final = valueAt(winner?.values, ...path);
       const isLost =
-        winner !== undefined &&
-        winner !== layer &&
-        !sameJson(final, value) &&
-        JSON.stringify(formerly(winner, path)) === JSON.stringify(final);
+        winner !== undefined && winner !== layer && !sameJson(final, value) && sameJson(formerly(winner, path), final);
       return [{ cluster, plan, layer, path, winner: isLost ? winner : undefined }];
     });
+  const hasOwnChart = head.request && isChartInSource(head.request) && charts.head?.source?.relation === "delivers";
+  return now.layers.flatMap((layer) => {
+    if (layer.isChartDefault && !hasOwnChart) return [];
+    const former = old.layers.find(({ id }) => id === layer.id);
+    if (former) return sameJson(former.values, layer.values) ? [] : editsIn(layer);
+    // A new layer may be meant to lose some of its values, but not all. One that is only renamed is not new.
+    if (layer.isChartDefault || old.layers.some(({ values }) => sameJson(values, layer.values))) return [];
+    const edits = editsIn(layer);
+    return edits.every(({ winner }) => winner) ? edits : edits.filter(({ winner }) => !winner);
   });
 }
 
@@ -75,53 +75,37 @@ function shadowed(edits: readonly Edit[]): Seen[] {
   });
 }
 
-/** The chart's own values.yaml, where it is edited. */
-function editedDefaults({ head, charts }: ReleasePlan): { path: string; site: Site; isRead: boolean } | undefined {
-  if (!head?.request || !isChartInSource(head.request)) return undefined;
-  const path = childPath(clampPath(head.request.chart), "values.yaml");
-  const [before, after] = [charts?.base, charts?.head].map((chart) => chart?.inputs?.files.get(path));
-  const isEdited =
-    before &&
-    after &&
-    before.id !== after.id &&
-    !sameJson(documentsOf(before, "go")[0]?.value, documentsOf(after, "go")[0]?.value);
-  const place = isEdited && firstEdit(before, after);
-  const { valuesFiles } = head.request;
-  return place
-    ? {
-        path,
-        site: { place, label: "edited" },
-        isRead: valuesFiles.length === 0 || valuesFiles.map(clampPath).includes(path),
-      }
-    : undefined;
+const PRESERVE_VALUES = ["upgrade", "preserveValues"];
+
+function preservesValues({ head }: ReleasePlan): boolean {
+  return valueAt(head?.spec, ...PRESERVE_VALUES) === true;
 }
 
-function omitted(all: readonly { cluster: string; plan: ReleasePlan }[]): Seen[] {
-  const read = new Set(
-    all.map(({ plan }) => editedDefaults(plan)).flatMap((edit) => (edit?.isRead ? [edit.path] : [])),
-  );
-  return all.flatMap(({ cluster, plan }): Seen[] => {
-    const edit = editedDefaults(plan);
-    if (!edit || read.has(edit.path) || !plan.head) return [];
-    const message = (subjects: readonly string[]): string =>
-      `the edit to ${edit.path} never reaches ${listOf(subjects.map(withoutKind))}: valuesFiles replace that file and do not list it`;
-    const sites = [edit.site, chartSite(plan.head, ["valuesFiles"], "lacks values.yaml")];
-    return [
-      {
-        cluster,
-        rule: "values-edit-ignored",
-        subject: describeObject(plan.object),
-        cause: edit.path,
-        message,
-        help: `list ${edit.path} first in valuesFiles, or make the edit in a listed file`,
-        sites,
-      },
-    ];
-  });
+function preservingSite({ object }: ReleasePlan): Site {
+  return { object, path: ["spec", ...PRESERVE_VALUES], label: "carries the old values forward" };
 }
 
-function preserved(cluster: string, { base, head, object }: ReleasePlan): Seen[] {
-  if (!base || !head || valueAt(head.spec, "upgrade", "preserveValues") !== true) return [];
+/** `preserveValues` carries the last release's chart defaults forward too. */
+function maskedDefaults(edits: readonly Edit[]): Seen[] {
+  return edits
+    .filter(({ plan, layer, winner }) => layer.isChartDefault && !winner && plan.verdict === "upgrade")
+    .filter(({ plan }) => preservesValues(plan))
+    .map(({ cluster, plan, layer, path }) => ({
+      cluster,
+      rule: "values-edit-ignored",
+      subject: describeObject(plan.object),
+      detail: formatPath(path),
+      cause: `${layer.name} preserveValues`,
+      message: (subjects) =>
+        `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listOf(subjects.map(withoutKind))}: under preserveValues the old default stays in force`,
+      help: "set the value in the HelmRelease, or drop preserveValues",
+      sites: [layer.siteOf(path, "edited"), preservingSite(plan)],
+    }));
+}
+
+function preserved(cluster: string, plan: ReleasePlan): Seen[] {
+  const { base, head, object } = plan;
+  if (!base || !head || !preservesValues(plan)) return [];
   const now = head.values().composed.values;
   const removed = [...leavesOf(base.values().composed.values)].filter(
     ([path]) => path.every((step) => typeof step === "string") && valueAt(now, ...path) === undefined,
@@ -129,7 +113,6 @@ function preserved(cluster: string, { base, head, object }: ReleasePlan): Seen[]
   if (!removed[0]) return [];
   const subject = describeObject(object);
   const message = `${subject} keeps ${listOf(removed.map(([path]) => formatPath(path)))}: under preserveValues a removed value stays in force`;
-  const sites = [{ object, path: ["spec", "upgrade", "preserveValues"], label: "carries the old values forward" }];
   return [
     {
       cluster,
@@ -138,16 +121,18 @@ function preserved(cluster: string, { base, head, object }: ReleasePlan): Seen[]
       detail: "preserveValues",
       message,
       help: "set the value that you want explicitly, or drop preserveValues",
-      sites,
+      sites: [preservingSite(plan)],
     },
   ];
 }
 
 export const valuesEditIgnored: ChangeCheck = ({ plans }) => {
   const all = plans.flatMap(({ name, releases }) => releases.map((plan) => ({ cluster: name, plan })));
+  const edits = all.flatMap(({ cluster, plan }) => editsOf(cluster, plan));
   return [
-    ...shadowed(all.flatMap(({ cluster, plan }) => editsOf(cluster, plan))),
-    ...omitted(all),
-    ...all.flatMap(({ cluster, plan }) => preserved(cluster, plan)),
+    ...shadowed(edits),
+    ...maskedDefaults(edits),
+    ...omittedDefaults(all),
+    ...all.flatMap(({ cluster, plan }) => [...preserved(cluster, plan), ...mistypedKeys(cluster, plan)]),
   ];
 };

@@ -37,7 +37,7 @@ export const EFFECT_RULES = {
   },
   "values-edit-ignored": {
     fluxDoes:
-      "Inline values beat `valuesFrom`, which beats the chart's defaults. `valuesFiles` replace values.yaml unless they list it, and `preserveValues` keeps removed values in force.",
+      "Inline values beat `valuesFrom`, which beats the chart's defaults. `valuesFiles` replace values.yaml unless they list it, `preserveValues` keeps removed values and old defaults in force, and an `optional` entry with a mistyped key is skipped.",
     firesWhen: "An edited value reaches none of the releases that it is for.",
     safeWay: "Make the edit in the layer that wins; `preflux values` shows which that is.",
     example: { merged: [append(RELEASE, "  values: { tag: stable }")], change: [editDefault, bumpChart] },
@@ -49,7 +49,8 @@ export const EFFECT_RULES = {
   "field-ignored": {
     fluxDoes:
       "Flux accepts some fields without acting on them: `version` of a Git chart, a `ref` field that another outranks, `Revision` on a HelmRepository, `skipCRDs`, and on 2.2 an edit to `postRenderers`.",
-    firesWhen: "The change adds or edits such a field.",
+    firesWhen:
+      "The change adds or edits such a field. A notice for `version` beside `valuesFiles`, where the edit selects nothing but does rebuild the chart.",
     safeWay: "Edit the field that does count; the finding names it.",
     example: { change: [append(RELEASE, "      version: 1.0.1")] },
     nearMiss: { when: "when Chart.yaml agrees", also: [bumpChart] },
@@ -76,7 +77,8 @@ export const EFFECT_RULES = {
   },
   "chart-lock-stale": {
     fluxDoes: "Where there is a Chart.lock, Flux takes the dependencies from it and never compares it with Chart.yaml.",
-    firesWhen: "Chart.yaml asks for a dependency or version that the lock file does not give.",
+    firesWhen:
+      "Chart.yaml asks for a dependency or version that the lock file does not give, or drops one that the lock file still has.",
     safeWay: "Run `helm dependency update`, and commit the lock file.",
     example: {
       merged: [
@@ -94,7 +96,8 @@ export const EFFECT_RULES = {
   "file-not-applied": {
     fluxDoes:
       "Flux applies what a kustomization file lists or, without one, the `.yaml` and `.yml` files under the path. It never sees symlinks or ignored files.",
-    firesWhen: "A manifest is added or edited beside applied ones, or under an applied path, and no cluster reads it.",
+    firesWhen:
+      "A manifest is added or edited beside applied ones, or under an applied path, and no cluster reads it. So is a file that a chart would render or read and that is not in Flux's artifact; a notice if an ignore pattern leaves that one out.",
     safeWay:
       "List it under `resources`, which `preflux fix` does for a new file. Put what is not meant for Flux under `exclude` in .prefluxrc.",
     example: { change: [append(SETTINGS, ...configMap("name: settings", "mode: fast"))] },

@@ -1,0 +1,57 @@
+import { describeObject } from "../../core/kube-object.js";
+import { childPath, clampPath, isWithin, parentOf } from "../../core/paths.js";
+import { listOf } from "../../core/phrases.js";
+import { firstEdit } from "../../findings/locate.js";
+import type { Tree } from "../../git/tree.js";
+import { isChartInSource, type Release, releasesOf } from "../../helm/release.js";
+import { chartSourceOf } from "../../helm/resolve-chart.js";
+import type { Observation, Site } from "../../plan/observation.js";
+import { startOf, textOf } from "../../sources/place.js";
+import { type Change, inEachPlan, withoutKind } from "../rule.js";
+
+/** Whether Helm would render a file of the chart, or a template would read it, if it were there. */
+function isWanted(path: string, chart: Tree): boolean {
+  if (/^(templates|crds)\/.*\.(ya?ml|tpl)$/.test(path) || ["templates", "crds", "values.yaml"].includes(path))
+    return true;
+  const mentions = [`"${path}"`, `"${childPath(parentOf(path), "*")}"`, `"${childPath(parentOf(path), "**")}"`];
+  const templates = chart.entries(chart.pathsUnder("templates")).map(([, file]) => textOf(file));
+  return templates.some((text) => text.includes(".Files") && mentions.some((each) => text.includes(each)));
+}
+
+async function observe(release: Release, { base, changedPaths }: Change): Promise<Observation[]> {
+  const { request, object, cluster } = release;
+  if (!request || !isChartInSource(request)) return [];
+  const directory = clampPath(request.chart);
+  const inRepository = childPath(cluster.entry.sourceRoot, directory);
+  const changed = changedPaths.filter((path) => isWithin(path, inRepository));
+  const source = changed.length > 0 ? await chartSourceOf(release, false) : undefined;
+  const artifact = source?.relation === "delivers" ? source.artifact : undefined;
+  if (!artifact?.has(childPath(directory, "Chart.yaml"))) return [];
+  return changed.flatMap((repoPath): Observation[] => {
+    const inner = repoPath.slice(inRepository === "" ? 0 : inRepository.length + 1);
+    const path = childPath(directory, inner);
+    const file = artifact.checkout.files.get(path);
+    if (!file || artifact.has(path) || !isWanted(inner, artifact.tree.subtree(directory))) return [];
+    const { cause, help = "", place } = artifact.explainAbsence(path);
+    const pattern: Site[] = place && file.type === "file" ? [{ place, label: "leaves it out" }] : [];
+    return [
+      {
+        rule: "file-not-applied",
+        // Whoever wrote a pattern may have meant it.
+        severity: pattern.length > 0 ? "notice" : undefined,
+        subject: describeObject(object),
+        detail: repoPath,
+        message: (subjects) => `${repoPath} is not in the chart of ${listOf(subjects.map(withoutKind))}: it ${cause}`,
+        help,
+        notes: ["a local helm template does read it, and a new chart version does not bring it"],
+        sites: [{ place: firstEdit(base.files.get(repoPath), file) ?? startOf(file), label: "" }, ...pattern],
+      },
+    ];
+  });
+}
+
+/** Files of a chart in Git that are added or edited, and that never get into Flux's artifact. */
+export const chartFileLeftOut = inEachPlan(async ({ head }, change) => {
+  const releases = [...releasesOf(head).values()];
+  return (await Promise.all(releases.map((release) => observe(release, change)))).flat();
+});

@@ -1,0 +1,102 @@
+import { type DataEntry, readConfigData } from "../../cluster/config-data.js";
+import { type ValuesReference, valuesReferencesOf } from "../../cluster/release-values.js";
+import { sameJson } from "../../core/json.js";
+import { describeObject } from "../../core/kube-object.js";
+import { nearest } from "../../core/nearest.js";
+import { childPath, clampPath } from "../../core/paths.js";
+import { listOf } from "../../core/phrases.js";
+import { firstEdit } from "../../findings/locate.js";
+import { isChartInSource, type Release, releasesOf } from "../../helm/release.js";
+import { chartSite } from "../../plan/faults/release.js";
+import type { Site } from "../../plan/observation.js";
+import type { ReleasePlan } from "../../plan/release-plans.js";
+import { documentsOf } from "../../sources/place.js";
+import { type Seen, withoutKind } from "../rule.js";
+
+/** The chart's own values.yaml, where it is edited. */
+function editedDefaults({ head, charts }: ReleasePlan): { path: string; site: Site; isRead: boolean } | undefined {
+  if (!head?.request || !isChartInSource(head.request)) return undefined;
+  const path = childPath(clampPath(head.request.chart), "values.yaml");
+  const [before, after] = [charts?.base, charts?.head].map((chart) => chart?.inputs?.files.get(path));
+  const isEdited =
+    before &&
+    after &&
+    before.id !== after.id &&
+    !sameJson(documentsOf(before, "go")[0]?.value, documentsOf(after, "go")[0]?.value);
+  const place = isEdited && firstEdit(before, after);
+  const { valuesFiles } = head.request;
+  return place
+    ? {
+        path,
+        site: { place, label: "edited" },
+        isRead: valuesFiles.length === 0 || valuesFiles.map(clampPath).includes(path),
+      }
+    : undefined;
+}
+
+export function omittedDefaults(all: readonly { cluster: string; plan: ReleasePlan }[]): Seen[] {
+  const read = new Set(
+    all.map(({ plan }) => editedDefaults(plan)).flatMap((edit) => (edit?.isRead ? [edit.path] : [])),
+  );
+  return all.flatMap(({ cluster, plan }): Seen[] => {
+    const edit = editedDefaults(plan);
+    if (!edit || read.has(edit.path) || !plan.head) return [];
+    const message = (subjects: readonly string[]): string =>
+      `the edit to ${edit.path} never reaches ${listOf(subjects.map(withoutKind))}: valuesFiles replace that file and do not list it`;
+    const sites = [edit.site, chartSite(plan.head, ["valuesFiles"], "lacks values.yaml")];
+    return [
+      {
+        cluster,
+        rule: "values-edit-ignored",
+        subject: describeObject(plan.object),
+        cause: edit.path,
+        message,
+        help: `list ${edit.path} first in valuesFiles, or make the edit in a listed file`,
+        sites,
+      },
+    ];
+  });
+}
+
+/** The key that an optional entry is probably meant to read: one like its own, which no release reads. */
+function meantKey({ cluster }: Release, { ref, key, object }: ValuesReference): [string, DataEntry] | undefined {
+  const read = [...releasesOf(cluster).values()]
+    .flatMap((release) => valuesReferencesOf(release.object, cluster.index))
+    .flatMap((reference) => (reference.object === object ? reference.key : []));
+  const entries = [...(readConfigData(cluster.index, ref)?.entries ?? [])];
+  const unread = entries.filter(([name]) => !read.includes(name));
+  const near = nearest(
+    key,
+    unread.map(([name]) => name),
+  );
+  return unread.find(([name]) => name === near || (entries.length === 1 && /\.ya?ml$/.test(name)));
+}
+
+/** Flux skips an optional entry whose key is missing, so a slip in the key loses the values in silence. */
+export function mistypedKeys(cluster: string, { base, head, object }: ReleasePlan): Seen[] {
+  if (!head?.cluster.behaviours.optionalValuesForgiveMissingKey) return [];
+  const skipped = head.values().references.filter(({ state, isOptional }) => state === "key-missing" && isOptional);
+  return skipped.flatMap((reference): Seen[] => {
+    const { ref, key, position, object: holder } = reference;
+    const [name, data] = meantKey(head, reference) ?? [];
+    if (!holder || !name || !data) return [];
+    const wasSkipped = base?.values().references.some((old) => old.key === key && sameJson({ ...old.ref }, { ...ref }));
+    const former = base && readConfigData(base.cluster.index, ref)?.entries.get(name);
+    if (wasSkipped && former?.mark === data.mark) return [];
+    return [
+      {
+        cluster,
+        rule: "values-edit-ignored",
+        subject: describeObject(object),
+        detail: `${ref.name} ${key}`,
+        message: (subjects) =>
+          `${name} in ${describeObject(ref)} never reaches ${listOf(subjects.map(withoutKind))}: the entry reads ${key}, and is skipped because it is optional`,
+        help: `set valuesKey: ${name}, or rename the key to ${key}`,
+        sites: [
+          { object: holder, path: data.path, part: "key", label: "never read" },
+          { object, path: ["spec", "valuesFrom", position, "optional"], label: `hides that ${key} is missing` },
+        ],
+      },
+    ];
+  });
+}

@@ -1,0 +1,103 @@
+import fs from "node:fs";
+import path from "node:path";
+import { describe, expect, test } from "vitest";
+import { configMap, fleet, helmRelease, yaml } from "../support/fleet.js";
+import { createRepository, verdictsOf } from "../support/repository.js";
+
+const bump = (repository) => repository.replace("charts/web/Chart.yaml", "1.0.0", "1.0.1");
+const rulesOf = async (repository) =>
+  (await repository.check()).findings.map(({ severity, rule }) => `${severity} ${rule}`);
+const LOST = ["warning values-edit-ignored"];
+
+describe("values", () => {
+  const inline = { values: { replicas: 2 } };
+  const reading = (data, entry = {}) => ({
+    ...fleet({ release: { ...inline, valuesFrom: [{ kind: "ConfigMap", name: "tuning", ...entry }] } }),
+    "apps/tuning.yaml": yaml(configMap("apps/tuning", data)),
+  });
+
+  test.each([
+    ["replicas: 5", LOST],
+    ["replicas: 5\ntag: two", []],
+  ])("in a new layer that holds %j", async (content, rules) => {
+    const repository = createRepository(fleet({ release: inline }));
+    expect(await rulesOf(repository.write(reading({ "values.yaml": content })))).toEqual(rules);
+  });
+
+  test("set to null beneath inline values", async () => {
+    const repository = createRepository(reading({ "values.yaml": "tag: two" }));
+    expect(await rulesOf(repository.write(reading({ "values.yaml": "tag: two\nreplicas: null" })))).toEqual(LOST);
+  });
+
+  test.each([
+    ["values.yml", LOST],
+    ["notes.txt", []],
+  ])("under the key %s, for an optional entry", async (key, rules) => {
+    const repository = createRepository(fleet({ release: inline }));
+    expect(await rulesOf(repository.write(reading({ [key]: "tag: two" }, { optional: true })))).toEqual(rules);
+    repository.commit();
+    expect(await rulesOf(repository.replace("apps/web.yaml", "replicas: 2", "replicas: 3"))).toEqual([]);
+    expect(await rulesOf(repository.replace("apps/tuning.yaml", "two", "three"))).toEqual(rules);
+  });
+
+  test("that are chart defaults, under preserveValues", async () => {
+    const repository = createRepository(fleet({ release: { upgrade: { preserveValues: true } } }));
+    expect(await rulesOf(bump(repository).replace("charts/web/values.yaml", "one", "two"))).toEqual(LOST);
+  });
+});
+
+describe("a chart's file that Flux's artifact lacks", () => {
+  const EXTRA = "charts/web/templates/extra.yaml";
+  const reader = { [EXTRA]: yaml(configMap("extra", { size: 'is {{ len (.Files.Get "logo.png") }}' })) };
+
+  test.each([
+    ["an image that a template reads", reader, "charts/web/logo.png", ["warning file-not-applied"]],
+    ["an image that none reads", reader, "charts/web/icon.png", []],
+    ["a template in .sourceignore", { ".sourceignore": "extra.yaml\n" }, EXTRA, ["notice file-not-applied"]],
+  ])("%s", async (_, files, added, rules) => {
+    const repository = createRepository({ ...fleet(), ...files }).write({ [added]: "content\n" });
+    expect(await rulesOf(repository)).toEqual(rules);
+  });
+
+  test("a template that is a symlink", async () => {
+    const repository = createRepository(fleet());
+    fs.symlinkSync("deployment.yaml", path.join(repository.root, EXTRA));
+    expect(await rulesOf(bump(repository))).toEqual(["warning file-not-applied"]);
+  });
+});
+
+describe("a field", () => {
+  test("that selects no version is only a notice where editing it ships the chart", async () => {
+    const at = (version) => fleet({ release: { chart: { version, valuesFiles: ["charts/web/values.yaml"] } } });
+    expect(await rulesOf(createRepository(at("1.0.0")).write(at("2.0.0")))).toEqual(["notice field-ignored"]);
+  });
+
+  test("of postRenderers that is removed on Flux 2.2", async () => {
+    const postRenderers = [{ kustomize: { images: [{ name: "registry.example.com/web", newTag: "two" }] } }];
+    const at = (spec) => fleet({ flux: "2.2.3", release: { apiVersion: "v2beta2", ...spec } });
+    expect(await rulesOf(createRepository(at({ postRenderers })).write(at({})))).toEqual(["warning field-ignored"]);
+  });
+});
+
+test("a label that renders as a number fails the release", async () => {
+  const labelled = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  labels:\n    tag: {{ .Values.tag }}\n";
+  const repository = createRepository({ ...fleet(), "charts/web/templates/a.yaml": labelled });
+  const report = await repository.write(fleet({ release: { values: { tag: "1.2" } } })).check();
+  expect(verdictsOf(report)).toEqual({ "apps/web": "fail" });
+  expect(report.findings).toMatchObject([{ rule: "label-invalid", help: "quote it in the template" }]);
+});
+
+describe("a Helm release that another HelmRelease takes over", () => {
+  const heir = { "apps/new.yaml": yaml(helmRelease("apps/new", { releaseName: "web" })) };
+
+  test.each([
+    ["gets another name", fleet({ release: { releaseName: "shop" } }), /two HelmReleases cannot share one/],
+    ["is deleted", { "apps/web.yaml": null }, /rename it in a later merge/],
+  ])("while its own %s", async (_, edit, help) => {
+    const { findings } = await createRepository(fleet())
+      .write({ ...edit, ...heir })
+      .check();
+    expect(findings[0]).toMatchObject({ rule: "release-reinstall", help: expect.stringMatching(help), fixable: false });
+    expect(findings[0].notes[0]).toMatch(/^apps\/new takes over the Helm release web, so the uninstall may remove/);
+  });
+});
