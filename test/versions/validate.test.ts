@@ -57,6 +57,14 @@ describe("one mistake gives one problem, with help", () => {
     expect((await onlyProblem("2.6", helmRelease({}, "v2", { label: {} }))).help).toBe("Did you mean labels?");
   });
 
+  test("a bad namespace or annotation key", async () => {
+    const annotations = { "Example.com/Some_key.1": "", "a/b/c": "", "${KEY}": "" };
+    expect(await summaryOf(apiOf("2.6"), helmRelease({}, "v2", { namespace: "a.b", annotations }))).toEqual([
+      "schema-invalid metadata.namespace",
+      "schema-invalid metadata.annotations.a/b/c",
+    ]);
+  });
+
   test("a bad name, also where the tables hold no schema", async () => {
     expect((await onlyProblem("2.6", helmRelease({}, "v2", { name: "my_app" }))).message).toContain("my_app");
     expect((await onlyProblem("0.30", helmRelease({}, "v2beta1", { name: "MyApp" }))).path).toEqual([

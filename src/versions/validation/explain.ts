@@ -44,7 +44,7 @@ function durationHelp(pattern: Json | undefined): string | undefined {
 function typeHelp({ value, schema }: Fault, wanted: string): string {
   if (value === null) return `Give it ${wanted}, or remove it.`;
   if (schema.type === "string" && typeof value !== "object") return durationHelp(schema.pattern) ?? "Put it in quotes.";
-  if (schema.type === "boolean") return "Write true or false, without quotes.";
+  if (schema.type === "boolean") return "Write true or false, without quotes. Flux reads yes, no, on and off as text.";
   if (schema.type === "array") return "Start each item with `- `.";
   return `Write ${wanted}${typeof value === "string" && schema.type !== "object" ? ", without quotes" : ""}.`;
 }

@@ -5,12 +5,13 @@ import { type ApiProblem, type IsUnknown, invalid } from "../problem.js";
 import { fieldsOf, type Schema, withDefaults } from "../schema.js";
 import type { KindDefinition } from "../serving/definition.js";
 import { isFluxGroup } from "../tables/lifecycle.js";
-import { CROSS_FIELD_RULES, DNS_SUBDOMAIN, type Subject } from "./cross-field.js";
+import { CROSS_FIELD_RULES, type Subject } from "./cross-field.js";
 import { type Fault, inspect, type Place } from "./faults.js";
+import { metadataProblems } from "./metadata.js";
 
 export interface Validation {
   readonly object: KubeObject;
-  /** Without one, only the name is checked. */
+  /** Without one, only the metadata is checked. */
   readonly schema: Schema | undefined;
   readonly definition: KindDefinition;
   readonly isUnknown: IsUnknown;
@@ -19,7 +20,6 @@ export interface Validation {
 const METADATA_FIELDS =
   `annotations creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers generateName
   generation labels managedFields name namespace ownerReferences resourceVersion selfLink uid`.split(/\s+/);
-const LONGEST_NAME = 253;
 
 const wholeSchemas = new WeakMap<Schema, Schema>();
 
@@ -37,16 +37,6 @@ function wholeObjectSchema(schema: Schema): Schema {
       required: listAt(schema, "required").filter((field) => field !== "status"),
     };
   });
-}
-
-function nameProblems({ object: { name }, isUnknown }: Validation): ApiProblem[] {
-  if (name === "" || isUnknown(name) || (name.length <= LONGEST_NAME && DNS_SUBDOMAIN.test(name))) return [];
-  return [
-    invalid(["metadata", "name"], "name", {
-      message: `has a metadata.name that the API server refuses: ${name}`,
-      help: `Use at most ${LONGEST_NAME} lower-case letters, digits, hyphens and dots, with a letter or digit at each end.`,
-    }),
-  ];
 }
 
 function crossFieldProblems({ path, value, schema }: Place, isUnknown: IsUnknown): ApiProblem[] {
@@ -83,7 +73,7 @@ function certainFaults(faults: readonly Fault[]): Fault[] {
 /** Why the API server would reject an object of a version that it serves. */
 export async function schemaProblems(validation: Validation): Promise<ApiProblem[]> {
   const { object, definition, isUnknown } = validation;
-  if (!validation.schema) return nameProblems(validation);
+  if (!validation.schema) return metadataProblems(object, isUnknown);
   const schema = wholeObjectSchema(validation.schema);
   const { sops: _, ...body } = object.body;
   const { faults, ruled } = await inspect({ path: [], value: withDefaults(body, schema), schema }, isUnknown);
@@ -91,7 +81,7 @@ export async function schemaProblems(validation: Validation): Promise<ApiProblem
     ({ keyword, path, value }) => !(keyword === "enum" && definition.mayBeExtendedWith(path, value)),
   );
   const problems = [
-    ...nameProblems(validation),
+    ...metadataProblems(object, isUnknown),
     // Explaining needs the history of every schema, which a clean run should not pay for.
     ...(certain.length > 0
       ? (await import("./explain.js")).faultProblems(object, definition.owner, schema, certain)
