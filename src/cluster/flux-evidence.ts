@@ -34,13 +34,22 @@ function vendoredChart(tree: Tree, release: KubeObject): { name: string; version
   return name && version ? { name, version } : undefined;
 }
 
+/** The first line that holds `text` outside a comment, or else line 1. */
+function lineWith(text: string, file: TreeFile | undefined): number {
+  const lines = textOf(file).split("\n");
+  return lines.findIndex((line) => line.includes(text) && !/^\s*#/.test(line)) + 1 || 1;
+}
+
 /** A Kustomization of a path in another Git repository, written as the remote base that it amounts to. */
 function asRemoteResource({ source, spec }: Applier): FluxEvidence["remoteResources"] {
   const object = source?.relation === "elsewhere" ? source.object : undefined;
   const [url, tag] = [stringAt(object?.body, "spec", "url"), stringAt(object?.body, "spec", "ref", "tag")];
   if (object?.kind !== "GitRepository" || !url || !tag) return [];
   const path = clampPath(stringAt(spec, "path") ?? "");
-  return [{ file: originFileOf(object)?.repoPath ?? "", url: `${repositoryIdentity(url)}/${path}?ref=${tag}` }];
+  const file = originFileOf(object);
+  return [
+    { file: file?.repoPath ?? "", line: lineWith(tag, file), url: `${repositoryIdentity(url)}/${path}?ref=${tag}` },
+  ];
 }
 
 /** Which Flux a cluster runs, by what it applies; failing that, by what was applied by hand to set it up. */
@@ -56,7 +65,11 @@ export function fluxInstallOf({ entry, side, appliers, index }: Built): FluxInst
     headers: headersIn([...named.map(([, file]) => file), ...objects.filter(isPartOfFlux).map(originFileOf)]),
     remoteResources: [
       ...inputs.flatMap(({ remotes }) =>
-        remotes.map(({ layer, entry: url }) => ({ file: layer.file?.repoPath ?? layer.path, url })),
+        remotes.map(({ layer, entry: url }) => ({
+          file: layer.file?.repoPath ?? layer.path,
+          line: lineWith(url, layer.file),
+          url,
+        })),
       ),
       ...local.flatMap(asRemoteResource),
     ],

@@ -93,11 +93,9 @@ async function examine(report: DoctorReport, workspace: Workspace): Promise<void
     }),
   );
   const onPath = parseVersion(report.tools.flux?.version ?? "");
-  const clis = [
-    settings.fluxCli,
-    onPath && !settings.fluxCli?.byFlag ? { version: onPath, givenBy: "PATH" } : undefined,
-  ];
   const clusters = built.filter((cluster) => cluster !== undefined);
+  const given = clusters[0]?.settings.cli;
+  const clis = [given, onPath && !given?.byFlag ? { version: onPath, givenBy: "PATH" } : undefined];
   report.problems.push(...clis.flatMap((cli) => (cli ? skewProblems(cli, clusters) : [])));
 }
 

@@ -6,10 +6,10 @@ import { type ClusterSettings, makeSettings, type Settings } from "../config/set
 import { PrefluxError } from "../core/errors.js";
 import { OversizedFile } from "../git/tree.js";
 
-/** Undefined if the change leaves the config alone, adds it, or mends one that cannot be read. */
+/** Undefined if the change leaves the config alone, or mends one that cannot be read. */
 async function earlierSettings({ options }: Workspace, base: Side, head: Side): Promise<Settings | undefined> {
   const [before, after] = [base, head].map(({ tree }) => tree.files.get(CONFIG_FILE));
-  if (!before || !after || before.id === after.id) return undefined;
+  if (before?.id === after?.id) return undefined;
   try {
     return await makeSettings(options, await parseConfig(base.tree.read(CONFIG_FILE)));
   } catch (error) {
@@ -19,8 +19,8 @@ async function earlierSettings({ options }: Workspace, base: Side, head: Side): 
 }
 
 /**
- * Builds both sides. The head's config holds for both, except where the change edits a version in it: that says that
- * the cluster moves, so the base keeps the old one, and what the move strands is brought by the change.
+ * Builds both sides. The head's config holds for both, except that the base keeps its own versions, so that what a new
+ * one brings to light is brought by the change.
  */
 export async function buildMovingFleet(
   workspace: Workspace,
@@ -32,10 +32,11 @@ export async function buildMovingFleet(
   const earlier = base && (await earlierSettings(workspace, base, head));
   if (!earlier) return fleet;
   const forCluster = (name: string): ClusterSettings => {
-    const [old, now] = [earlier.forCluster(name), workspace.settings.forCluster(name)];
-    return { ...now, flux: now.flux && (old.flux ?? now.flux), kube: now.kube && (old.kube ?? now.kube) };
+    const { flux, kube, cli } = earlier.forCluster(name);
+    return { ...workspace.settings.forCluster(name), flux, kube, cli };
   };
-  const versionsOf = ({ flux, kube }: ClusterSettings): string => `${flux?.version.text} ${kube?.version.text}`;
+  const versionsOf = ({ flux, kube, cli }: ClusterSettings): string =>
+    [flux, kube, cli].map((given) => given?.version.text).join();
   if (fleet.pairs.every(({ head }) => versionsOf(forCluster(head.entry.name)) === versionsOf(head.settings)))
     return fleet;
   const before = await buildFleet(

@@ -4,6 +4,7 @@ import { PrefluxError } from "../core/errors.js";
 import { formatPath, isObject, type Json, objectAt, stringsAt } from "../core/json.js";
 import type { Severity } from "../core/report.js";
 import type { RuleId } from "../core/rule-ids.js";
+import { childSchema, type Schema } from "../versions/schema.js";
 import type { YamlDocument } from "../yaml/document.js";
 import { orYamlError, parseDocuments } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
@@ -44,16 +45,24 @@ export async function parseConfig(content: Buffer | undefined): Promise<Config> 
   const { Ajv } = (await import("ajv")).default;
   const ajv = new Ajv({ meta: false, validateSchema: false, verbose: true, strict: false, code: { optimize: false } });
   const validate = ajv.compile<Config>(schema);
-  const value = withoutEmptyKeys(document.value);
+  const value = withoutEmptyKeys(document.value, schema);
   if (validate(value)) return value;
   throw explain(validate.errors?.[0], document);
 }
 
-/** A key whose entries are all commented out is as good as absent. */
-function withoutEmptyKeys(value: Json): Json {
+/** A key whose entries are all commented out is as good as absent, unless it is misspelt. */
+function withoutEmptyKeys(value: Json, rule: Schema | undefined): Json {
   if (!isObject(value)) return value;
-  const filled = Object.entries(value).filter(([, item]) => item !== null);
-  return Object.fromEntries(filled.map(([key, item]) => [key, withoutEmptyKeys(item)]));
+  const kept = Object.entries(value).filter(([key, item]) => item !== null || !childSchema(rule, key));
+  return Object.fromEntries(kept.map(([key, item]) => [key, withoutEmptyKeys(item, childSchema(rule, key))]));
+}
+
+/** For a key that exists, but at the other level. */
+function rightPlaceOf(key: string): string | undefined {
+  if (Object.hasOwn(schema.properties, key)) return "It belongs at the top level.";
+  return Object.hasOwn(schema.properties.clusters.additionalProperties.properties, key)
+    ? `It belongs under a cluster, as clusters.NAME.${key}; \`preflux doctor\` lists the names.`
+    : undefined;
 }
 
 function explain(error: ErrorObject | undefined, document: YamlDocument): PrefluxError {
@@ -68,7 +77,8 @@ function explain(error: ErrorObject | undefined, document: YamlDocument): Preflu
     const known = error?.propertyName ? stringsAt(rule, "enum") : Object.keys(objectAt(rule, "properties") ?? {});
     const meant = suggestion(unknown, known);
     const choices = error?.propertyName ? "`preflux rules` lists the rules." : `The keys here are ${known.join(", ")}.`;
-    return fail([...parent, unknown], `unknown key "${unknown}"`, meant ? `Did you mean "${meant}"?` : choices);
+    const nextStep = rightPlaceOf(unknown) ?? (meant ? `Did you mean "${meant}"?` : choices);
+    return fail([...parent, unknown], `unknown key "${unknown}"`, nextStep);
   }
   const subject = formatPath(parent) || "the file";
   if (error?.keyword === "enum") {

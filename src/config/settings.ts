@@ -16,6 +16,8 @@ export interface GivenVersion {
 export interface ClusterSettings {
   readonly flux: GivenVersion | undefined;
   readonly kube: GivenVersion | undefined;
+  /** The flux CLI that is used with it. */
+  readonly cli: GivenVersion | undefined;
   readonly apiVersions: readonly string[];
   readonly variables: Readonly<Record<string, string>>;
 }
@@ -28,7 +30,6 @@ export interface Acceptance {
 /** Flags and `.prefluxrc`, validated and put together. */
 export interface Settings {
   readonly config: Config;
-  readonly fluxCli: GivenVersion | undefined;
   readonly targetBranch: string | undefined;
   readonly accepted: readonly Acceptance[];
   forCluster(name: string): ClusterSettings;
@@ -90,10 +91,10 @@ async function excluder(patterns: readonly string[]): Promise<(path: string) => 
 export async function makeSettings(options: CheckOptions, config: Config): Promise<Settings> {
   const flux = versionFromFlag("--flux-version", options.fluxVersion);
   const kube = requireWholeMinor(versionFromFlag("--kube-version", options.kubeVersion));
+  const cli = versionFromFlag("--flux-cli-version", options.fluxCliVersion) ?? versionFromConfig(config.fluxCliVersion);
   const external = new Set(config.external?.map((entry) => entry.replace("//", "/")));
   return {
     config,
-    fluxCli: versionFromFlag("--flux-cli-version", options.fluxCliVersion) ?? versionFromConfig(config.fluxCliVersion),
     targetBranch: options.targetBranch?.replace(/^refs\/heads\//, ""),
     accepted: (options.accept ?? []).map((text) => {
       const acceptance = parseAcceptance(text);
@@ -105,6 +106,7 @@ export async function makeSettings(options: CheckOptions, config: Config): Promi
       return {
         flux: flux ?? versionFromConfig(cluster?.fluxVersion),
         kube: kube ?? requireWholeMinor(versionFromConfig(cluster?.kubeVersion)),
+        cli,
         apiVersions: cluster?.apiVersions ?? [],
         variables: cluster?.variables ?? {},
       };

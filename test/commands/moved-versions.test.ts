@@ -33,13 +33,27 @@ test("so does a new Kubernetes version, and a chart that reads it draws no findi
   expect(findingsOf(report)).toEqual(["api-not-served apps/flow.yaml:1"]);
 });
 
-test.each([["kubeVersion: 1.33"], ["fluxVersion: [broken"]])(
-  "naming the version after %j is no move",
-  async (before) => {
-    const repository = createRepository({ ...old(), ...config(before) });
-    expect(findingsOf(await repository.write(config("fluxVersion: 2.7")).check())).toEqual([]);
-  },
-);
+test.each([
+  [config("fluxVersion: 2.8"), ["api-not-served apps/web.yaml:1", "flux-upgrade .prefluxrc:3"]],
+  [config("kubeVersion: 1.24"), ["kubernetes-unsupported .prefluxrc:3"]],
+  [config("fluxVersion: 2.6"), []],
+])("naming a version for the first time, %j, brings %j", async (files, found) => {
+  expect(findingsOf(await createRepository(old()).write(files).check())).toEqual(found);
+});
+
+test("a new CLI in the config brings its skew", async () => {
+  const files = {
+    ...fleet({ flux: "2.0.1", release: { apiVersion: "v2beta1" } }),
+    ".prefluxrc": "fluxCliVersion: 2.1\n",
+  };
+  const repository = createRepository(files).replace(".prefluxrc", "2.1", "2.2");
+  expect(findingsOf(await repository.check())).toEqual(["cli-skew .prefluxrc:1"]);
+});
+
+test("mending a config that cannot be read is no move", async () => {
+  const repository = createRepository({ ...old(), ...config("fluxVersion: [broken") });
+  expect(findingsOf(await repository.write(config("fluxVersion: 2.7")).check())).toEqual([]);
+});
 
 test("a move that the config overrules is not passed in silence", async () => {
   const repository = createRepository({ ...old(), ...config("fluxVersion: 2.6") });

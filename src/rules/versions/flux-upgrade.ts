@@ -8,6 +8,7 @@ import { ownReleases } from "../../upgrade/exposure.js";
 import { type BehaviourChange, behaviourChanges, sceneOf } from "../../upgrade/hazards.js";
 import { directionOf, removedApis, routeOf } from "../../upgrade/route.js";
 import { describeApis, mayStrandReleases } from "../../upgrade/steps.js";
+import { releaseOf } from "../../versions/tables/releases.js";
 import { compareMinors, type Version } from "../../versions/version.js";
 import { inEachPlan, withoutKind } from "../rule.js";
 import { fluxVersionSites } from "./cluster-versions.js";
@@ -15,6 +16,12 @@ import { fluxVersionSites } from "./cluster-versions.js";
 /** A notice is not worth fetching every chart for. */
 async function hasChartHere(release: Release): Promise<boolean> {
   return (await chartSourceOf(release, false))?.artifact !== undefined;
+}
+
+/** A range that fixes the minor runs its newest patch, whereas a minor in the config just leaves the patch unsaid. */
+function isSameRelease(a: Version, b: Version, isGiven: boolean): boolean {
+  if (a.patch !== null && b.patch !== null) return a.text === b.text;
+  return compareMinors(a, b) === 0 && (isGiven || releaseOf(a) === releaseOf(b));
 }
 
 function hazardNote({ version, change, exposed }: BehaviourChange): string {
@@ -50,7 +57,7 @@ function releaseNotes(cluster: Cluster, from: Version): string[] {
 
 export const fluxUpgrade = inEachPlan(async ({ base, head, name }, { workspace }): Promise<Observation[]> => {
   const [from, to] = [base?.flux, head.flux];
-  if (!base || !from || !to || from.text === to.text) return [];
+  if (!base || !from || !to || isSameRelease(from, to, Boolean(base.settings.flux ?? head.settings.flux))) return [];
   const isBrief = compareMinors(from, to) === 0 && !mayStrandReleases(from);
   const changes = behaviourChanges(await sceneOf(workspace, head, hasChartHere), from, to);
   const notes = [

@@ -8,7 +8,7 @@ export interface FluxEvidence {
   /** The first lines of each applied file that has a `# Flux Version` comment. */
   readonly headers: readonly { readonly file: string; readonly text: string }[];
   /** The remote entries of kustomization files. */
-  readonly remoteResources: readonly { readonly file: string; readonly url: string }[];
+  readonly remoteResources: readonly { readonly file: string; readonly line: number; readonly url: string }[];
   /** The composed values of a HelmRelease. */
   valuesOf(release: KubeObject): JsonObject;
   /** The Chart.yaml of a HelmRelease's chart, if that is kept in Git. */

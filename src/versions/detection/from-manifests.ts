@@ -57,10 +57,10 @@ const REMOTE_INSTALL = /github\.com[/:]fluxcd\/flux2(?:\.git)?\/+(?:manifests\/+
 export function fromRemoteResources({ remoteResources }: FluxEvidence): Sighting[] {
   return remoteResources
     .filter(({ url }) => REMOTE_INSTALL.test(url))
-    .map(({ file, url }) => ({
+    .map(({ file, line, url }) => ({
       version: exactVersion(/(?:[?&](?:ref|version)=(?:refs\/tags\/)?|\/download\/)([^&/]+)/.exec(url)?.[1]) ?? null,
       detectedFrom: `a remote resource in ${file}`,
-      origin: { file, line: 1 },
+      origin: { file, line },
       components: "unseen",
     }));
 }
