@@ -8,8 +8,10 @@ import { lazy, remember, unique } from "../core/collections.js";
 import { groupSightings, type Sighting } from "../findings/merge.js";
 import { acceptancesIn, isAccepted } from "../findings/waivers.js";
 import type { Disk } from "../fix/disk.js";
+import { fieldsLostOn, supersededApis, withLeftoverRepair } from "../fix/migration/wanted.js";
 import type { Bench } from "../fix/prove.js";
 import type { Tree } from "../git/tree.js";
+import type { Version } from "../versions/version.js";
 import { assembleReport } from "./assemble-report.js";
 import { type Review, reviewChange, sideOf } from "./review.js";
 
@@ -59,7 +61,20 @@ export interface FixBench extends Bench {
   review(tree: Tree): Promise<Review>;
 }
 
-export async function benchFor(given: Workspace, disk: Disk): Promise<FixBench> {
+/** The findings that have a repair, and the migrations that are due though `check` does not ask for them yet. */
+function repairableIn({ sightings, plans, everything, workspace }: Review, to: Version | undefined): Sighting[] {
+  const ahead = plans.flatMap(({ head }) => [
+    ...(everything ? supersededApis(head) : []),
+    ...(to ? fieldsLostOn(head, to) : []),
+  ]);
+  return [
+    ...sightings.map(withLeftoverRepair).filter(({ repair }) => repair),
+    ...ahead.filter(({ rule }) => workspace.settings.config.rules?.[rule] !== "off"),
+  ];
+}
+
+/** `to` is a later Flux to get ready for. */
+export async function benchFor(given: Workspace, disk: Disk, to: Version | undefined): Promise<FixBench> {
   const first = await reviewChange(given);
   // The fixes are a change themselves, which must not narrow what is looked at.
   const workspace = { ...given, options: { ...given.options, all: first.everything } };
@@ -84,8 +99,7 @@ export async function benchFor(given: Workspace, disk: Disk): Promise<FixBench> 
     requireWritable: (file) => void disk.original(file),
     async findings(tree: Tree): Promise<{ outcome: Review; wanted: Sighting[] }> {
       const outcome = await review(tree);
-      const repairable = outcome.sightings.filter(({ repair }) => repair);
-      const shown = groupSightings(repairable, workspace.settings).groups.flat();
+      const shown = groupSightings(repairableIn(outcome, to), workspace.settings).groups.flat();
       const waived = shown.length > 0 ? await accepted() : [];
       return { outcome, wanted: shown.map(({ sighting }) => sighting).filter((each) => !isAccepted(each, waived)) };
     },

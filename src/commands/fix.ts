@@ -1,5 +1,6 @@
 import { withWorkspace } from "../cluster/workspace.js";
 import type { CheckOptions } from "../config/options.js";
+import { versionFromFlag } from "../config/settings.js";
 import { groupBy, unique } from "../core/collections.js";
 import { PrefluxError } from "../core/errors.js";
 import { learnSecrets } from "../findings/learn-secrets.js";
@@ -18,6 +19,8 @@ import type { Review } from "./review.js";
 export interface FixOptions extends CheckOptions {
   /** Work out and prove the fixes, but write nothing. */
   dryRun?: boolean;
+  /** A later Flux version: also rewrite the fields that it would lose. Implies `all`. */
+  to?: string;
 }
 
 async function notFixedIn(review: Review, refused: readonly Refusal[], secrets: Secrets): Promise<NotFixed[]> {
@@ -30,7 +33,7 @@ async function notFixedIn(review: Review, refused: readonly Refusal[], secrets: 
 }
 
 /** Repairs in the working tree what `check` reports and can be proved safe. Throws `PrefluxError`. */
-export async function fix({ dryRun = false, ...options }: FixOptions = {}): Promise<FixResult> {
+export async function fix({ dryRun = false, to, ...options }: FixOptions = {}): Promise<FixResult> {
   if (options.head !== undefined || options.staged) {
     const flag = options.staged ? "--staged" : "--head";
     throw new PrefluxError(
@@ -38,10 +41,11 @@ export async function fix({ dryRun = false, ...options }: FixOptions = {}): Prom
       options.staged ? "Leave out --staged, and stage the result." : "Check out that commit, and leave out --head.",
     );
   }
-  return withWorkspace(options, async (workspace) => {
+  const target = versionFromFlag("--to", to)?.version;
+  return withWorkspace(target ? { ...options, all: true } : options, async (workspace) => {
     const { root, head } = workspace.revisions;
     const disk = new Disk(root, head.tree);
-    const bench = await benchFor(workspace, disk);
+    const bench = await benchFor(workspace, disk, target);
     const { tree, repaired, refused } = await repairAll(bench, head.tree);
     const files = changedPaths(head.tree, tree);
     const changes = disk.changesTo(tree, files);

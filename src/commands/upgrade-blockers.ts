@@ -7,6 +7,7 @@ import { findFaults } from "../plan/cluster-faults.js";
 import { inspectFresh } from "../plan/inspect-release.js";
 import { identityOf, type Observation } from "../plan/observation.js";
 import { ruleOf } from "../rules/catalog.js";
+import { doomedFields } from "../upgrade/doomed-fields.js";
 import { ownReleases } from "../upgrade/exposure.js";
 import { isCuredByMove } from "../upgrade/replaced.js";
 import { directionOf } from "../upgrade/route.js";
@@ -59,12 +60,18 @@ export async function judgeRoute(workspace: Workspace, cluster: Cluster, route: 
   let target = cluster;
   for (const to of route) {
     const from = target.flux;
+    const losesFields = doomedFields(target, to).length > 0;
     target = await asIfOn(workspace, cluster, to);
     const blockers = (await errorsOf(workspace, target)).filter((each) => !known.has(identityOf(each)));
     for (const blocker of blockers) known.add(identityOf(blocker));
     // On the way back, `fix` finds nothing wrong with the Flux that runs now.
     const isBack = directionOf(from, to) === "downgrade";
-    hops.push({ from, to, blockers: isBack ? blockers.map((each) => ({ ...each, repair: undefined })) : blockers });
+    hops.push({
+      from,
+      to,
+      losesFields,
+      blockers: isBack ? blockers.map((each) => ({ ...each, repair: undefined })) : blockers,
+    });
   }
   return { hops, target, hasOtherErrors: unrelated.length > 0 };
 }

@@ -59,11 +59,18 @@ export function orRefusal<Made>(sightings: readonly Sighting[], make: () => Made
   }
 }
 
+/** SOPS signs the plain values of a file too, so after any edit by hand it refuses to open it. */
+function requireUnsigned(file: string, text: string): void {
+  if (/\bmac["']?: *["']?ENC\[/.test(text) && !/\bmac_only_encrypted["']?: *true/.test(text))
+    throw new CannotFix(`${file} is encrypted with SOPS, whose checksum any other editor breaks; edit it with sops`);
+}
+
 /** The new text of each file that the edits change. Throws `CannotFix`. */
 export function editedTexts(tree: Tree, edits: readonly Edit[]): Map<string, string> {
   const texts = new Map<string, string>();
   const textOfFile = (file: string): string => texts.get(file) ?? textOf(tree.files.get(file));
   for (const { file, apply } of edits.toSorted((a, b) => a.stage - b.stage || (b.rank ?? 0) - (a.rank ?? 0))) {
+    if (!texts.has(file)) requireUnsigned(file, textOfFile(file));
     try {
       texts.set(file, apply(textOfFile(file), textOfFile));
     } catch (error) {

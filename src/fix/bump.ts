@@ -1,5 +1,5 @@
 import { groupBy, unique } from "../core/collections.js";
-import { type FieldPath, objectAt } from "../core/json.js";
+import { differingPaths, type FieldPath, formatPath, objectAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import { baseName, childPath, parentOf, resolveInside } from "../core/paths.js";
 import { countOf, listOf } from "../core/phrases.js";
@@ -90,11 +90,21 @@ class Bump {
     const highest = this.tips.map((tip) => fieldOfChart(tip, chartFile, "version")).reduce(higher, current);
     const next = nextPatchVersion(highest);
     if (highest !== current) this.notes.push(`the base branch has moved ${chartFile} on to ${highest} meanwhile`);
+    this.requireOnlyVersionMoves(chartFile, next);
     this.bumped.add(chartFile);
     this.edits.push(setAt(chartFile, ["version"], next));
     for (const parent of head.paths.filter((path) => baseName(path) === "Chart.yaml" && path !== chartFile))
       this.follow(parent, chartFile, current, next);
     return `from ${current} to ${next}`;
+  }
+
+  /** An alias of the version, such as an `appVersion` that names the image, would move with it. */
+  private requireOnlyVersionMoves(chartFile: string, next: string): void {
+    const before = new Source(textOf(this.outcome.head.files.get(chartFile)));
+    const after = setScalar(before, ["version"], next);
+    const other = differingPaths(before.value, after.value).find(([key]) => key !== "version");
+    if (other)
+      throw new CannotFix(`${formatPath(other)} in ${chartFile} is an alias of the version, and would change too`);
   }
 
   private follow(parentFile: string, chartFile: string, current: string, next: string): void {

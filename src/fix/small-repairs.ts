@@ -76,7 +76,10 @@ function wishOf({ repair }: Sighting, tree: Tree): Wish {
   if (repair?.kind === "list-resource") return listResource(repair);
   if (repair?.kind !== "replace-scalar") throw new Error(`${repair?.kind} is not a small repair`);
   const { place, value } = repair;
-  return replaceScalar(place, value, `write ${value} at ${place.file.repoPath}:${place.line}`, tree);
+  const old = textOf(place.file)
+    .split("\n")
+    [place.line - 1]?.slice(place.column - 1, place.column - 1 + place.width);
+  return replaceScalar(place, value, `change ${old} to ${value} on line ${place.line}`, tree);
 }
 
 /** The repairs that are one edit each. */

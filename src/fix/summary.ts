@@ -48,8 +48,10 @@ function closingLine({ dryRun, fixes, files, remaining }: FixResult): string {
 /** What was fixed, what was not and why, one line to an item. */
 export function summaryLines(result: FixResult): string[] {
   const { dryRun, fixes, notFixed, withheld, remaining } = result;
+  const explained = new Set(notFixed.map(({ finding }) => finding.fingerprint));
   const byHand = remaining.findings.filter(
-    ({ severity, accepted, fixable }) => severity !== "notice" && !accepted && !fixable,
+    ({ severity, accepted, fixable, fingerprint }) =>
+      severity !== "notice" && !accepted && !fixable && !explained.has(fingerprint),
   );
   const sections = [
     fixLines(fixes, dryRun ? "would fix" : "fixed"),

@@ -133,3 +133,7 @@ export function reliesOnAutoLogin({ body }: AppliedObject, { install }: Cluster)
     valueAt(body, "spec", "secretRef") || (stringAt(body, "spec", "provider") ?? "generic") !== "generic";
   return !hasOwnLogin && flags.some((flag) => install.hasFlag("image-reflector-controller", flag));
 }
+
+export function hasOutdatedCommitTemplate({ body }: AppliedObject): boolean {
+  return /\.Updated\b|\.Changed\.ImageResult\b/.test(stringAt(body, "spec", "git", "commit", "messageTemplate") ?? "");
+}

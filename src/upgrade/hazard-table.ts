@@ -4,6 +4,7 @@ import {
   type Exposure,
   hasCrds,
   hasOptionalSubchartCrds,
+  hasOutdatedCommitTemplate,
   hasPostRenderers,
   kustomizationsWhere,
   mayLackVariables,
@@ -107,9 +108,7 @@ export const HAZARDS: Readonly<Record<string, readonly Hazard[]>> = {
     {
       change: "commit templates that use .Updated or .Changed.ImageResult fail",
       advice: "rewrite them with .Changed",
-      exposed: objectsWhere("ImageUpdateAutomation", ({ body }) =>
-        /\.Updated\b|\.Changed\.ImageResult\b/.test(stringAt(body, "spec", "git", "commit", "messageTemplate") ?? ""),
-      ),
+      exposed: objectsWhere("ImageUpdateAutomation", hasOutdatedCommitTemplate),
     },
     {
       change: "the autologin flags of image-reflector-controller are gone",

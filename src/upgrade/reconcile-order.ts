@@ -3,11 +3,7 @@ import { refFrom } from "../cluster/object-index.js";
 import { sortedBy } from "../core/collections.js";
 import { listAt, valueAt } from "../core/json.js";
 import { ownReleases } from "./exposure.js";
-
-/** Names come from the repository, and the commands get pasted into a shell. */
-function shellWord(text: string): string {
-  return /^\w[\w.-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
+import { shellWord } from "./shell-word.js";
 
 function dependenciesOf({ index }: Cluster, object: AppliedObject): AppliedObject[] {
   return listAt(object.body, "spec", "dependsOn").flatMap(

@@ -4,11 +4,13 @@ import { listOf } from "../core/phrases.js";
 import type { Observation } from "../plan/observation.js";
 import { behavioursOf } from "../versions/behaviours.js";
 import { kubernetesProblem } from "../versions/compatibility.js";
+import { isFluxGroup } from "../versions/tables/lifecycle.js";
 import { releaseOf } from "../versions/tables/releases.js";
 import { minorOf, type Version } from "../versions/version.js";
 import { mayHaveStaleChart, ownReleases } from "./exposure.js";
 import { reconcileCommands } from "./reconcile-order.js";
 import { directionOf, type RemovedApi, removedApis } from "./route.js";
+import { shellWord } from "./shell-word.js";
 
 export interface Step {
   text: string;
@@ -22,23 +24,29 @@ export interface Hop {
   readonly to: Version;
   /** Those that no earlier hop has met. */
   readonly blockers: readonly Observation[];
+  /** Whether it loses fields that work until then. The blockers may not tell: an API that is not served hides them. */
+  readonly losesFields: boolean;
 }
 
 function step(text: string, ...commands: string[]): Step {
   return { text, commands };
 }
 
-/** `v1beta1 of Alert and Provider; v2beta1 of HelmRelease` */
+/** `v2beta1 and v2beta2 of HelmRelease; v1beta1 of Alert and Provider` */
 export function describeApis(apis: readonly RemovedApi[]): string {
-  return [...groupBy(apis, ({ version }) => version)]
-    .map(([version, group]) => `${version} of ${listOf(group.map(({ kind }) => kind))}`)
+  const kinds = [...groupBy(apis, ({ kind }) => kind)].map(([kind, own]) => ({
+    kind,
+    versions: listOf(own.map(({ version }) => version)),
+  }));
+  return [...groupBy(kinds, ({ versions }) => versions)]
+    .map(([versions, group]) => `${versions} of ${listOf(group.map(({ kind }) => kind))}`)
     .join("; ");
 }
 
 function kubernetesSteps({ kube }: Cluster, { from, to }: Hop): Step[] {
   if (kube) {
     const problem = kubernetesProblem(to, kube);
-    return problem ? [step(`${problem.message} ${problem.help}`)] : [];
+    return problem ? [step(`Upgrade Kubernetes. ${problem.message}`)] : [];
   }
   const [before, minimum] = [from, to].map(
     (flux) => flux && releaseOf(flux).kubernetes.accepted[0]?.replace(/\.0$/, ""),
@@ -51,22 +59,30 @@ function kubernetesSteps({ kube }: Cluster, { from, to }: Hop): Step[] {
   ];
 }
 
-/** Names come from the repository, and the command is there to be pasted into a shell. */
-function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+/** Whether a hop takes away the apiVersions that Git was moved to for the hop before. Git's blockers cannot show that. */
+function outdatesGit(cluster: Cluster, previous: Hop | undefined, { to }: Hop): boolean {
+  const isInGit = (kind: string): boolean =>
+    cluster.index.ofKind(kind).some(({ group, target }) => isFluxGroup(group) && target === "");
+  const removed = previous?.from ? removedApis(cluster, previous.from, to) : [];
+  return removed.some(({ kind, isStored }) => isStored && isInGit(kind));
 }
 
-function gitSteps({ from, blockers }: Hop, scope: readonly string[]): Step[] {
+function gitSteps({ from, to, blockers, losesFields }: Hop, scope: readonly string[], isOutdated = false): Step[] {
   const inGit = blockers.filter(({ rule }) => rule !== "kubernetes-unsupported");
-  const isFixable = ({ repair, rule }: Observation): boolean =>
-    repair?.kind === "migrate-api" && rule === "api-not-served";
-  const byHand = unique(inGit.filter((blocker) => !isFixable(blocker)).map(({ rule }) => rule));
-  const merge = "Merge, and wait until Flux has applied it.";
+  const fixable = inGit.filter(({ repair }) => repair?.kind === "migrate-api");
+  const byHand = unique(inGit.filter((blocker) => !fixable.includes(blocker)).map(({ rule }) => rule));
   const served = from ? `Flux ${from.text}` : "the cluster";
-  const fix = ["preflux fix --all --flux-version", from?.text ?? "CURRENT_VERSION", ...scope.map(shellWord)].join(" ");
+  const rewrite = losesFields ? `, and rewrite the fields that Flux ${to.text} would lose` : "";
+  const merge = "Merge, and wait until Flux has applied it.";
+  const fix = [
+    "preflux fix --all --flux-version",
+    from?.text ?? "CURRENT_VERSION",
+    ...(losesFields ? ["--to", to.text] : []),
+    ...scope.map(shellWord),
+  ].join(" ");
   return [
-    ...(inGit.some(isFixable)
-      ? [step(`Move the manifests to the newest apiVersions that ${served} serves. ${merge}`, fix)]
+    ...(fixable.length > 0 || isOutdated
+      ? [step(`Move the manifests to the newest apiVersions that ${served} serves${rewrite}. ${merge}`, fix)]
       : []),
     ...(byHand.length > 0 ? [step(`Clear the ${listOf(byHand)} blockers, each as its fix says. ${merge}`)] : []),
   ];
@@ -122,7 +138,7 @@ export function stepsFor(cluster: Cluster, hops: readonly Hop[], scope: readonly
       ? [step(audit, "preflux audit")]
       : []),
     ...hops.flatMap((hop, index) => [
-      ...gitSteps(hop, scope),
+      ...gitSteps(hop, scope, outdatesGit(cluster, hops[index - 1], hop)),
       ...kubernetesSteps(cluster, hop),
       ...storageSteps(cluster, hop),
       moveStep(cluster, hop, hops[index + 1]),

@@ -79,11 +79,21 @@ describe("upgrade", () => {
     ]);
   });
 
-  test("a field that the stop would drop is cleared before it", async () => {
+  test.each([
+    ["2.1.2", ["--flux-version 2.1.2 --to 2.6", "--flux-version 2.6"]],
+    ["2.2.3", ["--flux-version 2.2.3 --to 2.7", "--flux-version 2.7"]],
+  ])("from %s, the fixes that it prints clear each move in turn", async (flux, flags) => {
     const release = { apiVersion: "v2beta1", chart: { valuesFile: "charts/web/values.yaml" } };
-    const { steps, found } = await plan(fleet({ flux: "2.1.2", release }), "2.9");
-    expect(found).toContain("field-dropped apps/web.yaml:15");
-    expect(steps.map(({ text }) => text).join("\n")).toMatch(/Clear the field-dropped[\s\S]*Move Flux to 2.6/);
+    const repository = createRepository(fleet({ flux, release }));
+    const ask = (to, fluxVersion) => upgrade({ repo: repository.root, offline: true, to, fluxVersion });
+    const [{ steps, stops }] = (await ask("2.9", flux)).upgrades;
+    const fixes = steps.flatMap(({ commands }) => commands).filter((command) => command.startsWith("preflux fix"));
+    expect(fixes).toEqual(flags.map((each) => `preflux fix --all ${each}`));
+    const route = [flux, ...stops, "2.9"];
+    for (const [index, command] of fixes.entries()) {
+      expect((await repository.cli([...command.split(" ").slice(1), "--offline"])).exitCode).toBe(0);
+      expect(findingsOf(await ask(route[index + 1], route[index]))).toEqual([]);
+    }
   });
 
   test("a directory with no Flux objects is no pass", async () => {
@@ -145,6 +155,16 @@ describe("the flux-upgrade notice", () => {
   test("lists the releases and the hazards of each step", async () => {
     const notes = (await notesOf("2.3.0", "2.8.8")).join("\n");
     expect(notes).toMatch(/^stop at 2.7 first[\s\S]*flux migrate[\s\S]*2.4: .*\(apps\/web\)\n2.8: .*kstatus/);
+  });
+
+  test("points at the remote resource that moves", async () => {
+    const file = "clusters/production/flux-system/kustomization.yaml";
+    const repository = createRepository({
+      ...fleet(),
+      [COMPONENTS]: "",
+      [file]: "resources:\n  - gotk-sync.yaml\n  - github.com/fluxcd/flux2/manifests/install?ref=v2.6.4\n",
+    });
+    expect(findingsOf(await repository.replace(file, "2.6.4", "2.7.5").check())).toContain(`flux-upgrade ${file}:3`);
   });
 
   test("has nothing to add for a harmless patch release", async () => {

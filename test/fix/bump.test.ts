@@ -20,6 +20,12 @@ describe("an ignored chart edit", () => {
     expect(verdictsOf(result.remaining)).toEqual({ "apps/b": "upgrade", "apps/web": "upgrade" });
   });
 
+  it("gets none that would move appVersion too", async () => {
+    const chart = "apiVersion: v2\nname: web\nversion: &v 1.0.0\nappVersion: *v\n";
+    const result = await fixIn(edited(createRepository({ ...fleet(), [CHART_FILE]: chart })));
+    expect([result.files, reasonsOf(result)]).toEqual([[], [expect.stringContaining("appVersion in")]]);
+  });
+
   it("goes past the version that the base branch has reached", async () => {
     const repository = createRepository(fleet());
     repository.git("branch", "change");

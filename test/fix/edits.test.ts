@@ -145,3 +145,11 @@ describe("line ends", () => {
     expect(inDressOf(Buffer.from(original), text).toString()).toBe(expected);
   });
 });
+
+it("the comment above a list of patches moves with its items", () => {
+  const item = (name) => `    - patch: ${name}\n`;
+  const before = `spec:\n  patches:\n${item("a")}  path: .\n  # why b\n  patchesJson6902:\n${item("b")}  prune: true\n`;
+  expect(rewriteFields(new Source(before), [], "Kustomization").text).toBe(
+    `spec:\n  patches:\n${item("a")}    # why b\n${item("b")}  path: .\n  prune: true\n`,
+  );
+});

@@ -11,10 +11,11 @@ export function addRepairCommands(program: Command): void {
     .command("fix")
     .description("apply the safe fixes to the working tree")
     .option("--dry-run", "print the patch, and change no file")
-    .action(async ({ dryRun }: { dryRun?: boolean }) => {
+    .option("--to <version>", "also rewrite the fields that this later Flux would lose; implies --all")
+    .action(async ({ dryRun, to }: { dryRun?: boolean; to?: string }) => {
       const flags = plainFlags(program, "fix");
       const { fix } = await import("../../commands/fix.js");
-      const result = await fix({ ...toOptions(flags), dryRun });
+      const result = await fix({ ...toOptions(flags), dryRun, to });
       const summary = summaryLines(result).map(safeLine).join("\n");
       if (flags.format === "json") terminal.print(inertJson(result));
       else if (dryRun) {

@@ -1,9 +1,10 @@
 import { type Cluster, isBuilt } from "../../cluster/model.js";
 import { groupBy, unique } from "../../core/collections.js";
-import { formatPath, stringAt, valueAt } from "../../core/json.js";
+import { formatPath, valueAt } from "../../core/json.js";
 import { describeObject, splitApiVersion } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import type { Sighting } from "../../findings/merge.js";
+import { hasOutdatedCommitTemplate } from "../../upgrade/exposure.js";
 import { compareApiVersions, kindFacts } from "../../versions/tables/lifecycle.js";
 import { isAtLeast } from "../../versions/version.js";
 import { type Attempt, CannotFix, isRefusal, type Outcome, orRefusal, type Refusal } from "../attempt.js";
@@ -68,7 +69,8 @@ function requireSchemas(clusters: readonly Cluster[]): void {
     );
 }
 
-const isLostField = ({ rule }: Sighting): boolean => rule === "field-dropped";
+/** A field that the storage version lacks is dropped from an old API version, and refused in a new one. */
+const isLostField = ({ rule }: Sighting): boolean => rule === "field-dropped" || rule === "schema-invalid";
 
 class GroupPlanner {
   private readonly group: Group;
@@ -96,7 +98,7 @@ class GroupPlanner {
     this.requireBuilds();
     const edits = fieldEdits(this.group);
     if (edits.length === 0) throw new CannotFix("the field is not written in a form that can be rewritten");
-    const summary = `rewrite the lost fields of ${this.subjects()}`;
+    const summary = `rewrite the removed fields of ${this.subjects()}`;
     return { summary, sightings, edits, moved: [], notes: () => this.fieldNotes() };
   }
 
@@ -212,19 +214,25 @@ class GroupPlanner {
 
   private versionNotes(version: string): string[] {
     return unique(
-      this.group.instances.flatMap(({ cluster: { install, settings }, object }) => {
+      this.group.instances.flatMap(({ cluster: { entry, install, settings }, object }) => {
+        const base = this.outcome.plans.find(({ name }) => name === entry.name)?.base;
+        const isEarly = base?.flux && !serves(base, object, version);
         const isAhead =
           settings.flux &&
           install.version &&
           !kindFacts(install.version, object.group, object.kind)?.served.includes(version);
-        const template = stringAt(object.body, "spec", "git", "commit", "messageTemplate") ?? "";
         return [
           ...(isAhead
             ? [
-                `the repository installs Flux ${install.version?.text}, which does not serve ${version}: settle which Flux runs before you merge`,
+                `the repository installs Flux ${install.version?.text}, which does not serve the new version: settle which Flux runs before you merge`,
               ]
             : []),
-          ...(/\.Updated\b|\.Changed\.ImageResult\b/.test(template)
+          ...(isEarly
+            ? [
+                `Flux ${base.flux?.text}, which runs until this change moves it, does not serve the new version: it is safer to merge the move first`,
+              ]
+            : []),
+          ...(hasOutdatedCommitTemplate(object)
             ? [
                 "its commit template uses .Updated or .Changed.ImageResult, which fail from Flux 2.7: rewrite it by hand with .Changed",
               ]

@@ -1,7 +1,16 @@
 import { isAlias, isCollection, isNode, visit } from "yaml";
 import { type FieldPath, type Json, listAt, stringAt, valueAt } from "../../core/json.js";
 import { shifted } from "../lines.js";
-import { commentOf, insertItem, insertItemLines, isBlockList, removeKey, renameKey } from "../yaml/collections.js";
+import {
+  commentOf,
+  commentsAbove,
+  insertItem,
+  insertItemLines,
+  isBlockList,
+  removeCommentsAbove,
+  removeKey,
+  renameKey,
+} from "../yaml/collections.js";
 import { blockYaml } from "../yaml/scalars.js";
 import type { Source } from "../yaml/source.js";
 import { removedFieldsIn, SUCCESSORS } from "./removed-fields.js";
@@ -56,7 +65,9 @@ function movePatches(original: Source, path: FieldPath, list: FieldPath): Source
   const entry = source.require(path);
   if (isBlockList(source, path) && isBlockList(source, list) && !isAlias(entry.node)) {
     const lines = linesBelow(source, source.afterColon(entry), source.endOfEntry(entry));
-    return removeKey(insertItemLines(source, list, position, shifted(lines, -source.columnOf(entry.node))), path);
+    const heading = commentsAbove(source, entry).map((line) => line.trimStart());
+    const items = [...heading, ...shifted(lines, -source.columnOf(entry.node))];
+    return removeKey(removeCommentsAbove(insertItemLines(source, list, position, items), path), path);
   }
   const items = listAt(source.value, ...path);
   return removeKey(

@@ -61,6 +61,20 @@ export function commentOf(source: Source, entry: Entry): string {
   return /^\s+#/.test(rest) ? rest : "";
 }
 
+/** The comment lines that stand directly above a key, in its column. */
+export function commentsAbove(source: Source, { key }: Entry): string[] {
+  const lines = source.text.slice(0, source.startOf(key)).split("\n");
+  const indent = lines.pop();
+  return lines.slice(lines.findLastIndex((line) => !line.startsWith(`${indent}#`)) + 1);
+}
+
+export function removeCommentsAbove(source: Source, path: FieldPath): Source {
+  const entry = source.require(path);
+  const end = source.lineStart(source.startOf(entry.key));
+  const length = commentsAbove(source, entry).reduce((sum, line) => sum + line.length + 1, 0);
+  return source.splice(end - length, end, "");
+}
+
 /** A comment beside the key stays, on a line of its own, unless the caller has moved it. */
 export function removeKey(source: Source, path: FieldPath, keepsComment = true): Source {
   const entry = source.require(path);

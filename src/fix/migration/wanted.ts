@@ -1,0 +1,68 @@
+// Migrations for which `check` offers no repair of its own.
+import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import { formatPath, sameJson } from "../../core/json.js";
+import { describeObject, splitApiVersion } from "../../core/kube-object.js";
+import type { Sighting } from "../../findings/merge.js";
+import { isEditable } from "../../plan/faults/editable.js";
+import { doomedFields } from "../../upgrade/doomed-fields.js";
+import { kindFacts, lifecycleOf } from "../../versions/tables/lifecycle.js";
+import { rewriteAdvice } from "../../versions/tables/removed-fields.js";
+import type { Version } from "../../versions/version.js";
+import { removedFieldsIn } from "./removed-fields.js";
+
+/** A removed field that stayed behind when only the apiVersion was changed, as `flux migrate -f` does, is rewritten. */
+export function withLeftoverRepair(sighting: Sighting): Sighting {
+  const [site] = sighting.sites;
+  if (sighting.rule !== "schema-invalid" || !site || !("object" in site)) return sighting;
+  const { object, path } = site;
+  const isLeftover =
+    object.group.endsWith(".toolkit.fluxcd.io") &&
+    removedFieldsIn(object.kind, object.body).some((field) => sameJson([...field], [...path]));
+  return isLeftover ? { ...sighting, repair: { kind: "migrate-api", object } } : sighting;
+}
+
+function notice(
+  cluster: Cluster,
+  object: AppliedObject,
+): Pick<Sighting, "cluster" | "severity" | "subject" | "repair"> {
+  return {
+    cluster: cluster.entry.name,
+    severity: "notice",
+    subject: describeObject(object),
+    repair: { kind: "migrate-api", object },
+  };
+}
+
+/** Some versions, such as the image kinds' v1beta1, were removed without ever being marked as deprecated. */
+export function supersededApis(cluster: Cluster): Sighting[] {
+  return cluster.index.all.flatMap((object): Sighting[] => {
+    const { group, kind, apiVersion, target } = object;
+    const { version } = splitApiVersion(apiVersion);
+    const storage = cluster.flux && kindFacts(cluster.flux, group, kind)?.storage;
+    if (!storage || storage === version || target !== "" || cluster.api.servingProblem(object)) return [];
+    const removed = lifecycleOf(group, kind, version)?.removed;
+    if (!removed || !isEditable(cluster, object)) return [];
+    return [
+      {
+        ...notice(cluster, object),
+        rule: "api-deprecated",
+        detail: apiVersion,
+        message: `${describeObject(object)} uses ${apiVersion}, which Flux ${removed.text} removes`,
+        help: `Use ${group}/${storage}.`,
+        sites: [{ object, path: ["apiVersion"], label: "" }],
+      },
+    ];
+  });
+}
+
+/** Fields that work today, and have to be rewritten before the cluster moves to `to`. */
+export function fieldsLostOn(cluster: Cluster, to: Version): Sighting[] {
+  return doomedFields(cluster, to).map(({ object, path }) => ({
+    ...notice(cluster, object),
+    rule: "field-dropped",
+    detail: `${formatPath(path)} on ${to.text}`,
+    message: `${describeObject(object)} sets ${formatPath(path)}, which Flux ${to.text} loses`,
+    help: rewriteAdvice(object.group, path) ?? "Remove it.",
+    sites: [{ object, path, label: "" }],
+  }));
+}

@@ -1,0 +1,23 @@
+import type { AppliedObject, Cluster } from "../cluster/model.js";
+import { unique } from "../core/collections.js";
+import { type FieldPath, valueAt } from "../core/json.js";
+import { fieldsMatching } from "../versions/serving/dropped.js";
+import { kindFacts } from "../versions/tables/lifecycle.js";
+import type { Version } from "../versions/version.js";
+
+export interface DoomedField {
+  readonly object: AppliedObject;
+  readonly path: FieldPath;
+}
+
+/** The fields that a cluster stores today and Flux `to` would lose, whichever API version their objects have by then. */
+export function doomedFields({ index, api }: Cluster, to: Version): DoomedField[] {
+  return index.all
+    .filter(({ target }) => target === "")
+    .flatMap((object) =>
+      unique(Object.values(kindFacts(to, object.group, object.kind)?.dropped ?? {}).flat())
+        .flatMap((pattern) => fieldsMatching(object.body, pattern.split(".")))
+        .filter((path) => valueAt(api.stored(object), ...path) !== undefined)
+        .map((path) => ({ object, path })),
+    );
+}
