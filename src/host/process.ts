@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import type { Readable } from "node:stream";
 import { execa } from "execa";
 import pLimit from "p-limit";
 import { formatBytes, LIMITS } from "../core/limits.js";
@@ -21,6 +22,9 @@ export interface RunResult {
   readonly interrupted: boolean;
 }
 
+/** What a program says becomes a message, and a template can make helm say anything. */
+const MESSAGE_BYTES = 256 * 1024;
+
 const TOKENS = /^(INPUT_|ACTIONS_)|^(GITHUB|GH|GH_ENTERPRISE|GITHUB_ENTERPRISE)_TOKEN$/i;
 // A hook exports GIT_DIR and GIT_INDEX_FILE, which would aim any other git command at the user's repository.
 const REPOSITORY_BOUND =
@@ -40,31 +44,44 @@ export async function run(command: string, args: readonly string[], options: Run
     env: { ...childEnvironment(), ...options.env },
     extendEnv: false,
     ...(options.input === undefined ? { stdin: "ignore" } : { input: options.input }),
-    encoding: "buffer",
-    stripFinalNewline: false,
-    timeout: seconds * 1000,
+    // execa would copy all output into its message for a failed run, which for a flood takes more than the heap.
+    buffer: false,
     // Helm catches SIGTERM and goes on rendering, so it would outlive an interrupted preflux.
     killSignal: "SIGKILL",
-    maxBuffer: maxOutputBytes,
     reject: false,
   });
-  // Past the output limit execa only closes the pipe, which a program is free to ignore.
-  for (const stream of [child.stdout, child.stderr]) stream?.once("close", () => stream.readableEnded || child.kill());
-  const result = await child;
   let interruption: string | undefined;
-  if (result.timedOut) interruption = `ran longer than the limit of ${seconds} seconds`;
-  else if (result.isMaxBuffer) interruption = `printed more than the limit of ${formatBytes(maxOutputBytes)}`;
-  else if (result.exitCode === undefined) interruption = `could not run (${result.signal ?? result.code})`;
+  const stop = (why: string): void => {
+    interruption ??= why;
+    child.kill();
+    // The program behind a wrapper script survives the kill, and would keep the pipes open.
+    for (const stream of [child.stdout, child.stderr]) stream?.destroy();
+  };
+  const stopFlood = (): void => stop(`printed more than the limit of ${formatBytes(maxOutputBytes)}`);
+  const stdout = capture(child.stdout, maxOutputBytes, stopFlood);
+  const stderr = capture(child.stderr, maxOutputBytes, stopFlood);
+  const timer = setTimeout(stop, seconds * 1000, `ran longer than the limit of ${seconds} seconds`);
+  const { exitCode, signal, code } = await child;
+  clearTimeout(timer);
+  if (exitCode === undefined) interruption ??= `could not run (${signal ?? code})`;
   return {
-    ok: !result.failed,
-    stdout: toBuffer(result.stdout),
-    stderr: interruption ? `${command} ${interruption}` : toBuffer(result.stderr).toString().trim(),
+    ok: exitCode === 0 && interruption === undefined,
+    stdout: stdout(),
+    stderr: interruption ? `${command} ${interruption}` : stderr().toString("utf8", 0, MESSAGE_BYTES).trim(),
     interrupted: interruption !== undefined,
   };
 }
 
-function toBuffer(bytes: Uint8Array | undefined): Buffer {
-  return bytes ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength) : Buffer.alloc(0);
+/** Collects a stream from now on. The function that it returns gives what has come. */
+function capture(stream: Readable | null, maxBytes: number, onExcess: () => void): () => Buffer {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  stream?.on("data", (chunk: Buffer) => {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > maxBytes) onExcess();
+  });
+  return () => Buffer.concat(chunks);
 }
 
 /** Queues work that keeps a core busy, such as a build with its temporary copy. Such work must not nest. */

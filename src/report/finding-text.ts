@@ -25,7 +25,7 @@ function locationLines(location: Location, marker: Marker, gutter: number, color
   const position = `${" ".repeat(gutter + 1)}${colors.blue(marker.arrow)} ${safeLine(positionOf(location))}`;
   const label = safeLine(location.label);
   const margin = (number: string): string => colors.blue(`${number.padStart(gutter)} |`);
-  if (location.snippet === undefined) return label ? [position, `${margin("")} ${marker.paint(label)}`] : [position];
+  if (!location.snippet) return label ? [position, `${margin("")} ${marker.paint(label)}`] : [position];
   const { text, offset, width } = snippetOf(location.snippet, location);
   return [
     position,

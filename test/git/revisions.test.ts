@@ -250,3 +250,11 @@ describe("a whole check", () => {
     expect(snapshot()).toEqual(before);
   });
 });
+
+test("a committed file past every limit is refused by name in a 512 MB heap", async () => {
+  const repository = createRepository(fleet()).branch();
+  repository.write({ "clusters/production/huge.yaml": "- x\n".repeat(20 * 2 ** 20) }).commit();
+  const env = { NODE_OPTIONS: "--max-old-space-size=512" };
+  const { findings } = JSON.parse((await repository.cli(["--offline", "--format=json"], { env })).stdout);
+  expect(findings).toMatchObject([{ message: expect.stringMatching(/huge\.yaml.*limit of 32 MiB/) }]);
+});

@@ -9,6 +9,24 @@ test("a child that ignores SIGTERM is stopped at the time limit", async () => {
   expect(result).toMatchObject({ ok: false, interrupted: true, stderr: expect.stringContaining("limit of 1 seconds") });
 });
 
+test("a wrapper is given up at the time limit, though the program behind it holds its pipes", async () => {
+  // The inner program ends when nobody reads it any more.
+  const inner = "setInterval(() => fs.writeSync(1, '.'), 100)";
+  const wrapper = `child_process.spawnSync(process.execPath, ["-e", "${inner}"], { stdio: "inherit" })`;
+  expect(await node(wrapper, { seconds: 2 })).toMatchObject({ ok: false, interrupted: true });
+});
+
+test("a program that is absent, or fails without reading its input, is a result and no exception", async () => {
+  expect(await run("preflux-absent-program", [])).toMatchObject({ ok: false, interrupted: true });
+  const failed = await node("console.error('no'); process.exit(3)", { input: "x".repeat(2 ** 20) });
+  expect(failed).toMatchObject({ ok: false, interrupted: false, stderr: "no" });
+});
+
+test("of a flood of errors only the start is kept", async () => {
+  const { stderr } = await node("console.error('first' + '.'.repeat(2 ** 22))");
+  expect([stderr.slice(0, 5), stderr.length]).toEqual(["first", 256 * 1024]);
+});
+
 test("a child that prints for ever is stopped at the output limit", async () => {
   const script = "for (;;) try { fs.writeSync(1, 'x'.repeat(9999)) } catch {}";
   const result = await node(script, { maxOutputBytes: 2 ** 20, seconds: 100 });
