@@ -174,6 +174,12 @@ export const HAZARDS: Readonly<Record<string, readonly Hazard[]>> = {
       ),
     },
     {
+      change: "blank lines can vanish from what a chart renders",
+      advice: "go to 2.9.3 or later",
+      until: "2.9.3",
+      exposed: everyRelease,
+    },
+    {
       change: "a variable that is not set fails the build, and Git does not show whether all of these are set",
       advice: "check the substituteFrom objects in the cluster, or give each variable a default",
       exposed: kustomizationsWhere(mayLackVariables),

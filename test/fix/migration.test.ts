@@ -325,3 +325,21 @@ it("gives the same result once and for all, however the manifest is formatted", 
   expect(reasonsOf(await fixOnce(repository, all))).toEqual([]);
   for (const [name, text] of filesAt("v2")) expect(repository.read(name)).toBe(text);
 });
+
+it("a name reference in a transformer configuration follows the object", async () => {
+  const configuration = (version) =>
+    `nameReference:\n  - kind: ConfigMap\n    version: v1\n    fieldSpecs:\n      - {path: spec/valuesFrom/name, kind: HelmRelease, version: ${version}}\n`;
+  const repository = createRepository(
+    old({
+      "apps/web.yaml": `${release("v2beta1")}  valuesFrom: [{kind: ConfigMap, name: values}]\n`,
+      "apps/references.yaml": configuration("v2beta1"),
+      "apps/kustomization.yaml": yaml({
+        resources: ["namespace.yaml", "web.yaml"],
+        configMapGenerator: [{ name: "values", namespace: "apps", literals: ["values.yaml=tag: two"] }],
+        configurations: ["references.yaml"],
+      }),
+    }),
+  );
+  await fixOnce(repository, all);
+  expect(repository.read("apps/references.yaml")).toBe(configuration("v2"));
+});

@@ -1,16 +1,15 @@
 import { type Cluster, isBuilt } from "../../cluster/model.js";
 import { groupBy, unique } from "../../core/collections.js";
-import { formatPath, valueAt } from "../../core/json.js";
 import { describeObject, splitApiVersion } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import type { Sighting } from "../../findings/merge.js";
-import { hasOutdatedCommitTemplate } from "../../upgrade/exposure.js";
-import { compareApiVersions, kindFacts } from "../../versions/tables/lifecycle.js";
+import { compareApiVersions } from "../../versions/tables/lifecycle.js";
 import { isAtLeast } from "../../versions/version.js";
 import { type Attempt, CannotFix, isRefusal, type Outcome, orRefusal, type Refusal } from "../attempt.js";
 import { fieldEdits, versionEdits } from "./edits.js";
 import { type Group, groupsOf } from "./groups.js";
-import { hasRemovedFields, removedFieldsIn, SUCCESSORS } from "./removed-fields.js";
+import { fieldNotes, versionNotes } from "./notes.js";
+import { hasRemovedFields } from "./removed-fields.js";
 import { newestServed, serves } from "./target.js";
 import { type Instance, type Link, Usage, type Written, writtenAt } from "./usage.js";
 
@@ -99,7 +98,7 @@ class GroupPlanner {
     const edits = fieldEdits(this.group);
     if (edits.length === 0) throw new CannotFix("the field is not written in a form that can be rewritten");
     const summary = `rewrite the removed fields of ${this.subjects()}`;
-    return { summary, sightings, edits, moved: [], notes: () => this.fieldNotes() };
+    return { summary, sightings, edits, moved: [], notes: () => fieldNotes(this.group.instances) };
   }
 
   private move(sightings: readonly Sighting[]): Migration {
@@ -121,9 +120,9 @@ class GroupPlanner {
       edits: [...versionEdits(group, followers, version), ...(rewrites ? fieldEdits(group) : [])],
       moved: group.instances,
       notes: () => [
-        ...(rewrites ? this.fieldNotes() : []),
+        ...(rewrites ? fieldNotes(this.group.instances) : []),
         ...left.map((file) => `the reference in ${file} stays, since a cluster that reads it may not serve ${version}`),
-        ...this.versionNotes(version),
+        ...versionNotes(group.instances, version, this.outcome),
       ],
       // An object that is not served is never looked at further, so its other faults show only now.
       excuses: ({ subject }) => unserved.has(subject),
@@ -195,50 +194,6 @@ class GroupPlanner {
     return (
       isAllOwnKind &&
       this.usage.readersOf(file).every(({ cluster }) => own.every(({ object }) => serves(cluster, object, version)))
-    );
-  }
-
-  private fieldNotes(): string[] {
-    return unique(
-      this.group.instances.flatMap(({ cluster, object }) =>
-        removedFieldsIn(object.kind, object.body).map((path) => {
-          const successor = SUCCESSORS.get(path.at(-1));
-          if (!successor) return `${formatPath(path)} is removed: the new version has no such setting`;
-          return valueAt(cluster.api.stored(object), ...path) === undefined
-            ? `${formatPath(path)} was being lost in ${cluster.entry.name}; as part of ${successor} it now takes effect, so review what \`preflux diff\` shows`
-            : `${formatPath(path)} is now part of ${successor}, where it takes effect`;
-        }),
-      ),
-    );
-  }
-
-  private versionNotes(version: string): string[] {
-    return unique(
-      this.group.instances.flatMap(({ cluster: { entry, install, settings }, object }) => {
-        const base = this.outcome.plans.find(({ name }) => name === entry.name)?.base;
-        const isEarly = base?.flux && !serves(base, object, version);
-        const isAhead =
-          settings.flux &&
-          install.version &&
-          !kindFacts(install.version, object.group, object.kind)?.served.includes(version);
-        return [
-          ...(isAhead
-            ? [
-                `the repository installs Flux ${install.version?.text}, which does not serve the new version: settle which Flux runs before you merge`,
-              ]
-            : []),
-          ...(isEarly
-            ? [
-                `Flux ${base.flux?.text}, which runs until this change moves it, does not serve the new version: it is safer to merge the move first`,
-              ]
-            : []),
-          ...(hasOutdatedCommitTemplate(object)
-            ? [
-                "its commit template uses .Updated or .Changed.ImageResult, which fail from Flux 2.7: rewrite it by hand with .Changed",
-              ]
-            : []),
-        ];
-      }),
     );
   }
 }

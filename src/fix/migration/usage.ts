@@ -116,11 +116,11 @@ export class Usage {
 function readingsBy(cluster: Cluster, applier: Applier): Reading[] {
   const { inputs } = applier;
   if (!inputs) return [];
-  // Of the files that are only data, those with replacements are the ones that select objects.
-  const replacements = JSON.stringify(inputs.layers.map(({ content }) => content.replacements));
+  // Of the files that are only data, replacements and transformer configurations are the ones that select objects.
+  const selecting = JSON.stringify(inputs.layers.map(({ content }) => [content.replacements, content.configurations]));
   return [...inputs.files].flatMap(([path, part]) => {
     const file = inputs.request.artifact.tree.files.get(path)?.repoPath;
-    if (file === undefined || (part === "data" && !replacements.includes(path.split("/").at(-1) ?? ""))) return [];
+    if (file === undefined || (part === "data" && !selecting.includes(path.split("/").at(-1) ?? ""))) return [];
     const role = part === "resource" ? "manifests" : part === "patch" ? "patch" : "configuration";
     return [{ file, cluster, applier, inputs, role, path }];
   });
