@@ -12,7 +12,7 @@ import {
 } from "../kustomize/remote-bases.js";
 import { collectOrReuseInputs } from "../kustomize/reuse-inputs.js";
 import type { Artifact } from "../sources/artifact.js";
-import { type Applier, isUnknownText } from "./model.js";
+import { type Applier, isUnknownText, originFileOf } from "./model.js";
 import { postBuild } from "./post-build.js";
 import type { Workspace } from "./workspace.js";
 
@@ -90,7 +90,7 @@ export async function buildKustomization(
       ...read,
       state: isPartial ? "partial" : "built",
       objects,
-      skips: [...leftOut, ...unseenVariables(read, objects)],
+      skips: [...leftOut, ...unseenVariables(read, objects), ...unseenObjects(objects)],
     };
   }
   // Kustomize's complaint may be about what was left out, or about a placeholder in a patch.
@@ -119,4 +119,12 @@ function unseenVariables({ variables }: PendingApplier, objects: Applier["object
   const which = names.size > 0 ? `the values of ${listOf([...names].sort())} are` : "its variables are";
   if (unreadable.length > 0) return [`${which} unknown: Git does not show what ${listOf(unreadable)} holds`];
   return [`${which} ${variables?.isUnseen ? "unknown: its spec is not in Git" : "encrypted or set outside Git"}`];
+}
+
+function unseenObjects(objects: Applier["objects"]): string[] {
+  return objects
+    .filter((object) => object.isEncrypted && isUnknownText(object, object.kind))
+    .map(
+      (object) => `${originFileOf(object)?.repoPath ?? "an object"} is encrypted as a whole, kind and name included`,
+    );
 }

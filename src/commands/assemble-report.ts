@@ -138,7 +138,7 @@ function orderOf({ severity, locations: [first], rule, message }: Finding): stri
 export async function assembleReport(review: Review, moreNotes: readonly string[] = []): Promise<Report> {
   const { workspace, plans, base, head, changedPaths, everything, removedClusters } = review;
   const { revisions, settings } = workspace;
-  const { groups, silenced } = groupSightings(review.sightings, settings);
+  const { groups, silenced } = groupSightings(review.sightings, settings, plans);
   const [{ differ, secretFiles, rendered }, accepted] = await Promise.all([
     learnSecrets(workspace, plans, review.sightings),
     groups.length > 0 ? acceptancesIn(workspace) : [],

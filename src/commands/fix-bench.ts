@@ -99,7 +99,7 @@ export async function benchFor(given: Workspace, disk: Disk, to: Version | undef
     requireWritable: (file) => void disk.original(file),
     async findings(tree: Tree): Promise<{ outcome: Review; wanted: Sighting[] }> {
       const outcome = await review(tree);
-      const shown = groupSightings(repairableIn(outcome, to), workspace.settings).groups.flat();
+      const shown = groupSightings(repairableIn(outcome, to), workspace.settings, outcome.plans).groups.flat();
       const waived = shown.length > 0 ? await accepted() : [];
       return { outcome, wanted: shown.map(({ sighting }) => sighting).filter((each) => !isAccepted(each, waived)) };
     },

@@ -53,28 +53,43 @@ export function editSite(before: AppliedObject | undefined, after: AppliedObject
   return { object: after, path, label };
 }
 
-const changedLines = new WeakMap<TreeFile, Map<string | undefined, number[]>>();
+interface LineChanges {
+  readonly added: number[];
+  /** The lines that now stand where others were only taken out. */
+  readonly afterRemoval: number[];
+}
+
+function compareLines(before: TreeFile | undefined, after: TreeFile): LineChanges {
+  const changes: LineChanges = { added: [], afterRemoval: [] };
+  if (before?.id === after.id) return changes;
+  const lines = textOf(after).split("\n");
+  const parts = before && diffArrays(textOf(before).split("\n"), lines, { maxEditLength: 2000 });
+  if (!parts) return { ...changes, added: lines.map((_, index) => index + 1) };
+  let line = 1;
+  for (const [index, { added, removed, count }] of parts.entries()) {
+    if (added) changes.added.push(...Array.from({ length: count }, (_, offset) => line + offset));
+    if (removed && !parts[index + 1]?.added) changes.afterRemoval.push(Math.max(1, Math.min(line, lines.length - 1)));
+    if (!removed) line += count;
+  }
+  return changes;
+}
+
+const compared = new WeakMap<TreeFile, Map<string | undefined, LineChanges>>();
+
+function lineChanges(before: TreeFile | undefined, after: TreeFile): LineChanges {
+  const byBefore = remember(compared, after, () => new Map<string | undefined, LineChanges>());
+  return remember(byBefore, before?.id, () => compareLines(before, after));
+}
+
+/** The lines of `after` that `before` lacks. */
+export function newLines(before: TreeFile | undefined, after: TreeFile): number[] {
+  return lineChanges(before, after).added;
+}
 
 /** The lines of `after` that are new, or that follow removed ones. */
 export function editedLines(before: TreeFile | undefined, after: TreeFile): number[] {
-  return remember(
-    remember(changedLines, after, () => new Map()),
-    before?.id,
-    () => {
-      if (before?.id === after.id) return [];
-      const lines = textOf(after).split("\n");
-      const parts = before && diffArrays(textOf(before).split("\n"), lines, { maxEditLength: 2000 });
-      if (!parts) return lines.map((_, index) => index + 1);
-      const edited: number[] = [];
-      let line = 1;
-      for (const [index, { added, removed, count }] of parts.entries()) {
-        if (added) edited.push(...Array.from({ length: count }, (_, offset) => line + offset));
-        if (removed && !parts[index + 1]?.added) edited.push(Math.max(1, Math.min(line, lines.length - 1)));
-        if (!removed) line += count;
-      }
-      return edited;
-    },
-  );
+  const { added, afterRemoval } = lineChanges(before, after);
+  return afterRemoval.length === 0 ? added : [...added, ...afterRemoval].sort((a, b) => a - b);
 }
 
 /** The first edited line of a file that is more than a comment, marked from where it starts to differ. */

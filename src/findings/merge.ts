@@ -1,3 +1,4 @@
+import type { ClusterPair } from "../cluster/fleet.js";
 import type { Acceptance, Settings } from "../config/settings.js";
 import { groupBy, sortedBy, unique, uniqueBy } from "../core/collections.js";
 import { sha256 } from "../core/digest.js";
@@ -8,6 +9,7 @@ import type { Tree } from "../git/tree.js";
 import { identityOf, type Observation } from "../plan/observation.js";
 import type { Place } from "../sources/place.js";
 import type { Differ } from "./differ.js";
+import { editBehind, onlyEditTo } from "./edit-behind.js";
 import { editedLines, placeOf } from "./locate.js";
 import { type Presentation, toLocation } from "./location.js";
 import { acceptanceFor, isAccepted, isSilencedAt } from "./waivers.js";
@@ -30,11 +32,36 @@ export const SEVERITIES: readonly Severity[] = ["error", "warning", "notice"];
 
 const lineOf = ({ file, line }: Place): string => `${file.repoPath}:${line}`;
 
+function isEdited({ file, line }: Place, base: Tree, head: Tree): boolean {
+  const path = file.repoPath ?? "";
+  return head.files.get(path)?.id !== file.id || editedLines(base.files.get(path), file).includes(line);
+}
+
+/** Adds the edit that brings a sighting about, if none of its own lines is edited. */
+function withEdit(located: Located, pair: ClusterPair | undefined): Located {
+  const { sighting, places } = located;
+  const [base, head] = [pair?.base?.side.tree, pair?.head.side.tree];
+  if (!pair || !base || !head || base === head || sighting.severity === "notice") return located;
+  if (places.some(({ place }) => isEdited(place, base, head))) return located;
+  const [site] = sighting.sites;
+  const ofField = site && "object" in site ? editBehind(pair, site) : undefined;
+  const place = ofField ?? (sighting.build === undefined ? undefined : onlyEditTo(pair, sighting.build));
+  if (!place) return located;
+  const isRemoved = head.files.get(place.file.repoPath ?? "")?.id !== place.file.id;
+  return {
+    sighting,
+    places: [...places, { place, label: isRemoved ? "removed by this change" : "the edit behind it" }],
+  };
+}
+
 /** Finds each sighting's lines, drops what is excluded or silenced, and groups the rest by cause. */
 export function groupSightings(
   sightings: readonly Sighting[],
   settings: Settings,
+  pairs: readonly ClusterPair[],
 ): { groups: Group[]; silenced: number } {
+  const pairOf = ({ sighting }: Located): ClusterPair | undefined =>
+    pairs.find(({ head }) => head.entry.name === sighting.cluster);
   const located = sightings
     .map((sighting): Located => {
       const places = sighting.sites.flatMap((site) => {
@@ -43,7 +70,8 @@ export function groupSightings(
       });
       return { sighting, places };
     })
-    .filter(({ places }) => !places[0] || !settings.isExcluded(places[0].place.file.repoPath ?? ""));
+    .filter(({ places }) => !places[0] || !settings.isExcluded(places[0].place.file.repoPath ?? ""))
+    .map((each) => withEdit(each, pairOf(each)));
   const causeOf = ({ sighting: { rule, cause, detail, subject }, places }: Located): string =>
     `${rule} ${cause ?? `${places[0] ? lineOf(places[0].place) : subject} ${detail}`}`;
   const isSilenced = ({ sighting, places }: Located): boolean =>
@@ -66,10 +94,7 @@ export interface FindingContext extends Presentation {
 }
 
 function changedLineFirst(places: Located["places"], { base, head }: FindingContext): Located["places"] {
-  const isChanged = ({ place: { file, line } }: Located["places"][number]): boolean =>
-    head.files.get(file.repoPath ?? "")?.id !== file.id ||
-    editedLines(base?.files.get(file.repoPath ?? ""), file).includes(line);
-  const first = base && places.length > 1 ? places.find(isChanged) : undefined;
+  const first = base && places.length > 1 ? places.find(({ place }) => isEdited(place, base, head)) : undefined;
   return first ? [first, ...places.filter((each) => each !== first)] : places;
 }
 

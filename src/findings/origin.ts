@@ -1,11 +1,11 @@
 import { type AppliedObject, originFileOf } from "../cluster/model.js";
-import { type FieldPath, isObject, listAt, sameJson, stringAt, stringsAt, valueAt } from "../core/json.js";
+import { type FieldPath, isObject, type Json, listAt, sameJson, stringAt, stringsAt, valueAt } from "../core/json.js";
 import { type KubeObject, toKubeObject } from "../core/kube-object.js";
 import { baseName, resolveInside } from "../core/paths.js";
 import type { TreeFile } from "../git/tree.js";
+import type { LayerEntry } from "../kustomize/entries.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { BuiltObject } from "../kustomize/output.js";
-import type { Patch } from "../kustomize/patches.js";
 import { documentsOf, textOf } from "../sources/place.js";
 import type { Field, YamlDocument } from "../yaml/document.js";
 import { type AimedPatch, patchesOn, type Setting, settingsIn } from "./patch-settings.js";
@@ -80,9 +80,9 @@ export function within(host: Origin, inner: Field): Origin {
   };
 }
 
-/** A field of a patch's entry in its kustomization file, or in the Flux Kustomization that adds it. */
-export function originOfPatchEntry(
-  { layer, path }: Patch,
+/** A field of an entry in its kustomization file, or in the Flux Kustomization that adds it. */
+export function originOfEntry(
+  { layer, path }: LayerEntry,
   kustomization: AppliedObject | undefined,
   ...rest: FieldPath
 ): Origin | undefined {
@@ -100,8 +100,19 @@ export function originInPatch(
   kustomization: AppliedObject | undefined,
   at: FieldPath,
 ): Origin | undefined {
-  const host = patch.file ? { file: patch.file, field: undefined } : originOfPatchEntry(patch, kustomization, "patch");
+  const host = patch.file ? { file: patch.file, field: undefined } : originOfEntry(patch, kustomization, "patch");
   return host && within(host, document.field(at));
+}
+
+/** The same field in a document that `built` was made from. Patches reorder lists, so items are found by name. */
+function counterpartOf(path: FieldPath, built: Json, source: Json | undefined): FieldPath {
+  const steps: (string | number)[] = [];
+  for (const [depth, step] of path.entries()) {
+    const name = typeof step === "number" ? stringAt(built, ...path.slice(0, depth + 1), "name") : undefined;
+    const names = name === undefined ? [] : listAt(source, ...steps).map((item) => stringAt(item, "name"));
+    steps.push(names.includes(name) && names[Number(step)] !== name ? names.indexOf(name) : step);
+  }
+  return steps;
 }
 
 function patchedOrigin(object: AppliedObject, manifest: Manifest | undefined, path: FieldPath): Origin | undefined {
@@ -111,8 +122,10 @@ function patchedOrigin(object: AppliedObject, manifest: Manifest | undefined, pa
   // Kustomize trims a patch, so a text at its very end loses its line feed.
   const givesFinal = ({ value }: Setting): boolean =>
     typeof final === "object" || String(value).trimEnd() === String(final).trimEnd();
+  const inPatch = ({ value }: YamlDocument): FieldPath =>
+    isObject(value) ? counterpartOf(path, built.body, value) : path;
   for (const aimed of patchesOn(inputs, built, manifest?.written).reverse()) {
-    const at = settingsIn(aimed.document, path).findLast(givesFinal)?.at;
+    const at = settingsIn(aimed.document, inPatch(aimed.document)).findLast(givesFinal)?.at;
     if (!at) continue;
     // An operation that sets just this field names it in its path.
     const isWholeValue = Array.isArray(aimed.document.value) && at.length === 2;
@@ -156,12 +169,13 @@ export function originOf(object: AppliedObject, path: FieldPath): Origin | undef
   const { provenance } = object;
   if ("template" in provenance) return originOf(provenance.template, [...provenance.path, ...path]);
   const manifest = manifestOf(object);
-  const [written, final] = [manifest?.written.body, provenance.built.body].map((body) => valueAt(body, ...path));
+  const inManifest = counterpartOf(path, provenance.built.body, manifest?.written.body);
+  const [written, final] = [valueAt(manifest?.written.body, ...inManifest), valueAt(provenance.built.body, ...path)];
   const isAsWritten =
     written !== undefined && (typeof final === "object" || sameJson(written, final) || path.join() === "metadata,name");
   const patched = isAsWritten ? undefined : patchedOrigin(object, manifest, path);
   if (patched) return patched;
-  if (manifest) return { file: manifest.file, field: manifest.document.field([...manifest.prefix, ...path]) };
+  if (manifest) return { file: manifest.file, field: manifest.document.field([...manifest.prefix, ...inManifest]) };
   const top = provenance.inputs.layers.at(-1)?.file;
   return generatedOrigin(provenance.inputs, provenance.built, path) ?? (top && { file: top, field: undefined });
 }

@@ -1,6 +1,7 @@
 import type { Workspace } from "../cluster/workspace.js";
 import { CONFIG_FILE } from "../config/prefluxrc.js";
 import { type Acceptance, parseAcceptance } from "../config/settings.js";
+import { describeObject } from "../core/kube-object.js";
 import type { RuleId } from "../core/rule-ids.js";
 import { trailersBetween } from "../git/history.js";
 import type { Tree } from "../git/tree.js";
@@ -9,20 +10,40 @@ import { type Place, textOf } from "../sources/place.js";
 import { editedLines, firstEdit } from "./locate.js";
 
 const IGNORE_COMMENT = /(?:#|\/\*)\s*preflux-ignore:\s*([a-z-]+(?:\s*,\s*[a-z-]+)*)/;
-const COMMENT_LINE = /^\s*(#|\{\{-? *\/\*)/;
+/** A `---` may stand between a file's opening comment and its first line. */
+const COMMENT_LINE = /^\s*(#|\{\{-? *\/\*)|^--- *$/;
+const BLOCK_START = /[:-] +[|>][-+\d]* *(#.*)?$/;
 
-/** Whether an ignore comment for the rule stands on the line, or in the comments directly above it. */
+/** The index of the line that opens the block scalar around a line, if there is one. */
+function blockStartAbove(lines: readonly string[], index: number): number | undefined {
+  let indent = lines[index]?.search(/\S/) ?? 0;
+  for (let above = index - 1; above >= 0 && indent > 0; above--) {
+    const own = lines[above]?.search(/\S/) ?? -1;
+    if (own < 0 || own >= indent) continue;
+    if (BLOCK_START.test(lines[above] ?? "")) return above;
+    indent = own;
+  }
+  return undefined;
+}
+
+/**
+ * Whether an ignore comment for the rule stands on the line, or in the comments directly above it.
+ * Inside a block scalar a comment would become part of the text, so one at the block's key counts too.
+ */
 export function isSilencedAt({ file, line }: Place, rule: RuleId): boolean {
   const text = textOf(file);
   if (!text.includes("preflux-ignore")) return false;
   const lines = text.split("\n");
-  const names = (index: number): boolean =>
+  const namesRule = (index: number): boolean =>
     IGNORE_COMMENT.exec(lines[index] ?? "")?.[1]
       ?.split(/\s*,\s*/)
       .includes(rule) ?? false;
-  let above = line - 2;
-  while (COMMENT_LINE.test(lines[above] ?? "") && !names(above)) above--;
-  return names(line - 1) || COMMENT_LINE.test(lines[above] ?? "");
+  const isSilenced = (index: number): boolean => {
+    let above = index - 1;
+    while (COMMENT_LINE.test(lines[above] ?? "") && !namesRule(above)) above--;
+    return namesRule(index) || COMMENT_LINE.test(lines[above] ?? "");
+  };
+  return isSilenced(line - 1) || isSilenced(blockStartAbove(lines, line - 1) ?? line - 1);
 }
 
 /** What `--accept` and the trailers of the change's commits let through. */
@@ -37,16 +58,22 @@ export async function acceptancesIn({
 }
 
 /** `web`, `apps/web` and `HelmRelease/apps/web` all name the subject `HelmRelease apps/web`. */
-export function isAccepted({ rule, subject }: Observation, accepted: readonly Acceptance[]): boolean {
+function isNameOf(subject: string, name: string): boolean {
+  return `/${subject.replace(" ", "/")}`.endsWith(`/${name}`);
+}
+
+/** Any object that an observation points at will do as its name, such as the new name of what is renamed. */
+export function isAccepted({ rule, subject, takenBy, sites }: Observation, accepted: readonly Acceptance[]): boolean {
+  const shown = sites.flatMap((site) => ("object" in site ? describeObject(site.object) : []));
+  const subjects = [subject, takenBy ?? subject, ...shown];
   return accepted.some(
-    (each) =>
-      each.rule === rule && (each.name === undefined || `/${subject.replace(" ", "/")}`.endsWith(`/${each.name}`)),
+    ({ rule: id, name }) => id === rule && (name === undefined || subjects.some((each) => isNameOf(each, name))),
   );
 }
 
 /** `data-loss:shop/uploads` */
-export function acceptanceFor({ rule, subject }: Observation): string {
-  return `${rule}:${subject.slice(subject.indexOf(" ") + 1)}`;
+export function acceptanceFor({ rule, subject, takenBy = subject }: Observation): string {
+  return `${rule}:${takenBy.slice(takenBy.indexOf(" ") + 1)}`;
 }
 
 /** Where the change itself alters what preflux reports. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { remember } from "../core/collections.js";
 import { sha256 } from "../core/digest.js";
-import { isObject, type Json, type JsonObject, listAt, mapScalars } from "../core/json.js";
+import { isObject, type Json, type JsonObject, listAt, mapScalars, sameJson } from "../core/json.js";
 import { childPath, relativePath } from "../core/paths.js";
 import { memoryFile, Tree, type TreeFile } from "../git/tree.js";
 import type { Host } from "../host/host.js";
@@ -24,7 +24,7 @@ export type BuildResult =
 
 type Outcome = { objects: BuiltObject[] } | { error: string; isInterruption?: boolean } | { isRefused: true };
 
-const CACHE_FORMAT = "kustomize 1";
+const CACHE_FORMAT = "kustomize 2";
 const EMPTY_SCHEMA = ".preflux-openapi.json";
 const FILLER = ".preflux-empty.yaml";
 
@@ -106,7 +106,7 @@ function stage(inputs: BuildInputs): Tree {
     const content = withLocalReferences(inputs, layer);
     if (layer.isTop || !layer.isComponent) {
       // Kustomize refuses a file that lists nothing, where Flux builds nothing.
-      if (listAt(content, "resources").length === 0 && (layer.isTop || inputs.remotes.length > 0))
+      if (sameJson(content.resources ?? [], []) && (layer.isTop || inputs.remotes.length > 0))
         content.resources = [FILLER];
       files.set(childPath(layer.directory, FILLER), memoryFile(""));
     }

@@ -1,6 +1,7 @@
 import { isObject, type Json, leavesOf, stringAt, valueAt } from "../core/json.js";
-import { isYamlPath } from "../core/paths.js";
+import { baseName, isWithin, isYamlPath, parentOf } from "../core/paths.js";
 import { contentOf, type TreeFile } from "../git/tree.js";
+import { isExcludedByDefault } from "../sources/ignore-rules.js";
 import { documentsOf, placeOfField, startOf, textOf } from "../sources/place.js";
 import { orYamlError, parseDocuments } from "../yaml/parse.js";
 import { resolvePlainScalar } from "../yaml/scalars.js";
@@ -47,15 +48,35 @@ export function refusals(inputs: BuildInputs): BuildProblem[] {
 
 /** Turns kustomize's one long error into problems that point at lines. */
 export function diagnose(inputs: BuildInputs, error: string): BuildProblem[] {
-  const inFiles = [
+  const inFiles = withChartsAsOne(inputs, [
     ...filesOf(inputs, "resource", "patch", "plugin").flatMap(([path, file]) => syntaxProblem(path, file) ?? []),
     ...filesOf(inputs, "resource").flatMap(([path, file]) => nonObjectProblem(path, file) ?? []),
     ...(error.includes("unsupported type") ? filesOf(inputs, "resource", "patch") : []).flatMap(typedKeyProblems),
-  ];
+  ]);
   // Our reader is stricter here and there, so its word counts only when kustomize also stumbled over a file.
   if (inFiles.length > 0 && /yaml|unmarshal|missing (kind|metadata|Resource)|unable to parse|invalid|json/i.test(error))
     return inFiles;
   return [{ rule: "build-failed", ...explainError(inputs, error) }];
+}
+
+/** A chart in a scanned path is one mistake, however many of its files are no manifests. */
+function withChartsAsOne(inputs: BuildInputs, problems: readonly BuildProblem[]): BuildProblem[] {
+  const resources = filesOf(inputs, "resource");
+  const charts = resources.filter(([path]) => baseName(path) === "Chart.yaml");
+  const inCharts = new Set(
+    resources.flatMap(([path, file]) => (charts.some(([chart]) => isWithin(path, parentOf(chart))) ? file : [])),
+  );
+  return [
+    ...charts.map(
+      ([path, file]): BuildProblem => ({
+        rule: "build-failed",
+        cause: `${file.repoPath ?? path} is part of a Helm chart, whose files Flux takes for manifests`,
+        help: "move the chart out of the applied path, or add a kustomization file that lists only the manifests",
+        places: [startOf(file)],
+      }),
+    ),
+    ...problems.filter(({ places: [place] }) => !place || !inCharts.has(place.file)),
+  ];
 }
 
 function syntaxProblem(path: string, file: TreeFile): BuildProblem | undefined {
@@ -76,13 +97,21 @@ function lackOf(value: Json): string | undefined {
   return stringAt(value, "kind")?.endsWith("List") || valueAt(value, "metadata", "name") ? undefined : "metadata.name";
 }
 
+function helpWithNonObject(path: string, value: Json): string {
+  if (isExcludedByDefault(path))
+    return "list it in .sourceignore: any ignore pattern of yours turns off the default exclusions, which keep this file out";
+  if (stringAt(value, "apiVersion")?.startsWith("kustomize.config.k8s.io/"))
+    return "kustomize reads it only under the name kustomization.yaml, and by listing its directory";
+  return "move the file out of the applied path or list it in .sourceignore; if it is meant as an object, complete it";
+}
+
 function nonObjectProblem(path: string, file: TreeFile): BuildProblem | undefined {
   const document = documentsOf(file, "kustomize").find(({ value }) => lackOf(value));
   if (!document) return undefined;
   return {
     rule: "build-failed",
     cause: `${file.repoPath ?? path} holds YAML that is not a Kubernetes object: it has no ${lackOf(document.value)}`,
-    help: "move the file out of the applied path or list it in .sourceignore; if it is meant as an object, complete it",
+    help: helpWithNonObject(path, document.value),
     places: [placeOfField(file, document.field([]), "key")],
   };
 }

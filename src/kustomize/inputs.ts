@@ -103,7 +103,15 @@ class InputWalk {
   start(): BuildInputs {
     const { directory } = this.inputs;
     const at = { places: [], specPath: ["path"] };
-    if (this.tree.isDirectory(directory)) this.enter(directory);
+    const components = stringsAt(this.inputs.request.spec, "components");
+    const foreign = components.findIndex((entry) => entry.startsWith("/") || isRemoteResource(entry));
+    if (foreign >= 0)
+      this.fail(
+        `component path '${components[foreign]}' must be local and relative`,
+        "give it as a path from spec.path; only a kustomization file can list a remote component",
+        { places: [], specPath: ["components", foreign] },
+      );
+    else if (this.tree.isDirectory(directory)) this.enter(directory);
     else if (this.tree.isFile(directory))
       this.fail(`its path ${directory} is a file`, "name the directory that holds it", at);
     else this.reportAbsent(directory, "kustomization path not found: ", at);

@@ -37,7 +37,8 @@ export function dependsOnFluxVersion(spec: JsonObject): boolean {
 export function mergeSpec(file: JsonObject, spec: JsonObject, behaviours: MergeBehaviours): JsonObject {
   const merged = { ...file };
   const append = (key: string, items: readonly Json[]): void => {
-    if (items.length > 0) merged[key] = [...listAt(file, key), ...items];
+    // What is no list is left for kustomize to refuse, as Flux does.
+    if (items.length > 0 && Array.isArray(file[key] ?? [])) merged[key] = [...listAt(file, key), ...items];
   };
   for (const [field, key] of Object.entries({
     targetNamespace: "namespace",

@@ -1,5 +1,5 @@
 import { type JsonObject, listAt, objectAt, stringAt } from "../core/json.js";
-import { type KubeObject, splitApiVersion } from "../core/kube-object.js";
+import { describeObject, type KubeObject, splitApiVersion } from "../core/kube-object.js";
 import type { BuildInputs } from "./inputs.js";
 import type { Patch } from "./patches.js";
 
@@ -36,6 +36,19 @@ export function targetSelects(target: JsonObject, object: KubeObject): boolean {
     matchesSelector(stringAt(target, "labelSelector"), objectAt(object.body, "metadata", "labels")) &&
     matchesSelector(stringAt(target, "annotationSelector"), objectAt(object.body, "metadata", "annotations"))
   );
+}
+
+/** A target that is a pattern, or that names only a kind, may well be meant to match nothing at times. */
+export function namesOneObject(target: JsonObject): boolean {
+  return /^[\w.:-]+$/.test(stringAt(target, "name") ?? "");
+}
+
+export function describeTarget(target: JsonObject): string {
+  return describeObject({
+    kind: stringAt(target, "kind") ?? "object",
+    namespace: stringAt(target, "namespace") ?? null,
+    name: String(target.name),
+  });
 }
 
 const MARK = "- { op: add, path: /metadata/preflux-probe, value: matched }";

@@ -6,14 +6,12 @@ import { textOf } from "../sources/place.js";
 import { isBuiltInKind } from "../versions/api.js";
 import type { YamlDocument } from "../yaml/document.js";
 import { readableDocuments } from "../yaml/parse.js";
+import type { LayerEntry } from "./entries.js";
 import type { BuildInputs, Layer } from "./inputs.js";
 import { isInlineYaml } from "./kustomization-file.js";
 
 /** One entry of `patches`, `patchesStrategicMerge` or `patchesJson6902`. */
-export interface Patch {
-  readonly layer: Layer;
-  /** The entry, in the layer's content. */
-  readonly path: FieldPath;
+export interface Patch extends LayerEntry {
   readonly target: JsonObject | undefined;
   /** The file that holds the patch; undefined when it is written inline. */
   readonly file: TreeFile | undefined;

@@ -1,15 +1,17 @@
 import { type ClusterPair, inputsMark } from "../cluster/fleet.js";
 import { type AppliedObject, type Applier, type Cluster, isBuilt, lineageOf, originFileOf } from "../cluster/model.js";
 import type { Settings } from "../config/settings.js";
+import { uniqueBy } from "../core/collections.js";
 import { textOf } from "../sources/place.js";
 import { admissionFaults, immutableFaults } from "./faults/admission.js";
 import { buildFaults, incompleteObjects } from "./faults/build.js";
 import { withoutConsequences } from "./faults/consequences.js";
 import { cycleFaults } from "./faults/cycles.js";
 import { isInCheckout } from "./faults/editable.js";
+import { blockedReferences, refusesRemoteBases } from "./faults/lockdown.js";
 import { danglingReferences, type Reference, referenceFaults } from "./faults/references.js";
-import { substitutionFaults } from "./faults/substitution.js";
-import type { Fault } from "./observation.js";
+import { isStrict, substitutionFaults } from "./faults/substitution.js";
+import { type Fault, identityOf } from "./observation.js";
 import { ownVariablesFaults } from "./own-variables.js";
 
 export interface ClusterFaults {
@@ -56,11 +58,15 @@ async function faultsOf(cluster: Cluster, ids: Iterable<string>, ofWhole: readon
   return withoutConsequences([...faults, ...ofWhole]);
 }
 
+function unmetReferences(cluster: Cluster, dangling: readonly Reference[]): Fault[] {
+  return uniqueBy([...blockedReferences(cluster), ...referenceFaults(cluster, dangling)], identityOf);
+}
+
 /** Whether one and the same object gets the same answer from both sides' controllers and API servers. */
 function judgeAlike(base: Cluster, head: Cluster): boolean {
-  const strictness = ({ flux, install }: Cluster): string =>
-    `${flux?.text} ${install.featureGate("kustomize-controller", "StrictPostBuildSubstitutions")}`;
-  return base.api.fingerprint === head.api.fingerprint && strictness(base) === strictness(head);
+  const rulesOf = (cluster: Cluster): string =>
+    [cluster.api.fingerprint, cluster.flux?.text, isStrict(cluster), refusesRemoteBases(cluster)].join();
+  return rulesOf(base) === rulesOf(head);
 }
 
 /** Whether the base lacks an applier's objects only because it, or the nearest one above it, did not build. */
@@ -102,7 +108,7 @@ export async function findFaults(
   const isNew = ({ key, applierId }: AppliedObject): boolean =>
     base !== undefined && !base.index.get(key) && !wasHidden(base, head, applierId);
   const atHead = await faultsOf(head, examined, [
-    ...referenceFaults(head, dangling),
+    ...unmetReferences(head, dangling),
     ...cycleFaults(head, isNew),
     ...(base && base !== head
       ? ownVariablesFaults(base, head, settings).filter(({ object }) => !wasHidden(base, head, object?.key ?? ""))
@@ -115,7 +121,7 @@ export async function findFaults(
   // An object that changes owner takes its faults along.
   const formerOwners = atHead.flatMap(({ object }) => base.index.get(object?.key ?? "")?.applierId ?? []);
   const atBase = await faultsOf(base, new Set([...examined, ...formerOwners]), [
-    ...referenceFaults(base, danglingReferences(base, settings)),
+    ...unmetReferences(base, danglingReferences(base, settings)),
     ...cycleFaults(base, () => false),
   ]);
   const old = atHead.filter((fault) => wasCovered(base, head, fault) || isHabitualBlank(base, fault));

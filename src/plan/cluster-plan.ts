@@ -57,7 +57,12 @@ function deletedReferences(dangling: readonly Reference[], objects: ObjectPlan):
       "this change deletes it",
       `keep ${describeObject(before)}, or change the reference in the same merge`,
     );
-    return { ...fault, cause: before.key, sites: [nameSite(before, "deleted"), ...fault.sites] };
+    return {
+      ...fault,
+      cause: before.key,
+      notes: fault.notes?.slice(0, 1),
+      sites: [nameSite(before, "deleted"), ...fault.sites],
+    };
   });
 }
 

@@ -1,6 +1,7 @@
 import type { ClusterPair } from "../cluster/fleet.js";
 import { type AppliedObject, type Applier, type Cluster, isBuilt, lineageOf, originFileOf } from "../cluster/model.js";
-import { sameJson, stringAt } from "../core/json.js";
+import { objectKey, refFrom } from "../cluster/object-index.js";
+import { type Json, listAt, sameJson, stringAt } from "../core/json.js";
 import { isCrd, qualifiedName } from "../core/kube-object.js";
 import { unfetchedEntries } from "../kustomize/remote-bases.js";
 import { isFluxNamespace, isInside, isNamespace } from "./containment.js";
@@ -16,6 +17,8 @@ export interface ObjectChange {
    * Whether that happens before or after the other owner applies it is a race.
    */
   readonly prunedBy?: Applier;
+  /** Set on a deletion when the object's new owner is held, and so does not bring it back. */
+  readonly awaited?: { readonly object: AppliedObject; readonly hold: Hold };
   /** The deleted Namespace or CRD that takes the object with it. */
   readonly cascadesFrom?: AppliedObject;
   /** For an orphan, why it stays. */
@@ -63,6 +66,14 @@ function isSame(a: AppliedObject, b: AppliedObject): boolean {
 
 function hasUnknownName(object: AppliedObject): boolean {
   return Object.keys(object.unknowns).some((name) => qualifiedName(object).includes(`\${${name}`));
+}
+
+/** Whether one Kustomization applies a revision only after the other has. */
+export function waitsForRevisionOf(dependant: Applier, dependency: Applier): boolean {
+  const [own, other] = [dependant, dependency].map(({ source }) => source && objectKey(source.ref));
+  const namesIt = (entry: Json): boolean =>
+    !stringAt(entry, "readyExpr") && objectKey(refFrom(dependant, entry, "Kustomization")) === objectKey(dependency);
+  return own !== undefined && own === other && listAt(dependant.spec, "dependsOn").some(namesIt);
 }
 
 /** What an applier's finalizer does with the objects that it applied. */
@@ -116,13 +127,23 @@ export class ObjectPlanner {
     const hold = this.gates.holdOn(after.applierId);
     const blindness = before ? undefined : this.blindnessAtBase(after);
     const why = hold ? { hold } : blindness ? { unknown: blindness } : undefined;
-    if (why) {
-      this.withheld.set(key, { before, after, why });
-      return;
-    }
     const pruned = leavers.find((leaver) => this.fateOf(leaver).is === "deleted");
-    const prunedBy = pruned && this.base?.appliers.get(pruned.applierId);
-    this.changes.set(key, { change: before ? "update" : "create", before, after, prunedBy });
+    const pruner = pruned && this.base?.appliers.get(pruned.applierId);
+    if (hold && pruner && !formerOf(after)) {
+      const awaited = { object: after, hold };
+      this.changes.set(key, { change: "delete", before: pruned, after: undefined, prunedBy: pruner, awaited });
+    } else if (why) this.withheld.set(key, { before, after, why });
+    else {
+      const prunedBy = pruner && !this.alwaysRunsAfter(pruner, after.applierId) ? pruner : undefined;
+      this.changes.set(key, { change: before ? "update" : "create", before, after, prunedBy });
+    }
+  }
+
+  /** A dependant waits until its dependency has applied the revision, by when that has taken the object over. */
+  private alwaysRunsAfter(old: Applier, id: string): boolean {
+    const [now, first] = [this.head.appliers.get(old.id), this.head.appliers.get(id)];
+    if (!now || !first || first.manifest?.digest !== this.base?.appliers.get(id)?.manifest?.digest) return false;
+    return waitsForRevisionOf(old, first) && waitsForRevisionOf(now, first);
   }
 
   /** Why an object that the base seems to lack may have been there all along. */

@@ -34,6 +34,10 @@ export interface Observation {
   readonly help: string;
   readonly notes?: readonly string[];
   readonly sites: readonly Site[];
+  /** The applier whose build as a whole this is about, when no one object is. */
+  readonly build?: string;
+  /** The subject whose deletion takes this one along. To accept that is to accept this. */
+  readonly takenBy?: string;
   readonly repair?: Repair;
   readonly notDeployed?: Comparison;
 }

@@ -25,6 +25,10 @@ const DEFAULT_EXCLUSIONS = new RegExp(
     .join("|"),
 );
 
+export function isExcludedByDefault(path: string): boolean {
+  return DEFAULT_EXCLUSIONS.test(path);
+}
+
 function rulesIn(text: string, directory: string, writtenIn: string, file?: TreeFile): IgnoreRule[] {
   return text.split(/\r?\n/).flatMap((pattern, index) => {
     if (pattern.startsWith("#") || pattern.trim() === "") return [];

@@ -31,6 +31,8 @@ const SPANS = {
   acceptsAnyChartTag: [["2.7"]],
   embedsHelm4: [["2.8"]],
   postRendersHooks: [["2.8.0", "2.8.6"], ["2.9"]],
+  /** `kustomize.toolkit.fluxcd.io/decrypt: disabled` lets an encrypted Secret be applied as it is. */
+  canOptOutOfDecryption: [["2.8"]],
   /** The default of the `StrictPostBuildSubstitutions` feature gate. */
   substitutesStrictly: [["2.9"]],
   /** Strict substitution covers every form without a default, not only a bare `${V}`. */

@@ -81,7 +81,7 @@ test.each([...cases, ["a patch", "hidden by backslashes"]])("%s, %s, is refused"
       .check(),
   );
   expect(report).not.toContain(CANARY);
-  expect(report).toMatch(/outside the repository|cannot tell which files|does not exist/);
+  expect(report).toMatch(/outside the repository|cannot tell which files|does not exist|must be local/);
 });
 
 test.each([

@@ -139,7 +139,11 @@ test.each([
     "apps/sub/kustomization.yaml:3",
     nested("apiVersion: kustomize.toolkit.fluxcd.io/v1\n"),
   ],
-  ["kustomization.yaml is empty", "apps/sub/kustomization.yaml:1", { "apps/sub/kustomization.yaml": "# nothing\n" }],
+  [
+    "kustomization.yaml lists nothing",
+    "apps/sub/kustomization.yaml:1",
+    { "apps/sub/kustomization.yaml": "# nothing\n" },
+  ],
   ["it uses helmCharts, which Flux does not run", "apps/kustomization.yaml:5", top("helmCharts:\n  - name: a\n")],
   [
     "replicas names nope, which is no workload of this build",

@@ -36,6 +36,9 @@ describe("immutable fields", () => {
     [job, { ...one, suspend: true }, two, "spec.template"],
     [job, { ...one, suspend: true }, running({ image: "one" }, { nodeSelector: { disk: "ssd" } }), undefined],
     [job, running({ resources: { cpu: 0.5 } }), running({ resources: { cpu: "500m" } }), undefined],
+    [job, running({ image: "a:1" }), running({ image: "a:1", imagePullPolicy: "IfNotPresent" }), undefined],
+    [job, running({ image: "a" }), running({ image: "a", imagePullPolicy: "IfNotPresent" }), "spec.template"],
+    [job, one, running({ image: "one" }, { dnsPolicy: "ClusterFirst" }), undefined],
     [job, { completions: 1 }, { completions: 2 }, "spec.completions"],
     [job, { backoffLimit: 1 }, { backoffLimit: 2 }, undefined],
     ["batch/v1 CronJob", { jobTemplate: { spec: one } }, { jobTemplate: { spec: two } }, undefined],
@@ -176,4 +179,24 @@ test("file-not-applied says why, for a file beside those that an overlay elsewhe
   expect(findings).toMatchObject([
     { message: "no cluster applies shared/demo.yaml: no kustomization file lists it", fixable: false },
   ]);
+});
+
+describe("sops-not-decrypted", () => {
+  const sops = { mac: "ENC[AES256_GCM,data:YmFy,type:str]" };
+
+  test.each([
+    ["2.7.5", ["error sops-not-decrypted"]],
+    ["2.8.0", []],
+  ])("with decrypt: disabled on Flux %s", async (flux, alarms) => {
+    const metadata = { annotations: { "kustomize.toolkit.fluxcd.io/decrypt": "disabled" } };
+    const change = unit("shop", [object("v1", "Secret", "shop/login", { metadata, sops })]);
+    expect(alarmsOf(await review(unit("shop", []), change, { flux }))).toEqual(alarms);
+  });
+
+  test("sees a file that is encrypted as a whole", async () => {
+    const whole = { apiVersion: sops.mac, kind: sops.mac, metadata: { name: sops.mac }, sops };
+    const report = await review(unit("shop", []), { "shop/login.yaml": yaml(whole) });
+    expect(alarmsOf(report)).toEqual(["error sops-not-decrypted"]);
+    expect(report.findings[0].message).toMatch(/^shop\/login.yaml is encrypted/);
+  });
 });

@@ -216,3 +216,13 @@ describe("a release", () => {
     expect(rulesOf(await review(withRelease(helmRelease("shop/web")), change))).toEqual(["warning data-loss"]);
   });
 });
+
+test("ssa: Merge does not keep two owners from overwriting each other", async () => {
+  const merging = configMap(
+    "shop/a",
+    { mode: "safe" },
+    { annotations: { "kustomize.toolkit.fluxcd.io/ssa": "Merge" } },
+  );
+  const report = await review(unit("shop", [configMap("shop/a", { mode: "fast" })]), unit("other", [merging]));
+  expect(rulesOf(report)).toEqual(["warning duplicate-owner"]);
+});

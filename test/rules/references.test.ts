@@ -38,6 +38,13 @@ describe("reference-missing", () => {
     expect(alarmsOf(await edit([configMap("shop/tuning", VALUES)], reading("ConfigMap", "tuning"), after))).toEqual([]);
   });
 
+  test("takes a name prefix that the reference does not follow as evidence", async () => {
+    const objects = [configMap("shop/tuning", VALUES), reading("ConfigMap", "tuning")];
+    const report = await review(CHART, unit("apps", objects, { namePrefix: "staging-" }));
+    expect(alarmsOf(report)).toEqual(["error reference-missing"]);
+    expect(report.findings[0].message).toContain("kustomize names it staging-tuning");
+  });
+
   test("believes `external`", async () => {
     const config = { ".prefluxrc": "external: [ConfigMap/shop/tuning]\n" };
     const others = [configMap("other/tuning", VALUES)];

@@ -92,3 +92,57 @@ test("variable-retyped sees quotes that are added, though the output stays the s
   const files = { ...CHART, ...withVariables([]), "apps/web.yaml": release("${SET}") };
   expect(rulesOf(await review(files, { "apps/web.yaml": release('"${SET}"') }))).toEqual(["warning variable-retyped"]);
 });
+
+describe("variable-retyped in a list", () => {
+  const pod = (...env) =>
+    yaml(object("v1", "Pod", "shop/web", { spec: { containers: [{ name: "web", env }] } })).replace(
+      "QUOTED",
+      '"${SET}"',
+    );
+  const [quoted, plain] = [
+    { name: "BUILD", value: "QUOTED" },
+    { name: "ZONE", value: "eu" },
+  ];
+
+  test("is seen where a patch has moved the item", async () => {
+    const patching = {
+      "apps/kustomization.yaml": "resources: [pod.yaml]\npatches: [{ path: patch.yaml }]\n",
+      "apps/patch.yaml": pod(plain),
+    };
+    const report = await review(
+      { ...withVariables([]), ...patching, "apps/pod.yaml": pod() },
+      { "apps/pod.yaml": pod(quoted) },
+    );
+    expect(report.findings).toMatchObject([
+      {
+        rule: "variable-retyped",
+        notes: [expect.stringContaining("the apply will fail")],
+        locations: [{ file: "apps/pod.yaml", line: 11 }],
+      },
+    ]);
+  });
+
+  test("is not brought by an item that is put before it", async () => {
+    const report = await review(
+      { ...withVariables([]), "apps/pod.yaml": pod(quoted) },
+      { "apps/pod.yaml": pod(plain, quoted) },
+    );
+    expect(report.findings).toEqual([]);
+  });
+});
+
+test("a placeholder that gives a Flux object a number is not told to be quoted", async () => {
+  const child = kustomization("inner", "./inner", { postBuild: { substitute: { BUILD: "${SET}" } } });
+  const report = await review({ ...withVariables([]), "inner/a.yaml": "" }, withVariables([child]));
+  expect(report.findings).toMatchObject([
+    { rule: "schema-invalid", help: expect.stringContaining("${quote}${SET}${quote}") },
+  ]);
+});
+
+test("an ignore comment at the key of a block covers its lines", async () => {
+  const text = yaml(script("one\necho ${UNSET}\n")).replace(
+    "  run:",
+    "  # preflux-ignore: variable-undefined meant\n  run:",
+  );
+  expect(await review(withVariables([]), { "apps/script.yaml": text })).toMatchObject({ findings: [], silenced: 1 });
+});

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { fails } from "../../src/core/report.js";
 import { fleet, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
-import { claim, rulesOf } from "./scenes.js";
+import { claim, namespace, rulesOf } from "./scenes.js";
 
 const RENAME = ["clusters/production/apps.yaml", "name: apps", "name: shop"] as const;
 
@@ -16,6 +16,7 @@ describe("accepting a finding", () => {
     ["objects-recreated", true],
     ["objects-recreated:apps", true],
     ["objects-recreated:flux-system/apps", true],
+    ["objects-recreated:shop", true],
     ["objects-recreated:pps", false],
     ["data-loss", false],
   ])("--accept %s: %s", async (text, accepted) => {
@@ -35,6 +36,16 @@ describe("accepting a finding", () => {
     repository.git("branch", "--force", "main");
     repository.replace(...RENAME).commit("Rename again");
     expect((await repository.check()).findings).toMatchObject([{ rule: "objects-recreated", accepted: false }]);
+  });
+
+  test("the deletion of a Namespace covers what is in it", async () => {
+    const repository = createRepository({
+      ...fleet(),
+      "apps/shop.yaml": yaml(namespace("shop"), claim("shop/uploads")),
+    });
+    repository.write({ "apps/shop.yaml": null });
+    expect((await repository.check()).findings[0].notes.at(-1)).toMatch(/Preflux-Accept: data-loss:shop$/);
+    expect((await repository.check({ accept: ["data-loss:shop"] })).findings).toMatchObject([{ accepted: true }]);
   });
 
   test("by name leaves the other deletions standing", async () => {

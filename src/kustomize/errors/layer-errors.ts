@@ -1,16 +1,52 @@
 import { type Json, leavesOf, stringAt, stringsAt } from "../../core/json.js";
-import { atEntry, atManifests, atValue } from "./blame.js";
+import type { Place } from "../../sources/place.js";
+import { entriesLeadingTo } from "../entries.js";
+import { type BuildInputs, placeInLayer } from "../inputs.js";
+import { atEntry, atManifests, atValue, type Blame, filesOf } from "./blame.js";
 import { type Explain, ID, type KnownError, NAME } from "./explanation.js";
 
 const GENERATORS = ["configMapGenerator", "secretGenerator"];
 
+/** By the Go type that kustomize wants. */
+const FORM_HELP: Readonly<Record<string, string>> = {
+  string: "quote the value",
+  "[]string": "write each entry on a line of its own, after a dash",
+  "types.Patch": "write a file as `- path: FILE`",
+};
+
 const mentions = (entry: Json, text: string): boolean => [...leavesOf(entry)].some(([, value]) => value === text);
 
-const duplicate: Explain = ({ inputs }, kind = "", name = "") => ({
-  cause: `${kind} ${name} is defined twice`,
-  help: "each object may be listed once: remove or rename one of the two",
-  at: { places: atManifests(inputs, kind, name, NAME)?.places ?? [], specPath: ["path"] },
-});
+const isSetting = ([key, value]: [string, Json]): boolean => key !== "apiVersion" && key !== "kind" && value !== null;
+
+/** The entries that lead to the one manifest of an object, if they get there by more than one way. */
+function listedTwice(inputs: BuildInputs, manifest: Place): Blame | undefined {
+  const [path] = filesOf(inputs, "resource").find(([, file]) => file === manifest.file) ?? [];
+  const entries = path === undefined ? [] : entriesLeadingTo(inputs, path);
+  const fork = entries.filter(({ layer }) => entries.filter((other) => other.layer === layer).length > 1);
+  const places = fork.flatMap(({ layer, path }) => placeInLayer(layer, path).places);
+  return places.length > 0 ? { places: [...places, manifest] } : undefined;
+}
+
+const duplicate: Explain = ({ inputs, layers }, kind = "", name = "") => {
+  const places = atManifests(inputs, kind, name, NAME)?.places ?? [];
+  const renames = kind === "Namespace" && places.length < 2 && layers.some(({ content }) => content.namespace === name);
+  if (renames) {
+    return {
+      cause: `setting the namespace renames every Namespace object to ${name}, and there is more than one`,
+      help: "apply the Namespace objects from a Kustomization that sets no namespace",
+      at:
+        inputs.request.spec.targetNamespace === name
+          ? { places: [], specPath: ["targetNamespace"] }
+          : atValue(layers, ([key], value) => key === "namespace" && value === name),
+    };
+  }
+  const twice = places[0] && places.length === 1 ? listedTwice(inputs, places[0]) : undefined;
+  return {
+    cause: `${kind} ${name} is ${twice ? "listed" : "defined"} twice`,
+    help: `each object may be listed once: remove ${twice ? "one of the entries that lead to it" : "or rename one of the two"}`,
+    at: twice ?? { places, specPath: ["path"] },
+  };
+};
 
 /** Errors in the resources, generators, replacements and other fields of a kustomization file. */
 export const LAYER_ERRORS: readonly KnownError[] = [
@@ -67,11 +103,18 @@ export const LAYER_ERRORS: readonly KnownError[] = [
   [
     /cannot unmarshal (\w+) into Go struct field \S*?(\w+) of type (\S+)/,
     ({ layers }, found, field = "", wanted = "") => {
-      const shape = wanted === "string" ? "text" : wanted.startsWith("[]") ? "a list" : "something else";
+      const shape =
+        wanted === "string"
+          ? "text"
+          : wanted.startsWith("[]")
+            ? "a list"
+            : /^(map|types\.)/.test(wanted)
+              ? "a map"
+              : "something else";
       const isScalar = found !== "object" && found !== "array";
       return {
         cause: `${field} holds ${isScalar ? `a ${found}` : `an ${found}`} where kustomize expects ${shape}`,
-        help: wanted === "string" ? "quote the value" : "correct its form",
+        help: FORM_HELP[wanted] ?? "correct its form",
         at: atValue(
           layers,
           (path, value) => path.includes(field) && (!isScalar || (typeof value).startsWith(String(found))),
@@ -86,6 +129,17 @@ export const LAYER_ERRORS: readonly KnownError[] = [
       help: "a Flux Kustomization belongs in a file of another name",
       at: atValue(layers, ([key]) => key === field),
     }),
+  ],
+  [
+    /kustomization\.yaml is empty/,
+    ({ layers }) => {
+      const empty = layers.find(({ isTop, content }) => !isTop && !Object.entries(content).some(isSetting));
+      return {
+        cause: `${empty?.path ?? "a kustomization file"} lists nothing`,
+        help: "write resources: [] in it, or take its directory out of the build",
+        at: empty && placeInLayer(empty, ["resources"]),
+      };
+    },
   ],
   [
     /must specify --enable-helm/,

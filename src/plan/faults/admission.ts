@@ -1,6 +1,6 @@
-import { type AppliedObject, type Applier, type Cluster, isUnknownText } from "../../cluster/model.js";
+import { type AppliedObject, type Applier, type Cluster, isUnknownText, originFileOf } from "../../cluster/model.js";
 import { remember } from "../../core/collections.js";
-import { formatPath, objectAt, stringAt, valueAt } from "../../core/json.js";
+import { type FieldPath, formatPath, objectAt, stringAt, valueAt } from "../../core/json.js";
 import { describeObject, isSecret, qualifiedName, splitApiVersion } from "../../core/kube-object.js";
 import { compareApiVersions, lifecycleOf } from "../../versions/compatibility.js";
 import { hasMarker, isForced, isLeftAlone, isNeverUpdated } from "../markers.js";
@@ -8,6 +8,7 @@ import { type Fault, nameSite, rejected, type Site, specSite } from "../observat
 import { isEditable } from "./editable.js";
 import { IF_A_REVERT, type ImmutableEdit, immutableEdit, refusalOf } from "./immutable-fields.js";
 import { invalidLabels } from "./labels.js";
+import { howToKeepText } from "./substitution.js";
 
 const unknownTests = new Map<string, (text: string) => boolean>();
 
@@ -30,6 +31,14 @@ function isMigratable(cluster: Cluster, object: AppliedObject): boolean {
   return lifecycleOf(group, kind, version) !== undefined && (hasSuccessor || isTooNew) && isEditable(cluster, object);
 }
 
+/** The usual advice on a number where text belongs is to quote it, which does not work for a placeholder. */
+function helpWithRetyped({ body, provenance, uses }: AppliedObject, path: FieldPath): string | undefined {
+  const written = "built" in provenance ? stringAt(provenance.built.body, ...path) : undefined;
+  const use = uses.find(({ expression }) => expression === written);
+  const isRetyped = use && ["number", "boolean"].includes(typeof valueAt(body, ...path));
+  return isRetyped ? `quotes do not survive substitution: for text, ${howToKeepText(`\${${use.name}}`)}` : undefined;
+}
+
 async function apiFaults(cluster: Cluster, object: AppliedObject): Promise<Fault[]> {
   // What another cluster serves is not known here.
   if (object.target !== "" || !object.apiVersion || object.substitutionError) return [];
@@ -42,7 +51,7 @@ async function apiFaults(cluster: Cluster, object: AppliedObject): Promise<Fault
       rule,
       detail,
       message: `${subject} ${message}`,
-      help,
+      help: helpWithRetyped(object, path) ?? help,
       notes: fluxSays ? [`Flux will log: ${fluxSays}`] : [],
       sites: [{ object, path, label: "" }],
       repair: rule !== "schema-invalid" && isMigratable(cluster, object) ? { kind: "migrate-api", object } : undefined,
@@ -73,20 +82,26 @@ function namespaceFaults({ api }: Cluster, applier: Applier): Fault[] {
   }));
 }
 
-function decryptionFault(applier: Applier, object: AppliedObject): Fault[] {
+function decryptionFault({ behaviours }: Cluster, applier: Applier, object: AppliedObject): Fault[] {
   const isDecrypted =
     applier.isUnseen || applier.kind !== "Kustomization" || objectAt(applier.spec, "decryption") !== undefined;
-  if (!object.isEncrypted || !isSecret(object) || isDecrypted || hasMarker(object, "decrypt", "disabled")) return [];
+  const optsOut = behaviours.canOptOutOfDecryption && hasMarker(object, "decrypt", "disabled");
+  const isWhollyEncrypted = isUnknownText(object, object.kind);
+  if (!object.isEncrypted || !(isSecret(object) || isWhollyEncrypted) || isDecrypted || optsOut) return [];
+  const name = isWhollyEncrypted ? (originFileOf(object)?.repoPath ?? "an object") : describeObject(object);
   return [
     {
       ...rejected(object),
       rule: "sops-not-decrypted",
       detail: describeObject(applier),
       cause: describeObject(applier),
-      message: `${describeObject(object)} is encrypted, and ${describeObject(applier)}, which applies it, has no decryption`,
+      subject: name,
+      message: `${name} is encrypted, and ${describeObject(applier)}, which applies it, has no decryption`,
       help: "add spec.decryption with provider: sops to that Kustomization (children do not inherit it), or move the file out of its path",
       notes: [
-        `Flux will log: ${object.kind}/${qualifiedName(object)} is SOPS encrypted, configuring decryption is required`,
+        isWhollyEncrypted
+          ? "its kind and name are encrypted too, which Flux does not support: encrypt only data and stringData"
+          : `Flux will log: ${object.kind}/${qualifiedName(object)} is SOPS encrypted, configuring decryption is required`,
       ],
       sites: [nameSite(object, "encrypted"), ...specSite(applier, ["path"], "applied from here, without decryption")],
     },
@@ -117,7 +132,7 @@ export async function admissionFaults(cluster: Cluster, applier: Applier): Promi
     if (isLeftAlone(object)) continue;
     faults.push(
       ...(await apiFaults(cluster, object)),
-      ...decryptionFault(applier, object),
+      ...decryptionFault(cluster, applier, object),
       ...labelFaults(applier, object),
     );
   }

@@ -62,14 +62,31 @@ function quantityOf(value: Json | undefined): number | undefined {
   return count ? Number(count) * (binary ? 1024 : 1000) ** UNITS.indexOf(unit.toUpperCase()) : undefined;
 }
 
+/** What the API server fills into the templates of claims and pods, so that writing it out changes nothing. */
+const DEFAULTS = new Map<string, Json>([
+  ["volumeMode", "Filesystem"],
+  ["dnsPolicy", "ClusterFirst"],
+  ["schedulerName", "default-scheduler"],
+  ["terminationGracePeriodSeconds", 30],
+  ["terminationMessagePath", "/dev/termination-log"],
+  ["terminationMessagePolicy", "File"],
+  ["protocol", "TCP"],
+  ["defaultMode", 0o644],
+]);
+
+function defaultPullPolicy(image: string): string {
+  return /:latest(@|$)/.test(image) || !/:[^/]*$/.test(image) ? "Always" : "IfNotPresent";
+}
+
 /** What the API server would make of a value, as far as ways of writing the same thing go. */
 function normalised(value: Json | undefined, key = ""): Json | undefined {
-  if (value === null || value === undefined || (key === "volumeMode" && value === "Filesystem")) return undefined;
+  if (value === null || value === undefined || DEFAULTS.get(key) === value) return undefined;
   if (Array.isArray(value)) return value.length === 0 ? undefined : value.map((item) => normalised(item, key) ?? null);
   if (!isObject(value)) return ["storage", "memory", "cpu"].includes(key) ? (quantityOf(value) ?? value) : value;
   const dropped = key === "volumeClaimTemplates" ? ["apiVersion", "kind", "status"] : [];
   const entries = Object.entries(value).flatMap(([name, item]) => {
-    const inner = dropped.includes(name) ? undefined : normalised(item, name);
+    const isDefault = name === "imagePullPolicy" && item === defaultPullPolicy(stringAt(value, "image") ?? "");
+    const inner = isDefault || dropped.includes(name) ? undefined : normalised(item, name);
     return inner === undefined ? [] : [[name, inner] as const];
   });
   return entries.length === 0 ? undefined : Object.fromEntries(entries);

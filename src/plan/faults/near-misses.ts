@@ -1,6 +1,8 @@
 // Evidence that a reference to an object that is not in Git is a mistake.
+
 import { type AppliedObject, type Cluster, isUnknownText, type ObjectRef } from "../../cluster/model.js";
 import { editDistance } from "../../core/nearest.js";
+import { manifestsInReach } from "../../kustomize/patches.js";
 
 export interface NearMiss {
   readonly found: AppliedObject;
@@ -37,11 +39,28 @@ function neighboursOf(cluster: Cluster, ref: ObjectRef): AppliedObject[] {
   return candidates(cluster, ref, ref.kind).filter(({ namespace }) => namespace === ref.namespace);
 }
 
+function hasHashAfter(start: string, name: string): boolean {
+  return name.startsWith(start) && HASH_SUFFIX.test(name.slice(start.length));
+}
+
 function withHashSuffix(cluster: Cluster, { ref, holder }: Sought): NearMiss | undefined {
-  const found = neighboursOf(cluster, ref).find(
-    ({ name }) => name.startsWith(ref.name) && HASH_SUFFIX.test(name.slice(ref.name.length)),
-  );
+  const found = neighboursOf(cluster, ref).find(({ name }) => hasHashAfter(ref.name, name));
   const help = `add a nameReference for ${holder.kind} under the kustomization's configurations, or set disableNameSuffixHash`;
+  return found && { found, what: `kustomize names it ${found.name}`, help };
+}
+
+/** Kustomize does not follow the references in a custom resource when it renames their object. */
+function withAffix(cluster: Cluster, { ref, holder }: Sought): NearMiss | undefined {
+  const found = neighboursOf(cluster, ref).find((object) => {
+    if (object.applierId !== holder.applierId || !("built" in object.provenance)) return false;
+    const { inputs, built } = object.provenance;
+    const renamers = inputs.layers.filter(({ content }) => content.namePrefix || content.nameSuffix);
+    const renamed = renamers
+      .filter((layer) => manifestsInReach(inputs, layer).has(built.origin ?? ""))
+      .reduce((name, { content }) => `${content.namePrefix ?? ""}${name}${content.nameSuffix ?? ""}`, ref.name);
+    return object.name === renamed || (renamed !== ref.name && hasHashAfter(renamed, object.name));
+  });
+  const help = `a name prefix or suffix does not reach into a ${holder.kind}: write the full name, or add a nameReference under configurations`;
   return found && { found, what: `kustomize names it ${found.name}`, help };
 }
 
@@ -111,6 +130,7 @@ export function nearMissOf(
 ): NearMiss | undefined {
   return (
     withHashSuffix(cluster, sought) ??
+    withAffix(cluster, sought) ??
     inOtherNamespace(cluster, sought, isReferredTo) ??
     ofOtherKind(cluster, sought, isReferredTo) ??
     withSimilarName(cluster, sought)

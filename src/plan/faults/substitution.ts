@@ -4,6 +4,8 @@ import { type FieldPath, leavesOf } from "../../core/json.js";
 import { describeObject, isCrd, isSecret } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
 import { isValidVariableName, SubstitutionError, type VariableUse } from "../../substitution/envsubst.js";
+import { orYamlError, parseYaml } from "../../yaml/parse.js";
+import { YamlError } from "../../yaml/text.js";
 import { type Fault, rejected, type Site, specSite } from "../observation.js";
 
 const ESCAPE_HELP =
@@ -25,7 +27,7 @@ function siteOf(object: AppliedObject, expression: string, label: string): Site 
   return { object, path, inside: { text: start }, label };
 }
 
-function isStrict({ install, behaviours }: Cluster): boolean {
+export function isStrict({ install, behaviours }: Cluster): boolean {
   return install.featureGate("kustomize-controller", "StrictPostBuildSubstitutions") ?? behaviours.substitutesStrictly;
 }
 
@@ -47,10 +49,15 @@ function isOnlyInProse(object: AppliedObject, { name }: VariableUse): boolean {
   return isCrd(object) && fieldsUsing(object, name).every((path) => path.at(-1) === "description");
 }
 
+/** The author's quotes are gone before Flux substitutes, but a variable can bring new ones. */
+export function howToKeepText(expression: string): string {
+  return `define a variable quote: '"' and write \${quote}${expression}\${quote}`;
+}
+
 function undefinedVariable(cluster: Cluster, applier: Applier, object: AppliedObject, use: VariableUse): Fault {
   const { name, bare } = use;
   const subject = describeObject(object);
-  const meant = nearest(name, applier.variables?.values.keys() ?? []);
+  const meant = name.length > 2 ? nearest(name, applier.variables?.values.keys() ?? []) : undefined;
   const lead = `${subject} uses \${${name}}, which is not set`;
   const blanked: Fault = {
     rule: "variable-undefined",
@@ -86,13 +93,20 @@ function undefinedVariables(cluster: Cluster, applier: Applier, object: AppliedO
   );
 }
 
+/** The variable that most likely breaks the YAML: one whose value is no scalar, or else one that is blanked. */
+function suspectOf({ variables }: Applier, { uses }: AppliedObject): VariableUse | undefined {
+  const isNoScalar = ({ name }: VariableUse): boolean =>
+    orYamlError(() => parseYaml(`key: ${variables?.values.get(name)?.text ?? ""}`, "go")) instanceof YamlError;
+  return uses.find(isNoScalar) ?? uses.find(({ outcome }) => outcome === "blanked") ?? uses[0];
+}
+
 function brokenSubstitution(applier: Applier, object: AppliedObject, error: Error): Fault {
   const isSyntax = error instanceof SubstitutionError;
-  const suspect = object.uses.find(({ outcome }) => outcome === "blanked") ?? object.uses[0];
+  const suspect = isSyntax ? undefined : suspectOf(applier, object);
   const expression = isSyntax ? error.expression : (suspect?.expression ?? "${");
   const cause = isSyntax
     ? `${error.message}${isSecret(object) ? "" : ` in ${expression.split("\n")[0]}`}`
-    : `the values of its variables break its YAML (${error.message})`;
+    : `${suspect ? `the value of \${${suspect.name}}` : "a variable's value"} breaks its YAML (${error.message})`;
   return {
     ...rejected(object),
     rule: "build-failed",

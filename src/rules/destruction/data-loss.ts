@@ -2,6 +2,7 @@ import type { AppliedObject, Applier } from "../../cluster/model.js";
 import { objectKey } from "../../cluster/object-index.js";
 import { describeObject, type KubeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
+import { editBehind } from "../../findings/edit-behind.js";
 import { editSite } from "../../findings/locate.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { pairUp } from "../../plan/comparison.js";
@@ -24,14 +25,24 @@ function howToProtect(owner: Pick<Applier, "kind"> = { kind: "Kustomization" }):
   return `to keep it, first merge the annotation ${pruneMarkerOf(owner)}: disabled on it and let Flux apply that, then remove it`;
 }
 
-/** What sets a deletion off: the Namespace around the object, or the Kustomization above it, if those go too. */
-function causeOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject): string {
+/**
+ * What sets a deletion off: the Namespace around the object, or the Kustomization above it, if those go too.
+ * Deletions that go back to one edit, such as an entry taken out of `resources`, have one cause.
+ */
+function causeOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject): Pick<Deletion, "cause" | "takenBy"> {
   const { changes } = plan.objects;
   const name = object.namespace ?? "";
   const around = changes.get(objectKey({ target: carrier.target, kind: "Namespace", namespace: null, name }));
   const outer = (around?.change === "delete" && around.before) || carrier;
   const root = changes.get(outer.key)?.cascadesFrom ?? outer;
-  return removedAncestor(plan, root.applierId)?.id ?? root.key;
+  const removed = removedAncestor(plan, root.applierId);
+  const takenBy = removed ?? (root === carrier ? undefined : root);
+  const isDropped = !removed && changes.get(root.key)?.change === "delete";
+  const edit = isDropped ? editBehind(plan, { object: root, path: ["metadata", "name"] }) : undefined;
+  return {
+    cause: edit ? `${edit.file.repoPath}:${edit.line}` : (removed?.id ?? root.key),
+    takenBy: takenBy && describeObject(takenBy),
+  };
 }
 
 /** `carrier` is the object itself, or the HelmRelease that renders it. */
@@ -42,7 +53,7 @@ function deletionOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObjec
     rule: "data-loss",
     severity: isFlux ? "error" : undefined,
     subject,
-    cause: causeOf(plan, object, carrier),
+    ...causeOf(plan, object, carrier),
     message: (subjects) => `Flux will delete ${listOf(subjects)}`,
     notes: [
       isFlux
@@ -102,7 +113,7 @@ function replacedByForce(
 
 function ofApplied(plan: ClusterPlan, { change, before, after, prunedBy, cascadesFrom }: ObjectChange): Observation[] {
   if (!before || !lossOf(before)) return [];
-  if (change === "delete") return [deleted(plan, before, cascadesFrom)];
+  if (change === "delete" && !prunedBy) return [deleted(plan, before, cascadesFrom)];
   const owner = after && plan.head.appliers.get(after.applierId);
   if (!after || !owner) return [];
   return prunedBy ? prunedUnderOwner(plan, before.key, prunedBy, owner) : replacedByForce(plan, before, after, owner);

@@ -3,7 +3,7 @@ import { uniqueBy } from "../../core/collections.js";
 import { differingPaths, type FieldPath, formatPath, isObject, leavesOf, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
-import { hasMarker, isNeverUpdated } from "../../plan/markers.js";
+import { isNeverUpdated } from "../../plan/markers.js";
 import { nameSite, type Observation } from "../../plan/observation.js";
 import { inEachCluster } from "../rule.js";
 
@@ -18,8 +18,7 @@ const OWNER_LABEL = /^kustomize\.toolkit\.fluxcd\.io\/(name|namespace)$/;
 function claimsOn({ appliers }: Cluster, copies: readonly AppliedObject[]): Claim[] {
   return uniqueBy(copies, ({ applierId }) => applierId).flatMap((object) => {
     const owner = appliers.get(object.applierId);
-    const yields = isNeverUpdated(object) || hasMarker(object, "ssa", "merge");
-    return owner && !owner.isUnseen && !yields ? [{ object, owner }] : [];
+    return owner && !owner.isUnseen && !isNeverUpdated(object) ? [{ object, owner }] : [];
   });
 }
 

@@ -1,5 +1,6 @@
 import { type AppliedObject, type Applier, type Cluster, lineageOf } from "../../cluster/model.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import type { Hold } from "../../plan/holds.js";
 import { isProtectedFromPruning } from "../../plan/markers.js";
 import { fateOnDeletionOf } from "../../plan/object-changes.js";
 
@@ -7,16 +8,23 @@ export interface Move {
   readonly object: AppliedObject;
   readonly from: Applier;
   readonly to: Applier;
+  /** What keeps the new owner from applying it. */
+  readonly hold: Hold | undefined;
 }
 
 /** Objects that get a new owner while the old one deletes them. */
 export function movesIn({ objects, base, head }: ClusterPlan): Move[] {
-  return [...objects.changes.values()].flatMap(({ after, prunedBy }) => {
-    const to = after && head.appliers.get(after.applierId);
-    if (!after || !prunedBy || !to) return [];
-    const wasOwner = base?.index.byKey.get(after.key)?.some(({ applierId }) => applierId === to.id);
-    return wasOwner ? [] : [{ object: after, from: prunedBy, to }];
+  return [...objects.changes.values()].flatMap(({ after, awaited, prunedBy }) => {
+    const object = after ?? awaited?.object;
+    const to = object && head.appliers.get(object.applierId);
+    if (!object || !prunedBy || !to) return [];
+    const wasOwner = base?.index.byKey.get(object.key)?.some(({ applierId }) => applierId === to.id);
+    return wasOwner ? [] : [{ object, from: prunedBy, to, hold: awaited?.hold }];
   });
+}
+
+export function heldMoveNotes({ hold }: Move): string[] {
+  return hold ? [`${hold.reason}, so nothing is created again until that changes`] : [];
 }
 
 /** The outermost applier that the change removes, of those that lead to this one. */

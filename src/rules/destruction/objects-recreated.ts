@@ -6,7 +6,7 @@ import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { pruneMarkerOf } from "../../plan/markers.js";
 import { nameSite, type Observation } from "../../plan/observation.js";
 import { inEachPlan } from "../rule.js";
-import { type Move, movesIn, removedAncestor, withWhatTheyPrune } from "./moves.js";
+import { heldMoveNotes, type Move, movesIn, removedAncestor, withWhatTheyPrune } from "./moves.js";
 import { dataAtStake } from "./stateful.js";
 
 /** What makes the deletion of an applier harmless, once it is in the cluster. */
@@ -29,7 +29,7 @@ function observe({ base }: ClusterPlan, removed: Applier, moves: readonly [Move,
     subject,
     message: `deleting ${subject} deletes ${listOf(objects.map(describeObject))}, which ${describeObject(to)} then has to create again`,
     help: `use two merges: first ${safeguardFor(removed)} and let Flux apply that, then rename or move it`,
-    notes: dataAtStake(objects),
+    notes: [...heldMoveNotes(moves[0]), ...dataAtStake(objects)],
     sites: [
       ...(successor ? [nameSite(successor, `a new ${to.kind} to Flux`)] : []),
       ...(removed.manifest ? [nameSite(removed.manifest, "deleted, with all that it applied")] : []),

@@ -1,6 +1,6 @@
 import { Survey } from "../../cluster/discovery/survey.js";
 import { isBuilt } from "../../cluster/model.js";
-import { isObject, listAt, stringAt } from "../../core/json.js";
+import { isObject, type Json, listAt, sameJson, stringAt } from "../../core/json.js";
 import { baseName, clampPath, isWithin, isYamlPath, parentOf, relativePath } from "../../core/paths.js";
 import type { Tree, TreeFile } from "../../git/tree.js";
 import type { Layer } from "../../kustomize/inputs.js";
@@ -8,7 +8,7 @@ import { KUSTOMIZATION_FILE_NAMES } from "../../kustomize/kustomization-file.js"
 import { directoriesWith, outermostAround } from "../../kustomize/scan.js";
 import type { Observation } from "../../plan/observation.js";
 import type { Repair } from "../../plan/repair.js";
-import { documentsOf, placeInFile, placeOfField, startOf } from "../../sources/place.js";
+import { documentsOf, placeInFile, placeOfField, startOf, textOf } from "../../sources/place.js";
 import type { YamlDocument } from "../../yaml/document.js";
 import type { Change, ChangeCheck, Seen } from "../rule.js";
 import { isInReach, type Reader, readersOf } from "./readers.js";
@@ -25,6 +25,8 @@ interface Unread {
 }
 
 type Explanation = Pick<Observation, "help" | "sites" | "repair"> & { readonly message: string };
+
+const APPLIER_API = /kustomize\.toolkit\.fluxcd\.io\/v|fluxcd\.controlplane\.io\/v/;
 
 function isManifest({ value }: YamlDocument): boolean {
   const apiVersion = stringAt(value, "apiVersion");
@@ -104,7 +106,7 @@ function observe(unread: Unread): Seen[] {
   const document = nearest && documentsOf(file, "kustomize").find(isManifest);
   if (!nearest || (!document && file.type !== "symlink")) return [];
   const { message, help, sites, repair } = explain(unread, nearest);
-  const place = document ? placeOfField(file, document.field(["kind"])) : startOf(file);
+  const place = document ? placeOfField(file, document.field([]), "key") : startOf(file);
   return near.map(({ cluster }) => ({
     cluster: cluster.entry.name,
     rule: "file-not-applied",
@@ -142,9 +144,19 @@ function readElsewhere(
     pinnedPaths.some((directory) => isWithin(path, directory));
 }
 
-/** A build that did not run might have led to any file. */
+/** A build that did not run might have led to any file, unless all its inputs are known and none is an applier. */
 function isBlind({ applier }: Reader): boolean {
-  return !isBuilt(applier) && (applier.kind === "ResourceSet" || applier.source?.relation === "delivers");
+  const { inputs, kind, source } = applier;
+  if (isBuilt(applier) || (kind !== "ResourceSet" && source?.relation !== "delivers")) return false;
+  if (!inputs || inputs.problems.length > 0) return true;
+  const files = inputs.request.artifact.tree.entries(inputs.files.keys());
+  return files.some(([, file]) => APPLIER_API.test(textOf(file)));
+}
+
+/** An edit to comments or layout is not expected to deploy. */
+function saysTheSame(before: TreeFile | undefined, after: TreeFile): boolean {
+  const dataOf = (file: TreeFile): Json[] => documentsOf(file, "kustomize").flatMap(({ value }) => value ?? []);
+  return before?.type === "file" && after.type === "file" && sameJson(dataOf(before), dataOf(after));
 }
 
 function unreadRootOf(path: string, read: readonly string[]): string {
@@ -162,10 +174,10 @@ export const fileNotApplied: ChangeCheck = (change) => {
   const isReadElsewhere = readElsewhere(change, readers);
   const readPaths = [...read];
   return unread
-    .filter(([path]) => !isReadElsewhere(path))
+    .filter(([path, file]) => !isReadElsewhere(path) && !saysTheSame(base.files.get(path), file))
     .flatMap(([path, file]) => {
       const near = readers.filter((reader) => isInReach(reader, path));
-      if (near.length === 0) return [];
+      if (near.length === 0 || near.some(({ applier }) => applier.state === "failed")) return [];
       return observe({ path, file, near, isNew: !base.files.has(path), root: unreadRootOf(path, readPaths) });
     });
 };

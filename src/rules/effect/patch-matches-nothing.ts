@@ -2,17 +2,18 @@ import type { Applier, Cluster } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { groupBy, lazy, unique } from "../../core/collections.js";
 import { type JsonObject, listAt, stringAt } from "../../core/json.js";
-import { describeObject, type KubeObject, splitApiVersion, toKubeObject } from "../../core/kube-object.js";
+import { isHelmRelease, type KubeObject, splitApiVersion, toKubeObject } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
 import { placeOfOrigin } from "../../findings/locate.js";
-import { originOfPatchEntry } from "../../findings/origin.js";
+import { originOfEntry } from "../../findings/origin.js";
 import type { BuildInputs } from "../../kustomize/inputs.js";
-import { targetSelects, withProbe } from "../../kustomize/patch-target.js";
+import { describeTarget, namesOneObject, targetSelects, withProbe } from "../../kustomize/patch-target.js";
 import { manifestsInReach, type Patch, patchesOf } from "../../kustomize/patches.js";
 import { isInCheckout } from "../../plan/faults/editable.js";
 import type { Repair } from "../../plan/repair.js";
 import { type Place, textOf } from "../../sources/place.js";
 import type { Seen, StateCheck } from "../rule.js";
+import { unmatchedPostRendererPatches } from "./post-renderer-patches.js";
 
 /** A patch whose target names an object, in one build. */
 interface Use {
@@ -23,7 +24,6 @@ interface Use {
   readonly target: JsonObject;
 }
 
-const PLAIN_NAME = /^[\w.:-]+$/;
 const BOOTSTRAP_FILE = /(^|\/)gotk-(components|sync)\.yaml$/;
 
 function usesIn(cluster: Cluster, applier: Applier): Use[] {
@@ -31,14 +31,12 @@ function usesIn(cluster: Cluster, applier: Applier): Use[] {
   if (!inputs) return [];
   return patchesOf(inputs).flatMap((patch) => {
     const { target } = patch;
-    return target && PLAIN_NAME.test(stringAt(target, "name") ?? "")
-      ? [{ cluster, applier, inputs, patch, target }]
-      : [];
+    return target && namesOneObject(target) ? [{ cluster, applier, inputs, patch, target }] : [];
   });
 }
 
 function placeOfTarget({ patch, applier }: Use, field: string): Place | undefined {
-  const origin = originOfPatchEntry(patch, applier.manifest, "target", field);
+  const origin = originOfEntry(patch, applier.manifest, "target", field);
   return origin && placeOfOrigin(origin);
 }
 
@@ -101,7 +99,9 @@ function helpFor(use: Use): string {
       : "a patch reaches only what its own kustomization lists, under the name from before any prefix or suffix";
   }
   const meant = nearest(String(target.name), names);
-  return meant ? `did you mean ${meant}?` : "correct the target, or remove the patch";
+  if (meant) return `did you mean ${meant}?`;
+  const hasRelease = objectsInReach(use).some(isHelmRelease) && target.kind !== "HelmRelease";
+  return `correct the target, or remove the patch${hasRelease ? "; what a chart renders is patched under the HelmRelease's postRenderers" : ""}`;
 }
 
 function newVersion(use: Use, everyUse: readonly Use[]): Repair | undefined {
@@ -116,11 +116,7 @@ function newVersion(use: Use, everyUse: readonly Use[]): Repair | undefined {
 
 function observe(use: Use, everyUse: readonly Use[]): Seen {
   const { cluster, target } = use;
-  const subject = describeObject({
-    kind: stringAt(target, "kind") ?? "object",
-    namespace: stringAt(target, "namespace") ?? null,
-    name: String(target.name),
-  });
+  const subject = describeTarget(target);
   const place = placeOfTarget(use, "name");
   return {
     cluster: cluster.entry.name,
@@ -130,12 +126,13 @@ function observe(use: Use, everyUse: readonly Use[]): Seen {
     message: () => `the patch for ${subject} matches nothing, and kustomize passes over it without a word`,
     help: helpFor(use),
     sites: place ? [{ place, label: "matches nothing" }] : [],
+    build: use.applier.id,
     repair: newVersion(use, everyUse),
   };
 }
 
 /** A patch that several builds share, as in a component, has only to match in one of them. */
-export const patchMatchesNothing: StateCheck = async (views, workspace) => {
+const unmatchedBuildPatches: StateCheck = async (views, workspace) => {
   const usesOf = (isExamined: boolean): Use[] =>
     views.flatMap(({ cluster, examined }) =>
       [...cluster.appliers.values()]
@@ -156,3 +153,8 @@ export const patchMatchesNothing: StateCheck = async (views, workspace) => {
   );
   return found.flat();
 };
+
+export const patchMatchesNothing: StateCheck = async (views, workspace) => [
+  ...(await unmatchedBuildPatches(views, workspace)),
+  ...(await unmatchedPostRendererPatches(views, workspace)),
+];

@@ -1,8 +1,10 @@
 import type { AppliedObject, Cluster } from "../../cluster/model.js";
-import { type FieldPath, formatPath, type Json, leavesOf, valueAt } from "../../core/json.js";
+import { type FieldPath, type Json, leavesOf, valueAt } from "../../core/json.js";
 import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import { originOf } from "../../findings/origin.js";
+import { howToKeepText } from "../../plan/faults/substitution.js";
 import type { Observation } from "../../plan/observation.js";
+import type { VariableUse } from "../../substitution/envsubst.js";
 import { inEachCluster } from "../rule.js";
 
 const NOT_TEXT =
@@ -21,33 +23,41 @@ function typeOf(value: Json): string {
   return value === null ? "null" : `a ${typeof value}`;
 }
 
-function observe(cluster: Cluster, object: AppliedObject): Observation[] {
+/** Where the API server takes nothing but text. */
+function needsText({ group, kind }: AppliedObject, path: FieldPath): boolean {
+  const isData = group === "" && (path[0] === "data" || path[0] === "stringData");
+  return isData || (kind !== "HelmRelease" && path.at(-3) === "env" && path.at(-1) === "value");
+}
+
+function observe(object: AppliedObject, path: FieldPath, { name }: VariableUse, value: Json): Observation {
+  const subject = describeObject(object);
+  const isRefused = value !== null && needsText(object, path);
+  return {
+    rule: "variable-retyped",
+    subject,
+    // Without list positions, which move.
+    detail: `${path.filter((step) => typeof step === "string").join(".")} ${name}`,
+    message: `"\${${name}}" in ${subject} comes out as ${typeOf(value)}: quotes do not survive substitution`,
+    help: `to keep it text, ${howToKeepText(`\${${name}}`)}${isRefused ? "" : `; if ${typeOf(value)} is meant, drop the quotes`}`,
+    notes: isRefused ? ["the API server takes only text here, so the apply will fail"] : [],
+    sites: [{ object, path, label: `becomes ${typeOf(value)}` }],
+  };
+}
+
+function retypedIn(cluster: Cluster, object: AppliedObject): Observation[] {
   if (object.uses.length === 0 || object.substitutionError || !("built" in object.provenance)) return [];
-  return [...leavesOf(object.provenance.built.body)].flatMap(([path, written]): Observation[] => {
-    const value = typeof written === "string" && written.includes("${") ? valueAt(object.body, ...path) : "";
-    if (value === undefined || typeof value === "string" || (value !== null && typeof value === "object")) return [];
-    const use = object.uses.find(({ expression }) => String(written).includes(expression));
-    if (
-      !use ||
-      use.outcome === "blanked" ||
-      wantsNoText(cluster, object, path) ||
-      originOf(object, path)?.field?.style !== "quoted"
-    )
-      return [];
-    const subject = describeObject(object);
-    return [
-      {
-        rule: "variable-retyped",
-        subject,
-        detail: `${formatPath(path)} ${use.name}`,
-        message: `"\${${use.name}}" in ${subject} comes out as ${typeOf(value)}: quotes do not survive substitution`,
-        help: `to keep it text, define a variable quote: '"' and write \${quote}\${${use.name}}\${quote}; if ${typeOf(value)} is meant, drop the quotes`,
-        sites: [{ object, path, label: `becomes ${typeOf(value)}` }],
-      },
-    ];
+  return [...leavesOf(object.provenance.built.body)].flatMap(([path, written]) => {
+    if (typeof written !== "string" || !written.includes("${")) return [];
+    const value = valueAt(object.body, ...path);
+    if (value !== null && typeof value !== "number" && typeof value !== "boolean") return [];
+    const use = object.uses.find(({ expression }) => written.includes(expression));
+    if (!use || use.outcome === "blanked" || wantsNoText(cluster, object, path)) return [];
+    return originOf(object, path)?.field?.style === "quoted" ? observe(object, path, use, value) : [];
   });
 }
 
 export const variableRetyped = inEachCluster(({ cluster, examined }) =>
-  [...examined].flatMap((id) => cluster.appliers.get(id)?.objects ?? []).flatMap((object) => observe(cluster, object)),
+  [...examined]
+    .flatMap((id) => cluster.appliers.get(id)?.objects ?? [])
+    .flatMap((object) => retypedIn(cluster, object)),
 );

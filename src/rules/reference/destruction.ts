@@ -27,7 +27,8 @@ export const DESTRUCTION_RULES = {
   },
   "ownership-race": {
     fluxDoes: "If the old owner runs first it deletes the object, and the new one creates it afresh.",
-    firesWhen: "An object moves between Kustomizations while the old one prunes.",
+    firesWhen:
+      "An object moves between Kustomizations while the old one prunes, unless `dependsOn` makes that one wait for the new one.",
     safeWay: "Use two merges: first annotate it `kustomize.toolkit.fluxcd.io/prune: disabled`, then move it.",
     example: {
       merged: [append(AT_ROOT, ...settings("fast"))],

@@ -18,7 +18,7 @@ export const FAILURE_RULES = {
   "build-failed": {
     fluxDoes: "A Kustomization that does not build applies and prunes nothing until it does.",
     firesWhen:
-      "Its path is missing, a scanned file holds no object, kustomize fails, or a `${…}` is not valid substitution.",
+      "Its path is missing, a scanned file holds no object, kustomize fails, a `${…}` is not valid substitution, or `--no-remote-bases` forbids a base.",
     safeWay: "Mend what the finding points at; `preflux build NAME` shows the result.",
     example: { change: [remove(CLAIM)] },
     nearMiss: { when: "when it leaves the list too", also: [replace(LIST, "  - uploads.yaml")], leaves: "data-loss" },
@@ -55,7 +55,7 @@ export const FAILURE_RULES = {
   "reference-missing": {
     fluxDoes: "An object waits for ever for a source, chart, values, variables or dependency that is not there.",
     firesWhen:
-      "The target is absent and there is evidence of a mistake: the change deletes it, or it exists under another namespace, kind, hash suffix or a near-identical name.",
+      "The target is absent and there is evidence of a mistake: the change deletes it, or it exists under another namespace, kind, prefix, hash suffix or a near-identical name. Also when `--no-cross-namespace-refs` puts a source out of reach.",
     safeWay: "Correct the reference. If the object is created outside Git, list it under `external` in .prefluxrc.",
     example: { merged: [addTuning], change: [replace(RELEASE, "spec:", ...readTuning("name: tunning"))] },
     nearMiss: {

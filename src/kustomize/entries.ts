@@ -1,0 +1,22 @@
+import type { FieldPath } from "../core/json.js";
+import { resolveInside } from "../core/paths.js";
+import type { BuildInputs, Layer } from "./inputs.js";
+import { referencesOf } from "./kustomization-file.js";
+
+/** One item of a list in a kustomization file. */
+export interface LayerEntry {
+  readonly layer: Layer;
+  /** In the layer's content. */
+  readonly path: FieldPath;
+}
+
+/** The entries by which a build gets to one of its files, outermost first. */
+export function entriesLeadingTo({ layers }: BuildInputs, file: string): LayerEntry[] {
+  const onTheWay = new Set<string | undefined>([file]);
+  const entries = layers.flatMap((layer) => {
+    const own = referencesOf(layer.content).filter(({ entry }) => onTheWay.has(resolveInside(layer.directory, entry)));
+    if (own.length > 0 || layer.path === file) onTheWay.add(layer.directory);
+    return own.map(({ path }) => ({ layer, path }));
+  });
+  return entries.reverse();
+}

@@ -1,0 +1,66 @@
+// The part of patch-matches-nothing that is about a release's post-renderers, which patch what its chart renders.
+import { isUnknownText } from "../../cluster/model.js";
+import type { Workspace } from "../../cluster/workspace.js";
+import { type FieldPath, type JsonObject, listAt, objectAt, stringAt } from "../../core/json.js";
+import { describeObject, type KubeObject, toKubeObject } from "../../core/kube-object.js";
+import { listOf } from "../../core/phrases.js";
+import { templatesMention } from "../../helm/helm-template.js";
+import type { Release } from "../../helm/release.js";
+import { render } from "../../helm/render.js";
+import { describeTarget, namesOneObject, targetSelects } from "../../kustomize/patch-target.js";
+import { inspectFresh } from "../../plan/inspect-release.js";
+import type { Observation } from "../../plan/observation.js";
+import { inEachCluster } from "../rule.js";
+
+interface Aim {
+  readonly target: JsonObject;
+  /** Of the target, in the HelmRelease. */
+  readonly path: FieldPath;
+}
+
+function aimsOf({ spec, object }: Release): Aim[] {
+  return listAt(spec, "postRenderers").flatMap((renderer, position) =>
+    listAt(renderer, "kustomize", "patches").flatMap((patch, index) => {
+      const target = objectAt(patch, "target");
+      const path = ["spec", "postRenderers", position, "kustomize", "patches", index, "target"];
+      return target && namesOneObject(target) && !isUnknownText(object, JSON.stringify(target)) ? { target, path } : [];
+    }),
+  );
+}
+
+function observe({ object }: Release, { target, path }: Aim, ofItsKind: readonly KubeObject[]): Observation {
+  const subject = describeObject(object);
+  const names = ofItsKind.map(({ name }) => name);
+  let help = names.length > 0 ? `the chart renders ${listOf(names)}` : "correct the target, or remove the patch";
+  if (target.namespace && names.includes(String(target.name)))
+    help = "a target sees only a namespace that the template writes out: leave the namespace out";
+  return {
+    rule: "patch-matches-nothing",
+    subject,
+    detail: describeTarget(target),
+    message: `the post-renderer patch for ${describeTarget(target)} matches nothing that ${subject} renders`,
+    help,
+    sites: [{ object, path: [...path, "name"], label: "matches nothing" }],
+  };
+}
+
+async function unmatchedIn(workspace: Workspace, release: Release): Promise<Observation[]> {
+  const aims = aimsOf(release);
+  if (aims.length === 0) return [];
+  const { render: patched, skips } = await inspectFresh(workspace, release);
+  if (!patched?.objects || skips.length > 0) return [];
+  // A patch may delete or rename what it matches, or match what an earlier one renamed.
+  const plain = await render(workspace, { ...patched.request, postRenderSpec: {} });
+  const objects = [...(plain.objects ?? []), ...patched.objects].map(({ body }) => toKubeObject(body));
+  const mayRenderMore = templatesMention(patched.request.chart, /\.Capabilities/);
+  return aims.flatMap((aim) => {
+    if (objects.some((object) => targetSelects(aim.target, object))) return [];
+    const kind = stringAt(aim.target, "kind");
+    const ofItsKind = patched.objects.filter((object) => object.kind === kind);
+    return ofItsKind.length === 0 && mayRenderMore ? [] : observe(release, aim, ofItsKind);
+  });
+}
+
+export const unmatchedPostRendererPatches = inEachCluster(async ({ releases }, workspace) =>
+  (await Promise.all(releases.map((release) => unmatchedIn(workspace, release)))).flat(),
+);

@@ -1,0 +1,64 @@
+import { describe, expect, test } from "vitest";
+import { CHART, configMap, helmRelease, kustomization, yaml } from "../support/fleet.js";
+import { alarmsOf, review, unit } from "./scenes.js";
+
+describe("file-not-applied", () => {
+  const shop = { ...unit("shop", []), "shop/kustomization.yaml": "resources: [objects.yaml]\n" };
+  const unlisted = yaml(configMap("shop/extra", {}));
+
+  test.each([
+    ["a file that holds no object", "replicas: 1\n", ["warning file-not-applied"]],
+    ["a child that may lead anywhere", yaml(kustomization("inner", "./shop/inner"), { replicas: 1 }), []],
+  ])("while another Kustomization fails on %s", async (_, broken, alarms) => {
+    const files = { ...shop, ...unit("other", []), "other/broken.yaml": broken };
+    expect(alarmsOf(await review(files, { "shop/extra.yaml": unlisted }))).toEqual(alarms);
+  });
+
+  test("passes over an edit to comments", async () => {
+    const report = await review(
+      { ...shop, "shop/extra.yaml": unlisted },
+      { "shop/extra.yaml": `# By hand\n${unlisted}` },
+    );
+    expect(report.findings).toEqual([]);
+  });
+
+  test.each(["", "---\n"])("is silenced from the top of the file, before %j", async (start) => {
+    const text = `# preflux-ignore: file-not-applied applied by hand\n${start}${unlisted}`;
+    expect(await review(shop, { "shop/extra.yaml": text })).toMatchObject({ findings: [], silenced: 1 });
+  });
+});
+
+describe("a post-renderer's patch", () => {
+  const PAUSE = "- { op: add, path: /spec/paused, value: true }";
+  const DELETE = "$patch: delete\napiVersion: apps/v1\nkind: Deployment\nmetadata: { name: web }\n";
+  const patched = (target, patch, files = {}) =>
+    review(
+      { ...CHART, ...files, ...unit("shop", [helmRelease("shop/web")]) },
+      unit("shop", [helmRelease("shop/web", { postRenderers: [{ kustomize: { patches: [{ target, patch }] } }] })]),
+    );
+
+  test.each([
+    [{ kind: "Deployment", name: "website" }, "the chart renders web"],
+    [{ kind: "Deployment", name: "web", namespace: "shop" }, "leave the namespace out"],
+  ])("for %j matches nothing", async (target, help) => {
+    const report = await patched(target, PAUSE);
+    expect(report.findings).toMatchObject([
+      { rule: "patch-matches-nothing", locations: [{ snippet: expect.stringContaining(`name: ${target.name}`) }] },
+    ]);
+    expect(report.findings[0].help).toContain(help);
+  });
+
+  const monitor = '{{ if .Capabilities.APIVersions.Has "monitoring.coreos.com/v1" }}kind: PodMonitor{{ end }}';
+  test.each([
+    ["that matches", { kind: "Deployment", name: "web" }, PAUSE, {}],
+    ["that deletes what it matches", { kind: "Deployment", name: "web" }, DELETE, {}],
+    [
+      "for what only some clusters get",
+      { kind: "PodMonitor", name: "web" },
+      PAUSE,
+      { "charts/web/templates/monitor.yaml": monitor },
+    ],
+  ])("%s is left alone", async (_, target, patch, files) => {
+    expect(alarmsOf(await patched(target, patch, files))).toEqual([]);
+  });
+});
