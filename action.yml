@@ -16,7 +16,7 @@ inputs:
   path:
     description: Entry directories of clusters, one a line, instead of discovery.
   cluster:
-    description: Names of the clusters to check, one a line. By default, all.
+    description: Names of the clusters to check, one a line or between commas. By default, all.
   flux-version:
     description: The clusters' Flux version, such as "2.6", instead of the detected one.
   kube-version:

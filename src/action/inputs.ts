@@ -20,8 +20,8 @@ function text(name: string): string | undefined {
   return getInput(name) || undefined;
 }
 
-function list(name: string): string[] | undefined {
-  const items = getInput(name).split("\n");
+function list(name: string, separator: RegExp): string[] | undefined {
+  const items = getInput(name).split(separator);
   const filled = items.map((item) => item.trim()).filter(Boolean);
   return filled.length > 0 ? filled : undefined;
 }
@@ -47,8 +47,8 @@ export function readInputs(): Inputs {
     comment: flag("comment", "true"),
     commentKey: text("comment-key"),
     check: {
-      paths: list("path"),
-      clusters: list("cluster"),
+      paths: list("path", /\n/),
+      clusters: list("cluster", /[\n,]/),
       fluxVersion: text("flux-version"),
       kubeVersion: text("kube-version"),
       offline: flag("offline", "false"),

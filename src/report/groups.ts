@@ -46,10 +46,22 @@ export function groupAlike<Item extends { cluster: string }>(
   });
 }
 
-/** Releases to which something happens, routine upgrades aside, the most urgent first. */
+/** Helm runs and renders what it rendered before. A release that was not fully checked may lack a diff for that reason. */
+export function emptyUpgrades({ releases, skipped }: Report): ReleaseResult[] {
+  const unchecked = new Set(skipped.map(({ cluster, subject }) => `${cluster} ${subject}`));
+  const isEmpty = (release: ReleaseResult): boolean =>
+    release.verdict === "upgrade" &&
+    !release.diff &&
+    !release.ignoredDiff &&
+    !unchecked.has(`${release.cluster} HelmRelease ${qualifiedName(release)}`);
+  return releases.filter((release) => release.routine || isEmpty(release));
+}
+
+/** Releases to which something happens, empty upgrades aside, the most urgent first. */
 export function notableReleases(report: Report): ReleaseResult[] {
+  const empty = new Set(emptyUpgrades(report));
   return MOST_URGENT_FIRST.flatMap((verdict) =>
-    report.releases.filter((release) => release.verdict === verdict && !release.routine),
+    report.releases.filter((release) => release.verdict === verdict && !empty.has(release)),
   );
 }
 
@@ -106,7 +118,7 @@ export function imageChanges(report: Report): ImageChange[] {
   return uniqueBy(images, ({ before, after }) => JSON.stringify([before, after]));
 }
 
-/** Whether a reviewer would want to hear of this report. Routine upgrades come with every commit, so they are no news. */
+/** Whether a reviewer would want to hear of this report. Empty upgrades are no news: some come with every commit. */
 export function hasNews(report: Report): boolean {
   const { findings, objects, policyEdits } = report;
   return [findings, notableReleases(report), objects, policyEdits].some((list) => list.length > 0);

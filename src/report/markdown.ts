@@ -11,7 +11,7 @@ import { Room } from "./markdown/room.js";
 import { blocks, code, folded, prose, section } from "./markdown/syntax.js";
 import { OPEN_ROWS, objectRows, objectTable, verdictRows, verdictTable } from "./markdown/tables.js";
 import { clip } from "./safe-text.js";
-import { findingCounts, routineSentence, totals } from "./wording.js";
+import { emptyUpgradeSentence, findingCounts, totals } from "./wording.js";
 
 /** GitHub's limit for a comment is this many characters, so this many bytes always fit. */
 export const COMMENT_BYTES = 65_536;
@@ -54,7 +54,7 @@ function cutNotice(missing: Record<string, number>, restIsIn: string): string {
 export function formatMarkdown(report: Report, options: MarkdownOptions = {}): string {
   const { maxBytes = COMMENT_BYTES, linkTo = () => undefined } = options;
   const { restIsIn = "the output of `preflux check` and `preflux diff`" } = options;
-  const routine = routineSentence(report);
+  const emptyUpgrade = emptyUpgradeSentence(report);
   const isQuiet = !hasNews(report) && report.scope === "change";
   const top = blocks(
     markdownTitle(findingCounts(report), options.label),
@@ -73,7 +73,7 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
   const allFindings = [...open, ...rest];
   const findings = room.claimLeading(allFindings.map((finding) => findingBlock(finding, report, linkTo)));
   verdicts.push(...room.claimLeading(allVerdicts.slice(verdicts.length)));
-  const routineLine = room.claimLeading(routine ? [`Routine upgrade of ${prose(routine)}.`] : []);
+  const emptyUpgradeLine = room.claimLeading(emptyUpgrade ? [`Upgrade of ${prose(emptyUpgrade)}.`] : []);
   const allObjects = objectRows(report);
   const objects = room.claimLeading(allObjects);
   // In a change, what concerns it arrives as `not-checked` findings, so the rest of the list yields to the diffs.
@@ -100,7 +100,7 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
     top,
     ...alerts,
     verdictTable(verdicts, report),
-    ...routineLine,
+    ...emptyUpgradeLine,
     findingSection(illustrated, open, rest),
     section("Objects that Kustomizations apply", objectTable(objects, report)),
     diffSection("What does not deploy", undeployed.folds),

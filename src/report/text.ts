@@ -10,10 +10,10 @@ import {
   commitLine,
   countFindings,
   coverage,
+  emptyUpgradeSentence,
   findingCounts,
   imageChange,
   positionOf,
-  routineSentence,
   SEVERITIES,
   withClusters,
 } from "./wording.js";
@@ -65,7 +65,7 @@ function isPlain({ first }: Group<ReleaseResult>): boolean {
 }
 
 function verdictLines(report: Report, colors: Colors): string[] {
-  const routine = routineSentence(report);
+  const emptyUpgrade = emptyUpgradeSentence(report);
   const groups = verdictGroups(report);
   const excess = groups.filter(isPlain).slice(MOST_PLAIN_VERDICTS);
   const cut = new Set(excess.length > 1 ? excess : []);
@@ -83,7 +83,7 @@ function verdictLines(report: Report, colors: Colors): string[] {
   return [
     ...lines,
     ...restLines("release", rest),
-    ...(routine ? [row("upgrade", colors.dim(safeLine(routine)), colors)] : []),
+    ...(emptyUpgrade ? [row("upgrade", colors.dim(safeLine(emptyUpgrade)), colors)] : []),
   ];
 }
 

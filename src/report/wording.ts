@@ -3,7 +3,9 @@ import { unique } from "../core/collections.js";
 import { qualifiedName } from "../core/kube-object.js";
 import { countOf, listOf } from "../core/phrases.js";
 import type { CommitSummary, Finding, ImageChange, Location, Report, Severity } from "../core/report.js";
-import { notableObjects, notableReleases } from "./groups.js";
+import { emptyUpgrades, notableObjects, notableReleases } from "./groups.js";
+
+const EVERY_COMMIT = "reconcileStrategy: Revision upgrades on every commit";
 
 export const SEVERITIES: readonly Severity[] = ["error", "warning", "notice"];
 
@@ -59,13 +61,14 @@ export function commitLine({ commit, date, subject }: CommitSummary): string {
   return `${commit.slice(0, 7)} ${date} ${subject}`;
 }
 
-/** The one sentence for all routine upgrades, if there are any. */
-export function routineSentence(report: Report): string | undefined {
-  const routine = report.releases.filter((release) => release.routine);
-  if (routine.length === 0) return undefined;
-  const names = listOf(unique(routine.map(qualifiedName)));
-  const subject = withClusters(names, unique(routine.map(({ cluster }) => cluster)), report);
-  return `${subject}: nothing rendered changes, but reconcileStrategy: Revision upgrades on every commit`;
+/** The one sentence for all upgrades with an empty diff, if there are any. */
+export function emptyUpgradeSentence(report: Report): string | undefined {
+  const upgrades = emptyUpgrades(report);
+  if (upgrades.length === 0) return undefined;
+  const names = listOf(unique(upgrades.map(qualifiedName)));
+  const subject = withClusters(names, unique(upgrades.map(({ cluster }) => cluster)), report);
+  const reasons = unique(upgrades.map(({ routine, reason }) => (routine ? EVERY_COMMIT : reason)));
+  return `${subject}: nothing rendered changes, but ${reasons.length > 1 ? "Helm runs" : reasons[0]}`;
 }
 
 /** `1 error, 2 warnings`, or `no findings` */

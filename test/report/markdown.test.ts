@@ -93,7 +93,11 @@ test("a trailer can be copied in one piece", () => {
 });
 
 test("a single cluster is named in the heading, and takes no column", () => {
-  expect(formatMarkdown(report({ releases: [release()] }, ["production"])).match(/^\|.*/gm)).toEqual([
+  expect(
+    formatMarkdown(report({ releases: [release({ diff: imageDiff("web", "1", "2") })] }, ["production"])).match(
+      /^\|.*/gm,
+    ),
+  ).toEqual([
     "| Verdict | Release (production) | Why |",
     "| :-- | :-- | :-- |",
     "| ⬆️&nbsp;upgrade | `apps/web` | its values change |",

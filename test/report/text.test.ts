@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect, test } from "vitest";
+import { hasNews } from "../../src/report/groups.js";
 import { snippetOf } from "../../src/report/snippet.js";
 import { formatText } from "../../src/report/text.js";
 import { imageChange } from "../../src/report/wording.js";
@@ -82,12 +83,13 @@ test("preflux fix is named beside the alternative that it takes", () => {
 });
 
 test("releases share a line only when they share their clusters", () => {
+  const diff = imageDiff("web", "1", "2");
   const releases = [
     ...["production", "staging"].flatMap((cluster) => [
-      release({ cluster, name: "a" }),
-      release({ cluster, name: "b" }),
+      release({ cluster, name: "a", diff }),
+      release({ cluster, name: "b", diff }),
     ]),
-    release({ cluster: "staging", name: "c" }),
+    release({ cluster: "staging", name: "c", diff }),
     release({ name: "d", verdict: "fail", reason: "no such chart" }),
     release({ name: "e", routine: true }),
     release({ name: "f", routine: true, reason: "another" }),
@@ -98,6 +100,21 @@ test("releases share a line only when they share their clusters", () => {
     "upgrade   apps/c (staging): its values change",
     expect.stringMatching(/^upgrade {3}apps\/e and apps\/f \(production\): nothing rendered changes/),
   ]);
+});
+
+test("upgrades with an empty diff share a line and are no news, unless they were not rendered", () => {
+  const releases = [release({ name: "a", reason: "its chart moves" }), release({ name: "b", routine: true })];
+  const upgradeLines = (fields) => text(fields).match(/^upgrade.*/gm);
+  expect(upgradeLines({ releases })).toEqual([
+    "upgrade   apps/a and apps/b (production): nothing rendered changes, but Helm runs",
+  ]);
+  expect(hasNews(report({ releases }))).toBe(false);
+  const unrendered = { releases: [releases[0], release({ name: "db" })], skipped: SKIPPED };
+  expect(upgradeLines(unrendered)).toEqual([
+    "upgrade   apps/db (production): its values change",
+    "upgrade   apps/a (production): nothing rendered changes, but its chart moves",
+  ]);
+  expect(hasNews(report(unrendered))).toBe(true);
 });
 
 test("an upgrade shows its images and the earlier edits that it ships, but no diff", () => {
@@ -131,7 +148,7 @@ test("a long list of plain upgrades is cut, and no other verdict is", () => {
 
 test("a HelmRelease with a verdict is not listed again as an object", () => {
   const objects = ["web", "renamed-only"].map((name) => object({ kind: "HelmRelease", name }));
-  expect(text({ releases: [release()], objects }).match(/^update.*/gm)).toEqual([
+  expect(text({ releases: [imageUpgrade("web")], objects }).match(/^update.*/gm)).toEqual([
     "update    HelmRelease apps/renamed-only (production)",
   ]);
 });

@@ -153,7 +153,7 @@ export function actionSuite(node: string) {
       comment: "false",
       "working-directory": "charts",
       "flux-version": "2.5.1",
-      cluster: "production",
+      cluster: "production, production\n",
     };
     const step = await propose(UNBUMPED, { inputs });
     expect(step).toMatchObject({
