@@ -12,7 +12,7 @@ function isInteractive(stream: NodeJS.WriteStream): boolean {
 
 function wantsColor(stream: NodeJS.WriteStream): boolean {
   const { NO_COLOR, FORCE_COLOR } = process.env;
-  return !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : isInteractive(stream));
+  return !NO_COLOR && (FORCE_COLOR ? !["0", "false"].includes(FORCE_COLOR) : isInteractive(stream));
 }
 
 function clearProgress(): void {

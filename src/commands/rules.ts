@@ -1,12 +1,6 @@
 import { unknownRule } from "../config/settings.js";
-import { groupBy } from "../core/collections.js";
 import { isRuleId, RULE_IDS } from "../core/rule-ids.js";
-import { type Colors, paintDiffLine, paragraphs } from "../report/text-parts.js";
 import { entryOf, type RuleEntry } from "../rules/reference/entries.js";
-
-const WIDTH = 100;
-/** As many words as fit on an indented line, or one that is too long for it. */
-const LINE = new RegExp(`\\S.{0,${WIDTH - 3}}(?= |$)|\\S+`, "g");
 
 export function listRules(): RuleEntry[] {
   return RULE_IDS.map(entryOf);
@@ -16,31 +10,4 @@ export function listRules(): RuleEntry[] {
 export function explainRule(id: string): RuleEntry {
   if (!isRuleId(id)) throw unknownRule(id, "the argument");
   return entryOf(id);
-}
-
-export function formatRuleList(entries: readonly RuleEntry[], { bold, dim }: Colors): string {
-  const idWidth = Math.max(...entries.map(({ id }) => id.length));
-  const row = ({ id, severity, summary }: RuleEntry): string =>
-    `  ${id.padEnd(idWidth)}  ${dim(severity.padEnd("warning".length))}  ${summary}`;
-  return paragraphs([
-    ...[...groupBy(entries, ({ family }) => family)].map(([family, own]) => [bold(family), ...own.map(row)]),
-    ["`preflux rules ID` explains one, with an example."],
-  ]);
-}
-
-export function formatRule(entry: RuleEntry, colors: Colors): string {
-  const { id, severity, summary, fluxDoes, firesWhen, safeWay, example, nearMiss } = entry;
-  const block = (title: string, lines: readonly string[]): string[] => [
-    colors.bold(title),
-    ...lines.map((line) => `  ${line}`),
-  ];
-  const prose = (text: string): string[] => text.match(LINE) ?? [];
-  const diff = (text: string): string[] => text.split("\n").map((line) => paintDiffLine(line, colors));
-  return paragraphs([
-    [`${colors.bold(id)} (${severity}): ${summary}`],
-    block("What Flux does", prose(fluxDoes)),
-    block("When it fires", prose(firesWhen)),
-    block("The safe way", prose(safeWay)),
-    block("Example, as edits to the repository in docs/rules.md", [...diff(example), ...diff(nearMiss)]),
-  ]);
 }

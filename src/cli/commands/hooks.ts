@@ -1,20 +1,18 @@
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
-import { noFluxObjects } from "../../cluster/fleet.js";
-import { check } from "../../commands/check.js";
+import { checkIfFlux } from "../../commands/hook-check.js";
 import { pushScope, uncommittedScope } from "../../commands/hook-scopes.js";
 import type { CheckOptions } from "../../config/options.js";
 import { uniqueBy } from "../../core/collections.js";
 import { PrefluxError } from "../../core/errors.js";
-import { fails, type Report } from "../../core/report.js";
+import type { Report } from "../../core/report.js";
 import { type PushedRef, parsePushedRefs } from "../../git/push.js";
 import { NO_COMMIT } from "../../git/refs.js";
 import { Repository } from "../../git/repository.js";
-import { readRevisions } from "../../git/revisions.js";
 import { type Flags, toOptions } from "../flags.js";
+import { finishWith } from "../output.js";
 import { terminal } from "../terminal.js";
-import { printReport } from "./reports.js";
 
 export function addHookCommands(program: Command): void {
   const hook = program.command("hook").description("run as a Git hook");
@@ -50,8 +48,7 @@ async function runHook(flags: Flags, scopesIn: Scopes): Promise<void> {
     const report = await checkIfFlux(scope);
     if (!report) terminal.log("No Flux objects here yet, so there is nothing to check.");
     else {
-      printReport(report, flags);
-      if (fails(report, flags.failOn)) process.exitCode = 1;
+      finishWith(report, flags);
       if (process.exitCode && report.head === "index") suggestAccepting(report);
     }
   }
@@ -93,22 +90,4 @@ async function pushedRefs(): Promise<PushedRef[] | undefined> {
   if (!env.PRE_COMMIT) return stdin.isTTY ? undefined : parsePushedRefs(await text(stdin));
   const [commit, remoteRef] = [env.PRE_COMMIT_TO_REF ?? env.PRE_COMMIT_LOCAL_BRANCH, env.PRE_COMMIT_REMOTE_BRANCH];
   return commit && remoteRef ? [{ commit, remoteRef, remoteCommit: env.PRE_COMMIT_FROM_REF ?? NO_COMMIT }] : undefined;
-}
-
-/** A hook must not block the commits before a repository's first Flux object, only one that removes its last. */
-async function checkIfFlux(scope: CheckOptions): Promise<Report | undefined> {
-  try {
-    return await check(scope);
-  } catch (error) {
-    const isWithoutFlux = error instanceof PrefluxError && error.message.startsWith(noFluxObjects("").message);
-    if (!isWithoutFlux || scope.paths?.length || (await hadFlux(scope))) throw error;
-    return undefined;
-  }
-}
-
-async function hadFlux(scope: CheckOptions): Promise<boolean> {
-  const { since, base } = await readRevisions(scope);
-  const head = (since ?? base)?.commit;
-  const before = { ...scope, head, staged: false, since: undefined, baseCommit: null };
-  return head !== undefined && (await checkIfFlux(before)) !== undefined;
 }

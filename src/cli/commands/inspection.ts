@@ -4,28 +4,13 @@ import { build } from "../../commands/build.js";
 import { doctor } from "../../commands/doctor.js";
 import { installTools } from "../../commands/tools.js";
 import { values } from "../../commands/values.js";
-import { PrefluxError } from "../../core/errors.js";
 import { buildRemarks, formatBuiltObjects } from "../../report/build-text.js";
 import { formatDoctor, toolText } from "../../report/doctor-text.js";
-import { inertJson, safeLine } from "../../report/safe-text.js";
+import { safeLine } from "../../report/safe-text.js";
 import { formatValues } from "../../report/values-text.js";
-import { type Flags, toOptions } from "../flags.js";
+import { toOptions } from "../flags.js";
+import { failIf, plainFlags, printResult } from "../output.js";
 import { terminal } from "../terminal.js";
-
-/** The shared flags, for a command whose only formats are text and JSON. */
-export function plainFlags(program: Command, command: string): Flags {
-  const flags = program.opts<Flags>();
-  if (flags.format === "text" || flags.format === "json") return flags;
-  throw new PrefluxError(`preflux ${command} has no ${flags.format} format`, "Use --format text or --format json.");
-}
-
-export function printResult<Result>(result: Result, flags: Flags, asText: (result: Result) => string): void {
-  terminal.print(flags.format === "json" ? inertJson(result) : asText(result));
-}
-
-export function exitCodeFor(hasFailed: boolean, { failOn }: Flags): number {
-  return Number(hasFailed && failOn !== "never");
-}
 
 export function addInspectionCommands(program: Command): void {
   program
@@ -39,7 +24,7 @@ export function addInspectionCommands(program: Command): void {
       const report = await build({ ...toOptions(flags), ...own, name });
       printResult(report, flags, formatBuiltObjects);
       for (const remark of buildRemarks(report)) terminal.log(remark);
-      process.exitCode = exitCodeFor(report.failures.length > 0, flags);
+      failIf(report.failures.length > 0, flags);
     });
   program
     .command("values")
@@ -50,7 +35,7 @@ export function addInspectionCommands(program: Command): void {
       const flags = plainFlags(program, "values");
       const report = await values({ ...toOptions(flags), ...own, release });
       printResult(report, flags, formatValues);
-      process.exitCode = exitCodeFor(
+      failIf(
         report.releases.some(({ failures }) => failures.length > 0),
         flags,
       );
@@ -63,7 +48,7 @@ export function addInspectionCommands(program: Command): void {
       const report = await doctor(toOptions(flags));
       printResult(report, flags, () => formatDoctor(report, terminal.color));
       const hasFailed = report.problems.some(({ severity }) => severity === "error" || flags.failOn === "warning");
-      process.exitCode = exitCodeFor(hasFailed, flags);
+      failIf(hasFailed, flags);
     });
   program
     .command("tools")

@@ -3,8 +3,8 @@ import { fails } from "../../core/report.js";
 import { summaryLines } from "../../fix/summary.js";
 import { inertJson, safeLine } from "../../report/safe-text.js";
 import { toOptions } from "../flags.js";
+import { plainFlags } from "../output.js";
 import { terminal } from "../terminal.js";
-import { plainFlags } from "./inspection.js";
 
 export function addRepairCommands(program: Command): void {
   program

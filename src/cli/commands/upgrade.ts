@@ -1,9 +1,8 @@
 import type { Command } from "commander";
 import { upgrade } from "../../commands/upgrade.js";
-import { fails } from "../../core/report.js";
 import { formatUpgradeReport } from "../../report/upgrade-formats.js";
 import { type Flags, toOptions } from "../flags.js";
-import { printReport } from "./reports.js";
+import { finishWith } from "../output.js";
 
 export function addUpgradeCommands(program: Command): void {
   program
@@ -13,7 +12,6 @@ export function addUpgradeCommands(program: Command): void {
     .action(async ({ to }: { to: string }) => {
       const flags = program.opts<Flags>();
       const report = await upgrade({ ...toOptions(flags), to });
-      printReport(report, flags, formatUpgradeReport);
-      process.exitCode = Number(fails(report, flags.failOn));
+      finishWith(report, flags, formatUpgradeReport);
     });
 }
