@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { buildCluster } from "../cluster/build-cluster.js";
-import { selectEntries } from "../cluster/fleet.js";
+import { selectEntries } from "../cluster/discovery/select.js";
 import type { Cluster } from "../cluster/model.js";
 import { hostFor, type Workspace, withWorkspace } from "../cluster/workspace.js";
 import type { CheckOptions } from "../config/options.js";

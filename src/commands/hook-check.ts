@@ -1,4 +1,4 @@
-import { noFluxObjects } from "../cluster/fleet.js";
+import { noFluxObjects } from "../cluster/discovery/select.js";
 import type { CheckOptions } from "../config/options.js";
 import { PrefluxError } from "../core/errors.js";
 import type { Report } from "../core/report.js";

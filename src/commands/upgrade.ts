@@ -14,8 +14,9 @@ import { directionOf, routeOf } from "../upgrade/route.js";
 import { stepsFor } from "../upgrade/steps.js";
 import { isNewerThanTables, knownMinors, NEWEST_FLUX } from "../versions/tables/releases.js";
 import { compareMinors, type Version } from "../versions/version.js";
-import { assembleReport, assumptionsOf } from "./assemble-report.js";
+import { assembleReport } from "./assemble-report.js";
 import { withHeadClusters } from "./head-side.js";
+import { assumptionsOf } from "./notes.js";
 import { judgeRoute } from "./upgrade-blockers.js";
 
 export interface UpgradeOptions extends CheckOptions {

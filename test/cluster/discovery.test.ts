@@ -269,5 +269,25 @@ describe("choosing", () => {
     repository.git("mv", "clusters/production", "clusters/live");
     const report = await repository.replace("clusters/live/flux-system/gotk-sync.yaml", "production", "live").check();
     expect([report.clusters.map(({ name }) => name), verdictsOf(report)]).toEqual([["live"], {}]);
+    expect(report.notes).toEqual([expect.stringContaining("goes on looking for clusters/production")]);
+  });
+
+  test.each([
+    ["the only one", {}, ["production"]],
+    ["one of two", bootstrap("staging"), ["production", "staging"]],
+  ])("a cluster whose bootstrap is deleted prunes Flux itself: %s", async (_, others, names) => {
+    const repository = createRepository({ ...fleet(), ...others });
+    const report = await repository.write({ "clusters/production/flux-system": null }).check();
+    expect(report.clusters.map(({ name }) => name)).toEqual(names);
+    expect(report.findings[0]).toMatchObject({
+      rule: "data-loss",
+      severity: "error",
+      message: expect.stringContaining("Namespace flux-system"),
+    });
+  });
+
+  test("a cluster whose whole directory is deleted is only noted", async () => {
+    const report = await createRepository(files).write({ "clusters/staging": null }).check();
+    expect([findingsOf(report), report.notes]).toEqual([[], [expect.stringContaining("removes the entry")]]);
   });
 });

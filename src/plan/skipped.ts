@@ -1,0 +1,31 @@
+import { unique } from "../core/collections.js";
+import { describeObject } from "../core/kube-object.js";
+import type { Skipped } from "../core/report.js";
+import type { ClusterPlan } from "./cluster-plan.js";
+
+/** Everything in a cluster that could not be checked, each with its reason. */
+export function skippedIn({ name: cluster, head, base, releaseSkips, unverified, objects }: ClusterPlan): Skipped[] {
+  const appliers = [...head.appliers.values()];
+  const unseen =
+    "its Kustomization is not in Git, so its namespace, variables, decryption and pruning were not checked";
+  const targets = unique(appliers.filter(({ destination }) => destination !== "").map(describeObject));
+  return [
+    ...(appliers.some(({ isUnseen }) => isUnseen)
+      ? [{ subject: `Entry ${head.entry.path || "."}`, reason: unseen }]
+      : []),
+    ...appliers.flatMap((applier) => applier.skips.map((reason) => ({ subject: describeObject(applier), reason }))),
+    ...targets.map((subject) => ({ subject, reason: "it applies to another cluster, whose APIs are not known" })),
+    ...[...releaseSkips].flatMap(([key, reasons]) => {
+      const object = head.index.get(key) ?? base?.index.get(key);
+      return object ? reasons.map((reason) => ({ subject: describeObject(object), reason })) : [];
+    }),
+    ...unverified.map(({ holder, ref, field }) => ({
+      subject: describeObject(holder),
+      reason: `${describeObject(ref)}, named in its ${field}, is not in Git`,
+    })),
+    ...[...objects.withheld.values()].flatMap(({ before, after, why }) => {
+      const object = after ?? before;
+      return object && "unknown" in why ? [{ subject: describeObject(object), reason: why.unknown }] : [];
+    }),
+  ].map((each) => ({ cluster, ...each }));
+}
