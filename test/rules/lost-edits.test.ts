@@ -91,7 +91,7 @@ describe("a Helm release that another HelmRelease takes over", () => {
   const heir = { "apps/new.yaml": yaml(helmRelease("apps/new", { releaseName: "web" })) };
 
   test.each([
-    ["gets another name", fleet({ release: { releaseName: "shop" } }), /two HelmReleases cannot share one/],
+    ["gets another name", fleet({ release: { releaseName: "shop" } }), /two HelmReleases must not share one/],
     ["is deleted", { "apps/web.yaml": null }, /rename it in a later merge/],
   ])("while its own %s", async (_, edit, help) => {
     const { findings } = await createRepository(fleet())
@@ -100,4 +100,12 @@ describe("a Helm release that another HelmRelease takes over", () => {
     expect(findings[0]).toMatchObject({ rule: "release-reinstall", help: expect.stringMatching(help), fixable: false });
     expect(findings[0].notes[0]).toMatch(/^apps\/new takes over the Helm release web, so the uninstall may remove/);
   });
+});
+
+test("a release name that passes to a HelmRelease with other storage is not advised back", async () => {
+  const heir = helmRelease("apps/new", { releaseName: "web", storageNamespace: "helm" });
+  const edit = { ...fleet({ release: { releaseName: "shop" } }), "apps/new.yaml": yaml(heir) };
+  const [finding] = (await createRepository(fleet()).write(edit).check()).findings;
+  expect(finding.help).toMatch(/^give apps\/new the name web only in a later merge/);
+  expect(finding.notes[0]).toMatch(/stored elsewhere, so the uninstall may remove any object that both charts have$/);
 });

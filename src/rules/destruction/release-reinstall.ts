@@ -77,22 +77,24 @@ function pinnedName({ base, head, charts }: NewIdentity, change: Change): Repair
     : undefined;
 }
 
-function raceNote({ identity }: Release, heir: Release): string {
-  return `${qualifiedName(heir.object)} takes over the Helm release ${identity.name}, so the uninstall may remove what it has just deployed`;
+function takeoverNote(old: Release, heir: Release, isUninstalled: boolean): string {
+  const [{ name, namespace }, heirName] = [old.identity, qualifiedName(heir.object)];
+  if (!isSameHelmRelease(old, heir)) {
+    const risk = isUninstalled ? ", so the uninstall may remove any object that both charts have" : "";
+    return `${heirName} takes the release name ${name} in the namespace ${namespace}, though it is stored elsewhere${risk}`;
+  }
+  const risk = isUninstalled ? "so the uninstall may remove what it has just deployed" : "and replaces what is in it";
+  return `${heirName} takes over the Helm release ${name}, ${risk}`;
 }
 
-/** Where another HelmRelease takes the old identity, pinning that identity would give one release two owners. */
+/** Where another HelmRelease takes the old identity, pinning that identity would make the two share it. */
 function withHeir(observation: Observation, { base, decision }: NewIdentity, heir: Release): Observation {
   const [{ name }, heirName] = [base.identity, qualifiedName(heir.object)];
-  const note =
-    decision?.action === "reinstall"
-      ? raceNote(base, heir)
-      : `${heirName} takes over the Helm release ${name}, and replaces what is in it`;
   const path = heir.spec.releaseName === undefined ? ["metadata", "name"] : ["spec", "releaseName"];
   return {
     ...observation,
-    help: `give ${heirName} the name ${name} only in a later merge; or keep releaseName: ${name} here and give ${heirName} another, since two HelmReleases cannot share one`,
-    notes: [note, ...(observation.notes ?? [])],
+    help: `give ${heirName} the name ${name} only in a later merge; or keep releaseName: ${name} here and give ${heirName} another, since two HelmReleases must not share one`,
+    notes: [takeoverNote(base, heir, decision?.action === "reinstall"), ...(observation.notes ?? [])],
     sites: [...observation.sites, { object: heir.object, path, label: "takes the old identity" }],
     repair: undefined,
   };
@@ -126,7 +128,7 @@ function ofRenamed(plan: ReleasePlan, heir: Release): Observation {
   const successor = heir.object;
   const subject = describeObject(plan.object);
   const { name, namespace, storageNamespace } = plan.base?.identity ?? {};
-  const race = plan.base && isSameHelmRelease(plan.base, heir) ? raceNote(plan.base, heir) : undefined;
+  const race = plan.base && isSameHelmRelease(plan.base, heir) ? takeoverNote(plan.base, heir, true) : undefined;
   const secondStep = race
     ? "rename it in a later merge"
     : `give the new one releaseName: ${name}, targetNamespace: ${namespace} and storageNamespace: ${storageNamespace}`;

@@ -21,11 +21,16 @@ export function isSameHelmRelease(old: Release, now: Release): boolean {
   );
 }
 
-/** The HelmRelease that the change points at the Helm release which `old` has had. */
+/** Helm marks an object as a release's by that release's name and namespace, wherever the release is stored. */
+function clashes(old: Release, now: Release): boolean {
+  const [a, b] = [old.identity, now.identity];
+  const ownsAlike = old.destination === now.destination && a.name === b.name && a.namespace === b.namespace;
+  return ownsAlike || isSameHelmRelease(old, now);
+}
+
+/** The HelmRelease to which the change gives the release name that `old` has had. */
 export function heirOf(old: Release, { releases }: ClusterPlan): Release | undefined {
-  const claims = ({ base, head }: ReleasePlan): boolean =>
-    head !== undefined && isSameHelmRelease(old, head) && !(base && isSameHelmRelease(old, base));
-  return releases.find(claims)?.head;
+  return releases.find(({ base, head }) => head && clashes(old, head) && !(base && clashes(old, base)))?.head;
 }
 
 /** Git does not record a rename, so it takes the same chart and one more thing in common. */
