@@ -1,4 +1,8 @@
+// What makes Helm 4 render a chart as the Helm 3 of an older Flux would.
+
 import { isObject, type Json, type JsonObject, setKey, valueAt } from "../core/json.js";
+import { memoryFile, Tree } from "../git/tree.js";
+import { documentsOf, textOf } from "../sources/place.js";
 import { mergeMaps } from "../values/merge.js";
 import type { Chart } from "./chart.js";
 import { defaultsOf } from "./chart-defaults.js";
@@ -24,4 +28,13 @@ export function withHelm3Nulls(chart: Chart, hasValuesFiles: boolean, values: Js
   const parent = defaultsOf(chart, hasValuesFiles, 3);
   const beneath = Object.fromEntries(parent.subcharts.map((subchart) => [subchart.name, subchart.values]));
   return mergeMaps(removals(parent.values, beneath), values);
+}
+
+/** Helm 3 reads only the first document of values.yaml, and Helm 4 merges them all. */
+export function withHelm3Defaults(chart: Chart): Chart {
+  const file = chart.files.files.get("values.yaml");
+  const documents = file && textOf(file).includes("\n---") ? documentsOf(file, "go") : [];
+  if (documents.length < 2) return chart;
+  const first = memoryFile(JSON.stringify(documents[0]?.value ?? {}));
+  return { ...chart, files: new Tree([...chart.files.files, ["values.yaml", first]]) };
 }

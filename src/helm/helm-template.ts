@@ -12,6 +12,7 @@ import { documentsOf, textOf } from "../sources/place.js";
 import type { Tool } from "../tools/toolbox.js";
 import { type Chart, subchartDirectories, subchartName } from "./chart.js";
 import { type RenderedDocument, RenderedYamlError, readRendered } from "./rendered.js";
+import { steadyTemplate, type Take } from "./steady-template.js";
 import { coverRandom } from "./variation.js";
 
 export interface TemplateRequest {
@@ -32,7 +33,7 @@ export interface TemplateRequest {
 
 export type TemplateResult = { documents: RenderedDocument[] } | { error: string; isInterruption?: boolean };
 
-const CACHE_FORMAT = "helm 2";
+const CACHE_FORMAT = "helm 3";
 const VARIES = /\b(rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w+|htpasswd|bcrypt|shuffle|encryptAES|ago)\b/;
 const isTemplate = (path: string): boolean => /(^|\/)templates\//.test(path);
 
@@ -67,32 +68,18 @@ function refusal({ files }: Chart): TemplateResult | undefined {
 }
 
 async function renderSteadily(host: Host, helm: Tool, request: TemplateRequest): Promise<TemplateResult> {
-  const once = (moment: string): Promise<TemplateResult> =>
+  const once = (take: Take): Promise<TemplateResult> =>
     withCore(() => {
       host.progress(`rendering ${request.namespace}/${request.releaseName}`);
-      return withScratch((scratch) => runHelm(helm, request, moment, scratch));
+      return withScratch((scratch) => runHelm(helm, request, take, scratch));
     });
   const passedToTpl =
     JSON.stringify([request.values, request.chart.defaults.map(({ values }) => values)]).match(/\{\{.*?\}\}/g) ?? [];
   const mayVary = templatesMention(request.chart, VARIES) || VARIES.test(passedToTpl.join());
-  const [first, second] = await Promise.all([
-    once("2031-01-01T01:01:01Z"),
-    mayVary ? once("2032-12-22T22:22:22Z") : undefined,
-  ]);
+  const [first, second] = await Promise.all([once(0), mayVary ? once(1) : undefined]);
   return "documents" in first && second && "documents" in second
     ? { documents: coverRandom(first.documents, second.documents) }
     : first;
-}
-
-/** Two renders within one second would agree on `now`, and the next run would not. So each gets a moment of its own. */
-function withFixedClock(file: TreeFile, moment: string): TreeFile {
-  const text = contentOf(file).includes("now") ? textOf(file) : "";
-  const fixed = text.replace(/\{\{[\s\S]*?\}\}/g, (action) =>
-    action.replace(/"(?:\\.|[^"\\])*"|`[^`]*`|(?<![\w.$])now(?!\w)/g, (token) =>
-      token === "now" ? `(toDate "2006-01-02T15:04:05Z07:00" "${moment}")` : token,
-    ),
-  );
-  return fixed === text ? file : memoryFile(fixed);
 }
 
 /** The Helm CLI refuses a chart that lacks a dependency, where Flux renders without it. */
@@ -110,15 +97,15 @@ function stagedMetadata({ chart, version }: TemplateRequest): [string, TreeFile]
   return listed ? [...files, ["chart/requirements.yaml", staged(listed)]] : files;
 }
 
-function stage(request: TemplateRequest, moment: string): Tree {
+function stage(request: TemplateRequest, take: Take): Tree {
   const files = [...request.chart.files.files]
     .filter(([path]) => path !== ".helmignore")
-    .map(([path, file]) => [`chart/${path}`, isTemplate(path) ? withFixedClock(file, moment) : file] as const);
+    .map(([path, file]) => [`chart/${path}`, isTemplate(path) ? steadyTemplate(file, take) : file] as const);
   return new Tree([...files, ...stagedMetadata(request), ["values.json", memoryFile(JSON.stringify(request.values))]]);
 }
 
-async function runHelm(helm: Tool, request: TemplateRequest, moment: string, scratch: string): Promise<TemplateResult> {
-  const staged = stage(request, moment);
+async function runHelm(helm: Tool, request: TemplateRequest, take: Take, scratch: string): Promise<TemplateResult> {
+  const staged = stage(request, take);
   await staged
     .filter((path, file) => !(path.endsWith("values.schema.json") && (request.skipsSchema || refersOutside(file))))
     .writeTo(scratch);

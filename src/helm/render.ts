@@ -3,9 +3,9 @@ import { formatPath, type JsonObject, leavesOf, listAt, objectAt, stringAt, valu
 import { type KubeObject, toKubeObject, withCommonMetadata } from "../core/kube-object.js";
 import { satisfies } from "../remote/range.js";
 import { startOf } from "../sources/place.js";
+import { withHelm3Defaults, withHelm3Nulls } from "./as-helm3.js";
 import { capabilitiesOf } from "./capabilities.js";
 import { type Chart, subchartDirectories } from "./chart.js";
-import { withHelm3Nulls } from "./default-nulls.js";
 import { helmTemplate, templatesMention } from "./helm-template.js";
 import { malformedOutput } from "./malformed.js";
 import type { Release } from "./release.js";
@@ -48,7 +48,7 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
   const helm = await workspace.tools.helm(cluster.behaviours.embedsHelm4 ? 4 : 3);
   const standsInForHelm3 = helm.major === 4 && !cluster.behaviours.embedsHelm4;
   const result = await helmTemplate(workspace.host, helm, {
-    chart,
+    chart: standsInForHelm3 ? withHelm3Defaults(chart) : chart,
     version,
     values:
       standsInForHelm3 && subchartDirectories(chart.files).length > 0

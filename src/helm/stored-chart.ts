@@ -24,6 +24,8 @@ export interface StoredChart {
   readonly isHistoryCut: boolean;
   /** The last rebuild failed, and none has worked since. */
   readonly isFailing: boolean;
+  /** What a rebuild at one of `edits` would have stored. */
+  readonly chartAt?: (commit: string) => Promise<ResolvedChart | undefined>;
 }
 
 /** Finds the last first-parent commit up to `commit` that made Flux rebuild the chart, and reads the chart there. */
@@ -67,12 +69,15 @@ export async function storedChart(
   const rebuilt = await past.lastSpecChange(bump.commit, commit);
   const isHistoryCut = isBumpAtEdge && rebuilt === bump.commit;
   const edits = await logOf(repository, `${rebuilt}..${commit}`, roots);
-  const then = edits.length > 0 ? await past.releaseAt(rebuilt) : undefined;
-  const oldSource = await then?.cluster.sources.resolve(request.sourceRef, { path: request.chart, fetch: false });
-  const chart = oldSource?.artifact && (await fromSource(workspace, request, source, oldSource.artifact));
+  const chartAt = async (at: string): Promise<ResolvedChart | undefined> => {
+    const then = await past.releaseAt(at);
+    const oldSource = await then?.cluster.sources.resolve(request.sourceRef, { path: request.chart, fetch: false });
+    return oldSource?.artifact && fromSource(workspace, request, source, oldSource.artifact);
+  };
+  const chart = edits.length > 0 ? await chartAt(rebuilt) : undefined;
   // A chart that did not build then was retried with each commit, so the current one is the best guess.
   if (!chart || chart.built instanceof ChartError) return asCurrent(isHistoryCut);
-  return { chart, edits, isHistoryCut, isFailing: false };
+  return { chart, edits, isHistoryCut, isFailing: false, chartAt };
 }
 
 const shallowness = new WeakMap<Repository, Promise<boolean>>();

@@ -1,5 +1,6 @@
 import type { Workspace } from "../cluster/workspace.js";
 import { sameJson, valueAt } from "../core/json.js";
+import { countOf } from "../core/phrases.js";
 import { Tree } from "../git/tree.js";
 import { ChartError } from "../helm/chart.js";
 import { Past } from "../helm/past-release.js";
@@ -10,7 +11,7 @@ import { type StoredChart, storedChart } from "../helm/stored-chart.js";
 import { mergeMaps } from "../values/merge.js";
 import { appliedPart } from "./applied-part.js";
 import { editedChartFiles } from "./chart-edits.js";
-import { type Comparison, changedPairs, differenceBetween } from "./comparison.js";
+import { type Comparison, changedPairs, differenceBetween, rendersDiffer } from "./comparison.js";
 import { type Decision, decide } from "./decide.js";
 import type { Evaluation, Outcome } from "./evaluation.js";
 import { upgradeFaults } from "./faults/release.js";
@@ -18,6 +19,7 @@ import { type LeftBehind, leftBehind } from "./ignored-edit.js";
 import { type Inspection, inspect, inspectFresh, type Overrides } from "./inspect-release.js";
 import { isKeptByHelm } from "./markers.js";
 import { wordsOf } from "./observation.js";
+import { workingChart } from "./working-chart.js";
 
 /** A release on both sides, and what Flux makes of the difference. */
 interface Situation {
@@ -140,6 +142,18 @@ function preservedValues({ base, head, stored }: Situation, { built }: ResolvedC
   return { values, chart: { ...built, files } };
 }
 
+/** New values are often meant for a part of the chart that an earlier merge left undeployed. */
+async function earlierEditsCaveat(
+  { workspace, head, charts, stored }: Situation,
+  chart: ResolvedChart,
+): Promise<string> {
+  if (chart !== stored.chart || stored.edits.length === 0) return "";
+  const [kept, meant] = await Promise.all([inspect(workspace, head, chart), inspect(workspace, head, charts.head)]);
+  return kept.render && meant.render && rendersDiffer(kept.render, meant.render)
+    ? `, but Helm runs with an old chart that lacks ${countOf(stored.edits.length, "earlier commit")} (preflux audit)`
+    : "";
+}
+
 async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
   const { workspace, base, head, charts, stored, decision } = situation;
   const shipsChart = decision.rebuilds || !head.request || !isChartInSource(head.request);
@@ -169,8 +183,8 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
   if (decision.action === "unknown" || decision.action === "none")
     return { ...shared, verdict: "unknown", reason: decision.reason };
 
-  const reason = ignoredEdit ? `${decision.reason}, but Helm runs with the old chart` : decision.reason;
-  const planned = { verdict: decision.action, reason };
+  const caveat = ignoredEdit ? ", but Helm runs with the old chart" : await earlierEditsCaveat(situation, chart);
+  const planned = { verdict: decision.action, reason: decision.reason + caveat };
   const [before, after] = [now.render, next.render];
   if (!before?.objects || !after?.objects) {
     const outcome = unlessItFails(planned, next);
@@ -187,16 +201,4 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
   const isRoutine =
     outcome === planned && decision.isRevisionOnly && !skippedCrds && changedPairs(deploys).length === 0;
   return { ...shared, ...outcome, isRoutine, faults, deploys, skippedCrds, notDeployed: notDeployed ?? skippedCrds };
-}
-
-/** A stored chart that cannot render, while Git has its cure, is taken to have been refreshed by hand. */
-async function workingChart(
-  workspace: Workspace,
-  base: Release,
-  baseChart: ResolvedChart,
-  stored: StoredChart,
-): Promise<StoredChart> {
-  if (stored.edits.length === 0 || !(await inspect(workspace, base, stored.chart)).render?.failure) return stored;
-  const isCured = (await inspect(workspace, base, baseChart)).render?.objects !== undefined;
-  return isCured ? { ...stored, chart: baseChart, edits: [] } : stored;
 }

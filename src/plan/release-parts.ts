@@ -20,7 +20,10 @@ function markOf(release: Release): string {
   const parts = partsOf(release).map(({ digest, unknowns }) => [digest, unknowns]);
   // A move of Flux itself can change what the same objects mean.
   const composition = Boolean(release.spec.valuesFrom) && release.cluster.behaviours.targetPathSharesInlineValues;
-  return JSON.stringify([parts, composition, release.request?.generationMark]);
+  const isDigestUntracked =
+    release.request?.sourceRef.kind === "OCIRepository" &&
+    release.cluster.install.featureGate("helm-controller", "DisableChartDigestTracking") === true;
+  return JSON.stringify([parts, composition, isDigestUntracked, release.request?.generationMark]);
 }
 
 export function chartEditsBetween(

@@ -7,6 +7,7 @@ import { storedChart } from "../helm/stored-chart.js";
 import { leftBehind } from "./ignored-edit.js";
 import { inspect } from "./inspect-release.js";
 import type { ReleasePlan } from "./release-plans.js";
+import { workingChart } from "./working-chart.js";
 
 async function undeployedIn(
   workspace: Workspace,
@@ -22,7 +23,10 @@ async function undeployedIn(
   )
     return [];
   const current = await resolveChart(workspace, release);
-  const stored = await storedChart(workspace, release, current, commit);
+  const built = await storedChart(workspace, release, current, commit);
+  const working = await workingChart(workspace, release, current, built);
+  // Only edits that build on a cure suggest that it was deployed by hand.
+  const stored = working.edits.length > 0 ? working : built;
   const plan = { object, base: release, head: release, stored, verdict: "unchanged", reason: "" } as const;
   if (stored.edits.length === 0) return [plan];
   const running = await inspect(workspace, release, stored.chart);

@@ -330,3 +330,31 @@ describe("a render failure", () => {
     ]);
   });
 });
+
+test("what is left to chance in a template never makes a comment an edit", async () => {
+  const template = `apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: chance
+data:
+  coin: "{{ randInt 0 2 }}"
+  called: {{ keys .Values | join "," }}
+  piped: {{ join "," (.Values | keys) }}
+  text: {{ "keys | now" | quote }}
+`;
+  const repository = createRepository(fleet()).write({ "charts/web/templates/chance.yaml": template });
+  const report = await repository.replace("charts/web/Chart.yaml", "1.0.0", "1.0.1").check();
+  expect(changedLines(report.releases[0].diff)).toEqual(
+    expect.arrayContaining(["+coin: <random>", "+called: replicas,tag", "+piped: replicas,tag", "+text: keys | now"]),
+  );
+  repository.commit();
+  expect((await repository.append("charts/web/templates/chance.yaml", "# A note.\n").check()).releases).toEqual([]);
+});
+
+test.each([
+  ["2.7.5", {}],
+  ["2.9.4", { "apps/web": "ignored" }],
+])("a second document in values.yaml, on Flux %s", async (flux, verdicts) => {
+  const repository = createRepository(fleet({ flux })).append("charts/web/values.yaml", "---\ntag: two\n");
+  expect(verdictsOf(await repository.check())).toEqual(verdicts);
+});

@@ -48,6 +48,24 @@ describe("check", () => {
     expect([Object.values(verdictsOf(report)), findingsOf(report)]).toEqual([["upgrade"], []]);
   });
 
+  test("still knows the edits that were ignored after such a cure, as audit does", async () => {
+    const broken = "charts/web/templates/broken.yaml";
+    const repository = createRepository({ ...fleet(), [broken]: "{{ .A.B }}" });
+    repository.write({ [broken]: "" }).commit("Mend the template");
+    const commit = repository.replace(VALUES, "one", "two").commit("Use tag two");
+    const [undeployed] = (await auditOf(repository)).releases;
+    const [shipped] = (await repository.replace("charts/web/Chart.yaml", "1.0.0", "1.0.1").check()).releases;
+    expect([undeployed.commits, shipped.commits]).toMatchObject([[{ commit }], [{ commit }]]);
+    expect([changedLines(undeployed.ignoredDiff), changedLines(shipped.diff)]).toEqual([NEW_TAG, NEW_TAG]);
+  });
+
+  test("says that new values meet a chart without the earlier edit", async () => {
+    const { repository } = withIgnoredEdit({ values: { replicas: 2 } });
+    const report = await repository.replace("apps/web.yaml", "replicas: 2", "replicas: 3").check();
+    expect(report.releases[0].reason).toContain("an old chart that lacks 1 earlier commit");
+    expect(report.findings).toEqual([]);
+  });
+
   test("counts such edits when it looks at the whole repository", async () => {
     const report = await withIgnoredEdit().repository.check();
     expect(report.notes).toEqual([
