@@ -83,6 +83,13 @@ export async function findBase(run: WorkflowRun, head: string, checkout: Checkou
   // The default branch is checked out then, and comparing it with the deleted one would invent a change.
   if (event.kind === "deletion") return { commit: head };
   if (event.kind === "other") return { commit: null, why: `a ${event.name} event has no base` };
-  if (event.baseCommit) return exactly(event.baseCommit, head, checkout);
-  return newBranchBase(event.kind === "push" ? event.defaultBranch : event.targetBranch, head, checkout);
+  const named = event.baseCommit ? await exactly(event.baseCommit, head, checkout) : undefined;
+  if (named?.commit) return named;
+  // After a force push the previous commit may be gone, which leaves the branch as good as new.
+  const forkPoint = await newBranchBase(
+    event.kind === "push" ? event.defaultBranch : event.targetBranch,
+    head,
+    checkout,
+  );
+  return forkPoint.commit ? forkPoint : (named ?? forkPoint);
 }

@@ -77,6 +77,11 @@ function readEvent(env: NodeJS.ProcessEnv): Event {
   };
 }
 
+/** Whether the event is about a change, so that a run without a base has not done what it was asked. */
+export function needsBase(event: Event): boolean {
+  return event.kind === "push" ? event.baseCommit !== undefined : event.kind !== "other";
+}
+
 export function readWorkflowRun(env: NodeJS.ProcessEnv = process.env): WorkflowRun {
   const [owner = "", repo = ""] = (env.GITHUB_REPOSITORY ?? "").split("/");
   const repositoryUrl = `${env.GITHUB_SERVER_URL || "https://github.com"}/${owner}/${repo}`;

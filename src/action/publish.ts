@@ -7,13 +7,13 @@ import type { Report } from "../core/report.js";
 import { annotationLines } from "../report/annotations.js";
 import { hasNews } from "../report/groups.js";
 import type { LinkTo } from "../report/links.js";
-import { blocks, prose } from "../report/markdown/syntax.js";
+import { alert, blocks, prose } from "../report/markdown/syntax.js";
 import { formatMarkdown, markdownTitle } from "../report/markdown.js";
 import { inertJson } from "../report/safe-text.js";
 import { formatText } from "../report/text.js";
 import { countFindings } from "../report/wording.js";
 import type { Compose } from "./comment.js";
-import type { WorkflowRun } from "./event.js";
+import { needsBase, type WorkflowRun } from "./event.js";
 import type { Inputs } from "./inputs.js";
 import { annotate, logCommands, logLine, logReport } from "./log.js";
 import { isRefusal } from "./retry.js";
@@ -21,6 +21,7 @@ import { isRefusal } from "./retry.js";
 /** The runner drops a larger summary whole. */
 const SUMMARY_BYTES = 1024 * 1024;
 const ALL_FIXED = "✅ The findings that preflux reported earlier are fixed.";
+const NOT_COMPARED = "**This change was not checked against its base.** The note at the end says why.";
 const TITLE_WITH_FINDINGS = /^### preflux.*: \d+ (error|warning|notice|accepted)/m;
 
 function writeSummary(markdown: string): void {
@@ -58,7 +59,9 @@ function hadFindings(previous: string | undefined): boolean {
 }
 
 export async function publishReport(report: Report, linkTo: LinkTo, inputs: Inputs, run: WorkflowRun): Promise<void> {
-  const shared = { linkTo, label: inputs.commentKey };
+  // Without a base the change itself went unchecked, which silence or a bare "no findings" would hide.
+  const lacksBase = report.base === null && needsBase(run.event);
+  const shared = { linkTo, label: inputs.commentKey, remark: lacksBase ? alert("WARNING", NOT_COMPARED) : undefined };
   logReport(formatText(report, !process.env.NO_COLOR));
   logCommands(annotationLines(report));
   setOutputs(report);
@@ -66,12 +69,10 @@ export async function publishReport(report: Report, linkTo: LinkTo, inputs: Inpu
     formatMarkdown(report, { ...shared, maxBytes: SUMMARY_BYTES, restIsIn: "the file that the `report` output names" }),
   );
   await writeComment(inputs, run, ({ previous, maxBytes }) => {
-    // Without a base the change itself went unchecked, which silence would hide.
-    const wasCompared = report.base !== null;
-    if (previous === undefined && wasCompared && !hasNews(report)) return undefined;
+    if (previous === undefined && !lacksBase && !hasNews(report)) return undefined;
     // A finding that was silenced or switched off is gone, but not fixed.
     const isClean = report.findings.length + report.silenced + report.policyEdits.length === 0;
-    const remark = wasCompared && isClean && hadFindings(previous) ? ALL_FIXED : undefined;
+    const remark = shared.remark ?? (isClean && hadFindings(previous) ? ALL_FIXED : undefined);
     return formatMarkdown(report, { ...shared, maxBytes, remark, restIsIn: `the [job summary](${run.url})` });
   });
 }

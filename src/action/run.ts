@@ -5,7 +5,7 @@ import { fails, type Report } from "../core/report.js";
 import { githubLinks, type LinkTo } from "../report/links.js";
 import { type Base, findBase } from "./base.js";
 import { Checkout } from "./checkout.js";
-import { readWorkflowRun, type WorkflowRun } from "./event.js";
+import { needsBase, readWorkflowRun, type WorkflowRun } from "./event.js";
 import { type Inputs, readInputs } from "./inputs.js";
 import { annotate, logLine } from "./log.js";
 import { publishFailure, publishReport } from "./publish.js";
@@ -46,7 +46,7 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<{ report: 
   if (base.commit === null) {
     const note = `The change was not compared with anything, because ${base.why}. These are all findings at the head.`;
     report.notes.unshift(note);
-    if (run.event.kind === "pull_request" || run.event.kind === "merge_group") annotate("warning", note);
+    if (needsBase(run.event)) annotate("warning", note);
   }
   return { report, linkTo: linksFor(report, head, run) };
 }

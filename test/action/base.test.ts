@@ -85,6 +85,12 @@ test("the first push of a branch is compared with where it left the default bran
   expect(await baseIn(hosted.checkout(hosted.tip("main")), undefined, push)).toMatchObject({ commit: null });
 });
 
+test("a force push whose previous commit is gone is compared with where its branch left the default one", async () => {
+  const { hosted, forkPoint, head, baseIn } = history();
+  const push: Event = { kind: "push", baseCommit: "1".repeat(40), defaultBranch: "main" };
+  expect(await baseIn(hosted.checkout(head), undefined, push)).toEqual({ commit: forkPoint });
+});
+
 describe("the base input", () => {
   test.each(["main", "origin/main", "HEAD~3"])("%s is fetched into a shallow clone", async (ref) => {
     const { hosted, forkPoint, head, baseIn } = history();

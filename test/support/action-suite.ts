@@ -133,6 +133,12 @@ export function actionSuite(node: string) {
     expect(step.summary).toContain("not compared with anything");
   });
 
+  test("warns first of all when the base of a change cannot be had", async () => {
+    const step = await run({ name: "push", commit: hosted.tip("main"), payload: { before: "1".repeat(40) } });
+    expect(step).toMatchObject({ exitCode: 0, commands: [expect.stringMatching(/^::warning .*could not be fetched/)] });
+    expect(step.summary).toMatch(/^### .*\n\n> \[!WARNING\]\n> \*\*This change was not checked/);
+  });
+
   test("finds no change in a push that deletes a branch", async () => {
     const before = hosted.commit("topic", UNBUMPED);
     const step = await run({ name: "push", commit: hosted.commit("main", BROKEN), payload: { before, deleted: true } });
