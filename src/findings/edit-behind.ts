@@ -59,5 +59,7 @@ export function onlyEditTo({ base, head }: ClusterPair, applierId: string): Plac
   if (now.manifest && now.manifest.digest !== old.manifest?.digest)
     return edited.length === 0 ? placeOf(editSite(old.manifest, now.manifest, "")) : undefined;
   const [path, ...more] = edited;
-  return path && more.length === 0 ? firstEdit(before.files.get(path), after.files.get(path)) : undefined;
+  // A patch may be for a Secret, and what to hide is not known of a build that fails.
+  const isPatch = now.inputs?.files.get(path ?? "") === "patch";
+  return path && more.length === 0 && !isPatch ? firstEdit(before.files.get(path), after.files.get(path)) : undefined;
 }

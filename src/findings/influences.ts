@@ -1,8 +1,10 @@
 // What has a say in a field of a built object, besides the line that sets it.
+
 import { type AppliedObject, type Applier, originFileOf } from "../cluster/model.js";
 import { type FieldPath, sameJson, valueAt } from "../core/json.js";
+import { isWithin } from "../core/paths.js";
 import { entriesLeadingTo } from "../kustomize/entries.js";
-import type { BuildInputs } from "../kustomize/inputs.js";
+import type { BuildInputs, Layer } from "../kustomize/inputs.js";
 import type { BuiltObject } from "../kustomize/output.js";
 import { manifestsInReach } from "../kustomize/patches.js";
 import type { FieldSite } from "../plan/observation.js";
@@ -53,6 +55,10 @@ function inSpec({ own: { manifest, spec }, other }: Question, fields: readonly s
   });
 }
 
+function inLayer({ file, written }: Layer, key: string): Origin[] {
+  return file && written[key] ? [{ file, field: documentsOf(file, "go")[0]?.field([key]) }] : [];
+}
+
 function variablesIn({ object, built, path, own, other }: Question): FieldSite[] {
   const written = JSON.stringify(valueAt(built.body, ...(isIdentity(path) ? ["metadata"] : path))) ?? "";
   const used = new Set([...written.matchAll(/\$\{(\w+)/g)].map(([, name = ""]) => name));
@@ -82,25 +88,27 @@ function transformersOf(question: Question): Influence[] {
   const transformers = layers.length > 0 ? TRANSFORMERS.filter(([writes]) => writes.test(path.join("."))) : [];
   return transformers.flatMap(([, fileKeys, specKeys]) => [
     ...inSpec(question, specKeys),
-    ...layers.flatMap(({ file, written }) =>
-      fileKeys.flatMap((key) =>
-        file && written[key] ? { file, field: documentsOf(file, "go")[0]?.field([key]) } : [],
-      ),
-    ),
+    ...layers.flatMap((layer) => fileKeys.flatMap((key) => inLayer(layer, key))),
   ]);
 }
 
 /** What can keep an object out of this side's output although its manifest is there. */
-function removersOf({ object, built, own, inputs }: Question): Influence[] {
+function removersOf({ object, built, own, inputs, other }: Question): Influence[] {
   if (own.objects.some(({ key }) => key === object.key)) return [];
   const { artifact } = inputs.request;
   const origin = built.origin ?? "";
-  if (artifact.checkout.isFile(origin) && !artifact.has(origin))
-    return [artifact.explainAbsence(origin).place ?? []].flat();
-  return patchesOn(inputs, built, manifestOf(object)?.written).flatMap(({ patch }) => [
-    ...[originOfEntry(patch, own.manifest) ?? []].flat(),
-    ...(patch.file ? [{ file: patch.file, field: undefined }] : []),
-  ]);
+  const ignoreRule = artifact.checkout.isFile(origin) && !artifact.has(origin) && artifact.explainAbsence(origin).place;
+  if (ignoreRule) return [ignoreRule];
+  // A directory that gets a kustomization file is no longer scanned.
+  const newLists = inputs.layers.filter(
+    ({ path, directory }) => isWithin(origin, directory) && !other?.inputs?.files.has(path),
+  );
+  const patches = patchesOn(inputs, built, manifestOf(object)?.written).map(({ patch }) => patch);
+  return [
+    ...newLists.flatMap((layer) => inLayer(layer, "resources")),
+    ...patches.flatMap((patch) => originOfEntry(patch, own.manifest) ?? []),
+    ...patches.flatMap(({ file }) => (file ? { file, field: undefined } : [])),
+  ];
 }
 
 /** On the side of `own`, likeliest first. Whether the change edits any of them is for the caller to see. */

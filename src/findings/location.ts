@@ -27,20 +27,17 @@ function mayHoldSecret(text: string, line: number): boolean {
   return MENTIONS_SECRET.test(withoutReferences) || /^\s*(stringData|secretGenerator):/m.test(document?.text ?? text);
 }
 
+/** A key such as `name` is harmless at the top and in `metadata`. Anywhere else it may be one of a Secret's own. */
+function isBelowOtherThanMetadata(text: string, line: number): boolean {
+  const upToIt = text.split("\n").slice(0, line);
+  return /^\s{2}/.test(upToIt.at(-1) ?? "") && upToIt.findLast((each) => /^\S/.test(each)) !== "metadata:";
+}
+
 function snippetOf({ file, line }: Place, { secrets, secretFiles }: Presentation): string | undefined {
   const text = textOf(file);
   const written = text.split("\n")[line - 1];
   if (written === undefined || written.includes("\0") || secretFiles.has(file.repoPath ?? "")) return undefined;
-  const isInData =
-    /^\s{2}/.test(written) &&
-    !/^metadata:\n(\s.*\n)*$/.test(
-      `${text
-        .split("\n")
-        .slice(0, line - 1)
-        .join("\n")
-        .replace(/^[\s\S]*\n(?=\S)/, "")}\n`,
-    );
-  if (mayHoldSecret(text, line) && (!HARMLESS.test(written) || isInData)) return undefined;
+  if (mayHoldSecret(text, line) && (!HARMLESS.test(written) || isBelowOtherThanMetadata(text, line))) return undefined;
   const [, lead, key = ""] = /^([\s-]*["']?([\w.-]+)["']?: +)[^\s{$]/.exec(written) ?? [];
   return lead && SENSITIVE_KEY.test(key) ? lead + HIDDEN : secrets.hide(written);
 }

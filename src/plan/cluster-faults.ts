@@ -9,10 +9,10 @@ import { withoutConsequences } from "./faults/consequences.js";
 import { cycleFaults } from "./faults/cycles.js";
 import { isInCheckout } from "./faults/editable.js";
 import { blockedReferences, refusesRemoteBases } from "./faults/lockdown.js";
+import { ownVariablesFaults } from "./faults/own-variables.js";
 import { danglingReferences, type Reference, referenceFaults } from "./faults/references.js";
 import { isStrict, substitutionFaults } from "./faults/substitution.js";
 import { type Fault, identityOf } from "./observation.js";
-import { ownVariablesFaults } from "./own-variables.js";
 
 export interface ClusterFaults {
   /** The appliers that were looked at. Any other has the same faults on both sides. */
@@ -103,7 +103,9 @@ export async function findFaults(
   const touched = [...head.appliers.values()].filter(
     (applier) => !isSkippable || !isUntouched(base.appliers.get(applier.id), applier),
   );
-  const examined = new Set(touched.map(({ id }) => id));
+  // What a renamed Kustomization had wrong is found at the base under its old name.
+  const removed = [...(base?.appliers.keys() ?? [])].filter((id) => !head.appliers.has(id));
+  const examined = new Set([...touched.map(({ id }) => id), ...removed]);
   const dangling = danglingReferences(head, settings);
   const isNew = ({ key, applierId }: AppliedObject): boolean =>
     base !== undefined && !base.index.get(key) && !wasHidden(base, head, applierId);

@@ -9,9 +9,10 @@ import { findFaults } from "./cluster-faults.js";
 import { missingReference, type Reference } from "./faults/references.js";
 import { applierHold, branchHold, gatekeepersOf, type Hold } from "./holds.js";
 import { inspectFresh } from "./inspect-release.js";
-import { type Gates, type ObjectPlan, ObjectPlanner } from "./object-changes.js";
+import { type ObjectPlan, ObjectPlanner } from "./object-changes.js";
 import { type Fault, identityOf, nameSite, wordsOf } from "./observation.js";
 import { pinnedEdits } from "./pinned-edits.js";
+import type { Gates } from "./pruning.js";
 import { planReleases, type ReleasePlan } from "./release-plans.js";
 import { editedValueSites } from "./values-edit.js";
 

@@ -8,8 +8,9 @@ import { documentsOf } from "../sources/place.js";
 import { couldMatter, type FileEdit } from "./chart-edits.js";
 import { type Hold, pinOf, sourceSuspension, suspensionOf } from "./holds.js";
 import { isNeverUpdated } from "./markers.js";
-import type { Gates, ObjectPlan } from "./object-changes.js";
+import type { ObjectPlan } from "./object-changes.js";
 import { type Fault, wordsOf } from "./observation.js";
+import type { Gates } from "./pruning.js";
 import { chartEditsBetween, partsOf, type Touch } from "./release-parts.js";
 
 /** What is known of a cluster before its releases are judged. */

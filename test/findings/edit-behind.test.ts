@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { claim, review, unit } from "../rules/scenes.js";
-import { configMap, kustomization, object, yaml } from "../support/fleet.js";
+import { configMap, kustomization, object, secret, yaml } from "../support/fleet.js";
 
 const [LIST, MANIFEST] = ["shop/kustomization.yaml", "clusters/production/shop.yaml"];
 const listing = (text, objects = [], spec = {}) => ({
@@ -28,6 +28,7 @@ test.each([
     listing("", [claim("shop/uploads")]),
     { [LIST]: "resources:\n  - objects.yaml\nnamePrefix: eu-\n" },
   ],
+  ["data-loss", "resources:", { ...unit("shop", []), ...CLAIMS }, listing("")],
   ["data-loss", "targetNamespace: eu", unit("shop", [claim("shop/uploads")]), withSpec({ targetNamespace: "eu" })],
   ["data-loss", "-name: shop", unit("shop", [claim("shop/uploads")]), { [MANIFEST]: null }],
   [
@@ -84,4 +85,17 @@ test("no edit is blamed for a failed build that has several", async () => {
   expect(report.findings).toMatchObject([
     { rule: "build-failed", locations: [{ file: "shop/data/kustomization.yaml" }] },
   ]);
+});
+
+test("an edited patch is not quoted for a failed build, as it may be for a Secret", async () => {
+  const files = listing("patches: [{ path: patch.yaml, target: { name: login } }]\n", [
+    secret("shop/login", { a: "b" }),
+  ]);
+  const patch = "- op: add\n  value: VALUE\n  path: /stringData\n";
+  const report = await review(
+    { ...files, "shop/patch.yaml": patch.replace("VALUE", "{ a: one }") },
+    { "shop/patch.yaml": `${patch.replace("VALUE", "{ a: hunter2 }")}- { op: remove, path: /none }\n` },
+  );
+  expect(report.findings).toMatchObject([{ rule: "build-failed" }]);
+  expect(JSON.stringify(report.findings)).not.toContain("hunter2");
 });

@@ -158,6 +158,12 @@ describe("a parent", () => {
     expect(rulesOf(await review(files, rename))).toEqual([]);
   });
 
+  test("that is renamed does not bring its old warnings anew", async () => {
+    const spec = { prune: false, patches: [{ target: { name: "gone" }, patch: "- { op: remove, path: /data }" }] };
+    const renamed = { "clusters/production/shop.yaml": yaml(kustomization("store", "./shop", spec)) };
+    expect(rulesOf(await review(unit("shop", [], spec), renamed))).toEqual([]);
+  });
+
   test("that hands a child to another risks the child's data", async () => {
     const { findings } = await review(
       { ...unit("shop", [child]), ...unit("store", []), ...inner },

@@ -126,7 +126,9 @@ export const LAYER_ERRORS: readonly KnownError[] = [
     /\b(kind|apiVersion)( (?:for \w+ )?should be [\w./ ]+)/,
     ({ layers }, field = "", rest) => ({
       cause: `a kustomization file's ${field}${rest}`,
-      help: "a Flux Kustomization belongs in a file of another name",
+      help: layers.some(({ content }) => stringAt(content, "apiVersion")?.includes("fluxcd.io"))
+        ? "a Flux Kustomization belongs in a file of another name"
+        : "correct it, or leave it out",
       at: atValue(layers, ([key]) => key === field),
     }),
   ],

@@ -2,7 +2,7 @@ import { type AppliedObject, type Applier, type Cluster, lineageOf } from "../..
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Hold } from "../../plan/holds.js";
 import { isProtectedFromPruning } from "../../plan/markers.js";
-import { fateOnDeletionOf } from "../../plan/object-changes.js";
+import { fateOnDeletionOf } from "../../plan/pruning.js";
 
 export interface Move {
   readonly object: AppliedObject;

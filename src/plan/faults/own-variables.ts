@@ -1,9 +1,9 @@
-import type { Cluster } from "../cluster/model.js";
-import { objectKey } from "../cluster/object-index.js";
-import type { Settings } from "../config/settings.js";
-import { describeObject } from "../core/kube-object.js";
-import { missingReference, type Reference, referencesOf } from "./faults/references.js";
-import { type Fault, nameSite } from "./observation.js";
+import type { Cluster } from "../../cluster/model.js";
+import { objectKey } from "../../cluster/object-index.js";
+import type { Settings } from "../../config/settings.js";
+import { describeObject } from "../../core/kube-object.js";
+import { type Fault, nameSite } from "../observation.js";
+import { missingReference, type Reference, referencesOf } from "./references.js";
 
 /** A Kustomization that newly requires variables from an object that only its own next run would create. */
 export function ownVariablesFaults(base: Cluster, head: Cluster, settings: Settings): Fault[] {
