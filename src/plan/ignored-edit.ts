@@ -18,6 +18,8 @@ export interface IgnoredEdit {
   readonly notRendered: string | undefined;
   /** What will go wrong once Flux does pick it up. */
   readonly latent: readonly Fault[];
+  /** The stored chart fails the release, and the edited one would not. */
+  readonly isCure?: boolean;
 }
 
 export interface LeftBehind {
@@ -85,8 +87,9 @@ export async function leftBehind(
   }
   // An edit that only takes back an earlier ignored one leaves nothing behind.
   if (!rendersDiffer(running.render, meant.render)) return {};
+  const isCure = running.faults.length > 0 && latent.length === 0 && !meant.doubt;
   return {
-    ignoredEdit: { files, notRendered: meant.doubt, latent },
+    ignoredEdit: { files, notRendered: meant.doubt, latent, isCure },
     notDeployed: differenceBetween(running.render, meant.render),
   };
 }

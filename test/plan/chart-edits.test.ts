@@ -358,3 +358,10 @@ test.each([
   const repository = createRepository(fleet({ flux })).append("charts/web/values.yaml", "---\ntag: two\n");
   expect(verdictsOf(await repository.check())).toEqual(verdicts);
 });
+
+test("an unbumped cure says that the release goes on failing", async () => {
+  const broken = "charts/web/templates/broken.yaml";
+  const repository = createRepository({ ...fleet(), [broken]: "{{ .A.B }}" });
+  const [finding] = (await repository.write({ [broken]: null }).check()).findings;
+  expect(finding.notes[0]).toMatch(/^the edit mends a chart that fails/);
+});

@@ -67,13 +67,14 @@ function editSites(files: readonly FileEdit[], { request }: Release): Site[] {
     });
 }
 
-function notesOn({ verdict, commits = [] }: ReleasePlan, { notRendered, latent }: IgnoredEdit): string[] {
+function notesOn({ verdict, commits = [] }: ReleasePlan, { notRendered, latent, isCure }: IgnoredEdit): string[] {
   const earlier = `${countOf(commits.length, "earlier commit")} to this chart never deployed either (preflux audit)`;
   return [
     ...(verdict === "upgrade" || verdict === "reinstall"
       ? ["Helm does run for this change, but with the old chart"]
       : []),
     ...(notRendered ? [notRendered] : []),
+    ...(isCure ? ["the edit mends a chart that fails, but Flux goes on trying the broken one"] : []),
     ...(commits.length > 0 ? [earlier] : []),
     latent[0]
       ? `once Flux does pick it up, it fails: ${wordsOf(latent[0])}`
@@ -95,13 +96,14 @@ export const chartEditIgnored: ChangeCheck = async ({ workspace, plans }) => {
     const canFollow = await Promise.all(group.map(({ release, chart }) => survivesRevision(workspace, release, chart)));
     return group.map(({ cluster, plan, release, edit, advice }): Seen => {
       const [first, ...others] = editSites(edit.files, release);
+      const bump = edit.latent.length > 0 ? `mend that failure first, then ${advice.help}` : advice.help;
       return {
         ...advice,
         cluster,
         rule: "chart-edit-ignored",
         subject: describeObject(plan.object),
         message: (subjects) => `Flux will not deploy this edit to ${listOf(subjects.map(withoutKind))}`,
-        help: canFollow.every(Boolean) ? `${advice.help}, or use reconcileStrategy: Revision` : advice.help,
+        help: canFollow.every(Boolean) ? `${bump}, or use reconcileStrategy: Revision` : bump,
         notes: notesOn(plan, edit),
         sites: [...(first ? [first] : []), ...advice.sites, ...others],
         notDeployed: plan.notDeployed,
