@@ -1,4 +1,4 @@
-import type { Cluster, Entry } from "../cluster/model.js";
+import type { Cluster } from "../cluster/model.js";
 import { CONFIG_FILE } from "../config/prefluxrc.js";
 import { groupBy } from "../core/collections.js";
 import { isWithin } from "../core/paths.js";
@@ -10,14 +10,13 @@ import { compareMinors } from "../versions/version.js";
 import type { Review } from "./review.js";
 
 /** What preflux assumed or noticed about the run as a whole, one sentence each. */
-export function notesOn({ workspace, plans, head, removedClusters }: Review): string[] {
+export function notesOn({ workspace, plans, head }: Review): string[] {
   return [
     ...workspace.revisions.notes,
     ...assumptionsOf(plans.map((plan) => plan.head)),
     ...plans.flatMap(overruledMoveNote),
     ...misnamedConfigNote(head),
     ...plans.flatMap(movedEntryNote),
-    ...removedClusters.map(removedEntryNote),
     ...cutHistoryNote(plans),
   ];
 }
@@ -67,10 +66,6 @@ function movedEntryNote({ name, base, head }: ClusterPlan): string[] {
   return [
     `Flux in ${name} goes on looking for ${from}, and applies nothing from ${head.entry.path || "the root"} until you bootstrap it again or apply its new sync settings by hand.`,
   ];
-}
-
-function removedEntryNote({ name, path }: Entry): string {
-  return `The change removes the entry of cluster ${name} (${path}); what a Flux that still syncs it does was not checked.`;
 }
 
 function cutHistoryNote(plans: readonly ClusterPlan[]): string[] {

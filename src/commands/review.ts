@@ -1,5 +1,5 @@
 import { requireFluxObjects } from "../cluster/fleet.js";
-import type { Entry, Side } from "../cluster/model.js";
+import type { Side } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
 import type { Sighting } from "../findings/merge.js";
 import type { Revision } from "../git/revisions.js";
@@ -14,7 +14,6 @@ export interface Review extends Change {
   /** Everything at the head was looked at, and not only what the change touches. */
   readonly everything: boolean;
   readonly sightings: readonly Sighting[];
-  readonly removedClusters: readonly Entry[];
 }
 
 export function sideOf({ tree }: Revision, revision: string, other?: Revision): Side {
@@ -34,8 +33,15 @@ async function compare(workspace: Workspace, base: Revision | undefined, all: bo
   const plans = await Promise.all(
     pairs.map((pair) => planCluster(workspace, pair, { everything, baseCommit: base?.commit })),
   );
-  const change = { workspace, plans, base: (base ?? head).tree, head: head.tree, changedPaths: changed };
-  return { ...change, everything, sightings: await runRules(change, everything), removedClusters: removed };
+  const change = {
+    workspace,
+    plans,
+    base: (base ?? head).tree,
+    head: head.tree,
+    changedPaths: changed,
+    removedClusters: removed,
+  };
+  return { ...change, everything, sightings: await runRules(change, everything) };
 }
 
 /** Keeps of `whole` what is new since some commit, and still holds against the merge base. */

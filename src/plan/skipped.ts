@@ -14,6 +14,12 @@ export function skippedIn({ name: cluster, head, base, releaseSkips, unverified,
       ? [{ subject: `Entry ${head.entry.path || "."}`, reason: unseen }]
       : []),
     ...appliers.flatMap((applier) => applier.skips.map((reason) => ({ subject: describeObject(applier), reason }))),
+    ...appliers
+      .filter(({ state, objects }) => state === "failed" && objects.length === 0)
+      .map((applier) => ({
+        subject: describeObject(applier),
+        reason: "it does not build, so its objects are unknown",
+      })),
     ...targets.map((subject) => ({ subject, reason: "it applies to another cluster, whose APIs are not known" })),
     ...[...releaseSkips].flatMap(([key, reasons]) => {
       const object = head.index.get(key) ?? base?.index.get(key);

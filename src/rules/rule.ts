@@ -1,4 +1,4 @@
-import type { Cluster } from "../cluster/model.js";
+import type { Cluster, Entry } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
 import type { Severity } from "../core/report.js";
 import type { RuleId } from "../core/rule-ids.js";
@@ -18,6 +18,8 @@ export interface Change {
   readonly base: Tree;
   readonly head: Tree;
   readonly changedPaths: readonly string[];
+  /** Clusters whose entry the change removes, which have no plan. */
+  readonly removedClusters: readonly Entry[];
 }
 
 /** One cluster on one side. Rules need look only at the appliers and releases named, as the rest is the same on both. */

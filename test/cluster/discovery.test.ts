@@ -286,8 +286,10 @@ describe("choosing", () => {
     });
   });
 
-  test("a cluster whose whole directory is deleted is only noted", async () => {
+  test("a cluster whose whole directory is deleted is not passed in silence", async () => {
     const report = await createRepository(files).write({ "clusters/staging": null }).check();
-    expect([findingsOf(report), report.notes]).toEqual([[], [expect.stringContaining("removes the entry")]]);
+    expect(report.findings).toMatchObject([
+      { rule: "not-checked", clusters: ["staging"], locations: [{ side: "base" }] },
+    ]);
   });
 });

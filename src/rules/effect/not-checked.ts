@@ -1,5 +1,5 @@
 import { inputsMark } from "../../cluster/fleet.js";
-import { type Applier, isBuilt, isUnknownText } from "../../cluster/model.js";
+import { type Applier, type Entry, isBuilt, isUnknownText } from "../../cluster/model.js";
 import { differingPaths, type FieldPath, listAt, stringAt, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { clampPath, isWithin, parentOf } from "../../core/paths.js";
@@ -19,7 +19,8 @@ import {
   wordsOf,
 } from "../../plan/observation.js";
 import type { ReleasePlan } from "../../plan/release-plans.js";
-import { type Change, inEachPlan } from "../rule.js";
+import { type Change, type ChangeCheck, inEachPlan, type Seen } from "../rule.js";
+import { unreadEdits } from "./unread-edits.js";
 
 function helpFor(reason: string): string {
   if (/offline/.test(reason)) return "run once without --offline, so that it is fetched and cached";
@@ -53,20 +54,21 @@ function inReleases({ releases }: ClusterPlan): Observation[] {
   });
 }
 
+function editsIn(paths: readonly string[], { base, head }: Change): Site[] {
+  return paths.slice(0, 3).flatMap((path) => {
+    const place = firstEdit(base.files.get(path), head.files.get(path));
+    return place ? [{ place, label: "" }] : [];
+  });
+}
+
 /** The changed files that an applier reads, or would read if its path were known. */
-function editsUnder(applier: Applier, { base, head, changedPaths }: Change): Site[] {
+function editsUnder(applier: Applier, change: Change): Site[] {
   const written = clampPath(stringAt(applier.spec, "path") ?? "");
   const directory = written.includes("${") ? parentOf(`${written.split("${")[0]}x`) : written;
   const isRead = (path: string): boolean =>
     applier.inputs?.files.has(path) ??
     (applier.source?.relation === "delivers" && isWithin(path, directory) && /\.ya?ml$/.test(path));
-  return changedPaths
-    .filter(isRead)
-    .slice(0, 3)
-    .flatMap((path) => {
-      const place = firstEdit(base.files.get(path), head.files.get(path));
-      return place ? [{ place, label: "" }] : [];
-    });
+  return editsIn(change.changedPaths.filter(isRead), change);
 }
 
 function gapInApplier(applier: Applier, before: Applier | undefined, oldFaults: readonly Fault[]): string | undefined {
@@ -119,8 +121,26 @@ function withUnseenDependencies({ objects, unverified }: ClusterPlan): Observati
   });
 }
 
-const GAP_FINDERS = [inReleases, inAppliers, ofUnknownFate, withUnknownVariables, withUnseenDependencies];
+function belowUnbuilt(plan: ClusterPlan, change: Change): Observation[] {
+  return unreadEdits(plan, change).map(({ reason, paths }) =>
+    notChecked(`the edit to ${listOf(paths)}`, reason, editsIn(paths, change)),
+  );
+}
 
-export const notCheckedChanges = inEachPlan((plan, change) =>
+const GAP_FINDERS = [inReleases, inAppliers, belowUnbuilt, ofUnknownFate, withUnknownVariables, withUnseenDependencies];
+
+const inClusters = inEachPlan((plan, change) =>
   plan.base === plan.head ? [] : GAP_FINDERS.flatMap((find) => find(plan, change)),
 );
+
+function ofRemovedCluster({ name, path, declaredAt }: Entry): Seen {
+  const reason = `the change removes its entry ${path || "."}, so what becomes of its objects was not judged`;
+  const sites = declaredAt ? [{ place: declaredAt, label: "" }] : [];
+  const help = "if its Flux still runs, remove its objects in an earlier merge: a missing path prunes nothing";
+  return { ...notChecked(`Cluster ${name}`, reason, sites), help, cluster: name };
+}
+
+export const notCheckedChanges: ChangeCheck = async (change) => [
+  ...(await inClusters(change)),
+  ...change.removedClusters.map(ofRemovedCluster),
+];
