@@ -1,6 +1,6 @@
 // A finding often shows in a file that the change does not touch. These find the edit that brings it about.
 import { type ClusterPair, inputsMark } from "../cluster/fleet.js";
-import type { Cluster } from "../cluster/model.js";
+import type { AppliedObject, Cluster } from "../cluster/model.js";
 import { baseName } from "../core/paths.js";
 import { changedPaths } from "../git/tree.js";
 import type { FieldSite } from "../plan/observation.js";
@@ -43,6 +43,12 @@ export function editBehind({ base, head }: ClusterPair, site: FieldSite): Place 
     }
   }
   return undefined;
+}
+
+/** The same for all the objects that one edit drops or renames, such as an entry taken out of `resources`. */
+export function causeOfRemoval(pair: ClusterPair, object: AppliedObject): string | undefined {
+  const edit = editBehind(pair, { object, path: ["metadata", "name"] });
+  return edit && `${edit.file.repoPath}:${edit.line}`;
 }
 
 /** The edit to a build's inputs, if there is just one. Among several, there is no telling which is to blame. */

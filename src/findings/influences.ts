@@ -41,6 +41,8 @@ const TRANSFORMERS: readonly (readonly [writes: RegExp, inFile: readonly string[
   [/\.(name|secretName)$/, ["configMapGenerator", "secretGenerator"], []],
 ];
 
+const DELETES_OR_RENAMES = /\$patch["']?: *["']?delete|\/metadata\/name/;
+
 function isIdentity(path: FieldPath): boolean {
   return /^metadata\.name(space)?$/.test(path.join("."));
 }
@@ -71,15 +73,19 @@ function variablesIn({ object, built, path, own, other }: Question): FieldSite[]
   });
 }
 
-/** The line that sets the field on this side and, if only this side reads its file, the entries that lead there. */
-function settingOf({ object, path, own, inputs, other }: Question): Influence[] {
-  const copy = own.objects.includes(object) ? object : own.objects.find(({ key }) => key === object.key);
-  const origin = copy && originOf(copy, path);
-  if (!origin) return [];
+/** An origin and, if only this side reads its file, the entries that lead there. */
+function withEntries({ own, inputs, other }: Question, origin: Origin): Origin[] {
   const { files } = inputs.request.artifact.tree;
   const file = [...inputs.files.keys()].find((each) => files.get(each) === origin.file);
   const entries = file === undefined || other?.inputs?.files.has(file) ? [] : entriesLeadingTo(inputs, file);
   return [...entries.flatMap((entry) => originOfEntry(entry, own.manifest) ?? []), origin];
+}
+
+function settingOf(question: Question): Origin[] {
+  const { object, path, own } = question;
+  const copy = own.objects.includes(object) ? object : own.objects.find(({ key }) => key === object.key);
+  const origin = copy && originOf(copy, path);
+  return origin ? withEntries(question, origin) : [];
 }
 
 function transformersOf(question: Question): Influence[] {
@@ -88,7 +94,9 @@ function transformersOf(question: Question): Influence[] {
   const transformers = layers.length > 0 ? TRANSFORMERS.filter(([writes]) => writes.test(path.join("."))) : [];
   return transformers.flatMap(([, fileKeys, specKeys]) => [
     ...inSpec(question, specKeys),
-    ...layers.flatMap((layer) => fileKeys.flatMap((key) => inLayer(layer, key))),
+    ...layers
+      .flatMap((layer) => fileKeys.flatMap((key) => inLayer(layer, key)))
+      .flatMap((origin) => withEntries(question, origin)),
   ]);
 }
 
@@ -103,7 +111,9 @@ function removersOf({ object, built, own, inputs, other }: Question): Influence[
   const newLists = inputs.layers.filter(
     ({ path, directory }) => isWithin(origin, directory) && !other?.inputs?.files.has(path),
   );
-  const patches = patchesOn(inputs, built, manifestOf(object)?.written).map(({ patch }) => patch);
+  const patches = patchesOn(inputs, built, manifestOf(object)?.written).flatMap(({ patch }) =>
+    DELETES_OR_RENAMES.test(patch.text) ? patch : [],
+  );
   return [
     ...newLists.flatMap((layer) => inLayer(layer, "resources")),
     ...patches.flatMap((patch) => originOfEntry(patch, own.manifest) ?? []),

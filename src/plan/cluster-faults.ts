@@ -7,6 +7,7 @@ import { admissionFaults, immutableFaults } from "./faults/admission.js";
 import { buildFaults, incompleteObjects } from "./faults/build.js";
 import { withoutConsequences } from "./faults/consequences.js";
 import { cycleFaults } from "./faults/cycles.js";
+import { lateDecryptionFaults } from "./faults/decryption.js";
 import { isInCheckout } from "./faults/editable.js";
 import { blockedReferences, refusesRemoteBases } from "./faults/lockdown.js";
 import { ownVariablesFaults } from "./faults/own-variables.js";
@@ -93,6 +94,16 @@ function isHabitualBlank(base: Cluster, { rule, object, detail, isFatal }: Fault
   return !isNewlyWritten && base.index.all.some(blanksIt);
 }
 
+/** What is wrong only because of what the cluster has now. */
+function faultsOfTransition(base: Cluster, head: Cluster, touched: readonly Applier[], settings: Settings): Fault[] {
+  return [
+    ...ownVariablesFaults(base, head, settings).filter(({ object }) => !wasHidden(base, head, object?.key ?? "")),
+    ...touched
+      .filter(isBuilt)
+      .flatMap((applier) => [...immutableFaults(base, applier), ...lateDecryptionFaults(base, head, applier)]),
+  ];
+}
+
 /** What is wrong on each side, looked for only where the sides differ unless `everything` is wanted. */
 export async function findFaults(
   { base, head }: ClusterPair,
@@ -112,10 +123,7 @@ export async function findFaults(
   const atHead = await faultsOf(head, examined, [
     ...unmetReferences(head, dangling),
     ...cycleFaults(head, isNew),
-    ...(base && base !== head
-      ? ownVariablesFaults(base, head, settings).filter(({ object }) => !wasHidden(base, head, object?.key ?? ""))
-      : []),
-    ...(base && base !== head ? touched.filter(isBuilt).flatMap((applier) => immutableFaults(base, applier)) : []),
+    ...(base && base !== head ? faultsOfTransition(base, head, touched, settings) : []),
   ]);
   if (base === head) return { examined, head: atHead, base: atHead, dangling };
   if (!base || atHead.length === 0) return { examined, head: atHead, base: [], dangling };

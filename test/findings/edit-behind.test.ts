@@ -37,6 +37,12 @@ test.each([
     listing("", [deployment]),
     listing("commonLabels: {a: b}\n", [deployment]),
   ],
+  [
+    "immutable-field",
+    "- ../labels",
+    { ...unit("shop", [deployment]), "labels/kustomization.yaml": "kind: Component\ncommonLabels: {a: b}\n" },
+    withSpec({ components: ["../labels"] }),
+  ],
   ["immutable-field", "images:", unit("shop", [job("seed:1")]), withSpec({ images: [{ name: "seed", newTag: "v2" }] })],
   [
     "immutable-field",

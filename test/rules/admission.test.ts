@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { toKubeObject } from "../../src/core/kube-object.js";
 import { immutableEdit } from "../../src/plan/faults/immutable-fields.js";
-import { CHART, configMap, helmRelease, object, secret, yaml } from "../support/fleet.js";
+import { CHART, configMap, gitRepository, helmRelease, kustomization, object, secret, yaml } from "../support/fleet.js";
 import { findingsOf, verdictsOf } from "../support/repository.js";
 import { alarmsOf, claim, review, rulesOf, unit } from "./scenes.js";
 
@@ -191,6 +191,20 @@ describe("sops-not-decrypted", () => {
     const metadata = { annotations: { "kustomize.toolkit.fluxcd.io/decrypt": "disabled" } };
     const change = unit("shop", [object("v1", "Secret", "shop/login", { metadata, sops })]);
     expect(alarmsOf(await review(unit("shop", []), change, { flux }))).toEqual(alarms);
+  });
+
+  describe("when the root gives itself decryption", () => {
+    const root = kustomization("flux-system", "./clusters/production", { decryption: { provider: "sops" } });
+    const decrypting = { "clusters/production/flux-system/gotk-sync.yaml": yaml(gitRepository("flux-system"), root) };
+    const login = { "clusters/production/login.yaml": yaml(object("v1", "Secret", "shop/login", { sops })) };
+
+    test.each([
+      ["with the Secret", {}, { ...decrypting, ...login }, ["error sops-not-decrypted"]],
+      ["before the Secret", decrypting, login, []],
+      ["after the Secret", login, decrypting, []],
+    ])("%s", async (_, files, change, alarms) => {
+      expect(alarmsOf(await review(files, change))).toEqual(alarms);
+    });
   });
 
   test("sees a file that is encrypted as a whole", async () => {

@@ -164,6 +164,16 @@ describe("a parent", () => {
     expect(rulesOf(await review(unit("shop", [], spec), renamed))).toEqual([]);
   });
 
+  test("that moves its children to another namespace with one line is one finding", async () => {
+    const sourceRef = { kind: "GitRepository", name: "flux-system", namespace: "flux-system" };
+    const children = ["eu", "us"].map((name) => kustomization(name, `./${name}`, { sourceRef }));
+    const listing = (space) => ({ "shop/kustomization.yaml": `namespace: ${space}\nresources: [objects.yaml]\n` });
+    const claims = { "eu/claim.yaml": yaml(claim("eu/uploads")), "us/claim.yaml": yaml(claim("us/uploads")) };
+    const report = await review({ ...unit("shop", children), ...claims, ...listing("shop") }, listing("store"));
+    expect(rulesOf(report)).toEqual(["error objects-recreated"]);
+    expect(report.findings[0].notes[0]).toBe("the same goes for Kustomization shop/us");
+  });
+
   test("that hands a child to another risks the child's data", async () => {
     const { findings } = await review(
       { ...unit("shop", [child]), ...unit("store", []), ...inner },

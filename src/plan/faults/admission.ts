@@ -1,10 +1,11 @@
-import { type AppliedObject, type Applier, type Cluster, isUnknownText, originFileOf } from "../../cluster/model.js";
+import { type AppliedObject, type Applier, type Cluster, isUnknownText } from "../../cluster/model.js";
 import { remember } from "../../core/collections.js";
-import { type FieldPath, formatPath, objectAt, stringAt, valueAt } from "../../core/json.js";
-import { describeObject, isSecret, qualifiedName, splitApiVersion } from "../../core/kube-object.js";
+import { type FieldPath, formatPath, stringAt, valueAt } from "../../core/json.js";
+import { describeObject, qualifiedName, splitApiVersion } from "../../core/kube-object.js";
 import { compareApiVersions, lifecycleOf } from "../../versions/compatibility.js";
-import { hasMarker, isForced, isLeftAlone, isNeverUpdated } from "../markers.js";
-import { type Fault, nameSite, rejected, type Site, specSite } from "../observation.js";
+import { isForced, isLeftAlone, isNeverUpdated } from "../markers.js";
+import { type Fault, rejected, type Site, specSite } from "../observation.js";
+import { decryptionFaults } from "./decryption.js";
 import { isEditable } from "./editable.js";
 import { IF_A_REVERT, type ImmutableEdit, immutableEdit, refusalOf } from "./immutable-fields.js";
 import { invalidLabels } from "./labels.js";
@@ -82,32 +83,6 @@ function namespaceFaults({ api }: Cluster, applier: Applier): Fault[] {
   }));
 }
 
-function decryptionFault({ behaviours }: Cluster, applier: Applier, object: AppliedObject): Fault[] {
-  const isDecrypted =
-    applier.isUnseen || applier.kind !== "Kustomization" || objectAt(applier.spec, "decryption") !== undefined;
-  const optsOut = behaviours.canOptOutOfDecryption && hasMarker(object, "decrypt", "disabled");
-  const isWhollyEncrypted = isUnknownText(object, object.kind);
-  if (!object.isEncrypted || !(isSecret(object) || isWhollyEncrypted) || isDecrypted || optsOut) return [];
-  const name = isWhollyEncrypted ? (originFileOf(object)?.repoPath ?? "an object") : describeObject(object);
-  return [
-    {
-      ...rejected(object),
-      rule: "sops-not-decrypted",
-      detail: describeObject(applier),
-      cause: describeObject(applier),
-      subject: name,
-      message: `${name} is encrypted, and ${describeObject(applier)}, which applies it, has no decryption`,
-      help: "add spec.decryption with provider: sops to that Kustomization (children do not inherit it), or move the file out of its path",
-      notes: [
-        isWhollyEncrypted
-          ? "its kind and name are encrypted too, which Flux does not support: encrypt only data and stringData"
-          : `Flux will log: ${object.kind}/${qualifiedName(object)} is SOPS encrypted, configuring decryption is required`,
-      ],
-      sites: [nameSite(object, "encrypted"), ...specSite(applier, ["path"], "applied from here, without decryption")],
-    },
-  ];
-}
-
 function labelFaults(applier: Applier, object: AppliedObject): Fault[] {
   return invalidLabels(object, unknownTestOf(object)).map(({ path, key, value, cause }) => {
     const common = ["commonMetadata", "labels", key];
@@ -132,11 +107,11 @@ export async function admissionFaults(cluster: Cluster, applier: Applier): Promi
     if (isLeftAlone(object)) continue;
     faults.push(
       ...(await apiFaults(cluster, object)),
-      ...decryptionFault(cluster, applier, object),
+
       ...labelFaults(applier, object),
     );
   }
-  return [...faults, ...namespaceFaults(cluster, applier)];
+  return [...faults, ...decryptionFaults(cluster, applier), ...namespaceFaults(cluster, applier)];
 }
 
 function immutableFault(applier: Applier, object: AppliedObject, edit: ImmutableEdit): Fault {

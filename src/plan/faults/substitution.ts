@@ -1,7 +1,7 @@
 import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
 import { uniqueBy } from "../../core/collections.js";
 import { type FieldPath, leavesOf } from "../../core/json.js";
-import { describeObject, isCrd, isSecret } from "../../core/kube-object.js";
+import { describeObject, isCrd, isSecret, toKubeObject } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
 import { isValidVariableName, SubstitutionError, type VariableUse } from "../../substitution/envsubst.js";
 import { orYamlError, parseYaml } from "../../yaml/parse.js";
@@ -56,7 +56,8 @@ export function howToKeepText(expression: string): string {
 
 function undefinedVariable(cluster: Cluster, applier: Applier, object: AppliedObject, use: VariableUse): Fault {
   const { name, bare } = use;
-  const subject = describeObject(object);
+  const isNameless = object.name === "" && "built" in object.provenance;
+  const subject = describeObject(isNameless ? toKubeObject(object.provenance.built.body) : object);
   const meant = name.length > 2 ? nearest(name, applier.variables?.values.keys() ?? []) : undefined;
   const lead = `${subject} uses \${${name}}, which is not set`;
   const blanked: Fault = {
@@ -76,6 +77,7 @@ function undefinedVariable(cluster: Cluster, applier: Applier, object: AppliedOb
   return {
     ...blanked,
     ...rejected(object),
+    subject,
     severity: "error",
     message: `${lead}, so ${describeObject(applier)} fails`,
     notes: [

@@ -2,7 +2,7 @@ import type { AppliedObject, Applier } from "../../cluster/model.js";
 import { objectKey } from "../../cluster/object-index.js";
 import { describeObject, type KubeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
-import { editBehind } from "../../findings/edit-behind.js";
+import { causeOfRemoval } from "../../findings/edit-behind.js";
 import { editSite } from "../../findings/locate.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { pairUp } from "../../plan/comparison.js";
@@ -25,10 +25,7 @@ function howToProtect(owner: Pick<Applier, "kind"> = { kind: "Kustomization" }):
   return `to keep it, first merge the annotation ${pruneMarkerOf(owner)}: disabled on it and let Flux apply that, then remove it`;
 }
 
-/**
- * What sets a deletion off: the Namespace around the object, or the Kustomization above it, if those go too.
- * Deletions that go back to one edit, such as an entry taken out of `resources`, have one cause.
- */
+/** What sets a deletion off: the Namespace around the object, or the Kustomization above it, if those go too. */
 function causeOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject): Pick<Deletion, "cause" | "takenBy"> {
   const { changes } = plan.objects;
   const name = object.namespace ?? "";
@@ -37,10 +34,9 @@ function causeOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject):
   const root = changes.get(outer.key)?.cascadesFrom ?? outer;
   const removed = removedAncestor(plan, root.applierId);
   const takenBy = removed ?? (root === carrier ? undefined : root);
-  const isDropped = !removed && changes.get(root.key)?.change === "delete";
-  const edit = isDropped ? editBehind(plan, { object: root, path: ["metadata", "name"] }) : undefined;
+  const dropped = removed?.manifest ?? (changes.get(root.key)?.change === "delete" ? root : undefined);
   return {
-    cause: edit ? `${edit.file.repoPath}:${edit.line}` : (removed?.id ?? root.key),
+    cause: (dropped && causeOfRemoval(plan, dropped)) ?? removed?.id ?? root.key,
     takenBy: takenBy && describeObject(takenBy),
   };
 }

@@ -2,6 +2,7 @@ import type { Applier } from "../../cluster/model.js";
 import { groupBy } from "../../core/collections.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
+import { causeOfRemoval } from "../../findings/edit-behind.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { pruneMarkerOf } from "../../plan/markers.js";
 import { nameSite, type Observation } from "../../plan/observation.js";
@@ -16,7 +17,8 @@ function safeguardFor(removed: Applier): string {
   return `set ${followsPrune ? "prune: false" : "deletionPolicy: Orphan"} on ${removed.name}`;
 }
 
-function observe({ base }: ClusterPlan, removed: Applier, moves: readonly [Move, ...Move[]]): Observation {
+function observe(plan: ClusterPlan, removed: Applier, moves: readonly [Move, ...Move[]]): Observation {
+  const { base } = plan;
   const subject = describeObject(removed);
   const { to } = moves[0];
   const objects = withWhatTheyPrune(
@@ -27,6 +29,7 @@ function observe({ base }: ClusterPlan, removed: Applier, moves: readonly [Move,
   return {
     rule: "objects-recreated",
     subject,
+    cause: removed.manifest && causeOfRemoval(plan, removed.manifest),
     message: `deleting ${subject} deletes ${listOf(objects.map(describeObject))}, which ${describeObject(to)} then has to create again`,
     help: `use two merges: first ${safeguardFor(removed)} and let Flux apply that, then rename or move it`,
     notes: [...heldMoveNotes(moves[0]), ...dataAtStake(objects)],

@@ -93,7 +93,8 @@ export const FAILURE_RULES = {
   },
   "sops-not-decrypted": {
     fluxDoes: "The whole Kustomization fails with `is SOPS encrypted, configuring decryption is required`.",
-    firesWhen: "An encrypted Secret is applied by a Kustomization without `decryption`, which children do not inherit.",
+    firesWhen:
+      "An encrypted Secret is applied by a Kustomization without `decryption`, which children do not inherit. A root that applies its own manifest needs it one merge earlier.",
     safeWay: "Add `decryption` to that Kustomization, or move the file out of its path.",
     example: {
       change: [
