@@ -14,6 +14,8 @@ export const LIMITS = {
   depth: 40,
   clusterKustomizations: 5_000,
   globStars: 4,
+  /** For the CEL rules of a CRD, on one object. */
+  ruleSeconds: 5,
   downloadBytes: 100 * MiB,
   unpackedBytes: 200 * MiB,
   archiveEntries: 50_000,

@@ -41,6 +41,12 @@ spec:
             spec:
               type: object
               required: [size, mode]
+              x-kubernetes-validations:
+                - rule: self.mode != 'lifo' || !has(self.batch)
+                  message: a lifo queue takes no batch
+                - rule: "!has(self.ratio) || self.ratio < 1000.0"
+                - rule: "!has(self.__namespace__) || !has(self.dead__dash__letter)"
+                - rule: "!has(self.ports) || self.ports.all(p, self.ports.exists_one(q, q.port == p.port))"
               properties:
                 size: { type: integer, minimum: 0, maximum: 100 }
                 mode: { type: string, enum: [fifo, lifo], default: fifo }
@@ -50,6 +56,13 @@ spec:
                   x-kubernetes-int-or-string: true
                   anyOf: [{ type: integer }, { type: string }]
                   pattern: ^[a-z]+$
+                namespace: { type: string }
+                dead-letter:
+                  type: string
+                  maxLength: 63
+                  x-kubernetes-validations:
+                    - rule: self.matches('^[[:lower:]]+$')
+                    - rule: self == oldSelf
                 note: { type: string, nullable: true, maxLength: 1 }
                 level: { type: string, nullable: true, enum: [low, high] }
                 method: { type: string, pattern: "^(?i)(get|(?P<other>web))$" }

@@ -162,6 +162,7 @@ test("no problem quotes a value", async () => {
 describe("third-party CRDs", () => {
   const crdWith = (field) => crdOf("example.com", "Queue", { v1: { type: "object", properties: { field } } });
   const queue = (field) => objectOf("example.com/v1", "Queue", { field });
+  const ruled = (rule, properties = {}) => ({ type: "object", properties, "x-kubernetes-validations": [{ rule }] });
   const either = { type: "object", oneOf: [{ required: ["a"] }, { required: ["b"] }] };
 
   test.each([
@@ -181,14 +182,28 @@ describe("third-party CRDs", () => {
     [either, { a: 1, b: 1 }, false],
     [{ type: "array", "x-kubernetes-list-type": "set", items: { type: "string" } }, ["a", "a"], false],
     [{ type: "array", "x-kubernetes-list-type": "set", items: { type: "string" } }, ["${A}", "${A}"], true],
-    [
-      { type: "object", "x-kubernetes-validations": [{ rule: "has(self.configMapRef) || has(self.secretRef)" }] },
-      {},
-      true,
-    ],
+    [ruled("has(self.a) || has(self.b)"), {}, false],
+    [ruled("has(self.a) || has(self.b)"), { b: "x" }, true],
+    [ruled("self.a == 'x'"), { a: "${A}" }, true],
+    [ruled("self.a % 2 == 0"), { a: 3 }, false],
+    [ruled("self.a.matches('^[[:alpha:]]+$')"), { a: "abc" }, true],
+    [ruled("self.a.matches('^[[:alpha:]]+$')"), { a: "a1" }, false],
+    [ruled("has(self.dead__dash__letter)", { "dead-letter": {} }), { "dead-letter": "x" }, true],
+    [ruled("self.a < self.b", { a: { format: "duration" }, b: {} }), { a: "9m", b: "1h" }, true],
+    [ruled("self.a != oldSelf.a && false"), { a: "x" }, true],
+    [ruled("isURL(self.a)"), { a: "x" }, true],
     [{ type: "object", required: ["constructor"] }, {}, false],
   ])("%j and %j: accepted is %s", async (schema, value, isAccepted) => {
     expect(await problemsOf(apiOf(null, { crds: [crdWith(schema)] }), queue(value))).toHaveLength(isAccepted ? 0 : 1);
+  });
+
+  test("a rule that would run for ever is stopped at the limit", async () => {
+    const endless = `${"self.a.all(x, ".repeat(12)}true${")".repeat(12)}`;
+    const [problem] = await problemsOf(
+      apiOf(null, { crds: [crdWith(ruled(endless))] }),
+      queue({ a: Array(50).fill(1) }),
+    );
+    expect(problem.message).toContain("limit of 5 seconds");
   });
 
   test("an object passes if either of two copies of its CRD takes it", async () => {

@@ -64,6 +64,12 @@ function crossFieldProblems({ path, value, schema }: Place, isUnknown: IsUnknown
   });
 }
 
+/** Flux's own rules have checks that can name the field and the cure. Those of other projects are evaluated. */
+async function ruleProblems(object: KubeObject, ruled: readonly Place[], isUnknown: IsUnknown): Promise<ApiProblem[]> {
+  if (isFluxGroup(object.group)) return ruled.flatMap((place) => crossFieldProblems(place, isUnknown));
+  return ruled.length > 0 ? (await import("./cel.js")).celProblems(ruled, isUnknown) : [];
+}
+
 /** A newer Flux may have the field or value, and an unknown field may have taken a required one's place. */
 function certainFaults(faults: readonly Fault[]): Fault[] {
   const hasUnknown = faults.some(({ keyword }) => keyword === "unknown");
@@ -87,8 +93,8 @@ export async function schemaProblems(validation: Validation): Promise<ApiProblem
       ? (await import("./explain.js")).faultProblems(object, definition.owner, schema, certain)
       : []),
     // A misspelt or mistyped field would break the rules that mention it as well.
-    ...(certain.length === 0 && !faults.some(({ keyword }) => keyword === "unknown") && isFluxGroup(object.group)
-      ? ruled.flatMap((place) => crossFieldProblems(place, isUnknown))
+    ...(certain.length === 0 && !faults.some(({ keyword }) => keyword === "unknown")
+      ? await ruleProblems(object, ruled, isUnknown)
       : []),
   ];
   return uniqueBy(problems, ({ path }) => JSON.stringify(path));
