@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{a,b}from"./chunk-3FFCF3XW.js";import"./chunk-JLQEPVQE.js";import"./chunk-WFHWY3U2.js";import"./chunk-N7KUULXL.js";import"./chunk-F3DACLBB.js";import"./chunk-X3MH2TTR.js";import"./chunk-5ZVZA3OC.js";import"./chunk-4YKL2B4I.js";import"./chunk-SCNOHF5P.js";import"./chunk-J3NXSCYE.js";export{a as fetchGitSource,b as fetchRevision};
