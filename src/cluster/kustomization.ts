@@ -116,9 +116,15 @@ function unseenVariables({ variables }: PendingApplier, objects: Applier["object
   );
   const unreadable = variables?.unreadable.map(describeObject) ?? [];
   if (names.size === 0 && unreadable.length === 0) return [];
-  const which = names.size > 0 ? `the values of ${listOf([...names].sort())} are` : "its variables are";
-  if (unreadable.length > 0) return [`${which} unknown: Git does not show what ${listOf(unreadable)} holds`];
-  return [`${which} ${variables?.isUnseen ? "unknown: its spec is not in Git" : "encrypted or set outside Git"}`];
+  const which = names.size > 0 ? listOf([...names].sort().map((name) => `\${${name}}`)) : "its variables";
+  // The cause comes first, because reports group reasons by how they open.
+  const cause =
+    unreadable.length > 0
+      ? `Git does not show what ${listOf(unreadable)} holds`
+      : variables?.isUnseen
+        ? "its spec is not in Git"
+        : "some variables are encrypted or set outside Git";
+  return [`${cause}: ${which} may be anything`];
 }
 
 function unseenObjects(objects: Applier["objects"]): string[] {

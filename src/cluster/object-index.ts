@@ -10,6 +10,7 @@ const GROUP_OF_KIND: Readonly<Record<string, string>> = {
   Bucket: SOURCES,
   CustomResourceDefinition: "apiextensions.k8s.io",
   ExternalArtifact: SOURCES,
+  FluxInstance: "fluxcd.controlplane.io",
   GitRepository: SOURCES,
   HelmChart: SOURCES,
   HelmRelease: "helm.toolkit.fluxcd.io",

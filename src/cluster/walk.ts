@@ -47,6 +47,7 @@ export async function walkCluster(request: WalkRequest): Promise<Walked> {
   const { workspace, entry, previous, only } = request;
   const wantedAppliers = new WantedAppliers(entry, workspace.revisions.remoteUrls);
   const [built, signatures] = [new Map<string, Applier>(), new Map<string, string>()];
+  const settled = new Set<string>();
   for (let round = 0; ; round++) {
     const wanted = wantedAppliers.given(built, only);
     const appliers = new Map<string, Applier>();
@@ -56,17 +57,28 @@ export async function walkCluster(request: WalkRequest): Promise<Walked> {
     const walked = { appliers, index, sources: new SourceResolver({ ...request, index, rootRef }) };
 
     const jobs = await Promise.all(wanted.map((each) => jobFor(request, walked, each, excessOf(each, wanted.length))));
-    const due = worthRunning(jobs.filter((job) => signatures.get(job.wanted.id) !== job.signature));
+    const due = worthRunning(
+      jobs.filter(({ wanted: { id }, signature }) => signatures.get(id) !== signature && !settled.has(id)),
+    );
     if (due.length === 0) return walked;
     if (round > MOST_ROUNDS) return givenUpOn(walked, due);
     const runs = due.map(async ({ wanted: { id }, signature, run }) => {
       const applier = await run();
+      if (brokeItsOwnSource(built.get(id), applier)) settled.add(id);
       const running = isBuilt(applier) ? undefined : previous?.appliers.get(id)?.objects;
       built.set(id, running ? { ...applier, objects: running } : applier);
       signatures.set(id, signature);
     });
     await Promise.all(runs);
   }
+}
+
+/** Once Flux has applied a source that breaks the build, it keeps that source, though the base's objects have another. */
+function brokeItsOwnSource(earlier: Applier | undefined, now: Applier): boolean {
+  const isOwn = earlier?.objects.some((object) => object === now.source?.object) ?? false;
+  return (
+    isOwn && now.state === "failed" && earlier?.state === "built" && earlier.source?.signature !== now.source?.signature
+  );
 }
 
 function rootSourceOf(entry: Entry, root: Wanted | undefined): ObjectRef {

@@ -8,7 +8,7 @@ import { lazy, remember, unique } from "../core/collections.js";
 import { groupSightings, type Sighting } from "../findings/merge.js";
 import { acceptancesIn, isAccepted } from "../findings/waivers.js";
 import type { Disk } from "../fix/disk.js";
-import { fieldsLostOn, supersededApis, withLeftoverRepair } from "../fix/migration/wanted.js";
+import { fieldsLostOn, supersededApis } from "../fix/migration/wanted.js";
 import type { Bench } from "../fix/prove.js";
 import type { Tree } from "../git/tree.js";
 import type { Version } from "../versions/version.js";
@@ -68,7 +68,7 @@ function repairableIn({ sightings, plans, everything, workspace }: Review, to: V
     ...(to ? fieldsLostOn(head, to) : []),
   ]);
   return [
-    ...sightings.map(withLeftoverRepair).filter(({ repair }) => repair),
+    ...sightings.filter(({ repair }) => repair),
     ...ahead.filter(({ rule }) => workspace.settings.config.rules?.[rule] !== "off"),
   ];
 }

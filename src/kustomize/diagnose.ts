@@ -19,6 +19,8 @@ import {
   yamlProblem,
 } from "./problem.js";
 
+const ABOUT_A_FILE = /yaml|unmarshal|missing (kind|metadata|Resource)|unable to parse|invalid|json/i;
+
 /** What must not reach kustomize: files past a limit, and UTF-16, of which it silently reads only one document. */
 export function refusals(inputs: BuildInputs): BuildProblem[] {
   const inFiles = filesOf(inputs).flatMap(([path, file]): BuildProblem | never[] => {
@@ -48,15 +50,17 @@ export function refusals(inputs: BuildInputs): BuildProblem[] {
 
 /** Turns kustomize's one long error into problems that point at lines. */
 export function diagnose(inputs: BuildInputs, error: string): BuildProblem[] {
-  const inFiles = withChartsAsOne(inputs, [
+  // Our reader is stricter here and there, so its word counts only when kustomize also stumbled over a file.
+  const inFiles = ABOUT_A_FILE.test(error) ? problemsInFiles(inputs, error) : [];
+  return inFiles.length > 0 ? inFiles : [{ rule: "build-failed", ...explainError(inputs, error) }];
+}
+
+function problemsInFiles(inputs: BuildInputs, error: string): BuildProblem[] {
+  return withChartsAsOne(inputs, [
     ...filesOf(inputs, "resource", "patch", "plugin").flatMap(([path, file]) => syntaxProblem(path, file) ?? []),
     ...filesOf(inputs, "resource").flatMap(([path, file]) => nonObjectProblem(path, file) ?? []),
     ...(error.includes("unsupported type") ? filesOf(inputs, "resource", "patch") : []).flatMap(typedKeyProblems),
   ]);
-  // Our reader is stricter here and there, so its word counts only when kustomize also stumbled over a file.
-  if (inFiles.length > 0 && /yaml|unmarshal|missing (kind|metadata|Resource)|unable to parse|invalid|json/i.test(error))
-    return inFiles;
-  return [{ rule: "build-failed", ...explainError(inputs, error) }];
 }
 
 /** A chart in a scanned path is one mistake, however many of its files are no manifests. */

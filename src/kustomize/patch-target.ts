@@ -44,8 +44,10 @@ export function namesOneObject(target: JsonObject): boolean {
 }
 
 export function describeTarget(target: JsonObject): string {
+  const kind = stringAt(target, "kind") ?? "object";
+  if (!target.name) return `every ${kind} of ${target.version}`;
   return describeObject({
-    kind: stringAt(target, "kind") ?? "object",
+    kind,
     namespace: stringAt(target, "namespace") ?? null,
     name: String(target.name),
   });

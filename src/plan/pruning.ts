@@ -1,6 +1,6 @@
 // What kustomize-controller does about an object that a Kustomization no longer has.
 import type { ClusterPair } from "../cluster/fleet.js";
-import type { AppliedObject, Applier, Cluster } from "../cluster/model.js";
+import { type AppliedObject, type Applier, type Cluster, originFileOf } from "../cluster/model.js";
 import { objectKey, refFrom } from "../cluster/object-index.js";
 import { type Json, listAt, stringAt } from "../core/json.js";
 import { qualifiedName } from "../core/kube-object.js";
@@ -33,6 +33,12 @@ function nameOf({ kind, name }: Pick<Applier | AppliedObject, "kind" | "name">):
 
 function hasUnknownName(object: AppliedObject): boolean {
   return Object.keys(object.unknowns).some((name) => qualifiedName(object).includes(`\${${name}`));
+}
+
+/** Flux Operator takes what bootstrap installed out of the root Kustomization's hands. */
+function isAdoptedByOperator({ index }: Cluster, object: AppliedObject): boolean {
+  const isFromBootstrap = /(^|\/)gotk-(components|sync)\.ya?ml$/.test(originFileOf(object)?.repoPath ?? "");
+  return isFromBootstrap && index.ofKind("FluxInstance").some(({ target }) => target === object.target);
 }
 
 /** Whether one build leaves out a remote resource that the other does not. */
@@ -79,6 +85,7 @@ export class Pruning {
   fateOf(object: AppliedObject): Fate {
     const [old, now] = [this.base?.appliers.get(object.applierId), this.head.appliers.get(object.applierId)];
     if (!old) return DELETED;
+    if (this.base && isAdoptedByOperator(this.base, object)) return orphaned("Flux Operator has taken it over");
     const fate = now ? this.fateUnder(old, now, object) : this.fateWithout(old);
     if (fate.is !== "deleted" || !isProtectedFromPruning(object, old)) return fate;
     // What a spared Kustomization applied stays for the same reason, so that reason has to name it.

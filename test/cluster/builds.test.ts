@@ -214,3 +214,14 @@ describe("a ResourceSet", () => {
     expect(report.skipped).toMatchObject([{ subject: "ResourceSet flux-system/tenants" }]);
   });
 });
+
+test("a root source whose own edit breaks the root's build stays failed", async () => {
+  const repository = createRepository({ ...fleet(), "clusters/production/.sops.yaml": "creation_rules: []\n" });
+  // A first pattern turns off the default exclusion that kept .sops.yaml out of the scan.
+  repository.replace("clusters/production/flux-system/gotk-sync.yaml", "  url:", '  ignore: "*.md"\n  url:');
+  const report = await repository.check();
+  expect(report.findings.map(({ message }) => message)).toEqual([
+    expect.stringContaining("clusters/production/.sops.yaml holds YAML that is not a Kubernetes object"),
+    expect.stringContaining("apps/web was not fully checked: it has edits, and Kustomization flux-system/flux-system"),
+  ]);
+});

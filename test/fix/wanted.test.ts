@@ -31,6 +31,7 @@ it("--to rewrites the fields that a later Flux would lose, in a version that is 
 
 it("a field that stayed behind when only the apiVersion changed is rewritten", async () => {
   const repository = createRepository(fleet()).write({ "apps/web.yaml": release("v2", "web", VALUES_FILE) });
+  expect((await repository.check()).findings).toMatchObject([{ rule: "schema-invalid", fixable: true }]);
   expect(findingsOf((await fixOnce(repository)).remaining)).toEqual([]);
   expect(repository.read("apps/web.yaml")).toBe(release("v2", "web", VALUES_FILES));
 });

@@ -137,6 +137,19 @@ test("mending a build brings the errors behind it, but not the old warnings", as
   expect(alarmsOf(await review(files, { "apps/stray.yaml": null }))).toEqual(["error namespace-missing"]);
 });
 
+test.each([
+  [1, ["error label-invalid"]],
+  ["1", []],
+  ["${VERSION}", ["warning variable-retyped"]],
+])("a pod label of %j", async (version, expected) => {
+  const spec = { template: { metadata: { labels: { version } } } };
+  const deployment = object("apps/v1", "Deployment", "shop/web", { spec });
+  const postBuild = { substitute: { VERSION: "1" } };
+  const change = unit("shop", [deployment], { postBuild });
+  change["shop/objects.yaml"] = change["shop/objects.yaml"].replace("${VERSION}", '"$&"');
+  expect(rulesOf(await review({}, change))).toEqual(expected);
+});
+
 describe("patch-matches-nothing", () => {
   const patch = '[{"op": "add", "path": "/metadata/labels", "value": {"a": "b"}}]';
   const patching = (resources, name) => yaml({ resources, patches: [{ target: { name }, patch }] });
@@ -156,6 +169,18 @@ describe("patch-matches-nothing", () => {
     expect(findingsOf(await review(files, { "two/kustomization.yaml": copy }))).toEqual([
       "patch-matches-nothing two/kustomization.yaml:5",
     ]);
+  });
+
+  test("a target of a kind alone is reported once its objects leave its version, unless it has a twin", async () => {
+    const aimedAt = (...versions) => {
+      const patches = versions.map((version) => ({ target: { kind: "HelmRelease", version }, patch }));
+      return { "apps/kustomization.yaml": yaml({ resources: ["objects.yaml"], patches }) };
+    };
+    const at = (apiVersion) => unit("apps", [helmRelease("apps/web", { apiVersion })]);
+    const files = { ...CHART, ...at("v2beta2"), ...aimedAt("v2beta2") };
+    const { findings } = await review(files, at("v2"));
+    expect(findings).toMatchObject([{ rule: "patch-matches-nothing", fixable: true }]);
+    expect(rulesOf(await review(files, { ...at("v2"), ...aimedAt("v2beta2", "v2") }))).toEqual([]);
   });
 
   test("lets a shared component match in only one build", async () => {

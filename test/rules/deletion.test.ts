@@ -242,3 +242,23 @@ test("ssa: Merge does not keep two owners from overwriting each other", async ()
   const report = await review(unit("shop", [configMap("shop/a", { mode: "fast" })]), unit("other", [merging]));
   expect(rulesOf(report)).toEqual(["warning duplicate-owner"]);
 });
+
+describe("handing Flux over to Flux Operator", () => {
+  const distribution = { version: "2.6.4", registry: "example.com" };
+  const instance = {
+    "clusters/production/flux.yaml": yaml(
+      object("fluxcd.controlplane.io/v1", "FluxInstance", "flux-system/flux", { spec: { distribution } }),
+    ),
+  };
+  const removal = { "clusters/production/flux-system/gotk-components.yaml": null };
+
+  test("the bootstrap files may go once the FluxInstance is in place", async () => {
+    expect(rulesOf(await review(instance, removal))).toEqual(["notice object-orphaned"]);
+  });
+
+  test("in one merge, Flux may delete itself first", async () => {
+    const { findings } = await review({}, { ...instance, ...removal });
+    expect(findings).toMatchObject([{ rule: "data-loss", severity: "error" }]);
+    expect(findings[0].notes.join()).toContain("merge or apply the FluxInstance first");
+  });
+});

@@ -1,11 +1,11 @@
 import { unique } from "../../core/collections.js";
 import { type FieldPath, stringAt } from "../../core/json.js";
 import { splitApiVersion } from "../../core/kube-object.js";
+import { removedFieldsIn } from "../../versions/serving/removed-fields.js";
 import { type Edit, STAGE } from "../attempt.js";
 import { type Address, editDocument, setScalar } from "../yaml/scalars.js";
 import { type Group, selectsVersion } from "./groups.js";
 import { isFluxApiVersion } from "./mentions.js";
-import { removedFieldsIn } from "./removed-fields.js";
 import { rewriteFields } from "./rewrite-fields.js";
 import type { Link } from "./usage.js";
 

@@ -2,8 +2,8 @@ import { remember, unique } from "../../core/collections.js";
 import { stringAt } from "../../core/json.js";
 import type { KubeObject } from "../../core/kube-object.js";
 import { targetSelects } from "../../kustomize/patch-target.js";
+import { removedFieldsIn } from "../../versions/serving/removed-fields.js";
 import { apiVersionsOf } from "../../versions/tables/lifecycle.js";
-import { removedFieldsIn } from "./removed-fields.js";
 import { type Instance, idOf, type Link, type Usage, type Written } from "./usage.js";
 
 /** Manifests that can change their API version only together, because they share patches that name it. */

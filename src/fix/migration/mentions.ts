@@ -1,11 +1,11 @@
 import { type FieldPath, isObject, type Json, type JsonObject, objectAt, stringAt } from "../../core/json.js";
 import { splitApiVersion } from "../../core/kube-object.js";
+import { pointerOf } from "../../versions/serving/removed-fields.js";
 import { isFluxGroup } from "../../versions/tables/lifecycle.js";
 import { YamlDocument } from "../../yaml/document.js";
 import { orYamlError } from "../../yaml/parse.js";
 import { splitDocuments } from "../../yaml/text.js";
 import type { Address } from "../yaml/scalars.js";
-import { pointerOf } from "./removed-fields.js";
 
 /** Something in a file that may have to follow when an object changes its API version. */
 export interface Mention extends Address {

@@ -2,9 +2,9 @@
 import { unique } from "../../core/collections.js";
 import { formatPath, valueAt } from "../../core/json.js";
 import { hasOutdatedCommitTemplate } from "../../upgrade/exposure.js";
+import { removedFieldsIn, SUCCESSORS } from "../../versions/serving/removed-fields.js";
 import { kindFacts } from "../../versions/tables/lifecycle.js";
 import type { Outcome } from "../attempt.js";
-import { removedFieldsIn, SUCCESSORS } from "./removed-fields.js";
 import { serves } from "./target.js";
 import type { Instance } from "./usage.js";
 

@@ -3,13 +3,13 @@ import { groupBy, unique } from "../../core/collections.js";
 import { describeObject, splitApiVersion } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import type { Sighting } from "../../findings/merge.js";
+import { hasRemovedFields } from "../../versions/serving/removed-fields.js";
 import { compareApiVersions } from "../../versions/tables/lifecycle.js";
 import { isAtLeast } from "../../versions/version.js";
 import { type Attempt, CannotFix, isRefusal, type Outcome, orRefusal, type Refusal } from "../attempt.js";
 import { fieldEdits, versionEdits } from "./edits.js";
 import { type Group, groupsOf } from "./groups.js";
 import { fieldNotes, versionNotes } from "./notes.js";
-import { hasRemovedFields } from "./removed-fields.js";
 import { newestServed, serves } from "./target.js";
 import { type Instance, type Link, Usage, type Written, writtenAt } from "./usage.js";
 

@@ -1,5 +1,6 @@
 import { isAlias, isCollection, isNode, visit } from "yaml";
 import { type FieldPath, type Json, listAt, stringAt, valueAt } from "../../core/json.js";
+import { removedFieldsIn, SUCCESSORS } from "../../versions/serving/removed-fields.js";
 import { shifted } from "../lines.js";
 import {
   commentOf,
@@ -13,7 +14,6 @@ import {
 } from "../yaml/collections.js";
 import { blockYaml } from "../yaml/scalars.js";
 import type { Source } from "../yaml/source.js";
-import { removedFieldsIn, SUCCESSORS } from "./removed-fields.js";
 
 /** Rewrites the fields that a kind has lost, in the object or patch at `root`. */
 export function rewriteFields(original: Source, root: FieldPath, kind: string): Source {

@@ -1,25 +1,13 @@
 // Migrations for which `check` offers no repair of its own.
 import type { AppliedObject, Cluster } from "../../cluster/model.js";
-import { formatPath, sameJson } from "../../core/json.js";
+import { formatPath } from "../../core/json.js";
 import { describeObject, splitApiVersion } from "../../core/kube-object.js";
 import type { Sighting } from "../../findings/merge.js";
 import { isEditable } from "../../plan/faults/editable.js";
 import { doomedFields } from "../../upgrade/doomed-fields.js";
 import { kindFacts, lifecycleOf } from "../../versions/tables/lifecycle.js";
-import { rewriteAdvice } from "../../versions/tables/removed-fields.js";
+import { rewriteAdvice } from "../../versions/tables/rewrite-advice.js";
 import type { Version } from "../../versions/version.js";
-import { removedFieldsIn } from "./removed-fields.js";
-
-/** A removed field that stayed behind when only the apiVersion was changed, as `flux migrate -f` does, is rewritten. */
-export function withLeftoverRepair(sighting: Sighting): Sighting {
-  const [site] = sighting.sites;
-  if (sighting.rule !== "schema-invalid" || !site || !("object" in site)) return sighting;
-  const { object, path } = site;
-  const isLeftover =
-    object.group.endsWith(".toolkit.fluxcd.io") &&
-    removedFieldsIn(object.kind, object.body).some((field) => sameJson([...field], [...path]));
-  return isLeftover ? { ...sighting, repair: { kind: "migrate-api", object } } : sighting;
-}
 
 function notice(
   cluster: Cluster,

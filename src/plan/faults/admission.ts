@@ -1,14 +1,16 @@
 import { type AppliedObject, type Applier, type Cluster, isUnknownText } from "../../cluster/model.js";
 import { remember } from "../../core/collections.js";
-import { type FieldPath, formatPath, stringAt, valueAt } from "../../core/json.js";
+import { type FieldPath, formatPath, sameJson, stringAt, valueAt } from "../../core/json.js";
 import { describeObject, qualifiedName, splitApiVersion } from "../../core/kube-object.js";
 import { compareApiVersions, lifecycleOf } from "../../versions/compatibility.js";
+import { removedFieldsIn } from "../../versions/serving/removed-fields.js";
+import { isFluxGroup } from "../../versions/tables/lifecycle.js";
 import { isForced, isLeftAlone, isNeverUpdated } from "../markers.js";
 import { type Fault, rejected, type Site, specSite } from "../observation.js";
 import { decryptionFaults } from "./decryption.js";
 import { isEditable } from "./editable.js";
 import { IF_A_REVERT, type ImmutableEdit, immutableEdit, refusalOf } from "./immutable-fields.js";
-import { invalidLabels } from "./labels.js";
+import { type InvalidLabel, invalidLabels, labelFieldsOf, unquotedLabels } from "./labels.js";
 import { howToKeepText } from "./substitution.js";
 
 const unknownTests = new Map<string, (text: string) => boolean>();
@@ -32,6 +34,12 @@ function isMigratable(cluster: Cluster, object: AppliedObject): boolean {
   return lifecycleOf(group, kind, version) !== undefined && (hasSuccessor || isTooNew) && isEditable(cluster, object);
 }
 
+/** A removed field that stayed behind when only the apiVersion was changed, as `flux migrate -f` does. */
+function isLeftover(cluster: Cluster, object: AppliedObject, path: FieldPath): boolean {
+  const removed = isFluxGroup(object.group) ? removedFieldsIn(object.kind, object.body) : [];
+  return removed.some((field) => sameJson([...field], [...path])) && isEditable(cluster, object);
+}
+
 /** The usual advice on a number where text belongs is to quote it, which does not work for a placeholder. */
 function helpWithRetyped({ body, provenance, uses }: AppliedObject, path: FieldPath): string | undefined {
   const written = "built" in provenance ? stringAt(provenance.built.body, ...path) : undefined;
@@ -47,6 +55,7 @@ async function apiFaults(cluster: Cluster, object: AppliedObject): Promise<Fault
   const subject = describeObject(object);
   return problems.map(({ rule, path, message, help, detail, fluxSays }): Fault => {
     const isRefused = rule === "api-not-served" || rule === "schema-invalid";
+    const isRepairable = rule === "schema-invalid" ? isLeftover(cluster, object, path) : isMigratable(cluster, object);
     return {
       ...(isRefused ? rejected(object) : { subject, object }),
       rule,
@@ -55,7 +64,7 @@ async function apiFaults(cluster: Cluster, object: AppliedObject): Promise<Fault
       help: helpWithRetyped(object, path) ?? help,
       notes: fluxSays ? [`Flux will log: ${fluxSays}`] : [],
       sites: [{ object, path, label: "" }],
-      repair: rule !== "schema-invalid" && isMigratable(cluster, object) ? { kind: "migrate-api", object } : undefined,
+      repair: isRepairable ? { kind: "migrate-api", object } : undefined,
     };
   });
 }
@@ -83,8 +92,16 @@ function namespaceFaults({ api }: Cluster, applier: Applier): Fault[] {
   }));
 }
 
+/** Flux sets an object's own labels anew, and what substitution retypes has a rule of its own. */
+function unquotedInnerLabels(object: AppliedObject): InvalidLabel[] {
+  const written = "built" in object.provenance ? object.provenance.built.body : object.body;
+  const fields = labelFieldsOf(object).filter(([top]) => top === "spec");
+  return unquotedLabels(object, fields).filter(({ path }) => stringAt(written, ...path) === undefined);
+}
+
 function labelFaults(applier: Applier, object: AppliedObject): Fault[] {
-  return invalidLabels(object, unknownTestOf(object)).map(({ path, key, value, cause }) => {
+  const labels = [...invalidLabels(object, unknownTestOf(object)), ...unquotedInnerLabels(object)];
+  return labels.map(({ path, key, value, cause }) => {
     const common = ["commonMetadata", "labels", key];
     const isCommon = applier.manifest && stringAt(applier.spec, ...common) === value;
     return {
@@ -93,7 +110,10 @@ function labelFaults(applier: Applier, object: AppliedObject): Fault[] {
       detail: key,
       cause: `${key}=${value}`,
       message: `the label ${key} of ${describeObject(object)} ${cause}`,
-      help: "a label's value has at most 63 letters, digits, '-', '_' and '.'; use an annotation for anything else",
+      help:
+        stringAt(object.body, ...path) === undefined
+          ? "put it in quotes"
+          : "a label's value has at most 63 letters, digits, '-', '_' and '.'; use an annotation for anything else",
       notes: [dryRunFailure(object, `${formatPath(path.slice(0, -1))}: Invalid value`)],
       sites: isCommon ? specSite(applier, common, "") : [{ object, path, label: "" }],
     };
@@ -105,11 +125,7 @@ export async function admissionFaults(cluster: Cluster, applier: Applier): Promi
   const faults: Fault[] = [];
   for (const object of applier.objects) {
     if (isLeftAlone(object)) continue;
-    faults.push(
-      ...(await apiFaults(cluster, object)),
-
-      ...labelFaults(applier, object),
-    );
+    faults.push(...(await apiFaults(cluster, object)), ...labelFaults(applier, object));
   }
   return [...faults, ...decryptionFaults(cluster, applier), ...namespaceFaults(cluster, applier)];
 }

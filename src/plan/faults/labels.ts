@@ -19,7 +19,7 @@ const WORKLOAD_FIELDS: readonly FieldPath[] = [
   ["spec", "jobTemplate", "spec", "template", "metadata", "labels"],
 ];
 
-function labelFieldsOf({ group, kind }: KubeObject): FieldPath[] {
+export function labelFieldsOf({ group, kind }: KubeObject): FieldPath[] {
   const own = ["metadata", "labels"];
   if (group === "apps" || group === "batch") return [own, ...WORKLOAD_FIELDS];
   return group === "" && kind === "Service" ? [own, ["spec", "selector"]] : [own];
@@ -51,9 +51,12 @@ export function invalidLabels(object: KubeObject, isUnknown: (text: string) => b
   );
 }
 
-/** Labels that a template prints unquoted, so that they are numbers or booleans, which Helm cannot decode. */
-export function unquotedLabels(object: KubeObject): InvalidLabel[] {
-  const found = labelFieldsOf(object).flatMap((field) =>
+/** Labels that lack their quotes, so that they are numbers or booleans. */
+export function unquotedLabels(
+  object: KubeObject,
+  fields: readonly FieldPath[] = labelFieldsOf(object),
+): InvalidLabel[] {
+  const found = fields.flatMap((field) =>
     Object.entries(objectAt(object.body, ...field) ?? {}).flatMap(([key, value]) =>
       typeof value === "number" || typeof value === "boolean"
         ? [

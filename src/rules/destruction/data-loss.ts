@@ -21,6 +21,8 @@ import { lossOf } from "./stateful.js";
 
 type Deletion = Omit<Observation, "help" | "sites">;
 
+const OPERATOR_FIRST = "it is safe only once Flux Operator has taken over, so merge or apply the FluxInstance first";
+
 function howToProtect(owner: Pick<Applier, "kind"> = { kind: "Kustomization" }): string {
   return `to keep it, first merge the annotation ${pruneMarkerOf(owner)}: disabled on it and let Flux apply that, then remove it`;
 }
@@ -55,6 +57,7 @@ function deletionOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObjec
       isFlux
         ? "this is Flux's own namespace: Flux deletes itself, and with it what it manages"
         : `${subject}: ${lossOf(object)}`,
+      ...(isFlux && plan.head.index.ofKind("FluxInstance").length > 0 ? [OPERATOR_FIRST] : []),
     ],
   };
 }

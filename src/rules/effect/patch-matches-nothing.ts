@@ -1,7 +1,7 @@
 import type { Applier, Cluster } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { groupBy, lazy, unique } from "../../core/collections.js";
-import { type JsonObject, listAt, stringAt } from "../../core/json.js";
+import { type JsonObject, listAt, sameJson, stringAt } from "../../core/json.js";
 import { isHelmRelease, type KubeObject, splitApiVersion, toKubeObject } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
 import { placeOfOrigin } from "../../findings/locate.js";
@@ -15,7 +15,7 @@ import { type Place, textOf } from "../../sources/place.js";
 import type { Seen, StateCheck } from "../rule.js";
 import { unmatchedPostRendererPatches } from "./post-renderer-patches.js";
 
-/** A patch whose target names an object, in one build. */
+/** In one build, a patch whose target names an object, or would select some but for its version. */
 interface Use {
   readonly cluster: Cluster;
   readonly applier: Applier;
@@ -31,7 +31,8 @@ function usesIn(cluster: Cluster, applier: Applier): Use[] {
   if (!inputs) return [];
   return patchesOf(inputs).flatMap((patch) => {
     const { target } = patch;
-    return target && namesOneObject(target) ? [{ cluster, applier, inputs, patch, target }] : [];
+    const use = target && { cluster, applier, inputs, patch, target };
+    return use && (namesOneObject(use.target) || isLeftOnOldVersion(use)) ? [use] : [];
   });
 }
 
@@ -40,11 +41,15 @@ function placeOfTarget({ patch, applier }: Use, field: string): Place | undefine
   return origin && placeOfOrigin(origin);
 }
 
+function placeOfPatch(use: Use): Place | undefined {
+  return placeOfTarget(use, use.target.name ? "name" : "version");
+}
+
 /** The same for all the uses of a patch that is written once. */
 function identityOf(use: Use): string {
   const { layer, path, text } = use.patch;
   const isInLayer = Number(path[1]) < listAt(layer.written, path[0] ?? "").length;
-  const file = isInLayer ? layer.file : placeOfTarget(use, "name")?.file;
+  const file = isInLayer ? layer.file : placeOfPatch(use)?.file;
   return JSON.stringify([file?.repoPath, use.target, text]);
 }
 
@@ -88,6 +93,13 @@ function versionMeant(use: Use): string | undefined {
   return others.length === 0 && version !== written ? version : undefined;
 }
 
+/** A twin for the objects' version shows that the patch is kept on purpose. */
+function isLeftOnOldVersion(use: Use): boolean {
+  const version = versionMeant(use);
+  const isTwin = ({ target }: Patch): boolean => sameJson(target, { ...use.target, version: version ?? null });
+  return version !== undefined && !patchesOf(use.inputs).some(isTwin);
+}
+
 function helpFor(use: Use): string {
   const { applier, target } = use;
   const version = versionMeant(use);
@@ -117,7 +129,7 @@ function newVersion(use: Use, everyUse: readonly Use[]): Repair | undefined {
 function observe(use: Use, everyUse: readonly Use[]): Seen {
   const { cluster, target } = use;
   const subject = describeTarget(target);
-  const place = placeOfTarget(use, "name");
+  const place = placeOfPatch(use);
   return {
     cluster: cluster.entry.name,
     rule: "patch-matches-nothing",

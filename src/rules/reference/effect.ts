@@ -107,7 +107,7 @@ export const EFFECT_RULES = {
     fluxDoes:
       "A patch whose `target` selects nothing is passed over in silence. A target sees names and namespaces from before any prefix or `targetNamespace`.",
     firesWhen:
-      "A target names an object, and no build that has the patch has such an object. For a post-renderer, the chart renders none.",
+      "A target names an object, or a version that its objects have left, and matches in no build that has the patch. For a post-renderer, the chart renders none.",
     safeWay: "Correct the target. `preflux fix` updates a `version` that a migration left behind.",
     example: { change: [append(LIST, ...patchFor("website"))] },
     nearMiss: { when: "with the right name", instead: [append(LIST, ...patchFor("web"))] },

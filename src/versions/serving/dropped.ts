@@ -1,7 +1,7 @@
 import { type FieldPath, formatPath, isObject, type Json, type JsonObject, valueAt } from "../../core/json.js";
 import { type ApiProblem, withoutPositions } from "../problem.js";
 import { childSchema, keepsUnknownFields, type Schema } from "../schema.js";
-import { rewriteAdvice } from "../tables/removed-fields.js";
+import { rewriteAdvice } from "../tables/rewrite-advice.js";
 
 // Without a conversion webhook the API server relabels an object as the storage version and prunes what that lacks.
 

@@ -7,7 +7,7 @@ import { childSchema, fieldsOf, type Schema, schemaAt } from "../schema.js";
 import { schemaHistory } from "../tables/flux-schemas.js";
 import { apiVersionsOf, compareApiVersions, controllerOf } from "../tables/lifecycle.js";
 import { nameOf } from "../tables/releases.js";
-import { rewriteAdvice } from "../tables/removed-fields.js";
+import { rewriteAdvice } from "../tables/rewrite-advice.js";
 import type { Fault } from "./faults.js";
 
 export interface Suggestion {

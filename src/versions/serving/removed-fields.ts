@@ -1,6 +1,6 @@
 import { type FieldPath, type Json, listAt, stringAt, valueAt } from "../../core/json.js";
-import { fieldsMatching } from "../../versions/serving/dropped.js";
-import { compareApiVersions } from "../../versions/tables/lifecycle.js";
+import { compareApiVersions } from "../tables/lifecycle.js";
+import { fieldsMatching } from "./dropped.js";
 
 const POST_RENDERER = "spec.postRenderers.*.kustomize";
 
