@@ -2,7 +2,7 @@ import { Octokit } from "@octokit/rest";
 import { sha256 } from "../core/digest.js";
 import { type Json, stringAt } from "../core/json.js";
 import { proxyAwareFetch } from "../host/http.js";
-import { COMMENT_BYTES } from "../report/markdown.js";
+import { COMMENT_BYTES } from "../report/markdown/page.js";
 import type { WorkflowRun } from "./event.js";
 import { logLine } from "./log.js";
 import { isRefusal, secondsToWait, statusOf, withRetries } from "./retry.js";

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { check } from "../commands/check.js";
+import { check } from "../commands/check/check.js";
 import { messageOf, PrefluxError } from "../core/errors.js";
 import { fails, type Report } from "../core/report.js";
 import { githubLinks, type LinkTo } from "../report/links.js";

@@ -1,5 +1,5 @@
 import type { Command, Help, HelpConfiguration, Option } from "commander";
-import { colorsFor } from "../report/text-parts.js";
+import { colorsFor } from "../report/terminal/parts.js";
 import { terminal } from "./terminal.js";
 
 const SELECTING = ["--repo", "--head", "--path", "--cluster", "--flux-version", "--kube-version"];

@@ -9,11 +9,11 @@ import { firstEdit } from "../findings/locate.js";
 import type { Sighting } from "../findings/merge.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
 import type { Site } from "../plan/observation.js";
-import { undeployedEdits } from "../plan/undeployed.js";
+import { undeployedEdits } from "../plan/releases/undeployed.js";
 import { bumpAdvice } from "../rules/effect/chart-edit-ignored.js";
 import { withoutKind } from "../rules/rule.js";
-import { assembleReport } from "./assemble-report.js";
-import { sideOf } from "./review.js";
+import { assembleReport } from "./check/assemble-report.js";
+import { sideOf } from "./check/review.js";
 
 const RESTART_NOTE =
   "A restart of source-controller may already have refreshed a stored chart; its edits then ship with the release's next upgrade, or have shipped.";

@@ -9,12 +9,12 @@ import { type Json, mapScalars } from "../core/json.js";
 import { describeObject, qualifiedName } from "../core/kube-object.js";
 import { nearest } from "../core/nearest.js";
 import { listOf } from "../core/phrases.js";
-import { HIDDEN, TOKEN } from "../findings/secrets.js";
+import { HIDDEN, TOKEN } from "../findings/secrets/secrets.js";
 import type { Release } from "../helm/release.js";
-import type { Render } from "../helm/render.js";
-import { inspectFresh } from "../plan/inspect-release.js";
+import type { Render } from "../helm/rendering/render.js";
+import { inspectFresh } from "../plan/releases/inspect.js";
 import type { Place } from "../sources/place.js";
-import { sideOf } from "./review.js";
+import { sideOf } from "./check/review.js";
 
 export interface Named {
   readonly kind: string;

@@ -3,13 +3,13 @@ import { lazy } from "../core/collections.js";
 import { stringAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import type { ImageChange } from "../core/report.js";
-import type { Render } from "../helm/render.js";
-import type { RenderedObject } from "../helm/rendered.js";
-import { type Comparison, changedPairs } from "../plan/comparison.js";
-import type { ObjectChange } from "../plan/object-changes.js";
-import { maskAlike, maskApplied, maskRender } from "./masking.js";
+import type { Render } from "../helm/rendering/render.js";
+import type { RenderedObject } from "../helm/rendering/rendered.js";
+import type { ObjectChange } from "../plan/objects/changes.js";
+import { type Comparison, changedPairs } from "../plan/releases/comparison.js";
 import { type BodyPair, imageChanges, unifiedDiff } from "./object-diff.js";
-import { HIDDEN, Secrets, TOKEN } from "./secrets.js";
+import { maskAlike, maskApplied, maskRender } from "./secrets/masking.js";
+import { HIDDEN, Secrets, TOKEN } from "./secrets/secrets.js";
 
 export interface Diff {
   readonly text: string | null;

@@ -2,7 +2,7 @@ import type { Location } from "../core/report.js";
 import type { Tree } from "../git/tree.js";
 import { type Place, textOf } from "../sources/place.js";
 import { countLines, splitDocuments } from "../yaml/text.js";
-import { HIDDEN, SENSITIVE_KEY, type Secrets } from "./secrets.js";
+import { HIDDEN, SENSITIVE_KEY, type Secrets } from "./secrets/secrets.js";
 
 export interface Presentation {
   readonly head: Tree;

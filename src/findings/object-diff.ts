@@ -3,7 +3,7 @@ import { uniqueBy } from "../core/collections.js";
 import { type JsonObject, leavesOf, stringAt } from "../core/json.js";
 import type { ImageChange } from "../core/report.js";
 import { printYaml } from "../yaml/print.js";
-import { HIDDEN, TOKEN } from "./secrets.js";
+import { HIDDEN, TOKEN } from "./secrets/secrets.js";
 
 /** Two versions of one object, with tokens in place of secrets. */
 export interface BodyPair {

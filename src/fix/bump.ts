@@ -5,7 +5,7 @@ import { baseName, childPath, parentOf, resolveInside } from "../core/paths.js";
 import { countOf, listOf } from "../core/phrases.js";
 import type { Sighting } from "../findings/merge.js";
 import type { Tree } from "../git/tree.js";
-import { type Dependency, dependenciesOf, subchartDirectories, subchartName, textAt } from "../helm/chart.js";
+import { type Dependency, dependenciesOf, subchartDirectories, subchartName, textAt } from "../helm/charts/chart.js";
 import { compareChartVersions, isExactVersion, parseChartVersion, satisfies } from "../remote/range.js";
 import { nextPatchVersion } from "../rules/effect/chart-edit-ignored.js";
 import { documentsOf, textOf } from "../sources/place.js";

@@ -5,16 +5,16 @@ import { groupBy, remember } from "../core/collections.js";
 import { describeObject } from "../core/kube-object.js";
 import type { RuleId } from "../core/rule-ids.js";
 import { releasesOf } from "../helm/release.js";
-import { findFaults } from "./cluster-faults.js";
+import { findFaults } from "./faults/find.js";
 import { missingReference, type Reference } from "./faults/references.js";
 import { applierHold, branchHold, gatekeepersOf, type Hold } from "./holds.js";
-import { inspectFresh } from "./inspect-release.js";
-import { type ObjectPlan, ObjectPlanner } from "./object-changes.js";
+import { type ObjectPlan, ObjectPlanner } from "./objects/changes.js";
+import { pinnedEdits } from "./objects/pinned-edits.js";
+import type { Gates } from "./objects/pruning.js";
 import { type Fault, identityOf, nameSite, wordsOf } from "./observation.js";
-import { pinnedEdits } from "./pinned-edits.js";
-import type { Gates } from "./pruning.js";
-import { planReleases, type ReleasePlan } from "./release-plans.js";
-import { editedValueSites } from "./values-edit.js";
+import { inspectFresh } from "./releases/inspect.js";
+import { planReleases, type ReleasePlan } from "./releases/plans.js";
+import { editedValueSites } from "./releases/values-edit.js";
 
 /** What one cluster's Flux will do with a change. */
 export interface ClusterPlan extends ClusterPair {

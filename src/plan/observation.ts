@@ -4,7 +4,7 @@ import { describeObject } from "../core/kube-object.js";
 import type { Severity } from "../core/report.js";
 import type { RuleId } from "../core/rule-ids.js";
 import type { Place } from "../sources/place.js";
-import type { Comparison } from "./comparison.js";
+import type { Comparison } from "./releases/comparison.js";
 import type { Repair } from "./repair.js";
 
 /** A field of a built object. Which file and line set it is worked out only if a finding is reported. */

@@ -1,10 +1,10 @@
 import type { Report } from "../core/report.js";
 import { formatAnnotations } from "./annotations.js";
-import { formatMarkdown } from "./markdown.js";
+import { formatMarkdown } from "./markdown/page.js";
 import type { FormatOptions } from "./options.js";
 import { inertJson } from "./safe-text.js";
 import { formatSarif } from "./sarif.js";
-import { formatText } from "./text.js";
+import { formatText } from "./terminal/check.js";
 
 export type { FormatOptions };
 

@@ -3,8 +3,8 @@ import type { Step } from "../upgrade/steps.js";
 import { type Format, type FormatOptions, formatReport } from "./formats.js";
 import { skippedItems } from "./markdown/diffs.js";
 import { findingBlock } from "./markdown/findings.js";
+import { markdownTitle } from "./markdown/page.js";
 import { blocks, bullets, code, fenced, prose, section } from "./markdown/syntax.js";
-import { markdownTitle } from "./markdown.js";
 import {
   alikePlans,
   type ClusterUpgrade,
@@ -13,7 +13,7 @@ import {
   MOST_NAMED,
   titleOf,
   type UpgradeReport,
-} from "./upgrade-text.js";
+} from "./terminal/upgrade.js";
 
 function stepItem({ text, commands }: Step, index: number): string {
   const lead = `${index + 1}. `;

@@ -2,10 +2,10 @@
 import type { AppliedObject, Applier, Cluster } from "../cluster/model.js";
 import { releaseValues } from "../cluster/release-values.js";
 import { differingPaths, type JsonObject, listAt, sameJson, stringAt, valueAt } from "../core/json.js";
-import type { Chart } from "../helm/chart.js";
-import { chartsIn, defaultsOf } from "../helm/chart-defaults.js";
-import { templatesMention } from "../helm/helm-template.js";
+import type { Chart } from "../helm/charts/chart.js";
+import { chartsIn, defaultsOf } from "../helm/charts/defaults.js";
 import { isChartInSource, type Release, releasesOf } from "../helm/release.js";
+import { templatesMention } from "../helm/rendering/helm-template.js";
 import { coalesceValues, SubchartValuesError } from "../values/coalesce.js";
 
 /** A cluster, and those of its releases' charts that are at hand. */

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { build } from "../../src/commands/build.js";
-import { formatBuiltObjects } from "../../src/report/build-text.js";
+import { build } from "../../src/commands/build/build.js";
 import { terminalSafe } from "../../src/report/safe-text.js";
+import { formatBuiltObjects } from "../../src/report/terminal/build.js";
 import { configMap, fleet, kustomization, secret, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { values } from "../../src/commands/values.js";
-import { formatValues } from "../../src/report/values-text.js";
+import { values } from "../../src/commands/values/values.js";
+import { formatValues } from "../../src/report/terminal/values.js";
 import { bootstrap, configMap, fleet, kustomization, object, secret, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
 

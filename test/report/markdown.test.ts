@@ -1,7 +1,7 @@
 import { marked } from "marked";
 import { describe, expect, test } from "vitest";
 import { githubLinks } from "../../src/report/links.js";
-import { COMMENT_BYTES, formatMarkdown } from "../../src/report/markdown.js";
+import { COMMENT_BYTES, formatMarkdown } from "../../src/report/markdown/page.js";
 import {
   BASE,
   finding,

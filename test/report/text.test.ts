@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import { describe, expect, test } from "vitest";
 import { hasNews } from "../../src/report/groups.js";
-import { snippetOf } from "../../src/report/snippet.js";
-import { formatText } from "../../src/report/text.js";
+import { formatText } from "../../src/report/terminal/check.js";
+import { snippetOf } from "../../src/report/terminal/snippet.js";
 import { imageChange } from "../../src/report/wording.js";
 import {
   finding,

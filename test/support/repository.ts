@@ -4,7 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import { execa } from "execa";
 import { onTestFinished } from "vitest";
-import { check } from "../../src/commands/check.js";
+import { check } from "../../src/commands/check/check.js";
 import type { CheckOptions } from "../../src/config/options.js";
 import { type Files, ORIGIN } from "./fleet.js";
 

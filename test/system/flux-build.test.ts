@@ -3,8 +3,8 @@ import path from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { build } from "../../src/commands/build.js";
-import { formatBuiltObjects } from "../../src/report/build-text.js";
+import { build } from "../../src/commands/build/build.js";
+import { formatBuiltObjects } from "../../src/report/terminal/build.js";
 import { bootstrap, configMap, kustomization, object, yaml } from "../support/fleet.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";
 

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Command } from "commander";
-import { checkIfFlux } from "../../commands/hook-check.js";
-import { pushScope, uncommittedScope } from "../../commands/hook-scopes.js";
+import { checkIfFlux } from "../../commands/hooks/hook-check.js";
+import { pushScope, uncommittedScope } from "../../commands/hooks/scopes.js";
 import type { CheckOptions } from "../../config/options.js";
 import { uniqueBy } from "../../core/collections.js";
 import { PrefluxError } from "../../core/errors.js";

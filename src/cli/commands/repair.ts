@@ -14,7 +14,7 @@ export function addRepairCommands(program: Command): void {
     .option("--to <version>", "also rewrite the fields that this later Flux would lose; implies --all")
     .action(async ({ dryRun, to }: { dryRun?: boolean; to?: string }) => {
       const flags = plainFlags(program, "fix");
-      const { fix } = await import("../../commands/fix.js");
+      const { fix } = await import("../../commands/fix/fix.js");
       const result = await fix({ ...toOptions(flags), dryRun, to });
       const summary = summaryLines(result).map(safeLine).join("\n");
       if (flags.format === "json") terminal.print(inertJson(result));

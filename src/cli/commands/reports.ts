@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { audit } from "../../commands/audit.js";
-import { check } from "../../commands/check.js";
-import { formatAuditReport } from "../../report/audit-text.js";
-import { formatDiffReport } from "../../report/diff-text.js";
+import { check } from "../../commands/check/check.js";
+import { formatAuditReport } from "../../report/terminal/audit.js";
+import { formatDiffReport } from "../../report/terminal/diff.js";
 import { type Flags, toOptions } from "../flags.js";
 import { finishWith } from "../output.js";
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { formatRule, formatRuleList } from "../../report/rules-text.js";
-import { colorsFor } from "../../report/text-parts.js";
+import { colorsFor } from "../../report/terminal/parts.js";
+import { formatRule, formatRuleList } from "../../report/terminal/rules.js";
 import { plainFlags, printResult } from "../output.js";
 import { terminal } from "../terminal.js";
 

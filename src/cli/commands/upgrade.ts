@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { upgrade } from "../../commands/upgrade.js";
+import { upgrade } from "../../commands/upgrade/upgrade.js";
 import { formatUpgradeReport } from "../../report/upgrade-formats.js";
 import { type Flags, toOptions } from "../flags.js";
 import { finishWith } from "../output.js";

@@ -6,7 +6,7 @@ import { type FieldPath, type Json, sameJson, valueAt } from "../../core/json.js
 import { placeOf } from "../../findings/locate.js";
 import { manifestOf, type Origin, originInPatch, originOf } from "../../findings/origin.js";
 import { type AimedPatch, patchesOn, type Setting, settingsIn } from "../../findings/patch-settings.js";
-import type { VariableSource } from "../../report/values-text.js";
+import type { VariableSource } from "../../report/terminal/values.js";
 import { placeInFile, textOf } from "../../sources/place.js";
 import { resolvePlainScalar } from "../../yaml/scalars.js";
 import { lineOf } from "../head-side.js";

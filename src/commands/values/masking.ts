@@ -1,10 +1,10 @@
 import { plainEntriesOf } from "../../cluster/config-data.js";
 import { type FieldPath, type Json, mapScalars, valueAt } from "../../core/json.js";
 import { isSecret } from "../../core/kube-object.js";
-import { secretValueTest } from "../../findings/masking.js";
-import { HIDDEN, isNamedLikeSecret, Secrets } from "../../findings/secrets.js";
+import { secretValueTest } from "../../findings/secrets/masking.js";
+import { HIDDEN, isNamedLikeSecret, Secrets } from "../../findings/secrets/secrets.js";
 import type { Release } from "../../helm/release.js";
-import type { Render } from "../../helm/render.js";
+import type { Render } from "../../helm/rendering/render.js";
 import { ENCRYPTED, NOT_IN_GIT } from "./layers.js";
 import type { Trace } from "./trace.js";
 

@@ -7,7 +7,7 @@ import {
   mapScalars,
   valueAt,
 } from "../../core/json.js";
-import type { ValueOrigin, ValueSource, ValuesResult } from "../../report/values-text.js";
+import type { ValueOrigin, ValueSource, ValuesResult } from "../../report/terminal/values.js";
 import type { ValueMask } from "./masking.js";
 import { type LayerId, type Trace, type TracedValues, ValuesTracer } from "./trace.js";
 

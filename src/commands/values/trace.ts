@@ -4,7 +4,7 @@ import { remember } from "../../core/collections.js";
 import { type FieldPath, type Json, valueAt } from "../../core/json.js";
 import { placeOf } from "../../findings/locate.js";
 import { type Origin, originOf, within } from "../../findings/origin.js";
-import { chartsIn, type DefaultsDocument, type WrittenDefaults } from "../../helm/chart-defaults.js";
+import { chartsIn, type DefaultsDocument, type WrittenDefaults } from "../../helm/charts/defaults.js";
 import type { Release } from "../../helm/release.js";
 import type { Coalesced, Contribution } from "../../values/coalesce.js";
 import type { Assignment, Composed } from "../../values/compose.js";

@@ -5,7 +5,7 @@ import { describeObject, qualifiedName, splitApiVersion } from "../../core/kube-
 import { compareApiVersions, lifecycleOf } from "../../versions/compatibility.js";
 import { removedFieldsIn } from "../../versions/serving/removed-fields.js";
 import { isFluxGroup } from "../../versions/tables/lifecycle.js";
-import { isForced, isLeftAlone, isNeverUpdated } from "../markers.js";
+import { isForced, isLeftAlone, isNeverUpdated } from "../objects/markers.js";
 import { type Fault, rejected, type Site, specSite } from "../observation.js";
 import { decryptionFaults } from "./decryption.js";
 import { isEditable } from "./editable.js";

@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
-import type { Render } from "../../helm/render.js";
-import type { RenderedObject } from "../../helm/rendered.js";
+import type { Render } from "../../helm/rendering/render.js";
+import type { RenderedObject } from "../../helm/rendering/rendered.js";
 import type { Fault } from "../observation.js";
 import { appliedObjects, fatalFor, isUnknownIn, templateSites, versionSite } from "./release.js";
 

@@ -3,7 +3,7 @@ import { uniqueBy } from "../../core/collections.js";
 import { differingPaths, type FieldPath, formatPath, isObject, leavesOf, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
-import { isNeverUpdated } from "../../plan/markers.js";
+import { isNeverUpdated } from "../../plan/objects/markers.js";
 import { nameSite, type Observation } from "../../plan/observation.js";
 import { inEachCluster } from "../rule.js";
 

@@ -1,8 +1,8 @@
 import { type AppliedObject, type Applier, type Cluster, lineageOf } from "../../cluster/model.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Hold } from "../../plan/holds.js";
-import { isProtectedFromPruning } from "../../plan/markers.js";
-import { fateOnDeletionOf } from "../../plan/pruning.js";
+import { isProtectedFromPruning } from "../../plan/objects/markers.js";
+import { fateOnDeletionOf } from "../../plan/objects/pruning.js";
 
 export interface Move {
   readonly object: AppliedObject;

@@ -2,7 +2,7 @@ import { originFileOf } from "../../cluster/model.js";
 import { sameJson, stringAt } from "../../core/json.js";
 import type { Release } from "../../helm/release.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import type { ReleasePlan } from "../../plan/release-plans.js";
+import type { ReleasePlan } from "../../plan/releases/plans.js";
 
 /** A source that is one chart is often named after its release, and renamed with it, so its URL says more. */
 function chartOf({ request, cluster }: Release): string | undefined {

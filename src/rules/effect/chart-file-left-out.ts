@@ -4,7 +4,7 @@ import { listOf } from "../../core/phrases.js";
 import { firstEdit } from "../../findings/locate.js";
 import type { Tree } from "../../git/tree.js";
 import { isChartInSource, type Release, releasesOf } from "../../helm/release.js";
-import { chartSourceOf } from "../../helm/resolve-chart.js";
+import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
 import type { Observation, Site } from "../../plan/observation.js";
 import { startOf, textOf } from "../../sources/place.js";
 import { type Change, inEachPlan, withoutKind } from "../rule.js";

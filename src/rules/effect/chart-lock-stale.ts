@@ -1,8 +1,8 @@
 import { describeObject } from "../../core/kube-object.js";
 import { clampPath } from "../../core/paths.js";
-import { staleLocksIn, UPDATE_LOCK } from "../../helm/chart-lock.js";
+import { staleLocksIn, UPDATE_LOCK } from "../../helm/charts/lock.js";
 import { isChartInSource, type Release } from "../../helm/release.js";
-import { chartSourceOf } from "../../helm/resolve-chart.js";
+import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
 import type { Observation } from "../../plan/observation.js";
 import { inEachCluster } from "../rule.js";
 

@@ -2,12 +2,12 @@ import { valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { firstEdit } from "../../findings/locate.js";
-import { templateFile } from "../../helm/render-error.js";
-import { crdPolicyOf } from "../../plan/applied-part.js";
-import { changedPairs } from "../../plan/comparison.js";
+import { templateFile } from "../../helm/rendering/render-error.js";
 import { versionSite } from "../../plan/faults/release.js";
 import type { Observation, Site } from "../../plan/observation.js";
-import type { ReleasePlan } from "../../plan/release-plans.js";
+import { crdPolicyOf } from "../../plan/releases/applied-part.js";
+import { changedPairs } from "../../plan/releases/comparison.js";
+import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { inEachPlan } from "../rule.js";
 
 function observe({ object, head, skippedCrds, verdict }: ReleasePlan): Observation[] {

@@ -6,7 +6,6 @@ import { clampPath, isWithin, parentOf } from "../../core/paths.js";
 import { listOf } from "../../core/phrases.js";
 import { editSite, firstEdit } from "../../findings/locate.js";
 import { unfetchedEntries } from "../../kustomize/remote-bases.js";
-import { editedChartFiles } from "../../plan/chart-edits.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { versionSite } from "../../plan/faults/release.js";
 import {
@@ -18,7 +17,8 @@ import {
   specSite,
   wordsOf,
 } from "../../plan/observation.js";
-import type { ReleasePlan } from "../../plan/release-plans.js";
+import { editedChartFiles } from "../../plan/releases/chart-edits.js";
+import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { type Change, type ChangeCheck, inEachPlan, type Seen } from "../rule.js";
 import { unreadEdits } from "./unread-edits.js";
 

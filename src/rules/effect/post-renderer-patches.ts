@@ -4,12 +4,12 @@ import type { Workspace } from "../../cluster/workspace.js";
 import { type FieldPath, type JsonObject, listAt, objectAt, stringAt } from "../../core/json.js";
 import { describeObject, type KubeObject, toKubeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
-import { templatesMention } from "../../helm/helm-template.js";
 import type { Release } from "../../helm/release.js";
-import { render } from "../../helm/render.js";
+import { templatesMention } from "../../helm/rendering/helm-template.js";
+import { render } from "../../helm/rendering/render.js";
 import { describeTarget, namesOneObject, targetSelects } from "../../kustomize/patch-target.js";
-import { inspectFresh } from "../../plan/inspect-release.js";
 import type { Observation } from "../../plan/observation.js";
+import { inspectFresh } from "../../plan/releases/inspect.js";
 import { inEachCluster } from "../rule.js";
 
 interface Aim {

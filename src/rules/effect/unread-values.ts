@@ -9,7 +9,7 @@ import { firstEdit } from "../../findings/locate.js";
 import { isChartInSource, type Release, releasesOf } from "../../helm/release.js";
 import { chartSite } from "../../plan/faults/release.js";
 import type { Site } from "../../plan/observation.js";
-import type { ReleasePlan } from "../../plan/release-plans.js";
+import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { documentsOf } from "../../sources/place.js";
 import { type Seen, withoutKind } from "../rule.js";
 

@@ -1,7 +1,7 @@
 import { type FieldPath, isObject, type JsonObject, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import type { Release } from "../../helm/release.js";
-import { isChart, type ResolvedChart } from "../../helm/resolved-chart.js";
+import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 import type { Site } from "../../plan/observation.js";
 import { placeInFile } from "../../sources/place.js";
 

@@ -4,7 +4,7 @@ import { listOf } from "../../core/phrases.js";
 import { placeOf } from "../../findings/locate.js";
 import { isChartInSource } from "../../helm/release.js";
 import type { Site } from "../../plan/observation.js";
-import type { ReleasePlan } from "../../plan/release-plans.js";
+import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { type ChangeCheck, type Seen, withoutKind } from "../rule.js";
 import { mistypedKeys, omittedDefaults } from "./unread-values.js";
 import { type Layer, layersOf } from "./value-layers.js";

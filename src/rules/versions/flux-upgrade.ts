@@ -2,7 +2,7 @@ import type { Cluster } from "../../cluster/model.js";
 import { qualifiedName } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import type { Release } from "../../helm/release.js";
-import { chartSourceOf } from "../../helm/resolve-chart.js";
+import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
 import type { Observation } from "../../plan/observation.js";
 import { ownReleases } from "../../upgrade/exposure.js";
 import { type BehaviourChange, behaviourChanges, sceneOf } from "../../upgrade/hazards.js";

@@ -1,0 +1,158 @@
+import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
+import type { Workspace } from "../../cluster/workspace.js";
+import type { CheckOptions } from "../../config/options.js";
+import type { JsonObject } from "../../core/json.js";
+import { describeObject } from "../../core/kube-object.js";
+import { placeOf } from "../../findings/locate.js";
+import { maskApplied, maskRender } from "../../findings/secrets/masking.js";
+import { Secrets } from "../../findings/secrets/secrets.js";
+import { type Release, releasesOf } from "../../helm/release.js";
+import type { RenderedObject } from "../../helm/rendering/rendered.js";
+import { buildFaults, incompleteObjects } from "../../plan/faults/build.js";
+import { substitutionFaults } from "../../plan/faults/substitution.js";
+import { type Fault, wordsOf } from "../../plan/observation.js";
+import { type Inspection, inspectFresh } from "../../plan/releases/inspect.js";
+import type { BuildReport, BuiltResult } from "../../report/terminal/build.js";
+import {
+  isNamed,
+  lineOf,
+  type Named,
+  renderForMasking,
+  unknownName,
+  withHeadClusters,
+  withoutTokens,
+} from "../head-side.js";
+import { asApplied, asInstalled } from "./labels.js";
+
+export interface BuildOptions extends CheckOptions {
+  /** A Kustomization, ResourceSet or HelmRelease: `name`, `namespace/name` or `Kind/namespace/name`. */
+  name?: string;
+  /** Add what the charts render. */
+  charts?: boolean;
+  showSecrets?: boolean;
+}
+
+/** What is wanted of one applier. */
+interface Part {
+  readonly cluster: Cluster;
+  readonly applier: Applier;
+  /** Each one keeps the applier from applying anything. */
+  readonly faults: readonly Fault[];
+  readonly objects: readonly AppliedObject[];
+  readonly charts: readonly (Inspection & { readonly release: Release })[];
+}
+
+/** How bodies are shown: as they are, or with secrets hidden. */
+interface View {
+  applied(object: AppliedObject): JsonObject;
+  rendered(inspection: Inspection): readonly RenderedObject[];
+}
+
+const UNMASKED: View = { applied: ({ body }) => body, rendered: ({ render }) => render?.objects ?? [] };
+const UNSEEN = "its spec is not in Git, so its owner labels, namespace and variables may be missing";
+
+async function partsOf(workspace: Workspace, cluster: Cluster, { name, charts }: BuildOptions): Promise<Part[]> {
+  const releases = releasesOf(cluster);
+  const parts = [...cluster.appliers.values()].map(async (applier): Promise<Part[]> => {
+    const isWhole = name === undefined || isNamed(applier, name);
+    const wanted = applier.objects.filter((object) => isWhole || (releases.has(object.key) && isNamed(object, name)));
+    if (!isWhole && wanted.length === 0) return [];
+    const faults = [
+      ...buildFaults(cluster, applier),
+      ...incompleteObjects(applier),
+      ...substitutionFaults(cluster, applier).filter(({ stops }) => stops !== undefined),
+    ];
+    const objects = faults.length > 0 ? [] : wanted;
+    const inspections = (charts ? objects : [])
+      .flatMap(({ key }) => releases.get(key) ?? [])
+      .map(async (release) => ({ release, ...(await inspectFresh(workspace, release)) }));
+    return [{ cluster, applier, faults, objects, charts: await Promise.all(inspections) }];
+  });
+  return (await Promise.all(parts)).flat();
+}
+
+/** Only a render shows which values a chart writes into a Secret, so each release whose values are printed gets one. */
+async function maskingView(
+  workspace: Workspace,
+  parts: readonly Part[],
+  clusters: readonly Cluster[],
+  secrets: Secrets,
+): Promise<View> {
+  const shown = new Set<AppliedObject | undefined>(parts.flatMap(({ objects }) => objects));
+  const releases = clusters
+    .flatMap((cluster) => [...releasesOf(cluster).values()])
+    .filter(
+      ({ object, spec, values }) =>
+        (shown.has(object) && spec.values) || values().layers.some((layer) => shown.has(layer.object)),
+    );
+  const printed = parts.flatMap(({ charts }) => charts.flatMap(({ render }) => render ?? []));
+  const others = await Promise.all(releases.map((release) => renderForMasking(workspace, release)));
+  const renders = new Set([...printed, ...others.filter((render) => render !== undefined)]);
+  for (const render of renders) secrets.addRender(render);
+  const rendered = new Set([...renders].flatMap(({ objects, request }) => (objects ? [request.release.object] : [])));
+  const views = new Map(
+    await Promise.all(printed.map(async (render) => [render, await maskRender(workspace, render, secrets)] as const)),
+  );
+  return {
+    applied: (object) => withoutTokens(maskApplied(object, secrets, !rendered.has(object))),
+    rendered: ({ render }) =>
+      ((render && views.get(render)?.()) ?? []).map((object) => ({ ...object, body: withoutTokens(object.body) })),
+  };
+}
+
+function resultsOf({ cluster, applier, objects, charts }: Part, view: View): BuiltResult[] {
+  const result = ({ kind, namespace, name }: Named, object: JsonObject): BuiltResult => ({
+    cluster: cluster.entry.name,
+    owner: { kind, namespace, name },
+    object,
+  });
+  return [
+    ...objects.map((object) => result(applier, asApplied(view.applied(object), applier))),
+    ...charts.flatMap(({ release, ...inspection }) =>
+      view.rendered(inspection).map((object) => result(release.object, asInstalled(object, release))),
+    ),
+  ];
+}
+
+function omissionsOf(
+  { cluster: { entry }, applier, faults, charts }: Part,
+  secrets: Secrets,
+): Pick<BuildReport, "failures" | "skipped"> {
+  const skips = (owner: Named, reasons: readonly string[]): BuildReport["skipped"] =>
+    reasons.map((reason) => ({ cluster: entry.name, subject: describeObject(owner), reason: secrets.hide(reason) }));
+  return {
+    failures: [...faults, ...charts.flatMap((chart) => chart.faults)].map((fault) => ({
+      cluster: entry.name,
+      subject: fault.subject,
+      message: secrets.hide(wordsOf(fault)),
+      help: secrets.hide(fault.help),
+      location: lineOf(fault.sites.map(placeOf).find(Boolean)),
+    })),
+    skipped: [
+      ...skips(applier, [...(applier.isUnseen ? [UNSEEN] : []), ...applier.skips]),
+      ...charts.flatMap((chart) => skips(chart.release.object, chart.skips)),
+    ],
+  };
+}
+
+/** The objects that Flux would apply at the head. Throws `PrefluxError` when it cannot do its job. */
+export function build(options: BuildOptions = {}): Promise<BuildReport> {
+  return withHeadClusters(options, async (workspace, clusters) => {
+    const parts = (await Promise.all(clusters.map((cluster) => partsOf(workspace, cluster, options)))).flat();
+    if (options.name !== undefined && parts.length === 0) {
+      const known = clusters.flatMap(({ appliers, index }) => [...appliers.values(), ...index.ofKind("HelmRelease")]);
+      throw unknownName(options.name, "Kustomization or HelmRelease", known, clusters);
+    }
+    const secrets = new Secrets();
+    for (const cluster of clusters) secrets.addCluster(cluster);
+    const view = options.showSecrets ? UNMASKED : await maskingView(workspace, parts, clusters, secrets);
+    const objects = parts.flatMap((part) => resultsOf(part, view));
+    const omissions = parts.map((part) => omissionsOf(part, secrets));
+    return {
+      schemaVersion: 1,
+      objects,
+      failures: omissions.flatMap(({ failures }) => failures),
+      skipped: omissions.flatMap(({ skipped }) => skipped),
+    };
+  });
+}

@@ -1,0 +1,119 @@
+import type { Cluster } from "../../cluster/model.js";
+import { sortedBy, uniqueBy } from "../../core/collections.js";
+import type { ClusterSummary, Finding, ObjectResult, ReleaseResult, Report } from "../../core/report.js";
+import type { Differ } from "../../findings/differ.js";
+import { toLocation } from "../../findings/location.js";
+import { type FindingContext, groupSightings, SEVERITIES, toFinding } from "../../findings/merge.js";
+import { learnSecrets } from "../../findings/secrets/learn.js";
+import { acceptancesIn, policyEdits } from "../../findings/waivers.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import { skippedIn } from "../../plan/skipped.js";
+import { ruleOf } from "../../rules/catalog.js";
+import { notesOn } from "./notes.js";
+import type { Review } from "./review.js";
+
+export function summaryOf({ entry, flux, kube, appliers, index }: Cluster): ClusterSummary {
+  return {
+    name: entry.name,
+    path: entry.path || ".",
+    fluxVersion: flux?.text ?? null,
+    kubeVersion: kube?.text ?? null,
+    kustomizations: [...appliers.values()].filter(({ kind, manifest }) => kind === "Kustomization" && manifest).length,
+    helmReleases: index.ofKind("HelmRelease").length,
+  };
+}
+
+function releaseResults({ name, releases }: ClusterPlan, differ: Differ): ReleaseResult[] {
+  return releases
+    .filter(({ verdict }) => verdict !== "unchanged")
+    .map(({ object, verdict, reason, deploys, notDeployed, isRoutine, commits = [] }) => {
+      const { text, images } = differ.ofRenders(deploys);
+      return {
+        cluster: name,
+        namespace: object.namespace ?? "default",
+        name: object.name,
+        verdict,
+        reason: differ.secrets.hide(reason),
+        diff: text,
+        ignoredDiff: differ.ofRenders(notDeployed).text,
+        images,
+        routine: isRoutine ?? false,
+        commits: commits.map(({ commit, date, subject }) => ({ commit, date, subject: differ.secrets.hide(subject) })),
+      };
+    });
+}
+
+function objectResults({ name, objects }: ClusterPlan, differ: Differ, rendered: ReadonlySet<unknown>): ObjectResult[] {
+  return [...objects.changes.values()].flatMap((change) => {
+    const object = change.after ?? change.before;
+    if (!object) return [];
+    const { text, images } = differ.ofObject(
+      change,
+      [change.before, change.after].every((each) => !each || rendered.has(each)),
+    );
+    return [
+      {
+        cluster: name,
+        kind: object.kind,
+        namespace: object.namespace,
+        name: object.name,
+        change: change.change,
+        diff: text ?? "",
+        images,
+      },
+    ];
+  });
+}
+
+function orderOf({ severity, locations: [first], rule, message }: Finding): string {
+  return [SEVERITIES.indexOf(severity), first?.file, String(first?.line).padStart(7, "0"), rule, message].join("\0");
+}
+
+export async function assembleReport(review: Review, moreNotes: readonly string[] = []): Promise<Report> {
+  const { workspace, plans, base, head, changedPaths, everything } = review;
+  const { revisions, settings } = workspace;
+  const { groups, silenced } = groupSightings(review.sightings, settings, plans);
+  const [{ differ, secretFiles, rendered }, accepted] = await Promise.all([
+    learnSecrets(workspace, plans, review.sightings),
+    groups.length > 0 ? acceptancesIn(workspace) : [],
+  ]);
+  const { secrets } = differ;
+  const isAcceptable: FindingContext["isAcceptable"] = (rule) =>
+    ruleOf(rule).family === "Destroys" && rule !== "duplicate-owner";
+  const context = {
+    base: changedPaths.length > 0 ? base : undefined,
+    head,
+    secrets,
+    secretFiles,
+    differ,
+    accepted,
+    isAcceptable,
+  };
+  const skipped = uniqueBy(plans.flatMap(skippedIn), (each) => JSON.stringify(each)).map((each) => ({
+    ...each,
+    reason: secrets.hide(each.reason),
+  }));
+  return {
+    schemaVersion: 1,
+    base: revisions.base?.commit ?? null,
+    head: revisions.headName,
+    scope: everything ? "all" : "change",
+    clusters: plans.map((plan) => summaryOf(plan.head)),
+    releases: sortedBy(
+      plans.flatMap((plan) => releaseResults(plan, differ)),
+      ({ cluster, namespace, name }) => [cluster, namespace, name].join("\0"),
+    ),
+    objects: sortedBy(
+      plans.flatMap((plan) => objectResults(plan, differ, rendered)),
+      ({ cluster, kind, namespace, name }) => [cluster, kind, namespace, name].join("\0"),
+    ),
+    findings: sortedBy(
+      groups.map((group) => toFinding(group, context)),
+      orderOf,
+    ),
+    skipped: sortedBy(skipped, ({ cluster, subject, reason }) => [cluster, subject, reason].join("\0")),
+    silenced,
+    notes: [...notesOn(review), ...moreNotes],
+    policyEdits: policyEdits(base, head, changedPaths).map(({ place, label }) => toLocation(place, label, context)),
+  };
+}

@@ -1,0 +1,29 @@
+import { withWorkspace } from "../../cluster/workspace.js";
+import type { CheckOptions } from "../../config/options.js";
+import { countOf } from "../../core/phrases.js";
+import type { Report } from "../../core/report.js";
+import { undeployedEdits } from "../../plan/releases/undeployed.js";
+import { assembleReport } from "./assemble-report.js";
+import { type Review, reviewChange } from "./review.js";
+
+/** A first run has no change to judge, but there may be old edits that still wait to surprise someone. */
+async function undeployedNote({ workspace, plans }: Review): Promise<string[]> {
+  const { base, head } = workspace.revisions;
+  const found = await Promise.all(
+    plans.map((plan) => (plan.base ? undeployedEdits(workspace, plan.base, (base ?? head).commit) : [])),
+  );
+  const ignored = found.flat().filter(({ verdict }) => verdict === "ignored");
+  const commits = new Set(ignored.flatMap((release) => release.commits?.map(({ commit }) => commit) ?? []));
+  if (commits.size === 0) return [];
+  return [
+    `Flux never deployed the chart edits of ${countOf(commits.size, "earlier commit")}, to ${countOf(ignored.length, "release")}; \`preflux audit\` lists them.`,
+  ];
+}
+
+/** Says what Flux will do with a change. Throws `PrefluxError` when it cannot do its job. */
+export function check(options: CheckOptions = {}): Promise<Report> {
+  return withWorkspace(options, async (workspace) => {
+    const review = await reviewChange(workspace);
+    return assembleReport(review, review.everything ? await undeployedNote(review) : []);
+  });
+}

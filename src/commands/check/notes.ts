@@ -1,0 +1,76 @@
+import type { Cluster } from "../../cluster/model.js";
+import { CONFIG_FILE } from "../../config/prefluxrc.js";
+import { groupBy } from "../../core/collections.js";
+import { isWithin } from "../../core/paths.js";
+import { listOf } from "../../core/phrases.js";
+import type { Tree } from "../../git/tree.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import { newerThanTablesNote } from "../../versions/detect.js";
+import { compareMinors } from "../../versions/version.js";
+import type { Review } from "./review.js";
+
+/** What preflux assumed or noticed about the run as a whole, one sentence each. */
+export function notesOn({ workspace, plans, head }: Review): string[] {
+  return [
+    ...workspace.revisions.notes,
+    ...assumptionsOf(plans.map((plan) => plan.head)),
+    ...plans.flatMap(overruledMoveNote),
+    ...misnamedConfigNote(head),
+    ...plans.flatMap(movedEntryNote),
+    ...cutHistoryNote(plans),
+  ];
+}
+
+/** What was assumed, said once however many clusters it holds for. */
+export function assumptionsOf(clusters: readonly Cluster[]): string[] {
+  const assumptionOf = ({ flux, install, settings }: Cluster): string | undefined =>
+    settings.flux
+      ? newerThanTablesNote(flux)
+      : (install.assumption ??
+        (flux
+          ? undefined
+          : "No Flux version was found, so the newest is assumed; give one with --flux-version or in .prefluxrc."));
+  return [...groupBy(clusters, assumptionOf)].flatMap(([assumption, group]) =>
+    assumption
+      ? [
+          group.length === clusters.length
+            ? assumption
+            : `${listOf(group.map(({ entry }) => entry.name))}: ${assumption}`,
+        ]
+      : [],
+  );
+}
+
+/** A given version hides a move in the repository from every rule. */
+function overruledMoveNote({ name, base, head }: ClusterPlan): string[] {
+  const [from, to, given] = [base?.install.version, head.install.version, head.settings.flux];
+  if (!from || !to || !given || compareMinors(from, to) === 0 || compareMinors(given.version, to) === 0) return [];
+  return [
+    `The change moves the Flux of ${name} from ${from.text} to ${to.text}, but ${given.givenBy} says ${given.version.text}, so the move was not checked.`,
+  ];
+}
+
+function misnamedConfigNote(head: Tree): string[] {
+  const misnamed = ["yaml", "yml", "json"]
+    .map((ending) => `${CONFIG_FILE}.${ending}`)
+    .find((file) => head.isFile(file));
+  return misnamed && !head.isFile(CONFIG_FILE) ? [`${misnamed} is not read; rename it to ${CONFIG_FILE}.`] : [];
+}
+
+/** A root that lies in its own directory cannot learn its new path, since it no longer builds. */
+function movedEntryNote({ name, base, head }: ClusterPlan): string[] {
+  const declaredIn = base?.entry.declaredAt?.file.repoPath;
+  if (!base || declaredIn === undefined) return [];
+  const from = base.entry.path;
+  if (!isWithin(declaredIn, from) || head.side.tree.isDirectory(from)) return [];
+  return [
+    `Flux in ${name} goes on looking for ${from}, and applies nothing from ${head.entry.path || "the root"} until you bootstrap it again or apply its new sync settings by hand.`,
+  ];
+}
+
+function cutHistoryNote(plans: readonly ClusterPlan[]): string[] {
+  const isCut = plans.some(({ releases }) => releases.some(({ stored }) => stored?.isHistoryCut));
+  return isCut
+    ? ["This clone is shallow, so earlier chart edits that Flux ignored may be missing from the diffs."]
+    : [];
+}

@@ -1,0 +1,94 @@
+import type { Cluster, Entry, Source } from "../../cluster/model.js";
+import type { ClusterSettings } from "../../config/settings.js";
+import { sortedBy, uniqueBy } from "../../core/collections.js";
+import { describeObject } from "../../core/kube-object.js";
+import { placeOf } from "../../findings/locate.js";
+import { releasesOf } from "../../helm/release.js";
+import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
+import type { ClusterFacts, SourceFacts } from "../../report/terminal/doctor.js";
+import { fluxVersionSites } from "../../rules/versions/cluster-versions.js";
+import type { Tool } from "../../tools/toolbox.js";
+import { defaultKubeVersion } from "../../versions/compatibility.js";
+import { summaryOf } from "../check/assemble-report.js";
+import { lineOf } from "../head-side.js";
+
+const RELATION_ORDER: readonly Source["relation"][] = ["delivers", "pinned", "elsewhere"];
+
+/** Adds `file:line` to words that may name the file already. */
+function withLine(words: string, line: string | null): string {
+  if (!line) return words;
+  const file = line.replace(/:\d+$/, "");
+  return words.includes(file) ? words.replace(file, () => line) : `${words} (${line})`;
+}
+
+/** What is known of a cluster before it is built. */
+export function entryFacts({ name, path, foundBy, declaredAt }: Entry, { flux, kube }: ClusterSettings): ClusterFacts {
+  return {
+    name,
+    path: path || ".",
+    foundBy: withLine(foundBy, lineOf(declaredAt)),
+    isBuilt: false,
+    fluxVersion: flux?.version.text ?? null,
+    fluxFrom: flux ? `from ${flux.givenBy}` : "since it was not built",
+    kubeVersion: kube?.version.text ?? null,
+    kubeFrom: kube ? `from ${kube.givenBy}` : "give it with --kube-version or in .prefluxrc",
+    kustomizations: 0,
+    helmReleases: 0,
+    helm: null,
+    unbuilt: [],
+    sources: [],
+  };
+}
+
+function fluxEvidence(cluster: Cluster): string {
+  const { settings, install, flux } = cluster;
+  if (settings.flux) {
+    const overruled = install.version ? `; the repository says ${install.version.text}` : "";
+    return `from ${settings.flux.givenBy}${overruled}`;
+  }
+  const line = lineOf(fluxVersionSites(cluster, "").map(placeOf)[0]);
+  const evidence = `from ${withLine(install.detectedFrom, line)}`;
+  if (install.assumption) return `${evidence}. ${install.assumption}`;
+  return flux ? evidence : "so the newest is assumed; give it with --flux-version or in .prefluxrc";
+}
+
+async function sourcesOf(cluster: Cluster): Promise<SourceFacts[]> {
+  const releases = [...releasesOf(cluster).values()];
+  const ofCharts = await Promise.all(releases.map((release) => chartSourceOf(release, false)));
+  const read = [...[...cluster.appliers.values()].map(({ source }) => source), ...ofCharts].flatMap((source) =>
+    source
+      ? {
+          source: describeObject(source.ref),
+          relation: source.relation,
+          follows: source.follows === "another ref" ? null : source.follows,
+        }
+      : [],
+  );
+  const helmRepositories = releases.flatMap(({ request }): SourceFacts[] =>
+    request?.sourceRef.kind === "HelmRepository"
+      ? [{ source: describeObject(request.sourceRef), relation: "elsewhere", follows: null }]
+      : [],
+  );
+  const all = sortedBy(
+    [...read, ...helmRepositories],
+    ({ relation, source }) => `${RELATION_ORDER.indexOf(relation)}${source}`,
+  );
+  return uniqueBy(all, ({ source }) => source);
+}
+
+export async function clusterFacts(cluster: Cluster, helms: readonly Tool[]): Promise<ClusterFacts> {
+  const { entry, settings, behaviours, appliers, flux } = cluster;
+  const known = entryFacts(entry, settings);
+  const embedded = behaviours.embedsHelm4 ? 4 : 3;
+  const helm = helms.find(({ major }) => major === embedded) ?? helms[0];
+  return {
+    ...known,
+    ...summaryOf(cluster),
+    isBuilt: true,
+    fluxFrom: fluxEvidence(cluster),
+    kubeFrom: settings.kube ? known.kubeFrom : `so charts see ${defaultKubeVersion(flux)}; ${known.kubeFrom}`,
+    helm: { embedded, used: helm?.version ?? null },
+    unbuilt: [...appliers.values()].filter(({ state }) => state !== "built").map(describeObject),
+    sources: await sourcesOf(cluster),
+  };
+}

@@ -1,0 +1,140 @@
+import { accessSync, constants, existsSync } from "node:fs";
+import { dirname } from "node:path";
+import { buildCluster } from "../../cluster/build-cluster.js";
+import { selectEntries } from "../../cluster/discovery/select.js";
+import type { Cluster } from "../../cluster/model.js";
+import { hostFor, type Workspace, withWorkspace } from "../../cluster/workspace.js";
+import type { CheckOptions } from "../../config/options.js";
+import { CONFIG_FILE } from "../../config/prefluxrc.js";
+import { type GivenVersion, makeSettings } from "../../config/settings.js";
+import { groupBy, uniqueBy } from "../../core/collections.js";
+import { PrefluxError } from "../../core/errors.js";
+import { listOf } from "../../core/phrases.js";
+import type { DoctorProblem, DoctorReport, RepositoryFacts } from "../../report/terminal/doctor.js";
+import { Toolbox } from "../../tools/toolbox.js";
+import { cliSkew, fittingCliMinors } from "../../versions/compatibility.js";
+import { parseVersion } from "../../versions/version.js";
+import { sideOf } from "../check/review.js";
+import { clusterFacts, entryFacts } from "./cluster.js";
+
+type Cli = Pick<GivenVersion, "version" | "givenBy">;
+
+function noteProblem(report: DoctorReport, error: unknown): undefined {
+  if (!(error instanceof PrefluxError)) throw error;
+  report.problems.push({ severity: "error", message: error.message, help: error.nextStep });
+  return undefined;
+}
+
+/** Runs `work`, and writes down why it cannot be done instead of giving up on the rest. */
+async function attempt<Result>(report: DoctorReport, work: () => Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await work();
+  } catch (error) {
+    return noteProblem(report, error);
+  }
+}
+
+function isWritable(directory: string): boolean {
+  if (!existsSync(directory) && dirname(directory) !== directory) return isWritable(dirname(directory));
+  try {
+    accessSync(directory, constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function repositoryFacts({ revisions, options }: Workspace): RepositoryFacts {
+  const { root, repository, head, headName, base, defaultBranch } = revisions;
+  const other = options.base ?? defaultBranch;
+  const chosen = other ? `the merge base with ${other}` : "no default branch was found; name one with --base";
+  return {
+    root,
+    isGit: repository !== undefined,
+    head: headName,
+    base: base?.commit ?? null,
+    baseFrom: base?.commit ? chosen : "so there is no change to judge",
+    config: head.tree.isFile(CONFIG_FILE) ? CONFIG_FILE : null,
+  };
+}
+
+function skewProblems({ version, givenBy }: Cli, clusters: readonly Cluster[]): DoctorProblem[] {
+  const misfits = clusters.flatMap(({ entry, flux, install }) => {
+    const asks = flux
+      ? cliSkew(version, flux, install.evidentComponents).map(({ kind, asks }) => `${kind} ${asks}`)
+      : [];
+    if (!flux || asks.length === 0) return [];
+    const fitting = listOf(fittingCliMinors(flux, install.evidentComponents), 12).replace(" and ", " or ");
+    return {
+      name: entry.name,
+      cause: `it asks for ${listOf(asks, 5)}, which Flux ${flux.text} does not serve`,
+      fitting,
+    };
+  });
+  return [...groupBy(misfits, ({ cause, fitting }) => cause + fitting).values()].map((group) => ({
+    severity: "warning",
+    message: `the flux CLI ${version.text} (${givenBy}) does not fit ${listOf(group.map(({ name }) => name))}: ${group[0].cause}`,
+    help: `Use a CLI of version ${group[0].fitting} there.`,
+  }));
+}
+
+async function examine(report: DoctorReport, workspace: Workspace): Promise<void> {
+  const { settings, revisions } = workspace;
+  const side = sideOf(revisions.head, "head");
+  report.repository = repositoryFacts(workspace);
+  const entries = (await attempt(report, () => selectEntries(workspace, side)))?.chosen ?? [];
+  const built = await Promise.all(
+    entries.map((entry) => attempt(report, () => buildCluster({ workspace, entry, side, fetches: () => true }))),
+  );
+  report.clusters = await Promise.all(
+    entries.map((entry, index) => {
+      const cluster = built[index];
+      return cluster ? clusterFacts(cluster, report.tools.helm) : entryFacts(entry, settings.forCluster(entry.name));
+    }),
+  );
+  const onPath = parseVersion(report.tools.flux?.version ?? "");
+  const clusters = built.filter((cluster) => cluster !== undefined);
+  const given = clusters[0]?.settings.cli;
+  const clis = [given, onPath && !given?.byFlag ? { version: onPath, givenBy: "PATH" } : undefined];
+  report.problems.push(...clis.flatMap((cli) => (cli ? skewProblems(cli, clusters) : [])));
+}
+
+/** A tool that is merely absent is one problem, however many steps it has stopped. */
+function withMissingTools({ tools, problems }: DoctorReport, isOffline: boolean): DoctorProblem[] {
+  const missing = [...(tools.kustomize ? [] : ["kustomize"]), ...(tools.helm.length > 0 ? [] : ["helm"])];
+  const others = problems.filter(({ help }) => !help.includes("preflux tools install"));
+  const absent = missing.map(
+    (program): DoctorProblem => ({
+      severity: isOffline ? "error" : "warning",
+      message: `${program} was not found`,
+      help: "Run `preflux tools install`, or put it on PATH. The first run that needs it installs it, unless it is offline.",
+    }),
+  );
+  return [...others, ...absent];
+}
+
+/** What preflux detects, and from where. It installs and fetches nothing, and throws only for a bad flag. */
+export async function doctor(given: CheckOptions = {}): Promise<DoctorReport> {
+  await makeSettings(given, {});
+  const options = { ...given, offline: true };
+  const host = hostFor(options);
+  const { directory } = host.cache;
+  const report: DoctorReport = {
+    schemaVersion: 1,
+    repository: null,
+    clusters: [],
+    tools: { kustomize: null, helm: [], flux: null },
+    cache: { directory, isWritable: isWritable(directory) },
+    problems: [],
+  };
+  const found = await new Toolbox(host).find((error) => noteProblem(report, error));
+  const isNamedWrongly = report.problems.length > 0;
+  report.tools = { kustomize: found.kustomize ?? null, helm: found.helm, flux: found.flux ?? null };
+  // A base that cannot be found says nothing about the clusters.
+  for (const variant of [options, { ...options, baseCommit: null }]) {
+    if (!report.repository)
+      await attempt(report, () => withWorkspace(variant, (workspace) => examine(report, workspace)));
+  }
+  const problems = isNamedWrongly ? report.problems : withMissingTools(report, given.offline ?? false);
+  return { ...report, problems: uniqueBy(problems, ({ message }) => message) };
+}

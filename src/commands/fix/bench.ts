@@ -1,0 +1,111 @@
+import { buildCluster } from "../../cluster/build-cluster.js";
+import { discoverEntries } from "../../cluster/discovery/discover.js";
+import { buildSide } from "../../cluster/fleet.js";
+import type { Cluster } from "../../cluster/model.js";
+import type { Workspace } from "../../cluster/workspace.js";
+import { makeSettings, type Settings } from "../../config/settings.js";
+import { lazy, remember, unique } from "../../core/collections.js";
+import { groupSightings, type Sighting } from "../../findings/merge.js";
+import { acceptancesIn, isAccepted } from "../../findings/waivers.js";
+import type { Disk } from "../../fix/disk.js";
+import { fieldsLostOn, supersededApis } from "../../fix/migration/wanted.js";
+import type { Bench } from "../../fix/prove.js";
+import type { Tree } from "../../git/tree.js";
+import type { Version } from "../../versions/version.js";
+import { assembleReport } from "../check/assemble-report.js";
+import { type Review, reviewChange, sideOf } from "../check/review.js";
+
+/** The workspace as it would be with other files in the working tree. */
+function at(workspace: Workspace, tree: Tree): Workspace {
+  const { revisions } = workspace;
+  return { ...workspace, revisions: { ...revisions, head: { ...revisions.head, tree } } };
+}
+
+/** The clusters that the flags choose, and those that they pass over. */
+async function buildEvery(workspace: Workspace, tree: Tree): Promise<Cluster[]> {
+  const side = sideOf({ tree, commit: undefined }, "head");
+  const chosen = await buildSide(workspace, side);
+  if (!workspace.options.paths?.length) return chosen;
+  const unnamed = { ...workspace, options: { ...workspace.options, paths: undefined } };
+  const others = (await discoverEntries(unnamed, tree)).filter(
+    ({ path, parts }) => !parts && !chosen.some(({ entry }) => entry.path === path),
+  );
+  return [
+    ...chosen,
+    ...(await Promise.all(others.map((entry) => buildCluster({ workspace, entry, side, fetches: () => true })))),
+  ];
+}
+
+/** `--flux-version` speaks for the chosen clusters. The others keep their own version, if they have one. */
+async function settingsForAll(workspace: Workspace, chosen: readonly string[]): Promise<Settings> {
+  const { options, settings, revisions } = workspace;
+  if (options.fluxVersion === undefined) return settings;
+  const unflagged = await makeSettings({ ...options, fluxVersion: undefined }, settings.config);
+  const clusters = await buildEvery({ ...workspace, settings: unflagged }, revisions.head.tree);
+  const keepsOwn = (name: string): boolean =>
+    !chosen.includes(name) && clusters.some(({ entry, flux }) => entry.name === name && flux !== null);
+  return { ...settings, forCluster: (name) => (keepsOwn(name) ? unflagged : settings).forCluster(name) };
+}
+
+async function tipsOf({ options, settings, revisions }: Workspace): Promise<Tree[]> {
+  const { repository, defaultBranch } = revisions;
+  const branch = options.base ?? settings.targetBranch ?? defaultBranch;
+  if (!repository || !branch) return [];
+  const refs = [branch, `refs/remotes/origin/${branch}`, `${branch}@{upstream}`];
+  const commits = await Promise.all(refs.map((ref) => repository.commitOf(ref)));
+  return Promise.all(unique(commits).flatMap((commit) => (commit ? [repository.treeAt(commit)] : [])));
+}
+
+export interface FixBench extends Bench {
+  /** With the flags as given. */
+  review(tree: Tree): Promise<Review>;
+}
+
+/** The findings that have a repair, and the migrations that are due though `check` does not ask for them yet. */
+function repairableIn({ sightings, plans, everything, workspace }: Review, to: Version | undefined): Sighting[] {
+  const ahead = plans.flatMap(({ head }) => [
+    ...(everything ? supersededApis(head) : []),
+    ...(to ? fieldsLostOn(head, to) : []),
+  ]);
+  return [
+    ...sightings.filter(({ repair }) => repair),
+    ...ahead.filter(({ rule }) => workspace.settings.config.rules?.[rule] !== "off"),
+  ];
+}
+
+/** `to` is a later Flux to get ready for. */
+export async function benchFor(given: Workspace, disk: Disk, to: Version | undefined): Promise<FixBench> {
+  const first = await reviewChange(given);
+  // The fixes are a change themselves, which must not narrow what is looked at.
+  const workspace = { ...given, options: { ...given.options, all: first.everything } };
+  const isPartial = Boolean(given.options.clusters?.length || given.options.paths?.length);
+  const forAll = lazy(async (): Promise<Workspace> => {
+    const wide = { ...workspace, options: { ...workspace.options, clusters: undefined } };
+    const chosen = first.plans.map(({ name }) => name);
+    return isPartial ? { ...wide, settings: await settingsForAll(wide, chosen) } : workspace;
+  });
+  const accepted = lazy(() => acceptancesIn(workspace));
+  const reviews = new WeakMap([[first.head, Promise.resolve(first)]]);
+  const wideReviews = new WeakMap<Tree, Promise<Review>>();
+  const builds = new WeakMap<Tree, Promise<Cluster[]>>();
+  const review = (tree: Tree): Promise<Review> => remember(reviews, tree, () => reviewChange(at(workspace, tree)));
+  const reviewAll = (tree: Tree): Promise<Review> =>
+    isPartial ? remember(wideReviews, tree, async () => reviewChange(at(await forAll(), tree))) : review(tree);
+  return {
+    review,
+    reviewAll,
+    buildAll: (tree) => remember(builds, tree, async () => buildEvery(at(await forAll(), tree), tree)),
+    tips: lazy(() => tipsOf(workspace)),
+    requireWritable: (file) => void disk.original(file),
+    async findings(tree: Tree): Promise<{ outcome: Review; wanted: Sighting[] }> {
+      const outcome = await review(tree);
+      const shown = groupSightings(repairableIn(outcome, to), workspace.settings, outcome.plans).groups.flat();
+      const waived = shown.length > 0 ? await accepted() : [];
+      return { outcome, wanted: shown.map(({ sighting }) => sighting).filter((each) => !isAccepted(each, waived)) };
+    },
+    async describe(tree: Tree, sighting: Sighting): Promise<string> {
+      const { findings } = await assembleReport({ ...(await reviewAll(tree)), sightings: [sighting] });
+      return findings[0]?.message ?? sighting.subject;
+    },
+  };
+}

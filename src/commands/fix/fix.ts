@@ -1,0 +1,75 @@
+import { withWorkspace } from "../../cluster/workspace.js";
+import type { CheckOptions } from "../../config/options.js";
+import { versionFromFlag } from "../../config/settings.js";
+import { groupBy, unique } from "../../core/collections.js";
+import { PrefluxError } from "../../core/errors.js";
+import { learnSecrets } from "../../findings/secrets/learn.js";
+import type { Secrets } from "../../findings/secrets/secrets.js";
+import type { Refusal } from "../../fix/attempt.js";
+import { Disk } from "../../fix/disk.js";
+import { patchFor } from "../../fix/patch.js";
+import { repairAll } from "../../fix/repair-all.js";
+import type { FixResult, NotFixed } from "../../fix/result.js";
+import { changedPaths } from "../../git/tree.js";
+import { terminalSafe } from "../../report/safe-text.js";
+import { assembleReport } from "../check/assemble-report.js";
+import type { Review } from "../check/review.js";
+import { benchFor } from "./bench.js";
+
+export interface FixOptions extends CheckOptions {
+  /** Work out and prove the fixes, but write nothing. */
+  dryRun?: boolean;
+  /** A later Flux version: also rewrite the fields that it would lose. Implies `all`. */
+  to?: string;
+}
+
+async function notFixedIn(review: Review, refused: readonly Refusal[], secrets: Secrets): Promise<NotFixed[]> {
+  const notFixed: NotFixed[] = [];
+  for (const [reason, alike] of groupBy(refused, ({ reason }) => secrets.hide(reason))) {
+    const { findings } = await assembleReport({ ...review, sightings: alike.flatMap(({ sightings }) => sightings) });
+    notFixed.push(...findings.map((finding) => ({ finding, reason })));
+  }
+  return notFixed;
+}
+
+/** Repairs in the working tree what `check` reports and can be proved safe. Throws `PrefluxError`. */
+export async function fix({ dryRun = false, to, ...options }: FixOptions = {}): Promise<FixResult> {
+  if (options.head !== undefined || options.staged) {
+    const flag = options.staged ? "--staged" : "--head";
+    throw new PrefluxError(
+      `preflux fix edits the working tree, so it cannot take ${flag}`,
+      options.staged ? "Leave out --staged, and stage the result." : "Check out that commit, and leave out --head.",
+    );
+  }
+  const target = versionFromFlag("--to", to)?.version;
+  return withWorkspace(target ? { ...options, all: true } : options, async (workspace) => {
+    const { root, head } = workspace.revisions;
+    const disk = new Disk(root, head.tree);
+    const bench = await benchFor(workspace, disk, target);
+    const { tree, repaired, refused } = await repairAll(bench, head.tree);
+    const files = changedPaths(head.tree, tree);
+    const changes = disk.changesTo(tree, files);
+    const review = await bench.review(tree);
+    const { plans, sightings } = await bench.reviewAll(tree);
+    const { secrets } = (await learnSecrets(workspace, plans, sightings)).differ;
+    const canShow = (line: string): boolean => secrets.hide(line) === line && terminalSafe(line) === line;
+    const patches = changes.map((change) => patchFor(change, canShow));
+    const result: FixResult = {
+      schemaVersion: 1,
+      dryRun,
+      fixes: repaired.map(({ summary, sightings, files, notes }) => ({
+        summary: secrets.hide(summary),
+        rules: unique(sightings.map(({ rule }) => rule)).sort(),
+        files: [...files],
+        notes: notes.map((note) => secrets.hide(note)),
+      })),
+      notFixed: await notFixedIn(review, refused, secrets),
+      files: [...files],
+      patch: patches.join(""),
+      withheld: files.filter((_, index) => patches[index] === undefined),
+      remaining: await assembleReport(review),
+    };
+    if (!dryRun) disk.write(changes);
+    return result;
+  });
+}

@@ -1,0 +1,141 @@
+import type { Cluster } from "../../cluster/model.js";
+import type { Workspace } from "../../cluster/workspace.js";
+import type { CheckOptions } from "../../config/options.js";
+import { versionFromFlag } from "../../config/settings.js";
+import { PrefluxError } from "../../core/errors.js";
+import { listOf } from "../../core/phrases.js";
+import type { Sighting } from "../../findings/merge.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import { inspectFresh } from "../../plan/releases/inspect.js";
+import type { ClusterUpgrade, UpgradeReport } from "../../report/terminal/upgrade.js";
+import { ownReleases } from "../../upgrade/exposure.js";
+import { behaviourChanges, sceneOf } from "../../upgrade/hazards.js";
+import { directionOf, routeOf } from "../../upgrade/route.js";
+import { stepsFor } from "../../upgrade/steps.js";
+import { isNewerThanTables, knownMinors, NEWEST_FLUX } from "../../versions/tables/releases.js";
+import { compareMinors, type Version } from "../../versions/version.js";
+import { assembleReport } from "../check/assemble-report.js";
+import { assumptionsOf } from "../check/notes.js";
+import { withHeadClusters } from "../head-side.js";
+import { judgeRoute } from "./blockers.js";
+
+export interface UpgradeOptions extends CheckOptions {
+  /** The Flux version to move to: `2.8` or `v2.8.8`. */
+  to: string;
+}
+
+interface Planned {
+  readonly plan: ClusterPlan;
+  readonly sightings: readonly Sighting[];
+  readonly upgrade: Omit<ClusterUpgrade, "blockers">;
+  readonly hasOtherErrors: boolean;
+}
+
+function targetOf(text: string): Version {
+  const to = versionFromFlag("--to", text)?.version;
+  const [oldest = NEWEST_FLUX] = knownMinors();
+  if (to && compareMinors(to, oldest) >= 0) return to;
+  throw new PrefluxError(`--to "${text}" is older than any Flux that preflux knows`, `Give ${oldest.text} or later.`);
+}
+
+/** A plan in which nothing changes, so that the report lists what could not be checked on the target. */
+async function idlePlan(workspace: Workspace, cluster: Cluster, target: Cluster): Promise<ClusterPlan> {
+  const skips = ownReleases(target).map(
+    async (release) => [release.object.key, (await inspectFresh(workspace, release)).skips] as const,
+  );
+  return {
+    name: cluster.entry.name,
+    base: cluster,
+    head: cluster,
+    examined: new Set(),
+    objects: { changes: new Map(), withheld: new Map() },
+    releases: [],
+    faults: { base: [], head: [] },
+    unverified: [],
+    releaseSkips: new Map(await Promise.all(skips)),
+  };
+}
+
+/** The flags that choose the clusters on this one's version, which take the same steps. None if that is all of them. */
+function scopeOf(cluster: Cluster, chosen: readonly Cluster[], options: CheckOptions): string[] {
+  const alike = chosen.filter(({ flux }) => flux?.text === cluster.flux?.text);
+  const named = alike.length < chosen.length || options.clusters?.length ? alike : [];
+  return [
+    ...(options.paths ?? []).flatMap((path) => ["--path", path]),
+    ...named.flatMap(({ entry }) => ["--cluster", entry.name]),
+  ];
+}
+
+async function planFor(
+  workspace: Workspace,
+  cluster: Cluster,
+  to: Version,
+  scope: readonly string[],
+): Promise<Planned> {
+  const direction = directionOf(cluster.flux, to);
+  const route = routeOf(cluster, cluster.flux, to);
+  const { hops, target, hasOtherErrors } = await judgeRoute(workspace, cluster, route);
+  const from = cluster.flux ?? knownMinors().findLast((minor) => compareMinors(minor, to) < 0) ?? to;
+  const upgrade = {
+    cluster: cluster.entry.name,
+    from: cluster.flux?.text ?? null,
+    to: to.text,
+    direction,
+    stops: route.slice(0, -1).map(({ text }) => text),
+    changes: direction === "same" ? [] : behaviourChanges(await sceneOf(workspace, cluster), from, to),
+    steps: stepsFor(cluster, hops, scope),
+  };
+  const sightings = hops.flatMap(({ blockers }) => blockers);
+  return { plan: await idlePlan(workspace, cluster, target), sightings, upgrade, hasOtherErrors };
+}
+
+function notesOn(planned: readonly Planned[], to: Version): string[] {
+  const note = (holds: (each: Planned) => boolean, text: (clusters: string) => string): string[] => {
+    const names = planned.filter(holds).map(({ plan }) => plan.name);
+    return names.length > 0 ? [text(listOf(names))] : [];
+  };
+  return [
+    ...(isNewerThanTables(to)
+      ? [
+          `preflux knows Flux up to ${NEWEST_FLUX.text}, and judged ${to.text} as that. Read the release notes for what later versions remove or change.`,
+        ]
+      : []),
+    ...note(
+      ({ upgrade }) => upgrade.direction === "unknown",
+      (names) =>
+        `No Flux version was found for ${names}, so only the changes that ${to.text} itself brings are listed.`,
+    ),
+    ...note(
+      ({ hasOtherErrors }) => hasOtherErrors,
+      (names) =>
+        `There are errors in ${names} whatever the version, which may hide blockers; \`preflux check --all\` lists them.`,
+    ),
+  ];
+}
+
+/** What breaks or changes if the clusters move to a Flux version. Throws `PrefluxError` when it cannot do its job. */
+export async function upgrade(options: UpgradeOptions): Promise<UpgradeReport> {
+  const to = targetOf(options.to);
+  return withHeadClusters(options, async (workspace, clusters) => {
+    const planned = await Promise.all(
+      clusters.map((cluster) => planFor(workspace, cluster, to, scopeOf(cluster, clusters, options))),
+    );
+    const { tree } = workspace.revisions.head;
+    const report = await assembleReport({
+      workspace,
+      plans: planned.map(({ plan }) => plan),
+      base: tree,
+      head: tree,
+      changedPaths: [],
+      everything: true,
+      sightings: planned.flatMap(({ sightings }) => sightings),
+      removedClusters: [],
+    });
+    const upgrades = planned.map(({ upgrade }) => ({
+      ...upgrade,
+      blockers: report.findings.filter((finding) => finding.clusters.includes(upgrade.cluster)).length,
+    }));
+    const assumptions = assumptionsOf(clusters.filter(({ flux }) => flux));
+    return { ...report, base: null, notes: [...assumptions, ...notesOn(planned, to)], upgrades };
+  });
+}

@@ -1,0 +1,152 @@
+import { join } from "node:path";
+import { remember } from "../../core/collections.js";
+import { digestOf } from "../../core/digest.js";
+import { type JsonObject, listAt, objectAt, stringAt } from "../../core/json.js";
+import { isYamlPath } from "../../core/paths.js";
+import { contentOf, memoryFile, Tree, type TreeFile } from "../../git/tree.js";
+import type { Host } from "../../host/host.js";
+import { run, withCore } from "../../host/process.js";
+import { withScratch } from "../../host/scratch.js";
+import { limitExceededBy } from "../../kustomize/problem.js";
+import { documentsOf, textOf } from "../../sources/place.js";
+import type { Tool } from "../../tools/toolbox.js";
+import { type Chart, subchartDirectories, subchartName } from "../charts/chart.js";
+import { type RenderedDocument, RenderedYamlError, readRendered } from "./rendered.js";
+import { steadyTemplate, type Take } from "./steady-template.js";
+import { coverRandom } from "./variation.js";
+
+export interface TemplateRequest {
+  readonly chart: Chart;
+  /** With Flux's suffix. */
+  readonly version: string;
+  readonly values: JsonObject;
+  /** `--set` arguments for the values that are integers to Helm; those in a file are floats. */
+  readonly integers: readonly string[];
+  readonly releaseName: string;
+  readonly namespace: string;
+  readonly kubeVersion: string;
+  readonly apiVersions: readonly string[];
+  readonly skipsSchema: boolean;
+  readonly runsTests: boolean;
+  readonly isUpgrade?: boolean;
+}
+
+export type TemplateResult = { documents: RenderedDocument[] } | { error: string; isInterruption?: boolean };
+
+const CACHE_FORMAT = "helm 3";
+const VARIES = /\b(rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w+|htpasswd|bcrypt|shuffle|encryptAES|ago)\b/;
+const isTemplate = (path: string): boolean => /(^|\/)templates\//.test(path);
+
+export function templatesMention(chart: Chart, pattern: RegExp): boolean {
+  return [...chart.files.files].some(([path, file]) => isTemplate(path) && pattern.test(textOf(file)));
+}
+
+const running = new WeakMap<Host, Map<string, Promise<TemplateResult>>>();
+
+/** Runs the real `helm template`, once for each distinct request. Values that vary by themselves come out covered. */
+export function helmTemplate(host: Host, helm: Tool, request: TemplateRequest): Promise<TemplateResult> {
+  const key = digestOf([CACHE_FORMAT, helm.version, { ...request, chart: request.chart.files.digest }]);
+  return remember(
+    remember(running, host, () => new Map()),
+    key,
+    async () => {
+      const cached = host.cache.getJson<TemplateResult>(key);
+      if (cached) return cached;
+      const result = refusal(request.chart) ?? (await renderSteadily(host, helm, request));
+      if (!("isInterruption" in result)) host.cache.putJson(key, result);
+      return result;
+    },
+  );
+}
+
+function refusal({ files }: Chart): TemplateResult | undefined {
+  for (const [path, file] of files.files) {
+    const excess = isYamlPath(path) && !isTemplate(path) ? limitExceededBy(contentOf(file)) : undefined;
+    if (excess) return { error: `${file.repoPath ?? path} was refused: ${excess.message}` };
+  }
+  return undefined;
+}
+
+async function renderSteadily(host: Host, helm: Tool, request: TemplateRequest): Promise<TemplateResult> {
+  const once = (take: Take): Promise<TemplateResult> =>
+    withCore(() => {
+      host.progress(`rendering ${request.namespace}/${request.releaseName}`);
+      return withScratch((scratch) => runHelm(helm, request, take, scratch));
+    });
+  const passedToTpl =
+    JSON.stringify([request.values, request.chart.defaults.map(({ values }) => values)]).match(/\{\{.*?\}\}/g) ?? [];
+  const mayVary = templatesMention(request.chart, VARIES) || VARIES.test(passedToTpl.join());
+  const [first, second] = await Promise.all([once(0), mayVary ? once(1) : undefined]);
+  return "documents" in first && second && "documents" in second
+    ? { documents: coverRandom(first.documents, second.documents) }
+    : first;
+}
+
+/** The Helm CLI refuses a chart that lacks a dependency, where Flux renders without it. */
+function stagedMetadata({ chart, version }: TemplateRequest): [string, TreeFile][] {
+  const present = subchartDirectories(chart.files).map((directory) => subchartName(chart.files, directory));
+  const staged = (content: JsonObject | undefined): TreeFile => {
+    const dependencies = listAt(content, "dependencies").filter((each) =>
+      present.includes(stringAt(each, "name") ?? ""),
+    );
+    return memoryFile(JSON.stringify({ ...content, dependencies }));
+  };
+  const files: [string, TreeFile][] = [["chart/Chart.yaml", staged({ ...chart.metadata, version })]];
+  const requirements = chart.files.files.get("requirements.yaml");
+  const listed = requirements && objectAt(documentsOf(requirements, "go")[0]?.value);
+  return listed ? [...files, ["chart/requirements.yaml", staged(listed)]] : files;
+}
+
+function stage(request: TemplateRequest, take: Take): Tree {
+  const files = [...request.chart.files.files]
+    .filter(([path]) => path !== ".helmignore")
+    .map(([path, file]) => [`chart/${path}`, isTemplate(path) ? steadyTemplate(file, take) : file] as const);
+  return new Tree([...files, ...stagedMetadata(request), ["values.json", memoryFile(JSON.stringify(request.values))]]);
+}
+
+async function runHelm(helm: Tool, request: TemplateRequest, take: Take, scratch: string): Promise<TemplateResult> {
+  const staged = stage(request, take);
+  await staged
+    .filter((path, file) => !(path.endsWith("values.schema.json") && (request.skipsSchema || refersOutside(file))))
+    .writeTo(scratch);
+  const args = [
+    ...[...helm.args, "template", "--include-crds", "--values=values.json", `--namespace=${request.namespace}`],
+    ...request.integers.map((setting) => `--set=${setting}`),
+    `--kube-version=${request.kubeVersion}`,
+    ...request.apiVersions.map((each) => `--api-versions=${each}`),
+    ...(request.runsTests ? [] : ["--skip-tests"]),
+    ...(request.isUpgrade ? ["--is-upgrade"] : []),
+    ...["--", request.releaseName, join(scratch, "chart")],
+  ];
+  // The user's plugins, repositories and cluster have no part in a render.
+  const nowhere = join(scratch, "none");
+  const env = {
+    KUBECONFIG: nowhere,
+    HELM_PLUGINS: nowhere,
+    HELM_REPOSITORY_CONFIG: nowhere,
+    HELM_DEBUG: undefined,
+    TZ: "UTC",
+  };
+  const result = await run(helm.command, args, { cwd: scratch, env });
+  if (result.interrupted) return { error: result.stderr.replace(helm.command, "helm"), isInterruption: true };
+  if (!result.ok) return { error: result.stderr.replaceAll(join(scratch, "/"), "") };
+  try {
+    return { documents: readRendered(result.stdout.toString()) };
+  } catch (error) {
+    if (error instanceof RenderedYamlError) return { error: error.message };
+    throw error;
+  }
+}
+
+/** Helm follows a schema's `$ref` to any URL or file. Such a schema is left out, and the values go unvalidated. */
+export function refersOutside(schema: TreeFile): boolean {
+  const text = textOf(schema).replace(/\\u([0-9a-f]{4})/gi, (_, code: string) =>
+    String.fromCharCode(Number.parseInt(code, 16)),
+  );
+  const isKnownDialect = (url: string): boolean =>
+    /^https?:\\?\/\\?\/json-schema\.org\\?\/(draft-0[467]|draft\\?\/20(19-09|20-12))?\\?\/?schema#?$/.test(url);
+  const targets = [...text.matchAll(/"\$(ref|dynamicRef|recursiveRef|schema)"\s*:\s*"([^"]*)"/g)];
+  return targets.some(([, keyword, target = ""]) =>
+    keyword === "schema" ? !isKnownDialect(target) : !target.startsWith("#"),
+  );
+}

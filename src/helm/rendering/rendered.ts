@@ -1,0 +1,65 @@
+import { remember } from "../../core/collections.js";
+import { isObject, type Json, type JsonObject, listAt, stringAt } from "../../core/json.js";
+import { type KubeObject, toKubeObject } from "../../core/kube-object.js";
+import { orYamlError, parseYaml } from "../../yaml/parse.js";
+import { YamlError } from "../../yaml/text.js";
+
+export interface RenderedDocument {
+  readonly body: JsonObject;
+  /** As Helm names it: `web/charts/cache/templates/config.yaml`. */
+  readonly template: string;
+  readonly role: "resource" | "hook" | "crd";
+}
+
+export interface RenderedObject extends KubeObject, RenderedDocument {}
+
+export class RenderedYamlError extends Error {
+  readonly template: string;
+
+  constructor(template: string, cause: string) {
+    super(`${template} renders YAML that Flux's post-renderer refuses: ${cause}`);
+    this.template = template;
+  }
+}
+
+/** Most documents come out the same in each render of a release, and CRDs are slow to parse. */
+const parsed = new Map<string, Json>();
+
+/** Reads the output of `helm template`. Throws `RenderedYamlError`. */
+export function readRendered(output: string): RenderedDocument[] {
+  let template = "";
+  return output.split(/^---[ \t]*\r?\n/m).flatMap((text): RenderedDocument[] => {
+    template = /^# Source: (.*)/.exec(text)?.[1] ?? template;
+    const isCrd = /(^|\/)crds\//.test(template) && !/(^|\/)templates\//.test(template);
+    // Flux passes ordinary objects through kustomize's reader, to label them.
+    const dialect = isCrd || text.includes("helm.sh/hook") ? "go" : "kustomize";
+    const value = remember(parsed, text, () => parseOrBlame(text, dialect, template));
+    const bodies = stringAt(value, "kind")?.endsWith("List") ? listAt(value, "items") : [value];
+    return bodies.filter(isObject).flatMap((body) => {
+      const isHook = stringAt(body, "metadata", "annotations", "helm.sh/hook") !== undefined;
+      return Object.keys(body).length === 0
+        ? []
+        : { body, template, role: isCrd ? "crd" : isHook ? "hook" : "resource" };
+    });
+  });
+}
+
+function parseOrBlame(text: string, dialect: "go" | "kustomize", template: string): Json {
+  const value = orYamlError(() => parseYaml(text, dialect));
+  if (value instanceof YamlError) throw new RenderedYamlError(template, value.message);
+  return value;
+}
+
+/** Helm puts an object with no namespace into the release's. */
+export function toRenderedObject(
+  document: RenderedDocument,
+  namespace: string,
+  isClusterScoped: (object: KubeObject) => boolean,
+): RenderedObject {
+  const object = toKubeObject(document.body);
+  return { ...document, ...object, namespace: isClusterScoped(object) ? null : (object.namespace ?? namespace) };
+}
+
+export function renderedKey({ group, kind, namespace, name }: KubeObject): string {
+  return `${group}|${kind}|${namespace ?? ""}|${name}`;
+}

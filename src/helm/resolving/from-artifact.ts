@@ -1,0 +1,104 @@
+import { isUnknownText, type Source } from "../../cluster/model.js";
+import type { Workspace } from "../../cluster/workspace.js";
+import { type JsonObject, objectAt, stringAt, valueAt } from "../../core/json.js";
+import { baseName, parentOf } from "../../core/paths.js";
+import type { Tree } from "../../git/tree.js";
+import { compareChartVersions, isExactVersion, parseChartVersion } from "../../remote/range.js";
+import { OCI_REF_PRECEDENCE } from "../../sources/git-ref.js";
+import { ChartError, ChartUnavailable } from "../charts/chart.js";
+import { publishedChart } from "../charts/package.js";
+import type { ChartRequest, Release } from "../release.js";
+import { caught, isChart, NOT_CACHED, NOTHING_KNOWN, type ResolvedChart, unreadSource } from "./resolved-chart.js";
+
+/** An artifact holds the chart at its root, or in the one directory that a packaged chart has. */
+function chartDirectoryOf(tree: Tree): Tree {
+  const nested = tree.paths.filter((path) => /^[^/]+\/Chart\.yaml$/.test(path));
+  return tree.isFile("Chart.yaml") || nested.length !== 1 ? tree : tree.subtree(parentOf(nested[0] ?? ""));
+}
+
+/** The one field of an OCIRepository's `ref` that counts. */
+export function followedOciRef(spec: JsonObject | undefined): { field: string; value: string } {
+  const field = OCI_REF_PRECEDENCE.find((each) => stringAt(spec, "ref", each)) ?? "tag";
+  const value = stringAt(spec, "ref", field) ?? "latest";
+  // Update bots write `tag: 1.2.3@sha256:…`.
+  const pinned = field === "tag" ? value.split("@")[1] : undefined;
+  return pinned ? { field: "digest", value: pinned } : { field, value };
+}
+
+export async function fromArtifact(
+  workspace: Workspace,
+  release: Release,
+  request: ChartRequest,
+  source: Source,
+): Promise<ResolvedChart> {
+  const spec = objectAt(source.object?.body, "spec");
+  const url = stringAt(spec, "url") ?? "";
+  const { field, value } = followedOciRef(spec);
+  const isOci = request.sourceRef.kind === "OCIRepository";
+  const tagVersion =
+    isOci && field === "tag" && parseChartVersion(value.replace("_", "+")) ? value.replace("_", "+") : undefined;
+  const tracksDigest = !(isOci && release.cluster.install.featureGate("helm-controller", "DisableChartDigestTracking"));
+  const digest = source.artifact ? source.revision : isOci && field === "digest" ? value : undefined;
+  const known = {
+    ...NOTHING_KNOWN,
+    source,
+    url: url || undefined,
+    name: isOci && url ? baseName(url.replace(/\/$/, "")) : undefined,
+    version: tagVersion && isExactVersion(tagVersion) ? tagVersion : undefined,
+    selector:
+      isOci && spec
+        ? JSON.stringify([
+            url,
+            field,
+            value,
+            field === "semver" && valueAt(spec, "ref", "semverFilter"),
+            source.object?.unknowns,
+          ])
+        : source.signature,
+    revision: tracksDigest && digest,
+  };
+  const { artifact } = source;
+  const isUncached = isOci && workspace.host.offline && source.unread?.reason.includes("offline");
+  const refused = !artifact && isOci && field === "tag" && tracksDigest && namedTagError(release, source, value);
+  if (refused) return { ...known, built: refused };
+  if (!artifact) return { ...known, built: isUncached ? new ChartUnavailable(NOT_CACHED) : unreadSource(source, []) };
+  const files = chartDirectoryOf(
+    stringAt(spec, "layerSelector", "operation") === "copy" ? artifact.checkout : artifact.tree,
+  );
+  const built = await caught(() => publishedChart(files, request));
+  const isStandIn = release.cluster.sources.standIn(request.sourceRef) !== undefined;
+  if (!isChart(built)) return { ...known, built };
+  const mismatch = isOci && field === "tag" && !isStandIn ? tagMismatch(release, value, built.version) : undefined;
+  const version = (isStandIn && known.version) || built.version;
+  return {
+    ...known,
+    name: built.name,
+    isNameCertain: true,
+    version,
+    inputs: isOci ? undefined : files,
+    built: mismatch ?? built,
+  };
+}
+
+/** Before Flux 2.7 a tag that is no version fails, whichever chart it names. */
+function namedTagError({ cluster }: Release, { object }: Source, tag: string): ChartError | undefined {
+  const isNamed = object && !tag.includes("${") && !isUnknownText(object, tag) && !/^v?\d/.test(tag);
+  if (!isNamed || cluster.behaviours.acceptsAnyChartTag) return undefined;
+  return new ChartError(`before Flux 2.7 a chart's tag has to be its version, which ${tag} is not`, {
+    help: "use the chart's version as the tag, a semver range, or a digest",
+    specPath: [],
+  });
+}
+
+/** helm-controller checks a tag against the chart's version before it puts the digest into that version. */
+function tagMismatch({ cluster }: Release, tag: string, version: string): ChartError | undefined {
+  const [tagged, own] = [parseChartVersion(tag.replace("_", "+")), parseChartVersion(version)];
+  const agrees = tagged
+    ? own !== undefined && compareChartVersions(tagged, own) === 0
+    : cluster.behaviours.acceptsAnyChartTag;
+  if (agrees) return undefined;
+  return new ChartError(`the tag ${tag} does not match the chart's version ${version}`, {
+    help: "use the chart's version as the tag, or pin a digest",
+    specPath: [],
+  });
+}

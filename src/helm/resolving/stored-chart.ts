@@ -1,0 +1,115 @@
+import type { Workspace } from "../../cluster/workspace.js";
+import { remember } from "../../core/collections.js";
+import { objectAt } from "../../core/json.js";
+import { childPath, clampPath } from "../../core/paths.js";
+import type { LoggedCommit } from "../../git/history.js";
+import type { Repository } from "../../git/repository.js";
+import { withCore } from "../../host/process.js";
+import { withBuildMetadata } from "../../remote/range.js";
+import { orYamlError, parseYaml } from "../../yaml/parse.js";
+import { YamlError } from "../../yaml/text.js";
+import { ChartError, textAt } from "../charts/chart.js";
+import { chartRoots } from "../charts/package.js";
+import { type ChartRequest, isChartInSource, type Release } from "../release.js";
+import { fromSource } from "./from-source.js";
+import { logOf, Past } from "./past-release.js";
+import type { ResolvedChart } from "./resolved-chart.js";
+
+/** The chart that source-controller has in storage for a release. */
+export interface StoredChart {
+  readonly chart: ResolvedChart;
+  /** The commits since the last rebuild that edit the chart, newest first. */
+  readonly edits: readonly LoggedCommit[];
+  /** The clone ends before the last rebuild, so there may be more edits than these. */
+  readonly isHistoryCut: boolean;
+  /** The last rebuild failed, and none has worked since. */
+  readonly isFailing: boolean;
+  /** What a rebuild at one of `edits` would have stored. */
+  readonly chartAt?: (commit: string) => Promise<ResolvedChart | undefined>;
+}
+
+/** Finds the last first-parent commit up to `commit` that made Flux rebuild the chart, and reads the chart there. */
+export async function storedChart(
+  workspace: Workspace,
+  release: Release,
+  current: ResolvedChart,
+  commit: string | undefined,
+): Promise<StoredChart> {
+  const { request, cluster } = release;
+  const { repository } = workspace.revisions;
+  const { source } = current;
+  const isInSource = request !== undefined && isChartInSource(request);
+  // With no edit since the last rebuild, the stored chart is the current one.
+  const asCurrent = (isHistoryCut = false): StoredChart => ({
+    chart: current,
+    edits: [],
+    isHistoryCut,
+    isFailing: isInSource && current.built instanceof ChartError,
+  });
+  const mayBeStale =
+    isInSource &&
+    !request.followsRevision &&
+    request.sourceRef.kind === "GitRepository" &&
+    source?.relation === "delivers";
+  if (!mayBeStale || !repository || !commit || !source.artifact || !current.version) return asCurrent();
+
+  const isShallow = await isStillShallow(workspace, repository);
+  const inRepository = (path: string): string => childPath(cluster.entry.sourceRoot, path);
+  const roots = chartRoots(source.artifact, request).map(inRepository);
+  const chartFile = inRepository(childPath(clampPath(request.chart), "Chart.yaml"));
+  const [touching, versions] = await Promise.all([
+    logOf(repository, commit, roots),
+    logOf(repository, commit, [chartFile]),
+  ]);
+  const bump = await lastBump(repository, versions, chartFile, request);
+  const isBumpAtEdge = isShallow && bump?.firstParent === undefined;
+  if (!bump || touching[0]?.commit === bump.commit) return asCurrent(isBumpAtEdge);
+
+  const past = new Past(workspace, repository, release);
+  const rebuilt = await past.lastSpecChange(bump.commit, commit);
+  const isHistoryCut = isBumpAtEdge && rebuilt === bump.commit;
+  const edits = await logOf(repository, `${rebuilt}..${commit}`, roots);
+  const chartAt = async (at: string): Promise<ResolvedChart | undefined> => {
+    const then = await past.releaseAt(at);
+    const oldSource = await then?.cluster.sources.resolve(request.sourceRef, { path: request.chart, fetch: false });
+    return oldSource?.artifact && fromSource(workspace, request, source, oldSource.artifact);
+  };
+  const chart = edits.length > 0 ? await chartAt(rebuilt) : undefined;
+  // A chart that did not build then was retried with each commit, so the current one is the best guess.
+  if (!chart || chart.built instanceof ChartError) return asCurrent(isHistoryCut);
+  return { chart, edits, isHistoryCut, isFailing: false, chartAt };
+}
+
+const shallowness = new WeakMap<Repository, Promise<boolean>>();
+
+function isStillShallow(workspace: Workspace, repository: Repository): Promise<boolean> {
+  return remember(shallowness, repository, async () => {
+    if (!(await repository.isShallow())) return false;
+    await workspace.options.onShallowHistory?.();
+    return repository.isShallow();
+  });
+}
+
+/** The newest commit that gave Chart.yaml the name and version that it has. */
+async function lastBump(
+  repository: Repository,
+  commits: readonly LoggedCommit[],
+  file: string,
+  request: ChartRequest,
+): Promise<LoggedCommit | undefined> {
+  if (commits.length < 2) return commits[0];
+  const identityAt = async ({ commit }: LoggedCommit): Promise<string> => {
+    const { stdout } = await withCore(() => repository.git(["cat-file", "blob", `${commit}:${file}`]));
+    const value = orYamlError(() => parseYaml(stdout, "go"));
+    const metadata = value instanceof YamlError ? undefined : objectAt(value);
+    const version = textAt(metadata, "version");
+    return `${textAt(metadata, "name")} ${request.valuesFiles.length > 0 ? withBuildMetadata(version, "") : version}`;
+  };
+  let [bump, identity]: [LoggedCommit | undefined, string | undefined] = [undefined, undefined];
+  for (const commit of commits) {
+    const found = await identityAt(commit);
+    if (identity !== undefined && found !== identity) break;
+    [bump, identity] = [commit, found];
+  }
+  return bump;
+}

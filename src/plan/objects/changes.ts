@@ -1,0 +1,157 @@
+import type { ClusterPair } from "../../cluster/fleet.js";
+import {
+  type AppliedObject,
+  type Applier,
+  type Cluster,
+  isBuilt,
+  lineageOf,
+  originFileOf,
+} from "../../cluster/model.js";
+import { sameJson } from "../../core/json.js";
+import { isCrd } from "../../core/kube-object.js";
+import type { Hold } from "../holds.js";
+import { isFluxNamespace, isInside, isNamespace } from "./containment.js";
+import { isLeftAlone, isNeverUpdated, isProtectedFromPruning } from "./markers.js";
+import { fateOnDeletionOf, type Gates, lacksRemotesOf, type Obstacle, Pruning } from "./pruning.js";
+
+export interface ObjectChange {
+  readonly change: "create" | "update" | "delete" | "orphan";
+  readonly before: AppliedObject | undefined;
+  readonly after: AppliedObject | undefined;
+  /**
+   * Set when the old owner deletes an object that the head still wants: by pruning it, or by being deleted itself.
+   * Whether that happens before or after the other owner applies it is a race.
+   */
+  readonly prunedBy?: Applier;
+  /** Set on a deletion when the object's new owner is held, and so does not bring it back. */
+  readonly awaited?: { readonly object: AppliedObject; readonly hold: Hold };
+  /** The deleted Namespace or CRD that takes the object with it. */
+  readonly cascadesFrom?: AppliedObject;
+  /** For an orphan, why it stays. */
+  readonly staysBecause?: string;
+}
+
+/** An edit that is in Git but does not reach the cluster, or may not. */
+export interface Withheld {
+  readonly before: AppliedObject | undefined;
+  readonly after: AppliedObject | undefined;
+  readonly why: Obstacle;
+}
+
+export interface ObjectPlan {
+  readonly changes: ReadonlyMap<string, ObjectChange>;
+  readonly withheld: ReadonlyMap<string, Withheld>;
+}
+
+/** One object, as each of its owners has it. */
+type Copies = readonly [AppliedObject, ...AppliedObject[]];
+
+function isSame(a: AppliedObject, b: AppliedObject): boolean {
+  return a.digest === b.digest || sameJson(a.body, b.body);
+}
+
+/** What happens to each object that the change adds, edits or drops, with pruning as kustomize-controller does it. */
+export class ObjectPlanner {
+  private readonly base: Cluster | undefined;
+  private readonly head: Cluster;
+  private readonly gates: Gates;
+  private readonly pruning: Pruning;
+  private readonly changes = new Map<string, ObjectChange>();
+  private readonly withheld = new Map<string, Withheld>();
+
+  constructor({ base, head }: ClusterPair, gates: Gates) {
+    this.base = base;
+    this.head = head;
+    this.gates = gates;
+    this.pruning = new Pruning({ base, head }, gates);
+  }
+
+  plan(): ObjectPlan {
+    if (this.base !== this.head) {
+      for (const [key, wanted] of this.head.index.byKey) this.planWanted(key, wanted);
+      for (const [key, copies] of this.base?.index.byKey ?? [])
+        if (!this.head.index.byKey.has(key)) this.planDropped(key, copies);
+      this.cascade();
+    }
+    return { changes: this.changes, withheld: this.withheld };
+  }
+
+  private planWanted(key: string, wanted: Copies): void {
+    const copies: readonly AppliedObject[] = this.base?.index.byKey.get(key) ?? [];
+    const formerOf = ({ applierId }: AppliedObject): AppliedObject | undefined =>
+      copies.find((copy) => copy.applierId === applierId);
+    const edited = wanted.find((object) => !copies.some((copy) => isSame(copy, object)));
+    const leavers = copies.filter((copy) => !wanted.some(({ applierId }) => applierId === copy.applierId));
+    if (!edited && leavers.length === 0) return;
+
+    const after = edited ?? wanted.find((object) => !formerOf(object)) ?? wanted[0];
+    const before = formerOf(after) ?? leavers[0] ?? copies[0];
+    const areOwnersUnseen =
+      this.head.appliers.get(after.applierId)?.isUnseen && this.base?.appliers.get(before?.applierId ?? "")?.isUnseen;
+    const isNotApplied = before && leavers.length === 0 ? isNeverUpdated(after) : isLeftAlone(after);
+    if ((!edited && areOwnersUnseen) || isNotApplied) return;
+
+    const hold = this.gates.holdOn(after.applierId);
+    const blindness = before ? undefined : this.blindnessAtBase(after);
+    const why = hold ? { hold } : blindness ? { unknown: blindness } : undefined;
+    const pruned = leavers.find((leaver) => this.pruning.fateOf(leaver).is === "deleted");
+    const pruner = pruned && this.base?.appliers.get(pruned.applierId);
+    if (hold && pruner && !formerOf(after)) {
+      const awaited = { object: after, hold };
+      this.changes.set(key, { change: "delete", before: pruned, after: undefined, prunedBy: pruner, awaited });
+    } else if (why) this.withheld.set(key, { before, after, why });
+    else {
+      const prunedBy = pruner && !this.pruning.alwaysRunsAfter(pruner, after.applierId) ? pruner : undefined;
+      this.changes.set(key, { change: before ? "update" : "create", before, after, prunedBy });
+    }
+  }
+
+  /** Why an object that the base seems to lack may have been there all along. */
+  private blindnessAtBase(object: AppliedObject): string | undefined {
+    const file = originFileOf(object);
+    if (file?.repoPath !== undefined && !this.base?.side.tree.files.has(file.repoPath)) return undefined;
+    const old = lineageOf(this.head, object.applierId)
+      .map(({ id }) => this.base?.appliers.get(id))
+      .find(Boolean);
+    if (old && !isBuilt(old))
+      return `Kustomization ${old.name} was not built at the base, so what the cluster has now is unknown`;
+    return old && lacksRemotesOf(old, this.head.appliers.get(old.id))
+      ? "it may have come from a remote resource that was not fetched"
+      : undefined;
+  }
+
+  /** Of several owners, one that deletes the object has the last word. */
+  private planDropped(key: string, copies: Copies): void {
+    const before = copies.find((copy) => this.pruning.fateOf(copy).is === "deleted") ?? copies[0];
+    const fate = this.pruning.fateOf(before);
+    if (fate.is === "withheld") this.withheld.set(key, { before, after: undefined, why: fate.why });
+    else if (fate.is === "deleted") this.changes.set(key, { change: "delete", before, after: undefined });
+    else this.changes.set(key, { change: "orphan", before, after: undefined, staysBecause: fate.because });
+  }
+
+  /** Kubernetes removes all that is in a deleted Namespace, or of a deleted CRD, whatever Flux was told. */
+  private cascade(): void {
+    const roots = [...this.changes.values()].flatMap(({ change, before }) =>
+      change === "delete" && before && (isNamespace(before) || isCrd(before)) ? [before] : [],
+    );
+    const pending = roots.map((root) => ({ container: root, root }));
+    for (const { container, root } of pending) {
+      for (const before of this.takenAlongBy(container, root)) {
+        if (this.changes.get(before.key)?.change === "delete") continue;
+        this.withheld.delete(before.key);
+        this.changes.set(before.key, { change: "delete", before, after: undefined, cascadesFrom: root });
+        pending.push({ container: before, root });
+      }
+    }
+  }
+
+  private takenAlongBy(deleted: AppliedObject, root: AppliedObject): readonly AppliedObject[] {
+    const { base } = this;
+    if (!base) return [];
+    const applier = base.appliers.get(deleted.key);
+    if (!applier) return isNamespace(deleted) || isCrd(deleted) ? base.index.all.filter(isInside(deleted)) : [];
+    // With Flux's own namespace goes the controller that would have cleaned up.
+    if (isFluxNamespace(base, root) || fateOnDeletionOf(applier).is !== "deleted") return [];
+    return applier.objects.filter((object) => !isProtectedFromPruning(object, applier));
+  }
+}

@@ -1,0 +1,112 @@
+// What kustomize-controller does about an object that a Kustomization no longer has.
+import type { ClusterPair } from "../../cluster/fleet.js";
+import { type AppliedObject, type Applier, type Cluster, originFileOf } from "../../cluster/model.js";
+import { objectKey, refFrom } from "../../cluster/object-index.js";
+import { type Json, listAt, stringAt } from "../../core/json.js";
+import { qualifiedName } from "../../core/kube-object.js";
+import { unfetchedEntries } from "../../kustomize/remote-bases.js";
+import { type Hold, isSuspended } from "../holds.js";
+import { isProtectedFromPruning } from "./markers.js";
+
+export interface Gates {
+  holdOn(applierId: string): Hold | undefined;
+  /** The applier that newly fails, and so stops this one's edits. */
+  failureOn(applierId: string): Applier | undefined;
+}
+
+/** Why an edit does not reach the cluster, or may not. */
+export type Obstacle = { readonly hold: Hold } | { readonly failing: Applier } | { readonly unknown: string };
+
+type Fate =
+  | { readonly is: "deleted" }
+  | { readonly is: "orphaned"; readonly because: string }
+  | { readonly is: "withheld"; readonly why: Obstacle };
+
+const DELETED: Fate = { is: "deleted" };
+const orphaned = (because: string): Fate => ({ is: "orphaned", because });
+const unknown = (reason: string): Fate => ({ is: "withheld", why: { unknown: reason } });
+const UNSEEN_OWNER = unknown("whether it is pruned depends on a Kustomization that is not in Git");
+
+function nameOf({ kind, name }: Pick<Applier | AppliedObject, "kind" | "name">): string {
+  return `${kind} ${name}`;
+}
+
+function hasUnknownName(object: AppliedObject): boolean {
+  return Object.keys(object.unknowns).some((name) => qualifiedName(object).includes(`\${${name}`));
+}
+
+/** Flux Operator takes what bootstrap installed out of the root Kustomization's hands. */
+function isAdoptedByOperator({ index }: Cluster, object: AppliedObject): boolean {
+  const isFromBootstrap = /(^|\/)gotk-(components|sync)\.ya?ml$/.test(originFileOf(object)?.repoPath ?? "");
+  return isFromBootstrap && index.ofKind("FluxInstance").some(({ target }) => target === object.target);
+}
+
+/** Whether one build leaves out a remote resource that the other does not. */
+export function lacksRemotesOf(partial: Applier, other: Applier | undefined): boolean {
+  return unfetchedEntries(partial.inputs).some((entry) => !unfetchedEntries(other?.inputs).includes(entry));
+}
+
+/** Whether one Kustomization applies a revision only after the other has. */
+export function waitsForRevisionOf(dependant: Applier, dependency: Applier): boolean {
+  const [own, other] = [dependant, dependency].map(({ source }) => source && objectKey(source.ref));
+  const namesIt = (entry: Json): boolean =>
+    !stringAt(entry, "readyExpr") && objectKey(refFrom(dependant, entry, "Kustomization")) === objectKey(dependency);
+  return own !== undefined && own === other && listAt(dependant.spec, "dependsOn").some(namesIt);
+}
+
+/** What an applier's finalizer does with the objects that it applied. */
+export function fateOnDeletionOf(applier: Applier): Fate {
+  if (isSuspended(applier.manifest)) return orphaned(`${nameOf(applier)} is suspended when it is deleted`);
+  const policy = stringAt(applier.spec, "deletionPolicy") ?? "MirrorPrune";
+  if (policy === "Orphan") return orphaned(`${nameOf(applier)} has deletionPolicy: Orphan`);
+  const deletes = policy !== "MirrorPrune" || applier.spec.prune === true;
+  return deletes ? DELETED : orphaned(`${nameOf(applier)} does not prune`);
+}
+
+export class Pruning {
+  private readonly base: Cluster | undefined;
+  private readonly head: Cluster;
+  private readonly gates: Gates;
+
+  constructor({ base, head }: ClusterPair, gates: Gates) {
+    this.base = base;
+    this.head = head;
+    this.gates = gates;
+  }
+
+  /** A dependant waits until its dependency has applied the revision, by when that has taken the object over. */
+  alwaysRunsAfter(old: Applier, id: string): boolean {
+    const [now, first] = [this.head.appliers.get(old.id), this.head.appliers.get(id)];
+    if (!now || !first || first.manifest?.digest !== this.base?.appliers.get(id)?.manifest?.digest) return false;
+    return waitsForRevisionOf(old, first) && waitsForRevisionOf(now, first);
+  }
+
+  /** What an object's old owner does about it, now that it no longer has it. Protection is read from the base. */
+  fateOf(object: AppliedObject): Fate {
+    const [old, now] = [this.base?.appliers.get(object.applierId), this.head.appliers.get(object.applierId)];
+    if (!old) return DELETED;
+    if (this.base && isAdoptedByOperator(this.base, object)) return orphaned("Flux Operator has taken it over");
+    const fate = now ? this.fateUnder(old, now, object) : this.fateWithout(old);
+    if (fate.is !== "deleted" || !isProtectedFromPruning(object, old)) return fate;
+    // What a spared Kustomization applied stays for the same reason, so that reason has to name it.
+    return orphaned(`${this.base?.appliers.has(object.key) ? nameOf(object) : "it"} is marked against pruning`);
+  }
+
+  private fateUnder(old: Applier, now: Applier, object: AppliedObject): Fate {
+    const [hold, failing] = [this.gates.holdOn(now.id), this.gates.failureOn(now.id)];
+    if (hold || failing) return { is: "withheld", why: hold ? { hold } : { failing: failing ?? now } };
+    if (lacksRemotesOf(now, old)) return unknown("it may now come from a remote resource that was not fetched");
+    if (old.destination !== now.destination) return orphaned("its Kustomization now applies to another cluster");
+    const mayBeRenamed = hasUnknownName(object) && now.objects.some(({ kind }) => kind === object.kind);
+    if (mayBeRenamed) return unknown("its name depends on a variable from outside Git");
+    // The Kustomization may see the new revision before or after its own new spec, so either setting can prune.
+    if (old.spec.prune === true || now.spec.prune === true) return DELETED;
+    return now.spec.prune === undefined && now.isUnseen ? UNSEEN_OWNER : orphaned(`${nameOf(now)} does not prune`);
+  }
+
+  /** The fate of what an applier applied, when the head no longer has that applier. */
+  private fateWithout(old: Applier): Fate {
+    const own = old.manifest && old.parentId !== undefined ? this.fateOf(old.manifest) : UNSEEN_OWNER;
+    return own.is === "deleted" ? fateOnDeletionOf(old) : own;
+  }
+}

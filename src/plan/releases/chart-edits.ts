@@ -1,0 +1,59 @@
+import { sameJson } from "../../core/json.js";
+import { clampPath, isWithin } from "../../core/paths.js";
+import { changedPaths, Tree, type TreeFile } from "../../git/tree.js";
+import { ChartError } from "../../helm/charts/chart.js";
+import { applyHelmignore } from "../../helm/charts/helmignore.js";
+import type { ChartRequest } from "../../helm/release.js";
+import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
+import { meaningOf } from "./file-meaning.js";
+
+export interface FileEdit {
+  /** In the chart's source. */
+  readonly path: string;
+  readonly before: TreeFile | undefined;
+  readonly after: TreeFile | undefined;
+}
+
+export function editsBetween(before: Tree = new Tree(), after: Tree = new Tree()): FileEdit[] {
+  return changedPaths(before, after).map((path) => ({
+    path,
+    before: before.files.get(path),
+    after: after.files.get(path),
+  }));
+}
+
+export function editedChartFiles(base: ResolvedChart, head: ResolvedChart): FileEdit[] {
+  const [from, to] = [base.directory, head.directory];
+  if (!base.inputs || !from || !to || from === to) return editsBetween(base.inputs, head.inputs);
+  // A file that only moves with its chart is not edited.
+  const moved = [...base.inputs.files].map(
+    ([path, file]) => [isWithin(path, from) ? to + path.slice(from.length) : path, file] as const,
+  );
+  return editsBetween(new Tree(moved), head.inputs);
+}
+
+const DOCUMENTATION = /(^|\/)(README|CHANGELOG|LICENSE|NOTES|OWNERS)[^/]*$|^(ci|tests?|docs)\/|^[^/]*\.md$/i;
+
+/** Whether a file of the chart's directory goes into no render, as far as its name tells. */
+function isBystander(inner: string, request: ChartRequest): boolean {
+  const isUnreadValues =
+    /^values[^/]*\.ya?ml$/.test(inner) && (inner !== "values.yaml" || request.valuesFiles.length > 0);
+  return isUnreadValues || DOCUMENTATION.test(inner);
+}
+
+function keepsMeaning({ path, before, after }: FileEdit, inputs: Tree = new Tree()): boolean {
+  if (!before || !after) return false;
+  return sameJson(meaningOf(path, before, inputs), meaningOf(path, after, inputs));
+}
+
+/** Without a render to go by, an edit counts unless it is to a file that no render reads, or only to a file's form. */
+export function couldMatter(edit: FileEdit, request: ChartRequest, chart?: ResolvedChart): boolean {
+  const directory = clampPath(request.chart);
+  const isListed = request.valuesFiles.some((each) => clampPath(each) === edit.path);
+  if (isListed || !isWithin(edit.path, directory)) return !keepsMeaning(edit, chart?.inputs);
+  const inner = edit.path.slice(directory === "" ? 0 : directory.length + 1);
+  const packaged =
+    chart?.inputs && !(chart.built instanceof ChartError) && applyHelmignore(chart.inputs.subtree(directory));
+  const isLeftOut = edit.after !== undefined && packaged && inner !== "" && !packaged.isFile(inner);
+  return !isLeftOut && !isBystander(inner, request) && !keepsMeaning(edit, chart?.inputs);
+}

@@ -1,0 +1,33 @@
+import type { CommitSummary, Verdict } from "../../core/report.js";
+import type { Release } from "../../helm/release.js";
+import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
+import type { StoredChart } from "../../helm/resolving/stored-chart.js";
+import type { Fault } from "../observation.js";
+import type { Comparison } from "./comparison.js";
+import type { Decision } from "./decide.js";
+import type { IgnoredEdit } from "./ignored-edit.js";
+
+export interface Outcome {
+  readonly verdict: Verdict;
+  readonly reason: string;
+}
+
+/** What Flux does about one release, with the evidence. */
+export interface Evaluation extends Outcome {
+  /** Helm runs only for a new commit, and renders what it rendered before. */
+  readonly isRoutine?: boolean;
+  readonly decision?: Decision;
+  readonly charts?: { readonly base: ResolvedChart | undefined; readonly head: ResolvedChart | undefined };
+  readonly deploys?: Comparison;
+  readonly notDeployed?: Comparison;
+  readonly ignoredEdit?: IgnoredEdit;
+  /** New and edited CRDs that Helm does not apply. */
+  readonly skippedCrds?: Comparison;
+  readonly faults?: readonly Fault[];
+  readonly skips?: readonly string[];
+  /** For a release that the change resumes: what it was before its suspension, and so what runs. */
+  readonly resumedFrom?: Release;
+  readonly stored?: StoredChart;
+  /** Earlier ignored edits that are part of the diffs. */
+  readonly commits?: readonly CommitSummary[];
+}

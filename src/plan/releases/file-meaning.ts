@@ -1,0 +1,40 @@
+import { isObject, type Json, type JsonObject, listAt, objectAt } from "../../core/json.js";
+import { baseName, childPath, parentOf } from "../../core/paths.js";
+import type { Tree, TreeFile } from "../../git/tree.js";
+import { documentsOf, textOf } from "../../sources/place.js";
+
+const isTemplate = (path: string): boolean => /(^|\/)templates\//.test(path);
+
+/** The fields of Chart.yaml that are for people, unless a template prints them. */
+const DESCRIPTIVE_FIELDS = ["description", "home", "icon", "keywords", "maintainers", "sources", "deprecated"];
+
+function without(object: JsonObject, keys: readonly string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
+}
+
+function metadataMeaning(path: string, metadata: JsonObject, inputs: Tree): JsonObject {
+  const templates = [...inputs.files].flatMap(([each, file]) => (isTemplate(each) ? textOf(file).toLowerCase() : []));
+  const unread = DESCRIPTIVE_FIELDS.filter((field) => !templates.some((text) => text.includes(`.chart.${field}`)));
+  const isLocked = ["Chart.lock", "requirements.lock"].some((name) => inputs.isFile(childPath(parentOf(path), name)));
+  const dependencies = listAt(metadata, "dependencies").map((each) =>
+    isLocked && isObject(each) ? without(each, ["version", "repository"]) : each,
+  );
+  return { ...without(metadata, unread), dependencies };
+}
+
+/** An indented `#` may be in a block of text, and so may any in a named template, which is often indented as a whole. */
+function withoutComments(template: string): string {
+  const text = template.replace(/^[ \t]*\{\{(?:- )?\/\*(?:(?!\*\/)[\s\S])*\*\/(?: -)?\}\}[ \t]*\n/gm, "");
+  return /\{\{-?\s*define\b/.test(text) ? text : text.replace(/^#(?!.*(\{\{|\}\})).*\n/gm, "");
+}
+
+/** What of a file among a chart's `inputs` can reach a render: no comments, layout or notes for people. */
+export function meaningOf(path: string, file: TreeFile, inputs: Tree): Json {
+  if (isTemplate(path)) return withoutComments(textOf(file).replaceAll("\r\n", "\n"));
+  if (!/\.(ya?ml|lock)$/.test(path)) return file.id;
+  const documents = documentsOf(file, "go").map(({ value }) => value);
+  const first = objectAt(documents[0]);
+  if (!first) return documents;
+  if (/^(Chart|requirements)\.yaml$/.test(baseName(path))) return metadataMeaning(path, first, inputs);
+  return /^(Chart|requirements)\.lock$/.test(baseName(path)) ? listAt(first, "dependencies") : documents;
+}

@@ -1,0 +1,95 @@
+import { isHidden } from "../../cluster/release-values.js";
+import type { Workspace } from "../../cluster/workspace.js";
+import { ChartError } from "../../helm/charts/chart.js";
+import { isChartInSource, type Release } from "../../helm/release.js";
+import { type Render, render } from "../../helm/rendering/render.js";
+import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
+import { textOf } from "../../sources/place.js";
+import { chartFault } from "../faults/release.js";
+import type { Fault } from "../observation.js";
+import { couldMatter, editedChartFiles, type FileEdit } from "./chart-edits.js";
+import { type Comparison, differenceBetween, rendersDiffer } from "./comparison.js";
+import { type Inspection, inspect, inspectFresh } from "./inspect.js";
+
+/** An edit to a chart in Git that Flux will not ship. */
+export interface IgnoredEdit {
+  readonly files: readonly FileEdit[];
+  /** Why it is not known what the edit would change. */
+  readonly notRendered: string | undefined;
+  /** What will go wrong once Flux does pick it up. */
+  readonly latent: readonly Fault[];
+  /** The stored chart fails the release, and the edited one would not. */
+  readonly isCure?: boolean;
+}
+
+export interface LeftBehind {
+  readonly ignoredEdit?: IgnoredEdit;
+  readonly notDeployed?: Comparison;
+  /** The edit changes nothing in the render here, and this is why it might in the cluster. */
+  readonly doubt?: string;
+}
+
+export interface KeptChart {
+  readonly release: Release;
+  /** The chart before and after the edit. */
+  readonly unedited: ResolvedChart;
+  readonly edited: ResolvedChart;
+  /** What Flux will be running. */
+  readonly running: Inspection;
+}
+
+function doubtAbout(release: Release, edits: readonly FileEdit[]): string | undefined {
+  const templates = edits.filter(({ path }) => /(^|\/)templates\//.test(path));
+  const hidden = release.values().references.some(isHidden);
+  if (hidden && edits.length > 0)
+    return `it may matter under values that preflux cannot see (${release.values().unknowns[0]})`;
+  const asksCluster = templates.some(({ after }) =>
+    /\bif\b[^}]*(Capabilities\.APIVersions|\blookup\b)/.test(textOf(after)),
+  );
+  return asksCluster ? "it may be in a part that is rendered only for a cluster's own APIs or objects" : undefined;
+}
+
+/** An edit may be in a part that a chart renders only when it is upgraded. */
+async function differenceInUpgrade(
+  workspace: Workspace,
+  ...renders: [Render, Render]
+): Promise<Comparison | undefined> {
+  const [before, after] = await Promise.all(
+    renders.map(({ request }) => render(workspace, { ...request, action: "upgrade" })),
+  );
+  return differenceBetween(before, after);
+}
+
+/** What is lost of an edit to a chart, given that Flux keeps the one that it has stored. */
+export async function leftBehind(
+  workspace: Workspace,
+  { release, unedited, edited, running }: KeptChart,
+): Promise<LeftBehind> {
+  const { request } = release;
+  const edits = editedChartFiles(unedited, edited);
+  const isSamePackage =
+    isChart(unedited.built) && isChart(edited.built) && unedited.built.files.digest === edited.built.files.digest;
+  if (!request || !isChartInSource(request) || edits.length === 0 || isSamePackage) return {};
+
+  const [meant, without] = await Promise.all([inspectFresh(workspace, release), inspect(workspace, release, unedited)]);
+  const latent = edited.built instanceof ChartError ? [chartFault(release, edited.built)] : meant.faults;
+  const significant = edits.filter((edit) => couldMatter(edit, request, edited));
+  if (!meant.render || !without.render || !running.render || (meant.render.failure && without.render.failure)) {
+    const notRendered = latent.length > 0 ? undefined : (meant.skips[0] ?? "its chart was not rendered at the base");
+    return significant.length > 0 ? { ignoredEdit: { files: significant, notRendered, latent } } : {};
+  }
+  const files = significant.length > 0 ? significant : edits;
+  if (!rendersDiffer(without.render, meant.render)) {
+    const notDeployed = await differenceInUpgrade(workspace, without.render, meant.render);
+    return notDeployed
+      ? { ignoredEdit: { files, notRendered: undefined, latent }, notDeployed }
+      : { doubt: doubtAbout(release, significant) };
+  }
+  // An edit that only takes back an earlier ignored one leaves nothing behind.
+  if (!rendersDiffer(running.render, meant.render)) return {};
+  const isCure = running.faults.length > 0 && latent.length === 0 && !meant.doubt;
+  return {
+    ignoredEdit: { files, notRendered: meant.doubt, latent, isCure },
+    notDeployed: differenceBetween(running.render, meant.render),
+  };
+}

@@ -1,0 +1,37 @@
+import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import { ObjectIndex } from "../../cluster/object-index.js";
+import { type Release, releaseOf } from "../../helm/release.js";
+import { sourceSuspension, suspensionOf } from "../holds.js";
+import { isNeverUpdated } from "../objects/markers.js";
+import type { Surroundings } from "./obstacles.js";
+import { partsOf, type Touch } from "./parts.js";
+
+function without(cluster: Cluster, parts: readonly AppliedObject[]): AppliedObject[] {
+  return cluster.index.all.filter(({ key }) => !parts.some((part) => part.key === key));
+}
+
+/** The release with those of its objects that leave Git but stay in the cluster, where Flux still reads them. */
+export function withOrphans({ objects }: Surroundings, base: Release | undefined, head: Release): Release {
+  const orphans = base ? partsOf(base).filter(({ key }) => objects.changes.get(key)?.change === "orphan") : [];
+  const values = orphans.filter(({ kind }) => kind === "Secret" || kind === "ConfigMap");
+  if (values.length === 0) return head;
+  return releaseOf({ ...head.cluster, index: new ObjectIndex([...head.cluster.index.all, ...values]) }, head.object);
+}
+
+/** Whether the chart's source, or the HelmChart, stays where it was. */
+export function isChartHeld({ pair, objects }: Surroundings, head: Release, { sources }: Touch): boolean {
+  const isSpecHeld = sources.head?.relation !== "delivers" && objects.withheld.has(sources.head?.object?.key ?? "");
+  return isSpecHeld || Boolean(sourceSuspension(pair, sources.head) ?? suspensionOf(pair, head.request?.holder));
+}
+
+/** The release as helm-controller will see it: each part that waits is as it was at the base. */
+export function withoutHeldParts(around: Surroundings, base: Release, head: Release, touch: Touch): Release {
+  const { pair, objects } = around;
+  const held = [...partsOf(base), ...partsOf(head)].filter(
+    (part) => objects.withheld.has(part.key) || isNeverUpdated(part) || suspensionOf(pair, part),
+  );
+  const kept = held.flatMap(({ key }) => base.cluster.index.get(key) ?? []);
+  const index = new ObjectIndex([...without(head.cluster, held), ...kept]);
+  const { sources } = (isChartHeld(around, head, touch) ? base : head).cluster;
+  return releaseOf({ ...head.cluster, index, sources }, index.get(head.object.key) ?? base.object);
+}

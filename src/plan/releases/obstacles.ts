@@ -1,0 +1,138 @@
+import type { ClusterPair } from "../../cluster/fleet.js";
+import { type AppliedObject, isBuilt, originFileOf } from "../../cluster/model.js";
+import { type Json, sameJson, stringAt } from "../../core/json.js";
+import { describeObject } from "../../core/kube-object.js";
+import type { Tree } from "../../git/tree.js";
+import { isChartInSource, type Release } from "../../helm/release.js";
+import { documentsOf } from "../../sources/place.js";
+import { type Hold, pinOf, sourceSuspension, suspensionOf } from "../holds.js";
+import type { ObjectPlan } from "../objects/changes.js";
+import { isNeverUpdated } from "../objects/markers.js";
+import type { Gates } from "../objects/pruning.js";
+import { type Fault, wordsOf } from "../observation.js";
+import { couldMatter, type FileEdit } from "./chart-edits.js";
+import { chartEditsBetween, partsOf, type Touch } from "./parts.js";
+
+/** What is known of a cluster before its releases are judged. */
+export interface Surroundings {
+  readonly pair: ClusterPair;
+  readonly objects: ObjectPlan;
+  readonly gates: Gates;
+  readonly clusterHold: Hold | undefined;
+  /** The faults that keep an object from working, and whether the change brings each. */
+  readonly fatalFaultsOf: (key: string) => readonly { fault: Fault; isNew: boolean }[];
+}
+
+/** What some of an edit waits for, and the chart files that wait. */
+export interface Held {
+  readonly hold: Hold;
+  readonly files: readonly FileEdit[];
+}
+
+/** Why the HelmRelease itself cannot be applied or can never start. */
+export function ownFailure(
+  { pair, gates, fatalFaultsOf }: Surroundings,
+  base: Release | undefined,
+  { object, request }: Release,
+): string | undefined {
+  const fatal = [...new Set([object.key, request?.holder.key ?? object.key])].flatMap(fatalFaultsOf);
+  const found = fatal.find(({ isNew }) => isNew || base?.object.digest !== object.digest);
+  if (found) return wordsOf(found.fault);
+  // Its file may be the one that its Kustomization no longer builds for.
+  const applier = pair.head.appliers.get(object.applierId);
+  const path = originFileOf(object)?.repoPath;
+  if (!applier || !path || gates.failureOn(applier.id) !== applier) return undefined;
+  return applier.problems.find(({ places }) => places[0]?.file.repoPath === path)?.cause;
+}
+
+/** For an object that was built at the base only: whether its file now says something else about it. */
+function isManifestEdited(object: AppliedObject, head: Tree): boolean {
+  const old = originFileOf(object);
+  const now = head.files.get(old?.repoPath ?? "");
+  if (old?.repoPath === undefined || old.id === now?.id) return false;
+  const isAbout = (value: Json): boolean =>
+    stringAt(value, "kind") === object.kind && object.name.includes(stringAt(value, "metadata", "name") ?? "");
+  const [before, after] = [old, now].map((file) =>
+    file
+      ? documentsOf(file, "kustomize")
+          .map(({ value }) => value)
+          .filter(isAbout)
+      : [],
+  );
+  return before?.length === 0 || !sameJson(before, after);
+}
+
+/** Why it cannot be told what becomes of a release's edits: a Kustomization newly fails, or cannot be built here. */
+export function blockage(
+  { pair, gates, objects }: Surroundings,
+  release: Release,
+  hasEdits: boolean,
+): string | undefined {
+  for (const part of partsOf(release)) {
+    const applier = pair.head.appliers.get(part.applierId);
+    const unbuilt = applier && !isBuilt(applier) ? applier : undefined;
+    const stopped = gates.failureOn(part.applierId) ?? unbuilt;
+    const isPartEdited = unbuilt
+      ? isManifestEdited(part, pair.head.side.tree)
+      : hasEdits && objects.changes.has(part.key);
+    if (stopped && (isPartEdited || (hasEdits && part === release.object))) {
+      return `it has edits, and ${describeObject(stopped)} ${stopped.state === "skipped" ? "cannot be built here" : "fails"}`;
+    }
+  }
+  return undefined;
+}
+
+function withheldPart({ objects }: Surroundings, release: Release, kind: Hold["kind"]): Hold | undefined {
+  for (const { key } of partsOf(release)) {
+    const why = objects.withheld.get(key)?.why;
+    if (why && "hold" in why && why.hold.kind === kind) return why.hold;
+  }
+  return undefined;
+}
+
+function frozenPart({ pair }: Surroundings, release: Release): Hold | undefined {
+  for (const part of partsOf(release).filter(isNeverUpdated)) {
+    const old = pair.base?.index.get(part.key);
+    const reason = `${describeObject(part)} is marked so that Flux does not update it`;
+    if (old && old.digest !== part.digest)
+      return { kind: "suspended", by: part, reason, isStanding: isNeverUpdated(old) };
+  }
+  return undefined;
+}
+
+/** Something suspended on the way of an edit to the release's objects or to its chart. */
+export function suspensionOnTheWay(
+  around: Surroundings,
+  release: Release,
+  { chartEdits, sources }: Touch,
+): Hold | undefined {
+  const ofObjects = withheldPart(around, release, "suspended") ?? frozenPart(around, release);
+  if (ofObjects) return ofObjects;
+  const { pair, objects } = around;
+  const isOnTheWay = (object: AppliedObject | undefined): boolean =>
+    chartEdits.length > 0 || objects.changes.get(object?.key ?? "")?.change === "update";
+  const isRetargeted = sources.base?.signature !== sources.head?.signature && isOnTheWay(sources.head?.object);
+  const holder = release.request?.holder;
+  return (
+    (chartEdits.length > 0 || isRetargeted ? sourceSuspension(pair, sources.head) : undefined) ??
+    (isRetargeted || isOnTheWay(holder) ? suspensionOf(pair, holder) : undefined)
+  );
+}
+
+/** An edit in this change to files that the release reads at another ref. */
+export function pinnedEdit(around: Surroundings, release: Release, { sources }: Touch): Held | undefined {
+  const hold = withheldPart(around, release, "pinned");
+  if (hold) return { hold, files: [] };
+  const { request } = release;
+  if (
+    !sources.head?.unpinned ||
+    !request ||
+    !isChartInSource(request) ||
+    sources.base?.signature !== sources.head.signature
+  )
+    return undefined;
+  const files = chartEditsBetween(release, sources.base.unpinned, sources.head.unpinned).filter((edit) =>
+    couldMatter(edit, request),
+  );
+  return files.length > 0 ? { hold: pinOf(sources.head), files } : undefined;
+}

@@ -1,0 +1,59 @@
+import type { AppliedObject, Source } from "../../cluster/model.js";
+import { valuesReferencesOf } from "../../cluster/release-values.js";
+import { isWithin } from "../../core/paths.js";
+import { changedPaths } from "../../git/tree.js";
+import { chartInputs, chartRoots } from "../../helm/charts/package.js";
+import type { Release } from "../../helm/release.js";
+import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
+import type { Artifact } from "../../sources/artifact.js";
+import { editsBetween, type FileEdit } from "./chart-edits.js";
+
+/** The objects that a release is made from. */
+export function partsOf(release: Release): AppliedObject[] {
+  const { object, request, cluster } = release;
+  const source = request && cluster.index.find(request.sourceRef);
+  const values = valuesReferencesOf(object, cluster.index).map((reference) => reference.object);
+  return [...new Set([object, request?.holder, source, ...values])].filter((part) => part !== undefined);
+}
+
+function markOf(release: Release): string {
+  const parts = partsOf(release).map(({ digest, unknowns }) => [digest, unknowns]);
+  // A move of Flux itself can change what the same objects mean.
+  const composition = Boolean(release.spec.valuesFrom) && release.cluster.behaviours.targetPathSharesInlineValues;
+  const isDigestUntracked =
+    release.request?.sourceRef.kind === "OCIRepository" &&
+    release.cluster.install.featureGate("helm-controller", "DisableChartDigestTracking") === true;
+  return JSON.stringify([parts, composition, isDigestUntracked, release.request?.generationMark]);
+}
+
+export function chartEditsBetween(
+  { request }: Release,
+  before: Artifact | undefined,
+  after: Artifact | undefined,
+): FileEdit[] {
+  if (!request || !before || !after || before === after) return [];
+  const roots = chartRoots(after, request);
+  const isTouched = changedPaths(before.tree, after.tree).some((path) => roots.some((root) => isWithin(path, root)));
+  return isTouched ? editsBetween(chartInputs(before, request), chartInputs(after, request)) : [];
+}
+
+/** How a change bears on a release, told without fetching or rendering anything. */
+export interface Touch {
+  readonly isEdited: boolean;
+  /** Its chart's version holds the source's revision, and that moves. */
+  readonly seesNewRevision: boolean;
+  readonly chartEdits: readonly FileEdit[];
+  readonly sources: { readonly base: Source | undefined; readonly head: Source | undefined };
+}
+
+export async function touchOn(base: Release | undefined, head: Release): Promise<Touch> {
+  const [old, now] = await Promise.all([base && chartSourceOf(base, false), chartSourceOf(head, false)]);
+  const chartEdits = chartEditsBetween(head, old?.artifact, now?.artifact);
+  const isSameSource = old?.signature === now?.signature && Boolean(old?.artifact) === Boolean(now?.artifact);
+  return {
+    isEdited: !base || markOf(base) !== markOf(head) || chartEdits.length > 0 || !isSameSource,
+    seesNewRevision: head.request?.followsRevision === true && old?.revision !== now?.revision,
+    chartEdits,
+    sources: { base: old, head: now },
+  };
+}

@@ -1,0 +1,23 @@
+import { isFromSecret } from "../../cluster/release-values.js";
+import { differingPaths, type FieldPath } from "../../core/json.js";
+import type { Release } from "../../helm/release.js";
+import type { Site } from "../observation.js";
+
+function siteOf(release: Release, path: FieldPath): Site[] {
+  const { layers, composed } = release.values();
+  const [label, position] = ["its values are edited here", composed.assignmentsTo(path)[0]?.layer];
+  if (position === undefined) return [];
+  const layer = layers[position];
+  if (!layer) return [{ object: release.object, path: ["spec", "values", ...path], label }];
+  if (!layer.object || !layer.data || isFromSecret(layer)) return [];
+  return [{ object: layer.object, path: layer.data.path, inside: layer.targetPath ? undefined : { path }, label }];
+}
+
+/** The edited value that most likely causes a problem: one whose key `words` name, or else the only one. */
+export function editedValueSites(base: Release | undefined, head: Release | undefined, words = ""): Site[] {
+  if (!base || !head) return [];
+  const paths = differingPaths(base.values().composed.values, head.values().composed.values);
+  const named = new Set(words.split(/[^\w-]+/));
+  const path = paths.length === 1 ? paths[0] : paths.find((each) => named.has(String(each.at(-1))));
+  return path ? siteOf(head, path) : [];
+}

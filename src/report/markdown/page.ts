@@ -1,0 +1,113 @@
+import { unique } from "../../core/collections.js";
+import { countOf, listOf } from "../../core/phrases.js";
+import type { Report } from "../../core/report.js";
+import { deployedDiffs, undeployedDiffs } from "../diffs.js";
+import { hasNews } from "../groups.js";
+import type { LinkTo } from "../links.js";
+import { clip } from "../safe-text.js";
+import { emptyUpgradeSentence, findingCounts, totals } from "../wording.js";
+import { diffFolds, skippedItems } from "./diffs.js";
+import { findingBlock, findingExcerpt, findingSection, policyWarning, splitFindings } from "./findings.js";
+import { lead } from "./lead.js";
+import { Room } from "./room.js";
+import { blocks, code, folded, prose, section } from "./syntax.js";
+import { OPEN_ROWS, objectRows, objectTable, verdictRows, verdictTable } from "./tables.js";
+
+/** GitHub's limit for a comment is this many characters, so this many bytes always fit. */
+export const COMMENT_BYTES = 65_536;
+// Headings, table heads and tallies, the folds around lists, and the sentence on what was cut.
+const FRAME_BYTES = 2000;
+const OPEN_DIFFS = 8;
+
+export interface MarkdownOptions {
+  readonly maxBytes?: number;
+  readonly linkTo?: LinkTo;
+  /** Tells this report from others on the same page. */
+  readonly label?: string;
+  /** Markdown for the place that has whatever was cut. */
+  readonly restIsIn?: string;
+  /** A sentence of Markdown to go under the title. */
+  readonly remark?: string;
+}
+
+export function markdownTitle(text: string, label?: string): string {
+  return `### preflux${label ? ` (${code(label)})` : ""}: ${text}`;
+}
+
+function diffSection(title: string, folds: readonly string[]): string {
+  const list = blocks(...folds);
+  return section(title, folds.length > OPEN_DIFFS ? folded(countOf(folds.length, "diff"), list) : list);
+}
+
+function footer(report: Report): string {
+  const short = (commit: string): string => code(commit.replace(/^([0-9a-f]{7})[0-9a-f]{33,}$/, "$1"));
+  const compared = report.base ? `${short(report.head)} against ${short(report.base)}` : short(report.head);
+  return `<sub>Checked ${compared}: ${totals(report).replace(" (--all lists them)", "")}.</sub>`;
+}
+
+function cutNotice(missing: Record<string, number>, restIsIn: string): string {
+  const parts = Object.entries(missing).flatMap(([noun, count]) => (count > 0 ? countOf(count, noun) : []));
+  return parts.length === 0 ? "" : `✂️ **Cut to fit:** ${listOf(parts, 5)}. The rest is in ${restIsIn}.`;
+}
+
+/** The report as a pull request comment. What does not fit in `maxBytes` is cut, diffs first and findings last. */
+export function formatMarkdown(report: Report, options: MarkdownOptions = {}): string {
+  const { maxBytes = COMMENT_BYTES, linkTo = () => undefined } = options;
+  const { restIsIn = "the output of `preflux check` and `preflux diff`" } = options;
+  const emptyUpgrade = emptyUpgradeSentence(report);
+  const isQuiet = !hasNews(report) && report.scope === "change";
+  const top = blocks(
+    markdownTitle(findingCounts(report), options.label),
+    options.remark,
+    isQuiet && "This change alters nothing that Flux applies or renders.",
+  );
+
+  // Parts claim their room in the order of their importance, which is not the order in which they are read.
+  const room = new Room(maxBytes - FRAME_BYTES - Buffer.byteLength(top + footer(report) + restIsIn));
+  const alerts = room.claimLeading([lead(report), policyWarning(report, linkTo)]);
+  const allNotes = unique(report.notes).map((note) => `**Note:** ${prose(clip(note, 500))}`);
+  const notes = room.claimLeading(allNotes.slice(0, OPEN_ROWS));
+  const allVerdicts = verdictRows(report);
+  const verdicts = room.claimLeading(allVerdicts.slice(0, OPEN_ROWS));
+  const { open, rest } = splitFindings(report);
+  const allFindings = [...open, ...rest];
+  const findings = room.claimLeading(allFindings.map((finding) => findingBlock(finding, report, linkTo)));
+  verdicts.push(...room.claimLeading(allVerdicts.slice(verdicts.length)));
+  const emptyUpgradeLine = room.claimLeading(emptyUpgrade ? [`Upgrade of ${prose(emptyUpgrade)}.`] : []);
+  const allObjects = objectRows(report);
+  const objects = room.claimLeading(allObjects);
+  // In a change, what concerns it arrives as `not-checked` findings, so the rest of the list yields to the diffs.
+  const allSkipped = skippedItems(report.skipped, report);
+  const skipped = room.claimLeading(allSkipped.slice(0, report.scope === "all" ? undefined : OPEN_ROWS));
+  const illustrated = allFindings.slice(0, findings.length).map((finding) => {
+    const excerpt = findingExcerpt(finding);
+    return findingBlock(finding, report, linkTo, excerpt && room.claim(excerpt) ? excerpt : "");
+  });
+  const undeployed = diffFolds(undeployedDiffs(report), report, room);
+  const deployed = diffFolds(deployedDiffs(report), report, room);
+  notes.push(...room.claimLeading(allNotes.slice(notes.length)));
+  skipped.push(...room.claimLeading(allSkipped.slice(skipped.length)));
+
+  const missing = {
+    finding: allFindings.length - findings.length,
+    verdict: allVerdicts.length - verdicts.length,
+    object: allObjects.length - objects.length,
+    diff: undeployed.cut + deployed.cut,
+    note: allNotes.length - notes.length + allSkipped.length - skipped.length,
+  };
+  const skippedCount = countOf(report.skipped.length, "item");
+  return `${blocks(
+    top,
+    ...alerts,
+    verdictTable(verdicts, report),
+    ...emptyUpgradeLine,
+    findingSection(illustrated, open, rest),
+    section("Objects that Kustomizations apply", objectTable(objects, report)),
+    diffSection("What does not deploy", undeployed.folds),
+    diffSection("What deploys", deployed.folds),
+    cutNotice(missing, restIsIn),
+    section("Not checked", skipped.length > 0 ? folded(skippedCount, skipped.join("\n")) : ""),
+    ...notes,
+    footer(report),
+  )}\n`;
+}

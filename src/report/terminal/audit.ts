@@ -1,0 +1,69 @@
+import { qualifiedName } from "../../core/kube-object.js";
+import { countOf, listOf } from "../../core/phrases.js";
+import type { ReleaseResult, Report } from "../../core/report.js";
+import { type Format, type FormatOptions, formatReport } from "../formats.js";
+import { type Group, groupAlike } from "../groups.js";
+import { commitList, skippedItems } from "../markdown/diffs.js";
+import { markdownTitle } from "../markdown/page.js";
+import { blocks, fenced, prose, section } from "../markdown/syntax.js";
+import { safeLine } from "../safe-text.js";
+import { commitLine, withClusters } from "../wording.js";
+import { colorsFor, diffLines, hanging, noteLines, skippedLines, withClosingLine } from "./parts.js";
+
+function ignoredReleases(report: Report): ReleaseResult[] {
+  return report.releases.filter(({ verdict }) => verdict === "ignored");
+}
+
+function ignoredGroups(report: Report): Group<ReleaseResult>[] {
+  const likeness = ({ reason, commits, ignoredDiff }: ReleaseResult): unknown => [reason, commits, ignoredDiff];
+  return groupAlike(ignoredReleases(report), qualifiedName, likeness);
+}
+
+function subjectOf({ names, clusters }: Group<ReleaseResult>, report: Report): string {
+  return withClusters(listOf(names, names.length), clusters, report);
+}
+
+function closingLine(report: Report): string {
+  const releases = ignoredReleases(report).length;
+  const found =
+    releases > 0 ? `${countOf(releases, "release")} with edits that Flux never deployed` : "no undeployed edits found";
+  const skipped = report.skipped.length > 0 ? `; ${countOf(report.skipped.length, "item")} not checked` : "";
+  return `${found} in ${countOf(report.clusters.length, "cluster")}${skipped}`;
+}
+
+function auditText(report: Report, color: boolean): string {
+  const colors = colorsFor(color);
+  const body = [
+    ...ignoredGroups(report).map((group) => {
+      const { reason, commits, ignoredDiff } = group.first;
+      return [
+        `${colors.bold(colors.red("never deployed"))}: ${colors.bold(safeLine(subjectOf(group, report)))}`,
+        `  = ${hanging(reason, 4)}`,
+        ...commits.map((commit) => `  commit ${safeLine(commitLine(commit))}`),
+        ...(ignoredDiff ? ["", ...diffLines(ignoredDiff, colors)] : []),
+      ];
+    }),
+    skippedLines("not checked", report.skipped, report, colors),
+  ];
+  return withClosingLine(body, noteLines(report, colors), closingLine(report));
+}
+
+function auditMarkdown(report: Report): string {
+  const releases = ignoredGroups(report).map((group) => {
+    const { reason, commits, ignoredDiff } = group.first;
+    const diff = ignoredDiff !== null && fenced(ignoredDiff.replace(/\n$/, ""), "diff");
+    return section(prose(subjectOf(group, report)), blocks(prose(reason), commitList(commits), diff));
+  });
+  return `${blocks(
+    markdownTitle(closingLine(report)),
+    ...releases,
+    section("Not checked", skippedItems(report.skipped, report).join("\n")),
+    ...report.notes.map((note) => `**Note:** ${prose(note)}`),
+  )}\n`;
+}
+
+/** The output of `preflux audit`. */
+export function formatAuditReport(report: Report, format: Format, options: FormatOptions): string {
+  if (format === "text") return auditText(report, options.color);
+  return format === "markdown" ? auditMarkdown(report) : formatReport(report, format, options);
+}

@@ -1,0 +1,130 @@
+import { groupBy } from "../../core/collections.js";
+import { countOf, listOf } from "../../core/phrases.js";
+import type { ClusterSummary } from "../../core/report.js";
+import type { Tool } from "../../tools/toolbox.js";
+import { safeLine } from "../safe-text.js";
+import { type Colors, colorsFor, hanging, paragraphs } from "./parts.js";
+
+/** What `preflux doctor` gives. */
+export interface DoctorReport {
+  schemaVersion: 1;
+  /** Null when it could not be opened. */
+  repository: RepositoryFacts | null;
+  clusters: ClusterFacts[];
+  tools: { kustomize: Tool | null; helm: Tool[]; flux: Tool | null };
+  cache: { directory: string; isWritable: boolean };
+  problems: DoctorProblem[];
+}
+
+export interface RepositoryFacts {
+  root: string;
+  isGit: boolean;
+  head: string;
+  base: string | null;
+  /** How the base was chosen, or why there is none. */
+  baseFrom: string;
+  config: string | null;
+}
+
+export interface ClusterFacts extends ClusterSummary {
+  foundBy: string;
+  /** False when it could not be built here, so that its counts and sources say nothing. */
+  isBuilt: boolean;
+  fluxFrom: string;
+  kubeFrom: string;
+  /** The Helm that its Flux embeds, and the version that preflux renders with. */
+  helm: { embedded: number; used: string | null } | null;
+  /** The Kustomizations and ResourceSets that did not build whole. */
+  unbuilt: string[];
+  sources: SourceFacts[];
+}
+
+export interface SourceFacts {
+  source: string;
+  relation: "delivers" | "pinned" | "elsewhere";
+  follows: string | null;
+}
+
+export interface DoctorProblem {
+  severity: "error" | "warning";
+  message: string;
+  help: string;
+}
+
+type Row = readonly [label: string, text: string];
+
+const RELATIONS = {
+  delivers: "this repository, delivers a merge",
+  pinned: "this repository, pinned",
+  elsewhere: "elsewhere",
+} as const;
+
+function section(title: string, rows: readonly Row[], colors: Colors): string[] {
+  return [colors.bold(safeLine(title)), ...rows.map(([label, text]) => safeLine(`  ${label.padEnd(12)}${text}`))];
+}
+
+function repositoryRows({ root, isGit, head, base, baseFrom, config }: RepositoryFacts): Row[] {
+  return [
+    ["root", isGit ? root : `${root} (not a Git repository)`],
+    ["head", head],
+    ["base", `${base?.slice(0, 12) ?? "none"} (${baseFrom})`],
+    ["config", config ?? "none"],
+  ];
+}
+
+function sourceRows(sources: readonly SourceFacts[]): Row[] {
+  const groups = groupBy(sources, ({ relation, follows }) =>
+    relation === "elsewhere" || !follows ? RELATIONS[relation] : `${RELATIONS[relation]} (${follows})`,
+  );
+  return [...groups].map(([relation, group], index) => [
+    index === 0 ? "sources" : "",
+    `${relation}: ${listOf(group.map(({ source }) => source))}`,
+  ]);
+}
+
+function clusterRows(cluster: ClusterFacts): Row[] {
+  const { path, foundBy, helm, unbuilt } = cluster;
+  const counts = `${countOf(cluster.kustomizations, "Kustomization")}, ${countOf(cluster.helmReleases, "HelmRelease")}`;
+  const rows: (Row | undefined)[] = [
+    ["entry", path],
+    ["found by", foundBy],
+    ["Flux", `${cluster.fluxVersion ?? "unknown"}, ${cluster.fluxFrom}`],
+    ["Kubernetes", `${cluster.kubeVersion ?? "unknown"}, ${cluster.kubeFrom}`],
+    ["holds", cluster.isBuilt ? counts : "unknown, since it was not built"],
+    unbuilt.length > 0 ? ["not built", `${listOf(unbuilt)} (preflux build says why)`] : undefined,
+    helm
+      ? [
+          "Helm",
+          `its Flux embeds Helm ${helm.embedded}; ${helm.used ? `preflux renders with ${helm.used}` : "none is here"}`,
+        ]
+      : undefined,
+  ];
+  return [...rows.filter((row) => row !== undefined), ...sourceRows(cluster.sources)];
+}
+
+export function toolText({ version, command, foundBy }: Tool): string {
+  return `${version}, ${command} (${foundBy})`;
+}
+
+function toolRows({ tools: { kustomize, helm, flux }, cache }: DoctorReport): Row[] {
+  return [
+    ["kustomize", kustomize ? toolText(kustomize) : "not found"],
+    ...(helm.length > 0 ? helm.map(toolText) : ["not found"]).map((text): Row => ["helm", text]),
+    ["flux", flux ? toolText(flux) : "not found (preflux does not need it)"],
+    ["cache", cache.isWritable ? cache.directory : `${cache.directory} (not writable)`],
+  ];
+}
+
+export function formatDoctor(report: DoctorReport, color: boolean): string {
+  const colors = colorsFor(color);
+  const problems = report.problems.map(({ severity, message, help }) => [
+    `${colors.bold(severity === "error" ? colors.red(severity) : colors.yellow(severity))}: ${hanging(message, 2)}`,
+    `  ${hanging(help, 2)}`,
+  ]);
+  return paragraphs([
+    report.repository ? section("Repository", repositoryRows(report.repository), colors) : [],
+    ...report.clusters.map((cluster) => section(`Cluster ${cluster.name}`, clusterRows(cluster), colors)),
+    section("Tools", toolRows(report), colors),
+    ...(problems.length > 0 ? problems : [[colors.green("No problems found.")]]),
+  ]);
+}

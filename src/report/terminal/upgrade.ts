@@ -1,0 +1,102 @@
+import { groupBy } from "../../core/collections.js";
+import { countOf, listOf } from "../../core/phrases.js";
+import type { Report } from "../../core/report.js";
+import type { BehaviourChange } from "../../upgrade/hazards.js";
+import type { Direction } from "../../upgrade/route.js";
+import type { Step } from "../../upgrade/steps.js";
+import { safeLine } from "../safe-text.js";
+import { findingLines } from "./finding.js";
+import { type Colors, colorsFor, noteLines, paragraphs, skippedLines } from "./parts.js";
+
+/** What `preflux upgrade` gives: a report whose findings are the blockers, and a plan for each cluster. */
+export interface UpgradeReport extends Report {
+  upgrades: ClusterUpgrade[];
+}
+
+export interface ClusterUpgrade {
+  cluster: string;
+  from: string | null;
+  to: string;
+  direction: Direction;
+  /** The versions to install on the way. */
+  stops: string[];
+  blockers: number;
+  changes: BehaviourChange[];
+  steps: Step[];
+}
+
+export const MOST_NAMED = 8;
+const WIDTH = 100;
+
+function wrapped(lead: string, text: string): string[] {
+  const lines = [lead];
+  for (const word of safeLine(text).split(" ")) {
+    const line = lines.pop() ?? "";
+    const fits = line.length + word.length < WIDTH || line.length === lead.length;
+    lines.push(...(fits ? [`${line} ${word}`] : [line, `${" ".repeat(lead.length)} ${word}`]));
+  }
+  // A word that has come to the start of a line may mean something there to a CI runner.
+  return lines.map(safeLine);
+}
+
+export function titleOf({ from, to, direction, stops }: ClusterUpgrade): string {
+  if (direction === "same") return `already on Flux ${from}`;
+  if (direction === "unknown") return `an unknown Flux version to ${to}`;
+  const way = stops.length > 0 ? `, by way of ${listOf(stops)}` : "";
+  return `Flux ${from} ${direction === "downgrade" ? "back " : ""}to ${to}${way}`;
+}
+
+/** Changes that reach the same objects share one list of them. */
+function changeLines(changes: readonly BehaviourChange[], colors: Colors): string[] {
+  return [...groupBy(changes, ({ exposed }) => exposed.join()).values()].flatMap((group) => {
+    const [{ exposed }] = group;
+    const kind = exposed[0]?.split(" ")[0] ?? "";
+    const names = exposed.map((subject) => subject.slice(kind.length + 1));
+    const count = countOf(names.length, kind, `${kind.replace(/y$/, "ie")}s`);
+    return [
+      ...wrapped(" ", `For ${count}: ${listOf(names, MOST_NAMED)}`).map(colors.dim),
+      ...group.flatMap((change) => wrapped("    -", changeText(change))),
+    ];
+  });
+}
+
+function stepLines({ text, commands }: Step, index: number, colors: Colors): string[] {
+  const lead = `${index + 1}.`.padStart(4);
+  return [...wrapped(lead, text), ...commands.map((command) => `       ${colors.cyan(safeLine(command))}`)];
+}
+
+function planParagraphs(group: readonly [ClusterUpgrade, ...ClusterUpgrade[]], colors: Colors): string[][] {
+  const [plan] = group;
+  const { blockers, changes, steps } = plan;
+  const state = blockers > 0 ? colors.red(countOf(blockers, "blocker")) : colors.green("no blockers");
+  const clusters = safeLine(group.map(({ cluster }) => cluster).join(", "));
+  return [
+    [`${colors.bold(`${clusters}: ${titleOf(plan)}`)}, ${state}`],
+    changes.length > 0 ? ["What will behave differently:", ...changeLines(changes, colors)] : [],
+    steps.length > 0 ? ["Steps:", ...steps.flatMap((each, index) => stepLines(each, index, colors))] : [],
+  ];
+}
+
+/** Clusters with the same plan, together. */
+export function alikePlans({ upgrades }: UpgradeReport): [ClusterUpgrade, ...ClusterUpgrade[]][] {
+  return [...groupBy(upgrades, ({ cluster: _cluster, ...plan }) => JSON.stringify(plan)).values()];
+}
+
+export function changeText({ version, change, advice }: BehaviourChange): string {
+  return `${version ? `${version}: ` : ""}${change}${advice ? `; ${advice}` : ""}`;
+}
+
+export function formatUpgrade(report: UpgradeReport, color: boolean): string {
+  const colors = colorsFor(color);
+  const count = report.findings.length;
+  return paragraphs([
+    ...report.findings.map((finding) => findingLines(finding, report, colors)),
+    ...alikePlans(report).flatMap((group) => planParagraphs(group, colors)),
+    skippedLines("Not checked", report.skipped, report, colors),
+    noteLines(report, colors),
+    [
+      count > 0 ? colors.red(`${countOf(count, "blocker")} to clear first.`) : colors.green("No blockers found."),
+      ...(report.silenced > 0 ? [`Ignore comments silenced ${countOf(report.silenced, "blocker")}.`] : []),
+    ],
+  ]);
+}

@@ -1,0 +1,120 @@
+import { type Document, isCollection, isMap, isNode, isScalar, type Node } from "yaml";
+import { type FieldPath, formatPath, type Json, type JsonObject } from "../../core/json.js";
+import { clip, safeLine } from "../safe-text.js";
+import { commentLines, printDocument, safeDocument } from "../safe-yaml.js";
+
+/** What `preflux values` gives. */
+export interface ValuesReport {
+  schemaVersion: 1;
+  /** Clusters with equal results share an entry. */
+  releases: ValuesResult[];
+}
+
+export interface ValuesResult {
+  clusters: string[];
+  namespace: string | null;
+  name: string;
+  /** Weakest first. */
+  layers: ValuesLayer[];
+  /** Why Flux cannot compose the values or build the chart. */
+  failures: string[];
+  notes: string[];
+  values: JsonObject;
+  /** Every leaf, and every list or map that replaced something whole. */
+  origins: ValueOrigin[];
+  /** Keys that a null took away; `setBy` is that null. */
+  removed: ValueOrigin[];
+}
+
+export interface ValuesLayer {
+  title: string;
+  /** `file:line`, or a file. */
+  location: string | null;
+  state: "used" | "empty" | "overridden" | "encrypted" | "not-in-git" | "skipped" | "invalid" | "unavailable";
+  remark: string | null;
+}
+
+export interface ValueOrigin {
+  path: FieldPath;
+  /** Null for a list or map, whose leaves have their own. */
+  setBy: ValueSource | null;
+  /** The strongest first. */
+  overrides: ValueSource[];
+}
+
+export interface ValueSource {
+  value: Json;
+  location: string | null;
+  /** `inline`, `patch`, `chart default`, `valuesFiles` or the valuesFrom object. */
+  via: string;
+  variables: VariableSource[];
+}
+
+export interface VariableSource {
+  name: string;
+  state: "set" | "encrypted" | "unknown" | "unset";
+  location: string | null;
+}
+
+const LONGEST_OLD_VALUE = 60;
+
+function variableText({ name, state, location }: VariableSource): string {
+  const where = {
+    set: `from ${location}`,
+    encrypted: `encrypted at ${location}`,
+    unknown: "not in Git",
+    unset: "not set",
+  };
+  return `\${${name}} ${where[state]}`;
+}
+
+function sourceText({ location, via, variables }: ValueSource): string {
+  const details = [via, ...variables.map(variableText)].join(", ");
+  return location ? `${location} (${details})` : `(${details})`;
+}
+
+function originText({ setBy, overrides }: ValueOrigin): string {
+  const old = overrides.map((each) => `${clip(JSON.stringify(each.value), LONGEST_OLD_VALUE)} at ${sourceText(each)}`);
+  return [...(setBy ? [sourceText(setBy)] : []), ...(old.length > 0 ? [`overrides ${old.join(", ")}`] : [])].join("; ");
+}
+
+function annotate(document: Document, origin: ValueOrigin): void {
+  const comment = ` ${safeLine(originText(origin))}`;
+  const node: unknown = document.getIn(origin.path, true);
+  if (!isNode(node)) return;
+  if (origin.setBy) {
+    // An empty map or list keeps its comment on its line only in flow style.
+    if (isCollection(node)) node.flow = true;
+    node.comment = comment;
+    return;
+  }
+  const parent: unknown = document.getIn(origin.path.slice(0, -1), true);
+  const key = isMap<Node>(parent) ? parent.items.find((pair) => pair.value === node)?.key : undefined;
+  if (isScalar(key)) key.comment = comment;
+}
+
+function headerOf({ clusters, namespace, name, layers, failures, notes }: ValuesResult): string[] {
+  return [
+    `Values of HelmRelease ${namespace ? `${namespace}/` : ""}${name} (${clusters.join(", ")})`,
+    "Layers, weakest first. Flux composes all of them before Helm runs, also for the first install.",
+    ...layers.flatMap(({ title, location, remark }, index) => [
+      `  ${index + 1}. ${title}${location ? `: ${location}` : ""}`,
+      ...(remark ? [`     ${remark}`] : []),
+    ]),
+    ...failures.map((failure) => `error: ${failure}`),
+    ...notes.map((note) => `note: ${note}`),
+  ];
+}
+
+function formatResult(result: ValuesResult): string {
+  const document = safeDocument(result.values);
+  for (const origin of result.origins) annotate(document, origin);
+  const removed = result.removed.map(
+    (origin) => `${formatPath(origin.path)} is removed by a null at ${originText(origin)}`,
+  );
+  return commentLines(headerOf(result)) + printDocument(document) + commentLines(removed);
+}
+
+export function formatValues({ releases }: ValuesReport): string {
+  return releases.map(formatResult).join("---\n");
+}
