@@ -1,5 +1,6 @@
 import { buildSide } from "../cluster/fleet.js";
-import { withWorkspace } from "../cluster/workspace.js";
+import type { Cluster } from "../cluster/model.js";
+import type { Workspace } from "../cluster/workspace.js";
 import type { CheckOptions } from "../config/options.js";
 import { PrefluxError } from "../core/errors.js";
 import { describeObject } from "../core/kube-object.js";
@@ -14,9 +15,13 @@ import { bumpAdvice } from "../rules/effect/chart-edit-ignored.js";
 import { withoutKind } from "../rules/rule.js";
 import { assembleReport } from "./check/assemble-report.js";
 import { sideOf } from "./check/review.js";
+import { withHeadWorkspace } from "./head-side.js";
+import { planWithoutChange, reviewWithoutChange } from "./no-change.js";
+import { unbuiltAppliers } from "./object-names.js";
 
 const RESTART_NOTE =
   "A restart of source-controller may already have refreshed a stored chart; its edits then ship with the release's next upgrade, or have shipped.";
+const DOES_NOT_BUILD = "it does not build; preflux check --all says why";
 const CUT_HISTORY = "the clone's history ends before the chart's last rebuild; `git fetch --unshallow` brings the rest";
 
 function sightingsOf({ name, releases }: ClusterPlan): Sighting[] {
@@ -45,60 +50,47 @@ function sightingsOf({ name, releases }: ClusterPlan): Sighting[] {
   });
 }
 
+/** A plan in which nothing changes, and whose releases carry the edits that are still waiting. */
+async function undeployedPlan(workspace: Workspace, cluster: Cluster): Promise<ClusterPlan> {
+  const releases = await undeployedEdits(workspace, cluster, workspace.revisions.head.commit);
+  const releaseSkips = new Map(
+    releases.map(({ object, skips = [], stored }) => [
+      object.key,
+      [...skips, ...(stored?.isHistoryCut ? [CUT_HISTORY] : [])],
+    ]),
+  );
+  return { ...planWithoutChange(cluster), releases, releaseSkips };
+}
+
+/** Of all that preflux cannot see, only what may hide a release, or its history, bears on an audit. */
+function blindSpots(clusters: readonly Cluster[], skipped: readonly Skipped[]): Skipped[] {
+  const failed = clusters.flatMap(({ entry, appliers }) =>
+    [...appliers.values()]
+      .filter(({ problems }) => problems.length > 0)
+      .map((applier) => ({ cluster: entry.name, subject: describeObject(applier), reason: DOES_NOT_BUILD })),
+  );
+  const unbuilt = new Set(clusters.flatMap(unbuiltAppliers));
+  const mayHideEdits = ({ subject, reason }: Skipped): boolean =>
+    unbuilt.has(subject) || (subject.startsWith("HelmRelease ") && !reason.endsWith("is not in Git"));
+  // Builds explain an unfetched source in terms of a change, which an audit does not have.
+  const reworded = (skip: Skipped): Skipped => ({
+    ...skip,
+    reason: skip.reason.replace("the change does not touch it", "an audit reads only this repository"),
+  });
+  return [...failed, ...skipped.filter(mayHideEdits).map(reworded)];
+}
+
 /** Finds the edits already in history that Flux never deployed. They come as releases with the verdict `ignored`. */
 export function audit(options: CheckOptions = {}): Promise<Report> {
-  return withWorkspace({ ...options, head: options.head ?? "HEAD", baseCommit: null }, async (workspace) => {
+  return withHeadWorkspace({ ...options, head: options.head ?? "HEAD" }, async (workspace) => {
     const { head } = workspace.revisions;
     if (!head.commit)
       throw new PrefluxError("there is no history to audit", "Run preflux audit in a clone that has commits.");
     const clusters = await buildSide(workspace, sideOf(head, "head"), false);
-    const plans = await Promise.all(
-      clusters.map(async (cluster): Promise<ClusterPlan> => {
-        const releases = await undeployedEdits(workspace, cluster, head.commit);
-        const releaseSkips = new Map(
-          releases.map(({ object, skips = [], stored }) => [
-            object.key,
-            [...skips, ...(stored?.isHistoryCut ? [CUT_HISTORY] : [])],
-          ]),
-        );
-        const nothingElse = {
-          examined: new Set<string>(),
-          objects: { changes: new Map(), withheld: new Map() },
-          faults: { base: [], head: [] },
-          unverified: [],
-        };
-        return { name: cluster.entry.name, base: cluster, head: cluster, releases, releaseSkips, ...nothingElse };
-      }),
-    );
+    const plans = await Promise.all(clusters.map((cluster) => undeployedPlan(workspace, cluster)));
     const sightings = plans.flatMap(sightingsOf);
-    const review = {
-      workspace,
-      plans,
-      base: head.tree,
-      head: head.tree,
-      changedPaths: [],
-      everything: true,
-      sightings,
-      removedClusters: [],
-    };
+    const review = reviewWithoutChange(workspace, plans, sightings);
     const report = await assembleReport(review, sightings.length > 0 ? [RESTART_NOTE] : []);
-    // Of all that preflux cannot see, only what may hide a release, or its history, bears on an audit.
-    const unbuilt = new Set(
-      clusters.flatMap(({ appliers }) =>
-        [...appliers.values()].filter(({ state }) => state !== "built").map(describeObject),
-      ),
-    );
-    const failed = clusters.flatMap(({ entry, appliers }) =>
-      [...appliers.values()].flatMap((applier) =>
-        applier.problems.slice(0, 1).map(() => ({
-          cluster: entry.name,
-          subject: describeObject(applier),
-          reason: "it does not build; preflux check --all says why",
-        })),
-      ),
-    );
-    const bears = ({ subject, reason }: Skipped): boolean =>
-      unbuilt.has(subject) || (subject.startsWith("HelmRelease ") && !reason.endsWith("is not in Git"));
-    return { ...report, skipped: [...failed, ...report.skipped.filter(bears)] };
+    return { ...report, skipped: blindSpots(clusters, report.skipped) };
   });
 }

@@ -35,7 +35,7 @@ export async function chooseBase(
   const mergeBase = await findMergeBase(repository, options, head, defaultRef);
   // On the default branch itself the merge base is the head, and the change is what came after --since.
   if (mergeBase) return choose(mergeBase === head && givenSince ? givenSince : mergeBase);
-  if (since || !head) return choose(since);
+  if (!head || (since && !options.baseIsOptional)) return choose(since);
   // Uncommitted edits can still be judged, against HEAD.
   return { base: options.head ? undefined : head, whyLacking: await explainLack(repository, defaultRef) };
 }
@@ -74,7 +74,7 @@ async function findMergeBase(
   // In the middle of a merge, the head already holds the commits that are being merged in.
   const merging = !options.head && existsSync(join(repository.gitDirectory, "MERGE_HEAD")) ? ["MERGE_HEAD"] : [];
   const [mergeBase] = await repository.ask(["merge-base", other, head, ...merging]);
-  if (mergeBase) return mergeBase;
+  if (mergeBase || options.baseIsOptional) return mergeBase;
   const unrelated = `${options.base ?? other.replace(/^refs\/(heads|remotes)\//, "")} and the head have no commit in common`;
   if (await repository.isShallow()) {
     const nextStep = "Fetch more history with `git fetch --unshallow` or `git fetch --deepen=100`.";

@@ -26,8 +26,8 @@ export interface Revisions {
   readonly base: Revision | undefined;
   /** Only what is new since this revision is wanted. */
   readonly since: Revision | undefined;
-  /** The base was looked for and not found, so the head may hold commits that nobody has merged. */
-  readonly lacksBase?: boolean;
+  /** No base was found, by preflux or by its caller, so the head may hold commits that nobody has merged. */
+  readonly lacksBase: boolean;
   readonly remoteUrls: readonly string[];
   readonly defaultBranch: string | undefined;
   readonly notes: readonly string[];
@@ -68,7 +68,8 @@ async function fromPlainDirectory(root: string, options: CheckOptions): Promise<
   }
   const head = { tree: await directoryTree(root, true), commit: undefined };
   const notes = ["This is not a Git repository, so the files were checked as they are, with no change to judge."];
-  return { root, repository: undefined, head, headName: "worktree", ...NO_HISTORY, notes };
+  const lacksBase = options.baseCommit === null;
+  return { root, repository: undefined, head, headName: "worktree", ...NO_HISTORY, lacksBase, notes };
 }
 
 async function fromGit(repository: Repository, options: CheckOptions): Promise<Revisions> {
@@ -90,7 +91,7 @@ async function fromGit(repository: Repository, options: CheckOptions): Promise<R
     at(chosen.base),
     at(chosen.since),
   ]);
-  const lacksBase = chosen.whyLacking !== undefined;
+  const lacksBase = chosen.whyLacking !== undefined || options.baseCommit === null;
   // HEAD then stands in for the sake of uncommitted edits. Without any, it would claim a comparison that was not made.
   const isIdleStandIn = lacksBase && base && changedPaths(base.tree, head.tree).length === 0;
   return {

@@ -4,9 +4,9 @@ import { LIMITS } from "../core/limits.js";
 import type { HttpResponse } from "../host/http.js";
 import { withoutCredentials } from "../host/http-address.js";
 import { unpackChart, unpackFrom } from "./archive.js";
-import { type IndexEntry, listVersions, pickEntry } from "./chart-index.js";
+import { type IndexEntry, type ListedVersion, listVersions, pickEntry } from "./chart-index.js";
 import { chartRepositoryLogin } from "./credentials.js";
-import { isExactVersion, isValidRange } from "./range.js";
+import { highestMatch, isExactVersion, isValidRange } from "./range.js";
 import type { ChartRequest, FetchedChart } from "./requests.js";
 import { bodyOf, contentDigest, DIGEST, Missing, type Session } from "./session.js";
 
@@ -39,18 +39,23 @@ export async function fetchIndexedChart(session: Session, request: ChartRequest)
 async function findEntry(session: Session, url: string, name: string, range: string): Promise<IndexEntry> {
   const shown = withoutCredentials(url);
   const index = await session.once(["index", url], () => fetchIndex(session, url));
-  let count: number;
+  let versions: ListedVersion[];
   let entry: IndexEntry | undefined;
   try {
-    const versions = session.once(["versions", url, name], () => listVersions(index, name));
-    [count, entry] = [versions.length, pickEntry(versions, range)];
+    versions = session.once(["versions", url, name], () => listVersions(index, name));
+    entry = pickEntry(versions, range);
   } catch (error) {
     throw new Error(`the index.yaml of ${shown} cannot be read: ${messageOf(error)}`);
   }
   if (entry) return entry;
-  if (count === 0) throw new Missing(`${shown} has no chart named ${name}`);
+  if (versions.length === 0) throw new Missing(`${shown} has no chart named ${name}`);
   if (range !== "" && !isValidRange(range)) throw new Missing(`${range} is neither a version nor a range`);
-  throw new Missing(`${shown} has no version of ${name} that matches ${range || "*"}`);
+  const newest = highestMatch(
+    versions.map(({ version }) => version),
+    "*",
+  );
+  const hint = newest ? `; its newest is ${newest}` : "";
+  throw new Missing(`${shown} has no version of ${name} that matches ${range || "*"}${hint}`);
 }
 
 async function fetchIndex(session: Session, repository: string): Promise<Buffer> {

@@ -31,7 +31,9 @@ test("versions and ranges resolve, and a run downloads each thing once", async (
 test("what the index lacks is missing", async () => {
   const { machine, web } = await setUp();
   const remote = machine.online();
-  expect(await outcome(remote.chart(web("9.0.0")))).toMatch(/^missing: .* no version of web that matches 9.0.0/);
+  expect(await outcome(remote.chart(web("9.0.0")))).toMatch(
+    /^missing: .* no version of web that matches 9.0.0; its newest is \d/,
+  );
   expect(await outcome(remote.chart(web("latest")))).toMatch(/^missing: latest is neither/);
   expect(await outcome(remote.chart({ ...web("1.0.0"), name: "db" }))).toMatch(/^missing: .* no chart named db/);
 });

@@ -102,6 +102,14 @@ test("releases share a line only when they share their clusters", () => {
   ]);
 });
 
+test("a failure that a finding has just spelt out is not repeated", () => {
+  const reason = "the chart does not render:\nline 3";
+  const releases = [release({ name: "web", verdict: "fail", reason })];
+  const findings = [finding({ rule: "render-failed", message: reason })];
+  expect(text({ releases, findings })).toContain("fail      apps/web (production): see render-failed above\n");
+  expect(text({ releases })).toContain("fail      apps/web (production): the chart does not render:\n");
+});
+
 test("upgrades with an empty diff share a line and are no news, unless they were not rendered", () => {
   const releases = [release({ name: "a", reason: "its chart moves" }), release({ name: "b", routine: true })];
   const upgradeLines = (fields) => text(fields).match(/^upgrade.*/gm);

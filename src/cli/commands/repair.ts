@@ -3,7 +3,7 @@ import { fails } from "../../core/report.js";
 import { summaryLines } from "../../fix/summary.js";
 import { inertJson, safeLine } from "../../report/safe-text.js";
 import { toOptions } from "../flags.js";
-import { plainFlags } from "../output.js";
+import { failIf, plainFlags } from "../output.js";
 import { terminal } from "../terminal.js";
 
 export function addRepairCommands(program: Command): void {
@@ -22,6 +22,6 @@ export function addRepairCommands(program: Command): void {
         terminal.print(result.patch);
         terminal.log(summary);
       } else terminal.print(`${summary}\n`);
-      process.exitCode = Number(fails(result.remaining, flags.failOn));
+      failIf(fails(result.remaining, flags.failOn), flags);
     });
 }

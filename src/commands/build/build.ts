@@ -13,15 +13,10 @@ import { substitutionFaults } from "../../plan/faults/substitution.js";
 import { type Fault, wordsOf } from "../../plan/observation.js";
 import { type Inspection, inspectFresh } from "../../plan/releases/inspect.js";
 import type { BuildReport, BuiltResult } from "../../report/terminal/build.js";
-import {
-  isNamed,
-  lineOf,
-  type Named,
-  renderForMasking,
-  unknownName,
-  withHeadClusters,
-  withoutTokens,
-} from "../head-side.js";
+import { withHeadClusters } from "../head-side.js";
+import { lineOf } from "../line-of.js";
+import { renderForMasking, withoutTokens } from "../masking.js";
+import { isNamed, type Named, unknownName } from "../object-names.js";
 import { asApplied, asInstalled } from "./labels.js";
 
 export interface BuildOptions extends CheckOptions {

@@ -10,7 +10,8 @@ import { fluxVersionSites } from "../../rules/versions/cluster-versions.js";
 import type { Tool } from "../../tools/toolbox.js";
 import { defaultKubeVersion } from "../../versions/compatibility.js";
 import { summaryOf } from "../check/assemble-report.js";
-import { lineOf } from "../head-side.js";
+import { lineOf } from "../line-of.js";
+import { unbuiltAppliers } from "../object-names.js";
 
 const RELATION_ORDER: readonly Source["relation"][] = ["delivers", "pinned", "elsewhere"];
 
@@ -77,7 +78,7 @@ async function sourcesOf(cluster: Cluster): Promise<SourceFacts[]> {
 }
 
 export async function clusterFacts(cluster: Cluster, helms: readonly Tool[]): Promise<ClusterFacts> {
-  const { entry, settings, behaviours, appliers, flux } = cluster;
+  const { entry, settings, behaviours, flux } = cluster;
   const known = entryFacts(entry, settings);
   const embedded = behaviours.embedsHelm4 ? 4 : 3;
   const helm = helms.find(({ major }) => major === embedded) ?? helms[0];
@@ -88,7 +89,7 @@ export async function clusterFacts(cluster: Cluster, helms: readonly Tool[]): Pr
     fluxFrom: fluxEvidence(cluster),
     kubeFrom: settings.kube ? known.kubeFrom : `so charts see ${defaultKubeVersion(flux)}; ${known.kubeFrom}`,
     helm: { embedded, used: helm?.version ?? null },
-    unbuilt: [...appliers.values()].filter(({ state }) => state !== "built").map(describeObject),
+    unbuilt: unbuiltAppliers(cluster),
     sources: await sourcesOf(cluster),
   };
 }

@@ -130,11 +130,11 @@ export async function doctor(given: CheckOptions = {}): Promise<DoctorReport> {
   const found = await new Toolbox(host).find((error) => noteProblem(report, error));
   const isNamedWrongly = report.problems.length > 0;
   report.tools = { kustomize: found.kustomize ?? null, helm: found.helm, flux: found.flux ?? null };
-  // A base that cannot be found says nothing about the clusters.
-  for (const variant of [options, { ...options, baseCommit: null }]) {
-    if (!report.repository)
-      await attempt(report, () => withWorkspace(variant, (workspace) => examine(report, workspace)));
-  }
+  const examineWith = (chosen: CheckOptions): Promise<void> =>
+    attempt(report, () => withWorkspace(chosen, (workspace) => examine(report, workspace)));
+  await examineWith(options);
+  // If it was the base that could not be found, the clusters can still be described without one.
+  if (!report.repository) await examineWith({ ...options, baseCommit: null });
   const problems = isNamedWrongly ? report.problems : withMissingTools(report, given.offline ?? false);
   return { ...report, problems: uniqueBy(problems, ({ message }) => message) };
 }

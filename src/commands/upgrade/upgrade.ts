@@ -17,6 +17,7 @@ import { compareMinors, type Version } from "../../versions/version.js";
 import { assembleReport } from "../check/assemble-report.js";
 import { assumptionsOf } from "../check/notes.js";
 import { withHeadClusters } from "../head-side.js";
+import { planWithoutChange, reviewWithoutChange } from "../no-change.js";
 import { judgeRoute } from "./blockers.js";
 
 export interface UpgradeOptions extends CheckOptions {
@@ -43,17 +44,7 @@ async function idlePlan(workspace: Workspace, cluster: Cluster, target: Cluster)
   const skips = ownReleases(target).map(
     async (release) => [release.object.key, (await inspectFresh(workspace, release)).skips] as const,
   );
-  return {
-    name: cluster.entry.name,
-    base: cluster,
-    head: cluster,
-    examined: new Set(),
-    objects: { changes: new Map(), withheld: new Map() },
-    releases: [],
-    faults: { base: [], head: [] },
-    unverified: [],
-    releaseSkips: new Map(await Promise.all(skips)),
-  };
+  return { ...planWithoutChange(cluster), releaseSkips: new Map(await Promise.all(skips)) };
 }
 
 /** The flags that choose the clusters on this one's version, which take the same steps. None if that is all of them. */
@@ -120,22 +111,14 @@ export async function upgrade(options: UpgradeOptions): Promise<UpgradeReport> {
     const planned = await Promise.all(
       clusters.map((cluster) => planFor(workspace, cluster, to, scopeOf(cluster, clusters, options))),
     );
-    const { tree } = workspace.revisions.head;
-    const report = await assembleReport({
-      workspace,
-      plans: planned.map(({ plan }) => plan),
-      base: tree,
-      head: tree,
-      changedPaths: [],
-      everything: true,
-      sightings: planned.flatMap(({ sightings }) => sightings),
-      removedClusters: [],
-    });
+    const plans = planned.map(({ plan }) => plan);
+    const blockers = planned.flatMap(({ sightings }) => sightings);
+    const report = await assembleReport(reviewWithoutChange(workspace, plans, blockers));
     const upgrades = planned.map(({ upgrade }) => ({
       ...upgrade,
       blockers: report.findings.filter((finding) => finding.clusters.includes(upgrade.cluster)).length,
     }));
     const assumptions = assumptionsOf(clusters.filter(({ flux }) => flux));
-    return { ...report, base: null, notes: [...assumptions, ...notesOn(planned, to)], upgrades };
+    return { ...report, notes: [...assumptions, ...notesOn(planned, to)], upgrades };
   });
 }

@@ -9,7 +9,7 @@ import { type AimedPatch, patchesOn, type Setting, settingsIn } from "../../find
 import type { VariableSource } from "../../report/terminal/values.js";
 import { placeInFile, textOf } from "../../sources/place.js";
 import { resolvePlainScalar } from "../../yaml/scalars.js";
-import { lineOf } from "../head-side.js";
+import { lineOf } from "../line-of.js";
 
 export interface Writing {
   readonly origin: Origin | undefined;

@@ -9,7 +9,7 @@ import type { Release } from "../../helm/release.js";
 import type { ValuesLayer } from "../../report/terminal/values.js";
 import { type Composed, composeValues, ValuesError } from "../../values/compose.js";
 import { readableDocuments } from "../../yaml/parse.js";
-import { lineOf } from "../head-side.js";
+import { lineOf } from "../line-of.js";
 
 export const ENCRYPTED = "<encrypted>";
 export const NOT_IN_GIT = "<not in Git>";
@@ -77,7 +77,7 @@ function statusOf(release: Release, reference: ValuesReference, user: UserValues
   const effect = effectOf(hasValues, hasWon);
   if (state === "key-missing") {
     return isOptional && release.cluster.behaviours.optionalValuesForgiveMissingKey
-      ? { state: "skipped", remark: `skipped without a word: it is optional and has no key ${key}` }
+      ? { state: "skipped", remark: `silently skipped: it is optional and has no key ${key}` }
       : { state: "invalid", remark: `has no key ${key}` };
   }
   if (user.invalid.has(position)) return { state: "invalid", remark: "cannot be used" };
@@ -86,7 +86,7 @@ function statusOf(release: Release, reference: ValuesReference, user: UserValues
   if (effect.state === "overridden") return { ...effect, remark: `${cause}, and ${effect.remark}` };
   const shown = hasValues
     ? "only where its values land is shown"
-    : "its values are missing below, and beat the layers before it";
+    : "its values are not shown, and beat the layers before it";
   const ifAbsent = isOptional ? "Flux skips it if the cluster lacks it" : "Helm does not run until the cluster has it";
   return { state, remark: `${cause}: ${shown}${state === "not-in-git" ? `; ${ifAbsent}` : ""}` };
 }

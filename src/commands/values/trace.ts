@@ -10,7 +10,7 @@ import type { Coalesced, Contribution } from "../../values/coalesce.js";
 import type { Assignment, Composed } from "../../values/compose.js";
 import type { YamlDocument } from "../../yaml/document.js";
 import { readableDocuments } from "../../yaml/parse.js";
-import { lineOf } from "../head-side.js";
+import { lineOf } from "../line-of.js";
 import { type UsedVariable, variablesAt, writingsOf } from "./history.js";
 import { contentOf, referenceLocation } from "./layers.js";
 

@@ -15,7 +15,10 @@ import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart
 import type { ValuesLayer, ValuesReport, ValuesResult } from "../../report/terminal/values.js";
 import { coalesceValues, SubchartValuesError } from "../../values/coalesce.js";
 import type { Composed } from "../../values/compose.js";
-import { isNamed, lineOf, renderForMasking, unknownName, withHeadClusters } from "../head-side.js";
+import { withHeadClusters } from "../head-side.js";
+import { lineOf } from "../line-of.js";
+import { renderForMasking } from "../masking.js";
+import { isNamed, unknownName } from "../object-names.js";
 import { effectOf, referenceLayer, type UserValues, userValuesOf } from "./layers.js";
 import { maskFor, NO_MASK } from "./masking.js";
 import { explainValues } from "./origins.js";
@@ -47,8 +50,11 @@ function overDefaults(release: Release, built: Built, composed: Composed): Trace
 
 function defaultLayers({ release, defaults }: TracedValues, built: Built, winners: Winners): ValuesLayer[] {
   const kind = release.request?.valuesFiles.length ? "valuesFiles" : "chart defaults";
-  if (!isChart(built))
-    return [{ title: kind, location: null, state: "unavailable", remark: `missing below: ${built.message}` }];
+  if (!isChart(built)) {
+    // A chart that Flux cannot use is a failure, which has a line of its own.
+    const remark = `not shown: ${built instanceof ChartError ? "see the error below" : built.message}`;
+    return [{ title: kind, location: null, state: "unavailable", remark }];
+  }
   return chartsIn(defaults).flatMap(([names, { documents }]) =>
     [...groupBy(documents, ({ name }) => name)].map(([location, group]): ValuesLayer => {
       const title = names.length > 0 ? `defaults of the subchart ${names.join(".")}` : kind;

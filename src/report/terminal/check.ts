@@ -64,6 +64,12 @@ function isPlain({ first }: Group<ReleaseResult>): boolean {
   return ["install", "upgrade"].includes(first.verdict) && !first.ignoredDiff && first.commits.length === 0;
 }
 
+/** A failure's reason may be many lines of a tool's output, which a finding has just shown. */
+function reasonOf({ verdict, reason }: ReleaseResult, { findings }: Report): string {
+  const finding = verdict === "fail" && findings.find(({ message }) => message === reason);
+  return finding ? `see ${finding.rule} above` : hanging(reason, OUTCOME_WIDTH);
+}
+
 function verdictLines(report: Report, colors: Colors): string[] {
   const emptyUpgrade = emptyUpgradeSentence(report);
   const groups = verdictGroups(report);
@@ -74,7 +80,7 @@ function verdictLines(report: Report, colors: Colors): string[] {
     .flatMap(({ first, names, clusters }) => {
       const subject = safeLine(withClusters(listOf(names, 5), clusters, report));
       return [
-        row(first.verdict, `${subject}: ${hanging(first.reason, OUTCOME_WIDTH)}`, colors),
+        row(first.verdict, `${subject}: ${reasonOf(first, report)}`, colors),
         ...imageLines(first.images),
         ...detailLines(shippedCommits(first).map((commit) => `ships an earlier, ignored edit: ${commitLine(commit)}`)),
       ];

@@ -91,7 +91,9 @@ function clusterRows(cluster: ClusterFacts): Row[] {
     ["Flux", `${cluster.fluxVersion ?? "unknown"}, ${cluster.fluxFrom}`],
     ["Kubernetes", `${cluster.kubeVersion ?? "unknown"}, ${cluster.kubeFrom}`],
     ["holds", cluster.isBuilt ? counts : "unknown, since it was not built"],
-    unbuilt.length > 0 ? ["not built", `${listOf(unbuilt)} (preflux build says why)`] : undefined,
+    unbuilt.length > 0
+      ? ["not built", `${listOf(unbuilt)} (doctor fetches nothing; preflux build --offline says what is lacking)`]
+      : undefined,
     helm
       ? [
           "Helm",

@@ -1,0 +1,22 @@
+// What `build` and `values` share to hide secrets.
+import type { Workspace } from "../cluster/workspace.js";
+import { PrefluxError } from "../core/errors.js";
+import { type Json, mapScalars } from "../core/json.js";
+import { HIDDEN, TOKEN } from "../findings/secrets/secrets.js";
+import type { Release } from "../helm/release.js";
+import type { Render } from "../helm/rendering/render.js";
+import { inspectFresh } from "../plan/releases/inspect.js";
+
+/** A render that is wanted only to learn which values end up in a Secret, so a missing helm is no reason to stop. */
+export async function renderForMasking(workspace: Workspace, release: Release): Promise<Render | undefined> {
+  try {
+    return (await inspectFresh(workspace, release)).render;
+  } catch (error) {
+    if (error instanceof PrefluxError) return undefined;
+    throw error;
+  }
+}
+
+export function withoutTokens<Value extends Json>(masked: Value): Value {
+  return mapScalars(masked, (value) => (typeof value === "string" ? value.replace(TOKEN, HIDDEN) : value)) as Value;
+}
