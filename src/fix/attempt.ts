@@ -6,7 +6,10 @@ import { textOf } from "../sources/place.js";
 /** A repair cannot be made. The message completes "not fixed, because …". */
 export class CannotFix extends Error {}
 
-/** Edits that go by position come before those that go by path, and those before any that move fields, so that none loses its place. */
+/**
+ * The order in which edits are made. Those that find their place by position come first, then those that find it by
+ * path, then those that move fields, so that no edit shifts the place of a later one.
+ */
 export const STAGE = { byPosition: 0, byPath: 1, movesFields: 2, sumsUp: 3 } as const;
 
 export interface Edit {

@@ -16,7 +16,7 @@ import type { Tree } from "../git/tree.js";
 import { textOf } from "../sources/place.js";
 import { decodeText } from "../yaml/text.js";
 import { CannotFix } from "./attempt.js";
-import { inDressOf } from "./lines.js";
+import { encodedLike } from "./lines.js";
 
 export interface FileChange {
   readonly file: string;
@@ -49,7 +49,7 @@ export class Disk {
   changesTo(fixed: Tree, files: readonly string[]): FileChange[] {
     return files.map((file) => {
       const before = this.original(file);
-      return { file, before, after: inDressOf(before, textOf(fixed.files.get(file))) };
+      return { file, before, after: encodedLike(before, textOf(fixed.files.get(file))) };
     });
   }
 

@@ -25,7 +25,7 @@ export function carryOver(
 const LINE_END = /(\r\n|\r|\n)$/;
 
 /** `text`, which has plain line feeds, with the byte-order mark and the line ends of the file that it is an edit of. */
-export function inDressOf(original: Buffer, text: string): Buffer {
+export function encodedLike(original: Buffer, text: string): Buffer {
   const raw = original.toString();
   const mark = raw.startsWith("\uFEFF") ? "\uFEFF" : "";
   const usualEnd = /\r\n|\r|\n/.exec(raw)?.[0] ?? "\n";

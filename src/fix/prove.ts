@@ -11,10 +11,10 @@ import {
   orRefusal,
   type Refusal,
 } from "./attempt.js";
-import { inDressOf } from "./lines.js";
+import { encodedLike } from "./lines.js";
 
-/** How a state of the working tree that exists only in memory is built and judged. */
-export interface Bench {
+/** Builds and judges edited versions of the working tree, which exist only in memory. */
+export interface Reviewer {
   /** What `check` makes of it, and which of those findings are to be repaired. */
   findings(tree: Tree): Promise<{ outcome: Outcome; wanted: readonly Sighting[] }>;
   /** The same review, of all clusters. */
@@ -43,22 +43,22 @@ export interface Repairs {
 }
 
 /** Throws `CannotFix`. */
-function withEdits(bench: Bench, tree: Tree, attempts: readonly Attempt[]): Tree {
+function withEdits(reviewer: Reviewer, tree: Tree, attempts: readonly Attempt[]): Tree {
   const edits = attempts.flatMap((each) => each.edits);
-  for (const { file } of edits) bench.requireWritable(file);
+  for (const { file } of edits) reviewer.requireWritable(file);
   const files = [...editedTexts(tree, edits)].map(
-    ([file, text]) => [file, memoryFile(inDressOf(tree.read(file) ?? Buffer.alloc(0), text), file)] as const,
+    ([file, text]) => [file, memoryFile(encodedLike(tree.read(file) ?? Buffer.alloc(0), text), file)] as const,
   );
   return new Tree([...tree.files, ...files]);
 }
 
 async function reviewObjections(
-  bench: Bench,
+  reviewer: Reviewer,
   tree: Tree,
   edited: Tree,
   attempts: readonly Attempt[],
 ): Promise<Objection[]> {
-  const [before, after] = [await bench.reviewAll(tree), await bench.reviewAll(edited)];
+  const [before, after] = [await reviewer.reviewAll(tree), await reviewer.reviewAll(edited)];
   const errorsIn = ({ sightings }: Outcome): Sighting[] => sightings.filter(({ severity }) => severity === "error");
   const known = new Set(errorsIn(before).map(sightingKey));
   const brought = errorsIn(after).filter(
@@ -71,22 +71,25 @@ async function reviewObjections(
   const subjects = [...brought, ...remaining].map(({ subject }) => subject);
   const [first] = brought;
   if (first)
-    return [{ reason: `it would bring a new error, ${first.rule}: ${await bench.describe(edited, first)}`, subjects }];
+    return [
+      { reason: `it would bring a new error, ${first.rule}: ${await reviewer.describe(edited, first)}`, subjects },
+    ];
   return remaining.length > 0 ? [{ reason: "the finding would still be there after the edit", subjects }] : [];
 }
 
-/** The innocent before the suspects, or two halves if nothing tells them apart. */
+/** Splits a batch that failed: first the attempts that no objection names, then the rest. Failing that, in halves. */
 function split<Planned extends Attempt>(batch: readonly Planned[], objections: readonly Objection[]): Planned[][] {
+  const half = Math.floor(batch.length / 2);
   const blamed = new Set(objections.flatMap(({ subjects }) => subjects));
   const suspects = batch.filter(({ sightings }) => sightings.some(({ subject }) => blamed.has(subject)));
   return suspects.length > 0 && suspects.length < batch.length
     ? [batch.filter((each) => !suspects.includes(each)), suspects]
-    : [batch.slice(0, batch.length >> 1), batch.slice(batch.length >> 1)];
+    : [batch.slice(0, half), batch.slice(half)];
 }
 
 /** Tries everything at once, and on failure in parts, so that a bad repair costs few rebuilds and no good repair. */
 export async function keepProven<Planned extends Attempt>(
-  bench: Bench,
+  reviewer: Reviewer,
   tree: Tree,
   planned: readonly (Planned | Refusal)[],
   proof?: (edited: Tree, attempts: readonly Planned[]) => Promise<Objection[]>,
@@ -96,10 +99,10 @@ export async function keepProven<Planned extends Attempt>(
   let result = tree;
   const tryWith = async (batch: readonly Planned[]): Promise<Objection[]> => {
     const attempts = [...kept, ...batch];
-    const edited = orRefusal([], () => withEdits(bench, tree, attempts));
+    const edited = orRefusal([], () => withEdits(reviewer, tree, attempts));
     if (isRefusal(edited)) return [{ reason: edited.reason, subjects: [] }];
     const differences = (await proof?.(edited, attempts)) ?? [];
-    const objections = differences.length > 0 ? differences : await reviewObjections(bench, tree, edited, attempts);
+    const objections = differences.length > 0 ? differences : await reviewObjections(reviewer, tree, edited, attempts);
     if (objections.length === 0) result = edited;
     return objections;
   };
@@ -111,14 +114,19 @@ export async function keepProven<Planned extends Attempt>(
     else for (const part of split(batch, objections)) await add(part);
   };
   // An edit that cannot even be made needs no rebuild to be found out.
-  const possible = planned.flatMap((each) => {
-    const alone = isRefusal(each) ? each : orRefusal(each.sightings, () => withEdits(bench, tree, [each]));
+  const possible: Planned[] = [];
+  for (const each of planned) {
+    if (isRefusal(each)) {
+      refused.push(each);
+      continue;
+    }
+    const alone = orRefusal(each.sightings, () => withEdits(reviewer, tree, [each]));
     if (isRefusal(alone)) refused.push(alone);
-    return isRefusal(alone) || isRefusal(each) ? [] : [each];
-  });
+    else possible.push(each);
+  }
   if (possible.length > 0) await add(possible);
   if (kept.length === 0) return { tree, repaired: [], refused };
-  const after = await bench.reviewAll(result);
+  const after = await reviewer.reviewAll(result);
   const repaired = kept.map(({ summary, sightings, edits, notes }) => ({
     summary,
     sightings,

@@ -3,21 +3,21 @@ import type { Refusal } from "./attempt.js";
 import { planBumps } from "./bump.js";
 import { planMigrations } from "./migration/plan.js";
 import { otherDifferences } from "./migration/proof.js";
-import { type Bench, keepProven, type Repaired, type Repairs } from "./prove.js";
+import { keepProven, type Repaired, type Repairs, type Reviewer } from "./prove.js";
 import { planSmallRepairs } from "./small-repairs.js";
 
 /** One repair can bring the next to light, but never for long. */
 const MOST_PASSES = 20;
 
 /** Repairs until nothing more can be, so that a second run finds nothing to do. */
-export async function repairAll(bench: Bench, start: Tree): Promise<Repairs> {
+export async function repairAll(reviewer: Reviewer, start: Tree): Promise<Repairs> {
   const repaired: Repaired[] = [];
   let tree = start;
   for (let pass = 1; ; pass++) {
     const refused: Refusal[] = [];
     const before = tree;
     for (const step of [smallRepairs, migrations, bumps]) {
-      const result = await step(bench, tree);
+      const result = await step(reviewer, tree);
       repaired.push(...result.repaired);
       refused.push(...result.refused);
       tree = result.tree;
@@ -27,27 +27,27 @@ export async function repairAll(bench: Bench, start: Tree): Promise<Repairs> {
   }
 }
 
-async function smallRepairs(bench: Bench, tree: Tree): Promise<Repairs> {
-  const { wanted } = await bench.findings(tree);
+async function smallRepairs(reviewer: Reviewer, tree: Tree): Promise<Repairs> {
+  const { wanted } = await reviewer.findings(tree);
   const own = wanted.filter(({ repair }) => repair?.kind !== "migrate-api" && repair?.kind !== "bump-chart");
-  return keepProven(bench, tree, planSmallRepairs(own, tree));
+  return keepProven(reviewer, tree, planSmallRepairs(own, tree));
 }
 
-async function migrations(bench: Bench, tree: Tree): Promise<Repairs> {
-  const { outcome, wanted } = await bench.findings(tree);
+async function migrations(reviewer: Reviewer, tree: Tree): Promise<Repairs> {
+  const { outcome, wanted } = await reviewer.findings(tree);
   const own = wanted.filter(({ repair }) => repair?.kind === "migrate-api");
-  const clusters = own.length > 0 ? await bench.buildAll(tree) : [];
-  return keepProven(bench, tree, planMigrations(own, outcome, clusters), async (edited, attempts) =>
+  const clusters = own.length > 0 ? await reviewer.buildAll(tree) : [];
+  return keepProven(reviewer, tree, planMigrations(own, outcome, clusters), async (edited, attempts) =>
     otherDifferences(
       clusters,
-      await bench.buildAll(edited),
+      await reviewer.buildAll(edited),
       attempts.flatMap(({ moved }) => moved),
     ),
   );
 }
 
-async function bumps(bench: Bench, tree: Tree): Promise<Repairs> {
-  const { outcome, wanted } = await bench.findings(tree);
+async function bumps(reviewer: Reviewer, tree: Tree): Promise<Repairs> {
+  const { outcome, wanted } = await reviewer.findings(tree);
   const own = wanted.filter(({ repair }) => repair?.kind === "bump-chart");
-  return keepProven(bench, tree, planBumps(own, outcome, own.length > 0 ? await bench.tips() : []));
+  return keepProven(reviewer, tree, planBumps(own, outcome, own.length > 0 ? await reviewer.tips() : []));
 }

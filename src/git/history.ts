@@ -9,7 +9,10 @@ export interface LoggedCommit extends CommitSummary {
 /** More paths than this could overflow a command line, so their directories stand in for them. */
 const MOST_PATHS = 200;
 
-/** The first-parent commits in `range` that touch any of `paths`, newest first; with `word`, only in a line that has it. */
+/**
+ * The first-parent commits in `range` that touch any of `paths`, newest first. With `word`, only those that add or
+ * remove a line that has it.
+ */
 export async function commitsTouching(
   repository: Repository,
   range: string,

@@ -92,14 +92,14 @@ async function fromGit(repository: Repository, options: CheckOptions): Promise<R
     at(chosen.since),
   ]);
   const lacksBase = chosen.whyLacking !== undefined || options.baseCommit === null;
-  // HEAD then stands in for the sake of uncommitted edits. Without any, it would claim a comparison that was not made.
-  const isIdleStandIn = lacksBase && base && changedPaths(base.tree, head.tree).length === 0;
+  // Without a base, uncommitted edits are compared with HEAD. If there are none, nothing was compared.
+  const comparesNothing = lacksBase && base && changedPaths(base.tree, head.tree).length === 0;
   return {
     root: repository.root,
     repository,
     head,
     headName: options.head && headCommit ? headCommit : options.staged ? "index" : "worktree",
-    base: isIdleStandIn ? undefined : base,
+    base: comparesNothing ? undefined : base,
     since,
     lacksBase,
     remoteUrls,

@@ -25,7 +25,7 @@ const inLinkLocal = subnets(
 const inLoopback = subnets("127.0.0.0/8", "::1/128");
 
 /** A URL's host without the brackets of IPv6, a zone or a final dot. */
-export function bareHost(hostname: string): string {
+function bareHost(hostname: string): string {
   return hostname.replace(/^\[|(%.*|\]|\.)$/g, "").toLowerCase();
 }
 

@@ -48,7 +48,7 @@ export function listRefs(session: Session, url: string, selection: string): Prom
 
 /** A commit's files, packed for the cache. `refName` is a ref known to point at it, for servers that need one. */
 export function downloadCommit(session: Session, url: string, commit: string, refName?: string): Promise<Buffer> {
-  session.goOnline(url);
+  session.goOnline(`${withoutCredentials(url)} at ${refName ?? commit}`);
   return withRepository(session, url, async (talk, local) => {
     const fetch = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules"];
     let result = await talk([...fetch, "--depth=1"], [commit]);

@@ -3,7 +3,7 @@ import type { Step } from "../upgrade/steps.js";
 import { type Format, type FormatOptions, formatReport } from "./formats.js";
 import { skippedItems } from "./markdown/diffs.js";
 import { findingBlock } from "./markdown/findings.js";
-import { markdownTitle } from "./markdown/page.js";
+import { markdownNote, markdownTitle } from "./markdown/page.js";
 import { blocks, bullets, code, fenced, prose, section } from "./markdown/syntax.js";
 import {
   alikePlans,
@@ -40,7 +40,7 @@ function upgradeMarkdown(report: UpgradeReport): string {
     section("Blockers", blocks(...findings.map((finding) => findingBlock(finding, report, () => undefined)))),
     ...alikePlans(report).map(planSection),
     section("Not checked", skippedItems(skipped, report).join("\n")),
-    ...notes.map((note) => `**Note:** ${prose(note)}`),
+    ...notes.map(markdownNote),
   )}\n`;
 }
 

@@ -43,15 +43,17 @@ export function describeApis(apis: readonly RemovedApi[]): string {
     .join("; ");
 }
 
+function oldestKubernetesFor(flux: Version): string | undefined {
+  return releaseOf(flux).kubernetes.accepted[0]?.replace(/\.0$/, "");
+}
+
 function kubernetesSteps({ kube }: Cluster, { from, to }: Hop): Step[] {
   if (kube) {
     const problem = kubernetesProblem(to, kube);
     return problem ? [step(`Upgrade Kubernetes. ${problem.message}`)] : [];
   }
-  const [before, minimum] = [from, to].map(
-    (flux) => flux && releaseOf(flux).kubernetes.accepted[0]?.replace(/\.0$/, ""),
-  );
-  if (!minimum || minimum === before) return [];
+  const minimum = oldestKubernetesFor(to);
+  if (!minimum || (from && minimum === oldestKubernetesFor(from))) return [];
   return [
     step(
       `Make sure that the cluster runs Kubernetes ${minimum} or later, which Flux ${to.text} needs; --kube-version checks it.`,
@@ -59,7 +61,10 @@ function kubernetesSteps({ kube }: Cluster, { from, to }: Hop): Step[] {
   ];
 }
 
-/** Whether a hop takes away the apiVersions that Git was moved to for the hop before. Git's blockers cannot show that. */
+/**
+ * Whether this hop removes apiVersions that the hop before told the user to move to. The blockers cannot show that,
+ * because they are found in the manifests as they are today.
+ */
 function outdatesGit(cluster: Cluster, previous: Hop | undefined, { to }: Hop): boolean {
   const isInGit = (kind: string): boolean =>
     cluster.index.ofKind(kind).some(({ group, target }) => isFluxGroup(group) && target === "");
@@ -106,7 +111,9 @@ function storageSteps(cluster: Cluster, { from, to }: Hop): Step[] {
 
 function moveStep(cluster: Cluster, { from, to }: Hop, next: Hop | undefined): Step {
   const { version, detectedFrom } = cluster.install;
-  const where = version ? ` (preflux reads its version from ${detectedFrom})` : "";
+  // Without the cluster's directory, clusters that are laid out alike have one plan, which is printed once.
+  const source = cluster.entry.path ? detectedFrom.replace(`${cluster.entry.path}/`, "") : detectedFrom;
+  const where = version ? ` (Git has its version in ${source})` : "";
   const move = `Move Flux to ${to.text}${where}, and use a ${minorOf(to)} flux CLI from then on.`;
   if (!from || !next) return step(move, "flux check");
   const stored = removedApis(cluster, from, next.to).filter(({ isStored }) => isStored);
@@ -114,7 +121,7 @@ function moveStep(cluster: Cluster, { from, to }: Hop, next: Hop | undefined): S
   return step(`${move} ${why}`, "flux check");
 }
 
-/** Before the reconciler was rewritten, a release that met its chart missing, or a killed Helm, waited for a person. */
+/** Before Flux 2.2, a release stayed not ready if a restart had removed its chart or interrupted Helm. */
 export function mayStrandReleases(from: Version | null): boolean {
   return from !== null && !behavioursOf(from).hasForceAndReset;
 }

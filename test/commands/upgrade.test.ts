@@ -24,6 +24,12 @@ describe("upgrade", () => {
     expect((await repository.cli(["upgrade", "--to", "2.8", "--offline"])).exitCode).toBe(0);
   });
 
+  test("bootstrapped clusters with the same steps are printed once", async () => {
+    const repository = createRepository({ ...bootstrap("east"), ...bootstrap("west") });
+    const { stdout } = await repository.cli(["upgrade", "--to", "2.8", "--offline"]);
+    expect(stdout.match(/Move Flux to 2.8/g)).toHaveLength(1);
+  });
+
   test("the command that migrates does not speak for a cluster on another version", async () => {
     const files = {
       ...fleet({ flux: "2.0.1", release: { apiVersion: "v2beta1" } }),

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { CannotFix } from "../../src/fix/attempt.js";
-import { inDressOf } from "../../src/fix/lines.js";
+import { encodedLike } from "../../src/fix/lines.js";
 import { rewriteFields } from "../../src/fix/migration/rewrite-fields.js";
 import { insertItem, removeKey, setField } from "../../src/fix/yaml/collections.js";
 import { editDocument, setScalar } from "../../src/fix/yaml/scalars.js";
@@ -142,7 +142,7 @@ describe("line ends", () => {
     ["a\r\nb", "a", "a"],
     ["a", "b", "b"],
   ])("follow %j", (original, text, expected) => {
-    expect(inDressOf(Buffer.from(original), text).toString()).toBe(expected);
+    expect(encodedLike(Buffer.from(original), text).toString()).toBe(expected);
   });
 });
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { formatAuditReport } from "../../src/report/audit-formats.js";
+import { formatDiffReport } from "../../src/report/diff-formats.js";
 import { splitByObject } from "../../src/report/diffs.js";
-import { formatAuditReport } from "../../src/report/terminal/audit.js";
-import { formatDiffReport } from "../../src/report/terminal/diff.js";
 import {
   FORMAT_OPTIONS,
   finding,

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { marked } from "marked";
 import { expect, test } from "vitest";
+import { formatAuditReport } from "../../src/report/audit-formats.js";
+import { formatDiffReport } from "../../src/report/diff-formats.js";
 import { FORMATS, formatReport } from "../../src/report/formats.js";
 import { code, prose } from "../../src/report/markdown/syntax.js";
 import { terminalSafe } from "../../src/report/safe-text.js";
-import { formatAuditReport } from "../../src/report/terminal/audit.js";
-import { formatDiffReport } from "../../src/report/terminal/diff.js";
 import { FORMAT_OPTIONS, reportFilledWith } from "../support/sample-reports.js";
 
 const PIECES = [

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { audit } from "../../commands/audit.js";
 import { check } from "../../commands/check/check.js";
-import { formatAuditReport } from "../../report/terminal/audit.js";
-import { formatDiffReport } from "../../report/terminal/diff.js";
+import { formatAuditReport } from "../../report/audit-formats.js";
+import { formatDiffReport } from "../../report/diff-formats.js";
 import { type Flags, toOptions } from "../flags.js";
 import { finishWith } from "../output.js";
 

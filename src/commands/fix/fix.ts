@@ -14,7 +14,7 @@ import { changedPaths } from "../../git/tree.js";
 import { terminalSafe } from "../../report/safe-text.js";
 import { assembleReport } from "../check/assemble-report.js";
 import type { Review } from "../check/review.js";
-import { benchFor } from "./bench.js";
+import { reviewerFor } from "./reviewer.js";
 
 export interface FixOptions extends CheckOptions {
   /** Work out and prove the fixes, but write nothing. */
@@ -45,12 +45,12 @@ export async function fix({ dryRun = false, to, ...options }: FixOptions = {}): 
   return withWorkspace(target ? { ...options, all: true } : options, async (workspace) => {
     const { root, head } = workspace.revisions;
     const disk = new Disk(root, head.tree);
-    const bench = await benchFor(workspace, disk, target);
-    const { tree, repaired, refused } = await repairAll(bench, head.tree);
+    const reviewer = await reviewerFor(workspace, disk, target);
+    const { tree, repaired, refused } = await repairAll(reviewer, head.tree);
     const files = changedPaths(head.tree, tree);
     const changes = disk.changesTo(tree, files);
-    const review = await bench.review(tree);
-    const { plans, sightings } = await bench.reviewAll(tree);
+    const review = await reviewer.review(tree);
+    const { plans, sightings } = await reviewer.reviewAll(tree);
     const { secrets } = (await learnSecrets(workspace, plans, sightings)).differ;
     const canShow = (line: string): boolean => secrets.hide(line) === line && terminalSafe(line) === line;
     const patches = changes.map((change) => patchFor(change, canShow));

@@ -34,6 +34,10 @@ export function markdownTitle(text: string, label?: string): string {
   return `### preflux${label ? ` (${code(label)})` : ""}: ${text}`;
 }
 
+export function markdownNote(note: string): string {
+  return `**Note:** ${prose(note)}`;
+}
+
 function diffSection(title: string, folds: readonly string[]): string {
   const list = blocks(...folds);
   return section(title, folds.length > OPEN_DIFFS ? folded(countOf(folds.length, "diff"), list) : list);
@@ -65,7 +69,7 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
   // Parts claim their room in the order of their importance, which is not the order in which they are read.
   const room = new Room(maxBytes - FRAME_BYTES - Buffer.byteLength(top + footer(report) + restIsIn));
   const alerts = room.claimLeading([lead(report), policyWarning(report, linkTo)]);
-  const allNotes = unique(report.notes).map((note) => `**Note:** ${prose(clip(note, 500))}`);
+  const allNotes = unique(report.notes).map((note) => markdownNote(clip(note, 500)));
   const notes = room.claimLeading(allNotes.slice(0, OPEN_ROWS));
   const allVerdicts = verdictRows(report);
   const verdicts = room.claimLeading(allVerdicts.slice(0, OPEN_ROWS));

@@ -1,15 +1,15 @@
-import { countOf } from "../../core/phrases.js";
-import type { Report, Skipped } from "../../core/report.js";
-import { deployedDiffs, releasesWithoutDiff, undeployedDiffs } from "../diffs.js";
-import { type Format, type FormatOptions, formatReport } from "../formats.js";
-import { imageChanges } from "../groups.js";
-import { diffFolds, skippedItems } from "../markdown/diffs.js";
-import { markdownTitle } from "../markdown/page.js";
-import { Room } from "../markdown/room.js";
-import { blocks, bullets, code, prose, section } from "../markdown/syntax.js";
-import { safeLine } from "../safe-text.js";
-import { countFindings, imageChange } from "../wording.js";
-import { colorsFor, diffWithHeading, noteLines, paragraphs, skippedLines } from "./parts.js";
+import { countOf } from "../core/phrases.js";
+import type { Report, Skipped } from "../core/report.js";
+import { deployedDiffs, releasesWithoutDiff, undeployedDiffs } from "./diffs.js";
+import { type Format, type FormatOptions, formatReport } from "./formats.js";
+import { imageChanges } from "./groups.js";
+import { diffFolds, skippedItems } from "./markdown/diffs.js";
+import { markdownNote, markdownTitle } from "./markdown/page.js";
+import { Room } from "./markdown/room.js";
+import { blocks, bullets, code, section } from "./markdown/syntax.js";
+import { safeLine } from "./safe-text.js";
+import { colorsFor, diffWithHeading, noteLines, paragraphs, skippedLines } from "./terminal/parts.js";
+import { countFindings, imageChange } from "./wording.js";
 
 // Findings that mean that something was not built or rendered, so that an empty diff proves nothing.
 const HIDING_RULES = ["not-checked", "yaml-invalid", "build-failed"];
@@ -67,7 +67,7 @@ function diffMarkdown(report: Report): string {
     section("What deploys", blocks(images, ...diffFolds(deployedDiffs(report), report, room).folds)),
     section("What does not deploy", blocks(...diffFolds(undeployedDiffs(report), report, room).folds)),
     section("No diff to show", skippedItems(withoutDiff(report), report).join("\n")),
-    ...report.notes.map((note) => `**Note:** ${prose(note)}`),
+    ...report.notes.map(markdownNote),
   )}\n`;
 }
 

@@ -9,7 +9,7 @@ import { groupSightings, type Sighting } from "../../findings/merge.js";
 import { acceptancesIn, isAccepted } from "../../findings/waivers.js";
 import type { Disk } from "../../fix/disk.js";
 import { fieldsLostOn, supersededApis } from "../../fix/migration/wanted.js";
-import type { Bench } from "../../fix/prove.js";
+import type { Reviewer } from "../../fix/prove.js";
 import type { Tree } from "../../git/tree.js";
 import type { Version } from "../../versions/version.js";
 import { assembleReport } from "../check/assemble-report.js";
@@ -56,7 +56,7 @@ async function tipsOf({ options, settings, revisions }: Workspace): Promise<Tree
   return Promise.all(unique(commits).flatMap((commit) => (commit ? [repository.treeAt(commit)] : [])));
 }
 
-export interface FixBench extends Bench {
+export interface FixReviewer extends Reviewer {
   /** With the flags as given. */
   review(tree: Tree): Promise<Review>;
 }
@@ -74,7 +74,7 @@ function repairableIn({ sightings, plans, everything, workspace }: Review, to: V
 }
 
 /** `to` is a later Flux to get ready for. */
-export async function benchFor(given: Workspace, disk: Disk, to: Version | undefined): Promise<FixBench> {
+export async function reviewerFor(given: Workspace, disk: Disk, to: Version | undefined): Promise<FixReviewer> {
   const first = await reviewChange(given);
   // The fixes are a change themselves, which must not narrow what is looked at.
   const workspace = { ...given, options: { ...given.options, all: first.everything } };

@@ -1,14 +1,14 @@
-import { qualifiedName } from "../../core/kube-object.js";
-import { countOf, listOf } from "../../core/phrases.js";
-import type { ReleaseResult, Report } from "../../core/report.js";
-import { type Format, type FormatOptions, formatReport } from "../formats.js";
-import { type Group, groupAlike } from "../groups.js";
-import { commitList, skippedItems } from "../markdown/diffs.js";
-import { markdownTitle } from "../markdown/page.js";
-import { blocks, fenced, prose, section } from "../markdown/syntax.js";
-import { safeLine } from "../safe-text.js";
-import { commitLine, withClusters } from "../wording.js";
-import { colorsFor, diffLines, hanging, noteLines, skippedLines, withClosingLine } from "./parts.js";
+import { qualifiedName } from "../core/kube-object.js";
+import { countOf, listOf } from "../core/phrases.js";
+import type { ReleaseResult, Report } from "../core/report.js";
+import { type Format, type FormatOptions, formatReport } from "./formats.js";
+import { type Group, groupAlike } from "./groups.js";
+import { commitList, skippedItems } from "./markdown/diffs.js";
+import { markdownNote, markdownTitle } from "./markdown/page.js";
+import { blocks, fenced, prose, section } from "./markdown/syntax.js";
+import { safeLine } from "./safe-text.js";
+import { colorsFor, diffLines, hanging, noteLines, skippedLines, withClosingLine } from "./terminal/parts.js";
+import { commitLine, withClusters } from "./wording.js";
 
 function ignoredReleases(report: Report): ReleaseResult[] {
   return report.releases.filter(({ verdict }) => verdict === "ignored");
@@ -58,7 +58,7 @@ function auditMarkdown(report: Report): string {
     markdownTitle(closingLine(report)),
     ...releases,
     section("Not checked", skippedItems(report.skipped, report).join("\n")),
-    ...report.notes.map((note) => `**Note:** ${prose(note)}`),
+    ...report.notes.map(markdownNote),
   )}\n`;
 }
 
