@@ -30,11 +30,14 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<{ report: 
   const base: Base = head
     ? await findBase(run, head, checkout, inputs.base)
     : { commit: null, why: `the directory is no Git checkout (${checkout.problem})` };
+  // Only a base's config may name directories outside the repository. A scheduled or manual run has no base, but it
+  // checks the commit that the workflow itself comes from, which can be trusted as much.
+  const trustedHead = !needsBase(run.event) && head === run.commit ? head : undefined;
   const report = await check({
     ...inputs.check,
     repo: inputs.directory,
     head: head && "HEAD",
-    baseCommit: base.commit,
+    baseCommit: base.commit ?? trustedHead ?? null,
     all: base.commit === null,
     targetBranch: "targetBranch" in run.event ? run.event.targetBranch : undefined,
     onLog: logLine,
@@ -45,6 +48,7 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<{ report: 
   });
   if (base.commit === null) {
     const note = `The change was not compared with anything, because ${base.why}. These are all findings at the head.`;
+    report.base = null;
     report.notes.unshift(note);
     if (needsBase(run.event)) annotate("warning", note);
   }

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { beforeEach, expect, test } from "vitest";
+import { gitRepository, kustomization, yaml } from "./fleet.js";
 import { type GitHub, startGitHub, startProxy, TOKENS, WORKFLOW_BOT } from "./github.js";
 import { git, HostedRepository } from "./hosted-repository.js";
 import { pullRequest, runStep, SERVER_URL, type StepOptions, type Trigger } from "./workflow-step.js";
@@ -137,6 +138,26 @@ export function actionSuite(node: string) {
     const step = await run({ name: "push", commit: hosted.tip("main"), payload: { before: "1".repeat(40) } });
     expect(step).toMatchObject({ exitCode: 0, commands: [expect.stringMatching(/^::warning .*could not be fetched/)] });
     expect(step.summary).toMatch(/^### .*\n\n> \[!WARNING\]\n> \*\*This change was not checked/);
+  });
+
+  test("without a base, reads a directory outside for a schedule, and not for a change", async () => {
+    const outside = path.join(hosted.root, "outside");
+    fs.mkdirSync(outside);
+    fs.writeFileSync(path.join(outside, "a.yaml"), configMap("outside", "1"));
+    const commit = hosted.commit("main", {
+      ".prefluxrc": yaml({ sources: { "GitRepository/platform": outside } }),
+      "clusters/production/platform.yaml": yaml(
+        gitRepository("platform", { url: "http://127.0.0.1:1/platform.git" }),
+        kustomization("platform", "./", { sourceRef: { kind: "GitRepository", name: "platform" } }),
+      ),
+    });
+    const readsOutside = async (name: string, payload: object) => {
+      const { report } = await run({ name, commit, payload }, { env: { CI: "true" }, inputs: { offline: "true" } });
+      expect(report).toMatchObject({ base: null, scope: "all" });
+      return !report.skipped.some(({ subject }) => subject === "Kustomization flux-system/platform");
+    };
+    expect(await readsOutside("schedule", {})).toBe(true);
+    expect(await readsOutside("push", { before: "1".repeat(40) })).toBe(false);
   });
 
   test("finds no change in a push that deletes a branch", async () => {
