@@ -14,9 +14,9 @@ inputs:
   base:
     description: Compare with the merge base of this branch, tag or commit, instead of the base that the event gives.
   path:
-    description: Entry directories of clusters, one a line, instead of discovery.
+    description: Entry directories of clusters, one per line, instead of discovery.
   cluster:
-    description: Names of the clusters to check, one a line or between commas. By default, all.
+    description: Names of the clusters to check, one per line or comma-separated. By default, all.
   flux-version:
     description: The clusters' Flux version, such as "2.6", instead of the detected one.
   kube-version:
@@ -35,9 +35,9 @@ inputs:
 
 outputs:
   errors:
-    description: The number of errors, accepted ones aside.
+    description: The number of errors, not counting accepted ones.
   warnings:
-    description: The number of warnings, accepted ones aside.
+    description: The number of warnings, not counting accepted ones.
   report:
     description: The path of the JSON report.
 
