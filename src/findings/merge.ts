@@ -54,6 +54,14 @@ function withEdit(located: Located, pair: ClusterPair | undefined): Located {
   };
 }
 
+/** An apiVersion that one cluster refuses and another only deprecates is one wrong line. */
+function withoutOutranked(located: readonly Located[]): Located[] {
+  const lineFor = (rule: RuleId, { sighting, places }: Located): string | undefined =>
+    sighting.rule === rule && places[0] ? lineOf(places[0].place) : undefined;
+  const refused = new Set(located.flatMap((each) => lineFor("api-not-served", each) ?? []));
+  return located.filter((each) => !refused.has(lineFor("api-deprecated", each) ?? ""));
+}
+
 /** Finds each sighting's lines, drops what is excluded or silenced, and groups the rest by cause. */
 export function groupSightings(
   sightings: readonly Sighting[],
@@ -77,10 +85,7 @@ export function groupSightings(
   const isSilenced = ({ sighting, places }: Located): boolean =>
     places.some(({ place }) => isSilencedAt(place, sighting.rule));
   const bySeverity = sortedBy(located, ({ sighting }) => String(SEVERITIES.indexOf(sighting.severity)));
-  const groups = groupBy(
-    bySeverity.filter((each) => !isSilenced(each)),
-    causeOf,
-  );
+  const groups = groupBy(withoutOutranked(bySeverity.filter((each) => !isSilenced(each))), causeOf);
   const silenced = unique(located.filter(isSilenced).map(causeOf)).length;
   return { groups: [...groups.values()], silenced };
 }

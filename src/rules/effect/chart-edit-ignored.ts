@@ -1,5 +1,5 @@
 import type { Workspace } from "../../cluster/workspace.js";
-import { groupBy } from "../../core/collections.js";
+import { groupBy, unique } from "../../core/collections.js";
 import { describeObject } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
 import { countOf, listOf } from "../../core/phrases.js";
@@ -82,9 +82,53 @@ function notesOn({ verdict, commits = [] }: ReleasePlan, { notRendered, latent, 
   ];
 }
 
+/** A release that keeps its stored chart. */
+interface Affected {
+  readonly cluster: string;
+  readonly plan: ReleasePlan;
+  readonly release: Release;
+  readonly edit: IgnoredEdit;
+  readonly chart: ResolvedChart;
+  readonly advice: ReturnType<typeof bumpAdvice>;
+}
+
+/** The releases of each chart. Charts that lose the same edit, to a library or values file that they share, go together. */
+function byCause(affected: readonly Affected[]): Affected[][] {
+  const editedFor = (group: readonly Affected[]): string => {
+    const files = group.flatMap(({ edit }) => edit.files);
+    return unique(files.map(({ path, before, after }) => (after ?? before)?.repoPath ?? path))
+      .sort()
+      .join();
+  };
+  const byChart = groupBy(affected, ({ advice }) => advice.cause);
+  return [...groupBy([...byChart.values()], editedFor).values()].map((groups) => groups.flat());
+}
+
+async function sightingsOf(workspace: Workspace, group: readonly Affected[]): Promise<Seen[]> {
+  const canFollow = await Promise.all(group.map(({ release, chart }) => survivesRevision(workspace, release, chart)));
+  const chartFiles = unique(group.flatMap(({ advice }) => advice.cause ?? [])).sort();
+  return group.map(({ cluster, plan, release, edit, advice }): Seen => {
+    const [first, ...others] = editSites(edit.files, release);
+    const raise = chartFiles.length > 1 ? `raise the version in ${listOf(chartFiles)}` : advice.help;
+    const bump = edit.latent.length > 0 ? `mend that failure first, then ${raise}` : raise;
+    return {
+      ...advice,
+      cluster,
+      rule: "chart-edit-ignored",
+      cause: chartFiles.join(),
+      subject: describeObject(plan.object),
+      message: (subjects) => `Flux will not deploy this edit to ${listOf(subjects.map(withoutKind))}`,
+      help: canFollow.every(Boolean) ? `${bump}, or use reconcileStrategy: Revision` : bump,
+      notes: notesOn(plan, edit),
+      sites: [...(first ? [first] : []), ...advice.sites, ...others],
+      notDeployed: plan.notDeployed,
+    };
+  });
+}
+
 export const chartEditIgnored: ChangeCheck = async ({ workspace, plans }) => {
   const affected = plans.flatMap(({ name: cluster, releases }) =>
-    releases.flatMap((plan) => {
+    releases.flatMap((plan): Affected[] => {
       const { head: release, charts, ignoredEdit: edit } = plan;
       const hasOwnRule = edit?.latent.some(({ rule }) => rule === "values-file-missing");
       return edit && release && charts?.head && !hasOwnRule
@@ -92,23 +136,5 @@ export const chartEditIgnored: ChangeCheck = async ({ workspace, plans }) => {
         : [];
     }),
   );
-  const byChart = [...groupBy(affected, ({ advice }) => advice.cause).values()].map(async (group) => {
-    const canFollow = await Promise.all(group.map(({ release, chart }) => survivesRevision(workspace, release, chart)));
-    return group.map(({ cluster, plan, release, edit, advice }): Seen => {
-      const [first, ...others] = editSites(edit.files, release);
-      const bump = edit.latent.length > 0 ? `mend that failure first, then ${advice.help}` : advice.help;
-      return {
-        ...advice,
-        cluster,
-        rule: "chart-edit-ignored",
-        subject: describeObject(plan.object),
-        message: (subjects) => `Flux will not deploy this edit to ${listOf(subjects.map(withoutKind))}`,
-        help: canFollow.every(Boolean) ? `${bump}, or use reconcileStrategy: Revision` : bump,
-        notes: notesOn(plan, edit),
-        sites: [...(first ? [first] : []), ...advice.sites, ...others],
-        notDeployed: plan.notDeployed,
-      };
-    });
-  });
-  return (await Promise.all(byChart)).flat();
+  return (await Promise.all(byCause(affected).map((group) => sightingsOf(workspace, group)))).flat();
 };

@@ -19,13 +19,16 @@ function siteOf({ object }: Release, name: string): Site {
   return { object, path: pathOf(name), label: "" };
 }
 
+/** No patch, transformer or variable has a hand in the annotation. */
+function isAsWritten(release: Release, name: string): boolean {
+  return stringAt(manifestOf(release.object)?.written.body, ...pathOf(name)) === annotationOf(release, name);
+}
+
 /** Setting requestedAt is sure to work for one unspent token, where no patch or variable has a hand in either. */
 function matchingRequest(base: Release, head: Release, names: readonly string[]): Repair | undefined {
   const [token, ...otherTokens] = new Set(names.map((name) => annotationOf(head, name)));
   if (token === undefined || otherTokens.length > 0 || token === annotationOf(base, "requestedAt")) return undefined;
-  const written = manifestOf(head.object)?.written.body;
-  const isAsWritten = (name: string): boolean => stringAt(written, ...pathOf(name)) === annotationOf(head, name);
-  return isEditable(head.cluster, head.object) && [...names, "requestedAt"].every(isAsWritten)
+  return isEditable(head.cluster, head.object) && [...names, "requestedAt"].every((name) => isAsWritten(head, name))
     ? { kind: "set-field", object: head.object, path: pathOf("requestedAt"), value: token }
     : undefined;
 }
@@ -47,10 +50,13 @@ function loneRequest(head: Release): Observation {
 function unheeded(base: Release, head: Release, names: readonly string[]): Observation {
   const subject = describeObject(head.object);
   const lead = `${listOf(names)} on ${subject} ${names.length > 1 ? "do" : "does"} nothing`;
+  const isOwn = names.some((name) => isAsWritten(head, name));
   const shared = {
     rule: "force-ignored",
     subject,
     detail: names.join(),
+    // One line of `commonAnnotations` gives many releases the same token.
+    cause: isOwn ? undefined : names.map((name) => `${name}=${annotationOf(head, name)}`).join(),
     sites: names.map((name) => siteOf(head, name)),
   } as const;
   if (!head.cluster.behaviours.hasForceAndReset)

@@ -37,6 +37,7 @@ function observe(object: AppliedObject, path: FieldPath, { name }: VariableUse, 
     subject,
     // Without list positions, which move.
     detail: `${path.filter((step) => typeof step === "string").join(".")} ${name}`,
+    cause: `${name} ${typeOf(value)}`,
     message: `"\${${name}}" in ${subject} comes out as ${typeOf(value)}: quotes do not survive substitution`,
     help: `to keep it text, ${howToKeepText(`\${${name}}`)}${isRefused ? "" : `; if ${typeOf(value)} is meant, drop the quotes`}`,
     notes: isRefused ? ["the API server takes only text here, so the apply will fail"] : [],
