@@ -31,11 +31,12 @@ interface Holder extends ObjectRef {
   readonly isUnseen: boolean;
 }
 
-/** Undefined when substitution does not run. */
+/** Undefined when substitution does not run. `isPruned` says that the change deletes an object that `index` lacks. */
 export function variablesOf(
   holder: Holder,
   index: ObjectIndex,
   configured: Readonly<Record<string, string>>,
+  isPruned: (ref: ObjectRef) => boolean,
 ): Variables | undefined {
   const postBuild = objectAt(holder.spec, "postBuild");
   if (!postBuild && !holder.isUnseen) return undefined;
@@ -50,6 +51,7 @@ export function variablesOf(
   for (const entry of listAt(postBuild, "substituteFrom")) {
     const ref = { ...holder, kind: stringAt(entry, "kind") ?? "", name: stringAt(entry, "name") ?? "" };
     const data = readConfigData(index, ref);
+    if (!data && valueAt(entry, "optional") === true && isPruned(ref)) continue;
     if (!data?.hasAllKeys)
       unreadable.push({ target: ref.target, kind: ref.kind, namespace: ref.namespace, name: ref.name });
     for (const [name, { text, mark, path }] of data?.entries ?? []) {

@@ -3,6 +3,8 @@ import { objectAt, stringAt } from "../core/json.js";
 import { LIMITS } from "../core/limits.js";
 import type { MergeBehaviours } from "../kustomize/merge-spec.js";
 import { buildKustomization, destinationOf, failedApplier, type PendingApplier } from "./kustomization.js";
+import { isMadeElsewhere } from "./made-elsewhere.js";
+import { isProtectedFromPruning } from "./markers.js";
 import { type Applier, type Cluster, type Entry, isBuilt, type ObjectRef, type Side } from "./model.js";
 import { ObjectIndex, refFrom } from "./object-index.js";
 import { buildResourceSet } from "./resource-set.js";
@@ -94,13 +96,17 @@ function excessOf({ depth }: Wanted, count: number): string | undefined {
     : undefined;
 }
 
-async function jobFor(
-  request: WalkRequest,
-  { index, sources }: Walked,
-  wanted: Wanted,
-  excess: string | undefined,
-): Promise<Job> {
+/** Whether an object that this side lacks was there before, and its owner has been built without it and deletes it. */
+function isPrunedAway({ workspace, previous }: WalkRequest, { appliers, index }: Walked, ref: ObjectRef): boolean {
+  const object = previous?.index.find(ref);
+  const owner = object && appliers.get(object.applierId);
+  if (!object || owner?.state !== "built" || owner.spec.prune !== true || owner.spec.suspend === true) return false;
+  return !isProtectedFromPruning(object, owner) && !isMadeElsewhere(index, ref, workspace.settings);
+}
+
+async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted, excess: string | undefined): Promise<Job> {
   const { workspace, entry, settings, behaviours, fetches, previous } = request;
+  const { index, sources } = walked;
   const { id, namespace, name, target, manifest, spec, parentId, scan } = wanted;
   const isUnseen = !manifest && entry.isUnseen;
   const pending = ({ kind = "Kustomization", source, variables }: Partial<PendingApplier>): PendingApplier => {
@@ -128,6 +134,7 @@ async function jobFor(
     { kind: wanted.kind, namespace, name, target, manifest, spec, isUnseen },
     index,
     settings.variables,
+    (ref) => isPrunedAway(request, walked, ref),
   );
   const lacksSource = source.chain.length === 0 && !sources.isRootSource(sourceRef);
   const options = { behaviours, fetch, scan, earlier: previous?.appliers.get(id)?.inputs };

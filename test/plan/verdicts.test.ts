@@ -6,6 +6,7 @@ import {
   helmRelease,
   kustomization,
   OWN_SOURCE,
+  object,
   secret,
   yaml,
 } from "../support/fleet.js";
@@ -207,6 +208,14 @@ describe("values that preflux cannot see", () => {
     );
   });
 
+  test("a Secret that passes to or from a controller may hold the same values", async () => {
+    const base = fleet({ release: { valuesFrom: [{ kind: "Secret", name: "extra" }] } });
+    const plain = { "apps/extra.yaml": yaml(secret("apps/extra", { "values.yaml": "replicas: 5" })) };
+    const fetched = { "apps/extra.yaml": yaml(object("external-secrets.io/v1", "ExternalSecret", "apps/extra")) };
+    expect(await verdictOf(createRepository({ ...base, ...plain }).write(fetched))).toBe("unknown");
+    expect(await verdictOf(createRepository({ ...base, ...fetched }).write(plain))).toBe("unknown");
+  });
+
   test("an encrypted variable matters only to the releases that use it", async () => {
     const apps = { postBuild: { substituteFrom: [{ kind: "Secret", name: "variables" }] } };
     const repository = createRepository({
@@ -270,3 +279,20 @@ describe("a published chart, offline", () => {
     expect(await verdictOf(createRepository(base).write(head))).toBe(verdict);
   });
 });
+
+test("naming the Flux version for the first time upgrades nothing", async () => {
+  const release = { apiVersion: "v2beta1", chart: { valuesFile: "charts/web/values.yaml" } };
+  const unversioned = { ...fleet({ release }), "clusters/production/flux-system/gotk-components.yaml": "" };
+  const config = { ".prefluxrc": "clusters: { production: { fluxVersion: 2.0 } }\n" };
+  expect(await verdictOf(createRepository(unversioned).write(config))).toBe("unchanged");
+});
+
+test.each(["helm.toolkit.fluxcd.io", "helm.toolkit.fluxcd.oi/v2", "v2"])(
+  "a release whose apiVersion slips to %s is refused, not uninstalled",
+  async (apiVersion) => {
+    const repository = createRepository(fleet()).replace("apps/web.yaml", "helm.toolkit.fluxcd.io/v2", apiVersion);
+    const report = await repository.check();
+    expect(report.findings[0]).toMatchObject({ rule: "api-not-served", help: "Use helm.toolkit.fluxcd.io/v2." });
+    expect(verdictsOf(report)).toEqual({ "apps/web": "unknown" });
+  },
+);

@@ -109,3 +109,64 @@ test("a release name that passes to a HelmRelease with other storage is not advi
   expect(finding.help).toMatch(/^give apps\/new the name web only in a later merge/);
   expect(finding.notes[0]).toMatch(/stored elsewhere, so the uninstall may remove any object that both charts have$/);
 });
+
+describe("a default", () => {
+  const PROD = "charts/web/values-prod.yaml";
+
+  test.each([
+    [PROD, "tag: prod\nextra: 2\n", LOST],
+    ["charts/web/values.yaml", "replicas: 1\ntag: one\nextra: 2\n", []],
+  ])("that is added to %s beneath an inline value", async (path, content, rules) => {
+    const release = { chart: { valuesFiles: ["charts/web/values.yaml", PROD] }, values: { extra: 1 } };
+    const repository = createRepository({ ...fleet({ release }), [PROD]: "tag: prod\n" });
+    expect(await rulesOf(bump(repository).write({ [path]: content }))).toEqual(rules);
+  });
+
+  const CACHE = "charts/web/charts/cache";
+  const withSubchart = (repository, parentValues) => ({
+    ...fleet(),
+    "charts/web/Chart.yaml": yaml({
+      apiVersion: "v2",
+      name: "web",
+      version: "1.0.0",
+      dependencies: [{ name: "cache", alias: "store", version: "2.0.0", repository }],
+    }),
+    "charts/web/values.yaml": yaml({ replicas: 1, tag: "one", ...parentValues }),
+    [`${CACHE}/Chart.yaml`]: "apiVersion: v2\nname: cache\nversion: 2.0.0\n",
+    [`${CACHE}/values.yaml`]: "port: 1\nsize: small\n",
+    [`${CACHE}/templates/settings.yaml`]: yaml(configMap("cache", { size: "is {{ .Values.size }}" })),
+  });
+  const enlarge = (files) => bump(createRepository(files)).replace(`${CACHE}/values.yaml`, "small", "large");
+
+  test("of a subchart is lost beneath its parent's", async () => {
+    const { findings } = await enlarge(withSubchart("", { store: { size: "tiny" } })).check();
+    expect(findings).toMatchObject([{ rule: "values-edit-ignored", message: expect.stringContaining("store.size") }]);
+    expect(findings[0].locations[0]).toMatchObject({ file: `${CACHE}/values.yaml`, line: 2 });
+  });
+
+  test.each([
+    ["that its parent leaves alone", "", { store: { port: 2 } }],
+    ["that is a copy of a published one", "https://charts.example.com", { store: { size: "tiny" } }],
+  ])("of a subchart %s draws nothing", async (_, repository, parentValues) => {
+    expect(await rulesOf(enlarge(withSubchart(repository, parentValues)))).toEqual([]);
+  });
+});
+
+test("an unbumped chart edit is reported beside values that break", async () => {
+  const repository = createRepository({
+    ...fleet({ release: { valuesFrom: [{ kind: "ConfigMap", name: "tuning" }] } }),
+    "apps/tuning.yaml": yaml(configMap("apps/tuning", { "values.yaml": "replicas: 5" })),
+  }).replace("apps/tuning.yaml", "values.yaml", "settings.yaml");
+  expect(await rulesOf(repository.write({ "charts/web/README.md": "A shop\n" }))).toEqual([
+    "error values-from-invalid",
+  ]);
+  const report = await repository.replace("charts/web/values.yaml", "one", "two").check();
+  expect(verdictsOf(report)).toEqual({ "apps/web": "fail" });
+  expect(report.findings.map(({ rule }) => rule).sort()).toEqual(["chart-edit-ignored", "values-from-invalid"]);
+});
+
+test("a chart's values.yaml in UTF-16 is invalid YAML", async () => {
+  const values = Buffer.from("\uFEFFreplicas: 1\ntag: one\n", "utf16le");
+  const repository = bump(createRepository(fleet())).write({ "charts/web/values.yaml": values });
+  expect(await rulesOf(repository)).toEqual(["error yaml-invalid"]);
+});

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { bootstrap, CHART, configMap, helmRelease, kustomization, object, yaml } from "../support/fleet.js";
 import { objectsOf } from "../support/repository.js";
-import { alarmsOf, claim, review, rulesOf, unit } from "./scenes.js";
+import { alarmsOf, claim, PROTECTED, review, rulesOf, unit } from "./scenes.js";
 
 const withVariables = (objects, substitute = { SET: "1" }) => unit("apps", objects, { postBuild: { substitute } });
 const script = (text, name = "script") => configMap(`shop/${name}`, { run: `echo ${text}` });
@@ -145,4 +145,18 @@ test("an ignore comment at the key of a block covers its lines", async () => {
     "  # preflux-ignore: variable-undefined meant\n  run:",
   );
   expect(await review(withVariables([]), { "apps/script.yaml": text })).toMatchObject({ findings: [], silenced: 1 });
+});
+
+test.each([
+  ["is pruned", {}, {}, ["warning variable-undefined"]],
+  ["is protected from pruning", PROTECTED, {}, []],
+  ["is declared external", {}, { ".prefluxrc": "external: [ConfigMap/flux-system/site]\n" }, []],
+])("the variables of an optional source that leaves Git and %s", async (_, metadata, config, alarms) => {
+  const SITE = "clusters/production/site.yaml";
+  const postBuild = { substitute: { SET: "1" }, substituteFrom: [{ kind: "ConfigMap", name: "site", optional: true }] };
+  const files = {
+    ...unit("apps", [script("${REGION}")], { postBuild }),
+    [SITE]: yaml(configMap("flux-system/site", { REGION: "west" }, metadata)),
+  };
+  expect(alarmsOf(await review(files, { [SITE]: null, ...config }))).toEqual(alarms);
 });

@@ -4,7 +4,7 @@ import { isOversized } from "../../kustomize/problem.js";
 import { parseChartVersion } from "../../remote/range.js";
 import { documentsOf, type Place, placeInFile, placeOfError, startOf } from "../../sources/place.js";
 import { orYamlError, parseDocuments } from "../../yaml/parse.js";
-import { YamlError } from "../../yaml/text.js";
+import { isUtf16, YamlError } from "../../yaml/text.js";
 
 /** A chart as source-controller packages it: subcharts unpacked in place, and valuesFiles written over values.yaml. */
 export interface Chart {
@@ -67,6 +67,12 @@ export function readMaps(path: string, file: TreeFile): JsonObject[] {
   if (isOversized(file))
     throw new ChartError(`${name} is larger than the limit for one file`, {
       help: "make it smaller",
+      places: [startOf(file)],
+    });
+  if (file.repoPath !== undefined && isUtf16(contentOf(file)))
+    throw new ChartError(`${name} is saved as UTF-16, which Helm does not read reliably`, {
+      rule: "yaml-invalid",
+      help: "save it as UTF-8",
       places: [startOf(file)],
     });
   const documents = orYamlError(() => parseDocuments(contentOf(file), "go"));

@@ -23,6 +23,8 @@ export interface WrittenDefaults extends ChartDefaults {
   readonly subcharts: readonly WrittenDefaults[];
   /** Its parent takes values from it by `import-values`. */
   readonly isImported?: boolean;
+  /** Its parent asks a chart repository for it, so any copy in Git is someone else's work. */
+  readonly isPublished?: boolean;
 }
 
 function metadataOf(files: Tree): JsonObject | undefined {
@@ -60,6 +62,7 @@ function subchartsOf(files: Tree, helmMajor: 3 | 4): WrittenDefaults[] {
         condition: stringAt(entry, "condition"),
         tags: stringsAt(entry, "tags"),
         isImported: listAt(entry, "import-values").length > 0,
+        isPublished: /^(https?|oci):/.test(dependency.repository),
       },
     ];
   });

@@ -1,3 +1,4 @@
+import { isForced, isLeftAlone, isNeverUpdated } from "../../cluster/markers.js";
 import { type AppliedObject, type Applier, type Cluster, isUnknownText } from "../../cluster/model.js";
 import { remember } from "../../core/collections.js";
 import { type FieldPath, formatPath, sameJson, stringAt, valueAt } from "../../core/json.js";
@@ -5,7 +6,6 @@ import { describeObject, qualifiedName, splitApiVersion } from "../../core/kube-
 import { compareApiVersions, lifecycleOf } from "../../versions/compatibility.js";
 import { removedFieldsIn } from "../../versions/serving/removed-fields.js";
 import { isFluxGroup } from "../../versions/tables/lifecycle.js";
-import { isForced, isLeftAlone, isNeverUpdated } from "../objects/markers.js";
 import { type Fault, rejected, type Site, specSite } from "../observation.js";
 import { decryptionFaults } from "./decryption.js";
 import { isEditable } from "./editable.js";

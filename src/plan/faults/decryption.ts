@@ -1,7 +1,7 @@
+import { hasMarker, isLeftAlone } from "../../cluster/markers.js";
 import { type AppliedObject, type Applier, type Cluster, isUnknownText, originFileOf } from "../../cluster/model.js";
 import { objectAt } from "../../core/json.js";
 import { describeObject, isSecret, qualifiedName } from "../../core/kube-object.js";
-import { hasMarker, isLeftAlone } from "../objects/markers.js";
 import { type Fault, nameSite, rejected, specSite } from "../observation.js";
 
 function mayDecrypt({ isUnseen, kind, spec }: Applier): boolean {

@@ -1,8 +1,9 @@
+import { isMadeByController } from "../../cluster/made-elsewhere.js";
 import { type AppliedObject, type Cluster, isUnknownText, type ObjectRef } from "../../cluster/model.js";
 import { objectKey, refFrom } from "../../cluster/object-index.js";
 import type { Settings } from "../../config/settings.js";
 import { remember } from "../../core/collections.js";
-import { type FieldPath, type Json, listAt, objectAt, stringAt } from "../../core/json.js";
+import { type FieldPath, type Json, listAt, objectAt } from "../../core/json.js";
 import { describeObject, isFluxKustomization, qualifiedName } from "../../core/kube-object.js";
 import { type Fault, nameSite } from "../observation.js";
 import { isData, nearMissOf } from "./near-misses.js";
@@ -14,14 +15,6 @@ export interface Reference {
   readonly field: string;
   readonly ref: ObjectRef;
 }
-
-/** Where the kinds that produce a Secret, such as ExternalSecret and Certificate, give its name. */
-const PRODUCT_NAME_FIELDS: readonly FieldPath[] = [
-  ["target", "name"],
-  ["secretName"],
-  ["destination", "name"],
-  ["externalSecretSpec", "target", "name"],
-];
 
 function referencesIn(holder: AppliedObject): Reference[] {
   const one = (path: FieldPath, toRef: (entry: Json) => ObjectRef = (entry) => refFrom(holder, entry)): Reference[] => {
@@ -48,24 +41,13 @@ export function referencesOf(cluster: Cluster): Reference[] {
   );
 }
 
-/** Whether `object` makes a controller create the Secret or ConfigMap, by generating it or by copying it there. */
-function creates({ kind, group, namespace, name, body }: AppliedObject, ref: ObjectRef): boolean {
-  const annotations = Object.keys(objectAt(body, "metadata", "annotations") ?? {});
-  if (name === ref.name && annotations.some((key) => /reflect|replicat|kubed|sync/.test(key))) return true;
-  if (group === "kyverno.io")
-    return listAt(body, "spec", "rules").some((rule) => stringAt(rule, "generate", "name") === ref.name);
-  if (namespace !== null && namespace !== ref.namespace) return false;
-  const isNamesake = name === ref.name && group !== "" && /Secret|OnePassword|^Bundle$/.test(kind);
-  return isNamesake || PRODUCT_NAME_FIELDS.some((path) => stringAt(body, "spec", ...path) === ref.name);
-}
-
 /** Something in Git says that a controller will create the object. */
 function isProvided({ sources, appliers, index }: Cluster, ref: ObjectRef): boolean {
   if (sources.isRootSource(ref)) return true;
   if (ref.kind === "ExternalArtifact") return Boolean(sources.generatorOf(ref));
   if (ref.kind === "Kustomization")
     return [...appliers.values()].some((each) => !each.manifest && objectKey(each) === objectKey(ref));
-  return isData(ref) && index.all.some((object) => creates(object, ref));
+  return isData(ref) && isMadeByController(index, ref);
 }
 
 /** The references that nothing in Git satisfies. */

@@ -1,4 +1,5 @@
 import type { ClusterPair } from "../../cluster/fleet.js";
+import { isLeftAlone, isNeverUpdated, isProtectedFromPruning } from "../../cluster/markers.js";
 import {
   type AppliedObject,
   type Applier,
@@ -11,7 +12,6 @@ import { sameJson } from "../../core/json.js";
 import { isCrd } from "../../core/kube-object.js";
 import type { Hold } from "../holds.js";
 import { isFluxNamespace, isInside, isNamespace } from "./containment.js";
-import { isLeftAlone, isNeverUpdated, isProtectedFromPruning } from "./markers.js";
 import { fateOnDeletionOf, type Gates, lacksRemotesOf, type Obstacle, Pruning } from "./pruning.js";
 
 export interface ObjectChange {

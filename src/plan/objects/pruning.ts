@@ -1,12 +1,12 @@
 // What kustomize-controller does about an object that a Kustomization no longer has.
 import type { ClusterPair } from "../../cluster/fleet.js";
+import { isProtectedFromPruning } from "../../cluster/markers.js";
 import { type AppliedObject, type Applier, type Cluster, originFileOf } from "../../cluster/model.js";
 import { objectKey, refFrom } from "../../cluster/object-index.js";
 import { type Json, listAt, stringAt } from "../../core/json.js";
 import { qualifiedName } from "../../core/kube-object.js";
 import { unfetchedEntries } from "../../kustomize/remote-bases.js";
 import { type Hold, isSuspended } from "../holds.js";
-import { isProtectedFromPruning } from "./markers.js";
 
 export interface Gates {
   holdOn(applierId: string): Hold | undefined;

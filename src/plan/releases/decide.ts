@@ -1,4 +1,6 @@
-import { isHidden, type ReleaseValues, type ValuesReference } from "../../cluster/release-values.js";
+import { isMadeElsewhere } from "../../cluster/made-elsewhere.js";
+import { isHidden, type ValuesReference } from "../../cluster/release-values.js";
+import type { Settings } from "../../config/settings.js";
 import {
   differingPaths,
   type FieldPath,
@@ -96,21 +98,27 @@ function unseenIn(value: Json | undefined): string {
   return String(JSON.stringify(value)?.match(/\$\{\w+|ENC\[AES256_GCM,data:[^,]*/g) ?? "");
 }
 
-/** Moves whenever the layers that preflux cannot read may have. One that enters or leaves Git is taken at its word. */
-function hiddenLayersMark({ references }: ReleaseValues, other: ReleaseValues): string {
+/**
+ * Moves whenever the layers that preflux cannot read may have. One that enters or leaves Git is taken at its word,
+ * unless something else is known to make it on the side that lacks it.
+ */
+function hiddenLayersMark(release: Release, other: Release, settings: Settings): string {
   const isInGitThere = ({ ref }: ValuesReference): boolean =>
-    other.references.some((each) => each.object && sameJson({ ...each.ref }, { ...ref }));
-  const hidden = references.filter((each) => isHidden(each) && (each.object !== undefined || !isInGitThere(each)));
+    other.values().references.some((each) => each.object && sameJson({ ...each.ref }, { ...ref }));
+  const isAbsent = (each: ValuesReference): boolean =>
+    !each.object && isInGitThere(each) && !isMadeElsewhere(release.cluster.index, each.ref, settings);
+  const hidden = release.values().references.filter((each) => isHidden(each) && !isAbsent(each));
   // Ciphertext that stays the same may move to a Secret of another name.
   return JSON.stringify(
     hidden.map(({ ref, key, targetPath, data }) => [data?.mark ?? [ref.kind, ref.name, key], targetPath]),
   );
 }
 
-function valuesChange(base: ReleaseValues, head: ReleaseValues): Change {
+function valuesChange(before: Release, after: Release, settings: Settings): Change {
+  const [base, head] = [before.values(), after.values()];
   const [old, now] = [base.composed.values, head.composed.values];
   const unknowns = [...head.unknowns, ...base.unknowns];
-  const hidesAlike = hiddenLayersMark(base, head) === hiddenLayersMark(head, base);
+  const hidesAlike = hiddenLayersMark(before, after, settings) === hiddenLayersMark(after, before, settings);
   const isCertain = (path: FieldPath): boolean => {
     const [a, b] = [valueAt(old, ...path), valueAt(now, ...path)];
     // A key that comes or goes may be moving into or out of a layer that preflux cannot read.
@@ -195,7 +203,7 @@ function identityChange(base: ReleaseState, head: ReleaseState): Omit<Decision, 
 }
 
 /** `isRetrying` says that source-controller's last build of the chart failed, so that it tries again with each commit. */
-export function decide(base: ReleaseState, head: ReleaseState, isRetrying: boolean): Decision {
+export function decide(base: ReleaseState, head: ReleaseState, isRetrying: boolean, settings: Settings): Decision {
   const version = isRetrying
     ? different("its chart did not build before, so Flux builds it again")
     : effectiveVersionChange(base, head);
@@ -204,11 +212,7 @@ export function decide(base: ReleaseState, head: ReleaseState, isRetrying: boole
   const identity = identityChange(base, head);
   if (identity) return { ...identity, rebuilds: rebuilds || base.chart.name !== head.chart.name };
 
-  const changes = [
-    version,
-    valuesChange(base.release.values(), head.release.values()),
-    specChange(base.release, head.release),
-  ];
+  const changes = [version, valuesChange(base.release, head.release, settings), specChange(base.release, head.release)];
   const triggers = changes.flatMap((change) => (change.is === "different" ? [change] : []));
   const doubt = changes.find((change) => change.is === "unknown");
   const real = triggers.filter(({ isRevisionOnly }) => !isRevisionOnly);

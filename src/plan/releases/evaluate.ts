@@ -1,3 +1,4 @@
+import { isKeptByHelm } from "../../cluster/markers.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { sameJson, valueAt } from "../../core/json.js";
 import { countOf } from "../../core/phrases.js";
@@ -10,7 +11,6 @@ import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart
 import { type StoredChart, storedChart } from "../../helm/resolving/stored-chart.js";
 import { mergeMaps } from "../../values/merge.js";
 import { upgradeFaults } from "../faults/release.js";
-import { isKeptByHelm } from "../objects/markers.js";
 import { wordsOf } from "../observation.js";
 import { appliedPart } from "./applied-part.js";
 import { editedChartFiles } from "./chart-edits.js";
@@ -70,14 +70,20 @@ export async function evaluateChange(
     baseChart,
     await storedChart(workspace, base, baseChart, baseCommit),
   );
-  const decision = decide({ release: base, chart: baseChart }, { release: head, chart: headChart }, stored.isFailing);
+  const decision = decide(
+    { release: base, chart: baseChart },
+    { release: head, chart: headChart },
+    stored.isFailing,
+    workspace.settings,
+  );
   const situation = { workspace, base, head, charts, stored, decision };
 
   const isBuildFailing = headChart.built instanceof ChartError && (headChart.failsAtOnce || decision.rebuilds);
   if (isBuildFailing || head.values().failure) {
     const inspection = await inspectFresh(workspace, head);
     const outcome = unlessItFails({ verdict: "fail", reason: decision.reason }, inspection);
-    return { ...outcome, decision, charts, faults: inspection.faults };
+    const lost = isBuildFailing || decision.rebuilds ? {} : await leftBehindOnceMended(situation);
+    return { ...outcome, ...lost, decision, charts, faults: inspection.faults };
   }
   const evaluation = await (decision.action === "none" ? whenHelmRests(situation) : whenHelmRuns(situation));
   return { ...evaluation, decision, charts, stored };
@@ -103,6 +109,14 @@ export async function evaluateResume(
     ignoredEdit: editedChartFiles(before, after).length > 0 ? evaluation.ignoredEdit : undefined,
     resumedFrom: past.release,
   };
+}
+
+/** Mending the values will not ship an unbumped edit either, so that is judged with the last values that worked. */
+async function leftBehindOnceMended({ workspace, base, head, charts, stored }: Situation): Promise<LeftBehind> {
+  if (base.values().failure || editedChartFiles(charts.base, charts.head).length === 0) return {};
+  const release = { ...head, values: base.values };
+  const running = await inspect(workspace, release, stored.chart);
+  return leftBehind(workspace, { release, unedited: charts.base, edited: charts.head, running });
 }
 
 async function whenHelmRests({ workspace, base, head, charts, stored, decision }: Situation): Promise<Evaluation> {

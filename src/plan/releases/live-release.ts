@@ -1,8 +1,8 @@
+import { isNeverUpdated } from "../../cluster/markers.js";
 import type { AppliedObject, Cluster } from "../../cluster/model.js";
 import { ObjectIndex } from "../../cluster/object-index.js";
 import { type Release, releaseOf } from "../../helm/release.js";
 import { sourceSuspension, suspensionOf } from "../holds.js";
-import { isNeverUpdated } from "../objects/markers.js";
 import type { Surroundings } from "./obstacles.js";
 import { partsOf, type Touch } from "./parts.js";
 

@@ -1,4 +1,5 @@
 import type { ClusterPair } from "../../cluster/fleet.js";
+import { isNeverUpdated } from "../../cluster/markers.js";
 import { type AppliedObject, isBuilt, originFileOf } from "../../cluster/model.js";
 import { type Json, sameJson, stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
@@ -7,7 +8,6 @@ import { isChartInSource, type Release } from "../../helm/release.js";
 import { documentsOf } from "../../sources/place.js";
 import { type Hold, pinOf, sourceSuspension, suspensionOf } from "../holds.js";
 import type { ObjectPlan } from "../objects/changes.js";
-import { isNeverUpdated } from "../objects/markers.js";
 import type { Gates } from "../objects/pruning.js";
 import { type Fault, wordsOf } from "../observation.js";
 import { couldMatter, type FileEdit } from "./chart-edits.js";

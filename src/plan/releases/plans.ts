@@ -1,4 +1,4 @@
-import type { AppliedObject } from "../../cluster/model.js";
+import type { AppliedObject, Cluster } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import { type Release, releasesOf } from "../../helm/release.js";
@@ -25,10 +25,17 @@ export interface ReleaseContext extends Surroundings {
   readonly baseCommit: string | undefined;
 }
 
+/** To name a cluster's Flux version for the first time does not move it: that version read the base's releases too. */
+function releasesAtBase(base: Cluster, { flux, api, behaviours }: Cluster): ReadonlyMap<string, Release> {
+  if (base.flux !== null || flux === null) return releasesOf(base);
+  const reread = releasesOf({ ...base, api, behaviours });
+  return new Map([...reread].map(([key, release]) => [key, { ...release, cluster: base }]));
+}
+
 export async function planReleases(context: ReleaseContext): Promise<ReleasePlan[]> {
   const { pair, objects } = context;
   if (pair.base === pair.head) return [];
-  const [before, after] = [pair.base && releasesOf(pair.base), releasesOf(pair.head)];
+  const [before, after] = [pair.base && releasesAtBase(pair.base, pair.head), releasesOf(pair.head)];
   // A release that is added behind a pinned source is on neither side.
   const waiting = [...objects.withheld.values()]
     .flatMap((edit) => edit.after ?? edit.before ?? [])

@@ -1,3 +1,4 @@
+import { isForced, isKeptByHelm, isLeftAlone, pruneMarkerOf } from "../../cluster/markers.js";
 import type { AppliedObject, Applier } from "../../cluster/model.js";
 import { objectKey } from "../../cluster/object-index.js";
 import { describeObject, type KubeObject } from "../../core/kube-object.js";
@@ -9,7 +10,6 @@ import { immutableEdit } from "../../plan/faults/immutable-fields.js";
 import { templateSites, versionSite } from "../../plan/faults/release.js";
 import type { ObjectChange } from "../../plan/objects/changes.js";
 import { isFluxNamespace } from "../../plan/objects/containment.js";
-import { isForced, isKeptByHelm, isLeftAlone, pruneMarkerOf } from "../../plan/objects/markers.js";
 import { nameSite, type Observation } from "../../plan/observation.js";
 import { pairUp } from "../../plan/releases/comparison.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";

@@ -1,9 +1,9 @@
+import { isNeverUpdated } from "../../cluster/markers.js";
 import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
 import { uniqueBy } from "../../core/collections.js";
 import { differingPaths, type FieldPath, formatPath, isObject, leavesOf, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
-import { isNeverUpdated } from "../../plan/objects/markers.js";
 import { nameSite, type Observation } from "../../plan/observation.js";
 import { inEachCluster } from "../rule.js";
 

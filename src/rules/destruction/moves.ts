@@ -1,7 +1,7 @@
+import { isProtectedFromPruning } from "../../cluster/markers.js";
 import { type AppliedObject, type Applier, type Cluster, lineageOf } from "../../cluster/model.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Hold } from "../../plan/holds.js";
-import { isProtectedFromPruning } from "../../plan/objects/markers.js";
 import { fateOnDeletionOf } from "../../plan/objects/pruning.js";
 
 export interface Move {

@@ -1,10 +1,10 @@
+import { pruneMarkerOf } from "../../cluster/markers.js";
 import type { Applier } from "../../cluster/model.js";
 import { groupBy } from "../../core/collections.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { causeOfRemoval } from "../../findings/edit-behind.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { pruneMarkerOf } from "../../plan/objects/markers.js";
 import { nameSite, type Observation } from "../../plan/observation.js";
 import { inEachPlan } from "../rule.js";
 import { heldMoveNotes, type Move, movesIn, removedAncestor, withWhatTheyPrune } from "./moves.js";

@@ -1,3 +1,4 @@
+import { isKeptByHelm } from "../../cluster/markers.js";
 import { isUnknownText, originFileOf } from "../../cluster/model.js";
 import { describeObject, qualifiedName } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
@@ -6,7 +7,6 @@ import { type Release, releasesOf } from "../../helm/release.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { isEditable } from "../../plan/faults/editable.js";
 import { versionSite } from "../../plan/faults/release.js";
-import { isKeptByHelm } from "../../plan/objects/markers.js";
 import { nameSite, type Observation, type Site } from "../../plan/observation.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import type { Repair } from "../../plan/repair.js";

@@ -1,6 +1,9 @@
 import { type FieldPath, isObject, type JsonObject, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
-import type { Release } from "../../helm/release.js";
+import { childPath, clampPath } from "../../core/paths.js";
+import type { Chart, ValuesFile } from "../../helm/charts/chart.js";
+import { defaultsOf, type WrittenDefaults } from "../../helm/charts/defaults.js";
+import { isChartInSource, type Release } from "../../helm/release.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 import type { Site } from "../../plan/observation.js";
 import { placeInFile } from "../../sources/place.js";
@@ -11,8 +14,51 @@ export interface Layer {
   readonly name: string;
   readonly values: JsonObject;
   readonly isChartDefault: boolean;
+  /** It is a chart's own values.yaml, as opposed to one of valuesFiles for some environment. */
+  readonly isChartInterface: boolean;
+  /** How many subchart names come before its own keys in `values`. */
+  readonly depth: number;
   readonly hasTargetPath: boolean;
   siteOf(path: FieldPath, label: string): Site;
+}
+
+/** A file of default values, whose keys the release finds under the subchart `names`. */
+function defaultsLayer({ path, file, values }: ValuesFile, names: readonly string[], isChartInterface: boolean): Layer {
+  return {
+    id: [...names, path].join("/"),
+    name: file.repoPath ?? path,
+    values: names.reduceRight((inner, name): JsonObject => ({ [name]: inner }), values),
+    isChartDefault: true,
+    isChartInterface,
+    depth: names.length,
+    hasTargetPath: false,
+    siteOf: (field, label) => ({ place: placeInFile(file, field.slice(names.length)), label }),
+  };
+}
+
+/** The defaults of the subcharts that are written in this repository. */
+function subchartLayers({ request, cluster }: Release, chart: Chart): Layer[] {
+  if (!request || !isChartInSource(request)) return [];
+  const layersBelow = ({ subcharts }: WrittenDefaults, parents: readonly string[]): Layer[] =>
+    subcharts
+      .filter(({ isPublished }) => !isPublished)
+      .flatMap((subchart) => {
+        const names = [...parents, subchart.name];
+        const [{ file } = {}] = subchart.documents;
+        const own = file?.repoPath ? [{ path: "values.yaml", file, values: subchart.values }] : [];
+        return [...layersBelow(subchart, names), ...own.map((each) => defaultsLayer(each, names, true))];
+      });
+  return layersBelow(defaultsOf(chart, false, cluster.behaviours.embedsHelm4 ? 4 : 3), []);
+}
+
+function chartLayers(release: Release, chart: Chart): Layer[] {
+  const { valuesFiles = [], chart: directory = "" } = release.request ?? {};
+  const isOwn = (path: string): boolean =>
+    valuesFiles.length === 0 || path === childPath(clampPath(directory), "values.yaml");
+  return [
+    ...subchartLayers(release, chart),
+    ...chart.defaults.map((each) => defaultsLayer(each, [], isOwn(each.path))),
+  ];
 }
 
 /** Weakest first. */
@@ -21,11 +67,8 @@ export function layersOf(
   chart: ResolvedChart | undefined,
 ): { layers: Layer[]; winnerOf(path: FieldPath): Layer | undefined } {
   const { layers: references, composed } = release.values();
-  const plain = { isChartDefault: false, hasTargetPath: false };
-  const defaults = (isChart(chart?.built) ? chart.built.defaults : []).map(({ path, file, values }): Layer => {
-    const siteOf = (field: FieldPath, label: string): Site => ({ place: placeInFile(file, field), label });
-    return { ...plain, id: path, name: file.repoPath ?? path, values, isChartDefault: true, siteOf };
-  });
+  const plain = { isChartDefault: false, isChartInterface: false, depth: 0, hasTargetPath: false };
+  const defaults = isChart(chart?.built) ? chartLayers(release, chart.built) : [];
   const given = composed.layers.map((values, index): Layer => {
     const { object, data, ref, key, targetPath } = references[index] ?? {};
     if (!object || !data || !ref)

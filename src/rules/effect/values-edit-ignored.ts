@@ -29,7 +29,7 @@ function editsOf(cluster: string, plan: ReleasePlan): Edit[] {
       const was = formerly(layer, path);
       const isEmpty = typeof value === "object" && (value !== null || layer.isChartDefault);
       // A new default that a release overrides is how charts grow.
-      if (sameJson(was, value) || isEmpty || (layer.isChartDefault && was === undefined)) return [];
+      if (sameJson(was, value) || isEmpty || (layer.isChartInterface && was === undefined)) return [];
       const winner = now.winnerOf(path);
       const final = valueAt(winner?.values, ...path);
       const isLost =
@@ -52,7 +52,7 @@ function shadowed(edits: readonly Edit[]): Seen[] {
   if (!edits.some(({ winner }) => winner)) return [];
   const lineOf = ({ layer, path }: Edit): string => {
     const place = placeOf(layer.siteOf(path, ""));
-    return `${place?.file.repoPath}:${place?.line} ${path}`;
+    return `${place?.file.repoPath}:${place?.line} ${path.slice(layer.depth)}`;
   };
   // Overriding a shared value for some releases is what layers are for. The edit is lost only if none takes it.
   const taken = new Set(edits.filter(({ winner }) => !winner).map(lineOf));

@@ -1,7 +1,7 @@
 import { unique } from "../../core/collections.js";
 import type { FieldPath, Json } from "../../core/json.js";
 import { type KubeObject, splitApiVersion } from "../../core/kube-object.js";
-import { nearest } from "../../core/nearest.js";
+import { editDistance, nearest } from "../../core/nearest.js";
 import { listOf } from "../../core/phrases.js";
 import { type ApiProblem, deprecated, notServed } from "../problem.js";
 import type { Schema } from "../schema.js";
@@ -107,13 +107,18 @@ export class FluxDefinition implements KindDefinition {
   }
 }
 
+/** Whether `group` can only be meant for a group of Flux. An apiVersion without a `/` names the core group. */
+function isSlipFor(group: string, meant: string): boolean {
+  return group === "" || isFluxGroup(group) || group.endsWith(".toolkit.fluxcd.io") || editDistance(group, meant) <= 2;
+}
+
 /** For an object that looks like Flux's, but whose group and kind no Flux has had together. */
 export function unknownFluxKindProblem(object: KubeObject, flux: Version | null): ApiProblem | undefined {
   const { group, kind } = object;
-  if (!group.endsWith(".fluxcd.io") || controllerOf(group, kind)) return undefined;
+  if (controllerOf(group, kind)) return undefined;
   const why = `in which Flux has no ${kind}`;
   const home = fluxKinds().find((each) => each.kind === kind);
-  if (home && (isFluxGroup(group) || group.endsWith(".toolkit.fluxcd.io"))) {
+  if (home && isSlipFor(group, home.group)) {
     const storage = (kindFacts(flux, home.group, kind) ?? kindFacts(null, home.group, kind))?.storage;
     return notServed(object, why, `Use ${home.group}/${storage}.`);
   }

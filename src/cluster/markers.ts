@@ -1,6 +1,6 @@
-import type { Applier } from "../../cluster/model.js";
-import { stringAt } from "../../core/json.js";
-import type { KubeObject } from "../../core/kube-object.js";
+import { stringAt } from "../core/json.js";
+import type { KubeObject } from "../core/kube-object.js";
+import type { Applier } from "./model.js";
 
 /** Whether a `kustomize.toolkit.fluxcd.io/` label or annotation has this value, in any case. */
 export function hasMarker({ body }: KubeObject, name: string, value: string): boolean {
