@@ -296,3 +296,19 @@ test.each(["helm.toolkit.fluxcd.io", "helm.toolkit.fluxcd.oi/v2", "v2"])(
     expect(verdictsOf(report)).toEqual({ "apps/web": "unknown" });
   },
 );
+
+test("a README is no edit to a release that already fails", async () => {
+  const failing = fleet({ release: { chart: { valuesFiles: ["charts/web/values-prod.yaml"] } } });
+  const repository = createRepository(failing).write({ "charts/web/README.md": "A shop\n" });
+  expect(await verdictOf(repository)).toBe("unchanged");
+  expect(await verdictOf(bumpChart(repository))).toBe("fail");
+});
+
+test.each([
+  ["an inline value overrides", "replicas: 1", "replicas: 7", "unchanged"],
+  ["no template here reads", "tag: one", "tag: one\nextra: 7", "unknown"],
+])("beside values from outside Git, an unbumped default that %s", async (_, before, after, verdict) => {
+  const release = { values: { replicas: 2 }, valuesFrom: [{ kind: "Secret", name: "private" }] };
+  const repository = createRepository(fleet({ release })).replace("charts/web/values.yaml", before, after);
+  expect(await verdictOf(repository)).toBe(verdict);
+});

@@ -1,10 +1,12 @@
 import { isHidden } from "../../cluster/release-values.js";
 import type { Workspace } from "../../cluster/workspace.js";
-import { ChartError } from "../../helm/charts/chart.js";
+import { type JsonObject, sameJson } from "../../core/json.js";
+import { type Chart, ChartError } from "../../helm/charts/chart.js";
 import { isChartInSource, type Release } from "../../helm/release.js";
 import { type Render, render } from "../../helm/rendering/render.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 import { textOf } from "../../sources/place.js";
+import { mergeMaps } from "../../values/merge.js";
 import { chartFault } from "../faults/release.js";
 import type { Fault } from "../observation.js";
 import { couldMatter, editedChartFiles, type FileEdit } from "./chart-edits.js";
@@ -49,6 +51,17 @@ function doubtAbout(release: Release, edits: readonly FileEdit[]): string | unde
   return asksCluster ? "it may be in a part that is rendered only for a cluster's own APIs or objects" : undefined;
 }
 
+/** Whether the edits are all to defaults that the release overrides where preflux can see it. */
+function areOverridden({ release, unedited, edited }: KeptChart, edits: readonly FileEdit[]): boolean {
+  const [before, after] = [unedited.built, edited.built];
+  if (!isChart(before) || !isChart(after)) return false;
+  const finalValues = ({ defaults }: Chart): JsonObject =>
+    [...defaults.map(({ values }) => values), release.values().composed.values].reduce(mergeMaps, {});
+  const isToDefaults = (edit: FileEdit): boolean =>
+    after.defaults.some(({ file }) => file.repoPath !== undefined && file.repoPath === edit.after?.repoPath);
+  return edits.every(isToDefaults) && sameJson(finalValues(before), finalValues(after));
+}
+
 /** An edit may be in a part that a chart renders only when it is upgraded. */
 async function differenceInUpgrade(
   workspace: Workspace,
@@ -61,10 +74,8 @@ async function differenceInUpgrade(
 }
 
 /** What is lost of an edit to a chart, given that Flux keeps the one that it has stored. */
-export async function leftBehind(
-  workspace: Workspace,
-  { release, unedited, edited, running }: KeptChart,
-): Promise<LeftBehind> {
+export async function leftBehind(workspace: Workspace, kept: KeptChart): Promise<LeftBehind> {
+  const { release, unedited, edited, running } = kept;
   const { request } = release;
   const edits = editedChartFiles(unedited, edited);
   const isSamePackage =
@@ -81,9 +92,8 @@ export async function leftBehind(
   const files = significant.length > 0 ? significant : edits;
   if (!rendersDiffer(without.render, meant.render)) {
     const notDeployed = await differenceInUpgrade(workspace, without.render, meant.render);
-    return notDeployed
-      ? { ignoredEdit: { files, notRendered: undefined, latent }, notDeployed }
-      : { doubt: doubtAbout(release, significant) };
+    if (notDeployed) return { ignoredEdit: { files, notRendered: undefined, latent }, notDeployed };
+    return areOverridden(kept, significant) ? {} : { doubt: doubtAbout(release, significant) };
   }
   // An edit that only takes back an earlier ignored one leaves nothing behind.
   if (!rendersDiffer(running.render, meant.render)) return {};

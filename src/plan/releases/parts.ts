@@ -6,7 +6,7 @@ import { chartInputs, chartRoots } from "../../helm/charts/package.js";
 import type { Release } from "../../helm/release.js";
 import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
 import type { Artifact } from "../../sources/artifact.js";
-import { editsBetween, type FileEdit } from "./chart-edits.js";
+import { couldMatter, editsBetween, type FileEdit } from "./chart-edits.js";
 
 /** The objects that a release is made from. */
 export function partsOf(release: Release): AppliedObject[] {
@@ -40,6 +40,8 @@ export function chartEditsBetween(
 /** How a change bears on a release, told without fetching or rendering anything. */
 export interface Touch {
   readonly isEdited: boolean;
+  /** All that is edited is a chart's documentation or comments. */
+  readonly isOnlyProse: boolean;
   /** Its chart's version holds the source's revision, and that moves. */
   readonly seesNewRevision: boolean;
   readonly chartEdits: readonly FileEdit[];
@@ -50,8 +52,11 @@ export async function touchOn(base: Release | undefined, head: Release): Promise
   const [old, now] = await Promise.all([base && chartSourceOf(base, false), chartSourceOf(head, false)]);
   const chartEdits = chartEditsBetween(head, old?.artifact, now?.artifact);
   const isSameSource = old?.signature === now?.signature && Boolean(old?.artifact) === Boolean(now?.artifact);
+  const isOtherwiseEdited = !base || markOf(base) !== markOf(head) || !isSameSource;
+  const { request } = head;
   return {
-    isEdited: !base || markOf(base) !== markOf(head) || chartEdits.length > 0 || !isSameSource,
+    isEdited: isOtherwiseEdited || chartEdits.length > 0,
+    isOnlyProse: !isOtherwiseEdited && !chartEdits.some((edit) => request && couldMatter(edit, request)),
     seesNewRevision: head.request?.followsRevision === true && old?.revision !== now?.revision,
     chartEdits,
     sources: { base: old, head: now },

@@ -4,9 +4,11 @@ import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import { type Release, releasesOf } from "../../helm/release.js";
 import { isSuspended, sourceSuspension, suspensionOf } from "../holds.js";
 import type { Withheld } from "../objects/changes.js";
+import { identityOf } from "../observation.js";
 import { EVERY_COMMIT } from "./decide.js";
 import { evaluateChange, evaluateInstall, evaluateResume, evaluateUninstall } from "./evaluate.js";
 import type { Evaluation, Outcome } from "./evaluation.js";
+import { inspectFresh } from "./inspect.js";
 import { isChartHeld, withOrphans, withoutHeldParts } from "./live-release.js";
 import { blockage, type Held, ownFailure, pinnedEdit, type Surroundings, suspensionOnTheWay } from "./obstacles.js";
 import { type Touch, touchOn } from "./parts.js";
@@ -88,6 +90,11 @@ async function judgeAbsent(
   return evaluateUninstall(workspace, base);
 }
 
+async function failedAlike(workspace: Workspace, base: Release, { faults = [] }: Evaluation): Promise<boolean> {
+  const old = (await inspectFresh(workspace, base)).faults.map(identityOf);
+  return faults.length > 0 && faults.every((fault) => old.includes(identityOf(fault)));
+}
+
 /** What helm-controller would do if the change reached it; undefined if the change has nothing to do with it. */
 async function evaluate(
   { workspace, baseCommit }: ReleaseContext,
@@ -97,8 +104,12 @@ async function evaluate(
 ): Promise<Evaluation | undefined> {
   if (!base) return evaluateInstall(workspace, head);
   if (isSuspended(base.object) && !isSuspended(head.object)) return evaluateResume(workspace, base, head, baseCommit);
-  if (touch.isEdited) return evaluateChange(workspace, base, head, baseCommit);
-  return touch.seesNewRevision ? { verdict: "upgrade", reason: EVERY_COMMIT, isRoutine: true } : undefined;
+  if (!touch.isEdited)
+    return touch.seesNewRevision ? { verdict: "upgrade", reason: EVERY_COMMIT, isRoutine: true } : undefined;
+  const evaluation = await evaluateChange(workspace, base, head, baseCommit);
+  const isBystander =
+    touch.isOnlyProse && evaluation.verdict === "fail" && (await failedAlike(workspace, base, evaluation));
+  return isBystander ? undefined : evaluation;
 }
 
 function matters(evaluation: Evaluation | undefined): evaluation is Evaluation {
