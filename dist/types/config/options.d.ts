@@ -9,6 +9,8 @@ export interface CheckOptions {
      * of all zeros, as Git gives to hooks, is an empty repository.
      */
     baseCommit?: string | null;
+    /** Go on without a base where a shallow clone stops before it, instead of throwing. */
+    baseIsOptional?: boolean;
     head?: string;
     staged?: boolean;
     /** Report only what is new since this commit and still holds against the base, as `staged` does with `HEAD`. */
