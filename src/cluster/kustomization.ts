@@ -12,7 +12,7 @@ import {
 } from "../kustomize/remote-bases.js";
 import { collectOrReuseInputs } from "../kustomize/reuse-inputs.js";
 import type { Artifact } from "../sources/artifact.js";
-import { type Applier, isUnknownText, originFileOf } from "./model.js";
+import { type Applier, isUnknownText, NOT_TOUCHED, originFileOf } from "./model.js";
 import { postBuild } from "./post-build.js";
 import type { Workspace } from "./workspace.js";
 
@@ -73,8 +73,7 @@ export async function buildKustomization(
   const fetched = mayFetch ? await fetchRemoteBases(local, workspace.remote) : undefined;
   const inputs = fetched?.inputs.problems.length ? fetched.inputs : withStandInFiles(fetched?.inputs ?? local);
   const leftOut = unfetchedEntries(inputs).map(
-    (entry) =>
-      `the remote resource ${entry} was left out: ${fetched?.unreachable.get(entry) ?? "the change does not touch it"}`,
+    (entry) => `the remote resource ${entry} was left out: ${fetched?.unreachable.get(entry) ?? NOT_TOUCHED}`,
   );
   const isPartial = leftOut.length > 0;
   const read = { ...blank, inputs, skips: leftOut, wantsFetch: isPartial && !options.fetch };

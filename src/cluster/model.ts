@@ -136,6 +136,9 @@ export interface Cluster {
   readonly api: ClusterApi;
 }
 
+/** Why something remote was not fetched, though it could have been. */
+export const NOT_TOUCHED = "the change does not touch it";
+
 /** Whether preflux knows what the applier's objects are on this side. */
 export function isBuilt(applier: Applier): boolean {
   return applier.state === "built" || applier.state === "partial";

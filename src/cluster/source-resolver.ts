@@ -9,7 +9,7 @@ import type { Fetched, Remote } from "../remote/remote.js";
 import { type ArchiveOptions, Artifact } from "../sources/artifact.js";
 import { CopyError, generateArtifact, splitAlias } from "../sources/generated-artifact.js";
 import { describeRef, findLocally, followedRef } from "../sources/git-ref.js";
-import { type AppliedObject, isUnknownText, type ObjectRef, type Source } from "./model.js";
+import { type AppliedObject, isUnknownText, NOT_TOUCHED, type ObjectRef, type Source } from "./model.js";
 import { objectKey, refFrom } from "./object-index.js";
 import { type Definition, SourceDefinitions, sharedSubtree } from "./source-definitions.js";
 
@@ -75,7 +75,7 @@ export class SourceResolver extends SourceDefinitions {
     if (object && isUnknownText(object, JSON.stringify([spec.url, spec.ref]))) {
       return unread(definition, "unknown", "its URL or ref depends on a variable from outside Git");
     }
-    if (!ask.fetch) return unread(definition, "unfetched", "it is remote, and the change does not touch it");
+    if (!ask.fetch) return unread(definition, "unfetched", `it is remote, and ${NOT_TOUCHED}`);
     const answer = await fetchSource(this.scope.workspace.remote, ref.kind, spec);
     if (answer.status !== "ok")
       return unread(definition, answer.status === "missing" ? "missing" : "unknown", answer.reason);

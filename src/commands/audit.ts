@@ -1,5 +1,5 @@
 import { buildSide } from "../cluster/fleet.js";
-import type { Cluster } from "../cluster/model.js";
+import { type Cluster, NOT_TOUCHED } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
 import type { CheckOptions } from "../config/options.js";
 import { PrefluxError } from "../core/errors.js";
@@ -75,7 +75,7 @@ function blindSpots(clusters: readonly Cluster[], skipped: readonly Skipped[]): 
   // Builds explain an unfetched source in terms of a change, which an audit does not have.
   const reworded = (skip: Skipped): Skipped => ({
     ...skip,
-    reason: skip.reason.replace("the change does not touch it", "an audit reads only this repository"),
+    reason: skip.reason.replace(NOT_TOUCHED, "an audit reads only this repository"),
   });
   return [...failed, ...skipped.filter(mayHideEdits).map(reworded)];
 }

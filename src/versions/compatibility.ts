@@ -39,7 +39,7 @@ export function kubernetesProblem(flux: Version, kube: Version): KubernetesProbl
     const otherwise = fitting ? `, or use Flux ${fitting.text}, the newest that accepts ${minorOf(kube)}` : "";
     return {
       severity: "error",
-      message: `Flux ${flux.text} needs Kubernetes ${minimum} or later, and the cluster runs ${kube.text}.`,
+      message: `Flux ${flux.text} needs Kubernetes ${minimum} or later, and the cluster runs ${kube.text}`,
       help: `Upgrade Kubernetes to ${minimum} or later first${otherwise}.`,
     };
   }
@@ -47,7 +47,7 @@ export function kubernetesProblem(flux: Version, kube: Version): KubernetesProbl
   if (!oldest || isAtLeast(kube, oldest)) return undefined;
   return {
     severity: "warning",
-    message: `Flux ${flux.text} is announced for Kubernetes ${oldest} or later, and the cluster runs ${kube.text}.`,
+    message: `Flux ${flux.text} is announced for Kubernetes ${oldest} or later, and the cluster runs ${kube.text}`,
     help: `Upgrade Kubernetes to ${oldest} or later. \`flux check\` accepts ${minorOf(kube)}, but Flux does not support it.`,
   };
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { configMap, fleet, kustomization, yaml } from "../support/fleet.js";
+import { configMap, fleet, gitRepository, kustomization, yaml } from "../support/fleet.js";
 import { createRepository, findingsOf } from "../support/repository.js";
 
 const brokenWith = (...resources) => ({
@@ -28,4 +28,34 @@ describe("under a Kustomization that builds on neither side", () => {
     repository.replace("child/settings.yaml", '"1"', '"2"').write({ "README.md": "Hello\n", "ci.yaml": "steps: []\n" });
     expect(findingsOf(await repository.check())).toEqual([]);
   });
+});
+
+test("a directory of Kustomizations beside a bootstrapped cluster is not passed in silence", async () => {
+  const added = { "clusters/edge/apps.yaml": yaml(kustomization("apps", "./apps")) };
+  const repository = createRepository(fleet()).write(added);
+  expect(findingsOf(await repository.check())).toEqual(["not-checked clusters/edge/apps.yaml:1"]);
+  repository.write({ ".prefluxrc": "clusters:\n  edge: { path: clusters/edge }\n" });
+  const { clusters, findings } = await repository.check();
+  expect(clusters.map(({ name }) => name)).toEqual(["edge", "production"]);
+  expect(findings.filter(({ rule }) => rule === "not-checked")).toEqual([]);
+});
+
+test("nor is an edit to what another repository includes from this one", async () => {
+  const include = [{ repository: { name: "flux-system" }, fromPath: "shared" }];
+  const other = gitRepository("other", { url: "https://git.example.com/shop/other", include });
+  const repository = createRepository({ ...fleet(), "clusters/production/other.yaml": yaml(other) });
+  const report = await repository.write({ "shared/values.yaml": "a: 1\n", "README.md": "Hello\n" }).check();
+  expect(findingsOf(report)).toEqual(["not-checked shared/values.yaml:1"]);
+});
+
+test("nor an edit that breaks a build behind a pinned source", async () => {
+  const pinned = kustomization("shop", "./shop", { sourceRef: { kind: "GitRepository", name: "stable" } });
+  const repository = createRepository({
+    ...fleet(),
+    "clusters/production/shop.yaml": yaml(gitRepository("stable", { ref: { tag: "v1" } }), pinned),
+    "shop/settings.yaml": yaml(configMap("shop/settings", {})),
+  });
+  repository.git("tag", "v1");
+  const { findings } = await repository.append("shop/settings.yaml", "  broken: [\n").check();
+  expect(findings).toMatchObject([{ rule: "source-pinned", message: expect.stringContaining("shop/settings") }]);
 });

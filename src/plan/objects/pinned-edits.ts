@@ -1,7 +1,8 @@
 import type { ClusterPair } from "../../cluster/fleet.js";
 import { buildKustomization } from "../../cluster/kustomization.js";
-import type { Applier, Cluster } from "../../cluster/model.js";
+import { type Applier, type Cluster, originFileOf } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
+import { unique } from "../../core/collections.js";
 import { sameJson, stringAt } from "../../core/json.js";
 import { clampPath } from "../../core/paths.js";
 import { pinOf } from "../holds.js";
@@ -15,6 +16,24 @@ function unpinned(workspace: Workspace, { behaviours }: Cluster, applier: Applie
     { behaviours, scan: undefined, fetch: false },
     applier.source?.unpinned,
   );
+}
+
+type Edit = readonly [key: string, Pick<Withheld, "before" | "after">];
+
+function differences(was: Applier, is: Applier): Edit[] {
+  const [before, after] = [was, is].map(({ objects }) => new Map(objects.map((object) => [object.key, object])));
+  return unique([...was.objects, ...is.objects].map(({ key }) => key))
+    .map((key): Edit => [key, { before: before?.get(key), after: after?.get(key) }])
+    .filter(([, pair]) => !sameJson(pair.before?.body, pair.after?.body));
+}
+
+/** A build that fails shows no objects, so the edit is to those whose files changed, or else to all. */
+function behindFailure({ objects }: Applier, { side }: Cluster): Edit[] {
+  const edited = objects.filter((object) => {
+    const file = originFileOf(object);
+    return side.tree.files.get(file?.repoPath ?? "")?.id !== file?.id;
+  });
+  return (edited.length > 0 ? edited : objects).map((object) => [object.key, { before: object, after: object }]);
 }
 
 /** Edits to the files of Kustomizations whose source is this repository at another ref. */
@@ -32,12 +51,9 @@ export async function pinnedEdits(workspace: Workspace, { base, head }: ClusterP
       unpinned(workspace, base, { ...applier, source: old.source }),
       unpinned(workspace, head, applier),
     ]);
-    if (is.state === "failed" || is.state === "skipped") continue;
-    const [before, after] = [was, is].map(({ objects }) => new Map(objects.map((object) => [object.key, object])));
-    for (const key of new Set([...(before?.keys() ?? []), ...(after?.keys() ?? [])])) {
-      const pair = { before: before?.get(key), after: after?.get(key) };
-      if (!sameJson(pair.before?.body, pair.after?.body)) edits.set(key, { ...pair, why: { hold: pinOf(source) } });
-    }
+    if (is.state === "skipped") continue;
+    const edited = is.state === "failed" ? behindFailure(was, head) : differences(was, is);
+    for (const [key, pair] of edited) edits.set(key, { ...pair, why: { hold: pinOf(source) } });
   }
   return edits;
 }

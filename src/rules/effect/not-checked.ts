@@ -30,7 +30,9 @@ function helpFor(reason: string): string {
 
 function notChecked(subject: string, reason: string, sites: readonly Site[]): Observation {
   const message = (subjects: readonly string[]): string =>
-    `${listOf(subjects)} ${subjects.length > 1 ? "were" : "was"} not fully checked: ${reason}`;
+    subjects.length > 1
+      ? `${listOf(subjects)} were not fully checked. For each, ${reason}`
+      : `${listOf(subjects)} was not fully checked: ${reason}`;
   return { rule: "not-checked", subject, detail: reason, cause: reason, message, help: helpFor(reason), sites };
 }
 
@@ -121,13 +123,13 @@ function withUnseenDependencies({ objects, unverified }: ClusterPlan): Observati
   });
 }
 
-function belowUnbuilt(plan: ClusterPlan, change: Change): Observation[] {
+function inBlindSpots(plan: ClusterPlan, change: Change): Observation[] {
   return unreadEdits(plan, change).map(({ reason, paths }) =>
     notChecked(`the edit to ${listOf(paths)}`, reason, editsIn(paths, change)),
   );
 }
 
-const GAP_FINDERS = [inReleases, inAppliers, belowUnbuilt, ofUnknownFate, withUnknownVariables, withUnseenDependencies];
+const GAP_FINDERS = [inReleases, inAppliers, inBlindSpots, ofUnknownFate, withUnknownVariables, withUnseenDependencies];
 
 const inClusters = inEachPlan((plan, change) =>
   plan.base === plan.head ? [] : GAP_FINDERS.flatMap((find) => find(plan, change)),

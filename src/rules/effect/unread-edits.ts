@@ -1,16 +1,20 @@
-import type { Applier } from "../../cluster/model.js";
+import { type Applier, type Cluster, isBuilt } from "../../cluster/model.js";
+import { refFrom } from "../../cluster/object-index.js";
+import { CONFIG_FILE } from "../../config/prefluxrc.js";
+import { lazy } from "../../core/collections.js";
+import { listAt, objectAt, stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
-import { isYamlPath } from "../../core/paths.js";
+import { baseName, clampPath, isWithin, isYamlPath, parentOf } from "../../core/paths.js";
 import { directoriesWith, looksLikeManifest, outermostAround } from "../../kustomize/scan.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { textOf } from "../../sources/place.js";
 import type { Change } from "../rule.js";
 import { readersOf } from "./readers.js";
 
-/** Changed files that only something below an unbuilt applier could read. */
-export interface UnreadEdits {
+/** Files that something which preflux does not see may read. */
+interface BlindSpot {
+  readonly covers: (path: string) => boolean;
   readonly reason: string;
-  readonly paths: readonly string[];
 }
 
 const HAS_RELEASE = /helm\.toolkit\.fluxcd\.io\/v/;
@@ -32,27 +36,54 @@ function pathsReadIn(change: Change): Set<string | undefined> {
 }
 
 /** An applier that builds on neither side hides its releases and Kustomizations, and so whatever those read. */
-export function unreadEdits({ head }: ClusterPlan, change: Change): UnreadEdits[] {
-  const hiding = [...head.appliers.values()]
-    .filter(({ state, objects }) => (state === "failed" || state === "skipped") && objects.length === 0)
-    .map((applier) => ({ applier, written: writtenFor(applier) }))
-    .filter(({ written }) => HAS_RELEASE.test(written) || HAS_KUSTOMIZATION.test(written));
-  if (hiding.length === 0) return [];
-
-  const read = pathsReadIn(change);
-  const charts = directoriesWith(change.head, "", ["Chart.yaml"]);
-  const unread = change.changedPaths.filter((path) => change.head.isFile(path) && !read.has(path));
-  return hiding.flatMap(({ applier, written }) => {
-    const mayFeed = (path: string): boolean => {
+function belowUnbuilt({ appliers }: Cluster, { head }: Change): BlindSpot[] {
+  const unbuilt = [...appliers.values()].filter((applier) => !isBuilt(applier) && applier.objects.length === 0);
+  return unbuilt.flatMap((applier) => {
+    const written = writtenFor(applier);
+    const leadsAnywhere = HAS_KUSTOMIZATION.test(written);
+    if (!leadsAnywhere && !HAS_RELEASE.test(written)) return [];
+    const charts = directoriesWith(head, "", ["Chart.yaml"]);
+    const covers = (path: string): boolean => {
       const chart = outermostAround(path, charts);
-      if (written.includes(chart ?? path)) return true;
-      // A hidden Kustomization may lead anywhere.
-      const isManifest = isYamlPath(path) && looksLikeManifest(textOf(change.head.files.get(path)));
-      return HAS_KUSTOMIZATION.test(written) && (chart !== undefined || isManifest);
+      const isManifest = isYamlPath(path) && looksLikeManifest(textOf(head.files.get(path)));
+      return written.includes(chart ?? path) || (leadsAnywhere && (chart !== undefined || isManifest));
     };
-    const paths = unread.filter(mayFeed);
     const state = applier.state === "failed" ? "does not build" : "cannot be built here";
-    const reason = `${describeObject(applier)} ${state}, and what it would apply may read the change`;
+    return { covers, reason: `${describeObject(applier)} ${state}, and what it would apply may read the change` };
+  });
+}
+
+/** What uses another repository is not looked at until that repository moves. */
+function includedElsewhere({ index, sources }: Cluster): BlindSpot[] {
+  return index.ofKind("GitRepository").flatMap((source) =>
+    listAt(source.body, "spec", "include").flatMap((include) => {
+      const from = clampPath(stringAt(include, "fromPath") ?? "");
+      if (!sources.isRootSource(refFrom(source, objectAt(include, "repository"), "GitRepository"))) return [];
+      const reason = `${describeObject(source)} includes it, and what that source feeds was not followed`;
+      return { covers: (path: string) => isWithin(path, from), reason };
+    }),
+  );
+}
+
+/** A directory of Flux objects beside a cluster's entry is most likely a cluster that is not bootstrapped yet. */
+function besideEntry({ entry }: Cluster, { head, plans, workspace: { options } }: Change): BlindSpot[] {
+  const parent = parentOf(entry.path);
+  if (baseName(parent) !== "clusters" || options.paths?.length || options.clusters?.length) return [];
+  const covers = (path: string): boolean =>
+    isWithin(parentOf(parentOf(path)), parent) &&
+    !plans.some((plan) => isWithin(path, plan.head.entry.path)) &&
+    HAS_KUSTOMIZATION.test(isYamlPath(path) ? textOf(head.files.get(path)) : "");
+  return [
+    { covers, reason: `no bootstrap in Git leads there, so it is in no known cluster; ${CONFIG_FILE} can add one` },
+  ];
+}
+
+/** The changed files that nothing visible reads, but that something out of sight may. */
+export function unreadEdits({ head }: ClusterPlan, change: Change): { reason: string; paths: string[] }[] {
+  const read = lazy(() => pathsReadIn(change));
+  const spots = [...belowUnbuilt(head, change), ...includedElsewhere(head), ...besideEntry(head, change)];
+  return spots.flatMap(({ covers, reason }) => {
+    const paths = change.changedPaths.filter((path) => change.head.isFile(path) && covers(path) && !read().has(path));
     return paths.length > 0 ? { reason, paths } : [];
   });
 }
