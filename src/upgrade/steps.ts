@@ -50,7 +50,7 @@ function oldestKubernetesFor(flux: Version): string | undefined {
 function kubernetesSteps({ kube }: Cluster, { from, to }: Hop): Step[] {
   if (kube) {
     const problem = kubernetesProblem(to, kube);
-    return problem ? [step(`Upgrade Kubernetes. ${problem.message}`)] : [];
+    return problem ? [step(`Upgrade Kubernetes. ${problem.message}.`)] : [];
   }
   const minimum = oldestKubernetesFor(to);
   if (!minimum || (from && minimum === oldestKubernetesFor(from))) return [];

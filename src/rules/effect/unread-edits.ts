@@ -69,9 +69,10 @@ function includedElsewhere({ index, sources }: Cluster): BlindSpot[] {
 function besideEntry({ entry }: Cluster, { head, plans, workspace: { options } }: Change): BlindSpot[] {
   const parent = parentOf(entry.path);
   if (baseName(parent) !== "clusters" || options.paths?.length || options.clusters?.length) return [];
+  const known = plans.flatMap((plan) => [plan.head.entry.path, plan.base?.entry.path ?? plan.head.entry.path]);
   const covers = (path: string): boolean =>
     isWithin(parentOf(parentOf(path)), parent) &&
-    !plans.some((plan) => isWithin(path, plan.head.entry.path)) &&
+    !known.some((each) => isWithin(path, each)) &&
     HAS_KUSTOMIZATION.test(isYamlPath(path) ? textOf(head.files.get(path)) : "");
   return [
     { covers, reason: `no bootstrap in Git leads there, so it is in no known cluster; ${CONFIG_FILE} can add one` },
