@@ -1,6 +1,6 @@
 import { sha256 } from "../core/digest.js";
 import { type FieldPath, type JsonObject, objectAt } from "../core/json.js";
-import { isSecret, type KubeObject } from "../core/kube-object.js";
+import { hasCiphertext, isSecret, type KubeObject } from "../core/kube-object.js";
 import { type AppliedObject, isUnknownText, type ObjectRef } from "./model.js";
 import type { ObjectIndex } from "./object-index.js";
 
@@ -19,8 +19,6 @@ export interface ConfigData {
   /** False when something in the cluster may add keys. */
   readonly hasAllKeys: boolean;
 }
-
-const CIPHERTEXT = "ENC[AES256_GCM,";
 
 /** The decoded `data` and `stringData` of a ConfigMap or Secret. */
 export function plainEntriesOf(object: KubeObject): { key: string; text: string; path: FieldPath }[] {
@@ -67,7 +65,7 @@ export function readConfigData(index: ObjectIndex, ref: ObjectRef): ConfigData |
     .filter(({ key }) => !(isFromEncryptedEnv && key.startsWith("sops_")))
     .map(({ key, text, path }) => {
       const unseen = isUnknownText(object, text) ? JSON.stringify(object.unknowns) : "";
-      return [key, { text: text.includes(CIPHERTEXT) ? undefined : text, mark: sha256(text + unseen), path }] as const;
+      return [key, { text: hasCiphertext(text) ? undefined : text, mark: sha256(text + unseen), path }] as const;
     });
   return { object, entries: new Map(entries), hasAllKeys: !isFilledElsewhere(object) };
 }

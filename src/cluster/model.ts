@@ -1,6 +1,6 @@
 import type { ClusterSettings } from "../config/settings.js";
 import type { FieldPath, JsonObject } from "../core/json.js";
-import type { KubeObject } from "../core/kube-object.js";
+import { hasCiphertext, type KubeObject } from "../core/kube-object.js";
 import type { Tree, TreeFile } from "../git/tree.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { BuiltObject } from "../kustomize/output.js";
@@ -146,7 +146,7 @@ export function isBuilt(applier: Applier): boolean {
 
 /** Whether a text of `object` stands for a value that preflux cannot see. */
 export function isUnknownText(object: AppliedObject, text: string): boolean {
-  if (text.includes("ENC[AES256_GCM,")) return true;
+  if (hasCiphertext(text)) return true;
   return text.includes("${") && Object.keys(object.unknowns).some((name) => text.includes(`\${${name}`));
 }
 

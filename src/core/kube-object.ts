@@ -47,6 +47,11 @@ export function isSecret(object: KubeObject): boolean {
   return object.kind === "Secret" && object.group === "";
 }
 
+/** Whether a text holds a value that SOPS has encrypted. */
+export function hasCiphertext(text: string): boolean {
+  return text.includes("ENC[AES256_GCM,");
+}
+
 export function isFluxKustomization(object: KubeObject): boolean {
   return object.kind === "Kustomization" && object.group === "kustomize.toolkit.fluxcd.io";
 }

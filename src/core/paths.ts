@@ -47,3 +47,8 @@ export function relativePath(fromDirectory: string, to: string): string {
 export function isYamlPath(path: string): boolean {
   return path.endsWith(".yaml") || path.endsWith(".yml");
 }
+
+/** One of the two files that `flux bootstrap` writes. */
+export function isBootstrapFile(path: string): boolean {
+  return /(^|\/)gotk-(components|sync)\.ya?ml$/.test(path);
+}

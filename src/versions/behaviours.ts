@@ -26,7 +26,6 @@ const SPANS = {
   optionalValuesForgiveMissingKey: [["2.2"]],
   /** A `targetPath` is written into the running result, where it can beat inline values. */
   targetPathSharesInlineValues: [["2.4"]],
-  watchesLabelledConfig: [["2.7"]],
   /** An OCIRepository's chart may have a tag that is no version, such as `latest`. */
   acceptsAnyChartTag: [["2.7"]],
   embedsHelm4: [["2.8"]],

@@ -19,7 +19,7 @@ export function parseDocuments(content: Buffer | string, dialect: Dialect): Yaml
 }
 
 /** The first document alone, which is all that Go's `Unmarshal` looks at. Throws `YamlError`. */
-export function parseFirstDocument(content: Buffer | string, dialect: Dialect): YamlDocument {
+function parseFirstDocument(content: Buffer | string, dialect: Dialect): YamlDocument {
   refuseUnreadable(content);
   const [first = { text: "", firstLine: 1 }] = documentTexts(content);
   return new YamlDocument(first, dialect);

@@ -100,14 +100,14 @@ describe("with a bootstrap in Git", () => {
   test("a root whose path only an overlay's patch gives", async () => {
     const overlay = (name) => ({
       [`envs/${name}/kustomization.yaml`]: yaml({
-        resources: ["../../shared"],
+        resources: ["../../common"],
         patches: [{ path: `../../patches/${name}.yaml` }],
       }),
       [`patches/${name}.yaml`]: yaml({ ...kustomization("flux-system", ""), spec: { path: `./envs/${name}` } }),
     });
     const shared = {
-      "shared/kustomization.yaml": resources("root.yaml"),
-      "shared/root.yaml": yaml(
+      "common/kustomization.yaml": resources("root.yaml"),
+      "common/root.yaml": yaml(
         gitRepository("flux-system"),
         kustomization("flux-system", "./envs/${NAME}"),
         kustomization("apps", "./apps"),

@@ -186,9 +186,9 @@ describe("patch-matches-nothing", () => {
   test("lets a shared component match in only one build", async () => {
     const component = { apiVersion: "kustomize.config.k8s.io/v1alpha1", kind: "Component" };
     const change = {
-      "shared/kustomization.yaml": yaml({ ...component, patches: [{ target: { name: "one-anchor" }, patch }] }),
-      ...unit("one", [], { components: ["../shared"] }),
-      ...unit("two", [], { components: ["../shared"] }),
+      "common/kustomization.yaml": yaml({ ...component, patches: [{ target: { name: "one-anchor" }, patch }] }),
+      ...unit("one", [], { components: ["../common"] }),
+      ...unit("two", [], { components: ["../common"] }),
     };
     expect(rulesOf(await review({ ...unit("one", []), ...unit("two", []) }, change))).toEqual([]);
   });
@@ -197,12 +197,12 @@ describe("patch-matches-nothing", () => {
 test("file-not-applied says why, for a file beside those that an overlay elsewhere lists", async () => {
   const files = {
     ...unit("demo", []),
-    "demo/kustomization.yaml": yaml({ resources: ["../shared/settings.yaml"] }),
-    "shared/settings.yaml": yaml(configMap("shop/settings", {})),
+    "demo/kustomization.yaml": yaml({ resources: ["../common/settings.yaml"] }),
+    "common/settings.yaml": yaml(configMap("shop/settings", {})),
   };
-  const { findings } = await review(files, { "shared/demo.yaml": yaml(configMap("shop/settings", { a: "b" })) });
+  const { findings } = await review(files, { "common/demo.yaml": yaml(configMap("shop/settings", { a: "b" })) });
   expect(findings).toMatchObject([
-    { message: "no cluster applies shared/demo.yaml: no kustomization file lists it", fixable: false },
+    { message: "no cluster applies common/demo.yaml: no kustomization file lists it", fixable: false },
   ]);
 });
 

@@ -40,6 +40,15 @@ test("a directory of Kustomizations beside a bootstrapped cluster is not passed 
   expect(findings.filter(({ rule }) => rule === "not-checked")).toEqual([]);
 });
 
+test("whatever the directory of clusters is called", async () => {
+  const files = Object.entries(fleet()).map(([path, text]) =>
+    [path, text].map((each) => each.replace("clusters/", "envs/")),
+  );
+  const repository = createRepository(Object.fromEntries(files));
+  const report = await repository.write({ "envs/edge/apps.yaml": yaml(kustomization("apps", "./apps")) }).check();
+  expect(findingsOf(report)).toEqual(["not-checked envs/edge/apps.yaml:1"]);
+});
+
 test("nor is an edit to what another repository includes from this one", async () => {
   const include = [{ repository: { name: "flux-system" }, fromPath: "shared" }];
   const other = gitRepository("other", { url: "https://git.example.com/shop/other", include });

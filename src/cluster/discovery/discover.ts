@@ -14,7 +14,7 @@ import { inferredEntries } from "./inferred.js";
 import { declaredKustomizations, selfManagingEntries } from "./self-managing.js";
 import { Survey } from "./survey.js";
 
-const KUSTOMIZE_API = /kustomize\.toolkit\.fluxcd\.io\/v/;
+export const KUSTOMIZE_API = /kustomize\.toolkit\.fluxcd\.io\/v/;
 const NAMED_LIKE_A_ROOT = /^kind: Kustomization\nmetadata:\n(?: .*\n)*? +name: ["']?flux-system\b/m;
 
 /** The clusters of one side, sorted by name: those that `--path` gives, or else the configured and discovered ones. */

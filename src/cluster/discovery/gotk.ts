@@ -1,18 +1,17 @@
 import { groupBy } from "../../core/collections.js";
 import { objectAt, stringAt } from "../../core/json.js";
 import { toKubeObject } from "../../core/kube-object.js";
-import { baseName, childPath, clampPath, isWithin, parentOf } from "../../core/paths.js";
+import { baseName, childPath, clampPath, isBootstrapFile, isWithin, parentOf } from "../../core/paths.js";
 import type { TreeFile } from "../../git/tree.js";
 import { startOf } from "../../sources/place.js";
 import { bareEntry, type FoundEntry } from "./found-entry.js";
 import { isWrittenKustomization, type Survey, type Written } from "./survey.js";
 
-const GOTK_FILE = /^gotk-(sync|components)\.ya?ml$/;
 const UNDER_A_BASE = /(^|\/)_?base(\/|$)/;
 
 /** Clusters set up by `flux bootstrap`, also those whose gotk files are still placeholders. */
 export function gotkEntries(survey: Survey, others: readonly FoundEntry[]): FoundEntry[] {
-  const files = survey.files.filter(([path]) => GOTK_FILE.test(baseName(path)));
+  const files = survey.files.filter(([path]) => isBootstrapFile(path));
   return [...groupBy(files, ([path]) => parentOf(path))].flatMap(([directory, gotkFiles]) => {
     const syncFiles = gotkFiles.filter(([path]) => baseName(path).startsWith("gotk-sync"));
     const documents = survey.documentsIn(syncFiles);

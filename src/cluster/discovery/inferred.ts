@@ -19,7 +19,11 @@ interface Part {
 
 const FLUX_API =
   /^[\s{-]*["']?apiVersion["']?\s*:\s*["']?[\w.]*(toolkit\.fluxcd\.io|fluxcd\.controlplane\.io)\/|[{,]\s*["']?apiVersion["']?\s*:\s*["']?\w+\.toolkit\.fluxcd\.io\//m;
-const ONE_CLUSTER_EACH = /^(clusters|envs|environments|overlays)$/;
+
+/** Whether a directory's name says that each of its subdirectories is a cluster. */
+export function holdsClusters(directory: string): boolean {
+  return /^(clusters|envs|environments|overlays)$/.test(baseName(directory));
+}
 
 /** With no bootstrap in Git: the places that hold Flux objects and that nothing else includes. */
 export function inferredEntries(survey: Survey, declared: readonly Declared[]): FoundEntry[] {
@@ -129,6 +133,6 @@ function split(parts: readonly Part[]): Part[][] {
   const childOf = ({ directory }: Part): string =>
     childPath(common, directory.slice(common === "" ? 0 : common.length + 1).split("/")[0] ?? "");
   const groups = [...groupBy(parts, childOf).values()];
-  if (groups.length === 1 || !(hasConflict(parts) || ONE_CLUSTER_EACH.test(baseName(common)))) return [[...parts]];
+  if (groups.length === 1 || !(hasConflict(parts) || holdsClusters(common))) return [[...parts]];
   return groups.flatMap(split);
 }

@@ -1,6 +1,6 @@
 import { plainEntriesOf } from "../../cluster/config-data.js";
 import { type FieldPath, type Json, mapScalars, valueAt } from "../../core/json.js";
-import { isSecret } from "../../core/kube-object.js";
+import { hasCiphertext, isSecret } from "../../core/kube-object.js";
 import { secretValueTest } from "../../findings/secrets/masking.js";
 import { HIDDEN, isNamedLikeSecret, Secrets } from "../../findings/secrets/secrets.js";
 import type { Release } from "../../helm/release.js";
@@ -33,7 +33,7 @@ export function maskFor(release: Release, render: Render | undefined): ValueMask
     mapScalars(value, (leaf, inner) => {
       const text = String(leaf);
       if (leaf === ENCRYPTED || leaf === NOT_IN_GIT) return leaf;
-      if (text.includes("ENC[AES256_GCM,")) return ENCRYPTED;
+      if (hasCiphertext(text)) return ENCRYPTED;
       if (isFromSecret || (leaf === final && cameFromSecret?.(path, leaf))) return HIDDEN;
       if (!isText(leaf) || /^\$\{\w+\}$/.test(text)) return leaf;
       if (isWritten(leaf) || isWritten(valueAt(final, ...inner)) || isNamedLikeSecret([...path, ...inner]))

@@ -11,7 +11,7 @@ import {
   stringAt,
   valueAt,
 } from "../../core/json.js";
-import { isHelmRelease, isSecret, type KubeObject } from "../../core/kube-object.js";
+import { hasCiphertext, isHelmRelease, isSecret, type KubeObject } from "../../core/kube-object.js";
 import type { Release } from "../../helm/release.js";
 import { type Render, render } from "../../helm/rendering/render.js";
 import type { RenderedObject } from "../../helm/rendering/rendered.js";
@@ -41,7 +41,7 @@ function maskedBody(
   const masked = mapScalars(body, (value, path): Json => {
     const text = String(value);
     if (value === null || value === RANDOM || (path.length === 1 && !isData(path))) return value;
-    if (isData(path) || text.includes("ENC[AES256_GCM,") || isSecretAt(path) || isSecretPatch(body, path, text))
+    if (isData(path) || hasCiphertext(text) || isSecretAt(path) || isSecretPatch(body, path, text))
       return tokenFor(text);
     const covered = typeof value === "boolean" ? text : secrets.cover(text);
     return covered === text ? value : covered;

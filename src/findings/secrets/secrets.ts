@@ -3,7 +3,7 @@ import type { AppliedObject, Cluster } from "../../cluster/model.js";
 import { lazy } from "../../core/collections.js";
 import { sha256 } from "../../core/digest.js";
 import { type FieldPath, isObject, leavesOf } from "../../core/json.js";
-import { isSecret, type KubeObject } from "../../core/kube-object.js";
+import { hasCiphertext, isSecret, type KubeObject } from "../../core/kube-object.js";
 import type { Render } from "../../helm/rendering/render.js";
 import { RANDOM } from "../../helm/rendering/variation.js";
 import { readableDocuments } from "../../yaml/parse.js";
@@ -117,7 +117,7 @@ export class Secrets {
 
   private addSecret(secret: KubeObject): void {
     for (const { text } of plainEntriesOf(secret)) {
-      if (text.includes("ENC[AES256_GCM,")) continue;
+      if (hasCiphertext(text)) continue;
       this.add(text);
       if (!/[\n:=]/.test(text)) continue;
       const maps = readableDocuments(text, "text").filter(({ value }) => isObject(value));

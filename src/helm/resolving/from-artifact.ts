@@ -17,7 +17,7 @@ function chartDirectoryOf(tree: Tree): Tree {
 }
 
 /** The one field of an OCIRepository's `ref` that counts. */
-export function followedOciRef(spec: JsonObject | undefined): { field: string; value: string } {
+function followedOciRef(spec: JsonObject | undefined): { field: string; value: string } {
   const field = OCI_REF_PRECEDENCE.find((each) => stringAt(spec, "ref", each)) ?? "tag";
   const value = stringAt(spec, "ref", field) ?? "latest";
   // Update bots write `tag: 1.2.3@sha256:…`.

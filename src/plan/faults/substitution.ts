@@ -12,7 +12,7 @@ const ESCAPE_HELP =
   "write $${…} to keep the text, or annotate the object kustomize.toolkit.fluxcd.io/substitute: disabled";
 
 /** The fields of an object, before substitution, whose text holds `expression`. */
-export function fieldsHolding(object: AppliedObject, expression: string): [FieldPath, string][] {
+function fieldsHolding(object: AppliedObject, expression: string): [FieldPath, string][] {
   const body = "built" in object.provenance ? object.provenance.built.body : object.body;
   const holds = (text: unknown): text is string =>
     typeof text === "string" && text.replaceAll("$$", "").includes(expression);

@@ -5,6 +5,7 @@ import { type AppliedObject, type Applier, type Cluster, originFileOf } from "..
 import { objectKey, refFrom } from "../../cluster/object-index.js";
 import { type Json, listAt, stringAt } from "../../core/json.js";
 import { qualifiedName } from "../../core/kube-object.js";
+import { isBootstrapFile } from "../../core/paths.js";
 import { unfetchedEntries } from "../../kustomize/remote-bases.js";
 import { type Hold, isSuspended } from "../holds.js";
 
@@ -37,7 +38,7 @@ function hasUnknownName(object: AppliedObject): boolean {
 
 /** Flux Operator takes what bootstrap installed out of the root Kustomization's hands. */
 function isAdoptedByOperator({ index }: Cluster, object: AppliedObject): boolean {
-  const isFromBootstrap = /(^|\/)gotk-(components|sync)\.ya?ml$/.test(originFileOf(object)?.repoPath ?? "");
+  const isFromBootstrap = isBootstrapFile(originFileOf(object)?.repoPath ?? "");
   return isFromBootstrap && index.ofKind("FluxInstance").some(({ target }) => target === object.target);
 }
 

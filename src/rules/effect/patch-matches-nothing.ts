@@ -4,6 +4,7 @@ import { groupBy, lazy, unique } from "../../core/collections.js";
 import { type JsonObject, listAt, sameJson, stringAt } from "../../core/json.js";
 import { isHelmRelease, type KubeObject, splitApiVersion, toKubeObject } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
+import { isBootstrapFile } from "../../core/paths.js";
 import { placeOfOrigin } from "../../findings/locate.js";
 import { originOfEntry } from "../../findings/origin.js";
 import type { BuildInputs } from "../../kustomize/inputs.js";
@@ -23,8 +24,6 @@ interface Use {
   readonly patch: Patch;
   readonly target: JsonObject;
 }
-
-const BOOTSTRAP_FILE = /(^|\/)gotk-(components|sync)\.yaml$/;
 
 function usesIn(cluster: Cluster, applier: Applier): Use[] {
   const { inputs } = applier;
@@ -65,7 +64,7 @@ function objectsInReach({ applier, inputs, patch }: Use): KubeObject[] {
 function awaitsBootstrap({ inputs, patch }: Use): boolean {
   const { files } = inputs.request.artifact.tree;
   return [...manifestsInReach(inputs, patch.layer)].some(
-    (path) => BOOTSTRAP_FILE.test(path) && !/^kind:/m.test(textOf(files.get(path))),
+    (path) => isBootstrapFile(path) && !/^kind:/m.test(textOf(files.get(path))),
   );
 }
 

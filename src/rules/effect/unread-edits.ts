@@ -1,10 +1,12 @@
+import { KUSTOMIZE_API } from "../../cluster/discovery/discover.js";
+import { holdsClusters } from "../../cluster/discovery/inferred.js";
 import { type Applier, type Cluster, isBuilt } from "../../cluster/model.js";
 import { refFrom } from "../../cluster/object-index.js";
 import { CONFIG_FILE } from "../../config/prefluxrc.js";
 import { lazy } from "../../core/collections.js";
 import { listAt, objectAt, stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
-import { baseName, clampPath, isWithin, isYamlPath, parentOf } from "../../core/paths.js";
+import { clampPath, isWithin, isYamlPath, parentOf } from "../../core/paths.js";
 import { directoriesWith, looksLikeManifest, outermostAround } from "../../kustomize/scan.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { textOf } from "../../sources/place.js";
@@ -17,8 +19,7 @@ interface BlindSpot {
   readonly reason: string;
 }
 
-const HAS_RELEASE = /helm\.toolkit\.fluxcd\.io\/v/;
-const HAS_KUSTOMIZATION = /kustomize\.toolkit\.fluxcd\.io\/v/;
+const HELM_API = /helm\.toolkit\.fluxcd\.io\/v/;
 
 /** What is written for an applier: a ResourceSet's templates, or the files that a Kustomization would build. */
 function writtenFor({ inputs, manifest }: Applier): string {
@@ -40,8 +41,8 @@ function belowUnbuilt({ appliers }: Cluster, { head }: Change): BlindSpot[] {
   const unbuilt = [...appliers.values()].filter((applier) => !isBuilt(applier) && applier.objects.length === 0);
   return unbuilt.flatMap((applier) => {
     const written = writtenFor(applier);
-    const leadsAnywhere = HAS_KUSTOMIZATION.test(written);
-    if (!leadsAnywhere && !HAS_RELEASE.test(written)) return [];
+    const leadsAnywhere = KUSTOMIZE_API.test(written);
+    if (!leadsAnywhere && !HELM_API.test(written)) return [];
     const charts = directoriesWith(head, "", ["Chart.yaml"]);
     const covers = (path: string): boolean => {
       const chart = outermostAround(path, charts);
@@ -68,12 +69,12 @@ function includedElsewhere({ index, sources }: Cluster): BlindSpot[] {
 /** A directory of Flux objects beside a cluster's entry is most likely a cluster that is not bootstrapped yet. */
 function besideEntry({ entry }: Cluster, { head, plans, workspace: { options } }: Change): BlindSpot[] {
   const parent = parentOf(entry.path);
-  if (baseName(parent) !== "clusters" || options.paths?.length || options.clusters?.length) return [];
+  if (!holdsClusters(parent) || options.paths?.length || options.clusters?.length) return [];
   const known = plans.flatMap((plan) => [plan.head.entry.path, plan.base?.entry.path ?? plan.head.entry.path]);
   const covers = (path: string): boolean =>
     isWithin(parentOf(parentOf(path)), parent) &&
     !known.some((each) => isWithin(path, each)) &&
-    HAS_KUSTOMIZATION.test(isYamlPath(path) ? textOf(head.files.get(path)) : "");
+    KUSTOMIZE_API.test(isYamlPath(path) ? textOf(head.files.get(path)) : "");
   return [
     { covers, reason: `no bootstrap in Git leads there, so it is in no known cluster; ${CONFIG_FILE} can add one` },
   ];

@@ -84,7 +84,7 @@ data:
 export const bumpChart = replace(CHART, "version: 1.0.0", "version: 1.0.1");
 export const editDefault = replace(VALUES, "tag: one", "tag: two");
 export const setInlineTag = append(RELEASE, "  values: { tag: two }");
-export const unlistClaim = replace(LIST, "  - uploads.yaml");
+const unlistClaim = replace(LIST, "  - uploads.yaml");
 export const dropClaim = [unlistClaim, remove(CLAIM)];
 export const stopPruning = replace(APPS, "  prune: true", "  prune: false");
 export const protectClaim = annotate(CLAIM, "kustomize.toolkit.fluxcd.io/prune: disabled");

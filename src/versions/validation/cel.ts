@@ -17,10 +17,13 @@ const ESCAPES: Readonly<Record<string, string>> = {
   "/": "__slash__",
 };
 
+const patterns = new Map<string, RE2JS>();
 const environment = new Environment({ enableOptionalTypes: true })
   .registerVariable("self", "dyn")
   .registerFunction("string.matchesInGo(string): bool", (text: string, pattern: string) =>
-    RE2JS.compile(pattern).matcher(text).find(),
+    remember(patterns, pattern, () => RE2JS.compile(pattern))
+      .matcher(text)
+      .find(),
   );
 
 const programs = new Map<string, ParseResult>();
