@@ -66,7 +66,8 @@ describe("a chart that depends on the bumped one", () => {
     const repository = createRepository(withParent("1.0.0"));
     const home = scratchDirectory();
     const env = { HELM_CONFIG_HOME: home, HELM_CACHE_HOME: home };
-    const helm = (verb) => execa("helm", ["dependency", verb, path.join(repository.root, "charts/shop")], { env });
+    const helm = (verb) =>
+      execa(String(process.env.PREFLUX_HELM), ["dependency", verb, path.join(repository.root, "charts/shop")], { env });
     await helm("update");
     repository.write({ "charts/shop/charts": null }).commit();
     const result = await fixOnce(edited(repository));
