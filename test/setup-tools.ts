@@ -1,5 +1,6 @@
-// Runs once before the tests, so that they work on a machine that has neither helm nor kustomize.
-import { mkdtempSync, rmSync } from "node:fs";
+// Runs once before the tests: installs helm and kustomize if the machine lacks them, and bundles the source.
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Cache, cacheDirectory } from "../src/host/cache.js";
@@ -15,7 +16,13 @@ export default async function setup() {
   process.env.PREFLUX_KUSTOMIZE = (found.args[0] === "build" ? found : await toolbox.pinned(KUSTOMIZE_PIN)).command;
   process.env.PREFLUX_HELM = (await toolbox.helm(4)).command;
 
-  const throwAway = mkdtempSync(join(tmpdir(), "preflux-test-cache-"));
-  process.env.PREFLUX_CACHE_DIR = throwAway;
+  const throwAway = mkdtempSync(join(tmpdir(), "preflux-test-"));
+  process.env.PREFLUX_CACHE_DIR = join(throwAway, "cache");
+
+  // The committed dist/ may be older than the source, so tests that start the CLI or the Action get a fresh bundle.
+  const root = join(import.meta.dirname, "..");
+  process.env.TEST_DIST = join(throwAway, "dist");
+  execFileSync(process.execPath, [join(root, "scripts/bundle.mjs"), process.env.TEST_DIST]);
+  copyFileSync(join(root, "package.json"), join(throwAway, "package.json"));
   return () => rmSync(throwAway, { recursive: true, force: true });
 }

@@ -9,8 +9,8 @@ import type { CheckOptions } from "../../src/config/options.js";
 import { type Files, ORIGIN } from "./fleet.js";
 
 export const PROJECT_ROOT = path.resolve(import.meta.dirname, "..", "..");
-/** The bundle under test. */
-export const DIST = process.env.TEST_DIST ?? path.join(PROJECT_ROOT, "dist");
+/** The source, as the test set-up bundled it. */
+export const DIST = process.env.TEST_DIST;
 
 const SETTINGS = ["user.name=test", "user.email=test@example.com", "core.autocrlf=false", "commit.gpgsign=false"];
 

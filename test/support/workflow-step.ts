@@ -8,7 +8,7 @@ import type { HostedRepository } from "./hosted-repository.js";
 
 const ROOT = path.resolve(import.meta.dirname, "..", "..");
 const METADATA = parse(fs.readFileSync(path.join(ROOT, "action.yml"), "utf8"));
-const MAIN = path.join(process.env.TEST_DIST ?? path.join(ROOT, "dist"), path.relative("dist", METADATA.runs.main));
+const MAIN = path.join(process.env.TEST_DIST, path.relative("dist", METADATA.runs.main));
 
 export const SERVER_URL = "https://git.example.com";
 
