@@ -1,4 +1,4 @@
-import { run } from "../host/process.js";
+import { credentialHelperTokens, run } from "../host/process.js";
 
 const FETCH_SECONDS = 180;
 /** How many more commits each attempt to connect two commits asks for. */
@@ -84,7 +84,7 @@ export class Checkout {
   }
 
   private async git(args: readonly string[], failureMatters = false): Promise<string | undefined> {
-    const env = { GIT_TERMINAL_PROMPT: "0" };
+    const env = { ...credentialHelperTokens(), GIT_TERMINAL_PROMPT: "0" };
     const { ok, stdout, stderr } = await run("git", args, { cwd: this.directory, env, seconds: FETCH_SECONDS });
     // A remote's URL may hold a token, and this text can end up in a comment.
     if (!ok && failureMatters) this.problem = stderr.split("\n")[0]?.replace(/\/\/[^/\s]*@/g, "//");

@@ -2,6 +2,7 @@ import { type SpawnSyncReturns, spawnSync } from "node:child_process";
 import { PrefluxError } from "../core/errors.js";
 import { formatBytes, LIMITS } from "../core/limits.js";
 import { childEnvironment, run } from "../host/process.js";
+import { findOnPath } from "../host/programs.js";
 import { type BlobStore, OversizedFile } from "./tree.js";
 
 export interface GitInvocation {
@@ -68,7 +69,9 @@ export class ObjectStore implements BlobStore {
 
   private runNow(command: readonly string[]): SpawnSyncReturns<Buffer> {
     const { cwd, args, env } = this.git;
-    return spawnSync("git", [...args, ...command], {
+    const [git] = findOnPath("git");
+    if (!git) throw new PrefluxError("git is not on PATH", "Install Git, and put it on PATH.");
+    return spawnSync(git, [...args, ...command], {
       cwd,
       env: { ...childEnvironment(), ...env },
       maxBuffer: LIMITS.fileBytes,

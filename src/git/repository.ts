@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { remember } from "../core/collections.js";
 import { PrefluxError } from "../core/errors.js";
 import { parentOf } from "../core/paths.js";
-import { type RunResult, run } from "../host/process.js";
+import { credentialHelperTokens, type RunResult, run } from "../host/process.js";
 import { type DiskReading, diskFile } from "./disk.js";
 import { type GitInvocation, ObjectStore } from "./object-store.js";
 import { Tree, type TreeFile } from "./tree.js";
@@ -27,7 +27,11 @@ export class Repository {
     this.gitDirectory = gitDirectory;
     this.prefix = prefix;
     // A partial clone would otherwise fetch missing objects on its own.
-    const env = { ...READ_ONLY, GIT_LITERAL_PATHSPECS: "1", ...(offline && { GIT_ALLOW_PROTOCOL: "none" }) };
+    const env = {
+      ...READ_ONLY,
+      GIT_LITERAL_PATHSPECS: "1",
+      ...(offline ? { GIT_ALLOW_PROTOCOL: "none" } : credentialHelperTokens()),
+    };
     this.invocation = { cwd: root, args: ["-c", "core.quotePath=false", "-c", "log.showSignature=false"], env };
     this.store = new ObjectStore(this.invocation);
   }

@@ -1,8 +1,10 @@
 import { availableParallelism } from "node:os";
+import { delimiter, isAbsolute } from "node:path";
 import type { Readable } from "node:stream";
 import { execa } from "execa";
 import pLimit from "p-limit";
 import { formatBytes, LIMITS } from "../core/limits.js";
+import { findOnPath, searchPath } from "./programs.js";
 
 export interface RunOptions {
   readonly cwd?: string;
@@ -31,15 +33,29 @@ const REPOSITORY_BOUND =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|SHALLOW_FILE|GRAFT_FILE|.*_PATHSPECS)$/;
 
 export function childEnvironment(): Record<string, string | undefined> {
-  return Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !TOKENS.test(name) && !REPOSITORY_BOUND.test(name)),
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !TOKENS.test(name) && !REPOSITORY_BOUND.test(name) && name.toUpperCase() !== "PATH",
   );
+  // Git starts programs of its own in the checked repository, and must not find them there either.
+  return {
+    ...Object.fromEntries(inherited),
+    PATH: searchPath().join(delimiter),
+    NoDefaultCurrentDirectoryInExePath: "1",
+  };
+}
+
+/** For a git that may fetch: the tokens that the credential helper of GitHub's CLI reads. */
+export function credentialHelperTokens(): Record<string, string> {
+  const names = ["GH_TOKEN", "GH_ENTERPRISE_TOKEN"];
+  return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
 }
 
 /** Runs a program without a shell, within limits, and captures its output. Never throws for a failed run. */
 export async function run(command: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
   const { seconds = LIMITS.processSeconds, maxOutputBytes = LIMITS.processOutputBytes } = options;
-  const child = execa(command, args, {
+  const [file] = isAbsolute(command) ? [command] : findOnPath(command);
+  if (!file) return { ok: false, stdout: Buffer.alloc(0), stderr: `${command} is not on PATH`, interrupted: true };
+  const child = execa(file, args, {
     cwd: options.cwd,
     env: { ...childEnvironment(), ...options.env },
     extendEnv: false,

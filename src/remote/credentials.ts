@@ -5,7 +5,7 @@ import { type Json, listAt, objectAt, stringAt } from "../core/json.js";
 import { basicAuthorization, type HttpRequest } from "../host/http.js";
 import { isLoopback } from "../host/http-address.js";
 import { run } from "../host/process.js";
-import { findOnPath } from "../tools/search-path.js";
+import { findOnPath } from "../host/programs.js";
 import { orYamlError, parseYaml } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
 import { parseJson } from "./parse-json.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { formatBytes, LIMITS } from "../core/limits.js";
 import { stallSeconds } from "../host/http-agent.js";
-import { childEnvironment, type RunResult } from "../host/process.js";
+import { childEnvironment, credentialHelperTokens, type RunResult } from "../host/process.js";
 
 const FETCH_SECONDS = 300;
 const HAS_PROCESS_GROUPS = process.platform !== "win32";
@@ -34,7 +34,14 @@ export async function runNetworkGit(git: string, directory: string, args: readon
   const stall = Math.ceil(stallSeconds());
   const child = execa(git, [...SETTINGS.flatMap((setting) => ["-c", setting]), "--git-dir=.", ...args], {
     cwd: directory,
-    env: { ...childEnvironment(), ...NEVER_PROMPT, GIT_ALLOW_PROTOCOL: "http:https:ssh", LC_ALL: "C", LANGUAGE: "" },
+    env: {
+      ...childEnvironment(),
+      ...credentialHelperTokens(),
+      ...NEVER_PROMPT,
+      GIT_ALLOW_PROTOCOL: "http:https:ssh",
+      LC_ALL: "C",
+      LANGUAGE: "",
+    },
     extendEnv: false,
     detached: HAS_PROCESS_GROUPS,
     stdin: "ignore",

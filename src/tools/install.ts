@@ -3,11 +3,11 @@ import { basename, dirname, join } from "node:path";
 import { messageOf, PrefluxError } from "../core/errors.js";
 import type { Host } from "../host/host.js";
 import { run } from "../host/process.js";
+import { findOnPath, isExecutable } from "../host/programs.js";
 import { withScratch } from "../host/scratch.js";
 import { executableName, installedPath, type Pin, variableFor } from "./pins.js";
 import { probeVersion } from "./probe.js";
 import { downloadRelease } from "./release.js";
-import { findOnPath, isExecutable } from "./search-path.js";
 
 interface Installer {
   readonly name: string;

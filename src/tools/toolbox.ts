@@ -2,10 +2,10 @@ import { basename, resolve } from "node:path";
 import { remember, uniqueBy } from "../core/collections.js";
 import { PrefluxError } from "../core/errors.js";
 import type { Host } from "../host/host.js";
+import { findOnPath, isExecutable } from "../host/programs.js";
 import { isAtLeast, parseVersion } from "../versions/version.js";
 import { HELM_PINS, installedPath, KUSTOMIZE_PIN, type Pin, variableFor } from "./pins.js";
 import { type Program, probeVersion } from "./probe.js";
-import { findOnPath, isExecutable } from "./search-path.js";
 
 export interface Tool {
   /** An absolute path. */

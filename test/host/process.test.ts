@@ -1,5 +1,8 @@
+import { writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { run } from "../../src/host/process.js";
+import { testDirectory } from "../support/loopback.js";
 
 const node = (script: string, options = {}) => run(process.execPath, ["-e", script], options);
 afterEach(() => vi.unstubAllEnvs());
@@ -34,10 +37,21 @@ test("a child that prints for ever is stopped at the output limit", async () => 
 });
 
 test("a child gets neither tokens nor the variables that aim Git at a hook's repository", async () => {
-  for (const name of ["GITHUB_TOKEN", "INPUT_GITHUB-TOKEN", "GIT_INDEX_FILE", "GIT_DIR", "KEPT"])
+  for (const name of ["GITHUB_TOKEN", "GH_TOKEN", "INPUT_GITHUB-TOKEN", "GIT_INDEX_FILE", "GIT_DIR", "KEPT"])
     vi.stubEnv(name, "mark");
   const { stdout } = await node(
     "console.log(Object.keys(process.env).filter((name) => process.env[name] === 'mark').join())",
   );
   expect(stdout.toString()).toBe("KEPT\n");
+});
+
+// A relative entry on PATH does on every system what Windows does without one.
+test("a program in the working directory is not started, neither by preflux nor by its child", async () => {
+  const cwd = testDirectory();
+  writeFileSync(join(cwd, "git"), "#!/bin/sh\necho from the repository\n", { mode: 0o755 });
+  writeFileSync(join(cwd, "git.cmd"), "@echo from the repository\r\n");
+  vi.stubEnv("PATH", [".", "", process.env.PATH].join(delimiter));
+  expect(String((await run("git", ["--version"], { cwd })).stdout)).toMatch(/^git version/);
+  const child = await node("child_process.execSync('git --version', { stdio: 'inherit' })", { cwd });
+  expect(String(child.stdout)).toMatch(/^git version/);
 });
