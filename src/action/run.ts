@@ -8,6 +8,7 @@ import { Checkout } from "./checkout.js";
 import { needsBase, readWorkflowRun, type WorkflowRun } from "./event.js";
 import { type Inputs, readInputs } from "./inputs.js";
 import { annotate, logLine } from "./log.js";
+import { trustWorkspace } from "./ownership.js";
 import { publishFailure, publishReport } from "./publish.js";
 
 /** How far back a shallow clone is deepened to find the last commit that rebuilt a chart. */
@@ -25,6 +26,7 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<{ report: 
     const nextStep = "Run actions/checkout first, and give working-directory relative to the workspace.";
     throw new PrefluxError(`${inputs.directory} is not a directory`, nextStep);
   }
+  trustWorkspace(inputs.directory);
   const checkout = new Checkout(inputs.directory);
   const head = await checkout.head();
   const base: Base = head

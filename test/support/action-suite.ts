@@ -59,6 +59,15 @@ export function actionSuite(node: string) {
     return run(pullRequest(hosted), options);
   };
 
+  test("reads a workspace that another user owns, as in a container job", async () => {
+    // The switch also covers the directory that stands in for GitHub's side of a fetch.
+    const config = path.join(hosted.root, "gitconfig");
+    git(hosted.root, "config", "--file", config, "safe.directory", path.join(hosted.origin, ".git"));
+    const env = { GIT_TEST_ASSUME_DIFFERENT_OWNER: "1", GIT_CONFIG_GLOBAL: config };
+    const { exitCode, report } = await propose(UNBUMPED, { env });
+    expect([exitCode, report.releases]).toMatchObject([1, [{ verdict: "ignored" }]]);
+  });
+
   test("reports an unbumped edit everywhere, and says so in the same comment once it is fixed", async () => {
     for (let index = 0; index < 230; index++) github.addComment("reviewer", "<!-- preflux -->\nnot from the Action");
     const first = await propose(UNBUMPED);
