@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { lstatSync, readFileSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { lazy } from "../core/collections.js";
+import { sha256 } from "../core/digest.js";
 import { messageOf, PrefluxError } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import { oversizedFile } from "./object-store.js";
@@ -23,34 +23,19 @@ function readOrExplain(file: string): Buffer {
   }
 }
 
-/** How the repository around a file would store it. */
-export interface DiskReading {
-  readonly algorithm: "sha1" | "sha256";
-  readonly idInGit?: () => string;
+/** Whether it is a regular file within the size limit. */
+export function isReadableFile(file: string): boolean {
+  const stats = statOf(file);
+  return stats?.isFile() === true && stats.size <= LIMITS.fileBytes;
 }
 
-function blobId(content: Buffer, { algorithm }: DiskReading): string {
-  return createHash(algorithm).update(`blob ${content.length}\0`).update(content).digest("hex");
-}
-
-/** Under `core.autocrlf` or a `text` attribute, Flux will get plain line feeds where the disk has CRLF. */
-function withLineEndsOfGit(content: Buffer, reading: DiskReading): Buffer {
-  if (!reading.idInGit || !content.includes("\r\n") || content.includes(0)) return content;
-  const converted = Buffer.from(content.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
-  return reading.idInGit() === blobId(converted, reading) ? converted : content;
-}
-
-/** A file as it is on disk, read on first use. Its id is the one that Git would give it. */
-export function diskFile(
-  file: string,
-  repoPath: string | undefined,
-  reading: DiskReading = { algorithm: "sha1" },
-): TreeFile | undefined {
+/** A file as it is on disk, read on first use. */
+export function diskFile(file: string, repoPath: string | undefined): TreeFile | undefined {
   const stats = statOf(file);
   if (!stats?.isFile() && !stats?.isSymbolicLink()) return undefined;
-  const isReadable = stats.isFile() && stats.size <= LIMITS.fileBytes;
-  const content = lazy(() => withLineEndsOfGit(readOrExplain(file), reading));
-  const id = lazy(() => (isReadable ? blobId(content(), reading) : `unread:${stats.size}:${stats.mtimeMs}`));
+  const isReadable = isReadableFile(file);
+  const content = lazy(() => readOrExplain(file));
+  const id = lazy(() => (isReadable ? sha256(content()) : `unread:${stats.size}:${stats.mtimeMs}`));
   const read = (): Buffer => {
     if (!isReadable) throw oversizedFile();
     return content();

@@ -1,8 +1,10 @@
 import { type SpawnSyncReturns, spawnSync } from "node:child_process";
+import { lazy } from "../core/collections.js";
 import { PrefluxError } from "../core/errors.js";
 import { formatBytes, LIMITS } from "../core/limits.js";
 import { childEnvironment, run } from "../host/process.js";
 import { findOnPath } from "../host/programs.js";
+import { fetchMissingBlobs, promisorRemote } from "./partial-clone.js";
 import { type BlobStore, OversizedFile } from "./tree.js";
 
 export interface GitInvocation {
@@ -20,9 +22,12 @@ export class ObjectStore implements BlobStore {
   private readonly git: GitInvocation;
   private readonly blobs = new Map<string, Buffer | "oversized">();
   private readonly loading = new Map<string, Promise<void>>();
+  private readonly promisor: () => Promise<string | undefined>;
 
-  constructor(git: GitInvocation) {
+  /** With `mayFetch`, the blobs that a partial clone lacks are fetched in batches too. */
+  constructor(git: GitInvocation, mayFetch = false) {
     this.git = git;
+    this.promisor = lazy(async () => (mayFetch ? promisorRemote(git) : undefined));
   }
 
   read(id: string): Buffer {
@@ -36,10 +41,16 @@ export class ObjectStore implements BlobStore {
     const absent = [...new Set(ids)].filter((id) => !this.blobs.has(id));
     const unasked = absent.filter((id) => !this.loading.has(id));
     if (unasked.length > 0) {
-      const batch = this.loadBatch(unasked);
+      const batch = this.fetchAndLoad(unasked);
       for (const id of unasked) this.loading.set(id, batch);
     }
     await Promise.all(new Set(absent.map((id) => this.loading.get(id))));
+  }
+
+  private async fetchAndLoad(ids: readonly string[]): Promise<void> {
+    const remote = await this.promisor();
+    if (remote) await fetchMissingBlobs(this.git, remote, ids);
+    await this.loadBatch(ids);
   }
 
   private async loadBatch(ids: readonly string[]): Promise<void> {
@@ -60,11 +71,6 @@ export class ObjectStore implements BlobStore {
       }
       at = Number.isNaN(size) ? headerEnd + 1 : end + 1;
     }
-  }
-
-  /** The id that `git add` would give the file, which is not written. */
-  idOfWorkingFile(path: string): string {
-    return String(this.runNow(["hash-object", "--", path]).stdout).trim();
   }
 
   private runNow(command: readonly string[]): SpawnSyncReturns<Buffer> {

@@ -1,15 +1,17 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { remember } from "../core/collections.js";
+import { remember, unique } from "../core/collections.js";
 import { PrefluxError } from "../core/errors.js";
 import { parentOf } from "../core/paths.js";
 import { credentialHelperTokens, type RunResult, run } from "../host/process.js";
-import { type DiskReading, diskFile } from "./disk.js";
+import { readAsAdded } from "./as-added.js";
+import { diskFile, isReadableFile } from "./disk.js";
 import { type GitInvocation, ObjectStore } from "./object-store.js";
 import { Tree, type TreeFile } from "./tree.js";
 
 const TYPE_BY_MODE: Readonly<Record<string, TreeFile["type"]>> = { "120000": "symlink", "160000": "submodule" };
 const EMPTY_BLOB = /^(e69de29bb2d1d6434b8b|473a0f4c3be8a93681a2)/;
+const PLAIN_OUTPUT = ["core.quotePath=false", "log.showSignature=false", "i18n.logOutputEncoding=UTF-8"];
 const READ_ONLY = { GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };
 
 /** A Git repository, which is only ever read. */
@@ -32,8 +34,8 @@ export class Repository {
       GIT_LITERAL_PATHSPECS: "1",
       ...(offline ? { GIT_ALLOW_PROTOCOL: "none" } : credentialHelperTokens()),
     };
-    this.invocation = { cwd: root, args: ["-c", "core.quotePath=false", "-c", "log.showSignature=false"], env };
-    this.store = new ObjectStore(this.invocation);
+    this.invocation = { cwd: root, args: PLAIN_OUTPUT.flatMap((setting) => ["-c", setting]), env };
+    this.store = new ObjectStore(this.invocation, !offline);
   }
 
   /** The repository that holds `directory`, if there is one. */
@@ -106,16 +108,17 @@ export class Repository {
       this.list(["ls-files", "--modified", "--others", "--exclude-standard", "-z"]),
     ]);
     const files = new Map(staged.map((entry) => this.parseEntry(entry, 1)));
-    const algorithm = files.values().next().value?.id.length === 64 ? "sha256" : "sha1";
-    const asStaged = (path: string): DiskReading => ({ algorithm, idInGit: () => this.store.idOfWorkingFile(path) });
+    const regular: string[] = [];
     const links = new Set<string>();
-    for (const path of dirty.sort()) {
+    for (const path of unique(dirty).sort()) {
       if (files.get(path)?.type === "submodule") continue;
-      const file = isBelowAny(path, links) ? undefined : diskFile(join(this.root, path), path, asStaged(path));
+      const file = isBelowAny(path, links) ? undefined : diskFile(join(this.root, path), path);
       if (file?.type === "symlink") links.add(path);
       if (file) files.set(path, file);
       else files.delete(path);
+      if (file && isReadableFile(join(this.root, path))) regular.push(path);
     }
+    for (const [path, file] of await readAsAdded(this.invocation, regular)) files.set(path, file);
     return new Tree(files);
   }
 

@@ -62,6 +62,35 @@ describe("the head", () => {
     expect(await changed(repository)).toContain("a.yaml");
   });
 
+  test("has what Git's clean filters make of a file, and writes no object", async () => {
+    const repository = createRepository({ ...FILES, ".gitattributes": "*.yaml filter=local\n" });
+    repository.git("config", "filter.local.clean", "sed /local/d");
+    const objects = repository.git("count-objects");
+    repository.write({ "a.yaml": "a: 1\nlocal: x\n", 'new "one".yaml': "n: 1\nlocal: x\n" });
+    expect(await changed(repository)).toEqual(['new "one".yaml']);
+    expect(String((await read(repository)).head.tree.read('new "one".yaml'))).toBe("n: 1\n");
+    expect(repository.git("count-objects")).toBe(objects);
+  });
+
+  test("is an error if a required filter fails", async () => {
+    const repository = createRepository({ ...FILES, ".gitattributes": "new.yaml filter=broken\n" });
+    repository.git("config", "filter.broken.clean", "false");
+    repository.git("config", "filter.broken.required", "true");
+    await expect(read(repository.write({ "new.yaml": "n: 1\n" }))).rejects.toThrow(/new\.yaml.*broken/);
+  });
+
+  test("of a blobless clone is fetched in one batch", async () => {
+    const many = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`dir/${index}.yaml`, `n: ${index}\n`]));
+    const origin = createRepository({ ...FILES, ...many });
+    origin.git("config", "uploadpack.allowFilter", "true");
+    const clone = cloneOf(origin, "--filter=blob:none", "--sparse");
+    const packs = () => Number(/^packs: (\d+)/m.exec(clone.git("count-objects", "-v"))[1]);
+    const before = packs();
+    expect(String((await read(clone)).head.tree.read("dir/7.yaml"))).toBe("n: 7\n");
+    await read(clone);
+    expect(packs()).toBe(before + 1);
+  });
+
   test("keeps the files that a sparse checkout leaves off the disk", async () => {
     const repository = createRepository(fleet());
     repository.git("sparse-checkout", "set", "--sparse-index", "charts");

@@ -30,6 +30,13 @@ describe("check", () => {
     expect(changedLines(release.diff)).toEqual(NEW_TAG);
   });
 
+  test("reads history whatever i18n.logOutputEncoding says", async () => {
+    const { repository, commit } = withIgnoredEdit();
+    repository.git("config", "i18n.logOutputEncoding", "UTF-16");
+    const [release] = (await repository.replace("charts/web/Chart.yaml", "1.0.0", "1.0.1").check()).releases;
+    expect(release.commits).toMatchObject([{ commit, subject: "Use tag two" }]);
+  });
+
   test("takes the undoing of an ignored edit for no change", async () => {
     const report = await withIgnoredEdit().repository.replace(VALUES, "two", "one").check();
     expect([verdictsOf(report), findingsOf(report)]).toEqual([{}, []]);
