@@ -24,6 +24,8 @@ inputs:
   fail-on:
     description: The lowest severity that fails the step. One of error, warning and never.
     default: error
+  accept:
+    description: Findings to let through, as RULE or RULE:NAME, one per line or comma-separated. They are still shown.
   offline:
     description: Download no charts, remote bases or tools. The base commit is still fetched and the comment written.
     default: "false"

@@ -2,13 +2,25 @@ import { PrefluxError } from "../core/errors.js";
 import type { Checkout } from "./checkout.js";
 import type { PullRequestEvent, WorkflowRun } from "./event.js";
 
+interface NoBase {
+  readonly commit: null;
+  readonly why: string;
+  /** The event brings no change. Otherwise a change goes unchecked, which must not look like a pass. */
+  readonly isExpected?: boolean;
+}
+
 /** The commit to compare with, or why there is none. */
-export type Base = { readonly commit: string } | { readonly commit: null; readonly why: string };
+export type Base = { readonly commit: string } | NoBase;
 
 const FULL_HISTORY = "fetch-depth: 0 on actions/checkout";
 
 function gitSaid({ problem }: Checkout): string {
   return problem ? ` (${problem})` : "";
+}
+
+function noMergeBase(branch: string, checkout: Checkout): Base {
+  const why = `no merge base with ${branch} was found${gitSaid(checkout)}, which ${FULL_HISTORY} may avoid`;
+  return { commit: null, why };
 }
 
 async function exactly(commit: string, head: string, checkout: Checkout): Promise<Base> {
@@ -35,21 +47,20 @@ async function pullRequestBase(
 
   const { targetBranch, staleBaseCommit } = event;
   const tip =
-    (targetBranch && (await checkout.fetchTip(`refs/heads/${targetBranch}`))) ||
-    (targetBranch && (await checkout.resolve(`refs/remotes/origin/${targetBranch}`))) ||
+    (targetBranch && (await checkout.branchTip(targetBranch))) ||
     (staleBaseCommit && (await checkout.obtain(staleBaseCommit)) && staleBaseCommit);
   const mergeBase = tip && (await checkout.mergeBase(tip, head));
   if (mergeBase) return exactly(mergeBase, head, checkout);
-  const why = `no merge base with the target branch was found${gitSaid(checkout)}, which ${FULL_HISTORY} may avoid`;
-  return { commit: null, why };
+  return noMergeBase("the target branch", checkout);
 }
 
 /** The first push of a branch has no previous commit, but it should not answer for all that it branched from. */
 async function newBranchBase(defaultBranch: string | undefined, head: string, checkout: Checkout): Promise<Base> {
-  const tip = defaultBranch && (await checkout.fetchTip(`refs/heads/${defaultBranch}`));
+  const tip = defaultBranch && (await checkout.branchTip(defaultBranch));
   const forkPoint = tip && (await checkout.mergeBase(tip, head));
   if (forkPoint && forkPoint !== head) return { commit: forkPoint };
-  return { commit: null, why: "the branch or tag has no earlier commit" };
+  if (defaultBranch && !forkPoint) return noMergeBase(defaultBranch, checkout);
+  return { commit: null, why: "the branch or tag has no earlier commit", isExpected: true };
 }
 
 async function findRef(ref: string, head: string, checkout: Checkout): Promise<string | undefined> {
@@ -82,7 +93,7 @@ export async function findBase(run: WorkflowRun, head: string, checkout: Checkou
   if (event.kind === "pull_request") return pullRequestBase(event, run, head, checkout);
   // The default branch is checked out then, and comparing it with the deleted one would invent a change.
   if (event.kind === "deletion") return { commit: head };
-  if (event.kind === "other") return { commit: null, why: `a ${event.name} event has no base` };
+  if (event.kind === "other") return { commit: null, why: `a ${event.name} event has no base`, isExpected: true };
   const named = event.baseCommit ? await exactly(event.baseCommit, head, checkout) : undefined;
   if (named?.commit) return named;
   // After a force push the previous commit may be gone, which leaves the branch as good as new.

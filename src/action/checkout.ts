@@ -11,7 +11,7 @@ const DEEPENING_STEPS = [20, 100, 500];
  * clone shallow, and fail quietly: callers look at what is there afterwards.
  */
 export class Checkout {
-  private readonly directory: string;
+  readonly directory: string;
   /** What git said when it last could not read the clone or fetch. */
   problem: string | undefined;
 
@@ -31,6 +31,17 @@ export class Checkout {
   async parentsOf(commit: string): Promise<string[]> {
     const [header = ""] = ((await this.git(["cat-file", "commit", commit])) ?? "").split("\n\n");
     return header.match(/(?<=^parent )[0-9a-f]+$/gm) ?? [];
+  }
+
+  /** The subjects of the commits on the branch itself that `head` has and `base` lacks, newest first. */
+  async subjects(base: string, head: string): Promise<string[]> {
+    const format = ["--format=%s", "--encoding=UTF-8", "--no-show-signature", "--first-parent", "--no-merges"];
+    return (await this.git(["log", ...format, `${base}..${head}`]))?.split("\n") ?? [];
+  }
+
+  /** The tip of a branch on the remote or, if it cannot be fetched, as actions/checkout fetched it. */
+  async branchTip(branch: string): Promise<string | undefined> {
+    return (await this.fetchTip(`refs/heads/${branch}`)) ?? this.resolve(`refs/remotes/origin/${branch}`);
   }
 
   /** Whether the clone has `commit`, if need be after fetching it. */

@@ -11,9 +11,17 @@ export interface PullRequestEvent {
   readonly staleBaseCommit: string | undefined;
 }
 
+interface MergeGroupEvent {
+  readonly kind: "merge_group";
+  readonly baseCommit: string | undefined;
+  readonly targetBranch: string | undefined;
+  /** Of the last pull request in the group. */
+  readonly number: string | undefined;
+}
+
 export type Event =
   | PullRequestEvent
-  | { readonly kind: "merge_group"; readonly baseCommit: string | undefined; readonly targetBranch: string | undefined }
+  | MergeGroupEvent
   | { readonly kind: "push"; readonly baseCommit: string | undefined; readonly defaultBranch: string | undefined }
   | { readonly kind: "deletion" }
   | { readonly kind: "other"; readonly name: string };
@@ -63,7 +71,10 @@ function readEvent(env: NodeJS.ProcessEnv): Event {
   }
   if (name === "merge_group") {
     const targetBranch = stringAt(payload, "merge_group", "base_ref")?.replace(/^refs\/heads\//, "");
-    return { kind: "merge_group", baseCommit: commitAt(payload, "merge_group", "base_sha"), targetBranch };
+    // The payload names no pull request, but the queue's branch is gh-readonly-queue/TARGET/pr-N-COMMIT.
+    const queueBranch = stringAt(payload, "merge_group", "head_ref") ?? env.GITHUB_REF ?? "";
+    const number = /\/pr-(\d+)-[0-9a-f]+$/.exec(queueBranch)?.[1];
+    return { kind: "merge_group", baseCommit: commitAt(payload, "merge_group", "base_sha"), targetBranch, number };
   }
   const numberInRef = /^refs\/pull\/(\d+)\//.exec(env.GITHUB_REF ?? "")?.[1];
   const number = Number(valueAt(payload, "pull_request", "number") ?? numberInRef);
@@ -75,11 +86,6 @@ function readEvent(env: NodeJS.ProcessEnv): Event {
     headCommit: commitAt(payload, "pull_request", "head", "sha"),
     staleBaseCommit: commitAt(payload, "pull_request", "base", "sha"),
   };
-}
-
-/** Whether the event is about a change, so that a run without a base has not done what it was asked. */
-export function needsBase(event: Event): boolean {
-  return event.kind === "push" ? event.baseCommit !== undefined : event.kind !== "other";
 }
 
 export function readWorkflowRun(env: NodeJS.ProcessEnv = process.env): WorkflowRun {

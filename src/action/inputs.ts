@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { getInput } from "@actions/core";
 import type { CheckOptions } from "../config/options.js";
+import { parseAcceptance, unknownRule } from "../config/settings.js";
 import { PrefluxError } from "../core/errors.js";
 import type { FailOn } from "../core/report.js";
 
@@ -10,6 +11,7 @@ export interface Inputs {
   readonly directory: string;
   readonly base: string | undefined;
   readonly failOn: FailOn;
+  readonly accept: readonly string[];
   readonly comment: boolean;
   readonly commentKey: string | undefined;
   /** What goes to `check` as it is. */
@@ -38,12 +40,20 @@ function flag(name: string, fallback: "true" | "false"): boolean {
   return oneOf(name, ["true", "false"], fallback) === "true";
 }
 
+function acceptances(): string[] {
+  const given = list("accept", /[\n,]/) ?? [];
+  const unknown = given.find((each) => !parseAcceptance(each));
+  if (unknown) throw unknownRule(unknown, "the input accept");
+  return given;
+}
+
 export function readInputs(): Inputs {
   return {
     token: getInput("github-token"),
     directory: resolve(process.env.GITHUB_WORKSPACE ?? "", getInput("working-directory")),
     base: text("base"),
     failOn: oneOf("fail-on", ["error", "warning", "never"], "error"),
+    accept: acceptances(),
     comment: flag("comment", "true"),
     commentKey: text("comment-key"),
     check: {

@@ -13,7 +13,7 @@ import { inertJson } from "../report/safe-text.js";
 import { formatText } from "../report/terminal/check.js";
 import { countFindings } from "../report/wording.js";
 import type { Compose } from "./comment.js";
-import { needsBase, type WorkflowRun } from "./event.js";
+import type { WorkflowRun } from "./event.js";
 import type { Inputs } from "./inputs.js";
 import { annotate, logCommands, logLine, logReport } from "./log.js";
 import { isRefusal } from "./retry.js";
@@ -58,9 +58,18 @@ function hadFindings(previous: string | undefined): boolean {
   return previous !== undefined && (TITLE_WITH_FINDINGS.test(previous) || previous.includes(`\n${ALL_FIXED}\n`));
 }
 
-export async function publishReport(report: Report, linkTo: LinkTo, inputs: Inputs, run: WorkflowRun): Promise<void> {
-  // Without a base the change itself went unchecked, which silence or a bare "no findings" would hide.
-  const lacksBase = report.base === null && needsBase(run.event);
+export interface Checked {
+  readonly report: Report;
+  readonly linkTo: LinkTo;
+  /** The change itself went unchecked, which silence or a bare "no findings" would hide. */
+  readonly lacksBase: boolean;
+}
+
+export async function publishReport(
+  { report, linkTo, lacksBase }: Checked,
+  inputs: Inputs,
+  run: WorkflowRun,
+): Promise<void> {
   const shared = { linkTo, label: inputs.commentKey, remark: lacksBase ? alert("WARNING", NOT_COMPARED) : undefined };
   logReport(formatText(report, !process.env.NO_COLOR));
   logCommands(annotationLines(report));

@@ -5,11 +5,12 @@ import { fails, type Report } from "../core/report.js";
 import { githubLinks, type LinkTo } from "../report/links.js";
 import { type Base, findBase } from "./base.js";
 import { Checkout } from "./checkout.js";
-import { needsBase, readWorkflowRun, type WorkflowRun } from "./event.js";
+import { readWorkflowRun, type WorkflowRun } from "./event.js";
 import { type Inputs, readInputs } from "./inputs.js";
 import { annotate, logLine } from "./log.js";
 import { trustWorkspace } from "./ownership.js";
-import { publishFailure, publishReport } from "./publish.js";
+import { type Checked, publishFailure, publishReport } from "./publish.js";
+import { acceptedBeforeSquash } from "./squashed.js";
 
 /** How far back a shallow clone is deepened to find the last commit that rebuilt a chart. */
 const HISTORY_COMMITS = 300;
@@ -21,7 +22,7 @@ function linksFor(report: Report, head: string | undefined, run: WorkflowRun): L
   return githubLinks(run.repositoryUrl, { base: report.base, head });
 }
 
-async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<{ report: Report; linkTo: LinkTo }> {
+async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<Checked> {
   if (!statSync(inputs.directory, { throwIfNoEntry: false })?.isDirectory()) {
     const nextStep = "Run actions/checkout first, and give working-directory relative to the workspace.";
     throw new PrefluxError(`${inputs.directory} is not a directory`, nextStep);
@@ -31,12 +32,19 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<{ report: 
   const head = await checkout.head();
   const base: Base = head
     ? await findBase(run, head, checkout, inputs.base)
-    : { commit: null, why: `the directory is no Git checkout (${checkout.problem})` };
+    : {
+        commit: null,
+        why: `the directory is no Git checkout (${checkout.problem})`,
+        isExpected: run.event.kind === "other",
+      };
+  const lacksBase = base.commit === null && !base.isExpected;
   // Only a base's config may name directories outside the repository. A scheduled or manual run has no base, but it
   // checks the commit that the workflow itself comes from, which can be trusted as much.
-  const trustedHead = !needsBase(run.event) && head === run.commit ? head : undefined;
+  const trustedHead = !lacksBase && head === run.commit ? head : undefined;
+  const squashed = head && base.commit ? await acceptedBeforeSquash(run.event, base.commit, head, checkout) : [];
   const report = await check({
     ...inputs.check,
+    accept: [...inputs.accept, ...squashed],
     repo: inputs.directory,
     head: head && "HEAD",
     baseCommit: base.commit ?? trustedHead ?? null,
@@ -52,9 +60,9 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<{ report: 
     const note = `The change was not compared with anything, because ${base.why}. These are all findings at the head.`;
     report.base = null;
     report.notes.unshift(note);
-    if (needsBase(run.event)) annotate("warning", note);
+    if (lacksBase) annotate("warning", note);
   }
-  return { report, linkTo: linksFor(report, head, run) };
+  return { report, linkTo: linksFor(report, head, run), lacksBase };
 }
 
 function explain(error: unknown): string {
@@ -63,12 +71,12 @@ function explain(error: unknown): string {
 }
 
 async function checkAndPublish(inputs: Inputs, run: WorkflowRun): Promise<number> {
-  const { report, linkTo } = await checkChange(inputs, run).catch(async (error: unknown) => {
+  const checked = await checkChange(inputs, run).catch(async (error: unknown) => {
     await publishFailure(explain(error), inputs, run);
     throw error;
   });
-  await publishReport(report, linkTo, inputs, run);
-  return fails(report, inputs.failOn) ? 1 : 0;
+  await publishReport(checked, inputs, run);
+  return fails(checked.report, inputs.failOn) ? 1 : 0;
 }
 
 /** Runs the Action and gives its exit code, which means what the CLI's does. */

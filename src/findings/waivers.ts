@@ -4,6 +4,7 @@ import { type Acceptance, parseAcceptance } from "../config/settings.js";
 import { describeObject } from "../core/kube-object.js";
 import type { RuleId } from "../core/rule-ids.js";
 import { trailersBetween } from "../git/history.js";
+import type { Repository } from "../git/repository.js";
 import type { Tree } from "../git/tree.js";
 import type { Observation } from "../plan/observation.js";
 import { type Place, textOf } from "../sources/place.js";
@@ -46,14 +47,20 @@ export function isSilencedAt({ file, line }: Place, rule: RuleId): boolean {
   return isSilenced(line - 1) || isSilenced(blockStartAbove(lines, line - 1) ?? line - 1);
 }
 
+/** Each `RULE` or `RULE:NAME` in the trailers of the commits that `head` has and `base` lacks. */
+export async function acceptedBetween(repository: Repository, base: string, head: string): Promise<string[]> {
+  const trailers = await trailersBetween(repository, base, head, "Preflux-Accept");
+  const named = trailers.flatMap((value) => value.split(",")).map((each) => each.trim().split(/\s+/)[0] ?? "");
+  return named.filter((text) => parseAcceptance(text) !== undefined);
+}
+
 /** What `--accept` and the trailers of the change's commits let through. */
 export async function acceptancesIn({
   settings,
   revisions: { repository, base, head },
 }: Workspace): Promise<Acceptance[]> {
   if (!repository || !base?.commit || !head.commit) return [...settings.accepted];
-  const trailers = await trailersBetween(repository, base.commit, head.commit, "Preflux-Accept");
-  const named = trailers.flatMap((value) => value.split(",")).map((each) => each.trim().split(/\s+/)[0] ?? "");
+  const named = await acceptedBetween(repository, base.commit, head.commit);
   return [...settings.accepted, ...named.flatMap((text) => parseAcceptance(text) ?? [])];
 }
 

@@ -85,6 +85,16 @@ test("the first push of a branch is compared with where it left the default bran
   expect(await baseIn(hosted.checkout(hosted.tip("main")), undefined, push)).toMatchObject({ commit: null });
 });
 
+test("the first push of a branch needs no fetch in a full clone, and says what to do in a shallow one", async () => {
+  const { hosted, forkPoint, head, baseIn } = history();
+  const push: Event = { kind: "push", baseCommit: undefined, defaultBranch: "main" };
+  expect(await baseIn(cutOff(hosted.checkout(head, 0)), undefined, push)).toEqual({ commit: forkPoint });
+  expect(await baseIn(cutOff(hosted.checkout(head)), undefined, push)).toEqual({
+    commit: null,
+    why: expect.stringMatching(/no merge base with main.*fetch-depth/),
+  });
+});
+
 test("a force push whose previous commit is gone is compared with where its branch left the default one", async () => {
   const { hosted, forkPoint, head, baseIn } = history();
   const push: Event = { kind: "push", baseCommit: "1".repeat(40), defaultBranch: "main" };

@@ -108,6 +108,31 @@ export function actionSuite(node: string) {
     expect(step).toMatchObject({ exitCode: 0, outputs: { errors: "0" }, report: { findings: [{ accepted: true }] } });
   });
 
+  test("reads the trailers that a squash dropped, but not those of the target branch", async () => {
+    hosted.commit("main", {}, "Earlier\n\nPreflux-Accept: yaml-invalid");
+    hosted.commit("topic", UNBUMPED, "Edit\n\nPreflux-Accept: chart-edit-ignored, no-such-rule");
+    hosted.commit("topic", { "README.md": "Hello\n" });
+    const base = hosted.commit("main", {});
+    const group = { base_sha: base, head_ref: `refs/heads/gh-readonly-queue/main/pr-7-${base}` };
+    const queue = (commit: string) => run({ name: "merge_group", commit, payload: { merge_group: group } });
+    const accepted = { exitCode: 0, report: { findings: [{ rule: "chart-edit-ignored", accepted: true }] } };
+    expect(await queue(hosted.squash("topic", "Title"))).toMatchObject(accepted);
+    const commit = hosted.squash("topic", "Title (#7)");
+    expect(await run({ name: "push", commit, payload: { before: base } })).toMatchObject(accepted);
+    hosted.commit("topic", BROKEN);
+    expect((await queue(hosted.squash("topic", "Title"))).exitCode).toBe(1);
+  });
+
+  test("lets through what the accept input names, and refuses a rule that does not exist", async () => {
+    const step = await propose(UNBUMPED, { inputs: { accept: "data-loss,\nchart-edit-ignored" } });
+    expect(step).toMatchObject({ exitCode: 0, report: { findings: [{ accepted: true }] } });
+    const wrong = await run(pullRequest(hosted), { inputs: { accept: "data-los" } });
+    expect(wrong).toMatchObject({
+      exitCode: 2,
+      commands: [expect.stringMatching(/input accept "data-los".*data-loss/)],
+    });
+  });
+
   test("deepens the clone to show that a bump ships an edit ignored long ago", async () => {
     const ignored = hosted.commit("main", UNBUMPED);
     for (let index = 0; index < 30; index++) hosted.commit("main", {});

@@ -50,6 +50,15 @@ export class HostedRepository {
     return this.tip("HEAD");
   }
 
+  /** Squashes `branch` onto main on the side, as a merge queue does, keeping none of its messages. */
+  squash(branch: string, message: string): string {
+    git(this.origin, "update-ref", `refs/pull/${PULL_NUMBER}/head`, branch);
+    git(this.origin, "switch", "--detach", "main");
+    git(this.origin, "merge", "--squash", branch);
+    git(this.origin, "commit", "--message", message);
+    return this.tip("HEAD");
+  }
+
   /** Depth 0 fetches every branch in full. */
   checkout(commit: string, depth = 1): string {
     const workspace = fs.mkdtempSync(path.join(this.root, "work space-"));
