@@ -36,7 +36,8 @@ function resultOf(finding: Finding, ruleIndex: number, report: Report): Sarif.Re
   return {
     ruleId: finding.rule,
     ruleIndex,
-    level: LEVELS[finding.severity],
+    // GitHub ignores `suppressions`, and would fail its own check for an error.
+    level: LEVELS[finding.accepted ? "notice" : finding.severity],
     message: messageOf(findingSentences(finding, report).join("\n")),
     locations: [locationOf(primary)],
     relatedLocations: related.map((location, index) => ({ id: index + 1, ...locationOf(location) })),

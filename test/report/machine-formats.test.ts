@@ -62,7 +62,7 @@ describe("SARIF", () => {
     });
   });
 
-  test("locates every result by a valid URI, and suppresses accepted ones", () => {
+  test("locates every result by a valid URI, and makes an accepted error a suppressed note", () => {
     const findings = [
       finding({ severity: "notice", rule: "cli-skew", locations: [] }),
       finding({ accepted: true, locations: [{ ...GONE, file: "my apps/é#1.yaml" }] }),
@@ -70,7 +70,7 @@ describe("SARIF", () => {
     const { tool, results } = runOf(report({ findings }));
     const uris = results.map((result) => result.locations[0].physicalLocation.artifactLocation.uri);
     expect(uris).toEqual(["clusters/production", "my%20apps/%C3%A9%231.yaml"]);
-    expect(results[0].level).toBe("note");
+    expect(results.map(({ level }) => level)).toEqual(["note", "note"]);
     expect(tool.driver.rules[results[0].ruleIndex].id).toBe("cli-skew");
     expect(results.map((result) => result.suppressions.length)).toEqual([0, 1]);
   });
