@@ -33,7 +33,8 @@ async function buildCli() {
   const supported = { "dynamic-import": false };
   const program = await build({ ...whole, entryPoints: ["src/cli/main.ts"], outfile, format: "cjs", supported });
   const define = { PROGRAM_DIGEST: JSON.stringify(hash("sha256", fs.readFileSync(outfile))) };
-  await build({ ...whole, entryPoints: { cli: "src/cli/launch.ts" }, outdir, define });
+  const entryPoints = { cli: "src/cli/start.ts", launch: "src/cli/launch.ts" };
+  await build({ ...whole, entryPoints, external: ["./launch.js"], outdir, define });
   return program;
 }
 

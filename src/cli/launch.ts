@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 // Starts the bundled CLI from V8's bytecode of an earlier run. Compiling it anew takes a third of a warm check.
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
