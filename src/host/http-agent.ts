@@ -1,5 +1,7 @@
 import { lookup } from "node:dns";
+import { readFileSync } from "node:fs";
 import type { LookupFunction } from "node:net";
+import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import type Undici from "undici";
 import type { Dispatcher } from "undici";
 import { remember } from "../core/collections.js";
@@ -12,6 +14,9 @@ export interface TlsSettings {
   readonly key?: string;
   readonly rejectUnauthorized?: boolean;
 }
+
+/** Node's own 250 ms for each address of a host is less than a distant server or one lost packet takes. */
+const HANDSHAKE_MILLISECONDS = 2000;
 
 const agents = new Map<string, Dispatcher>();
 
@@ -30,6 +35,23 @@ const guardedLookup: LookupFunction = (hostname, options, callback) => {
   });
 };
 
+/** As in Go, a file that cannot be read adds no authority. */
+function certificatesIn(file: string | undefined): string[] {
+  try {
+    return file ? [readFileSync(file, "utf8")] : [];
+  } catch {
+    return [];
+  }
+}
+
+/** Helm trusts SSL_CERT_FILE, and Node does not. Naming any authority drops Node's own, so they are named too. */
+function trustingCertFile(tls: TlsSettings): SecureContext | undefined {
+  const { SSL_CERT_FILE, NODE_EXTRA_CA_CERTS } = process.env;
+  if (tls.ca || !SSL_CERT_FILE) return undefined;
+  const ca = [...rootCertificates, ...[SSL_CERT_FILE, NODE_EXTRA_CA_CERTS].flatMap(certificatesIn)];
+  return createSecureContext({ ...tls, ca });
+}
+
 /** In the bundle, a CommonJS package that is loaded on demand has its default export and no other. */
 export async function loadUndici(): Promise<typeof Undici> {
   return (await import("undici")).default;
@@ -39,12 +61,13 @@ export async function agentFor(url: URL, tls: TlsSettings = {}): Promise<Dispatc
   const { Agent, Pool, ProxyAgent } = await loadUndici();
   const proxy = proxyFor(url);
   const timeout = stallSeconds() * 1000;
-  const connect = { ...tls, timeout };
+  const socket = { timeout, autoSelectFamilyAttemptTimeout: HANDSHAKE_MILLISECONDS };
   const clientFactory = (origin: URL, options: object): Dispatcher =>
     new Pool(origin, { ...options, headersTimeout: timeout });
-  return remember(agents, JSON.stringify([proxy, connect]), () =>
-    proxy
-      ? new ProxyAgent({ uri: proxy, requestTls: connect, proxyTls: { timeout }, proxyTunnel: false, clientFactory })
-      : new Agent({ connect: { ...connect, lookup: guardedLookup } }),
-  );
+  return remember(agents, JSON.stringify([proxy, tls, timeout, process.env.SSL_CERT_FILE]), () => {
+    const connect = { ...socket, ...tls, secureContext: trustingCertFile(tls) };
+    if (!proxy) return new Agent({ connect: { ...connect, lookup: guardedLookup } });
+    const proxyTls = { ...socket, secureContext: trustingCertFile({}) };
+    return new ProxyAgent({ uri: proxy, requestTls: connect, proxyTls, proxyTunnel: false, clientFactory });
+  });
 }

@@ -21,6 +21,8 @@ export interface HttpRequest {
   /** Like `tls` and `form`, this goes to the origin of the first URL and never to another. */
   readonly authorization?: string;
   readonly tls?: TlsSettings;
+  /** Asks for the headers alone. */
+  readonly head?: boolean;
   /** Makes the request a POST. */
   readonly form?: URLSearchParams;
   readonly maxBytes?: number;
@@ -36,6 +38,8 @@ export interface HttpResponse {
 }
 
 const ATTEMPTS = 3;
+/** A server that asks for a longer wait is not asked again. */
+const MOST_SECONDS_WAITED = 30;
 const REDIRECTS = 10;
 const DOWNLOAD_SECONDS = 300;
 const PASSING_STATUSES = new Set([408, 429, 500, 502, 503, 504]);
@@ -43,7 +47,9 @@ const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
 
 /** `passing` is worth another try; `wholeHost` means that other requests there would fare no better. */
 const FAULTS: readonly { codes: RegExp; cause: string; passing: boolean; wholeHost: boolean }[] = [
-  { codes: /TIMEOUT|TIMEDOUT|TimeoutError/, cause: "it timed out", passing: false, wholeHost: true },
+  // A TCP handshake that Node gave up early, to try the host's next address.
+  { codes: /ETIMEDOUT/, cause: "it timed out", passing: true, wholeHost: true },
+  { codes: /TIMEOUT|TimeoutError/, cause: "it timed out", passing: false, wholeHost: true },
   { codes: /ENOTFOUND|EAI_/, cause: "its name does not resolve", passing: false, wholeHost: true },
   { codes: /ECONNREFUSED/, cause: "the connection was refused", passing: true, wholeHost: true },
   { codes: /UNREACH/, cause: "there is no route to it", passing: false, wholeHost: true },
@@ -76,7 +82,7 @@ export class HttpClient {
   /** Follows redirects, and returns whatever status comes last. Throws `HttpError`. */
   async request(first: URL, request: HttpRequest = {}): Promise<HttpResponse> {
     if (this.offline) throw new HttpError("offline");
-    const anonymous = { headers: request.headers, maxBytes: request.maxBytes };
+    const anonymous = { headers: request.headers, head: request.head, maxBytes: request.maxBytes };
     const own = { ...request, authorization: request.authorization ?? authorizationIn(first) };
     let url = first;
     for (let hops = 0; hops <= REDIRECTS; hops++) {
@@ -90,13 +96,17 @@ export class HttpClient {
     throw new HttpError(`${first.host} redirects more than ${REDIRECTS} times`);
   }
 
+  /** undici's RetryAgent does not fit: after a broken download it gives up unless the server can send a range. */
   private async withRetries(url: URL, request: HttpRequest): Promise<HttpResponse> {
     if (!/^https?:$/.test(url.protocol)) throw new HttpError(`${withoutCredentials(url)} is not an HTTP(S) URL`);
     if (isLinkLocal(url.hostname)) throw new HttpError(`${url.host} is a link-local address, which is never fetched`);
     for (let attempt = 1; ; attempt++) {
-      const outcome = await this.queue(() => this.attempt(url, request, attempt === ATTEMPTS));
-      if (outcome) return outcome;
-      await sleep(200 * attempt ** 2);
+      const isLast = attempt === ATTEMPTS;
+      const response = await this.queue(() => this.attempt(url, request, isLast));
+      const seconds = Math.max(0.2 * attempt ** 2, retryAfterSeconds(response?.header("retry-after")));
+      if (response && (isLast || !PASSING_STATUSES.has(response.status) || seconds > MOST_SECONDS_WAITED))
+        return response;
+      await sleep(seconds * 1000);
     }
   }
 
@@ -105,8 +115,7 @@ export class HttpClient {
     const known = this.deadOrigins.get(url.origin);
     if (known) throw known;
     try {
-      const response = await send(url, request);
-      return PASSING_STATUSES.has(response.status) && !isLast ? undefined : response;
+      return await send(url, request);
     } catch (error) {
       if (error instanceof HttpError) throw error;
       const { code, name } = error as NodeJS.ErrnoException;
@@ -122,6 +131,11 @@ export class HttpClient {
   }
 }
 
+/** The header holds a number of seconds or a date. */
+function retryAfterSeconds(header = ""): number {
+  return /^\d+$/.test(header) ? Number(header) : (Date.parse(header) - Date.now()) / 1000 || 0;
+}
+
 function authorizationIn({ username, password }: URL): string | undefined {
   return username || password ? basicAuthorization(percentDecode(username), percentDecode(password)) : undefined;
 }
@@ -132,7 +146,7 @@ async function send(url: URL, request: HttpRequest): Promise<HttpResponse> {
   const { statusCode, headers, body } = await agent.request({
     origin: url.origin,
     path: url.pathname + url.search,
-    method: form ? "POST" : "GET",
+    method: form ? "POST" : request.head ? "HEAD" : "GET",
     body: form?.toString(),
     headers: {
       "user-agent": "preflux",

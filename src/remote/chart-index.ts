@@ -82,7 +82,7 @@ function wantedFields(item: string): string {
 
 /** JSON, and YAML in a layout that no known tool writes. The YAML reader refuses what is too large. */
 function listParsed(text: string, chart: string): ListedVersion[] {
-  const index = parseJson(text) ?? parseYaml(text, "text");
+  const index = parseJson(Buffer.from(text)) ?? parseYaml(text, "text");
   if (!stringAt(index, "apiVersion") || valueAt(index, "entries") === undefined) throw new Error("it has no entries");
   return listAt(index, "entries", chart).map(listed);
 }

@@ -49,7 +49,7 @@ export async function registryLogin(origin: URL): Promise<RegistryLogin | undefi
     join(process.env.DOCKER_CONFIG || join(homedir(), ".docker"), "config.json"),
   ];
   for (const file of files) {
-    const login = await loginIn(parseJson(readText(file)), origin);
+    const login = await loginIn(parseJson(readBytes(file)), origin);
     if (login) return login;
   }
   return undefined;
@@ -81,7 +81,7 @@ async function askHelper(name: string, server: string): Promise<RegistryLogin | 
   const [program] = findOnPath(`docker-credential-${name}`);
   if (!program) return undefined;
   const result = await run(program, ["get"], { input: server, cwd: tmpdir(), seconds: HELPER_SECONDS });
-  const answer = result.ok ? parseJson(result.stdout.toString()) : null;
+  const answer = result.ok ? parseJson(result.stdout) : null;
   const [username = "", secret] = [stringAt(answer, "Username"), stringAt(answer, "Secret")];
   if (!secret) return undefined;
   return username === "<token>" ? { refreshToken: secret } : { authorization: basicAuthorization(username, secret) };
@@ -96,8 +96,12 @@ function helmConfigHome(): string {
 }
 
 function readText(file: string): string | undefined {
+  return readBytes(file)?.toString();
+}
+
+function readBytes(file: string): Buffer | undefined {
   try {
-    return readFileSync(file, "utf8");
+    return readFileSync(file);
   } catch {
     return undefined;
   }

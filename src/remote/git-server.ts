@@ -38,10 +38,10 @@ const FAULTS: readonly { pattern: RegExp; cause: string; wholeHost?: true }[] = 
 export function listRefs(session: Session, url: string, selection: string): Promise<Record<string, string>> {
   session.goOnline(url);
   const [options, patterns] = selection === "named" ? [["--heads", "--tags"], []] : [[], [selection]];
-  return withRepository(session, url, async (talk) => {
+  return withRepository(session, url, "sha1", async (talk) => {
     const { stdout } = succeeded(url, await talk(["ls-remote", ...options], patterns));
     // An annotated tag is followed by its commit, as `NAME^{}`, which then takes its place.
-    const lines = stdout.toString().matchAll(/^([0-9a-f]{40})\t(\S+?)(?:\^\{\})?\r?$/gm);
+    const lines = stdout.toString().matchAll(/^([0-9a-f]{40,64})\t(\S+?)(?:\^\{\})?\r?$/gm);
     return Object.fromEntries([...lines].map(([, commit = "", name = ""]) => [name, commit]));
   });
 }
@@ -49,7 +49,7 @@ export function listRefs(session: Session, url: string, selection: string): Prom
 /** A commit's files, packed for the cache. `refName` is a ref known to point at it, for servers that need one. */
 export function downloadCommit(session: Session, url: string, commit: string, refName?: string): Promise<Buffer> {
   session.goOnline(`${withoutCredentials(url)} at ${refName ?? commit}`);
-  return withRepository(session, url, async (talk, local) => {
+  return withRepository(session, url, commit.length === 64 ? "sha256" : "sha1", async (talk, local) => {
     const fetch = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules"];
     let result = await talk([...fetch, "--depth=1"], [commit]);
     if (/unadvertised object|not our ref/.test(result.stderr) && refName)
@@ -67,10 +67,14 @@ export function downloadCommit(session: Session, url: string, commit: string, re
 /** Runs `git COMMAND -- URL REFS`. */
 type Talk = (command: readonly string[], refs: readonly string[]) => Promise<RunResult>;
 
-/** Lends `work` an empty repository, from which no setting of the checked one can be seen. */
+/**
+ * Lends `work` an empty repository, from which no setting of the checked one can be seen. Git lists the refs of any
+ * server, but fetches only from one with the same `hash`, whatever the user's default is.
+ */
 function withRepository<Result>(
   session: Session,
   url: string,
+  hash: "sha1" | "sha256",
   work: (talk: Talk, local: LocalGit) => Promise<Result>,
 ): Promise<Result> {
   const [git] = findOnPath("git");
@@ -79,7 +83,7 @@ function withRepository<Result>(
   return queue(() =>
     withScratch(async (directory) => {
       const local: LocalGit = (args, input, maxOutputBytes) =>
-        run(git, ["--git-dir=.", ...args], { cwd: directory, input, maxOutputBytes });
+        run(git, ["--git-dir=.", ...args], { cwd: directory, env: { GIT_DEFAULT_HASH: hash }, input, maxOutputBytes });
       await local(["init", "--quiet", "--bare", "--template="]);
       const talk: Talk = (command, refs) =>
         converse(session, url, (address) => runNetworkGit(git, directory, [...command, "--", address, ...refs]));

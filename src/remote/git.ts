@@ -11,7 +11,7 @@ interface Target {
   readonly refName?: string;
 }
 
-const COMMIT = /^[0-9a-f]{40}$/i;
+const COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/i;
 const TAGS = "refs/tags/";
 const HEADS = "refs/heads/";
 

@@ -81,6 +81,8 @@ async function resolveTag(
 ): Promise<string> {
   if (!TAG.test(tag)) throw new Missing(`${tag} is not a valid tag`);
   const lookUp = async (): Promise<string> => {
+    const announced = await repository.digestOf(tag);
+    if (announced) return announced;
     const manifest = await repository.manifest(tag);
     const digest = contentDigest(manifest);
     // Handed over in memory too, for the cache may be read-only.

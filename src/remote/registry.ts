@@ -3,7 +3,7 @@ import { HttpError, type HttpRequest, type HttpResponse } from "../host/http.js"
 import { isLoopback, withoutCredentials } from "../host/http-address.js";
 import { DOCKER_HUB, type RegistryLogin, registryHost, registryLogin } from "./credentials.js";
 import { parseJson } from "./parse-json.js";
-import { bodyOf, contentDigest, Missing, type Session } from "./session.js";
+import { bodyOf, contentDigest, DIGEST, Missing, type Session } from "./session.js";
 
 const ADDRESS = /^oci:\/\/((?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d+)?)((?:\/+[a-z0-9][\w.-]*)+)\/*$/i;
 const MANIFEST_TYPES = [
@@ -12,7 +12,7 @@ const MANIFEST_TYPES = [
   "application/vnd.oci.image.index.v1+json",
   "application/vnd.docker.distribution.manifest.list.v2+json",
 ];
-const MAX_MANIFEST_BYTES = 4 * 1024 * 1024;
+const MANIFEST_REQUEST = { headers: { accept: MANIFEST_TYPES.join(", ") }, maxBytes: 4 * 1024 * 1024 };
 const MAX_TAG_PAGES = 200;
 
 /** One repository in an OCI registry, spoken to over the distribution API. Nothing here is cached across runs. */
@@ -23,6 +23,7 @@ export class RegistryRepository {
   private readonly host: string;
   private readonly path: string;
   private readonly mayBePlain: boolean;
+  private challenge = "";
   private authorization: Promise<string | undefined> | undefined;
 
   /** Shared within a run, and with it the token. */
@@ -58,13 +59,22 @@ export class RegistryRepository {
     return tags;
   }
 
+  /** Asks with HEAD, since Docker Hub counts a GET as a pull. Undefined if the answer names no digest. */
+  async digestOf(tag: string): Promise<string | undefined> {
+    this.session.goOnline(`${this.url}:${tag}`);
+    const response = await this.get(`manifests/${tag}`, { ...MANIFEST_REQUEST, head: true });
+    // A GET would meet the same rate limit.
+    if (response.status === 429) bodyOf(response, this.url);
+    const digest = response.header("docker-content-digest") ?? "";
+    return response.status === 200 && DIGEST.test(digest) ? digest : undefined;
+  }
+
   /** `reference` is a tag, or a digest, which is then verified. */
   async manifest(reference: string): Promise<Buffer> {
     const isDigest = reference.includes(":");
     const subject = `${this.url}${isDigest ? "@" : ":"}${reference}`;
     this.session.goOnline(subject);
-    const request = { headers: { accept: MANIFEST_TYPES.join(", ") }, maxBytes: MAX_MANIFEST_BYTES };
-    const response = await this.get(`manifests/${reference}`, request);
+    const response = await this.get(`manifests/${reference}`, MANIFEST_REQUEST);
     if (response.status === 404 && (await this.isReadable()))
       throw new Missing(`${this.url} has no ${isDigest ? "digest" : "tag"} ${reference}`);
     const manifest = bodyOf(response, this.url);
@@ -88,13 +98,31 @@ export class RegistryRepository {
     const origin = await this.session.once(["origin", this.host, this.mayBePlain], () => this.findOrigin());
     const url = new URL(path, new URL(`/v2/${this.path}/`, origin));
     if (url.origin !== origin.origin) return this.session.http.request(url, request);
-    const tried = this.authorization;
-    const response = await this.session.http.request(url, { ...request, authorization: await tried });
+    const ask = (authorization: string | undefined): Promise<HttpResponse> =>
+      this.session.http.request(url, { ...request, authorization });
     // A challenge from wherever a redirect led is not the registry's, and is not answered.
-    if (response.status !== 401 || response.url.origin !== origin.origin) return response;
-    if (this.authorization === tried) this.authorization = this.answer(response.header("www-authenticate"), origin);
-    const authorization = await this.authorization;
-    return authorization ? this.session.http.request(url, { ...request, authorization }) : response;
+    const isRefused = ({ status, url: last }: HttpResponse): boolean =>
+      (status === 401 || status === 403) && last.origin === origin.origin;
+    const login = (): Promise<RegistryLogin | undefined> =>
+      this.session.once(["registry login", origin.href], () => registryLogin(origin));
+
+    const tried = this.authorization;
+    let sent = await tried;
+    let response = await ask(sent);
+    if (isRefused(response) && response.status === 401) {
+      this.challenge = response.header("www-authenticate") ?? "";
+      if (this.authorization === tried) this.authorization = login().then((saved) => this.answer(origin, saved));
+      sent = await this.authorization;
+      if (sent) response = await ask(sent);
+    }
+    if (!isRefused(response) || !sent || !(await login())) return response;
+
+    // A login that has expired, or that is for other repositories, must not hide a public one.
+    const anonymous = await this.answer(origin);
+    const retried = await ask(anonymous);
+    if (isRefused(retried)) return response;
+    this.authorization = Promise.resolve(anonymous);
+    return retried;
   }
 
   private async findOrigin(): Promise<URL> {
@@ -110,8 +138,9 @@ export class RegistryRepository {
     }
   }
 
-  private async answer(challenge = "", origin: URL): Promise<string | undefined> {
-    const login = await this.session.once(["registry login", origin.href], () => registryLogin(origin));
+  /** The Authorization header that meets the registry's last challenge. */
+  private async answer(origin: URL, login?: RegistryLogin): Promise<string | undefined> {
+    const { challenge } = this;
     const parameter = (name: string): string | undefined =>
       new RegExp(`\\b${name}=(?:"([^"]*)"|([^,\\s]*))`, "i").exec(challenge)?.slice(1).join("");
     const realm = parameter("realm") ?? "";
@@ -120,7 +149,6 @@ export class RegistryRepository {
     const url = new URL(realm);
     const query = { service: parameter("service") ?? "", scope: `repository:${this.path}:pull` };
     const isSafe = url.protocol === "https:" || (origin.protocol === "http:" && url.hostname === origin.hostname);
-    // An expired login must not hide a public repository.
     return (login && isSafe && (await this.token(url, query, login))) || this.token(url, query);
   }
 

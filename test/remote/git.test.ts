@@ -154,3 +154,20 @@ test.each([
 ])("%s is on %s", (url, hostname) => {
   expect(parseGitUrl(url).hostname).toBe(hostname);
 });
+
+test.each([
+  ["sha1", "sha256"],
+  ["sha256", "sha1"],
+])("a %s repository is fetched by a user whose default is %s", async (hash, GIT_DEFAULT_HASH) => {
+  const { commits, machine, at } = await setUp({ hash });
+  setEnvironment({ GIT_DEFAULT_HASH });
+  const { commit, files } = await fetched(machine.online().git(at({ branch: "next" })));
+  expect([commit, String(files.read("name"))]).toEqual([commits.branch, "branch"]);
+});
+
+test("a credential helper can read GH_TOKEN", async () => {
+  const { machine, at } = await setUp({ login: { username: "x-access-token", password: "t0ken" } });
+  machine.write({ gitconfig: '[credential]\nhelper = "!echo username=x-access-token; echo password=$GH_TOKEN; :"\n' });
+  setEnvironment({ GH_TOKEN: "t0ken" });
+  expect(await outcome(machine.online().git(at({})))).toBe("ok");
+});

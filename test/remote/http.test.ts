@@ -1,7 +1,12 @@
-import { expect, test } from "vitest";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:https";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
 import { HttpClient, proxyAwareFetch } from "../../src/host/http.js";
 import { isLinkLocal, proxyFor, withoutCredentials } from "../../src/host/http-address.js";
-import { startLoopback } from "../support/loopback.js";
+import { startLoopback, testDirectory } from "../support/loopback.js";
 import { setEnvironment } from "../support/remote-machine.js";
 
 // Only the function is given these addresses; nothing connects to them.
@@ -61,4 +66,40 @@ test("no more than eight requests are open at once", async () => {
   await Promise.all(Array.from({ length: 30 }, () => http.request(new URL(server.url))));
   expect(server.requests).toHaveLength(30);
   expect(most).toBeLessThanOrEqual(8);
+});
+
+test.each([
+  ["seconds", () => "1"],
+  ["a date", (until: number) => new Date(until + 1000).toUTCString()],
+])("Retry-After in %s is waited for", async (_, header) => {
+  let until: number;
+  const server = await startLoopback(() => {
+    until ??= Date.now() + 900;
+    return Date.now() < until ? { status: 429, headers: { "retry-after": header(until) } } : {};
+  });
+  expect((await new HttpClient(false).request(new URL(server.url))).status).toBe(200);
+  expect(server.requests).toHaveLength(2);
+});
+
+test("a server that asks for an hour's wait is not asked again", async () => {
+  const server = await startLoopback(() => ({ status: 429, headers: { "retry-after": "3600" } }));
+  expect((await new HttpClient(false).request(new URL(server.url))).status).toBe(429);
+  expect(server.requests).toHaveLength(1);
+});
+
+test("an authority in SSL_CERT_FILE is trusted, beside those in NODE_EXTRA_CA_CERTS", async () => {
+  const directory = testDirectory();
+  const [key, cert, absent] = ["key", "cert", "absent"].map((name) => join(directory, name));
+  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1".split(" ");
+  execFileSync("openssl", [...request, "-keyout", key, "-out", cert], { stdio: "ignore" });
+  const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, (_, response) => response.end());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  const ask = (variables: Record<string, string>) => {
+    setEnvironment(variables);
+    return new HttpClient(false).request(new URL(`https://127.0.0.1:${server.address().port}`));
+  };
+  await expect(ask({ SSL_CERT_FILE: absent })).rejects.toThrow(/self.signed certificate/);
+  expect((await ask({ SSL_CERT_FILE: cert })).status).toBe(200);
+  expect((await ask({ SSL_CERT_FILE: key, NODE_EXTRA_CA_CERTS: cert })).status).toBe(200);
 });

@@ -9,11 +9,13 @@ import { CHART_LAYER } from "../support/registry.js";
 import { fetched, freshMachine, outcome } from "../support/remote-machine.js";
 
 const LOGIN = { username: "reader", password: "s3cret" };
+const STRANGER = { username: "stranger", password: "valid" };
 
 async function setUp(isPublic: boolean, saved?: object) {
   const archive = chartArchive("web", "1.1.0");
   const storage = await startLoopback(() => ({ body: archive }));
   const tokens = await startLoopback(({ url, headers }, body) => {
+    if (headers.authorization === basic(STRANGER)) return { body: '{"token":"other"}' };
     const isKnown = headers.authorization === basic(LOGIN) || body.includes("refresh_token=r3fresh");
     const isAllowed = isKnown || (isPublic && !headers.authorization);
     const isInScope = decodeURIComponent(`${url}${body}`).includes("service=test&scope=repository:charts/web:pull");
@@ -21,6 +23,7 @@ async function setUp(isPublic: boolean, saved?: object) {
   });
   const challenge = { "www-authenticate": `Bearer realm="${tokens.url}/token",service="test"` };
   const registry = await startLoopback(({ url = "", headers }) => {
+    if (headers.authorization === "Bearer other") return { status: 403 };
     if (headers.authorization !== "Bearer t0ken") return { status: 401, headers: challenge };
     if (url.includes("/blobs/")) return { status: 307, headers: { location: `${storage.url}/blob` } };
     if (url.endsWith("last=1.0.0")) return { body: '{"tags":["1.1.0"]}' };
@@ -42,22 +45,24 @@ test.each([
   ["a password", false, LOGIN],
   ["an identity token", false, { identitytoken: "r3fresh" }],
   ["an expired password, if public", true, { ...LOGIN, password: "old" }],
+  ["a login that the registry refuses, if public", true, STRANGER],
 ])("a token is got with %s, and stays with the registry", async (_, isPublic, saved) => {
   const { storage, registry, pull } = await setUp(isPublic, saved);
   expect((await fetched(pull())).version).toBe("1.1.0");
   expect(registry.requests.filter(({ authorization }) => !authorization)).toHaveLength(1);
-  expect(storage.requests).toEqual([{ path: "/blob", authorization: undefined }]);
+  expect(storage.requests).toEqual([{ method: "GET", path: "/blob", authorization: undefined }]);
 });
 
 test("a refused token is unreachable", async () => {
   expect(await outcome((await setUp(false)).pull())).toMatch(/^unreachable: .* needs credentials/);
+  expect(await outcome((await setUp(false, STRANGER)).pull())).toMatch(/^unreachable: .* needs credentials.*403/);
 });
 
 test("a challenge from behind a redirect is not answered", async () => {
   const { storage, pull } = await setUp(false, LOGIN);
   storage.fail(/blob/, { status: 401, headers: { "www-authenticate": `Bearer realm="${storage.url}/token"` } });
   expect(await outcome(pull())).toMatch(/^unreachable/);
-  expect(storage.requests).toEqual([{ path: "/blob", authorization: undefined }]);
+  expect(storage.requests).toEqual([{ method: "GET", path: "/blob", authorization: undefined }]);
 });
 
 test.each([

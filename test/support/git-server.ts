@@ -9,14 +9,17 @@ import { type Login, startLoopback, testDirectory } from "./loopback.js";
  * One repository, on branch `master`, served by the real `git http-backend` on loopback until the test ends.
  * With `oldProtocol` it speaks version 0, where a commit cannot be asked for by its hash.
  */
-export async function startGitServer(options: { login?: Login; oldProtocol?: boolean } = {}) {
+export async function startGitServer(options: { login?: Login; oldProtocol?: boolean; hash?: string } = {}) {
   const root = testDirectory();
   const directory = join(root, "team", "repo.git");
   const env = { ...childEnvironment(), GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: "1" };
   const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
   const git = (...args: string[]) =>
     execaSync("git", [...identity, ...args], { cwd: directory, env, extendEnv: false }).stdout;
-  execaSync("git", ["init", "--initial-branch=master", directory], { env, extendEnv: false });
+  execaSync("git", ["init", "--initial-branch=master", `--object-format=${options.hash ?? "sha1"}`, directory], {
+    env,
+    extendEnv: false,
+  });
 
   const server = await startLoopback(async ({ url = "", method, headers }, input) => {
     const [path, query = ""] = url.split("?");

@@ -24,7 +24,7 @@ export type Fault = "stall" | "drop" | "silence" | Reply;
 export interface Loopback {
   /** `http://127.0.0.1:PORT` */
   url: string;
-  requests: { path: string; authorization: string | undefined }[];
+  requests: { method: string; path: string; authorization: string | undefined }[];
   /** Makes the next `times` requests whose path matches go wrong. */
   fail(path: RegExp, fault: Fault, times?: number): void;
   heal(): void;
@@ -44,8 +44,8 @@ export async function startLoopback(
   let faults: { path: RegExp; fault: Fault; times: number }[] = [];
 
   const respond = async (request: IncomingMessage, response: ServerResponse) => {
-    const { url: path = "", headers } = request;
-    requests.push({ path, authorization: headers.authorization });
+    const { method = "", url: path = "", headers } = request;
+    requests.push({ method, path, authorization: headers.authorization });
     const planned = faults.find((each) => each.times > 0 && each.path.test(path));
     if (planned) planned.times--;
     const fault = planned?.fault;

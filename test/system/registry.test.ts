@@ -175,3 +175,15 @@ test("a registry that is down is unreachable", async () => {
   await registry.stop();
   expect(await outcome(machine.online().chart(web("1.0.0")))).toMatch(/^unreachable: .* refused/);
 });
+
+test("a tag is looked up with HEAD, and its manifest is pulled only when it is new", async () => {
+  const { registry, machine, artifact, digest } = await setUp();
+  const methodsOfRun = async (expected: string) => {
+    registry.requests.length = 0;
+    expect((await fetched(machine.online().ociArtifact(artifact({ tag: "1.0.0" })))).digest).toBe(expected);
+    return registry.requests.filter(({ path }) => path.includes("/manifests/")).map(({ method }) => method);
+  };
+  expect(await methodsOfRun(digest)).toEqual(["HEAD", "GET"]);
+  expect(await methodsOfRun(digest)).toEqual(["HEAD"]);
+  expect(await methodsOfRun(await registry.pushChart("web", "1.0.0"))).toEqual(["HEAD", "GET"]);
+});
