@@ -22,6 +22,10 @@ export interface RunResult {
   readonly stderr: string;
   /** The program did not start, was killed or hit a limit. That says nothing lasting about its input. */
   readonly interrupted: boolean;
+  /** Undefined if the program did not exit by itself. */
+  readonly exitCode?: number;
+  /** It was stopped for printing more than `maxOutputBytes`. */
+  readonly exceededOutput?: boolean;
 }
 
 /** What a program says becomes a message, and a template can make helm say anything. */
@@ -73,7 +77,8 @@ export async function run(command: string, args: readonly string[], options: Run
     // The program behind a wrapper script survives the kill, and would keep the pipes open.
     for (const stream of [child.stdout, child.stderr]) stream?.destroy();
   };
-  const stopFlood = (): void => stop(`printed more than the limit of ${formatBytes(maxOutputBytes)}`);
+  const flood = `printed more than the limit of ${formatBytes(maxOutputBytes)}`;
+  const stopFlood = (): void => stop(flood);
   const stdout = capture(child.stdout, maxOutputBytes, stopFlood);
   const stderr = capture(child.stderr, maxOutputBytes, stopFlood);
   const timer = setTimeout(stop, seconds * 1000, `ran longer than the limit of ${seconds} seconds`);
@@ -85,6 +90,8 @@ export async function run(command: string, args: readonly string[], options: Run
     stdout: stdout(),
     stderr: interruption ? `${command} ${interruption}` : stderr().toString("utf8", 0, MESSAGE_BYTES).trim(),
     interrupted: interruption !== undefined,
+    exitCode,
+    exceededOutput: interruption === flood,
   };
 }
 

@@ -5,15 +5,16 @@ import { isObject, type Json, type JsonObject, listAt, mapScalars, sameJson } fr
 import { childPath, relativePath } from "../core/paths.js";
 import { memoryFile, Tree, type TreeFile } from "../git/tree.js";
 import type { Host } from "../host/host.js";
-import { run, withCore } from "../host/process.js";
+import { withCore } from "../host/process.js";
 import { withScratch } from "../host/scratch.js";
 import { Artifact } from "../sources/artifact.js";
+import { runTool, type ToolAnswer } from "../tools/run-tool.js";
 import type { Tool, Toolbox } from "../tools/toolbox.js";
 import { orYamlError } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
 import { diagnose, refusals } from "./diagnose.js";
 import { type BuildInputs, collectInputs, type Layer } from "./inputs.js";
-import { type BuiltObject, readOutput } from "./output.js";
+import { type BuiltObject, hasCopiedOrigin, readOutput } from "./output.js";
 import { needsKubernetesSchema } from "./patches.js";
 import type { BuildProblem } from "./problem.js";
 
@@ -22,9 +23,9 @@ export type BuildResult =
   | { readonly status: "failed"; readonly problems: readonly BuildProblem[] }
   | { readonly status: "skipped"; readonly reason: string };
 
-type Outcome = { objects: BuiltObject[] } | { error: string; isInterruption?: boolean } | { isRefused: true };
+type Outcome = { objects: BuiltObject[] } | { error: string } | { isRefused: true };
 
-const CACHE_FORMAT = "kustomize 2";
+const CACHE_FORMAT = "kustomize 3";
 const EMPTY_SCHEMA = ".preflux-openapi.json";
 const FILLER = ".preflux-empty.yaml";
 
@@ -51,12 +52,7 @@ export class Builder {
     );
     if ("objects" in outcome) return { status: "built", objects: outcome.objects };
     if ("isRefused" in outcome) return { status: "failed", problems: refusals(inputs) };
-    if (!outcome.isInterruption) return { status: "failed", problems: diagnose(inputs, outcome.error) };
-    const help = "split the Kustomization, or run kustomize on it to see what takes so much";
-    return {
-      status: "failed",
-      problems: [{ rule: "build-failed", cause: outcome.error, help, places: [], specPath: ["path"] }],
-    };
+    return { status: "failed", problems: diagnose(inputs, outcome.error) };
   }
 
   /** Applies the `patches` and `images` of `spec` to objects that are in no file. */
@@ -72,10 +68,10 @@ export class Builder {
     await inputs.request.artifact.tree.preload(inputs.files.keys());
     if (refusals(inputs).length > 0) return { isRefused: true };
     const outcome = await withCore(() => {
-      this.host.progress(`building ${inputs.directory || "the root"}`);
-      return withScratch((scratch) => runKustomize(inputs, tool, scratch));
+      this.host.progress(activityOf(inputs));
+      return buildObjects(inputs, tool);
     });
-    if (!("isInterruption" in outcome)) this.host.cache.putJson(key, outcome);
+    this.host.cache.putJson(key, outcome);
     return outcome;
   }
 }
@@ -87,20 +83,45 @@ function keyOf(inputs: BuildInputs, tool: Tool): string {
   return sha256([CACHE_FORMAT, tool.version, top, ...files].join("\0"));
 }
 
-async function runKustomize(inputs: BuildInputs, tool: Tool, scratch: string): Promise<Outcome> {
-  await stage(inputs).writeTo(scratch);
-  const args = [...tool.args, "--load-restrictor", "LoadRestrictionsNone", join(scratch, inputs.directory)];
-  // Remote bases are fetched beforehand, so kustomize has no business running git.
-  const result = await run(tool.command, args, { cwd: scratch, env: { GIT_ALLOW_PROTOCOL: "none" } });
-  if (result.interrupted) return { error: result.stderr.replace(tool.command, "kustomize"), isInterruption: true };
-  if (!result.ok) return { error: result.stderr.replaceAll(join(scratch, "/"), "").replaceAll(scratch, ".") };
+function runKustomize(inputs: BuildInputs, tool: Tool, withOrigins: boolean): Promise<ToolAnswer> {
+  return withScratch(async (scratch) => {
+    await stage(inputs, withOrigins).writeTo(scratch);
+    const answer = await runTool(tool, {
+      program: "kustomize",
+      args: ["--load-restrictor", "LoadRestrictionsNone", join(scratch, inputs.directory)],
+      activity: activityOf(inputs),
+      cwd: scratch,
+      // Remote bases are fetched beforehand, so kustomize has no business running git.
+      env: { GIT_ALLOW_PROTOCOL: "none" },
+    });
+    if ("output" in answer) return answer;
+    return { error: answer.error.replaceAll(join(scratch, "/"), "").replaceAll(scratch, ".") };
+  });
+}
+
+function activityOf({ directory }: BuildInputs): string {
+  return `building ${directory || "the root"}`;
+}
+
+/** preflux asks for origin annotations, to learn each object's file. They must leave no trace in the objects. */
+async function buildObjects(inputs: BuildInputs, tool: Tool): Promise<Outcome> {
   const keepsOrigin = listAt(inputs.layers.at(-1)?.content, "buildMetadata").includes("originAnnotations");
-  const objects = orYamlError(() => readOutput(result.stdout.toString(), inputs.directory, keepsOrigin));
-  return objects instanceof YamlError ? { error: `its output was refused: ${objects.message}` } : { objects };
+  const read = (answer: ToolAnswer, keeps: boolean): Outcome => {
+    if ("error" in answer) return answer;
+    const objects = orYamlError(() => readOutput(answer.output, inputs.directory, keeps));
+    return objects instanceof YamlError ? { error: `its output was refused: ${objects.message}` } : { objects };
+  };
+  const answer = await runKustomize(inputs, tool, true);
+  const annotated = read(answer, keepsOrigin);
+  if (keepsOrigin || !("output" in answer && "objects" in annotated && hasCopiedOrigin(answer.output)))
+    return annotated;
+  const plain = read(await runKustomize(inputs, tool, false), true);
+  if (!("objects" in plain)) return plain;
+  return { objects: plain.objects.map((object, index) => ({ ...object, origin: annotated.objects[index]?.origin })) };
 }
 
 /** The files that kustomize gets. Kustomization files are written anew, so that it follows just what we checked. */
-function stage(inputs: BuildInputs): Tree {
+function stage(inputs: BuildInputs, withOrigins: boolean): Tree {
   const files = new Map<string, TreeFile>(inputs.request.artifact.tree.entries(inputs.files.keys()));
   for (const layer of inputs.layers) {
     const content = withLocalReferences(inputs, layer);
@@ -111,7 +132,7 @@ function stage(inputs: BuildInputs): Tree {
       files.set(childPath(layer.directory, FILLER), memoryFile(""));
     }
     if (layer.isTop) {
-      content.buildMetadata = [...new Set([...listAt(content, "buildMetadata"), "originAnnotations"])];
+      if (withOrigins) content.buildMetadata = [...new Set([...listAt(content, "buildMetadata"), "originAnnotations"])];
       content.sortOptions ??= { order: "fifo" };
       if (!needsKubernetesSchema(inputs)) {
         content.openapi = { path: EMPTY_SCHEMA };

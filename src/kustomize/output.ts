@@ -15,18 +15,26 @@ export interface BuiltObject {
   readonly origin?: string;
 }
 
+const DOCUMENT_START = /^---\n/m;
+const ORIGIN_KEY = /config\.kubernetes\.io\/origin["']?:/;
 const ORIGIN = /^ {4}config\.kubernetes\.io\/origin:.*\n(?: {5,}.*\n)*/m;
 const EMPTY_ANNOTATIONS = /^ {2}annotations:\n(?! {4})/m;
 
 /** Clusters mostly share their objects, and the largest of all, Flux's own CRDs. */
 const bodies = new Map<string, JsonObject>();
 
-function readObject(printed: string, directory: string, keepsOrigin: boolean): BuiltObject {
+/** An object's own origin annotation, and its text without that. */
+function splitOrigin(printed: string): { annotation: string | undefined; text: string } {
   const start = Math.max(0, printed.search(/^metadata:$/m));
   const [before, metadata] = [printed.slice(0, start), printed.slice(start)];
   const annotation = ORIGIN.exec(metadata)?.[0];
-  const text =
-    annotation && !keepsOrigin ? before + metadata.replace(ORIGIN, "").replace(EMPTY_ANNOTATIONS, "") : printed;
+  const text = annotation ? before + metadata.replace(ORIGIN, "").replace(EMPTY_ANNOTATIONS, "") : printed;
+  return { annotation, text };
+}
+
+function readObject(printed: string, directory: string, keepsOrigin: boolean): BuiltObject {
+  const { annotation, text: withoutOrigin } = splitOrigin(printed);
+  const text = keepsOrigin ? printed : withoutOrigin;
   const digest = sha256(text);
   const body = remember(bodies, digest, () => {
     const value = parseYaml(text, "go");
@@ -45,13 +53,19 @@ function originPath(annotation: string): string | undefined {
   const simple = /\|\n {6}(?:path|configuredIn): ([\w./-]+)\n(?! {8})/.exec(annotation)?.[1];
   if (simple) return simple;
   const origin = parseYaml(stringAt(parseYaml(annotation, "text"), "config.kubernetes.io/origin") ?? "", "text");
-  return stringAt(origin, "path") ?? stringAt(origin, "configuredIn");
+  // On Windows, kustomize writes the path with backslashes.
+  return (stringAt(origin, "path") ?? stringAt(origin, "configuredIn"))?.replaceAll("\\", "/");
+}
+
+/** Whether a replacement or a patch may have copied an object's origin annotation to another field. */
+export function hasCopiedOrigin(output: string): boolean {
+  return output.split(DOCUMENT_START).some((printed) => ORIGIN_KEY.test(splitOrigin(printed).text));
 }
 
 /** Reads kustomize's output, taking back out the origin annotations that preflux asked for. Throws `YamlError`. */
 export function readOutput(output: string, directory: string, keepsOrigin: boolean): BuiltObject[] {
   return output
-    .split(/^---\n/m)
+    .split(DOCUMENT_START)
     .filter((printed) => printed.trim() !== "")
     .map((printed) => readObject(printed, directory, keepsOrigin));
 }

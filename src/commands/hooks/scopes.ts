@@ -6,6 +6,7 @@ import { PrefluxError } from "../../core/errors.js";
 import { findStartOfPush, type PushedRef } from "../../git/push.js";
 import { branchOf, findDefaultRef, findPublishedTip, isNoCommit } from "../../git/refs.js";
 import type { Repository } from "../../git/repository.js";
+import { ToolCrash } from "../../tools/run-tool.js";
 import { sideOf } from "../check/review.js";
 
 /** Whether, as of `commit`, some cluster syncs the branch. Few branches are even mentioned, which saves the build. */
@@ -26,7 +27,7 @@ async function isFollowed(
     });
   } catch (error) {
     // What is wrong with the change itself comes up when it is checked.
-    if (error instanceof PrefluxError) return false;
+    if (error instanceof PrefluxError && !(error instanceof ToolCrash)) return false;
     throw error;
   }
 }

@@ -5,12 +5,14 @@ import { type JsonObject, listAt, objectAt, stringAt } from "../../core/json.js"
 import { isYamlPath } from "../../core/paths.js";
 import { contentOf, memoryFile, Tree, type TreeFile } from "../../git/tree.js";
 import type { Host } from "../../host/host.js";
-import { run, withCore } from "../../host/process.js";
+import { withCore } from "../../host/process.js";
 import { withScratch } from "../../host/scratch.js";
 import { limitExceededBy } from "../../kustomize/problem.js";
 import { documentsOf, textOf } from "../../sources/place.js";
+import { runTool } from "../../tools/run-tool.js";
 import type { Tool } from "../../tools/toolbox.js";
 import { type Chart, subchartDirectories, subchartName } from "../charts/chart.js";
+import { apiFlags } from "./api-flags.js";
 import { type RenderedDocument, RenderedYamlError, readRendered } from "./rendered.js";
 import { steadyTemplate, type Take } from "./steady-template.js";
 import { coverRandom } from "./variation.js";
@@ -31,9 +33,9 @@ export interface TemplateRequest {
   readonly isUpgrade?: boolean;
 }
 
-export type TemplateResult = { documents: RenderedDocument[] } | { error: string; isInterruption?: boolean };
+export type TemplateResult = { documents: RenderedDocument[] } | { error: string };
 
-const CACHE_FORMAT = "helm 3";
+const CACHE_FORMAT = "helm 4";
 const VARIES = /\b(rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w+|htpasswd|bcrypt|shuffle|encryptAES|ago)\b/;
 const isTemplate = (path: string): boolean => /(^|\/)templates\//.test(path);
 
@@ -53,7 +55,7 @@ export function helmTemplate(host: Host, helm: Tool, request: TemplateRequest): 
       const cached = host.cache.getJson<TemplateResult>(key);
       if (cached) return cached;
       const result = refusal(request.chart) ?? (await renderSteadily(host, helm, request));
-      if (!("isInterruption" in result)) host.cache.putJson(key, result);
+      host.cache.putJson(key, result);
       return result;
     },
   );
@@ -67,10 +69,14 @@ function refusal({ files }: Chart): TemplateResult | undefined {
   return undefined;
 }
 
+function activityOf({ namespace, releaseName }: TemplateRequest): string {
+  return `rendering ${namespace}/${releaseName}`;
+}
+
 async function renderSteadily(host: Host, helm: Tool, request: TemplateRequest): Promise<TemplateResult> {
   const once = (take: Take): Promise<TemplateResult> =>
     withCore(() => {
-      host.progress(`rendering ${request.namespace}/${request.releaseName}`);
+      host.progress(activityOf(request));
       return withScratch((scratch) => runHelm(helm, request, take, scratch));
     });
   const passedToTpl =
@@ -110,10 +116,10 @@ async function runHelm(helm: Tool, request: TemplateRequest, take: Take, scratch
     .filter((path, file) => !(path.endsWith("values.schema.json") && (request.skipsSchema || refersOutside(file))))
     .writeTo(scratch);
   const args = [
-    ...[...helm.args, "template", "--include-crds", "--values=values.json", `--namespace=${request.namespace}`],
+    ...["template", "--include-crds", "--values=values.json", `--namespace=${request.namespace}`],
     ...request.integers.map((setting) => `--set=${setting}`),
     `--kube-version=${request.kubeVersion}`,
-    ...request.apiVersions.map((each) => `--api-versions=${each}`),
+    ...apiFlags(helm, request),
     ...(request.runsTests ? [] : ["--skip-tests"]),
     ...(request.isUpgrade ? ["--is-upgrade"] : []),
     ...["--", request.releaseName, join(scratch, "chart")],
@@ -127,11 +133,10 @@ async function runHelm(helm: Tool, request: TemplateRequest, take: Take, scratch
     HELM_DEBUG: undefined,
     TZ: "UTC",
   };
-  const result = await run(helm.command, args, { cwd: scratch, env });
-  if (result.interrupted) return { error: result.stderr.replace(helm.command, "helm"), isInterruption: true };
-  if (!result.ok) return { error: result.stderr.replaceAll(join(scratch, "/"), "") };
+  const answer = await runTool(helm, { program: "helm", args, activity: activityOf(request), cwd: scratch, env });
+  if ("error" in answer) return { error: answer.error.replaceAll(join(scratch, "/"), "") };
   try {
-    return { documents: readRendered(result.stdout.toString()) };
+    return { documents: readRendered(answer.output) };
   } catch (error) {
     if (error instanceof RenderedYamlError) return { error: error.message };
     throw error;

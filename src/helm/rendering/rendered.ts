@@ -29,7 +29,8 @@ const parsed = new Map<string, Json>();
 export function readRendered(output: string): RenderedDocument[] {
   let template = "";
   return output.split(/^---[ \t]*\r?\n/m).flatMap((text): RenderedDocument[] => {
-    template = /^# Source: (.*)/.exec(text)?.[1] ?? template;
+    // On Windows, helm writes some of these paths with backslashes.
+    template = /^# Source: (.*)/.exec(text)?.[1]?.replaceAll("\\", "/") ?? template;
     const isCrd = /(^|\/)crds\//.test(template) && !/(^|\/)templates\//.test(template);
     // Flux passes ordinary objects through kustomize's reader, to label them.
     const dialect = isCrd || text.includes("helm.sh/hook") ? "go" : "kustomize";

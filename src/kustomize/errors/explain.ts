@@ -29,7 +29,8 @@ function gistOf(error: string): string {
 }
 
 export function explainError(inputs: BuildInputs, error: string): Omit<Explanation, "at"> & Blame {
-  const named = inputs.layers.find(({ directory }) => directory !== "" && error.includes(`${directory}'`));
+  const withSlashes = error.replaceAll("\\", "/");
+  const named = inputs.layers.find(({ directory }) => directory !== "" && withSlashes.includes(`${directory}'`));
   const layers = named ? [named, ...inputs.layers.filter((layer) => layer !== named)] : inputs.layers;
   const known = KNOWN.find(([pattern]) => pattern.test(error));
   const { cause, help, at } = known

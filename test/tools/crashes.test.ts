@@ -1,0 +1,46 @@
+// Each script reports the real program's version, and then fails the way that program can.
+import fs from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { ToolCrash } from "../../src/tools/run-tool.js";
+import { fleet } from "../support/fleet.js";
+import { createRepository, scratchDirectory } from "../support/repository.js";
+import { wrapTool } from "../support/wrapped-tool.js";
+
+const unbumpedEdit = () => createRepository(fleet()).replace("charts/web/values.yaml", "replicas: 1", "replicas: 2");
+const rulesOf = (report) => report.findings.map(({ rule }) => rule);
+
+describe.skipIf(process.platform === "win32")("a failing program", () => {
+  test.each([
+    [
+      "kustomize",
+      "crashed (out of memory allocating heap arena map)",
+      "echo 'fatal error: out of memory allocating heap arena map' >&2; exit 2",
+    ],
+    ["kustomize", "could not run (SIGKILL)", "kill -9 $$"],
+    ["kustomize", "failed (no space left on device)", "echo 'Error: write x: no space left on device' >&2; exit 1"],
+    ["helm", "crashed (exit code 137)", "echo Killed >&2; exit 137"],
+    ["helm", "failed (out of memory)", "echo 'fatal error: runtime: out of memory' >&2; exit 2"],
+  ])("%s %s: the run ends, and nothing of it is cached", async (program, cause, script) => {
+    const repository = unbumpedEdit();
+    const healthy = join(scratchDirectory(), "healthy");
+    wrapTool(program, `[ -e ${healthy} ] && exec "$REAL" "$@"\n${script}`);
+    await expect(repository.check()).rejects.toSatisfy(
+      (error) => error instanceof ToolCrash && error.message.startsWith(`${program} ${cause} while `),
+    );
+    fs.writeFileSync(healthy, "");
+    expect(rulesOf(await repository.check())).toEqual(["chart-edit-ignored"]);
+  });
+
+  test("a crash is exit code 2", async () => {
+    wrapTool("kustomize", "exit 137");
+    const { exitCode, stderr } = await unbumpedEdit().cli(["--offline"]);
+    expect([exitCode, stderr]).toEqual([2, expect.stringContaining("kustomize crashed")]);
+  });
+
+  test("a panic is the fault of the input", async () => {
+    wrapTool("kustomize", `[ -e apps/new.yaml ] || exec "$REAL" "$@"\necho 'panic: nil pointer' >&2; exit 2`);
+    const report = await createRepository(fleet()).write({ "apps/new.yaml": "" }).check();
+    expect(rulesOf(report)).toEqual(["build-failed"]);
+  });
+});
