@@ -4,7 +4,6 @@ import { sha256 } from "../core/digest.js";
 import { HttpClient } from "../host/http.js";
 import { withoutCredentials } from "../host/http-address.js";
 import { executableName, type Pin, variableFor } from "./pins.js";
-import { readZipEntry } from "./zip.js";
 
 export interface Machine {
   readonly platform: string;
@@ -55,7 +54,10 @@ export async function downloadRelease(pin: Pin, directory: string, machine: Mach
 
   if (archiveName.endsWith(".zip")) {
     const program = join(directory, executableName(pin.program, machine.platform));
-    writeFileSync(program, readZipEntry(archive, member));
+    const { unzipSync } = await import("fflate");
+    const content = unzipSync(archive, { filter: ({ name }) => name === member })[member];
+    if (!content) throw new Error(`${archiveName} holds no ${member}`);
+    writeFileSync(program, content);
     return program;
   }
   const file = join(directory, archiveName);

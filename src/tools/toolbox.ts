@@ -35,6 +35,8 @@ const PROGRAMS: Record<Program, { args: readonly string[]; oldest: string }> = {
 
 /** Finds helm and kustomize by their variables, then PATH, then the cache, and installs them as a last resort. */
 export class Toolbox {
+  /** What a report should say about the programs that were chosen. */
+  readonly notes: string[] = [];
   private readonly host: Host;
   private readonly chosen = new Map<Pin, Promise<Tool>>();
   private readonly versions = new Map<string, Promise<string | undefined>>();
@@ -48,13 +50,30 @@ export class Toolbox {
     return this.choose(KUSTOMIZE_PIN, () => this.findKustomize());
   }
 
-  /** The preferred major if it is at hand, and else any helm. */
-  helm(preferredMajor: 3 | 4): Promise<Tool> {
-    return this.choose(HELM_PINS[preferredMajor], async () => {
+  /** Helm 4 can be made to render as Helm 3 does, but not the reverse, so Helm 3 stands in only as a last resort. */
+  helm(major: 3 | 4): Promise<Tool> {
+    return this.choose(HELM_PINS[major], async () => {
       const named = await this.named("helm");
       const candidates = this.helmCandidates();
-      return named ?? (await this.first(candidates, preferredMajor)) ?? this.first(candidates);
+      const found = named ?? (await this.first(candidates, major)) ?? (await this.first(candidates));
+      if (!found || found.major >= major) return found;
+      if (named) return this.standIn(found, `Point ${variableFor("helm")} at Helm 4, or unset it.`);
+      if (this.host.offline) return this.standIn(found, "Run `preflux tools install` while online.");
+      try {
+        return await this.install(HELM_PINS[major]);
+      } catch (error) {
+        if (!(error instanceof PrefluxError)) throw error;
+        this.host.log(error.message);
+        return this.standIn(found, "Installing Helm 4 failed; put it on PATH.");
+      }
     });
+  }
+
+  private standIn(helm: Tool, advice: string): Tool {
+    this.notes.push(
+      `Flux 2.8 and later embed Helm 4, but charts were rendered with Helm ${helm.version}, so the result may differ. ${advice}`,
+    );
+    return helm;
   }
 
   /**

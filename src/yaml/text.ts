@@ -16,19 +16,20 @@ export class YamlError extends Error {
   }
 }
 
+/** The Go readers tell UTF-16 by its byte-order mark, and take all else for UTF-8. */
+function encodingOf([first, second]: Buffer): string {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  return first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
+}
+
 export function isUtf16(bytes: Buffer): boolean {
-  return (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] === 0xfe && bytes[1] === 0xff);
+  return encodingOf(bytes) !== "utf-8";
 }
 
 /** A file's text, without a byte-order mark and with plain line feeds. */
 export function decodeText(content: Buffer | string): string {
-  let text: string;
-  if (typeof content === "string" || !isUtf16(content)) text = content.toString();
-  else {
-    const units = Buffer.from(content.subarray(0, content.length & ~1));
-    text = (units[0] === 0xfe ? units.swap16() : units).toString("utf16le");
-  }
-  if (text.startsWith("\uFEFF")) text = text.slice(1);
+  const text =
+    typeof content === "string" ? content.replace(/^\uFEFF/, "") : new TextDecoder(encodingOf(content)).decode(content);
   return text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
 }
 

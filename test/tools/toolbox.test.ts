@@ -95,13 +95,12 @@ describe.skipIf(process.platform === "win32")("finding", () => {
     }
   });
 
-  test("the preferred major is used where there is one, and else what there is", async () => {
+  test("the major that Flux embeds is used where there is one", async () => {
     const { add, toolbox, mirror } = await setUp();
     add("helm", "#!/bin/sh\nexit 1\n");
     const three = add("helm", saying("v3.15.0+gabc"));
-    expect(await toolbox().helm(4)).toMatchObject({ command: three, foundBy: "PATH" });
+    expect(await toolbox().helm(3)).toMatchObject({ command: three, foundBy: "PATH" });
     expect(mirror.requests).toEqual([]);
-    await toolbox().installAll();
     expect(await toolbox().helm(4)).toMatchObject({ version: "4.2.0", foundBy: "cache" });
     const four = add("helm", saying("v4.0.1"));
     add("flux", saying("flux version 2.6.4"));
@@ -110,6 +109,21 @@ describe.skipIf(process.platform === "win32")("finding", () => {
       helm: [{ command: three }, { command: four }],
       flux: { version: "2.6.4" },
     });
+  });
+
+  test("Helm 3 stands in for Helm 4 only if that cannot be installed, and with a note", async () => {
+    const { add, toolbox, mirror } = await setUp();
+    const three = add("helm", saying("v3.15.0"));
+    setEnvironment({ PREFLUX_HELM_MIRROR: `${mirror.url}/empty` });
+    for (const [tools, advice] of [
+      [toolbox(true), "preflux tools install"],
+      [toolbox(), "Installing Helm 4 failed"],
+    ]) {
+      await tools.helm(3);
+      expect(tools.notes).toEqual([]);
+      expect((await tools.helm(4)).command).toBe(three);
+      expect(tools.notes).toEqual([expect.stringMatching(`rendered with Helm 3.15.0.*${advice}`)]);
+    }
   });
 
   test("kubectl will do until there is a kustomize that is new enough", async () => {
@@ -169,7 +183,7 @@ describe.skipIf(process.platform === "win32")("installing", () => {
   test("a release is installed once, with a word to the user", async () => {
     const { toolbox, logged, cache, mirror } = await setUp();
     const run = toolbox();
-    const [helm, other] = await Promise.all([run.helm(3), run.helm(4)]);
+    const [helm, other] = await Promise.all([run.helm(3), run.helm(3)]);
     expect(helm).toEqual({
       command: installedPath(cache, HELM_PINS[3]),
       args: [],

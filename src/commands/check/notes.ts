@@ -13,6 +13,7 @@ import type { Review } from "./review.js";
 export function notesOn({ workspace, plans, head }: Review): string[] {
   return [
     ...workspace.revisions.notes,
+    ...workspace.tools.notes,
     ...assumptionsOf(plans.map((plan) => plan.head)),
     ...plans.flatMap(overruledMoveNote),
     ...misnamedConfigNote(head),
