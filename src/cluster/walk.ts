@@ -1,11 +1,12 @@
 import type { ClusterSettings } from "../config/settings.js";
+import { PrefluxError } from "../core/errors.js";
 import { objectAt, stringAt } from "../core/json.js";
 import { LIMITS } from "../core/limits.js";
 import type { MergeBehaviours } from "../kustomize/merge-spec.js";
 import { buildKustomization, destinationOf, failedApplier, type PendingApplier } from "./kustomization.js";
 import { isMadeElsewhere } from "./made-elsewhere.js";
 import { isProtectedFromPruning } from "./markers.js";
-import { type Applier, type Cluster, type Entry, isBuilt, type ObjectRef, type Side } from "./model.js";
+import { type Applier, type Cluster, type Entry, isBuilt, type ObjectRef, originFileOf, type Side } from "./model.js";
 import { ObjectIndex, refFrom } from "./object-index.js";
 import { buildResourceSet } from "./resource-set.js";
 import { SourceResolver } from "./source-resolver.js";
@@ -52,13 +53,14 @@ export async function walkCluster(request: WalkRequest): Promise<Walked> {
   const settled = new Set<string>();
   for (let round = 0; ; round++) {
     const wanted = wantedAppliers.given(built, only);
+    refuseTooMany(entry, wanted);
     const appliers = new Map<string, Applier>();
     for (const { id } of wanted) if (built.has(id)) appliers.set(id, built.get(id) as Applier);
     const index = new ObjectIndex([...appliers.values()].flatMap(({ objects }) => objects));
     const rootRef = rootSourceOf(entry, wanted[0]);
     const walked = { appliers, index, sources: new SourceResolver({ ...request, index, rootRef }) };
 
-    const jobs = await Promise.all(wanted.map((each) => jobFor(request, walked, each, excessOf(each, wanted.length))));
+    const jobs = await Promise.all(wanted.map((each) => jobFor(request, walked, each)));
     const due = worthRunning(
       jobs.filter(({ wanted: { id }, signature }) => signatures.get(id) !== signature && !settled.has(id)),
     );
@@ -89,11 +91,20 @@ function rootSourceOf(entry: Entry, root: Wanted | undefined): ObjectRef {
 }
 
 /** Kustomizations that make ever more of themselves have to stop somewhere. */
-function excessOf({ depth }: Wanted, count: number): string | undefined {
-  if (depth > LIMITS.depth) return `it is nested deeper than the limit of ${LIMITS.depth} Kustomizations`;
-  return count > LIMITS.clusterKustomizations && depth > 0
-    ? `the cluster has more than the limit of ${LIMITS.clusterKustomizations} Kustomizations`
-    : undefined;
+function excessOf({ depth }: Wanted): string | undefined {
+  return depth > LIMITS.depth ? `it is nested deeper than the limit of ${LIMITS.depth} Kustomizations` : undefined;
+}
+
+/** Flux has no such limit, so this is no finding: preflux cannot check the cluster. */
+function refuseTooMany(entry: Entry, wanted: readonly Wanted[]): void {
+  const limit = LIMITS.clusterKustomizations;
+  if (wanted.length <= limit) return;
+  const manifest = wanted[limit]?.manifest;
+  const file = manifest && originFileOf(manifest)?.repoPath;
+  throw new PrefluxError(
+    `the cluster ${entry.name} has more than the limit of ${limit} Kustomizations${file ? `; the first past it is in ${file}` : ""}`,
+    "Check it in parts with --path, or leave it out with --cluster.",
+  );
 }
 
 /** Whether an object that this side lacks was there before, and its owner has been built without it and deletes it. */
@@ -104,7 +115,7 @@ function isPrunedAway({ workspace, previous }: WalkRequest, { appliers, index }:
   return !isProtectedFromPruning(object, owner) && !isMadeElsewhere(index, ref, workspace.settings);
 }
 
-async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted, excess: string | undefined): Promise<Job> {
+async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Promise<Job> {
   const { workspace, entry, settings, behaviours, fetches, previous } = request;
   const { index, sources } = walked;
   const { id, namespace, name, target, manifest, spec, parentId, scan } = wanted;
@@ -114,6 +125,7 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted, exce
     return { id, kind, namespace, name, target, manifest, spec, parentId, isUnseen, destination, source, variables };
   };
   const own = `${manifest?.digest}|${JSON.stringify(manifest?.unknowns)}|${parentId}`;
+  const excess = excessOf(wanted);
   if (excess)
     return {
       wanted,

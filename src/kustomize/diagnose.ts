@@ -58,7 +58,7 @@ export function diagnose(inputs: BuildInputs, error: string): BuildProblem[] {
 function problemsInFiles(inputs: BuildInputs, error: string): BuildProblem[] {
   return withChartsAsOne(inputs, [
     ...filesOf(inputs, "resource", "patch", "plugin").flatMap(([path, file]) => syntaxProblem(path, file) ?? []),
-    ...filesOf(inputs, "resource").flatMap(([path, file]) => nonObjectProblem(path, file) ?? []),
+    ...filesOf(inputs, "resource").flatMap(([path, file]) => nonObjectProblem(inputs, path, file) ?? []),
     ...(error.includes("unsupported type") ? filesOf(inputs, "resource", "patch") : []).flatMap(typedKeyProblems),
   ]);
 }
@@ -101,7 +101,10 @@ function lackOf(value: Json): string | undefined {
   return stringAt(value, "kind")?.endsWith("List") || valueAt(value, "metadata", "name") ? undefined : "metadata.name";
 }
 
-function helpWithNonObject(path: string, value: Json): string {
+function helpWithNonObject({ request }: BuildInputs, path: string, value: Json): string {
+  const ignoreFile = request.artifact.misencodedIgnoreFileFor(path);
+  if (ignoreFile)
+    return `save ${ignoreFile} as UTF-8 without a byte-order mark: Flux takes the mark for part of a pattern, so this file is not left out`;
   if (isExcludedByDefault(path))
     return "list it in .sourceignore: any ignore pattern of yours turns off the default exclusions, which keep this file out";
   if (stringAt(value, "apiVersion")?.startsWith("kustomize.config.k8s.io/"))
@@ -109,13 +112,13 @@ function helpWithNonObject(path: string, value: Json): string {
   return "move the file out of the applied path or list it in .sourceignore; if it is meant as an object, complete it";
 }
 
-function nonObjectProblem(path: string, file: TreeFile): BuildProblem | undefined {
+function nonObjectProblem(inputs: BuildInputs, path: string, file: TreeFile): BuildProblem | undefined {
   const document = documentsOf(file, "kustomize").find(({ value }) => lackOf(value));
   if (!document) return undefined;
   return {
     rule: "build-failed",
     cause: `${file.repoPath ?? path} holds YAML that is not a Kubernetes object: it has no ${lackOf(document.value)}`,
-    help: helpWithNonObject(path, document.value),
+    help: helpWithNonObject(inputs, path, document.value),
     places: [placeOfField(file, document.field([]), "key")],
   };
 }

@@ -3,7 +3,7 @@ import { nearest } from "../core/nearest.js";
 import { baseName, childPath, clampPath, isWithin, parentOf } from "../core/paths.js";
 import type { Tree } from "../git/tree.js";
 import { type Exclusion, exclusionsOf } from "./ignore-rules.js";
-import { type Place, startOf } from "./place.js";
+import { type Place, startOf, textOf } from "./place.js";
 
 export interface ArchiveOptions {
   readonly ignore: string;
@@ -52,6 +52,12 @@ export class Artifact {
 
   has(path: string): boolean {
     return this.tree.isFile(path) || this.tree.isDirectory(path);
+  }
+
+  /** The .sourceignore that lists a path, yet fails to leave it out because of the encoding that it is saved in. */
+  misencodedIgnoreFileFor(path: string): string | undefined {
+    const rule = this.exclusion(path) ? undefined : exclusionsOf(this.checkout, this.options.ignore, textOf)(path);
+    return rule?.place?.file.repoPath;
   }
 
   explainAbsence(path: string): Absence {

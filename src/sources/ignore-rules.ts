@@ -1,7 +1,7 @@
 import ignore, { type Ignore } from "ignore";
 import { remember } from "../core/collections.js";
 import { baseName, parentOf } from "../core/paths.js";
-import type { Tree, TreeFile } from "../git/tree.js";
+import { contentOf, type Tree, type TreeFile } from "../git/tree.js";
 import { type Place, textOf } from "./place.js";
 
 export interface IgnoreRule {
@@ -45,7 +45,8 @@ const matchers = new Map<string, Ignore>();
  */
 function matches({ pattern, directory }: IgnoreRule, path: string): boolean {
   if (directory !== "" && !path.startsWith(`${directory}/`)) return false;
-  const positive = pattern.replace(/^!/, "");
+  // The library would drop a leading byte-order mark, which to Flux is a character of the pattern.
+  const positive = pattern.replace(/^!/, "").replace(/^\uFEFF/, "[$&]");
   const matcher = remember(matchers, positive, () =>
     ignore({ ignorecase: false, allowRelativePaths: true }).add(positive),
   );
@@ -55,14 +56,23 @@ function matches({ pattern, directory }: IgnoreRule, path: string): boolean {
 /** What keeps a path out of an artifact, if anything does. */
 export type Exclusion = (path: string) => IgnoreRule | undefined;
 
-export function exclusionsOf(tree: Tree, specIgnore: string): Exclusion {
+/** Flux does not decode the file: a byte-order mark stays in the first pattern, and UTF-16 spoils them all. */
+function undecodedText(file: TreeFile): string {
+  return textOf(file) === "" ? "" : contentOf(file).toString();
+}
+
+export function exclusionsOf(
+  tree: Tree,
+  specIgnore: string,
+  read: (file: TreeFile) => string = undecodedText,
+): Exclusion {
   const files = tree.entries(
     tree.paths.filter((path) => path.endsWith(".sourceignore") && baseName(path) === ".sourceignore"),
   );
   const rules = [
     ...files
       .sort(([a], [b]) => a.split("/").length - b.split("/").length)
-      .flatMap(([path, file]) => rulesIn(textOf(file), parentOf(path), path, file)),
+      .flatMap(([path, file]) => rulesIn(read(file), parentOf(path), path, file)),
     ...rulesIn(specIgnore, "", "the source's spec.ignore"),
   ];
   const byDefault = (path: string, pattern: RegExp): IgnoreRule | undefined =>
