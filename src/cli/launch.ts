@@ -19,10 +19,13 @@ const filename = fileURLToPath(new URL("program.cjs", import.meta.url));
 const cache = new Cache(cacheDirectory());
 const key = JSON.stringify(["bytecode", PROGRAM_DIGEST, process.version, process.arch]);
 const cachedData = cache.get(key);
-const script = new Script(`(function(require){${readFileSync(filename).toString()}\n})`, { filename, cachedData });
+const script = new Script(`(function(require,__filename){${readFileSync(filename).toString()}\n})`, {
+  filename,
+  cachedData,
+});
 if (!cachedData || script.cachedDataRejected) {
   process.once("beforeExit", () => {
     if (performance.now() > WORTH_KEEPING_MILLISECONDS) cache.put(key, script.createCachedData());
   });
 }
-script.runInThisContext()(createRequire(filename));
+script.runInThisContext()(createRequire(filename), filename);

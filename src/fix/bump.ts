@@ -1,26 +1,22 @@
 import { groupBy, unique } from "../core/collections.js";
-import { differingPaths, type FieldPath, formatPath, objectAt } from "../core/json.js";
+import { objectAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import { baseName, childPath, parentOf, resolveInside } from "../core/paths.js";
 import { countOf, listOf } from "../core/phrases.js";
 import type { Sighting } from "../findings/merge.js";
-import type { Tree } from "../git/tree.js";
+import type { Tree, TreeFile } from "../git/tree.js";
 import { type Dependency, dependenciesOf, subchartDirectories, subchartName, textAt } from "../helm/charts/chart.js";
 import { compareChartVersions, isExactVersion, parseChartVersion, satisfies } from "../remote/range.js";
 import { nextPatchVersion } from "../rules/effect/chart-edit-ignored.js";
 import { documentsOf, textOf } from "../sources/place.js";
-import { type Attempt, CannotFix, type Edit, type Outcome, orRefusal, type Refusal, STAGE } from "./attempt.js";
+import { type Attempt, CannotFix, type Outcome, orRefusal, type Refusal } from "./attempt.js";
 import { isLockInSync, lockDigest } from "./chart-lock.js";
+import { type Edit, fieldIn, STAGE, setString } from "./edit.js";
 import { setScalar } from "./yaml/scalars.js";
-import { Source } from "./yaml/source.js";
 
 function fieldOfChart(tree: Tree, chartFile: string, field: "name" | "version"): string {
   const file = tree.files.get(chartFile);
   return textAt(objectAt(file && documentsOf(file, "go")[0]?.value), field);
-}
-
-function setAt(file: string, path: FieldPath, value: string): Edit {
-  return { file, stage: STAGE.byPath, apply: (text) => setScalar(new Source(text), path, value).text };
 }
 
 /** `tips` are the trees of the branch that the change will land on, which may have moved on. */
@@ -39,8 +35,6 @@ export function planBumps(
         sightings: own,
         edits: bump.edits,
         notes: (after) => [...bump.notes, ...shippingNotes(own, outcome, after)],
-        // A parent that renders its subchart's version needs a bump in turn, which the next round gives it.
-        excuses: ({ repair }) => repair?.kind === "bump-chart",
       };
     }),
   );
@@ -90,21 +84,11 @@ class Bump {
     const highest = this.tips.map((tip) => fieldOfChart(tip, chartFile, "version")).reduce(higher, current);
     const next = nextPatchVersion(highest);
     if (highest !== current) this.notes.push(`the base branch has moved ${chartFile} on to ${highest} meanwhile`);
-    this.requireOnlyVersionMoves(chartFile, next);
     this.bumped.add(chartFile);
-    this.edits.push(setAt(chartFile, ["version"], next));
+    this.edits.push(setString(fieldIn(chartFile, "version"), next));
     for (const parent of head.paths.filter((path) => baseName(path) === "Chart.yaml" && path !== chartFile))
       this.follow(parent, chartFile, current, next);
     return `from ${current} to ${next}`;
-  }
-
-  /** An alias of the version, such as an `appVersion` that names the image, would move with it. */
-  private requireOnlyVersionMoves(chartFile: string, next: string): void {
-    const before = new Source(textOf(this.outcome.head.files.get(chartFile)));
-    const after = setScalar(before, ["version"], next);
-    const other = differingPaths(before.value, after.value).find(([key]) => key !== "version");
-    if (other)
-      throw new CannotFix(`${formatPath(other)} in ${chartFile} is an alias of the version, and would change too`);
   }
 
   private follow(parentFile: string, chartFile: string, current: string, next: string): void {
@@ -119,7 +103,10 @@ class Bump {
     );
     if (broken.length === 0) return;
     for (const dependency of broken) this.edits.push(constraintEdit(dependency, next));
-    this.edits.push(...digestEdits(declared[0], locked[0]));
+    const [chart, lock] = [declared[0]?.file, locked[0]?.file];
+    if (chart && lock && isLockInSync(textOf(chart), textOf(lock))) this.edits.push(digestEdit(chart, lock));
+    else if (lock)
+      this.notes.push(`the digest in ${lock.repoPath} was already out of date; run helm dependency update`);
     const isBumped = fieldOfChart(base, parentFile, "version") !== fieldOfChart(head, parentFile, "version");
     const bump = isBumped || this.bumped.has(parentFile) ? "" : `, and is itself bumped ${this.chart(parentFile)}`;
     this.notes.push(`${directory || "the chart at the root"} depends on it, so it now asks for ${next}${bump}`);
@@ -149,13 +136,12 @@ function constraintEdit({ file, position, version, name }: Dependency, next: str
   const operator = /^=\s*/.exec(version)?.[0] ?? "";
   if (!isExactVersion(version.slice(operator.length)))
     throw new CannotFix(`${file.repoPath} asks for ${name} ${version}, which ${next} would not meet; widen that first`);
-  return setAt(file.repoPath ?? "", ["dependencies", position, "version"], operator + next);
+  return setString(fieldIn(file.repoPath ?? "", "dependencies", position, "version"), operator + next);
 }
 
-/** Flux does not look at the digest, but `helm dependency build` does. One that was wrong stays wrong. */
-function digestEdits(declared: Dependency | undefined, locked: Dependency | undefined): Edit[] {
-  if (!declared || !locked || !isLockInSync(textOf(declared.file), textOf(locked.file))) return [];
-  const apply: Edit["apply"] = (text, textOfFile) =>
-    setScalar(new Source(text), ["digest"], lockDigest(textOfFile(declared.file.repoPath ?? ""), text)).text;
-  return [{ file: locked.file.repoPath ?? "", stage: STAGE.sumsUp, apply }];
+/** Flux ignores the digest, but `helm dependency build` checks it. */
+function digestEdit(chart: TreeFile, lock: TreeFile): Edit {
+  const apply: Edit["apply"] = (source, textOfFile) =>
+    setScalar(source, ["digest"], lockDigest(textOfFile(chart.repoPath ?? ""), source.text));
+  return { ...fieldIn(lock.repoPath ?? ""), paths: [["digest"]], stage: STAGE.setsChecksum, apply };
 }

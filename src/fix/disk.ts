@@ -1,15 +1,6 @@
-import { randomUUID } from "node:crypto";
-import {
-  chmodSync,
-  chownSync,
-  lstatSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { accessSync, constants, lstatSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
 import { remember } from "../core/collections.js";
 import { messageOf, PrefluxError } from "../core/errors.js";
 import type { Tree } from "../git/tree.js";
@@ -53,34 +44,23 @@ export class Disk {
     });
   }
 
-  /** Every file is written out beside its original, and checked again, before the first takes its place. */
+  /** Writes nothing if one of the files has changed since it was read. */
   write(changes: readonly FileChange[]): void {
-    const staged = changes.map((change) => {
-      const target = join(this.root, change.file);
-      return { ...change, target, temporary: join(dirname(target), `.preflux-${randomUUID()}.tmp`) };
-    });
-    const removeStaged = (): void => {
-      for (const { temporary } of staged) rmSync(temporary, { force: true });
-    };
-    const replaced: string[] = [];
+    const written: string[] = [];
     try {
-      this.requireUnchanged(changes);
-      for (const { target, temporary, after } of staged) writeLike(target, temporary, after);
-      this.requireUnchanged(changes);
-      for (const { file, target, temporary } of staged) {
-        renameSync(temporary, target);
-        replaced.push(file);
+      for (const { file, before } of changes) {
+        if (!this.read(file).equals(before)) throw new CannotFix(`${file} changed while preflux was working`);
+        // A fix may span several files, so a read-only directory must be found before the first write.
+        accessSync(dirname(join(this.root, file)), constants.W_OK);
+      }
+      for (const { file, after } of changes) {
+        writeFileAtomic.sync(join(this.root, file), after);
+        written.push(file);
       }
     } catch (error) {
-      removeStaged();
-      const state = replaced.length === 0 ? "No file was changed" : `Only ${replaced.join(", ")} changed`;
+      const state = written.length === 0 ? "No file was changed" : `Only ${written.join(", ")} changed`;
       throw new PrefluxError(`cannot write the fixes: ${messageOf(error)}`, `${state}. Run preflux fix again.`);
     }
-  }
-
-  private requireUnchanged(changes: readonly FileChange[]): void {
-    const changed = changes.find(({ file, before }) => !this.read(file).equals(before));
-    if (changed) throw new CannotFix(`${changed.file} changed while preflux was working`);
   }
 
   private read(file: string): Buffer {
@@ -95,12 +75,4 @@ export class Disk {
     const parts = file.split("/");
     return parts.some((_, depth) => lstatSync(join(this.root, ...parts.slice(0, depth))).isSymbolicLink());
   }
-}
-
-function writeLike(model: string, path: string, content: Buffer): void {
-  const { mode, uid, gid } = lstatSync(model);
-  writeFileSync(path, content, { flag: "wx", mode: 0o600, flush: true });
-  // Root in a container would otherwise take the user's file away.
-  if (process.getuid?.() === 0 && lstatSync(path).uid !== uid) chownSync(path, uid, gid);
-  chmodSync(path, mode);
 }

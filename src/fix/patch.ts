@@ -1,5 +1,5 @@
 import { structuredPatch } from "diff";
-import { listAt, stringAt, valueAt } from "../core/json.js";
+import { type FieldPath, type Json, listAt, stringAt, valueAt } from "../core/json.js";
 import { SENSITIVE_KEY } from "../findings/secrets/secrets.js";
 import { readableDocuments } from "../yaml/parse.js";
 import type { FileChange } from "./disk.js";
@@ -7,19 +7,21 @@ import type { FileChange } from "./disk.js";
 /** Git can apply a hunk with one line of context, but not with none. */
 const CONTEXTS = [3, 2, 1];
 
-/** The numbers of the lines that hold the data of a Secret or the literals of its generator. */
+/** The fields of a document that hold the data of a Secret or the literals of a secretGenerator. */
+export function secretPathsIn(value: Json): FieldPath[] {
+  const objects = [[], ...listAt(value, "items").map((_, index) => ["items", index])];
+  return [
+    ...objects
+      .filter((path) => stringAt(value, ...path, "kind") === "Secret")
+      .flatMap((path) => ["data", "stringData"].map((key) => [...path, key])),
+    ...listAt(value, "secretGenerator").map((_, index) => ["secretGenerator", index, "literals"]),
+  ].filter((path) => valueAt(value, ...path));
+}
+
 function secretLines(content: Buffer): Set<number> {
-  const fields = readableDocuments(content, "go").flatMap((document) => {
-    const { value } = document;
-    const objects = [[], ...listAt(value, "items").map((_, index) => ["items", index])];
-    const paths = [
-      ...objects
-        .filter((path) => stringAt(value, ...path, "kind") === "Secret")
-        .flatMap((path) => ["data", "stringData"].map((key) => [...path, key])),
-      ...listAt(value, "secretGenerator").map((_, index) => ["secretGenerator", index, "literals"]),
-    ];
-    return paths.filter((path) => valueAt(value, ...path)).map((path) => document.field(path));
-  });
+  const fields = readableDocuments(content, "go").flatMap((document) =>
+    secretPathsIn(document.value).map((path) => document.field(path)),
+  );
   return new Set(
     fields.flatMap(({ value, lastLine }) =>
       Array.from({ length: lastLine - value.line + 1 }, (_, n) => value.line + n),

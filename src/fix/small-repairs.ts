@@ -1,100 +1,112 @@
-import { groupBy } from "../core/collections.js";
-import { formatPath, listAt, stringsAt, valueAt } from "../core/json.js";
+import type { AppliedObject } from "../cluster/model.js";
+import { groupBy, unique } from "../core/collections.js";
+import { type FieldPath, formatPath, startsWithPath, valueAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import type { Sighting } from "../findings/merge.js";
 import { originOf } from "../findings/origin.js";
 import type { Tree } from "../git/tree.js";
+import { targetSelects } from "../kustomize/patch-target.js";
 import type { Repair } from "../plan/repair.js";
 import { type Place, textOf } from "../sources/place.js";
-import { type Attempt, CannotFix, type Edit, isRefusal, orRefusal, type Refusal, STAGE } from "./attempt.js";
-import { writtenAt } from "./migration/usage.js";
-import { insertItem, setField } from "./yaml/collections.js";
-import { editDocument, quotedLike } from "./yaml/scalars.js";
-import { Source } from "./yaml/source.js";
+import { type Attempt, CannotFix, isRefusal, orRefusal, type Refusal } from "./attempt.js";
+import { changedFields } from "./compare-files.js";
+import { type FileField, setString } from "./edit.js";
+import { listResource } from "./list-resource.js";
+import { manifestInTree } from "./migration/usage.js";
 
-type Of<Kind extends Repair["kind"]> = Extract<Repair, { kind: Kind }>;
-
-/** Findings that want the same spot of a file must want the same value there. */
-interface Wish {
-  readonly spot: string;
+/** Repairs with the same `id` edit the same field, so they must agree on its `value`. */
+interface SmallRepair extends Omit<Attempt, "sightings"> {
+  readonly id: string;
   readonly value: string;
-  readonly summary: string;
-  readonly edit: Edit;
 }
 
-const ELSEWHERE = "it is not written in the working tree";
+const NOT_IN_TREE = "the field is not in a file of the working tree";
 
-function replaceScalar({ file, line, column, width }: Place, value: string, summary: string, tree: Tree): Wish {
-  const path = file.repoPath;
-  if (path === undefined || textOf(tree.files.get(path)) !== textOf(file)) throw new CannotFix(ELSEWHERE);
-  if (width === 0) throw new CannotFix("the value is not written on one line");
-  const start = [...textOf(file).split("\n", line - 1), ""].join("\n").length + column - 1;
-  const apply = (text: string): string => {
-    const isInFlow = /^\s*[,\]}]/.test(text.slice(start + width).split("\n", 1)[0] ?? "");
-    return text.slice(0, start) + quotedLike(text.charAt(start), value, isInFlow) + text.slice(start + width);
+/** Finds the field at a line and column, by replacing the value there and comparing the parsed files. */
+function fieldAt({ file, line, column, width }: Place, tree: Tree): FileField {
+  const [path, text] = [file.repoPath, textOf(file)];
+  if (path === undefined || textOf(tree.files.get(path)) !== text) throw new CannotFix(NOT_IN_TREE);
+  const start = [...text.split("\n", line - 1), ""].join("\n").length + column - 1;
+  // An anchor comes before its aliases, so the first field is the one that is written there.
+  const [field] = changedFields(path, text, `${text.slice(0, start)}preflux-probe${text.slice(start + width)}`);
+  if (width === 0 || !field?.path.length) throw new CannotFix("the value is not written on one line");
+  return field;
+}
+
+function setOne(field: FileField, value: string): Omit<SmallRepair, "summary"> {
+  const id = JSON.stringify([field.file, field.hosts, field.document, field.path]);
+  return { id, value, edits: [setString(field, value)] };
+}
+
+function setObjectField({ object, path, value }: Extract<Repair, { kind: "set-field" }>, tree: Tree): SmallRepair {
+  const manifest = manifestInTree(object, tree);
+  const built = "built" in object.provenance ? valueAt(object.provenance.built.body, ...path) : undefined;
+  const isPatched = built !== undefined && built !== valueAt(manifest?.object.body, ...path);
+  const { file, field } = (isPatched && originOf(object, path)) || {};
+  const inManifest = manifest && { ...manifest, hosts: [], path: [...manifest.path, ...path] };
+  const target =
+    file && field?.depth === path.length
+      ? fieldAt({ file, ...field.value, width: field.valueWidth }, tree)
+      : inManifest;
+  if (!target) throw new CannotFix(NOT_IN_TREE);
+  // The field changes in every object that is built from the manifest, and in a ResourceSet that holds the manifest.
+  const mayChange = (other: AppliedObject, changed: FieldPath): boolean => {
+    const own = manifestInTree(other, tree);
+    if (changed.length === 0) return false;
+    return own && inManifest && own.file === inManifest.file && own.document === inManifest.document
+      ? startsWithPath(inManifest.path, [...own.path, ...changed])
+      : other.key === object.key && startsWithPath(path, changed);
   };
   return {
-    spot: `${path}:${start}`,
-    value,
-    summary,
-    edit: { file: path, stage: STAGE.byPosition, rank: start, apply },
+    ...setOne(target, value),
+    summary: `set ${formatPath(path)} of ${describeObject(object)} to ${value}`,
+    mayChange,
   };
 }
 
-function setTextField({ object, path, value }: Of<"set-field">, tree: Tree): Wish {
-  const summary = `set ${formatPath(path)} of ${describeObject(object)} to ${value}`;
-  const written = writtenAt(object, tree);
-  const built = "built" in object.provenance ? valueAt(object.provenance.built.body, ...path) : undefined;
-  const isPatched = built !== undefined && built !== valueAt(written?.object.body, ...path);
-  const { file, field } = (isPatched && originOf(object, path)) || {};
-  if (file && field?.depth === path.length)
-    return replaceScalar({ file, ...field.value, width: field.valueWidth }, value, summary, tree);
-  if (!written) throw new CannotFix(ELSEWHERE);
-  const apply = (text: string): string =>
-    editDocument(text, { ...written, hosts: [] }, (source) => setField(source, [...written.path, ...path], value));
-  return { spot: `${written.id}${path}`, value, summary, edit: { file: written.file, stage: STAGE.byPath, apply } };
-}
-
-function listResource({ kustomizationFile: file, entry }: Of<"list-resource">): Wish {
-  const apply = (text: string): string => {
-    const source = new Source(text);
-    const listed = stringsAt(source.value, "resources");
-    const bare = (path: string): string => path.replace(/^\.\//, "");
-    if (listed.some((each) => bare(each) === bare(entry))) return text;
-    const item = listed.length > 0 && listed.every((each) => each.startsWith("./")) ? `./${bare(entry)}` : entry;
-    const isSorted =
-      listed.length > 1 && listed.every((each, index) => index === 0 || (listed[index - 1] ?? "") <= each);
-    const index = isSorted ? listed.filter((each) => each < item).length : listAt(source.value, "resources").length;
-    return insertItem(source, ["resources"], index, item).text;
+function setPatchVersion(
+  { place, target, value }: Extract<Repair, { kind: "set-patch-version" }>,
+  tree: Tree,
+): SmallRepair {
+  // The patch starts to apply. Its target sees an object as it is before a namespace or a name prefix is added.
+  const selector = { ...target, version: value, namespace: "" };
+  return {
+    ...setOne(fieldAt(place, tree), value),
+    summary: `change ${target.version} to ${value} on line ${place.line}`,
+    mayChange: (object) =>
+      [object, manifestInTree(object, tree)?.object ?? object].some((form) => targetSelects(selector, form)),
   };
-  const summary = `list ${entry} in ${file}`;
-  return { spot: `${file}:${entry}`, value: entry, summary, edit: { file, stage: STAGE.byPath, apply } };
 }
 
-function wishOf({ repair }: Sighting, tree: Tree): Wish {
-  if (repair?.kind === "set-field") return setTextField(repair, tree);
-  if (repair?.kind === "list-resource") return listResource(repair);
-  if (repair?.kind !== "replace-scalar") throw new Error(`${repair?.kind} is not a small repair`);
-  const { place, value } = repair;
-  const old = textOf(place.file)
-    .split("\n")
-    [place.line - 1]?.slice(place.column - 1, place.column - 1 + place.width);
-  return replaceScalar(place, value, `change ${old} to ${value} on line ${place.line}`, tree);
+function planOne({ repair }: Sighting, tree: Tree): SmallRepair {
+  if (repair?.kind === "set-field") return setObjectField(repair, tree);
+  if (repair?.kind === "set-patch-version") return setPatchVersion(repair, tree);
+  if (repair?.kind !== "list-resource") throw new Error(`${repair?.kind} is not a small repair`);
+  const { kustomizationFile, entry } = repair;
+  return { ...listResource(kustomizationFile, entry, tree), id: `${kustomizationFile}:${entry}`, value: entry };
 }
 
-/** The repairs that are one edit each. */
-export function planSmallRepairs(sightings: readonly Sighting[], tree: Tree): (Attempt | Refusal)[] {
-  const wishes = sightings.map((sighting) => orRefusal([sighting], () => ({ ...wishOf(sighting, tree), sighting })));
-  const bySpot = groupBy(
-    wishes.flatMap((each) => (isRefusal(each) ? [] : [each])),
-    ({ spot }) => spot,
+/** Plans the repairs that need one edit each. */
+export function planSmallRepairs(all: readonly Sighting[], tree: Tree): (Attempt | Refusal)[] {
+  const repairs = all.map((sighting) => orRefusal([sighting], () => ({ ...planOne(sighting, tree), sighting })));
+  const byField = groupBy(
+    repairs.flatMap((each) => (isRefusal(each) ? [] : [each])),
+    ({ id }) => id,
   );
-  const planned = [...bySpot.values()].map((group): Attempt | Refusal => {
-    const [{ summary, edit, value }] = group;
-    const own = group.map(({ sighting }) => sighting);
-    return group.every((each) => each.value === value)
-      ? { summary, sightings: own, edits: [edit] }
-      : { sightings: own, reason: `the objects that are built from ${edit.file} need different values there` };
+  const planned = [...byField.values()].map((group): Attempt | Refusal => {
+    const [{ summary, edits }] = group;
+    const sightings = group.map(({ sighting }) => sighting);
+    if (unique(group.map(({ value }) => value)).length > 1)
+      return {
+        sightings,
+        reason: `the objects that are built from ${edits[0]?.file} need different values for the field`,
+      };
+    return {
+      summary,
+      sightings,
+      edits,
+      mayChange: (object, path) => group.some((each) => each.mayChange?.(object, path)),
+    };
   });
-  return [...wishes.filter(isRefusal), ...planned];
+  return [...repairs.filter(isRefusal), ...planned];
 }

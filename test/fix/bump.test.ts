@@ -55,7 +55,7 @@ describe("an ignored chart edit", () => {
 
 describe("a chart that depends on the bumped one", () => {
   const parent = (version, constraint, repository = "file://../web") =>
-    `apiVersion: v2\nname: shop\nversion: ${version}\ndependencies:\n  - name: web\n    version: ${constraint}\n    repository: ${repository}\n    tags: [a&b]\n    alias: front\n`;
+    `apiVersion: v2\nname: shop\nversion: ${version}\ndependencies:\n  - name: web\n    version: ${constraint}\n    repository: ${repository}\n    tags: [a&b]\n    alias: front\n    import-values: [data, {parent: to, child: from}]\n`;
   const withParent = (constraint) => ({
     ...fleet(),
     "charts/shop/Chart.yaml": parent("2.0.0", constraint),
@@ -75,6 +75,14 @@ describe("a chart that depends on the bumped one", () => {
     expect(repository.read("charts/shop/Chart.lock")).toContain("version: 1.0.1\n");
     expect(findingsOf(result.remaining)).toEqual([]);
     await expect(helm("build")).resolves.toMatchObject({ exitCode: 0 });
+  });
+
+  it("is reported if its lock file's digest was already wrong", async () => {
+    const lock = "dependencies:\n  - {name: web, repository: file://../web, version: 1.0.0}\ndigest: sha256:0\n";
+    const repository = createRepository({ ...withParent("1.0.0"), "charts/shop/Chart.lock": lock });
+    expect(notesOf(await fixIn(edited(repository)))).toContain(
+      "digest in charts/shop/Chart.lock was already out of date",
+    );
   });
 
   it("keeps a range that still holds", async () => {

@@ -7,6 +7,7 @@ import { makeSettings, type Settings } from "../../config/settings.js";
 import { lazy, remember, unique } from "../../core/collections.js";
 import { groupSightings, type Sighting } from "../../findings/merge.js";
 import { acceptancesIn, isAccepted } from "../../findings/waivers.js";
+import type { Outcome } from "../../fix/attempt.js";
 import type { Disk } from "../../fix/disk.js";
 import { fieldsLostOn, supersededApis } from "../../fix/migration/wanted.js";
 import type { Reviewer } from "../../fix/prove.js";
@@ -91,7 +92,13 @@ export async function reviewerFor(given: Workspace, disk: Disk, to: Version | un
   const review = (tree: Tree): Promise<Review> => remember(reviews, tree, () => reviewChange(at(workspace, tree)));
   const reviewAll = (tree: Tree): Promise<Review> =>
     isPartial ? remember(wideReviews, tree, async () => reviewChange(at(await forAll(), tree))) : review(tree);
+  const unsuppressed = async ({ plans }: Outcome, sightings: readonly Sighting[]): Promise<Sighting[]> => {
+    const shown = groupSightings(sightings, workspace.settings, plans).groups.flat();
+    const acceptances = shown.length > 0 ? await accepted() : [];
+    return shown.map(({ sighting }) => sighting).filter((each) => !isAccepted(each, acceptances));
+  };
   return {
+    unsuppressed,
     review,
     reviewAll,
     buildAll: (tree) => remember(builds, tree, async () => buildEvery(at(await forAll(), tree), tree)),
@@ -99,9 +106,7 @@ export async function reviewerFor(given: Workspace, disk: Disk, to: Version | un
     requireWritable: (file) => void disk.original(file),
     async findings(tree: Tree): Promise<{ outcome: Review; wanted: Sighting[] }> {
       const outcome = await review(tree);
-      const shown = groupSightings(repairableIn(outcome, to), workspace.settings, outcome.plans).groups.flat();
-      const waived = shown.length > 0 ? await accepted() : [];
-      return { outcome, wanted: shown.map(({ sighting }) => sighting).filter((each) => !isAccepted(each, waived)) };
+      return { outcome, wanted: await unsuppressed(outcome, repairableIn(outcome, to)) };
     },
     async describe(tree: Tree, sighting: Sighting): Promise<string> {
       const { findings } = await assembleReport({ ...(await reviewAll(tree)), sightings: [sighting] });

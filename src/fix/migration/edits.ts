@@ -1,40 +1,28 @@
 import { unique } from "../../core/collections.js";
-import { type FieldPath, stringAt } from "../../core/json.js";
+import { type Json, stringAt } from "../../core/json.js";
 import { splitApiVersion } from "../../core/kube-object.js";
-import { removedFieldsIn } from "../../versions/serving/removed-fields.js";
-import { type Edit, STAGE } from "../attempt.js";
-import { type Address, editDocument, setScalar } from "../yaml/scalars.js";
+import { removedFieldsIn, SUCCESSORS } from "../../versions/serving/removed-fields.js";
+import { type Edit, type FileField, STAGE, setString } from "../edit.js";
 import { type Group, selectsVersion } from "./groups.js";
 import { isFluxApiVersion } from "./mentions.js";
 import { rewriteFields } from "./rewrite-fields.js";
 import type { Link } from "./usage.js";
 
-interface Spot extends Address {
-  readonly file: string;
-  readonly path: FieldPath;
-}
-
-function setVersion(spot: Spot, field: "apiVersion" | "version", value: string): Edit {
-  return {
-    file: spot.file,
-    stage: STAGE.byPath,
-    // An anchor stands before its aliases, which then need no edit of their own.
-    rank: -Number(spot.path.find((step) => typeof step === "number") ?? -1),
-    apply: (text) => editDocument(text, spot, (source) => setScalar(source, [...spot.path, field], value)),
-  };
+function setVersion(at: FileField, key: "apiVersion" | "version", value: string): Edit {
+  return setString({ ...at, path: [...at.path, key] }, value);
 }
 
 function followVersion(link: Link, version: string): Edit[] {
-  const spot = { ...link.mention, file: link.file };
+  const at = { ...link.mention, file: link.file };
   if (link.mention.type === "selector") {
     const stillSelects = link.instances.every(({ object }) => selectsVersion(link, object, version));
-    return stillSelects ? [] : [setVersion(spot, "version", version)];
+    return stillSelects ? [] : [setVersion(at, "version", version)];
   }
   const apiVersion = stringAt(link.mention.value, "apiVersion");
   if (!isFluxApiVersion(apiVersion) || apiVersion.includes("${")) return [];
   const { group } = splitApiVersion(apiVersion);
   const isOwn = link.instances.some(({ object }) => object.group === group);
-  return isOwn && apiVersion !== `${group}/${version}` ? [setVersion(spot, "apiVersion", `${group}/${version}`)] : [];
+  return isOwn && apiVersion !== `${group}/${version}` ? [setVersion(at, "apiVersion", `${group}/${version}`)] : [];
 }
 
 export function versionEdits({ manifests }: Group, followers: readonly Link[], version: string): Edit[] {
@@ -44,25 +32,27 @@ export function versionEdits({ manifests }: Group, followers: readonly Link[], v
   ];
 }
 
-function rewrite(spot: Spot, kind: string): Edit {
-  return {
-    file: spot.file,
-    stage: STAGE.movesFields,
-    // A patch is rewritten before the list that holds it is moved.
-    rank: spot.hosts.reduce((depth, { path }) => depth + path.length, spot.path.length),
-    apply: (text) => editDocument(text, spot, (source) => rewriteFields(source, spot.path, kind)),
-  };
+function rewrite(at: FileField, kind: string, value: Json): Edit[] {
+  const paths = removedFieldsIn(kind, value).flatMap((field) => {
+    const path = [...at.path, ...field];
+    const successor = SUCCESSORS.get(field.at(-1));
+    return successor ? [path, path.with(-1, successor)] : [path];
+  });
+  // The deepest goes first, so that a patch is rewritten before the list that holds it is moved.
+  const rank = at.hosts.reduce((depth, { path }) => depth + path.length, at.path.length);
+  const apply: Edit["apply"] = (source) => rewriteFields(source, at.path, kind);
+  return paths.length > 0 ? [{ ...at, paths, stage: STAGE.movesFields, rank, apply }] : [];
 }
 
 export function fieldEdits({ manifests, bound }: Group): Edit[] {
   return [
-    ...manifests
-      .filter(({ object }) => removedFieldsIn(object.kind, object.body).length > 0)
-      .map((each) => rewrite({ ...each, hosts: [] }, each.object.kind)),
-    ...bound.flatMap(({ file, mention, instances }) =>
-      unique(instances.map(({ object }) => object.kind))
-        .filter((kind) => mention.type === "patch" && removedFieldsIn(kind, mention.value).length > 0)
-        .map((kind) => rewrite({ ...mention, file }, kind)),
-    ),
+    ...manifests.flatMap((each) => rewrite({ ...each, hosts: [] }, each.object.kind, each.object.body)),
+    ...bound
+      .filter(({ mention }) => mention.type === "patch")
+      .flatMap(({ file, mention, instances }) =>
+        unique(instances.map(({ object }) => object.kind)).flatMap((kind) =>
+          rewrite({ ...mention, file }, kind, mention.value),
+        ),
+      ),
   ];
 }

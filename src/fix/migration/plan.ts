@@ -11,12 +11,7 @@ import { fieldEdits, versionEdits } from "./edits.js";
 import { type Group, groupsOf } from "./groups.js";
 import { fieldNotes, versionNotes } from "./notes.js";
 import { newestServed, serves } from "./target.js";
-import { type Instance, type Link, Usage, type Written, writtenAt } from "./usage.js";
-
-export interface Migration extends Attempt {
-  /** The objects whose API version may change. */
-  readonly moved: readonly Instance[];
-}
+import { type Link, manifestInTree, Usage, type Written } from "./usage.js";
 
 function isPinned(cluster: Cluster | undefined, applierId: string): boolean {
   return cluster?.appliers.get(applierId)?.source?.relation === "pinned";
@@ -26,7 +21,7 @@ function manifestBehind({ repair, cluster }: Sighting, { head, plans }: Outcome)
   const object = repair?.kind === "migrate-api" ? repair.object : undefined;
   if (object && isPinned(plans.find(({ name }) => name === cluster)?.head, object.applierId))
     throw new CannotFix("it is read from another ref of this repository; fix it there, or move the source on");
-  const written = object && writtenAt(object, head);
+  const written = object && manifestInTree(object, head);
   if (!written) throw new CannotFix("it is generated, or comes from outside this repository");
   if (written.object.apiVersion !== object.apiVersion)
     throw new CannotFix("its apiVersion is set by a patch, a template or a variable; change it there");
@@ -38,7 +33,7 @@ export function planMigrations(
   sightings: readonly Sighting[],
   outcome: Outcome,
   clusters: readonly Cluster[],
-): (Migration | Refusal)[] {
+): (Attempt | Refusal)[] {
   const found = sightings.map((sighting) =>
     orRefusal([sighting], () => ({ sighting, written: manifestBehind(sighting, outcome) })),
   );
@@ -85,7 +80,7 @@ class GroupPlanner {
   }
 
   /** Lost fields are rewritten even if the version has to stay. */
-  plan(): (Migration | Refusal)[] {
+  plan(): (Attempt | Refusal)[] {
     const all = this.group.manifests.flatMap(this.sightingsOf);
     const [lost, outdated] = [all.filter(isLostField), all.filter((each) => !isLostField(each))];
     const move = outdated.length > 0 ? [orRefusal(outdated, () => this.move(all))] : [];
@@ -93,15 +88,15 @@ class GroupPlanner {
     return isCovered ? move : [...move, orRefusal(lost, () => this.rewriteOnly(lost))];
   }
 
-  private rewriteOnly(sightings: readonly Sighting[]): Migration {
+  private rewriteOnly(sightings: readonly Sighting[]): Attempt {
     this.requireBuilds();
     const edits = fieldEdits(this.group);
     if (edits.length === 0) throw new CannotFix("the field is not written in a form that can be rewritten");
     const summary = `rewrite the removed fields of ${this.subjects()}`;
-    return { summary, sightings, edits, moved: [], notes: () => fieldNotes(this.group.instances) };
+    return { summary, sightings, edits, notes: () => fieldNotes(this.group.instances) };
   }
 
-  private move(sightings: readonly Sighting[]): Migration {
+  private move(sightings: readonly Sighting[]): Attempt {
     const { group } = this;
     this.requireAllWanted();
     this.requireBuilds();
@@ -118,14 +113,16 @@ class GroupPlanner {
       summary: `move ${this.subjects()} to ${listOf(apiVersions)}`,
       sightings,
       edits: [...versionEdits(group, followers, version), ...(rewrites ? fieldEdits(group) : [])],
-      moved: group.instances,
+      mayChange: (object, [key]) => key === "apiVersion" && group.instances.some((each) => each.object === object),
       notes: () => [
         ...(rewrites ? fieldNotes(this.group.instances) : []),
         ...left.map((file) => `the reference in ${file} stays, since a cluster that reads it may not serve ${version}`),
         ...versionNotes(group.instances, version, this.outcome),
       ],
-      // An object that is not served is never looked at further, so its other faults show only now.
-      excuses: ({ subject }) => unserved.has(subject),
+      // `check` reports nothing else about an object whose API is not served, so its other problems show only now.
+      // Also, the newest version that all clusters serve may itself be deprecated in one of them.
+      isOldProblem: ({ rule, subject }) =>
+        unserved.has(subject) || (rule === "api-deprecated" && sightings.some((each) => each.subject === subject)),
     };
   }
 

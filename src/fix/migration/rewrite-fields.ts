@@ -101,7 +101,7 @@ function quoteMergePatch(source: Source, path: FieldPath): Source {
   const lines = standsAlone(source, path)
     ? shifted(`${" ".repeat(column)}${source.writtenAs(node)}`.split("\n"), 2, column + 2)
     : shifted(blockYaml(value).split("\n"), column + 2);
-  return source.splice(start, end, `patch: |\n${lines.join("\n")}`);
+  return source.splice(start, end, `patch: |${lines.at(-1) === "" ? "+" : ""}\n${lines.join("\n")}`);
 }
 
 function quoteOperations(source: Source, item: FieldPath): Source {

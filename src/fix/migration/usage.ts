@@ -26,9 +26,9 @@ export function idOf(file: string, document: number, path: FieldPath): string {
 }
 
 /** Undefined for an object that is generated, or whose file is not the one in the working tree. */
-export function writtenAt(object: AppliedObject, tree: Tree, inner: FieldPath = []): Written | undefined {
+export function manifestInTree(object: AppliedObject, tree: Tree, inner: FieldPath = []): Written | undefined {
   const { provenance } = object;
-  if ("template" in provenance) return writtenAt(provenance.template, tree, [...provenance.path, ...inner]);
+  if ("template" in provenance) return manifestInTree(provenance.template, tree, [...provenance.path, ...inner]);
   const manifest = manifestOf(object);
   const file = manifest?.file.repoPath;
   if (!manifest || file === undefined || textOf(tree.files.get(file)) !== textOf(manifest.file)) return undefined;
@@ -77,7 +77,7 @@ export class Usage {
     this.instances = clusters.flatMap((cluster) =>
       cluster.index.all
         .filter(({ apiVersion }) => isFluxApiVersion(apiVersion))
-        .map((object) => ({ cluster, object, written: writtenAt(object, tree) })),
+        .map((object) => ({ cluster, object, written: manifestInTree(object, tree) })),
     );
     const readings = clusters.flatMap((cluster) =>
       [...cluster.appliers.values()].flatMap((applier) => readingsBy(cluster, applier)),

@@ -5,16 +5,33 @@ import { shifted } from "../lines.js";
 import { blockYaml, scalarLike, setScalar } from "./scalars.js";
 import { type Entry, entriesOf, keyOf, type Source } from "./source.js";
 
-/** Adds to a collection in brackets, with the spacing that its entries have. */
+/** Adds an entry to a flow collection. It copies the layout of its neighbour, and each comment stays with its entry. */
 function insertInFlow(source: Source, parent: YAMLMap | YAMLSeq, index: number, text: string): Source {
-  const entries = entriesOf(parent);
-  const neighbour = entries[Math.max(0, index - 1)];
-  if (!neighbour) return source.splice(source.startOf(parent) + 1, source.startOf(parent) + 1, text);
-  const start = source.startOf(neighbour.key ?? neighbour.node);
+  const neighbour = entriesOf(parent)[Math.max(0, index - 1)];
+  const bracket = source.startOf(parent);
+  if (!neighbour) return source.splice(bracket + 1, bracket + 1, text);
+  const [start, end] = [source.startOf(neighbour.key ?? neighbour.node), source.endOfEntry(neighbour)];
   const lead = source.text.slice(source.lineStart(start), start);
-  const gap = lead.trim() === "" ? `\n${lead}` : " ";
-  if (index === 0) return source.splice(start, start, `${text},${gap}`);
-  return source.splice(source.endOfEntry(neighbour), source.endOfEntry(neighbour), `,${gap}${text}`);
+  const [indent, startsLine] = [lead.replace(/\S/g, " "), lead.trim() === ""];
+  if (index === 0 && startsLine) return insertLinesAfter(source, bracket, [`${indent}${text},`]);
+  if (index === 0) return source.splice(start, start, `${text}, `);
+  const rest = source.text.slice(end, source.lineEnd(end));
+  const [endsLine, comma, comment] = /^\s*(,?)\s*(#.*)?$/.exec(rest) ?? [];
+  if (endsLine === undefined || !(startsLine || comment)) return source.splice(end, end, `, ${text}`);
+  return source.splice(end, source.lineEnd(end), `${comma ? "" : ","}${rest}\n${indent}${text}${comma}`);
+}
+
+/** Removes an entry and one comma from a flow map, and keeps every comment. */
+function removeFromFlow(source: Source, entry: Entry): Source {
+  const previous = entriesOf(entry.parent)[entry.index - 1];
+  const [start, end] = [source.startOf(entry.key), source.endOfEntry(entry)];
+  const from = previous ? source.endOfEntry(previous) : source.startOf(entry.parent) + 1;
+  const ownComma = /^\s*, */.exec(source.text.slice(end))?.[0] ?? "";
+  const to = end + ownComma.length;
+  const gap = source.text.slice(from, start).replace(/^\s*,/, (comma) => (ownComma ? comma : ""));
+  const rest = source.text.slice(to, source.lineEnd(to)).trim();
+  const needsGap = rest !== "" && (ownComma !== "" || `${gap}${rest}`.includes("#"));
+  return source.splice(from, to, needsGap ? gap : gap.trimEnd());
 }
 
 function flowYaml(value: Json, neighbour: Entry | undefined): string {
@@ -37,7 +54,14 @@ function addKey(source: Source, path: FieldPath, key: string, value: Json): Sour
     return insertInFlow(source, map, (after?.index ?? -1) + 1, `${name}: ${text}`);
   }
   const lines = shifted(blockYaml({ [key]: value }).split("\n"), source.columnOf(after.key));
-  return insertLinesAfter(source, source.endOfEntry(after), lines);
+  const end = source.endOfEntry(after);
+  if (source.lineEnd(end) < source.text.length || !source.endsInBlock(after.node))
+    return insertLinesAfter(source, end, lines);
+  // A line after a block that ends the file would add a newline to the block's value, so the key goes above it.
+  const previous = entries[after.index - 1];
+  if (previous) return insertLinesAfter(source, source.endOfEntry(previous), lines);
+  const start = source.startOf(after.key);
+  return source.splice(start, start, `${lines.join("\n").trimStart()}\n${" ".repeat(source.columnOf(after.key))}`);
 }
 
 /** Sets a text field, adding whichever of the maps above it are missing. */
@@ -81,19 +105,19 @@ export function removeKey(source: Source, path: FieldPath, keepsComment = true):
   const entries = entriesOf(entry.parent);
   const [previous, next] = [entries[entry.index - 1], entries[entry.index + 1]];
   const [start, end] = [source.startOf(entry.key), source.endOfEntry(entry)];
-  if (entry.parent.flow) {
-    if (next) return source.splice(start, end + (/^\s*,\s*/.exec(source.text.slice(end))?.[0].length ?? 0), "");
-    if (previous) return source.splice(source.endOfEntry(previous), end, "");
-    return source.splice(source.startOf(entry.parent), source.endOf(entry.parent), "{}");
-  }
+  if (entry.parent.flow) return removeFromFlow(source, entry);
   // Without the brackets the map would become null, with which a patch deletes it.
   if (!previous && !next) return source.splice(start, end, "{}");
   const comment = keepsComment ? commentOf(source, entry).trimStart() : "";
   if (comment) return source.splice(start, source.lineEnd(end), comment);
   const followsDash = source.text.slice(source.lineStart(start), start).trim() !== "";
   if (followsDash) return source.splice(start, end + source.text.slice(end).search(/\S/), "");
-  if (source.lineStart(start) === 0) return source.splice(0, source.lineEnd(end) + 1, "");
-  return source.splice(source.lineStart(start) - 1, source.lineEnd(end), "");
+  const [lineStart, lineEnd] = [source.lineStart(start), source.lineEnd(end)];
+  const followsBlock = source.endsInBlock(previous?.node);
+  if (lineStart > 0 && !followsBlock) return source.splice(lineStart - 1, lineEnd, "");
+  // A block must keep its last newline, and must not gain the blank lines that follow the removed key.
+  const blankLines = /^(?: *\n)*/.exec(source.text.slice(lineEnd))?.[0] ?? "";
+  return source.splice(lineStart, lineEnd + blankLines.length, "");
 }
 
 /** Adds items, written with their dashes in column 0, to a list in block style. */

@@ -33,14 +33,14 @@ export function setScalar(source: Source, path: FieldPath, value: string): Sourc
 }
 
 /** A field in a document of a YAML text. */
-export interface Step {
+export interface DocumentField {
   readonly document: number;
   readonly path: FieldPath;
 }
 
 /** Where a document is in a file: possibly inside text fields of other documents, as an inline patch is. */
 export interface Address {
-  readonly hosts: readonly Step[];
+  readonly hosts: readonly DocumentField[];
   readonly document: number;
 }
 

@@ -92,7 +92,15 @@ export class Source {
     const last = isCollection(node) && !node.flow ? entriesOf(node).at(-1) : undefined;
     if (last) return this.endOfEntry(last);
     const start = this.startOf(node);
-    return start + this.text.slice(start, this.offsetOf(node?.range?.[1] ?? 0)).trimEnd().length;
+    const written = this.text.slice(start, this.offsetOf(node?.range?.[1] ?? 0));
+    // The blank lines at the end of a `|+` block are part of its value.
+    return start + (/^[|>]\d?\+/.test(written) ? written.replace(/\n *$/, "") : written.trimEnd()).length;
+  }
+
+  /** Whether the last value in a node is a `|` or `>` block, which the lines after it can change. */
+  endsInBlock(node: Node | undefined): boolean {
+    if (isCollection(node)) return !node.flow && this.endsInBlock(entriesOf(node).at(-1)?.node);
+    return isScalar(node) && (node.type === "BLOCK_LITERAL" || node.type === "BLOCK_FOLDED");
   }
 
   endOfEntry(entry: Entry): number {

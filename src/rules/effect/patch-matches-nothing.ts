@@ -122,7 +122,9 @@ function newVersion(use: Use, everyUse: readonly Use[]): Repair | undefined {
   const marked = textOf(place.file)
     .split("\n")
     [place.line - 1]?.slice(place.column - 1, place.column - 1 + place.width);
-  return marked?.replace(/["']/g, "") === use.target.version ? { kind: "replace-scalar", place, value } : undefined;
+  return marked?.replace(/["']/g, "") === use.target.version
+    ? { kind: "set-patch-version", place, target: use.target, value }
+    : undefined;
 }
 
 function observe(use: Use, everyUse: readonly Use[]): Seen {
