@@ -36,7 +36,11 @@ export async function buildCluster(request: ClusterRequest): Promise<Cluster> {
   return { entry, side, settings, ...settled, install, flux, kube, behaviours, api };
 }
 
-function buildsAlike({ appliers }: Walked, a: Behaviours, b: Behaviours): boolean {
+function buildsAlike({ appliers, index }: Walked, a: Behaviours, b: Behaviours): boolean {
+  const picksChartTag = ({ body }: AppliedObject): boolean =>
+    Boolean(stringAt(body, "spec", "ref", "semver") && stringAt(body, "spec", "layerSelector", "mediaType"));
+  if (a.readsBuildMetadataInTags !== b.readsBuildMetadataInTags && index.ofKind("OCIRepository").some(picksChartTag))
+    return false;
   const mergesAlike =
     a.mergesImageOverrides === b.mergesImageOverrides && a.readsLegacyPatches === b.readsLegacyPatches;
   return mergesAlike || ![...appliers.values()].some(({ spec }) => dependsOnFluxVersion(spec));

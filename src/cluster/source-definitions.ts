@@ -6,6 +6,7 @@ import type { Tree } from "../git/tree.js";
 import { capturesOf, splitAlias } from "../sources/generated-artifact.js";
 import { type FollowedRef, followedRef } from "../sources/git-ref.js";
 import { repositoryIdentity } from "../sources/git-url.js";
+import type { Behaviours } from "../versions/behaviours.js";
 import { type AppliedObject, type Entry, isUnknownText, type ObjectRef, type Side } from "./model.js";
 import type { ObjectIndex } from "./object-index.js";
 import type { Workspace } from "./workspace.js";
@@ -15,6 +16,7 @@ export interface SourceScope {
   readonly side: Side;
   readonly entry: Entry;
   readonly index: ObjectIndex;
+  readonly behaviours: Behaviours;
   /** The source of the root Kustomization, which is this repository whatever its URL. */
   readonly rootRef: ObjectRef;
 }

@@ -5,13 +5,13 @@ import { describeObject } from "../core/kube-object.js";
 import { childPath, clampPath } from "../core/paths.js";
 import { preloadYaml } from "../git/revisions.js";
 import { memoryFile, Tree } from "../git/tree.js";
-import type { Fetched, Remote } from "../remote/remote.js";
+import type { Fetched } from "../remote/remote.js";
 import { type ArchiveOptions, Artifact } from "../sources/artifact.js";
 import { CopyError, generateArtifact, splitAlias } from "../sources/generated-artifact.js";
 import { describeRef, findLocally, followedRef } from "../sources/git-ref.js";
 import { type AppliedObject, isUnknownText, NOT_TOUCHED, type ObjectRef, type Source } from "./model.js";
 import { objectKey, refFrom } from "./object-index.js";
-import { type Definition, SourceDefinitions, sharedSubtree } from "./source-definitions.js";
+import { type Definition, SourceDefinitions, type SourceScope, sharedSubtree } from "./source-definitions.js";
 
 /** What is asked of a source. */
 interface Ask {
@@ -76,7 +76,7 @@ export class SourceResolver extends SourceDefinitions {
       return unread(definition, "unknown", "its URL or ref depends on a variable from outside Git");
     }
     if (!ask.fetch) return unread(definition, "unfetched", `it is remote, and ${NOT_TOUCHED}`);
-    const answer = await fetchSource(this.scope.workspace.remote, ref.kind, spec);
+    const answer = await fetchSource(this.scope, ref.kind, spec);
     if (answer.status !== "ok")
       return unread(definition, answer.status === "missing" ? "missing" : "unknown", answer.reason);
     const { files, commit, digest } = answer.value;
@@ -152,7 +152,7 @@ function archiveOptions(spec: JsonObject | undefined): ArchiveOptions {
 }
 
 function fetchSource(
-  remote: Remote,
+  { workspace: { remote }, behaviours }: SourceScope,
   kind: string,
   spec: JsonObject,
 ): Promise<Fetched<{ files: Tree; commit?: string; digest?: string }>> {
@@ -164,6 +164,7 @@ function fetchSource(
   return remote.ociArtifact({
     ...request,
     mediaType: stringAt(spec, "layerSelector", "mediaType"),
+    readsBuildMetadata: behaviours.readsBuildMetadataInTags,
     insecure: spec.insecure === true,
   });
 }

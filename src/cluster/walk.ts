@@ -2,7 +2,7 @@ import type { ClusterSettings } from "../config/settings.js";
 import { PrefluxError } from "../core/errors.js";
 import { objectAt, stringAt } from "../core/json.js";
 import { LIMITS } from "../core/limits.js";
-import type { MergeBehaviours } from "../kustomize/merge-spec.js";
+import type { Behaviours } from "../versions/behaviours.js";
 import { buildKustomization, destinationOf, failedApplier, type PendingApplier } from "./kustomization.js";
 import { isMadeElsewhere } from "./made-elsewhere.js";
 import { isProtectedFromPruning } from "./markers.js";
@@ -19,7 +19,7 @@ export interface WalkRequest {
   readonly entry: Entry;
   readonly side: Side;
   readonly settings: ClusterSettings;
-  readonly behaviours: MergeBehaviours;
+  readonly behaviours: Behaviours;
   /** Whether what an applier needs from other repositories may be fetched. */
   readonly fetches: (applierId: string) => boolean;
   /** What the cluster ran before. An applier that does not build leaves these objects running. */

@@ -6,6 +6,7 @@ import { lazy, remember } from "../core/collections.js";
 import { sha256 } from "../core/digest.js";
 import { type FieldPath, type JsonObject, objectAt, stringAt, stringsAt, valueAt } from "../core/json.js";
 import { resolveInside } from "../core/paths.js";
+import { type SizeLimits, sizeLimitsOf } from "../versions/size-limits.js";
 
 /** What Helm knows a release by. */
 export interface ReleaseIdentity {
@@ -29,6 +30,7 @@ export interface ChartRequest {
   /** Empty also for a lone `values.yaml`, which Flux takes for no list at all. */
   readonly valuesFiles: readonly string[];
   readonly ignoresMissingValuesFiles: boolean;
+  readonly sizeLimits: SizeLimits;
   /** Moves exactly when the HelmChart's generation does. */
   readonly generationMark: string;
 }
@@ -85,7 +87,8 @@ function builtRequest(holder: AppliedObject, specPath: FieldPath, cluster: Clust
   const interval = durationOf(stringAt(spec, "interval") ?? stringAt(stored, "spec", "interval"));
   const verify = valueAt(spec, "verify") ? { provider: "cosign", ...objectAt(spec, "verify") } : undefined;
   const generationMark = JSON.stringify([holder.kind, holder.name, asked, listed, interval, verify]);
-  return { holder, specPath, isBuilt: true, ...asked, valuesFiles: isLoneDefault ? [] : listed, generationMark };
+  const [valuesFiles, sizeLimits] = [isLoneDefault ? [] : listed, sizeLimitsOf(cluster.install)];
+  return { holder, specPath, isBuilt: true, ...asked, valuesFiles, sizeLimits, generationMark };
 }
 
 function requestOf(object: AppliedObject, spec: JsonObject, cluster: Cluster): ChartRequest | undefined {
@@ -101,6 +104,7 @@ function requestOf(object: AppliedObject, spec: JsonObject, cluster: Cluster): C
     version: "*",
     valuesFiles: [],
     ignoresMissingValuesFiles: false,
+    sizeLimits: sizeLimitsOf(cluster.install),
     generationMark: "",
   };
   return {

@@ -3,6 +3,7 @@ import { messageOf } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import type { HttpResponse } from "../host/http.js";
 import { withoutCredentials } from "../host/http-address.js";
+import { DEFAULT_INDEX_BYTES } from "../versions/size-limits.js";
 import { unpackChart, unpackFrom } from "./archive.js";
 import { type IndexEntry, type ListedVersion, listVersions, pickEntry } from "./chart-index.js";
 import { chartRepositoryLogin } from "./credentials.js";
@@ -18,25 +19,34 @@ export async function fetchIndexedChart(session: Session, request: ChartRequest)
     throw new Error(`${withoutCredentials(url)} is not an http://, https:// or oci:// URL`);
   // An archive without a digest is known by where and when it was published.
   const archiveKey = (entry: IndexEntry): unknown[] => (digestIn(entry) ? [digestIn(entry)] : [url, name, entry]);
-  const entry = await session.resolution(
-    ["chart", url, name, version],
+  const { entry, indexBytes } = await session.resolution(
+    ["index entry", url, name, version],
     () => findEntry(session, url, name, version),
-    (kept) => (isExactVersion(version) || kept.version === version) && session.kept(archiveKey(kept)) !== undefined,
+    (kept) =>
+      (isExactVersion(version) || kept.entry.version === version) &&
+      session.kept(archiveKey(kept.entry)) !== undefined &&
+      // An index that Flux may refuse is measured again, since it may have been pruned.
+      kept.indexBytes <= DEFAULT_INDEX_BYTES,
   );
   const subject = `chart ${name} ${entry.version} of ${withoutCredentials(url)}`;
-  const files = await session.once(["chart files", url, name, entry], async () => {
+  const chart = await session.once(["chart files", url, name, entry], async () => {
     const archive = await session.content(archiveKey(entry), async () => {
       const bytes = await downloadArchive(session, url, entry, subject);
       // Without a digest, only this shows that it is not some sign-in page.
       if (!digestIn(entry)) await unpackFrom(subject, unpackChart(bytes));
       return bytes;
     });
-    return unpackFrom(subject, unpackChart(archive));
+    return { files: await unpackFrom(subject, unpackChart(archive)), archiveBytes: archive.length };
   });
-  return { version: entry.version, files };
+  return { version: entry.version, indexBytes, ...chart };
 }
 
-async function findEntry(session: Session, url: string, name: string, range: string): Promise<IndexEntry> {
+async function findEntry(
+  session: Session,
+  url: string,
+  name: string,
+  range: string,
+): Promise<{ entry: IndexEntry; indexBytes: number }> {
   const shown = withoutCredentials(url);
   const index = await session.once(["index", url], () => fetchIndex(session, url));
   let versions: ListedVersion[];
@@ -47,7 +57,7 @@ async function findEntry(session: Session, url: string, name: string, range: str
   } catch (error) {
     throw new Error(`the index.yaml of ${shown} cannot be read: ${messageOf(error)}`);
   }
-  if (entry) return entry;
+  if (entry) return { entry, indexBytes: index.length };
   if (versions.length === 0) throw new Missing(`${shown} has no chart named ${name}`);
   if (range !== "" && !isValidRange(range)) throw new Missing(`${range} is neither a version nor a range`);
   const newest = highestMatch(
@@ -84,8 +94,13 @@ async function downloadArchive(
 ): Promise<Buffer> {
   if (session.host.offline) throw new Error(`offline, and ${subject} is not cached`);
   if (!entry.url) throw new Missing(`the index gives no URL for ${subject}`);
-  if (entry.url.startsWith("oci://"))
-    throw new Error(`the index puts ${subject} in an OCI registry, for which Flux needs a HelmRepository of type oci`);
+  if (entry.url.startsWith("oci://")) {
+    const registry = withoutCredentials(entry.url.slice(0, entry.url.lastIndexOf("/")));
+    throw new Missing(
+      `the index puts ${subject} in an OCI registry, and Flux cannot pull it through an HTTP repository`,
+      `use a HelmRepository with type: oci and url: ${registry}`,
+    );
+  }
   const url = resolveAgainst(repository, entry.url);
   const archive = bodyOf(await get(session, repository, url), url);
   const digest = digestIn(entry);

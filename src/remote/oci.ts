@@ -4,10 +4,11 @@ import { unpackArchive, unpackChart, unpackFrom } from "./archive.js";
 import { parseJson } from "./parse-json.js";
 import { highestMatch, isExactVersion, isValidRange } from "./range.js";
 import { RegistryRepository } from "./registry.js";
-import type { ChartRequest, FetchedArtifact, FetchedChart, OciRef, OciRequest } from "./requests.js";
+import type { ChartRequest, FetchedArtifact, FetchedChart, OciRequest } from "./requests.js";
 import { contentDigest, DIGEST, Missing, type Session } from "./session.js";
 
-const CHART_LAYERS = ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
+const HELM_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+const CHART_LAYERS = [HELM_LAYER, "application/tar+gzip"];
 const TAG = /^\w[\w.-]{0,127}$/;
 
 // A tag cannot hold `+`, so Helm writes `_`.
@@ -19,43 +20,61 @@ export async function fetchOciChart(session: Session, request: ChartRequest): Pr
   const repository = RegistryRepository.at(session, `${request.url}/${request.name}`, request.insecure);
   const isExact = isExactVersion(request.version);
   // Flux lists these through Helm's client, which leaves out tags that start with `v`.
-  const tag = isExact ? toTag(request.version) : await resolveRange(session, repository, request.version, "^[^v]");
+  const tag = isExact
+    ? toTag(request.version)
+    : await resolveRange(session, repository, request.version, "^[^v]", true);
   // Flux does not notice a version that is pushed again, so an exact one is looked up only once.
   const digest = await resolveTag(session, repository, tag, isExact);
-  const files = await readLayer(session, repository, digest, CHART_LAYERS, unpackChart);
-  return { version: toVersion(tag), files };
+  const layer = await readLayer(session, repository, digest, CHART_LAYERS, unpackChart);
+  return { version: toVersion(tag), indexBytes: 0, ...layer };
 }
 
 /** The artifact of an OCIRepository. */
 export async function fetchArtifact(session: Session, request: OciRequest): Promise<FetchedArtifact> {
   const repository = RegistryRepository.at(session, request.url, request.insecure);
-  const { digest, tag } = await resolveRef(session, repository, request.ref);
+  const { digest, tag } = await resolveRef(session, repository, request);
   const mediaTypes = request.mediaType ? [request.mediaType] : [];
-  return { digest, tag, files: await readLayer(session, repository, digest, mediaTypes, unpackArchive) };
+  const { files } = await readLayer(session, repository, digest, mediaTypes, unpackArchive);
+  return { digest, tag, files };
 }
 
 async function resolveRef(
   session: Session,
   repository: RegistryRepository,
-  ref: OciRef,
+  { ref, mediaType, readsBuildMetadata = false }: OciRequest,
 ): Promise<{ digest: string; tag: string | undefined }> {
   // Update bots write `tag: 1.2.3@sha256:…`.
   const pinned = ref.digest || (ref.semver ? undefined : ref.tag?.split("@")[1]);
   if (pinned && !DIGEST.test(pinned)) throw new Missing(`${pinned} is not a digest`);
   if (pinned) return { digest: pinned, tag: undefined };
   const tag = ref.semver
-    ? await resolveRange(session, repository, ref.semver, ref.semverFilter)
-    : toTag(ref.tag || "latest");
+    ? await resolveRange(
+        session,
+        repository,
+        ref.semver,
+        ref.semverFilter ?? "",
+        readsBuildMetadata && mediaType === HELM_LAYER,
+      )
+    : ref.tag || "latest";
+
   return { digest: await resolveTag(session, repository, tag, false), tag };
 }
 
-function resolveRange(session: Session, repository: RegistryRepository, range: string, filter = ""): Promise<string> {
-  return session.resolution(["oci range", repository.url, range, filter], async () => {
+/** Unless `readsBuildMetadata`, a tag with `_` is no version and matches no range. */
+function resolveRange(
+  session: Session,
+  repository: RegistryRepository,
+  range: string,
+  filter: string,
+  readsBuildMetadata: boolean,
+): Promise<string> {
+  return session.resolution(["oci range", repository.url, range, filter, readsBuildMetadata], async () => {
     if (range !== "" && !isValidRange(range)) throw new Missing(`${range} is neither a version nor a range`);
     const tags = await session.resolution(["oci tags", repository.url], () => repository.tags());
     if (tags.length === 0) throw new Error(`${repository.url} is private or has no tags`);
     const candidates = await filterTags(tags, filter);
-    const version = highestMatch(candidates.map(toVersion).filter(isExactVersion), range);
+    const versions = readsBuildMetadata ? candidates.map(toVersion) : candidates;
+    const version = highestMatch(versions.filter(isExactVersion), range);
     if (version === undefined) throw new Missing(`${repository.url} has no tag that matches ${range || "*"}`);
     return toTag(version);
   });
@@ -109,7 +128,7 @@ async function readLayer(
   manifestDigest: string,
   mediaTypes: readonly string[],
   unpack: (bytes: Buffer) => Promise<Tree>,
-): Promise<Tree> {
+): Promise<{ files: Tree; archiveBytes: number }> {
   let manifest = await readManifest(session, repository, manifestDigest);
   if (valueAt(manifest, "manifests") !== undefined) {
     const image = listAt(manifest, "manifests").find(isForDefaultPlatform);
@@ -125,7 +144,7 @@ async function readLayer(
   const bytes = await session.once(["blob", repository.url, digest], () =>
     session.content([digest], () => repository.blob(digest)),
   );
-  return unpackFrom(subject, unpack(bytes));
+  return { files: await unpackFrom(subject, unpack(bytes)), archiveBytes: bytes.length };
 }
 
 /** From an index, Flux takes linux/amd64, which is also what an entry without a platform stands for. */

@@ -3,7 +3,7 @@ import type { Tree } from "../git/tree.js";
 export type Fetched<Value> =
   | { status: "ok"; value: Value }
   /** The repository answered and does not have it: Flux will fail. */
-  | { status: "missing"; reason: string }
+  | { status: "missing"; reason: string; help?: string }
   /** Offline and not cached, a time-out, credentials, a limit: never a pass or a failure. */
   | { status: "unreachable"; reason: string };
 
@@ -20,6 +20,9 @@ export interface FetchedChart {
   version: string;
   /** Rooted at Chart.yaml. */
   files: Tree;
+  archiveBytes: number;
+  /** Zero for a registry, which has no index. */
+  indexBytes: number;
 }
 
 export interface OciRef {
@@ -34,6 +37,8 @@ export interface OciRequest {
   ref: OciRef;
   /** Of the layer to take, instead of the first. */
   mediaType?: string;
+  /** Whether this Flux can read `_` in a tag as `+` when it matches `ref.semver`. */
+  readsBuildMetadata?: boolean;
   insecure?: boolean;
 }
 

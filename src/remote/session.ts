@@ -7,7 +7,15 @@ import { withoutCredentials } from "../host/http-address.js";
 import type { Fetched } from "./requests.js";
 
 /** The source is known not to have what was asked for. Any other error means that it is unreachable. */
-export class Missing extends Error {}
+export class Missing extends Error {
+  /** What to do about it, if that is not to ask for something else. */
+  readonly help: string | undefined;
+
+  constructor(message: string, help?: string) {
+    super(message);
+    this.help = help;
+  }
+}
 
 type Key = readonly unknown[];
 
@@ -53,7 +61,7 @@ export class Session {
       if (!(error instanceof Missing)) return { status: "unreachable", reason };
       // What was absent when it was last listed may have been published since.
       if (this.host.offline) return { status: "unreachable", reason: `offline, and as far as is cached, ${reason}` };
-      return { status: "missing", reason };
+      return { status: "missing", reason, help: error.help };
     }
   }
 

@@ -28,6 +28,8 @@ const SPANS = {
   targetPathSharesInlineValues: [["2.4"]],
   /** An OCIRepository's chart may have a tag that is no version, such as `latest`. */
   acceptsAnyChartTag: [["2.7"]],
+  /** An OCIRepository's `semver` reads `_` in a tag as `+`, if its layer selector names Helm's chart layer. */
+  readsBuildMetadataInTags: [["2.8.8"]],
   embedsHelm4: [["2.8"]],
   postRendersHooks: [["2.8.0", "2.8.6"], ["2.9"]],
   /** `kustomize.toolkit.fluxcd.io/decrypt: disabled` lets an encrypted Secret be applied as it is. */

@@ -9,7 +9,7 @@ import {
   isFromOtherMinor,
 } from "./detection/controllers.js";
 import { DEFAULT_COMPONENTS, type FluxEvidence, type Origin, type Sighting } from "./detection/evidence.js";
-import { gateIn, isFlagOn } from "./detection/flags.js";
+import { flagValueIn, gateIn, isFlagOn } from "./detection/flags.js";
 import { fromCommunityChart } from "./detection/from-community-chart.js";
 import {
   fromHeaders,
@@ -41,6 +41,7 @@ export interface FluxInstall {
   featureGate(controller: string, gate: string): boolean | undefined;
   /** Whether a flag, with or without its dashes, is given and not false. */
   hasFlag(controller: string, flag: string): boolean;
+  flagValue(controller: string, flag: string): string | undefined;
 }
 
 const NOTHING: Sighting = { version: null, detectedFrom: "nothing in the repository", origin: undefined };
@@ -138,5 +139,6 @@ export function detectFlux(evidence: FluxEvidence): FluxInstall {
     evidentComponents: components ?? componentsInUse(evidence, deployments),
     featureGate: (controller, gate) => gateIn(argumentsOf(controller), gate),
     hasFlag: (controller, flag) => isFlagOn(argumentsOf(controller), flag),
+    flagValue: (controller, flag) => flagValueIn(argumentsOf(controller), flag),
   };
 }

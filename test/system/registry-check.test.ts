@@ -1,6 +1,7 @@
 import { beforeEach, expect, test, vi } from "vitest";
+import { bootstrap } from "../support/fleet.js";
 import { chartFiles, fleetFromHelmRepository, fleetFromOciRepository, NEW_TAG } from "../support/published.js";
-import { startRegistry } from "../support/registry.js";
+import { CHART_LAYER, startRegistry } from "../support/registry.js";
 import { changedLines, createRepository, scratchDirectory, verdictsOf } from "../support/repository.js";
 
 const ONLINE = { offline: false };
@@ -36,6 +37,25 @@ test("pinning the digest that a tag already has changes nothing, and a tag that 
   expect(verdictsOf(await repository.write(at({ tag: "1.0.0", digest: digests[0] })).check(ONLINE))).toEqual({});
   expect(verdictsOf(await repository.write(at({ tag: "1.2.0" })).check(ONLINE))).toEqual({ "apps/web": "fail" });
 });
+
+test.each([
+  ["2.8.8", { mediaType: CHART_LAYER, operation: "copy" }, "upgrade"],
+  ["2.8.8", undefined, "fail"],
+  ["2.8.7", { mediaType: CHART_LAYER, operation: "copy" }, "fail"],
+])(
+  "on Flux %s with the layer selector %j, a range that only a tag with _ meets is %s",
+  async (flux, layerSelector, verdict) => {
+    const { registry } = await publishing();
+    await registry.pushChart("web", "2.0.0+b", chartFiles("two"));
+    const at = (semver) => ({
+      ...fleetFromOciRepository({ url: `${registry.url}/charts/web`, insecure: true, layerSelector, ref: { semver } }),
+      ...bootstrap("production", flux),
+    });
+    expect(verdictsOf(await createRepository(at("1.x")).write(at("2.x")).check(ONLINE))).toEqual({
+      "apps/web": verdict,
+    });
+  },
+);
 
 test("a HelmRepository of type oci works offline once it has been fetched", async () => {
   const { registry } = await publishing();

@@ -65,7 +65,7 @@ test("digest comes before semver, and semver before tag", async () => {
   expect(await tagOf({ tag: "1.0.0", semver: "1.x" })).toBe("v1.2.0");
   expect(await tagOf({ semver: ">=1.0.0-0", semverFilter: ".*-rc.*" })).toBe("1.3.0-rc.1");
   expect(await tagOf({ semver: "1.x", semverFilter: "^[[:digit:]]" })).toBe("1.0.0");
-  expect(await tagOf({ semver: "0.x" })).toBe("0.1.0_b");
+  await expect(tagOf({ semver: "0.x" })).rejects.toThrow(/^missing: .* no tag that matches/);
   const pinned = await fetched(remote.ociArtifact(artifact({ digest, semver: "1.x", tag: "v1.2.0" })));
   expect([pinned.digest, pinned.tag, pinned.files.paths]).toEqual([
     digest,

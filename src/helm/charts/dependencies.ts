@@ -4,6 +4,7 @@ import { satisfies } from "../../remote/range.js";
 import type { Remote } from "../../remote/remote.js";
 import type { Artifact } from "../../sources/artifact.js";
 import { placeInFile } from "../../sources/place.js";
+import type { SizeLimit } from "../../versions/size-limits.js";
 import {
   ChartError,
   ChartUnavailable,
@@ -14,6 +15,7 @@ import {
 } from "./chart.js";
 import { loadChart, openChart, withSubchartsUnpacked } from "./load.js";
 import { staleLocksIn, UPDATE_LOCK } from "./lock.js";
+import { checkSize } from "./size.js";
 
 /** Where in the artifact a dependency lies, unless it is remote. */
 export function localPathOf(chartPath: string, { repository, name }: Dependency): string | undefined {
@@ -42,7 +44,7 @@ async function readLocal(artifact: Artifact, path: string, dependency: Dependenc
   throw dependencyError(dependency, "version", cause, "widen the constraint, and update Chart.lock if there is one");
 }
 
-async function fetchRemote(remote: Remote, dependency: Dependency): Promise<Tree> {
+async function fetchRemote(remote: Remote, dependency: Dependency, indexLimit: SizeLimit): Promise<Tree> {
   const { name, version, repository } = dependency;
   if (!/^(https?|oci):\/\//.test(repository)) {
     throw dependencyError(
@@ -53,14 +55,17 @@ async function fetchRemote(remote: Remote, dependency: Dependency): Promise<Tree
     );
   }
   const answer = await remote.chart({ url: repository, name, version: version || "*" });
-  if (answer.status === "ok") return withSubchartsUnpacked(answer.value.files);
+  if (answer.status === "ok") {
+    checkSize(`the index that lists its dependency ${name}`, answer.value.indexBytes, indexLimit);
+    return withSubchartsUnpacked(answer.value.files);
+  }
   if (answer.status === "unreachable")
     throw new ChartUnavailable(`its dependency ${name} was not fetched: ${answer.reason}`);
   throw dependencyError(
     dependency,
     "version",
     `cannot be had: ${answer.reason}`,
-    "ask for a version that the repository has",
+    answer.help ?? "ask for a version that the repository has",
   );
 }
 
@@ -87,11 +92,13 @@ export async function withDependencies(
   artifact: Artifact,
   chartPath: string,
   remote: Remote,
+  indexLimit: SizeLimit,
 ): Promise<Tree> {
   const settled = await Promise.allSettled(
     missingFrom(files).map((dependency) => {
       const path = localPathOf(chartPath, dependency);
-      const chart = path === undefined ? fetchRemote(remote, dependency) : readLocal(artifact, path, dependency);
+      const chart =
+        path === undefined ? fetchRemote(remote, dependency, indexLimit) : readLocal(artifact, path, dependency);
       return chart.catch((error) => Promise.reject(blamingLock(error, files, dependency)));
     }),
   );

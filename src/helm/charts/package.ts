@@ -98,7 +98,7 @@ export async function packageChart(artifact: Artifact, request: ChartRequest, re
   // An archive is taken as it is.
   return artifact.tree.isFile(path)
     ? chart
-    : { ...chart, files: await withDependencies(chart.files, artifact, path, remote) };
+    : { ...chart, files: await withDependencies(chart.files, artifact, path, remote, request.sizeLimits.index) };
 }
 
 /** A chart from a repository or an artifact, whose valuesFiles can only name its own files. */

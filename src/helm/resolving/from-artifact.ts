@@ -59,7 +59,8 @@ export async function fromArtifact(
   };
   const { artifact } = source;
   const isUncached = isOci && workspace.host.offline && source.unread?.reason.includes("offline");
-  const refused = !artifact && isOci && field === "tag" && tracksDigest && namedTagError(release, source, value);
+  const isUnreadTag = !artifact && isOci && field === "tag";
+  const refused = isUnreadTag && (plusInTagError(value) ?? (tracksDigest && namedTagError(release, source, value)));
   if (refused) return { ...known, built: refused };
   if (!artifact) return { ...known, built: isUncached ? new ChartUnavailable(NOT_CACHED) : unreadSource(source, []) };
   const files = chartDirectoryOf(
@@ -78,6 +79,15 @@ export async function fromArtifact(
     inputs: isOci ? undefined : files,
     built: mismatch ?? built,
   };
+}
+
+/** Flux sends `ref.tag` as it is written, so this fails whatever the registry holds. */
+function plusInTagError(tag: string): ChartError | undefined {
+  if (!tag.includes("+") || tag.includes("${")) return undefined;
+  return new ChartError(`${tag} is not a valid tag, because a tag cannot hold +`, {
+    help: `write ${tag.replaceAll("+", "_")}, which is the tag that Helm pushes for this version`,
+    specPath: [],
+  });
 }
 
 /** Before Flux 2.7 a tag that is no version fails, whichever chart it names. */

@@ -6,6 +6,7 @@ import { baseName, clampPath } from "../../core/paths.js";
 import { isExactVersion } from "../../remote/range.js";
 import { ChartError, ChartUnavailable } from "../charts/chart.js";
 import { publishedChart, VALUES_FILES_OF_PUBLISHED } from "../charts/package.js";
+import { checkSize } from "../charts/size.js";
 import type { ChartRequest, Release } from "../release.js";
 import { caught, isChart, NOT_CACHED, NOTHING_KNOWN, type ResolvedChart } from "./resolved-chart.js";
 
@@ -82,10 +83,14 @@ export async function fromHelmRepository(
       throw new ChartUnavailable(workspace.host.offline ? NOT_CACHED : answer.reason);
     if (answer.status === "missing")
       throw new ChartError(answer.reason, {
-        help: "ask for a chart and version that the repository has",
+        help: answer.help ?? "ask for a chart and version that the repository has",
         specPath: ["version"],
       });
-    return publishedChart(answer.value.files, request);
+    const { files, indexBytes, archiveBytes } = answer.value;
+    checkSize(`the index of ${describeObject(sourceRef)}`, indexBytes, request.sizeLimits.index);
+    // With valuesFiles Flux packages the chart again, and never measures the download.
+    if (request.valuesFiles.length === 0) checkSize("the chart's archive", archiveBytes, request.sizeLimits.chart);
+    return publishedChart(files, request);
   });
   const isStandIn = sources.standIn(sourceRef) !== undefined;
   return {

@@ -2,10 +2,13 @@ import { isUnknownText, type Source } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { remember } from "../../core/collections.js";
 import { clampPath } from "../../core/paths.js";
+import { contentOf } from "../../git/tree.js";
+import { isOversized } from "../../kustomize/problem.js";
 import type { Artifact } from "../../sources/artifact.js";
 import { ChartError, ChartUnavailable } from "../charts/chart.js";
 import { openChart } from "../charts/load.js";
 import { chartInputs, packageChart } from "../charts/package.js";
+import { checkSize } from "../charts/size.js";
 import type { ChartRequest } from "../release.js";
 import { caught, NOTHING_KNOWN, type ResolvedChart, unreadSource } from "./resolved-chart.js";
 
@@ -32,9 +35,19 @@ export async function fromSource(
     const built = new ChartError(`its path ${request.chart} is not relative`, { help, specPath: ["chart"] });
     return { ...known, inputs, built };
   }
-  const opened = await caught(() => openChart(artifact, clampPath(request.chart)));
+  const opened = await caught(() => {
+    const path = clampPath(request.chart);
+    const archive = artifact.tree.files.get(path);
+    if (archive && !isOversized(archive)) checkSize(path, contentOf(archive).length, request.sizeLimits.chart);
+    return openChart(artifact, path);
+  });
   if (opened instanceof Error) return { ...known, inputs, built: opened };
-  const key = JSON.stringify([clampPath(request.chart), request.valuesFiles, request.ignoresMissingValuesFiles]);
+  const key = JSON.stringify([
+    clampPath(request.chart),
+    request.valuesFiles,
+    request.ignoresMissingValuesFiles,
+    request.sizeLimits,
+  ]);
   const built = await remember(
     remember(packaged, artifact, () => new Map()),
     key,

@@ -11,9 +11,14 @@ function valuesOf(args: readonly string[], flag: string): string[] {
   });
 }
 
+/** Of a flag that is given more than once, the last value counts. */
+export function flagValueIn(args: readonly string[], flag: string): string | undefined {
+  return valuesOf(args, flag).at(-1);
+}
+
 /** Whether a flag is given, and not as false or empty. */
 export function isFlagOn(args: readonly string[], flag: string): boolean {
-  const last = valuesOf(args, flag).at(-1);
+  const last = flagValueIn(args, flag);
   return Boolean(last) && !FALSE.test(last ?? "");
 }
 
