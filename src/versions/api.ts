@@ -1,13 +1,15 @@
 import { groupBy, remember, unique } from "../core/collections.js";
 import { sha256 } from "../core/digest.js";
-import { type JsonObject, startsWithPath } from "../core/json.js";
+import { type JsonObject, sameJson, startsWithPath } from "../core/json.js";
 import { type KubeObject, splitApiVersion } from "../core/kube-object.js";
 import type { ApiProblem, IsUnknown } from "./problem.js";
+import { withDefaults } from "./schema.js";
 import { builtInServingProblem } from "./serving/built-in.js";
 import { CrdDefinition } from "./serving/crd-definition.js";
 import type { KindDefinition } from "./serving/definition.js";
 import { droppedProblem, withoutFields } from "./serving/dropped.js";
 import { FluxDefinition, OPERATOR_KINDS, unknownFluxKindProblem } from "./serving/flux-definition.js";
+import { withBuiltInDefaults } from "./tables/built-in-defaults.js";
 import { builtInKinds, type Scope } from "./tables/built-in-kinds.js";
 import { compareApiVersions, controllerOf, fluxKinds } from "./tables/lifecycle.js";
 import type { Version } from "./version.js";
@@ -126,6 +128,17 @@ export class ClusterApi {
     });
   }
 
+  /** The body with the defaults that the API server fills in, as far as they are known. */
+  defaulted(object: KubeObject): JsonObject {
+    const { version } = splitApiVersion(object.apiVersion);
+    const [first, ...others] = this.definitionsOf(object.group, object.kind).map(
+      (each) => withDefaults(object.body, each.schemaOf(version)) as JsonObject,
+    );
+    if (!first) return withBuiltInDefaults(object);
+    // Nothing says which of several CRDs wins.
+    return others.every((other) => sameJson(other, first)) ? first : object.body;
+  }
+
   private definitionsOf(group: string, kind: string): readonly KindDefinition[] {
     const key = `${group}/${kind}`;
     return remember(this.definitions, key, () => {
@@ -139,10 +152,8 @@ export class ClusterApi {
   private async judge(object: KubeObject, definition: KindDefinition, isUnknown: IsUnknown): Promise<ApiProblem[]> {
     const serving = definition.servingProblem(object);
     if (serving?.rule === "api-not-served") return [serving];
-    const [schema, { schemaProblems }] = await Promise.all([
-      definition.schemaOf(splitApiVersion(object.apiVersion).version),
-      import("./validation/validate.js"),
-    ]);
+    const schema = definition.schemaOf(splitApiVersion(object.apiVersion).version);
+    const { schemaProblems } = await import("./validation/validate.js");
     const invalid = await schemaProblems({ object, schema, definition, isUnknown });
     const dropped = definition
       .droppedFields(object)

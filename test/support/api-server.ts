@@ -138,7 +138,8 @@ export async function startApiServer() {
     /** Server-side apply as a dry run, which is how kustomize-controller first tries an object. */
     apply(object, plural) {
       const { namespace, name } = object.metadata;
-      const url = `/apis/${object.apiVersion}/namespaces/${namespace}/${plural}/${encodeURIComponent(name)}`;
+      const root = object.apiVersion === "v1" ? "api" : "apis";
+      const url = `/${root}/${object.apiVersion}/namespaces/${namespace}/${plural}/${encodeURIComponent(name)}`;
       return request("PATCH", `${url}?fieldManager=test&force=true&dryRun=All`, object, "application/apply-patch+yaml");
     },
   };

@@ -46,10 +46,6 @@ export interface ObjectPlan {
 /** One object, as each of its owners has it. */
 type Copies = readonly [AppliedObject, ...AppliedObject[]];
 
-function isSame(a: AppliedObject, b: AppliedObject): boolean {
-  return a.digest === b.digest || sameJson(a.body, b.body);
-}
-
 /** What happens to each object that the change adds, edits or drops, with pruning as kustomize-controller does it. */
 export class ObjectPlanner {
   private readonly base: Cluster | undefined;
@@ -76,11 +72,17 @@ export class ObjectPlanner {
     return { changes: this.changes, withheld: this.withheld };
   }
 
+  /** To spell out a default, or to drop one, leaves the object in the cluster as it is. */
+  private isSame(before: AppliedObject, after: AppliedObject): boolean {
+    if (before.digest === after.digest || sameJson(before.body, after.body)) return true;
+    return sameJson(this.base?.api.defaulted(before), this.head.api.defaulted(after));
+  }
+
   private planWanted(key: string, wanted: Copies): void {
     const copies: readonly AppliedObject[] = this.base?.index.byKey.get(key) ?? [];
     const formerOf = ({ applierId }: AppliedObject): AppliedObject | undefined =>
       copies.find((copy) => copy.applierId === applierId);
-    const edited = wanted.find((object) => !copies.some((copy) => isSame(copy, object)));
+    const edited = wanted.find((object) => !copies.some((copy) => this.isSame(copy, object)));
     const leavers = copies.filter((copy) => !wanted.some(({ applierId }) => applierId === copy.applierId));
     if (!edited && leavers.length === 0) return;
 

@@ -6,6 +6,7 @@ import {
   type FieldPath,
   type Json,
   type JsonObject,
+  objectAt,
   sameJson,
   stringAt,
   valueAt,
@@ -13,7 +14,6 @@ import {
 import type { Release } from "../../helm/release.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 import { withBuildMetadata } from "../../remote/range.js";
-import { mergeMaps } from "../../values/merge.js";
 
 /** A release on one side, with what is known of its chart. */
 export interface ReleaseState {
@@ -132,13 +132,15 @@ function valuesChange(before: Release, after: Release, settings: Settings): Chan
   return isSame ? SAME : unknown(`whether its values change cannot be told: ${unknowns[0]}`);
 }
 
-/** What the API server fills in, so that spelling it out is no edit. */
-const SPEC_DEFAULTS = { chart: { spec: { version: "*", reconcileStrategy: "ChartVersion" } } };
+/** The spec with its defaults, since spelling one out is no edit. */
+function defaultedSpec({ cluster, object, spec }: Release): JsonObject {
+  return objectAt(cluster.api.defaulted({ ...object, body: { spec } }), "spec") ?? {};
+}
 
 /** Suspending a release edits its spec too, but gives it nothing to wait for. */
-function isSpecEdited({ spec: old }: Release, { spec: now }: Release): boolean {
-  const suspension: JsonObject = now.suspend === true ? { suspend: true } : {};
-  return !sameJson(mergeMaps(SPEC_DEFAULTS, { ...old, ...suspension }), mergeMaps(SPEC_DEFAULTS, now));
+function isSpecEdited(base: Release, head: Release): boolean {
+  const suspension: JsonObject = head.spec.suspend === true ? { suspend: true } : {};
+  return !sameJson({ ...defaultedSpec(base), ...suspension }, defaultedSpec(head));
 }
 
 function specChange(base: Release, head: Release): Change {

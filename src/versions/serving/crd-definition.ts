@@ -72,24 +72,20 @@ export class CrdDefinition implements KindDefinition {
     return notServed(object, `which ${this.owner} does not serve${instead}`, help);
   }
 
-  async schemaOf(version: string): Promise<Schema | undefined> {
-    return this.schemaIn(version);
+  schemaOf(version: string): Schema | undefined {
+    if (this.spec.preserveUnknownFields === true) return undefined;
+    return objectAt(this.versions.get(version), "schema", "openAPIV3Schema");
   }
 
   droppedFields({ apiVersion, body }: KubeObject): FieldPath[] {
     const name = splitApiVersion(apiVersion).version;
     if (!this.storage || name === this.storage || !this.served.includes(name)) return [];
     if (valueAt(this.spec, "conversion", "strategy") === "Webhook") return [];
-    const [written, stored] = [this.schemaIn(name), this.schemaIn(this.storage)];
+    const [written, stored] = [this.schemaOf(name), this.schemaOf(this.storage)];
     return written && stored ? fieldsLost(body, written, stored) : [];
   }
 
   private isDeprecated(name: string): boolean {
     return this.versions.get(name)?.deprecated === true;
-  }
-
-  private schemaIn(version: string): Schema | undefined {
-    if (this.spec.preserveUnknownFields === true) return undefined;
-    return objectAt(this.versions.get(version), "schema", "openAPIV3Schema");
   }
 }

@@ -15,6 +15,6 @@ export interface KindDefinition {
   /** Whether an add-on is known to patch the CRD so that the enum at `path` takes `value`. */
   mayBeExtendedWith(path: FieldPath, value: Json): boolean;
   servingProblem(object: KubeObject): ApiProblem | undefined;
-  schemaOf(version: string): Promise<Schema | undefined>;
+  schemaOf(version: string): Schema | undefined;
   droppedFields(object: KubeObject): FieldPath[];
 }

@@ -5,6 +5,7 @@ import { editDistance, nearest } from "../../core/nearest.js";
 import { listOf } from "../../core/phrases.js";
 import { type ApiProblem, deprecated, notServed } from "../problem.js";
 import type { Schema } from "../schema.js";
+import { schemaInRelease } from "../tables/flux-schemas.js";
 import {
   compareApiVersions,
   controllerOf,
@@ -93,8 +94,7 @@ export class FluxDefinition implements KindDefinition {
     return notServed(object, `which no Flux release serves for ${kind}`, use);
   }
 
-  async schemaOf(version: string): Promise<Schema | undefined> {
-    const { schemaInRelease } = await import("../tables/flux-schemas.js");
+  schemaOf(version: string): Schema | undefined {
     // With no version known, the last Flux to serve an API is the one that it may be meant for.
     const flux = this.flux ?? lifecycleOf(this.group, this.kind, version)?.last ?? null;
     return schemaInRelease(releaseOf(flux), this.group, this.kind, version);
