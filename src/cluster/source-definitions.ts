@@ -42,7 +42,9 @@ export class SourceDefinitions {
   private readonly ownUrls = lazy(() => {
     const rootUrl = stringAt(this.define(this.scope.rootRef).spec, "url");
     return new Set(
-      [...this.scope.workspace.revisions.remoteUrls, ...(rootUrl ? [rootUrl] : [])].map(repositoryIdentity),
+      [...this.scope.workspace.revisions.remotes.map(({ url }) => url), ...(rootUrl ? [rootUrl] : [])].map(
+        repositoryIdentity,
+      ),
     );
   });
 

@@ -48,7 +48,10 @@ const MOST_ROUNDS = 4 * LIMITS.depth;
  */
 export async function walkCluster(request: WalkRequest): Promise<Walked> {
   const { workspace, entry, previous, only } = request;
-  const wantedAppliers = new WantedAppliers(entry, workspace.revisions.remoteUrls);
+  const wantedAppliers = new WantedAppliers(
+    entry,
+    workspace.revisions.remotes.map(({ url }) => url),
+  );
   const [built, signatures] = [new Map<string, Applier>(), new Map<string, string>()];
   const settled = new Set<string>();
   for (let round = 0; ; round++) {

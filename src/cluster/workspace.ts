@@ -13,6 +13,7 @@ import type { Host } from "../host/host.js";
 import { Builder } from "../kustomize/builder.js";
 import { Remote } from "../remote/remote.js";
 import { Toolbox } from "../tools/toolbox.js";
+import { syncedRemotes } from "./synced-remotes.js";
 
 /** What every step of one run shares. */
 export interface Workspace {
@@ -42,17 +43,37 @@ export async function withWorkspace<Result>(
   work: (workspace: Workspace) => Promise<Result>,
 ): Promise<Result> {
   const host = hostFor(options);
-  const revisions = await readRevisions(options);
-  const config = await configIn(revisions.head.tree);
-  const settings = await makeSettings(options, config);
   const tools = new Toolbox(host);
-  const outsideSources = await readOutsideSources(config, revisions);
-  const [builder, remote] = [new Builder(host, tools), new Remote(host)];
+  const run = { options, host, tools, builder: new Builder(host, tools), remote: new Remote(host) };
   try {
-    return await work({ options, host, revisions, settings, tools, builder, remote, outsideSources });
+    return await work(await onSyncedRemote(await withRevisions(run, await readRevisions(options))));
   } finally {
     host.cache.trim();
   }
+}
+
+/** A workspace for these revisions, with the config that their head has. */
+export async function withRevisions(
+  run: Omit<Workspace, "revisions" | "settings" | "outsideSources">,
+  revisions: Revisions,
+): Promise<Workspace> {
+  const config = await configIn(revisions.head.tree);
+  const settings = await makeSettings(run.options, config);
+  return { ...run, revisions, settings, outsideSources: await readOutsideSources(config, revisions) };
+}
+
+/** In a fork, origin may be stale. The default branch that counts is on the remote that Flux syncs. */
+async function onSyncedRemote(workspace: Workspace): Promise<Workspace> {
+  const synced = await syncedRemotes(workspace);
+  const isDefaultOn = ({ defaultRef }: Revisions): boolean =>
+    synced.some((remote) => defaultRef?.ref.startsWith(`refs/remotes/${remote}/`));
+  if (synced.length === 0 || isDefaultOn(workspace.revisions)) return workspace;
+  const revisions = await readRevisions(workspace.options, synced[0]);
+  if (isDefaultOn(revisions)) return withRevisions(workspace, revisions);
+  const { options, revisions: first } = workspace;
+  if (options.base || options.baseCommit !== undefined) return workspace;
+  const note = `Flux syncs the remote ${synced[0]}, whose default branch is not here, so the base may be stale; run \`git fetch ${synced[0]}\`.`;
+  return { ...workspace, revisions: { ...first, notes: [...first.notes, note] } };
 }
 
 async function configIn(tree: Tree): Promise<Config> {

@@ -83,7 +83,9 @@ class Bump {
     if (!parseChartVersion(current)) throw new CannotFix(`${chartFile} has no valid version in the working tree`);
     const highest = this.tips.map((tip) => fieldOfChart(tip, chartFile, "version")).reduce(higher, current);
     const next = nextPatchVersion(highest);
-    if (highest !== current) this.notes.push(`the base branch has moved ${chartFile} on to ${highest} meanwhile`);
+    const atBase = fieldOfChart(this.outcome.base, chartFile, "version");
+    if (highest !== atBase && this.tips.some((tip) => fieldOfChart(tip, chartFile, "version") === highest))
+      this.notes.push(`the base branch has moved ${chartFile} on to ${highest} meanwhile`);
     this.bumped.add(chartFile);
     this.edits.push(setString(fieldIn(chartFile, "version"), next));
     for (const parent of head.paths.filter((path) => baseName(path) === "Chart.yaml" && path !== chartFile))

@@ -8,11 +8,19 @@ import type { Repository } from "./repository.js";
 
 const FETCH_EVERYTHING = "`git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`";
 
+/** The branch that a change will be merged into, and its tip. */
+export interface Target {
+  readonly name: string;
+  readonly commit: string;
+}
+
 /** `NO_COMMIT` stands for an empty repository. */
 export interface BaseChoice {
   readonly base?: string;
   /** Set when only what is new since a commit other than the base is wanted. */
   readonly since?: string;
+  /** Set when the target has moved on since the base. */
+  readonly target?: Target;
   /** Set when a base was looked for and not found: a sentence for the user. */
   readonly whyLacking?: string;
 }
@@ -25,16 +33,26 @@ export async function chooseBase(
 ): Promise<BaseChoice> {
   const givenSince = options.since ? await requireCommit(repository, options.since, "--since") : undefined;
   const since = options.staged ? (head ?? NO_COMMIT) : givenSince;
-  const choose = (base: string | undefined): BaseChoice => ({ base, since: since === base ? undefined : since });
+  const choose = (base: string | undefined, target?: Target): BaseChoice => ({
+    base,
+    since: since === base ? undefined : since,
+    target: target?.commit === base ? undefined : target,
+  });
 
   const { baseCommit } = options;
   if (baseCommit === null) return choose(undefined);
   if (baseCommit)
-    return choose(isNoCommit(baseCommit) ? NO_COMMIT : await requireCommit(repository, baseCommit, "the base"));
+    return choose(
+      isNoCommit(baseCommit) ? NO_COMMIT : await requireCommit(repository, baseCommit, "the base"),
+      options.mergeInto,
+    );
 
-  const mergeBase = await findMergeBase(repository, options, head, defaultRef);
+  const target = options.base
+    ? { name: options.base, commit: await requireCommit(repository, options.base, "--base") }
+    : defaultRef && { name: defaultRef.ref.replace(/^refs\/(heads|remotes)\//, ""), commit: defaultRef.commit };
+  const mergeBase = target && head && (await findMergeBase(repository, options, head, target));
   // On the default branch itself the merge base is the head, and the change is what came after --since.
-  if (mergeBase) return choose(mergeBase === head && givenSince ? givenSince : mergeBase);
+  if (mergeBase) return mergeBase === head && givenSince ? choose(givenSince) : choose(mergeBase, target);
   if (!head || (since && !options.baseIsOptional)) return choose(since);
   // Uncommitted edits can still be judged, against HEAD.
   return { base: options.head ? undefined : head, whyLacking: await explainLack(repository, defaultRef) };
@@ -65,17 +83,15 @@ async function wayToFind(repository: Repository, ref: string): Promise<string> {
 async function findMergeBase(
   repository: Repository,
   options: CheckOptions,
-  head: string | undefined,
-  defaultRef: DefaultRef | undefined,
+  head: string,
+  { name, commit: other }: Target,
 ): Promise<string | undefined> {
-  const other = options.base ? await requireCommit(repository, options.base, "--base") : defaultRef?.ref;
-  if (!other || !head) return undefined;
   if (other === head) return head;
   // In the middle of a merge, the head already holds the commits that are being merged in.
   const merging = !options.head && existsSync(join(repository.gitDirectory, "MERGE_HEAD")) ? ["MERGE_HEAD"] : [];
   const [mergeBase] = await repository.ask(["merge-base", other, head, ...merging]);
   if (mergeBase || options.baseIsOptional) return mergeBase;
-  const unrelated = `${options.base ?? other.replace(/^refs\/(heads|remotes)\//, "")} and the head have no commit in common`;
+  const unrelated = `${name} and the head have no commit in common`;
   if (await repository.isShallow()) {
     const nextStep = "Fetch more history with `git fetch --unshallow` or `git fetch --deepen=100`.";
     throw new PrefluxError(`${unrelated} in this shallow clone`, nextStep);

@@ -1,4 +1,6 @@
-import { isNoCommit, NO_COMMIT } from "./refs.js";
+import { PrefluxError } from "../core/errors.js";
+import { FETCH_OBJECTS } from "./partial-clone.js";
+import { branchOf, isNoCommit, NO_COMMIT } from "./refs.js";
 import type { Repository } from "./repository.js";
 
 /** One ref of a push. */
@@ -7,6 +9,14 @@ export interface PushedRef {
   readonly remoteRef: string;
   /** Where the ref stands on the remote; all zeros if it is new there. */
   readonly remoteCommit: string;
+  /** pre-commit gives an older commit in place of one that this clone lacks. */
+  readonly mayBeOlder?: boolean;
+}
+
+/** Where a push goes. Git gives a hook both, and for a push to a URL the name is that URL too. */
+export interface PushDestination {
+  readonly name: string | undefined;
+  readonly url: string | undefined;
 }
 
 /** Reads the lines that Git gives a pre-push hook. Deletions have nothing to judge. */
@@ -33,4 +43,24 @@ export async function findStartOfPush(
   const unknown = await repository.ask(["rev-list", "--first-parent", "--parents", commit, "--not", known, "--"]);
   const oldest = unknown.at(-1);
   return oldest && (oldest.split(" ")[1] ?? NO_COMMIT);
+}
+
+/** The commit that the push replaces, fetched if someone else pushed it. Undefined for a ref that is new there. */
+export async function findReplacedCommit(
+  repository: Repository,
+  { remoteRef, remoteCommit, mayBeOlder }: PushedRef,
+  { name = "origin", url = name }: PushDestination,
+): Promise<string | undefined> {
+  const listed = mayBeOlder ? await repository.ask(["ls-remote", "--", url, remoteRef]) : [];
+  const id = listed.find((line) => line.endsWith(`\t${remoteRef}`))?.split("\t")[0] ?? remoteCommit;
+  if (isNoCommit(id)) return undefined;
+  const known = await repository.commitOf(id);
+  if (known) return known;
+  await repository.git([...FETCH_OBJECTS, "--refmap=", "--", url, remoteRef]);
+  const fetched = await repository.commitOf(id);
+  if (fetched) return fetched;
+  throw new PrefluxError(
+    `${branchOf(remoteRef)} is at ${id.slice(0, 7)} on the remote, which this clone lacks, so what Flux has seen is not known`,
+    "Run `git fetch`, and push again.",
+  );
 }

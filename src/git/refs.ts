@@ -14,21 +14,22 @@ export interface DefaultRef {
   readonly ref: string;
   /** `main` */
   readonly branch: string;
+  readonly commit: string;
 }
 
-/** The default branch of origin, else of another remote, else the local main or master. */
-export async function findDefaultRef(repository: Repository): Promise<DefaultRef | undefined> {
+/** The default branch of `remote`, else of another remote, else the local main or master. */
+export async function findDefaultRef(repository: Repository, remote = "origin"): Promise<DefaultRef | undefined> {
   const patterns = DEFAULT_NAMES.flatMap((name) => [`refs/remotes/*/${name}`, `refs/heads/${name}`]);
-  const lines = await repository.ask(["for-each-ref", "--format=%(refname) %(symref)", ...patterns]);
+  const lines = await repository.ask(["for-each-ref", "--format=%(refname) %(objectname) %(symref)", ...patterns]);
   const candidates = lines.flatMap((line) => {
-    const [name = "", target] = line.split(" ");
+    const [name = "", commit = "", target] = line.split(" ");
     // A pattern also matches what is below it, such as refs/heads/master/fix.
     const preference = DEFAULT_NAMES.indexOf(branchOf(name));
-    const place = name.startsWith("refs/remotes/origin/") ? 0 : name.startsWith("refs/remotes/") ? 1 : 2;
-    return preference < 0 ? [] : { ref: target || name, rank: place * DEFAULT_NAMES.length + preference };
+    const place = name.startsWith(`refs/remotes/${remote}/`) ? 0 : name.startsWith("refs/remotes/") ? 1 : 2;
+    return preference < 0 ? [] : { ref: target || name, commit, rank: place * DEFAULT_NAMES.length + preference };
   });
   const [best] = candidates.sort((a, b) => a.rank - b.rank);
-  return best && { ref: best.ref, branch: branchOf(best.ref) };
+  return best && { ref: best.ref, branch: branchOf(best.ref), commit: best.commit };
 }
 
 export function branchOf(ref: string): string {

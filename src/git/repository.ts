@@ -14,6 +14,12 @@ const EMPTY_BLOB = /^(e69de29bb2d1d6434b8b|473a0f4c3be8a93681a2)/;
 const PLAIN_OUTPUT = ["core.quotePath=false", "log.showSignature=false", "i18n.logOutputEncoding=UTF-8"];
 const READ_ONLY = { GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };
 
+/** A remote that has several URLs is listed once for each. */
+export interface GitRemote {
+  readonly name: string;
+  readonly url: string;
+}
+
 /** A Git repository, which is only ever read. */
 export class Repository {
   readonly root: string;
@@ -69,9 +75,12 @@ export class Repository {
     return (await this.ask(["rev-parse", "--is-shallow-repository"]))[0] === "true";
   }
 
-  async remoteUrls(): Promise<string[]> {
+  async remotes(): Promise<GitRemote[]> {
     const entries = await this.ask(["config", "-z", "--get-regexp", "^remote\\..*\\.(push)?url$"], "\0");
-    return entries.map((entry) => entry.slice(entry.indexOf("\n") + 1));
+    return entries.map((entry) => {
+      const [key = "", url = ""] = entry.split("\n");
+      return { name: key.slice("remote.".length, key.lastIndexOf(".")), url };
+    });
   }
 
   treeAt(commit: string): Promise<Tree> {

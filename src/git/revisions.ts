@@ -3,10 +3,10 @@ import { resolve } from "node:path";
 import type { CheckOptions } from "../config/options.js";
 import { PrefluxError } from "../core/errors.js";
 import { isYamlPath } from "../core/paths.js";
-import { chooseBase, requireCommit } from "./base.js";
+import { chooseBase, requireCommit, type Target } from "./base.js";
 import { directoryTree } from "./disk.js";
-import { findDefaultRef, isNoCommit } from "./refs.js";
-import { Repository } from "./repository.js";
+import { type DefaultRef, findDefaultRef, isNoCommit } from "./refs.js";
+import { type GitRemote, Repository } from "./repository.js";
 import { changedPaths, Tree } from "./tree.js";
 
 export interface Revision {
@@ -28,15 +28,19 @@ export interface Revisions {
   readonly since: Revision | undefined;
   /** No base was found, by preflux or by its caller, so the head may hold commits that nobody has merged. */
   readonly lacksBase: boolean;
-  readonly remoteUrls: readonly string[];
+  /** Set when the branch that the change will be merged into has moved on since the base. */
+  readonly target?: Target;
+  readonly remotes: readonly GitRemote[];
+  readonly defaultRef?: DefaultRef;
   readonly defaultBranch: string | undefined;
   readonly notes: readonly string[];
 }
 
 const NOTHING: Revision = { commit: undefined, tree: new Tree() };
-const NO_HISTORY = { base: undefined, since: undefined, remoteUrls: [], defaultBranch: undefined } as const;
+const NO_HISTORY = { base: undefined, since: undefined, remotes: [], defaultBranch: undefined } as const;
 
-export async function readRevisions(options: CheckOptions): Promise<Revisions> {
+/** The default branch is looked for on `remote` first. */
+export async function readRevisions(options: CheckOptions, remote?: string): Promise<Revisions> {
   const directory = resolve(options.repo ?? ".");
   if (!existsSync(directory) || !statSync(directory).isDirectory()) {
     throw new PrefluxError(`${directory} is not a directory`, "Give --repo a directory inside a Flux repository.");
@@ -48,7 +52,9 @@ export async function readRevisions(options: CheckOptions): Promise<Revisions> {
     throw new PrefluxError("--staged reports what is new since HEAD, so it cannot take --since", "Give one of them.");
   }
   const repository = await Repository.open(directory, options.offline ?? false);
-  const revisions = repository ? await fromGit(repository, options) : await fromPlainDirectory(directory, options);
+  const revisions = repository
+    ? await fromGit(repository, options, remote)
+    : await fromPlainDirectory(directory, options);
   // Discovery looks into every YAML file, so one batch for each side saves a process for each file.
   const sides = [revisions.head, revisions.base, revisions.since].flatMap((side) => side?.tree ?? []);
   await Promise.all(sides.map(preloadYaml));
@@ -72,11 +78,11 @@ async function fromPlainDirectory(root: string, options: CheckOptions): Promise<
   return { root, repository: undefined, head, headName: "worktree", ...NO_HISTORY, lacksBase, notes };
 }
 
-async function fromGit(repository: Repository, options: CheckOptions): Promise<Revisions> {
-  const [headCommit, defaultRef, remoteUrls, uncommitted] = await Promise.all([
+async function fromGit(repository: Repository, options: CheckOptions, remote: string | undefined): Promise<Revisions> {
+  const [headCommit, defaultRef, remotes, uncommitted] = await Promise.all([
     options.head ? requireCommit(repository, options.head, "--head") : repository.commitOf("HEAD"),
-    findDefaultRef(repository),
-    repository.remoteUrls(),
+    findDefaultRef(repository, remote),
+    repository.remotes(),
     options.head ? undefined : options.staged ? repository.indexTree() : repository.workingTree(),
   ]);
   // Git reads the head's files while the base is looked for.
@@ -102,7 +108,9 @@ async function fromGit(repository: Repository, options: CheckOptions): Promise<R
     base: comparesNothing ? undefined : base,
     since,
     lacksBase,
-    remoteUrls,
+    target: chosen.target,
+    remotes,
+    defaultRef,
     defaultBranch: defaultRef?.branch,
     notes: chosen.whyLacking ? [chosen.whyLacking] : [],
   };

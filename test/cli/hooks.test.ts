@@ -150,6 +150,64 @@ describe("the pre-push hook", () => {
     expect(await push(repository, `HEAD:${branch}`)).toEqual(BLOCKED);
   });
 
+  test("judges the merge into a default branch that has taken the same version", async () => {
+    const repository = hooked();
+    editChart(bumpChart(repository.branch())).commit();
+    repository.git("checkout", "--quiet", "main");
+    bumpChart(repository).commit("Take 1.0.1");
+    repository.git("push", "--quiet", "--no-verify", "origin", "main");
+    expect(await push(repository, "change")).toEqual(BLOCKED);
+  });
+
+  describe("over a bump that was never fetched", () => {
+    function behindRemote() {
+      const repository = hooked();
+      const other = new TestRepository(scratchDirectory());
+      other.git("clone", "--quiet", "--branch=main", repository.git("remote", "get-url", "--push", "origin"), ".");
+      bumpChart(other).commit("Take 1.0.1");
+      other.git("push", "--quiet");
+      editChart(bumpChart(repository)).commit();
+      return { repository, theirs: other.git("rev-parse", "HEAD") };
+    }
+
+    test("fetches it, and blocks a force-push that reuses its version", async () => {
+      const { repository } = behindRemote();
+      const refs = repository.git("for-each-ref");
+      expect(await push(repository, "--force", "main")).toEqual(BLOCKED);
+      expect(repository.git("for-each-ref")).toBe(refs);
+    });
+
+    test("asks for a fetch when it is offline", async () => {
+      const { repository, theirs } = behindRemote();
+      const input = `main ${repository.git("rev-parse", "HEAD")} refs/heads/main ${theirs}\n`;
+      const url = repository.git("remote", "get-url", "--push", "origin");
+      const result = await repository.cli(["hook", "pre-push", "--offline", "origin", url], { input });
+      expect(result).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("git fetch") });
+    });
+
+    test("asks the remote under pre-commit, which names an older commit", async () => {
+      const { repository } = behindRemote();
+      const env = {
+        PRE_COMMIT: "1",
+        PRE_COMMIT_FROM_REF: repository.git("rev-parse", "HEAD^"),
+        PRE_COMMIT_TO_REF: repository.git("rev-parse", "HEAD"),
+        PRE_COMMIT_REMOTE_BRANCH: "refs/heads/main",
+        PRE_COMMIT_REMOTE_NAME: "origin",
+        PRE_COMMIT_REMOTE_URL: repository.git("remote", "get-url", "--push", "origin"),
+      };
+      expect((await repository.cli(["hook", "pre-push"], { env })).stdout).toEqual(BLOCKED.output);
+    });
+  });
+
+  test("takes a fork's default branch for one that Flux has not seen", async () => {
+    const repository = hooked();
+    repository.git("remote", "set-url", "origin", "https://git.example.com/someone/fleet.git");
+    repository.git("remote", "add", "upstream", ORIGIN);
+    repository.git("update-ref", "refs/remotes/upstream/main", bumpChart(repository).commit());
+    editChart(repository).commit();
+    expect(await push(repository, "main")).toEqual(BLOCKED);
+  });
+
   test("is silent about commits that the remote has", async () => {
     const repository = hooked();
     editChart(repository).commit();

@@ -7,7 +7,7 @@ import type { CheckOptions } from "../../config/options.js";
 import { uniqueBy } from "../../core/collections.js";
 import { PrefluxError } from "../../core/errors.js";
 import type { Report } from "../../core/report.js";
-import { type PushedRef, parsePushedRefs } from "../../git/push.js";
+import { type PushDestination, type PushedRef, parsePushedRefs } from "../../git/push.js";
 import { NO_COMMIT } from "../../git/refs.js";
 import { Repository } from "../../git/repository.js";
 import { type Flags, toOptions } from "../flags.js";
@@ -25,8 +25,8 @@ export function addHookCommands(program: Command): void {
     .description("judge what is being pushed, as Git lists it on stdin")
     .argument("[remote]", "the remote's name, as Git passes it")
     .argument("[url]", "the remote's URL, as Git passes it")
-    .action((remote: string | undefined) =>
-      runHook(program.opts<Flags>(), (repository, options) => pushScopes(repository, options, remote)),
+    .action((name: string | undefined, url: string | undefined) =>
+      runHook(program.opts<Flags>(), (repository, options) => pushScopes(repository, options, { name, url })),
     );
 }
 
@@ -73,11 +73,16 @@ async function commitScopes(repository: Repository, options: CheckOptions): Prom
   return [await uncommittedScope(repository, options, staged)];
 }
 
-async function pushScopes(repository: Repository, options: CheckOptions, remote?: string): Promise<CheckOptions[]> {
+async function pushScopes(
+  repository: Repository,
+  options: CheckOptions,
+  given: PushDestination,
+): Promise<CheckOptions[]> {
   const refs = await pushedRefs();
   if (!refs) return [givenRange(options) ?? { ...(await uncommittedScope(repository, options, false)), head: "HEAD" }];
-  const name = remote ?? process.env.PRE_COMMIT_REMOTE_NAME;
-  const scopes = await Promise.all(refs.map((ref) => pushScope(repository, options, ref, name)));
+  const { PRE_COMMIT_REMOTE_NAME, PRE_COMMIT_REMOTE_URL } = process.env;
+  const remote = { name: given.name ?? PRE_COMMIT_REMOTE_NAME, url: given.url ?? PRE_COMMIT_REMOTE_URL };
+  const scopes = await Promise.all(refs.map((ref) => pushScope(repository, options, ref, remote)));
   return uniqueBy(
     scopes.filter((scope) => scope !== undefined),
     (scope) => JSON.stringify(scope),
@@ -89,5 +94,7 @@ async function pushedRefs(): Promise<PushedRef[] | undefined> {
   const { env, stdin } = process;
   if (!env.PRE_COMMIT) return stdin.isTTY ? undefined : parsePushedRefs(await text(stdin));
   const [commit, remoteRef] = [env.PRE_COMMIT_TO_REF ?? env.PRE_COMMIT_LOCAL_BRANCH, env.PRE_COMMIT_REMOTE_BRANCH];
-  return commit && remoteRef ? [{ commit, remoteRef, remoteCommit: env.PRE_COMMIT_FROM_REF ?? NO_COMMIT }] : undefined;
+  return commit && remoteRef
+    ? [{ commit, remoteRef, remoteCommit: env.PRE_COMMIT_FROM_REF ?? NO_COMMIT, mayBeOlder: true }]
+    : undefined;
 }

@@ -65,7 +65,7 @@ function objectResults({ name, objects }: ClusterPlan, differ: Differ, rendered:
   });
 }
 
-function orderOf({ severity, locations: [first], rule, message }: Finding): string {
+export function orderOf({ severity, locations: [first], rule, message }: Finding): string {
   return [SEVERITIES.indexOf(severity), first?.file, String(first?.line).padStart(7, "0"), rule, message].join("\0");
 }
 

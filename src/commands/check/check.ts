@@ -4,6 +4,7 @@ import { countOf } from "../../core/phrases.js";
 import type { Report } from "../../core/report.js";
 import { undeployedEdits } from "../../plan/releases/undeployed.js";
 import { assembleReport } from "./assemble-report.js";
+import { withMergeIntoTip } from "./merge-into-tip.js";
 import { type Review, reviewChange } from "./review.js";
 
 /** A first run has no change to judge, but there may be old edits that still wait to surprise someone. */
@@ -24,6 +25,7 @@ async function undeployedNote({ workspace, plans }: Review): Promise<string[]> {
 export function check(options: CheckOptions = {}): Promise<Report> {
   return withWorkspace(options, async (workspace) => {
     const review = await reviewChange(workspace);
-    return assembleReport(review, review.everything ? await undeployedNote(review) : []);
+    const report = await assembleReport(review, review.everything ? await undeployedNote(review) : []);
+    return withMergeIntoTip(report, review);
   });
 }

@@ -1,11 +1,13 @@
 // Works out which change a Git hook is asked about, as options for `check`.
 import { buildSide } from "../../cluster/fleet.js";
-import { withWorkspace } from "../../cluster/workspace.js";
+import { syncedRemotes } from "../../cluster/synced-remotes.js";
+import { type Workspace, withWorkspace } from "../../cluster/workspace.js";
 import type { CheckOptions } from "../../config/options.js";
 import { PrefluxError } from "../../core/errors.js";
-import { findStartOfPush, type PushedRef } from "../../git/push.js";
+import { findReplacedCommit, findStartOfPush, type PushDestination, type PushedRef } from "../../git/push.js";
 import { branchOf, findDefaultRef, findPublishedTip, isNoCommit } from "../../git/refs.js";
 import type { Repository } from "../../git/repository.js";
+import { preloadYaml } from "../../git/revisions.js";
 import { ToolCrash } from "../../tools/run-tool.js";
 import { sideOf } from "../check/review.js";
 
@@ -16,20 +18,42 @@ async function isFollowed(
   branch: string,
   commit: string,
 ): Promise<boolean> {
-  const mention = await repository.git(["grep", "--quiet", "-I", "-F", "-w", "-e", branch, commit, "--"]);
+  // In a partial clone, grep would fetch the files one by one.
+  await preloadYaml(await repository.treeAt(commit));
+  const yamlFiles = ["--", "*.yaml", "*.yml"];
+  const mention = await repository.git(["grep", "--quiet", "-I", "-F", "-w", "-e", branch, commit, ...yamlFiles], {
+    GIT_LITERAL_PATHSPECS: "0",
+  });
   if (!mention.ok) return false;
+  const follows = await inspectAt(options, commit, async (workspace) => {
+    const clusters = await buildSide(workspace, sideOf(workspace.revisions.head, "head"), false);
+    return clusters.some(
+      ({ sources: { rootFollows } }) => rootFollows?.type === "branch" && rootFollows.value === branch,
+    );
+  });
+  return follows ?? false;
+}
+
+/** Undefined if `commit` cannot be read. What is wrong with it comes up when the change is checked. */
+async function inspectAt<Result>(
+  options: CheckOptions,
+  commit: string,
+  work: (workspace: Workspace) => Promise<Result>,
+): Promise<Result | undefined> {
   try {
-    return await withWorkspace({ ...options, head: commit, baseCommit: null }, async (workspace) => {
-      const clusters = await buildSide(workspace, sideOf(workspace.revisions.head, "head"), false);
-      return clusters.some(
-        ({ sources: { rootFollows } }) => rootFollows?.type === "branch" && rootFollows.value === branch,
-      );
-    });
+    return await withWorkspace({ ...options, head: commit, baseCommit: null }, work);
   } catch (error) {
-    // What is wrong with the change itself comes up when it is checked.
-    if (error instanceof PrefluxError && !(error instanceof ToolCrash)) return false;
+    if (error instanceof PrefluxError && !(error instanceof ToolCrash)) return undefined;
     throw error;
   }
+}
+
+/** Whether Flux syncs another of this clone's remotes, and not this one. */
+async function isFork(repository: Repository, options: CheckOptions, head: string, name?: string): Promise<boolean> {
+  const names = await repository.ask(["remote"]);
+  if (name === undefined || names.length < 2 || !names.includes(name)) return false;
+  const synced = (await inspectAt(options, head, syncedRemotes)) ?? [];
+  return synced.length > 0 && !synced.includes(name);
 }
 
 async function isDefault(repository: Repository, branch: string): Promise<boolean> {
@@ -54,17 +78,22 @@ export async function uncommittedScope(
 export async function pushScope(
   repository: Repository,
   options: CheckOptions,
-  { commit, remoteRef, remoteCommit }: PushedRef,
-  remote: string | undefined,
+  pushed: PushedRef,
+  remote: PushDestination,
 ): Promise<CheckOptions | undefined> {
+  const { commit, remoteRef, remoteCommit } = pushed;
   // A tag may name something other than a commit, and notes are no source for Flux.
   const head = remoteRef.startsWith("refs/notes/") ? undefined : await repository.commitOf(commit);
   if (!head) return undefined;
   const branch = branchOf(remoteRef);
-  const seen = isNoCommit(remoteCommit) ? undefined : await repository.commitOf(remoteCommit);
-  if (seen && ((await isDefault(repository, branch)) || (await isFollowed(repository, options, branch, seen))))
-    return { ...options, head, baseCommit: seen };
-  const start = await findStartOfPush(repository, head, remote);
+  const known = isNoCommit(remoteCommit) ? undefined : await repository.commitOf(remoteCommit);
+  const isDeployed =
+    (!isNoCommit(remoteCommit) || pushed.mayBeOlder) &&
+    ((await isDefault(repository, branch)) || (await isFollowed(repository, options, branch, known ?? head))) &&
+    !(await isFork(repository, options, head, remote.name));
+  const seen = isDeployed && (await findReplacedCommit(repository, pushed, remote));
+  if (seen) return { ...options, head, baseCommit: seen };
+  const start = await findStartOfPush(repository, head, remote.name);
   if (!start) return undefined;
   if (isNoCommit(start)) return { ...options, head, baseCommit: start };
   return { ...options, head, since: start };
