@@ -78,3 +78,20 @@ export function writeFleet(root, releases) {
     fs.writeFileSync(path.join(root, name), text);
   }
 }
+
+/** One file of objects for that cluster, each with a field that does not exist. */
+export function writeMistakes(root, count) {
+  const mistaken = (_, index) => `apiVersion: source.toolkit.fluxcd.io/v1
+kind: HelmRepository
+metadata:
+  name: charts-${index}
+  namespace: flux-system
+spec:
+  url: https://charts.example.com/${index}
+  intervall: 10m
+`;
+  fs.writeFileSync(
+    path.join(root, "clusters/main/mistakes.yaml"),
+    Array.from({ length: count }, mistaken).join("---\n"),
+  );
+}

@@ -4,7 +4,7 @@ import type { AppliedObject, Cluster } from "../cluster/model.js";
 import { baseName } from "../core/paths.js";
 import { changedPaths } from "../git/tree.js";
 import type { FieldSite } from "../plan/observation.js";
-import { type Place, textOf } from "../sources/place.js";
+import { linesOf, type Place } from "../sources/place.js";
 import { type Influence, influencesOn } from "./influences.js";
 import { editSite, firstEdit, newLines, placeOf } from "./locate.js";
 import { originOf } from "./origin.js";
@@ -16,7 +16,7 @@ function editIn(influence: Influence, other: Cluster): Place | undefined {
   const { file } = written;
   const [first = 1, last = Infinity] =
     "line" in written ? [written.line, written.line] : [written.field?.key.line, written.field?.lastLine];
-  const lines = textOf(file).split("\n");
+  const lines = linesOf(file);
   const line = newLines(other.side.tree.files.get(written.file.repoPath), file).find(
     (each) => each >= first && each <= last && !/^\s*(#|$)/.test(lines[each - 1] ?? ""),
   );

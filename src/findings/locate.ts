@@ -5,7 +5,7 @@ import { remember } from "../core/collections.js";
 import { differingPaths, stringAt, valueAt } from "../core/json.js";
 import type { TreeFile } from "../git/tree.js";
 import type { FieldSite, Site } from "../plan/observation.js";
-import { type Place, placeOfField, startOf, textOf } from "../sources/place.js";
+import { linesOf, type Place, placeOfField, startOf, textOf } from "../sources/place.js";
 import { readableDocuments } from "../yaml/parse.js";
 import { type Origin, originOf, within } from "./origin.js";
 
@@ -18,9 +18,7 @@ function placeInside(origin: Origin, { object, path, inside }: FieldSite): Place
   if (!inside) return undefined;
   if ("text" in inside) {
     const first = field?.value.line ?? 1;
-    const lines = textOf(file)
-      .split("\n")
-      .slice(first - 1, field?.lastLine);
+    const lines = linesOf(file).slice(first - 1, field?.lastLine);
     const index = lines.findIndex((line) => line.includes(inside.text));
     return index < 0
       ? undefined
@@ -54,24 +52,25 @@ export function editSite(before: AppliedObject | undefined, after: AppliedObject
 }
 
 interface LineChanges {
-  readonly added: number[];
-  /** The lines that now stand where others were only taken out. */
-  readonly afterRemoval: number[];
+  readonly added: readonly number[];
+  /** Those, and the lines that now stand where others were only taken out, in order. */
+  readonly edited: ReadonlySet<number>;
 }
 
 function compareLines(before: TreeFile | undefined, after: TreeFile): LineChanges {
-  const changes: LineChanges = { added: [], afterRemoval: [] };
-  if (before?.id === after.id) return changes;
-  const lines = textOf(after).split("\n");
-  const parts = before && diffArrays(textOf(before).split("\n"), lines, { maxEditLength: 2000 });
-  if (!parts) return { ...changes, added: lines.map((_, index) => index + 1) };
+  if (before?.id === after.id) return { added: [], edited: new Set() };
+  const lines = [...linesOf(after)];
+  const allNew = [{ added: true, removed: false, count: lines.length }];
+  const parts = (before && diffArrays([...linesOf(before)], lines, { maxEditLength: 2000 })) ?? allNew;
+  const added: number[] = [];
+  const afterRemoval: number[] = [];
   let line = 1;
-  for (const [index, { added, removed, count }] of parts.entries()) {
-    if (added) changes.added.push(...Array.from({ length: count }, (_, offset) => line + offset));
-    if (removed && !parts[index + 1]?.added) changes.afterRemoval.push(Math.max(1, Math.min(line, lines.length - 1)));
-    if (!removed) line += count;
+  for (const [index, part] of parts.entries()) {
+    if (part.added) for (let offset = 0; offset < part.count; offset++) added.push(line + offset);
+    if (part.removed && !parts[index + 1]?.added) afterRemoval.push(Math.max(1, Math.min(line, lines.length - 1)));
+    if (!part.removed) line += part.count;
   }
-  return changes;
+  return { added, edited: new Set([...added, ...afterRemoval].sort((a, b) => a - b)) };
 }
 
 const compared = new WeakMap<TreeFile, Map<string | undefined, LineChanges>>();
@@ -82,20 +81,23 @@ function lineChanges(before: TreeFile | undefined, after: TreeFile): LineChanges
 }
 
 /** The lines of `after` that `before` lacks. */
-export function newLines(before: TreeFile | undefined, after: TreeFile): number[] {
+export function newLines(before: TreeFile | undefined, after: TreeFile): readonly number[] {
   return lineChanges(before, after).added;
 }
 
 /** The lines of `after` that are new, or that follow removed ones. */
 export function editedLines(before: TreeFile | undefined, after: TreeFile): number[] {
-  const { added, afterRemoval } = lineChanges(before, after);
-  return afterRemoval.length === 0 ? added : [...added, ...afterRemoval].sort((a, b) => a - b);
+  return [...lineChanges(before, after).edited];
+}
+
+export function isEditedLine(before: TreeFile | undefined, after: TreeFile, line: number): boolean {
+  return lineChanges(before, after).edited.has(line);
 }
 
 /** The first edited line of a file that is more than a comment, marked from where it starts to differ. */
 export function firstEdit(before: TreeFile | undefined, after: TreeFile | undefined): Place | undefined {
   if (!after) return before && startOf(before);
-  const lines = textOf(after).split("\n");
+  const lines = linesOf(after);
   const edited = editedLines(before, after);
   const isProse = /\.md$/.test(after.repoPath ?? "");
   const line =

@@ -10,7 +10,7 @@ import { identityOf, type Observation } from "../plan/observation.js";
 import type { Place } from "../sources/place.js";
 import type { Differ } from "./differ.js";
 import { editBehind, onlyEditTo } from "./edit-behind.js";
-import { editedLines, placeOf } from "./locate.js";
+import { isEditedLine, placeOf } from "./locate.js";
 import { type Presentation, toLocation } from "./location.js";
 import { acceptanceFor, isAccepted, isSilencedAt } from "./waivers.js";
 
@@ -34,7 +34,7 @@ const lineOf = ({ file, line }: Place): string => `${file.repoPath}:${line}`;
 
 function isEdited({ file, line }: Place, base: Tree, head: Tree): boolean {
   const path = file.repoPath ?? "";
-  return head.files.get(path)?.id !== file.id || editedLines(base.files.get(path), file).includes(line);
+  return head.files.get(path)?.id !== file.id || isEditedLine(base.files.get(path), file, line);
 }
 
 /** Adds the edit that brings a sighting about, if none of its own lines is edited. */

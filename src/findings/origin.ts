@@ -1,4 +1,5 @@
 import { type AppliedObject, originFileOf } from "../cluster/model.js";
+import { groupBy, remember } from "../core/collections.js";
 import { type FieldPath, isObject, type Json, listAt, sameJson, stringAt, stringsAt, valueAt } from "../core/json.js";
 import { type KubeObject, toKubeObject } from "../core/kube-object.js";
 import { baseName, resolveInside } from "../core/paths.js";
@@ -6,7 +7,7 @@ import type { TreeFile } from "../git/tree.js";
 import type { LayerEntry } from "../kustomize/entries.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { BuiltObject } from "../kustomize/output.js";
-import { documentsOf, textOf } from "../sources/place.js";
+import { documentsOf, linesOf, textOf } from "../sources/place.js";
 import type { Field, YamlDocument } from "../yaml/document.js";
 import { type AimedPatch, patchesOn, type Setting, settingsIn } from "./patch-settings.js";
 
@@ -36,21 +37,47 @@ function manifestsIn(file: TreeFile): Manifest[] {
   });
 }
 
+interface ManifestIndex {
+  readonly all: readonly Manifest[];
+  readonly byName: ReadonlyMap<string, Manifest[]>;
+  readonly byNamespacedName: ReadonlyMap<string, Manifest[]>;
+}
+
+const indexes = new WeakMap<TreeFile, Map<string, ManifestIndex>>();
+
+function indexOf(file: TreeFile, kind: string): ManifestIndex {
+  const byKind = remember(indexes, file, () => new Map<string, ManifestIndex>());
+  return remember(byKind, kind, () => {
+    const all = manifestsIn(file).filter(({ written }) => written.kind === kind);
+    const byNamespacedName = groupBy(all, ({ written }) => `${written.namespace}/${written.name}`);
+    return { all, byName: groupBy(all, ({ written }) => written.name), byNamespacedName };
+  });
+}
+
+/** The manifests of a file that an object most likely comes from, found without going through them all. */
+function candidatesIn(file: TreeFile, { kind, name, namespace }: KubeObject): readonly Manifest[] {
+  const { all, byName, byNamespacedName } = indexOf(file, kind);
+  for (let length = name.length; length > 0 && all.length > 1; length--) {
+    const parts = Array.from({ length: name.length - length + 1 }, (_, start) => name.slice(start, start + length));
+    const named = parts.flatMap((part) => byNamespacedName.get(`${namespace}/${part}`) ?? byName.get(part) ?? []);
+    if (named.length > 0) return named;
+  }
+  return all;
+}
+
 /** The manifest that an object was built from. Its name may have gained a prefix or suffix, or been replaced. */
 export function manifestOf(object: AppliedObject): Manifest | undefined {
   if (!("built" in object.provenance)) return undefined;
   const { inputs, built } = object.provenance;
-  const { kind, name, namespace } = toKubeObject(built.body);
+  const wanted = toKubeObject(built.body);
+  const { kind, name, namespace } = wanted;
   const origin = originFileOf(object);
   const score = ({ written }: Manifest): number => {
     const likeness = written.name === name ? 1000 : 2 * (name.includes(written.name) ? written.name.length : 0);
     return likeness + Number(written.namespace === namespace);
   };
   const bestIn = (files: readonly TreeFile[]): Manifest | undefined =>
-    files
-      .flatMap(manifestsIn)
-      .filter(({ written }) => written.kind === kind)
-      .sort((a, b) => score(b) - score(a))[0];
+    files.flatMap((file) => candidatesIn(file, wanted)).sort((a, b) => score(b) - score(a))[0];
   const noted = origin && bestIn([origin]);
   if (noted) return noted;
   // A patch that replaces all annotations takes kustomize's note of the origin with it.
@@ -67,9 +94,8 @@ export function within(host: Origin, inner: Field): Origin {
   const above = host.field.value.line;
   const indent = Math.max(
     0,
-    textOf(host.file)
-      .split("\n")
-      .slice(above)
+    linesOf(host.file)
+      .slice(above, host.field.lastLine)
       .find((line) => line.trim() !== "")
       ?.search(/\S/) ?? 0,
   );

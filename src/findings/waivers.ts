@@ -1,19 +1,22 @@
 import type { Workspace } from "../cluster/workspace.js";
 import { CONFIG_FILE } from "../config/prefluxrc.js";
 import { type Acceptance, parseAcceptance } from "../config/settings.js";
+import { remember } from "../core/collections.js";
 import { describeObject } from "../core/kube-object.js";
 import type { RuleId } from "../core/rule-ids.js";
 import { trailersBetween } from "../git/history.js";
 import type { Repository } from "../git/repository.js";
-import type { Tree } from "../git/tree.js";
+import type { Tree, TreeFile } from "../git/tree.js";
 import type { Observation } from "../plan/observation.js";
-import { type Place, textOf } from "../sources/place.js";
+import { linesOf, type Place, textOf } from "../sources/place.js";
 import { editedLines, firstEdit } from "./locate.js";
 
 const IGNORE_COMMENT = /(?:#|\/\*)\s*preflux-ignore:\s*([a-z-]+(?:\s*,\s*[a-z-]+)*)/;
 /** A `---` may stand between a file's opening comment and its first line. */
 const COMMENT_LINE = /^\s*(#|\{\{-? *\/\*)|^--- *$/;
 const BLOCK_START = /[:-] +[|>][-+\d]* *(#.*)?$/;
+
+const hasIgnoreComment = new WeakMap<TreeFile, boolean>();
 
 /** The index of the line that opens the block scalar around a line, if there is one. */
 function blockStartAbove(lines: readonly string[], index: number): number | undefined {
@@ -32,9 +35,8 @@ function blockStartAbove(lines: readonly string[], index: number): number | unde
  * Inside a block scalar a comment would become part of the text, so one at the block's key counts too.
  */
 export function isSilencedAt({ file, line }: Place, rule: RuleId): boolean {
-  const text = textOf(file);
-  if (!text.includes("preflux-ignore")) return false;
-  const lines = text.split("\n");
+  if (!remember(hasIgnoreComment, file, () => textOf(file).includes("preflux-ignore"))) return false;
+  const lines = linesOf(file);
   const namesRule = (index: number): boolean =>
     IGNORE_COMMENT.exec(lines[index] ?? "")?.[1]
       ?.split(/\s*,\s*/)
@@ -91,7 +93,7 @@ export function policyEdits(base: Tree, head: Tree, changed: readonly string[]):
     if (edit) return [{ place: edit, label: `${after ? "edits" : "removes"} ${CONFIG_FILE}` }];
     if (!after || !/\.(ya?ml|tpl|lock|txt)$|\.sourceignore$/.test(path) || !textOf(after).includes("preflux-ignore"))
       return [];
-    const lines = textOf(after).split("\n");
+    const lines = linesOf(after);
     return editedLines(before, after).flatMap((line) => {
       const rules = IGNORE_COMMENT.exec(lines[line - 1] ?? "")?.[1];
       return rules ? { place: { file: after, line, column: 1, width: 0 }, label: `silences ${rules}` } : [];

@@ -29,14 +29,22 @@ export function placeOfField(file: TreeFile, field: Field, part: "key" | "value"
   return onValue ? { file, ...field.value, width: field.valueWidth } : { file, ...field.key, width: field.keyWidth };
 }
 
+const texts = new WeakMap<TreeFile, string>();
+const lines = new WeakMap<TreeFile, readonly string[]>();
+
 /** A file's text; empty if it cannot be read, which whoever really needs the file reports. */
 export function textOf(file: TreeFile | undefined): string {
   try {
-    return file?.type === "file" ? decodeText(contentOf(file)) : "";
+    return file?.type === "file" ? remember(texts, file, () => decodeText(contentOf(file))) : "";
   } catch (error) {
     if (error instanceof OversizedFile) return "";
     throw error;
   }
+}
+
+/** Split once, because one file may have thousands of findings. */
+export function linesOf(file: TreeFile): readonly string[] {
+  return remember(lines, file, () => textOf(file).split("\n"));
 }
 
 const parsed = new WeakMap<TreeFile, Map<Dialect, YamlDocument[]>>();

@@ -30,6 +30,18 @@ test.each([
     },
   ],
   [
+    "a manifest with a prefix, beside one with a part of its name and one in another namespace",
+    "apps/web.yaml",
+    {
+      "apps/kustomization.yaml": `${LISTED}namePrefix: eu-\n`,
+      "apps/web.yaml": yaml(
+        helmRelease("apps/eb"),
+        helmRelease("other/web"),
+        helmRelease("apps/web", { timeout: "soon" }),
+      ),
+    },
+  ],
+  [
     "a patch file",
     "apps/patch.yaml",
     { "apps/kustomization.yaml": `${LISTED}patches: [{ path: patch.yaml }]\n`, "apps/patch.yaml": PATCH },

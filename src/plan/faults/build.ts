@@ -2,13 +2,13 @@ import type { Applier, Cluster } from "../../cluster/model.js";
 import { stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import type { BuildProblem } from "../../kustomize/problem.js";
-import { textOf } from "../../sources/place.js";
+import { linesOf } from "../../sources/place.js";
 import { type Fault, nameSite, rejected, type Site, specSite } from "../observation.js";
 import { refusedRemoteBases } from "./lockdown.js";
 
 /** Stays the same when the file at fault moves, so that file is known by the key on its faulty line. */
 function gistOf({ cause, places: [place] }: BuildProblem): string {
-  const key = place && /^\s*([\w.-]*):/.exec(textOf(place.file).split("\n")[place.line - 1] ?? "")?.[1];
+  const key = place && /^\s*([\w.-]*):/.exec(linesOf(place.file)[place.line - 1] ?? "")?.[1];
   const path = place?.file.repoPath;
   return (path ? cause.replace(path, key ?? "") : cause).replace(/\bline \d+/g, "");
 }

@@ -10,7 +10,7 @@ import type { Render } from "../../helm/rendering/render.js";
 import { type RenderFailure, templateFile } from "../../helm/rendering/render-error.js";
 import type { RenderedObject } from "../../helm/rendering/rendered.js";
 import { RANDOM } from "../../helm/rendering/variation.js";
-import { type Place, textOf } from "../../sources/place.js";
+import { linesOf, type Place, textOf } from "../../sources/place.js";
 import type { Fault, Site } from "../observation.js";
 import { pairUp } from "../releases/comparison.js";
 import { IF_A_REVERT, immutableEdit, refusalOf } from "./immutable-fields.js";
@@ -98,7 +98,7 @@ export function renderFault(release: Release, { cause, help, places, specPath }:
 export function templateSites(render: Render, object: RenderedObject, text: string, label: string): Site[] {
   const file = templateFile(render.request.chart, object.template);
   if (!file) return [];
-  const lines = textOf(file).split("\n");
+  const lines = linesOf(file);
   const index = Math.max(
     0,
     lines.findIndex((line) => line.includes(text)),
