@@ -10,7 +10,7 @@ import { addReportCommands } from "./commands/reports.js";
 import { addRulesCommands } from "./commands/rules.js";
 import { addUpgradeCommands } from "./commands/upgrade.js";
 import { addSharedFlags } from "./flags.js";
-import { HELP } from "./help.js";
+import { HELP, HELP_FOOTER } from "./help.js";
 import { terminal } from "./terminal.js";
 
 const CANNOT_RUN = 2;
@@ -22,6 +22,7 @@ function createProgram(): Command {
     .helpOption("-h, --help", "show the help of preflux, or of a command")
     .exitOverride()
     .configureHelp(HELP)
+    .addHelpText("after", HELP_FOOTER)
     .showHelpAfterError("  `preflux --help` lists the commands and flags.");
   addSharedFlags(program);
   program.version(manifest.version, "-V, --version", "print the version");

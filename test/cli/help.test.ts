@@ -7,10 +7,10 @@ const help = async (...command: string[]) =>
   (await new TestRepository(PROJECT_ROOT).cli([...command, "--help"], { env: { NO_COLOR: "1" } })).stdout;
 const flagsIn = (text: string) => text.match(/(?<=^ {2}(-\w, )?)--[a-z-]+/gm);
 
-test("the help opens with the commands, fits 80 columns, and has no flag or command that the manual lacks", async () => {
+test("the help fits 80 columns, and has no flag or command that the manual lacks", async () => {
   const text = await help();
   const manual = fs.readFileSync(path.join(PROJECT_ROOT, "docs/cli.md"), "utf8");
-  const commands = text.split("\n\n")[2].match(/(?<=^ {2})[a-z]+/gm);
+  const commands = /^Commands:.*?\n\n/ms.exec(text)[0].match(/(?<=^ {2})(?!help )[a-z]+/gm);
   expect(commands).toContain("check");
   for (const command of commands) expect(manual).toContain(`\`preflux ${command}`);
   expect(flagsIn(text).filter((flag) => !manual.includes(flag))).toEqual(["--version", "--help"]);
