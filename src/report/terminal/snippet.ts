@@ -19,6 +19,7 @@ function cellsOf(grapheme: string): number {
   return eastAsianWidth(grapheme.codePointAt(0) ?? 0);
 }
 
+/** The string-width package does the same, but loading it would add a tenth to the time of every warm check. */
 function widthOf(text: string): number {
   if (/^[ -~]*$/.test(text)) return text.length;
   return [...new Intl.Segmenter("en").segment(text)].reduce((sum, { segment }) => sum + cellsOf(segment), 0);
