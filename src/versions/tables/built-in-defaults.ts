@@ -80,7 +80,7 @@ const DEFAULTS: Readonly<Record<string, DefaultsByPath>> = {
     "spec.volumeClaimTemplates.*.spec": { volumeMode: "Filesystem" },
     ...TEMPLATE,
   },
-  "batch/Job": { spec: { completionMode: "NonIndexed", parallelism: 1, suspend: false }, ...TEMPLATE },
+  "batch/Job": { spec: { completionMode: "NonIndexed", suspend: false }, ...TEMPLATE },
   "batch/CronJob": {
     spec: { concurrencyPolicy: "Allow", failedJobsHistoryLimit: 1, successfulJobsHistoryLimit: 3, suspend: false },
     ...under("spec.jobTemplate", TEMPLATE),
