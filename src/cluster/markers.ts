@@ -1,4 +1,4 @@
-import { stringAt } from "../core/json.js";
+import { stringAt, valueAt } from "../core/json.js";
 import type { KubeObject } from "../core/kube-object.js";
 import type { Applier } from "./model.js";
 
@@ -7,6 +7,10 @@ export function hasMarker({ body }: KubeObject, name: string, value: string): bo
   return ["labels", "annotations"].some(
     (field) => stringAt(body, "metadata", field, `kustomize.toolkit.fluxcd.io/${name}`)?.toLowerCase() === value,
   );
+}
+
+export function isSuspended(object: KubeObject | undefined): boolean {
+  return valueAt(object?.body, "spec", "suspend") === true;
 }
 
 /** Flux does not apply the object at all. */

@@ -1,9 +1,11 @@
 import type { ClusterPair } from "../cluster/fleet.js";
+import { isSuspended } from "../cluster/markers.js";
 import { type AppliedObject, type Applier, lineageOf, type Source } from "../cluster/model.js";
 import { objectKey, refFrom } from "../cluster/object-index.js";
-import { listAt, stringAt, valueAt } from "../core/json.js";
+import { listAt, stringAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import { describeRef } from "../sources/git-ref.js";
+import { type LateSuspension, lateApplierSuspension, lateSourceSuspension } from "./late-suspensions.js";
 
 /** Why an edit waits. */
 export interface Hold {
@@ -13,10 +15,6 @@ export interface Hold {
   readonly reason: string;
   /** It was in place before the change, so the author may not know of it. */
   readonly isStanding: boolean;
-}
-
-export function isSuspended(object: AppliedObject | undefined): boolean {
-  return valueAt(object?.body, "spec", "suspend") === true;
 }
 
 export function suspensionOf({ base }: ClusterPair, object: AppliedObject | undefined): Hold | undefined {
@@ -30,7 +28,7 @@ export function suspensionOf({ base }: ClusterPair, object: AppliedObject | unde
 }
 
 export function sourceSuspension(pair: ClusterPair, source: Source | undefined): Hold | undefined {
-  return suspensionOf(pair, source?.chain.find(isSuspended));
+  return lateSourceSuspension(pair, source) ? undefined : suspensionOf(pair, source?.chain.find(isSuspended));
 }
 
 export function pinOf(source: Source): Hold {
@@ -84,9 +82,17 @@ function dependencyHold(pair: ClusterPair, applier: Applier, seen = new Set<stri
 /** What keeps an applier from applying the change. */
 export function applierHold(pair: ClusterPair, id: string): Hold | undefined {
   for (const applier of gatekeepersOf(pair, id)) {
-    const hold =
-      suspensionOf(pair, applier.manifest) ?? sourceSuspension(pair, applier.source) ?? dependencyHold(pair, applier);
+    const own = lateApplierSuspension(pair, applier) ? undefined : suspensionOf(pair, applier.manifest);
+    const hold = own ?? sourceSuspension(pair, applier.source) ?? dependencyHold(pair, applier);
     if (hold) return hold;
   }
   return undefined;
+}
+
+/** A suspension that would keep an applier from applying the change, had it been merged earlier. */
+export function lateSuspensionOn(pair: ClusterPair, id: string): LateSuspension | undefined {
+  const late = gatekeepersOf(pair, id)
+    .flatMap((applier) => [lateApplierSuspension(pair, applier), lateSourceSuspension(pair, applier.source)])
+    .filter((each) => each !== undefined);
+  return late.find(({ isRace }) => isRace) ?? late[0];
 }

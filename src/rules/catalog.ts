@@ -65,7 +65,12 @@ const BY_FAMILY: Readonly<Record<Family, readonly Entry[]>> = {
       "forceAt, resetAt or requestedAt changes in a way that forces nothing",
       { onChange: forceIgnored },
     ],
-    ["suspended", "warning", "An edit must pass through something that stays suspended", { onChange: suspended }],
+    [
+      "suspended",
+      "warning",
+      "An edit waits behind a suspension, or lands with one that may not hold it",
+      { onChange: suspended },
+    ],
     ["source-pinned", "notice", "An edit is behind a source that does not deliver it", { onChange: sourcePinned }],
     [
       "not-checked",

@@ -14,6 +14,8 @@ const SPANS = {
   upgradesOnCommonMetadata: [["2.7"]],
   /** `forceAt`, `resetAt` and `flux reconcile --force` exist, and exhausted retries stall the release. */
   hasForceAndReset: [["2.2"]],
+  /** An edit to a ConfigMap or Secret with the label `reconcile.fluxcd.io/watch` reaches its releases at once. */
+  watchesLabelledValues: [["2.7"]],
   hasRetryStrategy: [["2.7"]],
   readsSingularValuesFile: [["0.0", "2.3"]],
   /** A Kustomization's `patchesStrategicMerge` and `patchesJson6902` are stored and used. */

@@ -1,13 +1,14 @@
 // What kustomize-controller does about an object that a Kustomization no longer has.
+
+import { waitsForRevisionOf } from "../../cluster/depends-on.js";
 import type { ClusterPair } from "../../cluster/fleet.js";
-import { isProtectedFromPruning } from "../../cluster/markers.js";
+import { isProtectedFromPruning, isSuspended } from "../../cluster/markers.js";
 import { type AppliedObject, type Applier, type Cluster, originFileOf } from "../../cluster/model.js";
-import { objectKey, refFrom } from "../../cluster/object-index.js";
-import { type Json, listAt, stringAt } from "../../core/json.js";
+import { stringAt } from "../../core/json.js";
 import { qualifiedName } from "../../core/kube-object.js";
 import { isBootstrapFile } from "../../core/paths.js";
 import { unfetchedEntries } from "../../kustomize/remote-bases.js";
-import { type Hold, isSuspended } from "../holds.js";
+import type { Hold } from "../holds.js";
 
 export interface Gates {
   holdOn(applierId: string): Hold | undefined;
@@ -45,14 +46,6 @@ function isAdoptedByOperator({ index }: Cluster, object: AppliedObject): boolean
 /** Whether one build leaves out a remote resource that the other does not. */
 export function lacksRemotesOf(partial: Applier, other: Applier | undefined): boolean {
   return unfetchedEntries(partial.inputs).some((entry) => !unfetchedEntries(other?.inputs).includes(entry));
-}
-
-/** Whether one Kustomization applies a revision only after the other has. */
-export function waitsForRevisionOf(dependant: Applier, dependency: Applier): boolean {
-  const [own, other] = [dependant, dependency].map(({ source }) => source && objectKey(source.ref));
-  const namesIt = (entry: Json): boolean =>
-    !stringAt(entry, "readyExpr") && objectKey(refFrom(dependant, entry, "Kustomization")) === objectKey(dependency);
-  return own !== undefined && own === other && listAt(dependant.spec, "dependsOn").some(namesIt);
 }
 
 /** What an applier's finalizer does with the objects that it applied. */

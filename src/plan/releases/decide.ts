@@ -29,13 +29,20 @@ export interface Decision {
   readonly rebuilds: boolean;
   /** The only trigger is a new commit under `Revision`. */
   readonly isRevisionOnly?: boolean;
+  /** Nothing but `forceAt` is sure to ask for an upgrade, and helm-controller may drop that request. */
+  readonly isForceAtRisk?: boolean;
   /** For a new identity: the field of the spec that brings it, or `chart` for the chart's name. */
   readonly identityField?: string;
 }
 
 type Change =
   | { readonly is: "same" }
-  | { readonly is: "different" | "unknown"; readonly reason: string; readonly isRevisionOnly?: boolean };
+  | {
+      readonly is: "different" | "unknown";
+      readonly reason: string;
+      readonly isRevisionOnly?: boolean;
+      readonly isForceAtRisk?: boolean;
+    };
 
 export const EVERY_COMMIT = "reconcileStrategy: Revision upgrades on every commit";
 
@@ -56,6 +63,21 @@ export function isRequested(name: string, base: Release, head: Release): boolean
     token !== annotationOf(base, name) &&
     token !== annotationOf(base, "requestedAt")
   );
+}
+
+/**
+ * The object whose new spec source-controller has to take in before helm-controller goes on, if there is one. The pass
+ * that waits for it uses up `requestedAt` without acting on `forceAt`.
+ */
+export function awaitedSource(base: Release, head: Release): "HelmChart" | "OCIRepository" | undefined {
+  const { request } = head;
+  if (request?.isBuilt) return request.generationMark === base.request?.generationMark ? undefined : "HelmChart";
+  if (request?.sourceRef.kind !== "OCIRepository") return undefined;
+  const [old, now] = [base, head].map(({ cluster }) => {
+    const source = cluster.index.find(request.sourceRef);
+    return source && cluster.api.defaulted(source).spec;
+  });
+  return sameJson(old, now) ? undefined : "OCIRepository";
 }
 
 /** Whether the version string that helm-controller compares moves: the chart's own, and Flux's suffix. */
@@ -155,7 +177,15 @@ function specChange(base: Release, head: Release): Change {
   if (behaviours.upgradesOnCommonMetadata && differs("commonMetadata")) return different("its commonMetadata changes");
   if (behaviours.upgradesOnAnySpecEdit && isSpecEdited(base, head))
     return different("before Flux 2.2 any edit to the spec runs Helm");
-  return behaviours.hasForceAndReset && isRequested("forceAt", base, head) ? different("forceAt requests it") : SAME;
+  if (!behaviours.hasForceAndReset || !isRequested("forceAt", base, head)) return SAME;
+  const awaited = awaitedSource(base, head);
+  return awaited
+    ? {
+        is: "unknown",
+        reason: `forceAt requests an upgrade, which may be lost because the ${awaited} changes too`,
+        isForceAtRisk: true,
+      }
+    : different("forceAt requests it");
 }
 
 /** The field that gives a release another identity, and how. */
@@ -222,7 +252,8 @@ export function decide(base: ReleaseState, head: ReleaseState, isRetrying: boole
     const reason = (real.length > 0 ? real : triggers).map((trigger) => trigger.reason).join(", and ");
     return { action: "upgrade", reason, rebuilds, isRevisionOnly: real.length === 0 && !doubt };
   }
+  const isForceAtRisk = changes.some((change) => change.is === "unknown" && change.isForceAtRisk);
   return doubt && "reason" in doubt
-    ? { action: "unknown", reason: doubt.reason, rebuilds }
+    ? { action: "unknown", reason: doubt.reason, rebuilds, isForceAtRisk }
     : { action: "none", reason: "nothing that Flux compares changes", rebuilds };
 }

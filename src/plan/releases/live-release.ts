@@ -24,14 +24,25 @@ export function isChartHeld({ pair, objects }: Surroundings, head: Release, { so
   return isSpecHeld || Boolean(sourceSuspension(pair, sources.head) ?? suspensionOf(pair, head.request?.holder));
 }
 
+export function isPartHeld({ pair, objects }: Surroundings, part: AppliedObject): boolean {
+  return objects.withheld.has(part.key) || isNeverUpdated(part) || suspensionOf(pair, part) !== undefined;
+}
+
+/** The head's release, with the objects for which `isOld` holds, and perhaps its chart, as they were at the base. */
+export function withPartsOfBase(
+  base: Release,
+  head: Release,
+  isOld: (part: AppliedObject) => boolean,
+  isChartOld: boolean,
+): Release {
+  const old = [...partsOf(base), ...partsOf(head)].filter(isOld);
+  const kept = old.flatMap(({ key }) => base.cluster.index.get(key) ?? []);
+  const index = new ObjectIndex([...without(head.cluster, old), ...kept]);
+  const { sources } = (isChartOld ? base : head).cluster;
+  return releaseOf({ ...head.cluster, index, sources }, index.get(head.object.key) ?? base.object);
+}
+
 /** The release as helm-controller will see it: each part that waits is as it was at the base. */
 export function withoutHeldParts(around: Surroundings, base: Release, head: Release, touch: Touch): Release {
-  const { pair, objects } = around;
-  const held = [...partsOf(base), ...partsOf(head)].filter(
-    (part) => objects.withheld.has(part.key) || isNeverUpdated(part) || suspensionOf(pair, part),
-  );
-  const kept = held.flatMap(({ key }) => base.cluster.index.get(key) ?? []);
-  const index = new ObjectIndex([...without(head.cluster, held), ...kept]);
-  const { sources } = (isChartHeld(around, head, touch) ? base : head).cluster;
-  return releaseOf({ ...head.cluster, index, sources }, index.get(head.object.key) ?? base.object);
+  return withPartsOfBase(base, head, (part) => isPartHeld(around, part), isChartHeld(around, head, touch));
 }

@@ -1,8 +1,9 @@
+import { isSuspended } from "../../cluster/markers.js";
 import type { AppliedObject, Cluster } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import { type Release, releasesOf } from "../../helm/release.js";
-import { isSuspended, sourceSuspension, suspensionOf } from "../holds.js";
+import { sourceSuspension, suspensionOf } from "../holds.js";
 import type { Withheld } from "../objects/changes.js";
 import { identityOf } from "../observation.js";
 import { EVERY_COMMIT } from "./decide.js";
@@ -12,8 +13,9 @@ import { inspectFresh } from "./inspect.js";
 import { isChartHeld, withOrphans, withoutHeldParts } from "./live-release.js";
 import { blockage, type Held, ownFailure, pinnedEdit, type Surroundings, suspensionOnTheWay } from "./obstacles.js";
 import { type Touch, touchOn } from "./parts.js";
+import { evaluateBeforeSuspension, type RacedEvaluation, withLateSuspension } from "./races.js";
 
-type Judgement = Evaluation & { readonly held?: Held };
+type Judgement = RacedEvaluation & { readonly held?: Held };
 
 /** What a change does to one release that it touches. */
 export interface ReleasePlan extends Judgement {
@@ -135,6 +137,8 @@ async function judgePresent(
   const blocked = blockage(context, head, matters(evaluation));
   if (blocked) return { ...evaluation, verdict: "unknown", reason: blocked, deploys: undefined, isRoutine: false };
 
+  const raced = base && !clusterHold && (await evaluateBeforeSuspension(context, base, head, touch));
+  if (raced) return raced;
   const ownHold = clusterHold ?? suspensionOf(pair, head.object);
   const hold = ownHold ?? suspensionOnTheWay(context, head, touch);
   if (hold && matters(evaluation)) {
@@ -148,7 +152,7 @@ async function judgePresent(
     return evaluation && { verdict: "unchanged", reason: "", charts };
 
   const pinned = pinnedEdit(context, head, touch);
-  if (!pinned) return evaluation;
+  if (!pinned) return evaluation && withLateSuspension(context, head, touch, evaluation);
   return matters(evaluation)
     ? { ...evaluation, held: pinned }
     : { verdict: "held", reason: pinned.hold.reason, held: pinned };

@@ -1,9 +1,9 @@
+import { waitsForRevisionOf } from "../../cluster/depends-on.js";
 import { pruneMarkerOf } from "../../cluster/markers.js";
 import { groupBy } from "../../core/collections.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { waitsForRevisionOf } from "../../plan/objects/pruning.js";
 import { nameSite, type Observation, specSite } from "../../plan/observation.js";
 import { inEachPlan } from "../rule.js";
 import { heldMoveNotes, type Move, movesIn, withWhatTheyPrune } from "./moves.js";

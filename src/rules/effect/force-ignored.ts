@@ -1,11 +1,11 @@
-import { stringAt } from "../../core/json.js";
+import { sameJson, stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { manifestOf } from "../../findings/origin.js";
 import type { Release } from "../../helm/release.js";
 import { isEditable } from "../../plan/faults/editable.js";
 import type { Observation, Site } from "../../plan/observation.js";
-import { annotationOf, isRequested } from "../../plan/releases/decide.js";
+import { annotationOf, awaitedSource, isRequested } from "../../plan/releases/decide.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import type { Repair } from "../../plan/repair.js";
 import { inEachPlan } from "../rule.js";
@@ -69,8 +69,25 @@ function unheeded(base: Release, head: Release, names: readonly string[]): Obser
   };
 }
 
+function racingForce(base: Release, head: Release): Observation {
+  const subject = describeObject(head.object);
+  const awaited = awaitedSource(base, head);
+  const isInherited =
+    awaited === "HelmChart" && head.request?.holder === head.object && sameJson(base.spec.chart, head.spec.chart);
+  return {
+    rule: "force-ignored",
+    subject,
+    detail: "race",
+    message: `forceAt on ${subject} may be lost, because its ${awaited} changes too${isInherited ? ": it inherits spec.interval" : ""}`,
+    notes: [`helm-controller may have to wait for the ${awaited}, and that pass uses up requestedAt without upgrading`],
+    help: "use two commits: merge the other edit first, and set forceAt and requestedAt once Flux has applied it",
+    sites: [siteOf(head, "forceAt")],
+  };
+}
+
 function observe({ base, head, decision }: ReleasePlan): Observation[] {
   if (!base || !head) return [];
+  if (decision?.isForceAtRisk) return [racingForce(base, head)];
   const isEdited = (name: string): boolean =>
     annotationOf(head, name) !== undefined && annotationOf(head, name) !== annotationOf(base, name);
   const requests = ["forceAt", "resetAt"].filter(isEdited);

@@ -115,7 +115,7 @@ export const EFFECT_RULES = {
   "force-ignored": {
     fluxDoes: "From Flux 2.2, `forceAt` and `resetAt` act once, and only when `requestedAt` has the same, new value.",
     firesWhen:
-      "One of them changes without that. A notice when `requestedAt` changes alone, which neither upgrades nor retries.",
+      "One of them changes without that, or `forceAt` lands with an edit to the HelmChart, which can lose it. A notice when `requestedAt` changes alone, which neither upgrades nor retries.",
     safeWay: "Give both annotations one new quoted value in one commit; `preflux fix` adds `requestedAt`.",
     example: { change: [annotate(RELEASE, 'reconcile.fluxcd.io/forceAt: "1"')] },
     nearMiss: {
@@ -126,8 +126,9 @@ export const EFFECT_RULES = {
   suspended: {
     fluxDoes:
       "A suspended HelmRelease, Kustomization or source does nothing. On resuming, all that has piled up deploys.",
-    firesWhen: "An edit, other than a removal, must pass through something that was and stays suspended.",
-    safeWay: "Resume it in the merge that should deploy.",
+    firesWhen:
+      "An edit, other than a removal, must pass through something that was and stays suspended. Or the change brings a suspension together with an edit that can reach the cluster first.",
+    safeWay: "Resume it in the merge that should deploy. Merge a new suspension before the edit that it is to hold.",
     example: { merged: [append(RELEASE, "  suspend: true")], change: [setInlineTag] },
     nearMiss: { when: "when the change resumes it", also: [replace(RELEASE, "  suspend: true")] },
   },
