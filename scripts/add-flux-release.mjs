@@ -2,7 +2,6 @@
 import fs from "node:fs";
 import path from "node:path";
 import { parseArgs } from "node:util";
-import semver from "semver";
 import { parseAllDocuments } from "yaml";
 import { mapChildren, readTables, valuesOfKeyword, writeTables } from "./flux-tables.mjs";
 
@@ -29,15 +28,20 @@ function compact({ description: _, format: _format, "x-kubernetes-map-type": _ma
   return mapChildren(schema, compact);
 }
 
+/** Orders versions of Flux or of an API. A final version is given a last word, so that it follows its pre-releases. */
+function compareVersions(a, b) {
+  const padded = (version) => (/\d-?[a-z]/.test(version) ? version : `${version}z`).replace("-", "");
+  return padded(a).localeCompare(padded(b), "en", { numeric: true });
+}
+
 /** v1beta1 before v1beta2 before v1. */
 function oldestFirst(names) {
-  const asSemver = (name) => name.replace(/^v(\d+)/, "$1.0.0").replace(/(alpha|beta)/, "-$1.");
-  return names.toSorted((a, b) => semver.compare(asSemver(a), asSemver(b)));
+  return names.toSorted(compareVersions);
 }
 
 function readExport(file) {
   const text = fs.readFileSync(file, "utf8");
-  const version = semver.valid(/^# Flux Version: (\S+)/im.exec(text)?.[1]);
+  const version = /^# Flux Version: v?(\d+\.\d+\.\d+(?:-[\w.]+)?)/im.exec(text)?.[1];
   if (!version) throw new Error(`${file} has no "# Flux Version" comment. Give the output of flux install --export.`);
   const objects = parseAllDocuments(text).map((document) => {
     if (document.errors.length > 0) throw new Error(`${file} is not valid YAML: ${document.errors[0].message}`);
@@ -67,7 +71,7 @@ function readExport(file) {
 
 function kubernetesOf(version, previous, options) {
   const { "kubernetes-minimum": minimum, "kubernetes-announced": announced } = options;
-  const isNewMinor = !semver.satisfies(previous.version, version.split(".", 2).join("."), { includePrerelease: true });
+  const isNewMinor = !previous.version.startsWith(`${version.split(".", 2).join(".")}.`);
   if (isNewMinor && !(minimum && announced))
     throw new Error(`Flux ${version} starts a minor. Give --kubernetes-minimum and --kubernetes-announced.`);
   if (minimum && !/^1\.\d+\.\d+$/.test(minimum)) throw new Error("Write --kubernetes-minimum like 1.33.0.");
@@ -90,7 +94,7 @@ function main() {
   if (positionals.length !== 1) throw new Error(USAGE);
   const release = readExport(positionals[0]);
   const tables = readTables(options.tables);
-  const previous = tables.releases.findLast(({ version }) => semver.lte(version, release.version));
+  const previous = tables.releases.findLast(({ version }) => compareVersions(version, release.version) <= 0);
   if (!previous) throw new Error(`Flux ${release.version} is older than the tables, which only grow forwards.`);
   const missing = Object.keys(previous.controllers).filter((name) => !release.controllers[name]);
   if (missing.length > 0)
@@ -100,7 +104,7 @@ function main() {
 
   const knownRules = celRulesOf(tables.releases);
   const others = tables.releases.filter(({ version }) => version !== release.version);
-  const releases = [...others, release].sort((a, b) => semver.compare(a.version, b.version));
+  const releases = [...others, release].sort((a, b) => compareVersions(a.version, b.version));
   for (const chart of options.chart) tables.communityChart[chart] = release.version;
   for (const operator of options.operator) tables.operatorBundles[operator] = release.version;
   writeTables(options.tables, { ...tables, releases });

@@ -3,10 +3,10 @@
 
 import { lazy } from "../core/collections.js";
 import { type Json, listAt, stringAt, stringsAt, valueAt } from "../core/json.js";
+import { highestInRange } from "../core/semver.js";
 import { parseYaml } from "../yaml/parse.js";
 import { decodeText } from "../yaml/text.js";
 import { parseJson } from "./parse-json.js";
-import { highestInRange } from "./range.js";
 
 export interface IndexEntry {
   readonly version: string;

@@ -1,13 +1,13 @@
 import { gunzipSync } from "node:zlib";
 import { messageOf } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
+import { highestMatch, isExactVersion, isValidRange } from "../core/semver.js";
 import type { HttpResponse } from "../host/http.js";
 import { withoutCredentials } from "../host/http-address.js";
 import { DEFAULT_INDEX_BYTES } from "../versions/size-limits.js";
 import { unpackChart, unpackFrom } from "./archive.js";
 import { type IndexEntry, type ListedVersion, listVersions, pickEntry } from "./chart-index.js";
 import { chartRepositoryLogin } from "./credentials.js";
-import { highestMatch, isExactVersion, isValidRange } from "./range.js";
 import type { ChartRequest, FetchedChart } from "./requests.js";
 import { bodyOf, contentDigest, DIGEST, Missing, type Session } from "./session.js";
 

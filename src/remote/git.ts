@@ -1,8 +1,8 @@
+import { highestInRange, isValidRange } from "../core/semver.js";
 import { withoutCredentials } from "../host/http-address.js";
 import { downloadCommit, listRefs } from "./git-server.js";
 import { readSnapshot } from "./git-snapshot.js";
 import { parseGitUrl } from "./git-url.js";
-import { highestInRange, isValidRange } from "./range.js";
 import type { FetchedCommit, GitRef, GitRequest } from "./requests.js";
 import { Missing, type Session } from "./session.js";
 

@@ -1,8 +1,8 @@
 import { type Json, listAt, stringAt, valueAt } from "../core/json.js";
+import { highestMatch, isExactVersion, isValidRange } from "../core/semver.js";
 import type { Tree } from "../git/tree.js";
 import { unpackArchive, unpackChart, unpackFrom } from "./archive.js";
 import { parseJson } from "./parse-json.js";
-import { highestMatch, isExactVersion, isValidRange } from "./range.js";
 import { RegistryRepository } from "./registry.js";
 import type { ChartRequest, FetchedArtifact, FetchedChart, OciRequest } from "./requests.js";
 import { contentDigest, DIGEST, Missing, type Session } from "./session.js";

@@ -1,6 +1,6 @@
 import { type JsonObject, stringAt } from "../core/json.js";
+import { highestMatch } from "../core/semver.js";
 import type { Repository } from "../git/repository.js";
-import { highestMatch } from "../remote/range.js";
 
 /** Fields of `spec.ref`, the strongest first. */
 export const GIT_REF_PRECEDENCE = ["commit", "name", "tag", "semver", "branch"] as const;

@@ -1,7 +1,7 @@
 import fc from "fast-check";
-import semver from "semver";
 import { expect } from "vitest";
 import { leavesOf, valueAt } from "../../src/core/json.js";
+import { satisfies } from "../../src/core/semver.js";
 import { coalesceValues, SubchartValuesError } from "../../src/values/coalesce.js";
 import { composeValues } from "../../src/values/compose.js";
 import { mergeMaps } from "../../src/values/merge.js";
@@ -59,7 +59,7 @@ function expectTrueOrigins({ values, contributionsTo }, chart, user) {
 export async function expectAgreementWith(helm, numRuns) {
   const { major, version } = await versionOf(helm);
   // Other versions treat nulls in ways of their own, and are compared without any.
-  const hasModelledNulls = semver.satisfies(version, "3.19.0 - 3.19.4 || ~4.2.0");
+  const hasModelledNulls = satisfies(version, "3.19.0 - 3.19.4 || ~4.2.0");
   let rendered = 0;
   for (const drawn of fc.sample(release, { seed: 5, numRuns })) {
     const sample = hasModelledNulls ? drawn : JSON.parse(JSON.stringify(drawn), (_, value) => value ?? "none");

@@ -2,13 +2,14 @@ import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
-import semver from "semver";
+import { parseChartVersion } from "../../src/core/semver.js";
 
 export const HELM = process.env.PREFLUX_HELM || "helm";
 
 export async function versionOf(helm) {
   const { stdout } = await execa(helm, ["version", "--template", "{{.Version}}"]);
-  return semver.coerce(stdout);
+  const { major, digits } = parseChartVersion(stdout);
+  return { major, version: digits.join(".") };
 }
 
 async function writeChart(directory, { name, values, subcharts }) {

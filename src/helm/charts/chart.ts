@@ -1,7 +1,7 @@
 import { type FieldPath, isObject, type JsonObject, listAt, objectAt, stringAt, valueAt } from "../../core/json.js";
+import { parseChartVersion } from "../../core/semver.js";
 import { contentOf, type Tree, type TreeFile } from "../../git/tree.js";
 import { isOversized } from "../../kustomize/problem.js";
-import { parseChartVersion } from "../../remote/range.js";
 import { documentsOf, type Place, placeInFile, placeOfError, startOf } from "../../sources/place.js";
 import { orYamlError, parseDocuments } from "../../yaml/parse.js";
 import { isUtf16, YamlError } from "../../yaml/text.js";

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, listAt, objectAt, stringAt, stringsAt } from "../../core/json.js";
+import { satisfies } from "../../core/semver.js";
 import type { Tree, TreeFile } from "../../git/tree.js";
-import { satisfies } from "../../remote/range.js";
 import { documentsOf } from "../../sources/place.js";
 import type { ChartDefaults } from "../../values/coalesce.js";
 import { mergeMaps } from "../../values/merge.js";

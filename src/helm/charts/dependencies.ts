@@ -1,6 +1,6 @@
 import { childPath, clampPath } from "../../core/paths.js";
+import { satisfies } from "../../core/semver.js";
 import { Tree } from "../../git/tree.js";
-import { satisfies } from "../../remote/range.js";
 import type { Remote } from "../../remote/remote.js";
 import type { Artifact } from "../../sources/artifact.js";
 import { placeInFile } from "../../sources/place.js";

@@ -1,5 +1,5 @@
+import { satisfies } from "../../core/semver.js";
 import type { Tree } from "../../git/tree.js";
-import { satisfies } from "../../remote/range.js";
 import { type Place, placeInFile, startOf } from "../../sources/place.js";
 import { type Dependency, dependenciesOf, subchartDirectories, subchartName } from "./chart.js";
 

@@ -1,7 +1,7 @@
 import type { Workspace } from "../../cluster/workspace.js";
 import { formatPath, type JsonObject, leavesOf, listAt, objectAt, stringAt, valueAt } from "../../core/json.js";
 import { type KubeObject, toKubeObject, withCommonMetadata } from "../../core/kube-object.js";
-import { satisfies } from "../../remote/range.js";
+import { satisfies } from "../../core/semver.js";
 import { startOf } from "../../sources/place.js";
 import { type Chart, subchartDirectories } from "../charts/chart.js";
 import type { Release } from "../release.js";

@@ -3,7 +3,7 @@ import type { Workspace } from "../../cluster/workspace.js";
 import { stringAt, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { baseName, clampPath } from "../../core/paths.js";
-import { isExactVersion } from "../../remote/range.js";
+import { isExactVersion } from "../../core/semver.js";
 import { ChartError, ChartUnavailable } from "../charts/chart.js";
 import { publishedChart, VALUES_FILES_OF_PUBLISHED } from "../charts/package.js";
 import { checkSize } from "../charts/size.js";

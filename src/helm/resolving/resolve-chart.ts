@@ -1,7 +1,7 @@
 import type { Source } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { remember } from "../../core/collections.js";
-import { withBuildMetadata } from "../../remote/range.js";
+import { withBuildMetadata } from "../../core/semver.js";
 import { type Chart, ChartUnavailable } from "../charts/chart.js";
 import { type ChartRequest, isChartInSource, type Release } from "../release.js";
 import { fromArtifact } from "./from-artifact.js";

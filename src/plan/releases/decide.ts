@@ -11,9 +11,9 @@ import {
   stringAt,
   valueAt,
 } from "../../core/json.js";
+import { withBuildMetadata } from "../../core/semver.js";
 import type { Release } from "../../helm/release.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import { withBuildMetadata } from "../../remote/range.js";
 
 /** A release on one side, with what is known of its chart. */
 export interface ReleaseState {

@@ -3,6 +3,7 @@ import { groupBy, unique } from "../../core/collections.js";
 import { describeObject } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
 import { countOf, listOf } from "../../core/phrases.js";
+import { parseChartVersion } from "../../core/semver.js";
 import { firstEdit } from "../../findings/locate.js";
 import type { Release } from "../../helm/release.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
@@ -11,7 +12,6 @@ import type { FileEdit } from "../../plan/releases/chart-edits.js";
 import type { IgnoredEdit } from "../../plan/releases/ignored-edit.js";
 import { inspect } from "../../plan/releases/inspect.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
-import { parseChartVersion } from "../../remote/range.js";
 import { placeInFile } from "../../sources/place.js";
 import { type ChangeCheck, type Seen, withoutKind } from "../rule.js";
 

@@ -1,9 +1,9 @@
 import type { AppliedObject } from "../../cluster/model.js";
 import { type FieldPath, formatPath, objectAt, sameJson, stringAt, valueAt } from "../../core/json.js";
 import { describeObject, isHelmRelease } from "../../core/kube-object.js";
+import { satisfies } from "../../core/semver.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Observation } from "../../plan/observation.js";
-import { satisfies } from "../../remote/range.js";
 import { GIT_REF_PRECEDENCE, OCI_REF_PRECEDENCE } from "../../sources/git-ref.js";
 import { inEachPlan } from "../rule.js";
 

@@ -1,4 +1,4 @@
-import satisfies from "semver/functions/satisfies.js";
+import { satisfies } from "../../core/semver.js";
 import { asMinor, fluxReleases, isNewerThanTables, NEWEST_FLUX, releaseOf } from "../tables/releases.js";
 import { compareMinors, minorOf, parseVersion, type Version } from "../version.js";
 import type { Reading } from "./evidence.js";
@@ -9,11 +9,8 @@ export function exactVersion(text: string | undefined): Version | undefined {
   return parsed?.patch === null ? undefined : parsed;
 }
 
-/** Whether a version is in a range as Flux writes it, with commas and `!=`. */
 export function isInRange({ text }: Version, range: string): boolean {
-  const exclusion = /!=\s*v?([^\s,|]+)/g;
-  const excluded = [...range.matchAll(exclusion)].some(([, each]) => satisfies(text, each ?? ""));
-  return !excluded && satisfies(text, range.replace(exclusion, "").replaceAll(",", " "));
+  return satisfies(text, range) ?? false;
 }
 
 /** The Flux that a version or a range comes down to, among the minors up to `ceiling`. */

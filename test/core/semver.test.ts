@@ -7,7 +7,7 @@ import {
   parseChartVersion,
   satisfies,
   withBuildMetadata,
-} from "../../src/remote/range.js";
+} from "../../src/core/semver.js";
 import { writeContents } from "../support/archives.js";
 import { testDirectory } from "../support/loopback.js";
 
