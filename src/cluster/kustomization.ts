@@ -1,8 +1,9 @@
 import { type JsonObject, stringAt, stringsAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import { listOf } from "../core/phrases.js";
-import type { BuildInputs, BuildRequest } from "../kustomize/inputs.js";
+import { type BuildInputs, type BuildRequest, collectInputs } from "../kustomize/inputs.js";
 import type { MergeBehaviours } from "../kustomize/merge-spec.js";
+import { withoutPlaceholders } from "../kustomize/placeholders.js";
 import type { BuildProblem } from "../kustomize/problem.js";
 import {
   fetchRemoteBases,
@@ -11,6 +12,7 @@ import {
   withTolerantPatches,
 } from "../kustomize/remote-bases.js";
 import { collectOrReuseInputs } from "../kustomize/reuse-inputs.js";
+import { salvage } from "../kustomize/salvage.js";
 import type { Artifact } from "../sources/artifact.js";
 import { type Applier, isUnknownText, NOT_TOUCHED, originFileOf } from "./model.js";
 import { postBuild } from "./post-build.js";
@@ -25,6 +27,8 @@ export interface BuildOptions {
   readonly fetch: boolean;
   /** The inputs of the same Kustomization at the base. */
   readonly earlier?: BuildInputs;
+  /** If it fails, build what is left without the files at fault. */
+  readonly salvages?: boolean;
 }
 
 export const NOTHING_BUILT = { inputs: undefined, objects: [], problems: [], skips: [], wantsFetch: false } as const;
@@ -92,21 +96,43 @@ export async function buildKustomization(
       skips: [...leftOut, ...unseenVariables(read, objects), ...unseenObjects(objects)],
     };
   }
-  // Kustomize's complaint may be about what was left out, or about a placeholder in a patch.
-  const hasPlaceholders =
-    manifest && isUnknownText(manifest, JSON.stringify([spec.patches, spec.images, spec.targetNamespace]));
-  if (isCertain(inputs, result.problems) || !(isPartial || hasPlaceholders))
-    return { ...read, state: "failed", problems: result.problems };
-  return {
-    ...read,
-    state: "skipped",
-    skips: isPartial ? leftOut : ["it does not build without variables from outside Git"],
-  };
+  if (isPartial && !isCertain(inputs, result.problems)) return { ...read, state: "skipped" };
+  if (await failsOnVariables(workspace, pending, inputs, result.problems))
+    return { ...read, state: "skipped", skips: [...leftOut, "it does not build without variables from outside Git"] };
+  const failed = { ...read, state: "failed", problems: result.problems } as const;
+  return options.salvages ? withSalvage(workspace, failed) : failed;
 }
 
-/** A missing file or broken YAML fails a build, whatever else preflux cannot see of it. */
+/** A missing file or malformed text fails a build, whatever the remote resources that it lacks would bring. */
 function isCertain(inputs: BuildInputs, problems: readonly BuildProblem[]): boolean {
-  return inputs.problems.length > 0 || problems.some(({ rule }) => rule === "yaml-invalid");
+  return inputs.problems.length > 0 || problems.some(({ isMalformed }) => isMalformed);
+}
+
+/** Whether kustomize's error goes away with the placeholders that are left in the spec. */
+async function failsOnVariables(
+  { builder }: Workspace,
+  { manifest, spec }: PendingApplier,
+  inputs: BuildInputs,
+  problems: readonly BuildProblem[],
+): Promise<boolean> {
+  const used = JSON.stringify([spec.patches, spec.images, spec.targetNamespace]);
+  if (!manifest || !isUnknownText(manifest, used) || inputs.problems.length > 0) return false;
+  const result = await builder.build(collectInputs({ ...inputs.request, spec: withoutPlaceholders(spec) }));
+  return result.status !== "failed" || result.problems[0]?.cause !== problems[0]?.cause;
+}
+
+async function withSalvage({ builder, host }: Workspace, failed: Applier & { inputs: BuildInputs }): Promise<Applier> {
+  const { problems: further, rest } = await salvage(builder, failed.inputs, failed.problems);
+  const problems = [...failed.problems, ...further];
+  if (!rest) return { ...failed, problems };
+  const builtWithout = rest.inputs.request.leftOut ?? [];
+  return {
+    ...failed,
+    problems,
+    builtWithout,
+    objects: postBuild(rest.objects, { ...failed, inputs: rest.inputs }, host.cache),
+    skips: [...failed.skips, `it does not build, so it was checked without ${listOf(builtWithout)}`],
+  };
 }
 
 function unseenVariables({ variables }: PendingApplier, objects: Applier["objects"]): string[] {

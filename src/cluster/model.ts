@@ -115,6 +115,8 @@ export interface Applier extends ObjectRef {
   readonly state: "built" | "partial" | "failed" | "skipped";
   readonly objects: readonly AppliedObject[];
   readonly problems: readonly BuildProblem[];
+  /** Set if it fails and `objects` are what it builds without these files and directories. */
+  readonly builtWithout?: readonly string[];
   /** What could not be checked about it. */
   readonly skips: readonly string[];
   /** Something remote was left unfetched because nobody had asked for it. */

@@ -72,12 +72,18 @@ export async function walkCluster(request: WalkRequest): Promise<Walked> {
     const runs = due.map(async ({ wanted: { id }, signature, run }) => {
       const applier = await run();
       if (brokeItsOwnSource(built.get(id), applier)) settled.add(id);
-      const running = isBuilt(applier) ? undefined : previous?.appliers.get(id)?.objects;
-      built.set(id, running ? { ...applier, objects: running } : applier);
+      built.set(id, isBuilt(applier) ? applier : withStillRunning(applier, previous?.appliers.get(id)));
       signatures.set(id, signature);
     });
     await Promise.all(runs);
   }
+}
+
+/** An applier that does not build prunes nothing. */
+function withStillRunning(applier: Applier, before: Applier | undefined): Applier {
+  const keys = new Set(applier.objects.map(({ key }) => key));
+  const running = before?.objects.filter(({ key }) => !keys.has(key)) ?? [];
+  return { ...applier, objects: [...applier.objects, ...running] };
 }
 
 /** Once Flux has applied a source that breaks the build, it keeps that source, though the base's objects have another. */
@@ -152,7 +158,15 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Pro
     (ref) => isPrunedAway(request, walked, ref),
   );
   const lacksSource = source.chain.length === 0 && !sources.isRootSource(sourceRef);
-  const options = { behaviours, fetch, scan, earlier: previous?.appliers.get(id)?.inputs };
+  const before = previous?.appliers.get(id);
+  // A failure that the change brings is an error. One that was there before must not hide the change's mistakes.
+  const options = {
+    behaviours,
+    fetch,
+    scan,
+    earlier: before?.inputs,
+    salvages: !previous || before?.state === "failed",
+  };
   return {
     wanted,
     signature: `${own}|${source.signature}|${source.relation}|${source.revision}|${source.unread?.reason}|${variables?.signature}`,

@@ -77,9 +77,15 @@ export class Builder {
 }
 
 function keyOf(inputs: BuildInputs, tool: Tool): string {
-  const { artifact, vendored } = inputs.request;
+  const { artifact, vendored, leftOut } = inputs.request;
   const files = [...inputs.files.keys()].map((path) => `${path}\0${artifact.tree.files.get(path)?.id}`);
-  const top = JSON.stringify([inputs.directory, inputs.layers.at(-1)?.content, [...(vendored ?? [])], inputs.variant]);
+  const top = JSON.stringify([
+    inputs.directory,
+    inputs.layers.at(-1)?.content,
+    [...(vendored ?? [])],
+    inputs.variant,
+    leftOut,
+  ]);
   return sha256([CACHE_FORMAT, tool.version, top, ...files].join("\0"));
 }
 

@@ -33,7 +33,7 @@ export function refusals(inputs: BuildInputs): BuildProblem[] {
     }
     if (!isData && isUtf16(contentOf(file))) {
       const cause = `${file.repoPath ?? path} is saved as UTF-16, of which Flux reads the first document at most`;
-      return { rule: "yaml-invalid", cause, help: "save it as UTF-8", places: [startOf(file)] };
+      return { rule: "yaml-invalid", cause, help: "save it as UTF-8", isMalformed: true, places: [startOf(file)] };
     }
     const excess = limitExceededBy(contentOf(file));
     return excess ? yamlProblem(path, file, excess) : [];

@@ -1,10 +1,19 @@
-import { type FieldPath, type JsonObject, leavesOf, listAt, stringAt, stringsAt } from "../core/json.js";
+import {
+  type FieldPath,
+  type JsonObject,
+  leavesOf,
+  listAt,
+  mapScalars,
+  objectAt,
+  stringAt,
+  stringsAt,
+} from "../core/json.js";
 import { LIMITS } from "../core/limits.js";
-import { childPath, clampPath, relativePath, resolveInside } from "../core/paths.js";
+import { childPath, clampPath, isWithin, relativePath, resolveInside } from "../core/paths.js";
 import type { Tree, TreeFile } from "../git/tree.js";
 import { isRemoteResource } from "../remote/kustomize-url.js";
 import type { Artifact } from "../sources/artifact.js";
-import { type Place, placeInFile, startOf, textOf } from "../sources/place.js";
+import { placeInFile, startOf, textOf } from "../sources/place.js";
 import { orYamlError, parseDocuments } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
 import {
@@ -29,6 +38,8 @@ export interface BuildRequest {
   readonly scan?: "lenient" | readonly string[];
   /** Where remote resources have been put in the artifact, by the entry that names them. */
   readonly vendored?: ReadonlyMap<string, string>;
+  /** Files and directories to pass over where they are listed as resources. */
+  readonly leftOut?: readonly string[];
 }
 
 /** One kustomization file of a build. */
@@ -83,6 +94,8 @@ export function placeInLayer(layer: Layer, path: FieldPath): Pick<BuildProblem, 
     return { places: [], specPath: [String(field), index - own, ...rest] };
   return layer.file ? { places: [placeInFile(layer.file, path)] } : { places: [], specPath: ["path"] };
 }
+
+type Blame = Pick<BuildProblem, "places" | "specPath" | "absent">;
 
 const MERGE_KEY = /<<["']?\s*:/;
 
@@ -151,11 +164,27 @@ class InputWalk {
       const found = typeof scan === "object" ? scan : scanDirectory(this.tree, directory, scan === "lenient");
       written = { resources: found.map((each) => `./${relativePath(directory, each)}`) };
     }
-    const content = isTop
-      ? mergeSpec(decodeLeniently(written), this.withoutAbsentComponents(spec), behaviours)
-      : written;
+    const content = this.withoutLeftOut(
+      directory,
+      isTop ? mergeSpec(decodeLeniently(written), this.withoutAbsentComponents(spec), behaviours) : written,
+    );
     const isComponent = content.kind === "Component";
     return { directory, path, file, written, content, isTop, isComponent, manifests: [], children: [] };
+  }
+
+  /** A null takes each entry's place, so that the others keep their indexes and so their lines. */
+  private withoutLeftOut(directory: string, content: JsonObject): JsonObject {
+    const { leftOut } = this.inputs.request;
+    if (!leftOut) return content;
+    return (
+      objectAt(
+        mapScalars(content, (entry, [field]) => {
+          const isResource = typeof entry === "string" && (field === "resources" || field === "bases");
+          const path = isResource ? resolveEntry(directory, entry) : undefined;
+          return path !== undefined && leftOut.some((part) => isWithin(path, part)) ? null : entry;
+        }),
+      ) ?? {}
+    );
   }
 
   private withoutAbsentComponents(spec: JsonObject): JsonObject {
@@ -191,13 +220,15 @@ class InputWalk {
       this.inputs.files.set(path, role);
       if (role === "resource") layer.manifests.push(path);
       if (role === "plugin") this.followPluginFiles(layer, [path], writtenAt);
-    } else if (!this.tree.isDirectory(path)) this.reportAbsent(path, "", at());
+    } else if (!this.tree.isDirectory(path))
+      this.reportAbsent(path, "", { ...at(), ...(role === "resource" && { absent: path }) });
     else if (role === "patch" || role === "data") this.fail(`${path} is a directory`, "name a file", at());
     else this.followDirectory(layer, path, reference);
   }
 
   private followDirectory(layer: Layer, directory: string, { role, path }: Reference): void {
-    const fail = (cause: string, help: string): void => this.fail(cause, help, placeInLayer(layer, path));
+    const fail = (cause: string, help: string, absent?: string): void =>
+      this.fail(cause, help, { ...placeInLayer(layer, path), absent });
     if (this.open.includes(directory)) {
       fail(
         `directories include each other: ${[...this.open.slice(this.open.indexOf(directory)), directory].join(" → ")}`,
@@ -209,6 +240,7 @@ class InputWalk {
       fail(
         `${directory} has no kustomization file`,
         "add one there, or list its files: Flux generates one only at spec.path",
+        role === "resource" ? directory : undefined,
       );
     } else {
       const child = this.enter(directory);
@@ -262,7 +294,7 @@ class InputWalk {
     for (const reference of pluginReferencesOf(configs)) this.follow(layer, reference, writtenAt);
   }
 
-  private reportAbsent(path: string, lead: string, at: { places: readonly Place[]; specPath?: FieldPath }): void {
+  private reportAbsent(path: string, lead: string, at: Blame): void {
     const { cause, help, place, isCertain } = this.artifact.explainAbsence(path);
     if (!isCertain) this.inputs.obstacles.push(`${path} ${cause}`);
     else
@@ -272,7 +304,7 @@ class InputWalk {
       });
   }
 
-  private fail(cause: string, help: string, at: Pick<BuildProblem, "places" | "specPath">): void {
+  private fail(cause: string, help: string, at: Blame): void {
     this.inputs.problems.push({ rule: "build-failed", cause, help, ...at });
   }
 }

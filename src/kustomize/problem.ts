@@ -16,6 +16,10 @@ export interface BuildProblem {
   readonly places: readonly Place[];
   /** The field of the Flux Kustomization's spec that is at fault, if one is. */
   readonly specPath?: FieldPath;
+  /** The text at fault is wrong whichever objects the build has. */
+  readonly isMalformed?: boolean;
+  /** The listed resource that cannot be found or entered. */
+  readonly absent?: string;
 }
 
 export function yamlProblem(path: string, file: TreeFile, error: YamlError): BuildProblem {
@@ -32,6 +36,7 @@ export function yamlProblem(path: string, file: TreeFile, error: YamlError): Bui
         rule: "yaml-invalid",
         cause: `${name} is not valid YAML: ${error.message}`,
         help: "correct the YAML here",
+        isMalformed: true,
         places,
       };
 }

@@ -18,6 +18,7 @@ import { patchMatchesNothing } from "./effect/patch-matches-nothing.js";
 import { sourcePinned } from "./effect/source-pinned.js";
 import { suspended } from "./effect/suspended.js";
 import { valuesEditIgnored } from "./effect/values-edit-ignored.js";
+import { alreadyFailing } from "./failures/already-failing.js";
 import { variableRetyped } from "./failures/variable-retyped.js";
 import type { ChangeCheck, Family, Rule } from "./rule.js";
 import { cliSkewed } from "./versions/cli-skew.js";
@@ -96,7 +97,7 @@ const BY_FAMILY: Readonly<Record<Family, readonly Entry[]>> = {
   ],
   "Will fail": [
     ["yaml-invalid", "error", "A file that Flux reads does not parse there"],
-    ["build-failed", "error", "A Kustomization does not build"],
+    ["build-failed", "error", "A Kustomization does not build", { onChange: alreadyFailing }],
     ["render-failed", "error", "A chart is missing, or does not load or render"],
     ["values-file-missing", "error", "A valuesFiles entry is not in the artifact"],
     ["values-from-invalid", "error", "A valuesFrom object lacks its key, or its content does not parse"],

@@ -66,7 +66,9 @@ function objectResults({ name, objects }: ClusterPlan, differ: Differ, rendered:
 }
 
 export function orderOf({ severity, locations: [first], rule, message }: Finding): string {
-  return [SEVERITIES.indexOf(severity), first?.file, String(first?.line).padStart(7, "0"), rule, message].join("\0");
+  // That nothing will deploy comes before anything else that is wrong with the change.
+  const rank = rule === "build-failed" && severity === "warning" ? "" : SEVERITIES.indexOf(severity);
+  return [rank, first?.file, String(first?.line).padStart(7, "0"), rule, message].join("\0");
 }
 
 export async function assembleReport(review: Review, moreNotes: readonly string[] = []): Promise<Report> {

@@ -33,12 +33,14 @@ export function explainError(inputs: BuildInputs, error: string): Omit<Explanati
   const named = inputs.layers.find(({ directory }) => directory !== "" && withSlashes.includes(`${directory}'`));
   const layers = named ? [named, ...inputs.layers.filter((layer) => layer !== named)] : inputs.layers;
   const known = KNOWN.find(([pattern]) => pattern.test(error));
-  const { cause, help, at } = known
+  const { at, ...explanation } = known
     ? known[1]({ inputs, layers }, ...(known[0].exec(error)?.slice(1) ?? []))
     : { cause: gistOf(error), help: SEE_MORE, at: undefined };
-  if (at) return { cause, help, ...at };
-  const file = filesOf(inputs, "resource", "patch", "data").find(([path]) => cause.includes(` ${baseName(path)}`));
+  if (at) return { ...explanation, ...at };
+  const file = filesOf(inputs, "resource", "patch", "data").find(([path]) =>
+    explanation.cause.includes(` ${baseName(path)}`),
+  );
   const layer = named ?? inputs.layers.at(-1);
   const { places, specPath } = layer ? placeInLayer(layer, []) : { places: [], specPath: ["path"] };
-  return { cause, help, places: [...(file ? [startOf(file[1])] : []), ...places], specPath };
+  return { ...explanation, places: [...(file ? [startOf(file[1])] : []), ...places], specPath };
 }

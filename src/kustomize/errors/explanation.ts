@@ -5,6 +5,7 @@ export interface Explanation {
   readonly cause: string;
   readonly help: string;
   readonly at: Blame | undefined;
+  readonly isMalformed?: boolean;
 }
 
 /** `layers` start with the one that the error names, if it names any. `names` are the pattern's groups. */

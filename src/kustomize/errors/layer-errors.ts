@@ -64,6 +64,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
     /invalid literal source/,
     ({ layers }) => ({
       cause: "a generator's literal is not of the form key=value",
+      isMalformed: true,
       help: "write it as key=value",
       at: atValue(layers, (path, value) => path.includes("literals") && !/^[^=]+=/.test(String(value))),
     }),
@@ -88,6 +89,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
     /must have a name/,
     ({ layers }) => ({
       cause: "a generator has no name",
+      isMalformed: true,
       help: "give it one",
       at: atEntry(layers, GENERATORS, (entry) => !stringAt(entry, "name")),
     }),
@@ -96,6 +98,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
     /unknown field "([\w-]+)"/,
     ({ layers }, field = "") => ({
       cause: `kustomize knows no field "${field}"`,
+      isMalformed: true,
       help: "correct its spelling or indentation, or remove it",
       at: atValue(layers, (path) => path.includes(field)),
     }),
@@ -114,6 +117,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
       const isScalar = found !== "object" && found !== "array";
       return {
         cause: `${field} holds ${isScalar ? `a ${found}` : `an ${found}`} where kustomize expects ${shape}`,
+        isMalformed: true,
         help: FORM_HELP[wanted] ?? "correct its form",
         at: atValue(
           layers,
@@ -147,6 +151,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
     /must specify --enable-helm/,
     ({ layers }) => ({
       cause: "it uses helmCharts, which Flux does not run",
+      isMalformed: true,
       help: "use a HelmRelease",
       at: atValue(layers, ([key]) => String(key).startsWith("helmChart")),
     }),

@@ -56,6 +56,7 @@ export const PATCH_ERRORS: readonly KnownError[] = [
     /Unexpected kind: (\w*)/,
     ({ inputs }, op = "") => ({
       cause: `a patch has the unknown op "${op}"`,
+      isMalformed: true,
       help: "use add, remove, replace, move, copy or test",
       at: atPatchField(
         inputs,
@@ -67,6 +68,7 @@ export const PATCH_ERRORS: readonly KnownError[] = [
     /must specify a target for JSON patch/,
     ({ inputs }) => ({
       cause: "a JSON patch has no target",
+      isMalformed: true,
       help: "add a target with the object's kind and name",
       at: atPatchEntry(inputs, (patch) => !patch.target && Array.isArray(documentsOfPatch(patch)[0]?.value)),
     }),
@@ -75,6 +77,7 @@ export const PATCH_ERRORS: readonly KnownError[] = [
     /unable to parse SM or JSON patch|must specify one of patch and path/,
     ({ inputs }) => ({
       cause: "a patch is neither an object with kind and metadata.name nor a list of JSON operations",
+      isMalformed: true,
       help: "correct its YAML; an object needs a kind and a name even beside a target, and text that starts with [ must be JSON",
       at: atPatchEntry(inputs, isNoPatch),
     }),
@@ -83,6 +86,7 @@ export const PATCH_ERRORS: readonly KnownError[] = [
     /patch and path can't be set at the same time/,
     ({ layers }) => ({
       cause: "a patch has both patch and path",
+      isMalformed: true,
       help: "keep one of them",
       at: atEntry(layers, ["patches"], (entry) => Boolean(stringAt(entry, "patch") && stringAt(entry, "path"))),
     }),
@@ -91,6 +95,7 @@ export const PATCH_ERRORS: readonly KnownError[] = [
     /Multiple Strategic-Merge Patches/,
     ({ inputs }) => ({
       cause: "a patch with a target holds more than one document",
+      isMalformed: true,
       help: "give each document an entry of its own, or drop the target",
       at: atPatchEntry(inputs, (patch) => patch.target !== undefined && documentsOfPatch(patch).length > 1),
     }),

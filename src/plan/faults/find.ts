@@ -51,7 +51,7 @@ function isStranded(cluster: Cluster, { manifest, parentId, problems }: Applier)
 
 async function faultsOfApplier(cluster: Cluster, applier: Applier | undefined): Promise<Fault[]> {
   if (!applier || isStranded(cluster, applier)) return [];
-  if (!isBuilt(applier)) return buildFaults(cluster, applier);
+  if (!isBuilt(applier) && !applier.builtWithout) return buildFaults(cluster, applier);
   return [
     ...buildFaults(cluster, applier),
     ...incompleteObjects(applier),

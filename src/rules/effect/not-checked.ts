@@ -8,17 +8,10 @@ import { editSite, firstEdit } from "../../findings/locate.js";
 import { unfetchedEntries } from "../../kustomize/remote-bases.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { versionSite } from "../../plan/faults/release.js";
-import {
-  type Fault,
-  identityOf,
-  nameSite,
-  type Observation,
-  type Site,
-  specSite,
-  wordsOf,
-} from "../../plan/observation.js";
+import { type Fault, nameSite, type Observation, type Site, specSite, wordsOf } from "../../plan/observation.js";
 import { editedChartFiles } from "../../plan/releases/chart-edits.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
+import { isBuildFailure, standingFaults } from "../failures/already-failing.js";
 import { type Change, type ChangeCheck, inEachPlan, type Seen } from "../rule.js";
 import { unreadEdits } from "./unread-edits.js";
 
@@ -74,15 +67,17 @@ function editsUnder(applier: Applier, change: Change): Site[] {
 }
 
 function gapInApplier(applier: Applier, before: Applier | undefined, oldFaults: readonly Fault[]): string | undefined {
-  const standing = oldFaults.find(({ stops }) => stops === applier.id);
+  const own = oldFaults.filter(({ stops }) => stops === applier.id);
+  if (own.some(isBuildFailure)) return undefined;
+  const [standing] = own;
   if (standing) return `it already fails, so nothing in it deploys until that is mended (${wordsOf(standing)})`;
   const hasNewRemotes = unfetchedEntries(applier.inputs).join() !== unfetchedEntries(before?.inputs).join();
   return applier.state === "skipped" || (isBuilt(applier) && hasNewRemotes) ? applier.skips[0] : undefined;
 }
 
-function inAppliers({ base, head, faults }: ClusterPlan, change: Change): Observation[] {
-  const atBase = new Set(faults.base.map(identityOf));
-  const oldFaults = faults.head.filter((fault) => atBase.has(identityOf(fault)));
+function inAppliers(plan: ClusterPlan, change: Change): Observation[] {
+  const { base, head } = plan;
+  const oldFaults = standingFaults(plan);
   return [...head.appliers.values()].flatMap((applier) => {
     const before = base?.appliers.get(applier.id);
     const gap = gapInApplier(applier, before, oldFaults);

@@ -22,9 +22,10 @@ interface BlindSpot {
 const HELM_API = /helm\.toolkit\.fluxcd\.io\/v/;
 
 /** What is written for an applier: a ResourceSet's templates, or the files that a Kustomization would build. */
-function writtenFor({ inputs, manifest }: Applier): string {
+function writtenFor({ inputs, manifest, builtWithout = [""] }: Applier): string {
   if (!inputs) return manifest?.kind === "ResourceSet" ? JSON.stringify(manifest.body.spec) : "";
-  const files = inputs.request.artifact.tree.entries(inputs.files.keys());
+  const unbuilt = [...inputs.files.keys()].filter((path) => builtWithout.some((part) => isWithin(path, part)));
+  const files = inputs.request.artifact.tree.entries(unbuilt);
   return files
     .map(([, file]) => (file.repoPath !== undefined && isYamlPath(file.repoPath) ? textOf(file) : ""))
     .join("\n");
@@ -38,7 +39,9 @@ function pathsReadIn(change: Change): Set<string | undefined> {
 
 /** An applier that builds on neither side hides its releases and Kustomizations, and so whatever those read. */
 function belowUnbuilt({ appliers }: Cluster, { head }: Change): BlindSpot[] {
-  const unbuilt = [...appliers.values()].filter((applier) => !isBuilt(applier) && applier.objects.length === 0);
+  const unbuilt = [...appliers.values()].filter(
+    (applier) => applier.builtWithout || (!isBuilt(applier) && applier.objects.length === 0),
+  );
   return unbuilt.flatMap((applier) => {
     const written = writtenFor(applier);
     const leadsAnywhere = KUSTOMIZE_API.test(written);

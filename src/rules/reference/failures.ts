@@ -18,7 +18,7 @@ export const FAILURE_RULES = {
   "build-failed": {
     fluxDoes: "A Kustomization that does not build applies and prunes nothing until it does.",
     firesWhen:
-      "Its path is missing, a scanned file holds no object, kustomize fails, a `${…}` is not valid substitution, or `--no-remote-bases` forbids a base.",
+      "Its path is missing, a scanned file holds no object, kustomize fails, a `${…}` is not valid substitution, or `--no-remote-bases` forbids a base. It is a warning when the Kustomization already failed at the base, and so keeps the change from deploying; the rest is then checked without the files at fault.",
     safeWay: "Mend what the finding points at; `preflux build NAME` shows the result.",
     example: { change: [remove(CLAIM)] },
     nearMiss: { when: "when it leaves the list too", also: [replace(LIST, "  - uploads.yaml")], leaves: "data-loss" },

@@ -1,0 +1,61 @@
+import { inputsMark } from "../../cluster/fleet.js";
+import { type Applier, lineageOf } from "../../cluster/model.js";
+import { describeObject } from "../../core/kube-object.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import { type Fault, identityOf, type Observation, wordsOf } from "../../plan/observation.js";
+import { unreadEdits } from "../effect/unread-edits.js";
+import { type Change, type ChangeCheck, inEachPlan } from "../rule.js";
+
+/** The faults that stop an applier at the head and did so at the base. */
+export function standingFaults({ faults }: ClusterPlan): Fault[] {
+  const atBase = new Set(faults.base.map(identityOf));
+  return faults.head.filter((fault) => fault.stops !== undefined && atBase.has(identityOf(fault)));
+}
+
+export function isBuildFailure({ rule }: Fault): boolean {
+  return rule === "build-failed" || rule === "yaml-invalid";
+}
+
+/** Whether the change is one that the applier has to deploy. A root has to deploy all that is below it. */
+function bearsOn(applier: Applier, plan: ClusterPlan, change: Change): boolean {
+  const { base, head, releases } = plan;
+  const isRoot = applier.parentId === undefined;
+  const isOwn = (id: string): boolean => id === applier.id || (isRoot && lineageOf(head, id).includes(applier));
+  const isEdited = (each: Applier): boolean => inputsMark(base?.appliers.get(each.id)) !== inputsMark(each);
+  return (
+    [...head.appliers.values()].some((each) => isOwn(each.id) && isEdited(each)) ||
+    releases.some(
+      ({ object, verdict, isRoutine }) => verdict !== "unchanged" && !isRoutine && isOwn(object.applierId),
+    ) ||
+    (isRoot && unreadEdits(plan, change).length > 0)
+  );
+}
+
+function warningAbout(applier: Applier, fault: Fault): Observation {
+  const subject = describeObject(applier);
+  const isRoot = applier.parentId === undefined;
+  return {
+    rule: "build-failed",
+    severity: "warning",
+    subject,
+    detail: fault.detail,
+    message: `nothing will deploy through ${subject}, which already failed before this change: ${wordsOf(fault)}`,
+    help: fault.help,
+    notes: [
+      ...(isRoot ? ["Kustomizations that it applied before it broke keep running, with the specs that they had"] : []),
+      "the rest of this report says what Flux will do once it builds again",
+    ],
+    sites: fault.sites,
+  };
+}
+
+/** A build that already failed is not the change's mistake, but it keeps the change from deploying. */
+export const alreadyFailing: ChangeCheck = inEachPlan((plan, change) => {
+  // When everything is wanted, the failure is reported as the error that it is.
+  if (plan.base === plan.head || change.workspace.options.all) return [];
+  const failures = standingFaults(plan).filter(isBuildFailure);
+  return [...plan.head.appliers.values()].flatMap((applier) => {
+    const first = failures.find(({ stops }) => stops === applier.id);
+    return first && bearsOn(applier, plan, change) ? [warningAbout(applier, first)] : [];
+  });
+});
