@@ -27,8 +27,8 @@ export interface BuildOptions {
   readonly fetch: boolean;
   /** The inputs of the same Kustomization at the base. */
   readonly earlier?: BuildInputs;
-  /** If it fails, build what is left without the files at fault. */
-  readonly salvages?: boolean;
+  /** Whether, if it fails, to build what is left without the files at fault. */
+  readonly salvages?: (inputs: BuildInputs) => boolean;
 }
 
 export const NOTHING_BUILT = { inputs: undefined, objects: [], problems: [], skips: [], wantsFetch: false } as const;
@@ -100,7 +100,7 @@ export async function buildKustomization(
   if (await failsOnVariables(workspace, pending, inputs, result.problems))
     return { ...read, state: "skipped", skips: [...leftOut, "it does not build without variables from outside Git"] };
   const failed = { ...read, state: "failed", problems: result.problems } as const;
-  return options.salvages ? withSalvage(workspace, failed) : failed;
+  return options.salvages?.(inputs) ? withSalvage(workspace, failed) : failed;
 }
 
 /** A missing file or malformed text fails a build, whatever the remote resources that it lacks would bring. */

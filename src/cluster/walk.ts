@@ -2,6 +2,10 @@ import type { ClusterSettings } from "../config/settings.js";
 import { PrefluxError } from "../core/errors.js";
 import { objectAt, stringAt } from "../core/json.js";
 import { LIMITS } from "../core/limits.js";
+import { isWithin } from "../core/paths.js";
+import { changedPaths } from "../git/tree.js";
+import type { BuildInputs } from "../kustomize/inputs.js";
+import type { MergeBehaviours } from "../kustomize/merge-spec.js";
 import type { Behaviours } from "../versions/behaviours.js";
 import { buildKustomization, destinationOf, failedApplier, type PendingApplier } from "./kustomization.js";
 import { isMadeElsewhere } from "./made-elsewhere.js";
@@ -77,6 +81,11 @@ export async function walkCluster(request: WalkRequest): Promise<Walked> {
     });
     await Promise.all(runs);
   }
+}
+
+/** Whether the change edits what a build reads. The directory counts too, so that both sides see a file that one lacks. */
+function isEdited({ files, directory }: BuildInputs, { tree, otherTree = tree }: Side): boolean {
+  return changedPaths(tree, otherTree).some((path) => files.has(path) || isWithin(path, directory));
 }
 
 /** An applier that does not build prunes nothing. */
@@ -160,13 +169,9 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Pro
   const lacksSource = source.chain.length === 0 && !sources.isRootSource(sourceRef);
   const before = previous?.appliers.get(id);
   // A failure that the change brings is an error. One that was there before must not hide the change's mistakes.
-  const options = {
-    behaviours,
-    fetch,
-    scan,
-    earlier: before?.inputs,
-    salvages: !previous || before?.state === "failed",
-  };
+  const salvages = (inputs: BuildInputs): boolean =>
+    (!previous || before?.state === "failed") && (parentId === undefined || isEdited(inputs, request.side));
+  const options = { behaviours, fetch, scan, earlier: before?.inputs, salvages };
   return {
     wanted,
     signature: `${own}|${source.signature}|${source.relation}|${source.revision}|${source.unread?.reason}|${variables?.signature}`,

@@ -19,15 +19,15 @@ export function isBuildFailure({ rule }: Fault): boolean {
 /** Whether the change is one that the applier has to deploy. A root has to deploy all that is below it. */
 function bearsOn(applier: Applier, plan: ClusterPlan, change: Change): boolean {
   const { base, head, releases } = plan;
-  const isRoot = applier.parentId === undefined;
-  const isOwn = (id: string): boolean => id === applier.id || (isRoot && lineageOf(head, id).includes(applier));
   const isEdited = (each: Applier): boolean => inputsMark(base?.appliers.get(each.id)) !== inputsMark(each);
+  if (applier.parentId !== undefined) return isEdited(applier);
+  const isBelow = (id: string): boolean => lineageOf(head, id).includes(applier);
   return (
-    [...head.appliers.values()].some((each) => isOwn(each.id) && isEdited(each)) ||
+    [...head.appliers.values()].some((each) => isBelow(each.id) && isEdited(each)) ||
     releases.some(
-      ({ object, verdict, isRoutine }) => verdict !== "unchanged" && !isRoutine && isOwn(object.applierId),
+      ({ object, verdict, isRoutine }) => verdict !== "unchanged" && !isRoutine && isBelow(object.applierId),
     ) ||
-    (isRoot && unreadEdits(plan, change).length > 0)
+    unreadEdits(plan, change).length > 0
   );
 }
 
