@@ -1,4 +1,5 @@
 import { listAt, stringAt } from "../core/json.js";
+import { listsNothing } from "../kustomize/inputs.js";
 import { dependsOnFluxVersion } from "../kustomize/merge-spec.js";
 import { ClusterApi } from "../versions/api.js";
 import { type Behaviours, behavioursOf } from "../versions/behaviours.js";
@@ -43,7 +44,11 @@ function buildsAlike({ appliers, index }: Walked, a: Behaviours, b: Behaviours):
     return false;
   const mergesAlike =
     a.mergesImageOverrides === b.mergesImageOverrides && a.readsLegacyPatches === b.readsLegacyPatches;
-  return mergesAlike || ![...appliers.values()].some(({ spec }) => dependsOnFluxVersion(spec));
+  const refusesAlike = a.refusesEmptyKustomizationFile === b.refusesEmptyKustomizationFile;
+  return [...appliers.values()].every(
+    ({ spec, inputs }) =>
+      (mergesAlike || !dependsOnFluxVersion(spec)) && (refusesAlike || !inputs?.layers.some(listsNothing)),
+  );
 }
 
 function mapAppliers(walked: Walked, change: (applier: Applier) => Applier): Walked {

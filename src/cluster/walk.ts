@@ -5,7 +5,6 @@ import { LIMITS } from "../core/limits.js";
 import { isWithin } from "../core/paths.js";
 import { changedPaths } from "../git/tree.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
-import type { MergeBehaviours } from "../kustomize/merge-spec.js";
 import type { Behaviours } from "../versions/behaviours.js";
 import { buildKustomization, destinationOf, failedApplier, type PendingApplier } from "./kustomization.js";
 import { isMadeElsewhere } from "./made-elsewhere.js";

@@ -13,7 +13,7 @@ import type { Tool, Toolbox } from "../tools/toolbox.js";
 import { orYamlError } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
 import { diagnose, refusals } from "./diagnose.js";
-import { type BuildInputs, collectInputs, type Layer } from "./inputs.js";
+import { type BuildInputs, collectInputs, type Layer, listsNothing } from "./inputs.js";
 import { type BuiltObject, hasCopiedOrigin, readOutput } from "./output.js";
 import { needsKubernetesSchema } from "./patches.js";
 import type { BuildProblem } from "./problem.js";
@@ -43,16 +43,14 @@ export class Builder {
   async build(inputs: BuildInputs): Promise<BuildResult> {
     if (inputs.problems.length > 0) return { status: "failed", problems: inputs.problems };
     if (inputs.obstacles[0]) return { status: "skipped", reason: inputs.obstacles[0] };
-    const tool = await this.tools.kustomize();
-    const key = keyOf(inputs, tool);
-    const outcome = await remember(
-      this.outcomes,
-      key,
-      async () => this.host.cache.getJson<Outcome>(key) ?? this.runAndKeep(inputs, tool, key),
-    );
+    const outcome = await this.outcomeOf(inputs);
     if ("objects" in outcome) return { status: "built", objects: outcome.objects };
     if ("isRefused" in outcome) return { status: "failed", problems: refusals(inputs) };
-    return { status: "failed", problems: diagnose(inputs, outcome.error) };
+    const errorOf = async (variant: BuildInputs): Promise<string | undefined> => {
+      const other = await this.outcomeOf(variant);
+      return "error" in other ? other.error : undefined;
+    };
+    return { status: "failed", problems: await diagnose(inputs, outcome.error, errorOf) };
   }
 
   /** Applies the `patches` and `images` of `spec` to objects that are in no file. */
@@ -60,8 +58,18 @@ export class Builder {
     const artifact = Artifact.verbatim(
       Tree.fromContents([["objects.yaml", objects.map((body) => JSON.stringify(body)).join("\n---\n")]]),
     );
-    const behaviours = { mergesImageOverrides: true, readsLegacyPatches: true };
+    const behaviours = { mergesImageOverrides: true, readsLegacyPatches: true, refusesEmptyKustomizationFile: true };
     return this.build(collectInputs({ artifact, spec: { ...spec, path: "" }, behaviours }));
+  }
+
+  private async outcomeOf(inputs: BuildInputs): Promise<Outcome> {
+    const tool = await this.tools.kustomize();
+    const key = keyOf(inputs, tool);
+    return remember(
+      this.outcomes,
+      key,
+      async () => this.host.cache.getJson<Outcome>(key) ?? this.runAndKeep(inputs, tool, key),
+    );
   }
 
   private async runAndKeep(inputs: BuildInputs, tool: Tool, key: string): Promise<Outcome> {
@@ -77,7 +85,8 @@ export class Builder {
 }
 
 function keyOf(inputs: BuildInputs, tool: Tool): string {
-  const { artifact, vendored, leftOut } = inputs.request;
+  const { artifact, vendored, leftOut, behaviours } = inputs.request;
+  const fillsEmptyFiles = !behaviours.refusesEmptyKustomizationFile && inputs.layers.some(listsNothing);
   const files = [...inputs.files.keys()].map((path) => `${path}\0${artifact.tree.files.get(path)?.id}`);
   const top = JSON.stringify([
     inputs.directory,
@@ -85,6 +94,7 @@ function keyOf(inputs: BuildInputs, tool: Tool): string {
     [...(vendored ?? [])],
     inputs.variant,
     leftOut,
+    fillsEmptyFiles,
   ]);
   return sha256([CACHE_FORMAT, tool.version, top, ...files].join("\0"));
 }
@@ -131,6 +141,7 @@ function stage(inputs: BuildInputs, withOrigins: boolean): Tree {
   const files = new Map<string, TreeFile>(inputs.request.artifact.tree.entries(inputs.files.keys()));
   for (const layer of inputs.layers) {
     const content = withLocalReferences(inputs, layer);
+    if (listsNothing(layer) && !inputs.request.behaviours.refusesEmptyKustomizationFile) content.resources = [];
     if (layer.isTop || !layer.isComponent) {
       // Kustomize refuses a file that lists nothing, where Flux builds nothing.
       if (sameJson(content.resources ?? [], []) && (layer.isTop || inputs.remotes.length > 0))

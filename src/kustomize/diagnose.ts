@@ -7,7 +7,7 @@ import { orYamlError, parseDocuments } from "../yaml/parse.js";
 import { resolvePlainScalar } from "../yaml/scalars.js";
 import { isUtf16, YamlError } from "../yaml/text.js";
 import { filesOf } from "./errors/blame.js";
-import { explainError } from "./errors/explain.js";
+import { type ErrorOf, explainError } from "./errors/explain.js";
 import { type BuildInputs, placeInLayer } from "./inputs.js";
 import { patchesOf } from "./patches.js";
 import {
@@ -49,10 +49,10 @@ export function refusals(inputs: BuildInputs): BuildProblem[] {
 }
 
 /** Turns kustomize's one long error into problems that point at lines. */
-export function diagnose(inputs: BuildInputs, error: string): BuildProblem[] {
+export async function diagnose(inputs: BuildInputs, error: string, errorOf: ErrorOf): Promise<BuildProblem[]> {
   // Our reader is stricter here and there, so its word counts only when kustomize also stumbled over a file.
   const inFiles = ABOUT_A_FILE.test(error) ? problemsInFiles(inputs, error) : [];
-  return inFiles.length > 0 ? inFiles : [{ rule: "build-failed", ...explainError(inputs, error) }];
+  return inFiles.length > 0 ? inFiles : [{ rule: "build-failed", ...(await explainError(inputs, error, errorOf)) }];
 }
 
 function problemsInFiles(inputs: BuildInputs, error: string): BuildProblem[] {

@@ -87,12 +87,23 @@ export function collectInputs(request: BuildRequest): BuildInputs {
   return new InputWalk(request).start();
 }
 
-export function placeInLayer(layer: Layer, path: FieldPath): Pick<BuildProblem, "places" | "specPath"> {
+export function placeInLayer(
+  layer: Layer,
+  path: FieldPath,
+  part?: "key" | "value",
+): Pick<BuildProblem, "places" | "specPath"> {
   const [field, index, ...rest] = path;
   const own = listAt(layer.written, String(field)).length;
   if (layer.isTop && typeof index === "number" && index >= own)
     return { places: [], specPath: [String(field), index - own, ...rest] };
-  return layer.file ? { places: [placeInFile(layer.file, path)] } : { places: [], specPath: ["path"] };
+  return layer.file ? { places: [placeInFile(layer.file, path, part)] } : { places: [], specPath: ["path"] };
+}
+
+/** Flux itself fills in a top file that lists nothing. */
+export function listsNothing({ isTop, written }: Pick<Layer, "isTop" | "written">): boolean {
+  return (
+    !isTop && Object.entries(written).every(([key, value]) => key === "apiVersion" || key === "kind" || value === null)
+  );
 }
 
 type Blame = Pick<BuildProblem, "places" | "specPath" | "absent">;

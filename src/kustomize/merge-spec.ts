@@ -1,7 +1,10 @@
 import { isObject, type Json, type JsonObject, listAt, stringAt, stringsAt, valueAt } from "../core/json.js";
 import type { Behaviours } from "../versions/behaviours.js";
 
-export type MergeBehaviours = Pick<Behaviours, "mergesImageOverrides" | "readsLegacyPatches">;
+export type MergeBehaviours = Pick<
+  Behaviours,
+  "mergesImageOverrides" | "readsLegacyPatches" | "refusesEmptyKustomizationFile"
+>;
 
 function pick(value: Json, keys: readonly string[]): JsonObject {
   return Object.fromEntries(

@@ -20,6 +20,8 @@ const SPANS = {
   readsSingularValuesFile: [["0.0", "2.3"]],
   /** A Kustomization's `patchesStrategicMerge` and `patchesJson6902` are stored and used. */
   readsLegacyPatches: [["0.0", "2.0"]],
+  /** A nested kustomization file that lists nothing fails the build, as it does from kustomize's library 0.14. */
+  refusesEmptyKustomizationFile: [["2.2"]],
   readsSkipCrds: [["0.0", "2.2"]],
   /** An unset `upgrade.crds` means `Create` rather than `Skip`. */
   createsCrdsOnUpgrade: [["2.2"]],

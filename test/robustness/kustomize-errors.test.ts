@@ -230,28 +230,37 @@ test.each([
   ],
   [
     "external plugins disabled; unable to load external plugin 'Foo'",
-    "apps/kustomization.yaml:1",
+    "apps/t.yaml:1",
     top("transformers: [t.yaml]\n", {
       "apps/t.yaml": "apiVersion: x.example.com/v1\nkind: Foo\nmetadata: {name: a}\npassword: hunter2\n",
     }),
   ],
   [
     "literals holds an object where kustomize expects a list",
-    "apps/kustomization.yaml:1",
+    "apps/t.yaml:1",
     top("generators: [t.yaml]\n", {
       "apps/t.yaml": "apiVersion: builtin\nkind: SecretGenerator\nmetadata: {name: a}\nliterals: {password: hunter2}\n",
     }),
   ],
   [
     "wrong node kind: expected MappingNode but got SequenceNode",
-    "apps/kustomization.yaml:1",
+    "apps/p.yaml:1",
     top("patches:\n  - path: p.yaml\n", { "apps/p.yaml": SECRET.replace("  password", "  - password") }),
   ],
   [
     "unknown patch strategy 'remove'",
-    "apps/kustomization.yaml:1",
+    "apps/p.yaml:1",
     top("patches:\n  - path: p.yaml\n", { "apps/p.yaml": `${SECRET}  $patch: remove\n` }),
   ],
+  [
+    "unknown patch strategy 'drop'",
+    "apps/sub/kustomization.yaml:5",
+    nested(
+      `patches:\n${["", "$patch: drop", ""].map((more) => `  - patch: ${JSON.stringify(SECRET.replace("hunter2", "x") + more)}\n`).join("")}`,
+    ),
+  ],
+  ['knows no field "patchs"', "apps/sub/kustomization.yaml:3", nested("patchs:\n  - path: s.yaml\n")],
+  ['knows no field "name"', "apps/sub/kustomization.yaml:5", nested("images:\n  - name: web\nname: shop\n")],
   [
     "a patch is for Secret e, which matches no object",
     "apps/p.yaml:4",

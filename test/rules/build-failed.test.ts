@@ -48,3 +48,15 @@ test("a second file with the same syntax error is new", async () => {
   expect(findingsOf(report)).toContain("yaml-invalid shop/new.yaml:1");
   expect(findingsOf(report)).not.toContain("yaml-invalid shop/old.yaml:1");
 });
+
+test.each([
+  ["2.1.2", []],
+  ["2.2.0", ["build-failed shop/spare/kustomization.yaml:1"]],
+])("on Flux %s, a nested kustomization file that lists nothing gives %j", async (flux, findings) => {
+  const report = await review(
+    unit("shop", []),
+    { "shop/spare/kustomization.yaml": "resources:\n# - a.yaml\n" },
+    { flux },
+  );
+  expect(findingsOf(report)).toEqual(findings);
+});

@@ -2,7 +2,8 @@
 // ones are said anew from the names in them, and others are cut off where a quotation may begin.
 import { baseName } from "../../core/paths.js";
 import { startOf } from "../../sources/place.js";
-import { type BuildInputs, placeInLayer } from "../inputs.js";
+import { type BuildInputs, type Layer, placeInLayer } from "../inputs.js";
+import { atFirstFailingEntry } from "./bisect.js";
 import { type Blame, filesOf } from "./blame.js";
 import type { Explanation } from "./explanation.js";
 import { LAYER_ERRORS } from "./layer-errors.js";
@@ -28,19 +29,39 @@ function gistOf(error: string): string {
   return gist.slice(0, MOST_CHARACTERS) || "kustomize fails";
 }
 
-export function explainError(inputs: BuildInputs, error: string): Omit<Explanation, "at"> & Blame {
+/** Runs kustomize on a variant of the build, and gives its error if it has one. */
+export type ErrorOf = (inputs: BuildInputs) => Promise<string | undefined>;
+
+function layerNamedIn(error: string, { layers }: BuildInputs): Layer | undefined {
   const withSlashes = error.replaceAll("\\", "/");
-  const named = inputs.layers.find(({ directory }) => directory !== "" && withSlashes.includes(`${directory}'`));
+  return layers.find(({ directory }) => directory !== "" && withSlashes.includes(`${directory}'`));
+}
+
+function explanationOf(inputs: BuildInputs, error: string): Explanation {
+  const named = layerNamedIn(error, inputs);
   const layers = named ? [named, ...inputs.layers.filter((layer) => layer !== named)] : inputs.layers;
   const known = KNOWN.find(([pattern]) => pattern.test(error));
-  const { at, ...explanation } = known
+  return known
     ? known[1]({ inputs, layers }, ...(known[0].exec(error)?.slice(1) ?? []))
     : { cause: gistOf(error), help: SEE_MORE, at: undefined };
-  if (at) return { ...explanation, ...at };
+}
+
+export async function explainError(
+  inputs: BuildInputs,
+  error: string,
+  errorOf: ErrorOf,
+): Promise<Omit<Explanation, "at"> & Blame> {
+  const { at, ...explanation } = explanationOf(inputs, error);
+  const failsAlike = async (variant: BuildInputs): Promise<boolean> => {
+    const other = await errorOf(variant);
+    return other !== undefined && explanationOf(inputs, other).cause === explanation.cause;
+  };
+  const blame = at ?? (await atFirstFailingEntry(inputs, failsAlike));
+  if (blame) return { ...explanation, ...blame };
   const file = filesOf(inputs, "resource", "patch", "data").find(([path]) =>
     explanation.cause.includes(` ${baseName(path)}`),
   );
-  const layer = named ?? inputs.layers.at(-1);
+  const layer = layerNamedIn(error, inputs) ?? inputs.layers.at(-1);
   const { places, specPath } = layer ? placeInLayer(layer, []) : { places: [], specPath: ["path"] };
   return { ...explanation, places: [...(file ? [startOf(file[1])] : []), ...places], specPath };
 }

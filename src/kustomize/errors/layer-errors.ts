@@ -1,7 +1,8 @@
-import { type Json, leavesOf, stringAt, stringsAt } from "../../core/json.js";
+import { differingPaths, type Json, leavesOf, stringAt, stringsAt } from "../../core/json.js";
 import type { Place } from "../../sources/place.js";
 import { entriesLeadingTo } from "../entries.js";
-import { type BuildInputs, placeInLayer } from "../inputs.js";
+import { type BuildInputs, type Layer, listsNothing, placeInLayer } from "../inputs.js";
+import { decodeLeniently } from "../kustomization-file.js";
 import { atEntry, atManifests, atValue, type Blame, filesOf } from "./blame.js";
 import { type Explain, ID, type KnownError, NAME } from "./explanation.js";
 
@@ -16,7 +17,14 @@ const FORM_HELP: Readonly<Record<string, string>> = {
 
 const mentions = (entry: Json, text: string): boolean => [...leavesOf(entry)].some(([, value]) => value === text);
 
-const isSetting = ([key, value]: [string, Json]): boolean => key !== "apiVersion" && key !== "kind" && value !== null;
+/** A key may be known in one place and not in another, so the keys that a lenient reading drops come first. */
+function atUnknownKey(layers: readonly Layer[], key: string): Blame | undefined {
+  const found = layers.flatMap((layer) => {
+    const dropped = differingPaths(layer.content, decodeLeniently(layer.content));
+    return dropped.flatMap((path) => (path.at(-1) === key ? [placeInLayer(layer, path, "key")] : []));
+  });
+  return found[0] ?? atValue(layers, (path) => path.includes(key));
+}
 
 /** The entries that lead to the one manifest of an object, if they get there by more than one way. */
 function listedTwice(inputs: BuildInputs, manifest: Place): Blame | undefined {
@@ -100,7 +108,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
       cause: `kustomize knows no field "${field}"`,
       isMalformed: true,
       help: "correct its spelling or indentation, or remove it",
-      at: atValue(layers, (path) => path.includes(field)),
+      at: atUnknownKey(layers, field),
     }),
   ],
   [
@@ -139,7 +147,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
   [
     /kustomization\.yaml is empty/,
     ({ layers }) => {
-      const empty = layers.find(({ isTop, content }) => !isTop && !Object.entries(content).some(isSetting));
+      const empty = layers.find(listsNothing);
       return {
         cause: `${empty?.path ?? "a kustomization file"} lists nothing`,
         help: "write resources: [] in it, or take its directory out of the build",
