@@ -15,7 +15,7 @@ export interface FileChange {
   readonly after: Buffer;
 }
 
-/** The files on disk behind a working tree. They may have other line ends than Git has for them. */
+/** The files of the working tree as they are on disk, where line endings may differ from Git's. */
 export class Disk {
   private readonly root: string;
   private readonly tree: Tree;
@@ -30,9 +30,11 @@ export class Disk {
   original(file: string): Buffer {
     return remember(this.contents, file, () => {
       const content = this.read(file);
-      if (!Buffer.from(content.toString()).equals(content)) throw new CannotFix(`${file} is not in UTF-8`);
+      if (!Buffer.from(content.toString()).equals(content)) throw new CannotFix(`${file} is not saved as UTF-8`);
       if (decodeText(content) !== textOf(this.tree.files.get(file)))
-        throw new CannotFix(`${file} is not on disk as it was checked: it has just changed, or Git filters it`);
+        throw new CannotFix(
+          `${file} differs on disk from the version that was checked: it has just changed, or a Git filter converts it`,
+        );
       return content;
     });
   }
@@ -67,11 +69,12 @@ export class Disk {
     const path = join(this.root, file);
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (!stats) throw new CannotFix(`${file} is not on disk`);
-    if (!stats.isFile() || this.isBehindLink(file)) throw new CannotFix(`${file} is a symlink, or lies behind one`);
+    if (!stats.isFile() || this.isInLinkedDirectory(file))
+      throw new CannotFix(`${file} is a symlink, or is in a symlinked directory`);
     return readFileSync(path);
   }
 
-  private isBehindLink(file: string): boolean {
+  private isInLinkedDirectory(file: string): boolean {
     const parts = file.split("/");
     return parts.some((_, depth) => lstatSync(join(this.root, ...parts.slice(0, depth))).isSymbolicLink());
   }

@@ -4,7 +4,7 @@ import { textOf } from "../sources/place.js";
 import { CannotFix } from "./attempt.js";
 import { setField } from "./yaml/collections.js";
 import { type Address, editDocument } from "./yaml/scalars.js";
-import type { Source } from "./yaml/source.js";
+import type { YamlSource } from "./yaml/source.js";
 
 /** Edits run in this order, so that no edit moves a field that a later one looks for. */
 export const STAGE = { setsValue: 0, movesFields: 1, setsChecksum: 2 } as const;
@@ -22,7 +22,7 @@ export interface Edit extends Address {
   /** Within a stage, the highest rank runs first. */
   readonly rank?: number;
   /** Throws `CannotFix`. */
-  readonly apply: (source: Source, textOfFile: (file: string) => string) => Source;
+  readonly apply: (source: YamlSource, textOfFile: (file: string) => string) => YamlSource;
 }
 
 /** A field of a file that has one document, such as Chart.yaml. */

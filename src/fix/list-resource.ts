@@ -9,7 +9,7 @@ import { type Attempt, CannotFix } from "./attempt.js";
 import { fieldIn, STAGE } from "./edit.js";
 import { secretPathsIn } from "./patch.js";
 import { insertItem } from "./yaml/collections.js";
-import { Source } from "./yaml/source.js";
+import { YamlSource } from "./yaml/source.js";
 
 const bare = (path: string): string => path.replace(/^\.\//, "");
 
@@ -29,7 +29,7 @@ function hasPlainSecret(text: string): boolean {
 }
 
 /** Keeps a sorted list sorted, and uses `./` if every other entry does. */
-function addEntry(source: Source, key: string, entry: string): Source {
+function addEntry(source: YamlSource, key: string, entry: string): YamlSource {
   const listed = stringsAt(source.value, key);
   if (listed.some((each) => bare(each) === entry)) return source;
   const item = listed.length > 0 && listed.every((each) => each.startsWith("./")) ? `./${entry}` : entry;
@@ -48,7 +48,7 @@ export function listResource(file: string, entry: string, tree: Tree): Omit<Atte
   if (hasPlainSecret(textOf(tree.files.get(manifest))))
     throw new CannotFix(`${manifest} holds a Secret in plain text, which should not be committed; encrypt it first`);
   // Kustomize ignores the case of keys. Of two spellings, it uses the one that sorts last.
-  const keys = Object.keys(objectAt(new Source(text).value) ?? {}).sort();
+  const keys = Object.keys(objectAt(new YamlSource(text).value) ?? {}).sort();
   const key = keys.findLast((each) => each.toLowerCase() === "resources") ?? "resources";
   return {
     summary: `list ${entry} in ${file}`,

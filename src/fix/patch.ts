@@ -34,18 +34,18 @@ function hasSensitiveKey(line: string): boolean {
   return SENSITIVE_KEY.test(key);
 }
 
-/** As Git quotes a path. */
+/** Quotes a path as Git does. */
 function quotedPath(path: string): string {
   const isPlain = (byte: number): boolean => byte >= 0x20 && byte < 0x7f && !'"\\#'.includes(String.fromCharCode(byte));
   const bytes = [...Buffer.from(path)];
   if (bytes.every(isPlain)) return path;
-  const spelt = bytes.map((byte) =>
+  const escaped = bytes.map((byte) =>
     isPlain(byte) ? String.fromCharCode(byte) : `\\${byte.toString(8).padStart(3, "0")}`,
   );
-  return `"${spelt.join("")}"`;
+  return `"${escaped.join("")}"`;
 }
 
-/** A patch for `git apply`, with as much context as can be shown; undefined if there is none that can. */
+/** A patch for `git apply`, with less context near a secret. Undefined if even the smallest patch would show one. */
 export function patchFor({ file, before, after }: FileChange, canShow: (line: string) => boolean): string | undefined {
   const hidden = secretLines(before);
   for (const context of CONTEXTS) {

@@ -6,7 +6,7 @@ export interface Fix {
   /** The rules whose findings it removes. */
   rules: string[];
   files: string[];
-  /** Consequences, one sentence each. */
+  /** Consequences that the user should know about, one sentence each. */
   notes: string[];
 }
 
@@ -20,7 +20,7 @@ export interface FixResult {
   schemaVersion: 1;
   dryRun: boolean;
   fixes: Fix[];
-  /** Findings that have a repair which was left out. */
+  /** Findings that have a repair that was not applied. */
   notFixed: NotFixed[];
   /** Every file that the fixes change. */
   files: string[];
@@ -28,6 +28,6 @@ export interface FixResult {
   patch: string;
   /** Files that `patch` leaves out, because their hunks would show a secret or control characters. */
   withheld: string[];
-  /** What `check` reports once the fixes are in. */
+  /** What `check` reports after the fixes. */
   remaining: Report;
 }

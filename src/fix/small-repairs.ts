@@ -22,20 +22,27 @@ interface SmallRepair extends Omit<Attempt, "sightings"> {
 
 const NOT_IN_TREE = "the field is not in a file of the working tree";
 
-/** Finds the field at a line and column, by replacing the value there and comparing the parsed files. */
-function fieldAt({ file, line, column, width }: Place, tree: Tree): FileField {
+/** The field that is written at a line and column, then its aliases. Found by replacing the value and comparing. */
+function fieldsAt({ file, line, column, width }: Place, tree: Tree): [FileField, ...FileField[]] {
   const [path, text] = [file.repoPath, textOf(file)];
   if (path === undefined || textOf(tree.files.get(path)) !== text) throw new CannotFix(NOT_IN_TREE);
   const start = [...text.split("\n", line - 1), ""].join("\n").length + column - 1;
-  // An anchor comes before its aliases, so the first field is the one that is written there.
-  const [field] = changedFields(path, text, `${text.slice(0, start)}preflux-probe${text.slice(start + width)}`);
+  const [field, ...aliases] = changedFields(
+    path,
+    text,
+    `${text.slice(0, start)}preflux-probe${text.slice(start + width)}`,
+  );
   if (width === 0 || !field?.path.length) throw new CannotFix("the value is not written on one line");
-  return field;
+  return [field, ...aliases];
 }
 
-function setOne(field: FileField, value: string): Omit<SmallRepair, "summary"> {
-  const id = JSON.stringify([field.file, field.hosts, field.document, field.path]);
-  return { id, value, edits: [setString(field, value)] };
+function setFields(fields: readonly [FileField, ...FileField[]], value: string): Omit<SmallRepair, "summary"> {
+  const [{ file, hosts, document, path }] = fields;
+  return {
+    id: JSON.stringify([file, hosts, document, path]),
+    value,
+    edits: fields.map((each) => setString(each, value)),
+  };
 }
 
 function setObjectField({ object, path, value }: Extract<Repair, { kind: "set-field" }>, tree: Tree): SmallRepair {
@@ -46,7 +53,7 @@ function setObjectField({ object, path, value }: Extract<Repair, { kind: "set-fi
   const inManifest = manifest && { ...manifest, hosts: [], path: [...manifest.path, ...path] };
   const target =
     file && field?.depth === path.length
-      ? fieldAt({ file, ...field.value, width: field.valueWidth }, tree)
+      ? fieldsAt({ file, ...field.value, width: field.valueWidth }, tree)[0]
       : inManifest;
   if (!target) throw new CannotFix(NOT_IN_TREE);
   // The field changes in every object that is built from the manifest, and in a ResourceSet that holds the manifest.
@@ -58,7 +65,7 @@ function setObjectField({ object, path, value }: Extract<Repair, { kind: "set-fi
       : other.key === object.key && startsWithPath(path, changed);
   };
   return {
-    ...setOne(target, value),
+    ...setFields([target], value),
     summary: `set ${formatPath(path)} of ${describeObject(object)} to ${value}`,
     mayChange,
   };
@@ -68,10 +75,12 @@ function setPatchVersion(
   { place, target, value }: Extract<Repair, { kind: "set-patch-version" }>,
   tree: Tree,
 ): SmallRepair {
+  const [field, ...aliases] = fieldsAt(place, tree);
+  const otherTargets = aliases.filter(({ path }) => path.at(-2) === "target");
   // The patch starts to apply. Its target sees an object as it is before a namespace or a name prefix is added.
   const selector = { ...target, version: value, namespace: "" };
   return {
-    ...setOne(fieldAt(place, tree), value),
+    ...setFields([field, ...otherTargets], value),
     summary: `change ${target.version} to ${value} on line ${place.line}`,
     mayChange: (object) =>
       [object, manifestInTree(object, tree)?.object ?? object].some((form) => targetSelects(selector, form)),

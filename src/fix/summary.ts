@@ -13,7 +13,7 @@ function refusalLines(reason: string, findings: readonly Finding[]): string[] {
     : [];
 }
 
-/** A note that holds for many fixes is said once, after the last. */
+/** A note that many fixes share is printed once, after the last fix. */
 function fixLines(fixes: readonly Fix[], verb: string): string[] {
   const byNote = groupBy(
     fixes.flatMap(({ notes }) => notes),
@@ -26,7 +26,9 @@ function fixLines(fixes: readonly Fix[], verb: string): string[] {
       `  in ${listOf(files)}`,
       ...notes.filter((note) => !isCommon(note)).map((note) => `  = ${note}`),
     ]),
-    ...[...byNote].filter(([note]) => isCommon(note)).map(([note, all]) => `note, for ${all.length} of these: ${note}`),
+    ...[...byNote]
+      .filter(([note]) => isCommon(note))
+      .map(([note, all]) => `note for ${all.length} of these fixes: ${note}`),
   ];
 }
 
@@ -41,11 +43,11 @@ function closingLine({ dryRun, fixes, files, remaining }: FixResult): string {
   });
   const scope = remaining.scope === "change" ? " in this change" : "";
   return counts.length > 0
-    ? `${done} Left${scope}: ${listOf(counts)}; \`preflux check${scope ? "" : " --all"}\` has the details.`
-    : `${done} No error or warning is left${scope}.${scope && fixes.length === 0 ? " --all looks at everything." : ""}`;
+    ? `${done} Remaining${scope}: ${listOf(counts)}. Run \`preflux check${scope ? "" : " --all"}\` for details.`
+    : `${done} No error or warning is left${scope}.${scope && fixes.length === 0 ? " Use --all to fix the whole repository." : ""}`;
 }
 
-/** What was fixed, what was not and why, one line to an item. */
+/** What was fixed, what was not and why, one line per item. */
 export function summaryLines(result: FixResult): string[] {
   const { dryRun, fixes, notFixed, withheld, remaining } = result;
   const explained = new Set(notFixed.map(({ finding }) => finding.fingerprint));
@@ -61,7 +63,7 @@ export function summaryLines(result: FixResult): string[] {
         alike.map(({ finding }) => finding),
       ),
     ),
-    refusalLines("no one repair is certain to be right", byHand),
+    refusalLines("preflux has no safe automatic repair", byHand),
     dryRun && withheld.length > 0
       ? [`The patch leaves out ${withheld.join(", ")}: it would show a secret or control characters.`]
       : [],

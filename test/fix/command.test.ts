@@ -78,13 +78,13 @@ describe("the small repairs", () => {
 describe("a dry run", () => {
   it("prints a patch that Git applies, and nothing else on stdout", async () => {
     const name = "apps/wé b.yaml";
-    const dressed = (version) => `\uFEFF${release(version, "db").trimEnd().replaceAll("\n", "\r\n")}`;
-    const repository = old({ [name]: dressed("v2beta1") });
+    const withCrlfAndBom = (version) => `\uFEFF${release(version, "db").trimEnd().replaceAll("\n", "\r\n")}`;
+    const repository = old({ [name]: withCrlfAndBom("v2beta1") });
     const run = await repository.cli(["fix", "--dry-run", "--offline"], { stripFinalNewline: false });
     expect(run).toMatchObject({ exitCode: 0, stderr: expect.stringContaining("Would make 2 fixes in 2 files.") });
     expect(repository.git("status", "--short")).toBe("");
     await execa("git", ["-c", "core.autocrlf=false", "apply"], { cwd: repository.root, input: run.stdout });
-    expect([repository.read(name), repository.read(WEB)]).toEqual([dressed("v2"), release("v2")]);
+    expect([repository.read(name), repository.read(WEB)]).toEqual([withCrlfAndBom("v2"), release("v2")]);
   });
 
   it("has less context where a Secret is near", async () => {
@@ -152,6 +152,7 @@ describe("writing", () => {
     const { root, changes } = scratchDisk();
     fs.symlinkSync("a", path.join(root, "link"));
     fs.symlinkSync(".", path.join(root, "linked"));
-    for (const file of ["link", "linked/a"]) expect(() => changes(file)).toThrow("is a symlink, or lies behind one");
+    for (const file of ["link", "linked/a"])
+      expect(() => changes(file)).toThrow("is a symlink, or is in a symlinked directory");
   });
 });

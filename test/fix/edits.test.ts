@@ -4,7 +4,7 @@ import { encodedLike } from "../../src/fix/lines.js";
 import { rewriteFields } from "../../src/fix/migration/rewrite-fields.js";
 import { insertItem, removeKey, setField } from "../../src/fix/yaml/collections.js";
 import { editDocument, setScalar } from "../../src/fix/yaml/scalars.js";
-import { Source } from "../../src/fix/yaml/source.js";
+import { YamlSource } from "../../src/fix/yaml/source.js";
 
 describe("setting a field", () => {
   it.each([
@@ -27,11 +27,11 @@ describe("setting a field", () => {
     ["JSON", '{\n  "a": 1\n}\n', ["b"], "x", '{\n  "a": 1,\n  "b": "x"\n}\n'],
     ["a list that only Go reads", "a:\n  b: [\n1,\n old]\n", ["a", "b", 1], "new", "a:\n  b: [\n1,\n new]\n"],
   ])("keeps the rest around %s", (_, before, path, value, after) => {
-    expect(setField(new Source(before), path, value).text).toBe(after);
+    expect(setField(new YamlSource(before), path, value).text).toBe(after);
   });
 
   it("refuses to replace a map", () => {
-    expect(() => setField(new Source("a: {b: 1}"), ["a"], "x")).toThrow(CannotFix);
+    expect(() => setField(new YamlSource("a: {b: 1}"), ["a"], "x")).toThrow(CannotFix);
   });
 });
 
@@ -48,7 +48,7 @@ describe("lists and keys", () => {
     ["r:\nk: v\n", 0, "r:\n  - x\nk: v\n"],
     ["k: v\n", 0, "k: v\nr:\n  - x\n"],
   ])("adds an item to %j", (before, index, after) => {
-    expect(insertItem(new Source(before), ["r"], index, "x").text).toBe(after);
+    expect(insertItem(new YamlSource(before), ["r"], index, "x").text).toBe(after);
   });
 
   it.each([
@@ -64,7 +64,7 @@ describe("lists and keys", () => {
     ["{x: 1, b: 2}", ["x"], "{b: 2}"],
     ['{\n  "b": 2,\n  "x": 1\n}', ["x"], '{\n  "b": 2\n}'],
   ])("removes a key from %j", (before, path, after) => {
-    expect(removeKey(new Source(before), path).text).toBe(after);
+    expect(removeKey(new YamlSource(before), path).text).toBe(after);
   });
 });
 
@@ -90,7 +90,7 @@ describe("removed fields", () => {
     ['{"spec": {"valuesFile": "a"}}', '{"spec": {"valuesFiles": ["a"]}}'],
     ["- {op: add, path: /spec, value: {valuesFile: a}}", "- {op: add, path: /spec, value: {valuesFiles: [a]}}"],
   ])("makes valuesFile the first of valuesFiles in %j", (before, after) => {
-    expect(rewriteFields(new Source(before), [], "HelmChart").text).toBe(after);
+    expect(rewriteFields(new YamlSource(before), [], "HelmChart").text).toBe(after);
   });
 
   it("puts patches in the order in which kustomize ran them, comments and all", () => {
@@ -112,7 +112,7 @@ describe("removed fields", () => {
           a: 1
   prune: true
 `;
-    expect(rewriteFields(new Source(before), [], "Kustomization").text).toBe(`spec:
+    expect(rewriteFields(new YamlSource(before), [], "Kustomization").text).toBe(`spec:
   patches:
     # first
     - patch: |
@@ -142,7 +142,7 @@ describe("removed fields", () => {
       `spec:\n  patches:\n  - patch: '[{"op":"remove","path":"/a"}]'\n`,
     ],
   ])("spells out a patch that cannot be quoted as written: %j", (before, after) => {
-    expect(rewriteFields(new Source(before), [], "Kustomization").text).toBe(after);
+    expect(rewriteFields(new YamlSource(before), [], "Kustomization").text).toBe(after);
   });
 });
 
@@ -161,7 +161,7 @@ describe("line ends", () => {
 it("the comment above a list of patches moves with its items", () => {
   const item = (name) => `    - patch: ${name}\n`;
   const before = `spec:\n  patches:\n${item("a")}  path: .\n  # why b\n  patchesJson6902:\n${item("b")}  prune: true\n`;
-  expect(rewriteFields(new Source(before), [], "Kustomization").text).toBe(
+  expect(rewriteFields(new YamlSource(before), [], "Kustomization").text).toBe(
     `spec:\n  patches:\n${item("a")}    # why b\n${item("b")}  path: .\n  prune: true\n`,
   );
 });

@@ -16,10 +16,10 @@ const mergePatch = (version) =>
 
 describe("the version to move to", () => {
   it("is the newest that is served, and the other bytes stay", async () => {
-    const dressed = (version) => `\uFEFF${release(version).replaceAll("\n", "\r\n")}`;
-    const repository = createRepository(old({ "apps/web.yaml": dressed("v2beta1") }));
+    const withCrlfAndBom = (version) => `\uFEFF${release(version).replaceAll("\n", "\r\n")}`;
+    const repository = createRepository(old({ "apps/web.yaml": withCrlfAndBom("v2beta1") }));
     const result = await fixOnce(repository, all);
-    expect(repository.read("apps/web.yaml")).toBe(dressed("v2"));
+    expect(repository.read("apps/web.yaml")).toBe(withCrlfAndBom("v2"));
     expect(result.fixes).toEqual([
       {
         summary: `move HelmRelease apps/web to ${HELM}/v2`,
@@ -51,7 +51,7 @@ patches:
   it.each([
     ["lacks a field that is set", old({}, "2.0.1"), "  driftDetection: {mode: enabled}\n", "spec.driftDetection"],
     ["another cluster has lost", old(cluster("edge", "2.8.0"), "2.0.1"), "", "no version of HelmRelease is served"],
-    ["has fields that are not known", old({}, "0.36.0"), "", "the fields that Flux 0.36.0 takes are not known"],
+    ["has fields that are not known", old({}, "0.36.0"), "", "no schemas for Flux 0.36.0"],
   ])("is not an older one that %s", async (_, files, more, reason) => {
     const result = await fixIn(createRepository({ ...files, "apps/web.yaml": release("v2") + more }), all);
     expect(result.files).not.toContain("apps/web.yaml");
@@ -245,7 +245,7 @@ describe("lost fields", () => {
     const repository = createRepository(old({ "apps/web.yaml": release("v2beta2", "web", valuesFile) }));
     const result = await fixOnce(repository, all);
     expect(repository.read("apps/web.yaml")).toBe(release("v2", "web", valuesFiles));
-    expect(notesOf(result)).toMatch(/valuesFile was being lost in production.*now takes effect/);
+    expect(notesOf(result)).toMatch(/valuesFile was ignored by Flux in production.*now takes effect/);
   });
 
   it("are rewritten when the version has to stay", async () => {

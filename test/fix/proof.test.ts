@@ -73,6 +73,19 @@ describe("an alias of the edited value", () => {
     await expectRefusal(repository, /also change spec.values.tag in apps\/web.yaml, probably through a YAML alias/);
   });
 
+  it("is updated if it is the target of another patch", async () => {
+    const listing = (version) => `resources: [web.yaml]
+patches:
+  - target: &web {kind: HelmRelease, name: web, version: ${version}}
+    patch: "- {op: add, path: /spec/maxHistory, value: 3}"
+  - target: *web
+    patch: "- {op: add, path: /spec/timeout, value: 3m}"
+`;
+    const repository = createRepository({ ...fleet(), [LIST]: listing("v2beta1") });
+    await fixOnce(repository, { all: true });
+    expect(repository.read(LIST)).toBe(listing("v2"));
+  });
+
   it("stops a new version in the target of a patch", async () => {
     const listing = `resources: [web.yaml]
 patches:

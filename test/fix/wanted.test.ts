@@ -39,7 +39,7 @@ it("a field that stayed behind when only the apiVersion changed is rewritten", a
 it("a migration beside the move of Flux itself says which should go first", async () => {
   const repository = createRepository(fleet({ flux: "2.1.2", release: { apiVersion: "v2beta1" } }));
   repository.replace("clusters/production/flux-system/gotk-components.yaml", "2.1.2", "2.3.0");
-  expect(notesOf(await fixIn(repository))).toContain("merge the move first");
+  expect(notesOf(await fixIn(repository))).toContain("merge the Flux upgrade first");
 });
 
 it.each([

@@ -32,7 +32,7 @@ async function notFixedIn(review: Review, refused: readonly Refusal[], secrets: 
   return notFixed;
 }
 
-/** Repairs in the working tree what `check` reports and can be proved safe. Throws `PrefluxError`. */
+/** Applies to the working tree each repair for a finding of `check` that passes the proof. Throws `PrefluxError`. */
 export async function fix({ dryRun = false, to, ...options }: FixOptions = {}): Promise<FixResult> {
   if (options.head !== undefined || options.staged) {
     const flag = options.staged ? "--staged" : "--head";

@@ -22,7 +22,7 @@ function at(workspace: Workspace, tree: Tree): Workspace {
   return { ...workspace, revisions: { ...revisions, head: { ...revisions.head, tree } } };
 }
 
-/** The clusters that the flags choose, and those that they pass over. */
+/** Builds all clusters, including those that --path leaves out. */
 async function buildEvery(workspace: Workspace, tree: Tree): Promise<Cluster[]> {
   const side = sideOf({ tree, commit: undefined }, "head");
   const chosen = await buildSide(workspace, side);
@@ -37,15 +37,15 @@ async function buildEvery(workspace: Workspace, tree: Tree): Promise<Cluster[]> 
   ];
 }
 
-/** `--flux-version` speaks for the chosen clusters. The others keep their own version, if they have one. */
+/** `--flux-version` applies to the selected clusters. The others keep their own version, if they have one. */
 async function settingsForAll(workspace: Workspace, chosen: readonly string[]): Promise<Settings> {
   const { options, settings, revisions } = workspace;
   if (options.fluxVersion === undefined) return settings;
-  const unflagged = await makeSettings({ ...options, fluxVersion: undefined }, settings.config);
-  const clusters = await buildEvery({ ...workspace, settings: unflagged }, revisions.head.tree);
+  const withoutFlag = await makeSettings({ ...options, fluxVersion: undefined }, settings.config);
+  const clusters = await buildEvery({ ...workspace, settings: withoutFlag }, revisions.head.tree);
   const keepsOwn = (name: string): boolean =>
     !chosen.includes(name) && clusters.some(({ entry, flux }) => entry.name === name && flux !== null);
-  return { ...settings, forCluster: (name) => (keepsOwn(name) ? unflagged : settings).forCluster(name) };
+  return { ...settings, forCluster: (name) => (keepsOwn(name) ? withoutFlag : settings).forCluster(name) };
 }
 
 async function tipsOf({ options, settings, revisions }: Workspace): Promise<Tree[]> {
@@ -58,26 +58,26 @@ async function tipsOf({ options, settings, revisions }: Workspace): Promise<Tree
 }
 
 export interface FixReviewer extends Reviewer {
-  /** With the flags as given. */
+  /** The result of `check` with the user's flags. */
   review(tree: Tree): Promise<Review>;
 }
 
-/** The findings that have a repair, and the migrations that are due though `check` does not ask for them yet. */
+/** The findings that have a repair, and the migrations that `check` does not report yet. */
 function repairableIn({ sightings, plans, everything, workspace }: Review, to: Version | undefined): Sighting[] {
-  const ahead = plans.flatMap(({ head }) => [
+  const upcoming = plans.flatMap(({ head }) => [
     ...(everything ? supersededApis(head) : []),
     ...(to ? fieldsLostOn(head, to) : []),
   ]);
   return [
     ...sightings.filter(({ repair }) => repair),
-    ...ahead.filter(({ rule }) => workspace.settings.config.rules?.[rule] !== "off"),
+    ...upcoming.filter(({ rule }) => workspace.settings.config.rules?.[rule] !== "off"),
   ];
 }
 
-/** `to` is a later Flux to get ready for. */
+/** `to` is a later Flux version to prepare for. */
 export async function reviewerFor(given: Workspace, disk: Disk, to: Version | undefined): Promise<FixReviewer> {
   const first = await reviewChange(given);
-  // The fixes are a change themselves, which must not narrow what is looked at.
+  // A run that started with no change checks everything, and must keep doing so once the fixes make one.
   const workspace = { ...given, options: { ...given.options, all: first.everything } };
   const isPartial = Boolean(given.options.clusters?.length || given.options.paths?.length);
   const forAll = lazy(async (): Promise<Workspace> => {

@@ -6,13 +6,13 @@ import { type Edit, type FileField, STAGE, setString } from "../edit.js";
 import { type Group, selectsVersion } from "./groups.js";
 import { isFluxApiVersion } from "./mentions.js";
 import { rewriteFields } from "./rewrite-fields.js";
-import type { Link } from "./usage.js";
+import type { ResolvedMention } from "./usage.js";
 
 function setVersion(at: FileField, key: "apiVersion" | "version", value: string): Edit {
   return setString({ ...at, path: [...at.path, key] }, value);
 }
 
-function followVersion(link: Link, version: string): Edit[] {
+function updateMention(link: ResolvedMention, version: string): Edit[] {
   const at = { ...link.mention, file: link.file };
   if (link.mention.type === "selector") {
     const stillSelects = link.instances.every(({ object }) => selectsVersion(link, object, version));
@@ -25,10 +25,10 @@ function followVersion(link: Link, version: string): Edit[] {
   return isOwn && apiVersion !== `${group}/${version}` ? [setVersion(at, "apiVersion", `${group}/${version}`)] : [];
 }
 
-export function versionEdits({ manifests }: Group, followers: readonly Link[], version: string): Edit[] {
+export function versionEdits({ manifests }: Group, mentions: readonly ResolvedMention[], version: string): Edit[] {
   return [
     ...manifests.map((each) => setVersion({ ...each, hosts: [] }, "apiVersion", `${each.object.group}/${version}`)),
-    ...followers.flatMap((link) => followVersion(link, version)),
+    ...mentions.flatMap((link) => updateMention(link, version)),
   ];
 }
 
@@ -44,10 +44,10 @@ function rewrite(at: FileField, kind: string, value: Json): Edit[] {
   return paths.length > 0 ? [{ ...at, paths, stage: STAGE.movesFields, rank, apply }] : [];
 }
 
-export function fieldEdits({ manifests, bound }: Group): Edit[] {
+export function fieldEdits({ manifests, required }: Group): Edit[] {
   return [
     ...manifests.flatMap((each) => rewrite({ ...each, hosts: [] }, each.object.kind, each.object.body)),
-    ...bound
+    ...required
       .filter(({ mention }) => mention.type === "patch")
       .flatMap(({ file, mention, instances }) =>
         unique(instances.map(({ object }) => object.kind)).flatMap((kind) =>

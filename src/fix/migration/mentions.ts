@@ -7,24 +7,24 @@ import { orYamlError } from "../../yaml/parse.js";
 import { splitDocuments } from "../../yaml/text.js";
 import type { Address } from "../yaml/scalars.js";
 
-/** Something in a file that may have to follow when an object changes its API version. */
+/** A patch, selector or reference that may need an update when an object changes its API version. */
 export interface Mention extends Address {
   readonly type: "patch" | "selector" | "reference";
   readonly path: FieldPath;
   readonly value: JsonObject | Json[];
   /** The `target` that is written beside a patch. */
   readonly target: JsonObject | undefined;
-  /** It is in the spec of a Flux Kustomization, so it acts on a build further down than the one that reads the file. */
-  readonly isHandedDown: boolean;
+  /** It is in a Flux Kustomization's spec, so it applies to a child of the Kustomization that reads the file. */
+  readonly isInFluxSpec: boolean;
 }
 
 export type FileRole = "manifests" | "patch" | "configuration";
 
 interface Position extends Address {
   readonly path: FieldPath;
-  /** The keys that lead here in the object that is written or patched. */
+  /** The keys that lead here, in the manifest or in the patched object. */
   readonly keys: readonly string[];
-  readonly isHandedDown: boolean;
+  readonly isInFluxSpec: boolean;
 }
 
 const PATCH_LISTS = ["patches", "patchesStrategicMerge", "patchesJson6902"];
@@ -38,7 +38,7 @@ const REFERENCE_KEYS = [
   "resources",
   "dependsOn",
 ];
-/** What is below these is a chart's or a program's, and no business of kustomize or Flux. */
+/** The values under these keys belong to a chart or an application, so they are never migrated. */
 export const OPAQUE_KEYS = ["values", "postRenderers", "data", "stringData", "metadata", "status"];
 const TEXT_LISTS = ["patchesStrategicMerge", "transformers", "paths"];
 
@@ -48,7 +48,7 @@ export function isFluxApiVersion(apiVersion: string | undefined): apiVersion is 
 
 function valuesIn(text: string): [number, Json][] {
   return splitDocuments(text).flatMap((document, index): [number, Json][] => {
-    // Flux's own definitions are huge, and mention every version.
+    // Flux's own CRDs are huge, and mention every version.
     if (/^kind: CustomResourceDefinition$/m.test(document.text)) return [];
     const read = orYamlError(() => new YamlDocument(document, "go"));
     return read instanceof YamlDocument ? [[index, read.value]] : [];
@@ -57,21 +57,21 @@ function valuesIn(text: string): [number, Json][] {
 
 export function mentionsIn(text: string, role: FileRole): Mention[] {
   return valuesIn(text).flatMap(([document, value]) => {
-    const at: Position = { hosts: [], document, path: [], keys: [], isHandedDown: false };
+    const at: Position = { hosts: [], document, path: [], keys: [], isInFluxSpec: false };
     if (role === "patch") return inPatch(value, at, undefined);
-    const isForeign = !stringAt(value, "apiVersion")?.includes("fluxcd.") && !stringAt(value, "kind")?.endsWith("List");
-    return role === "manifests" && isForeign ? [] : inValue(value, at);
+    const isNotFlux = !stringAt(value, "apiVersion")?.includes("fluxcd.") && !stringAt(value, "kind")?.endsWith("List");
+    return role === "manifests" && isNotFlux ? [] : inValue(value, at);
   });
 }
 
 function mention(type: Mention["type"], value: Mention["value"], at: Position, target?: JsonObject): Mention {
-  return { type, value, target, hosts: at.hosts, document: at.document, path: at.path, isHandedDown: at.isHandedDown };
+  return { type, value, target, hosts: at.hosts, document: at.document, path: at.path, isInFluxSpec: at.isInFluxSpec };
 }
 
 function below(at: Position, path: FieldPath, keys: readonly string[]): Position {
   const all = [...at.keys, ...keys];
   const isInSpec = all.some((key, index) => PATCH_LISTS.includes(key) && all[index - 1] === "spec");
-  return { ...at, path: [...at.path, ...path], keys: all, isHandedDown: at.isHandedDown || isInSpec };
+  return { ...at, path: [...at.path, ...path], keys: all, isInFluxSpec: at.isInFluxSpec || isInSpec };
 }
 
 function inPatch(patch: Json, host: Position, target: JsonObject | undefined): Mention[] {

@@ -11,36 +11,38 @@ import { fieldEdits, versionEdits } from "./edits.js";
 import { type Group, groupsOf } from "./groups.js";
 import { fieldNotes, versionNotes } from "./notes.js";
 import { newestServed, serves } from "./target.js";
-import { type Link, manifestInTree, Usage, type Written } from "./usage.js";
+import { manifestInTree, type ResolvedMention, type TreeManifest, UsageIndex } from "./usage.js";
 
 function isPinned(cluster: Cluster | undefined, applierId: string): boolean {
   return cluster?.appliers.get(applierId)?.source?.relation === "pinned";
 }
 
-function manifestBehind({ repair, cluster }: Sighting, { head, plans }: Outcome): Written {
+function manifestToMigrate({ repair, cluster }: Sighting, { head, plans }: Outcome): TreeManifest {
   const object = repair?.kind === "migrate-api" ? repair.object : undefined;
   if (object && isPinned(plans.find(({ name }) => name === cluster)?.head, object.applierId))
-    throw new CannotFix("it is read from another ref of this repository; fix it there, or move the source on");
+    throw new CannotFix(
+      "the object is read from another ref of this repository; fix it on that ref, or update the source",
+    );
   const written = object && manifestInTree(object, head);
-  if (!written) throw new CannotFix("it is generated, or comes from outside this repository");
+  if (!written) throw new CannotFix("the object is generated, or comes from outside this repository");
   if (written.object.apiVersion !== object.apiVersion)
     throw new CannotFix("its apiVersion is set by a patch, a template or a variable; change it there");
   return written;
 }
 
-/** `clusters` are all that the repository has, whichever the findings are from. */
+/** `clusters` must be all clusters of the repository, because any of them may read a file that is edited. */
 export function planMigrations(
   sightings: readonly Sighting[],
   outcome: Outcome,
   clusters: readonly Cluster[],
 ): (Attempt | Refusal)[] {
   const found = sightings.map((sighting) =>
-    orRefusal([sighting], () => ({ sighting, written: manifestBehind(sighting, outcome) })),
+    orRefusal([sighting], () => ({ sighting, written: manifestToMigrate(sighting, outcome) })),
   );
   const located = found.flatMap((each) => (isRefusal(each) ? [] : [each]));
   const byManifest = groupBy(located, ({ written }) => written.id);
-  const sightingsOf = ({ id }: Written): Sighting[] => byManifest.get(id)?.map(({ sighting }) => sighting) ?? [];
-  const usage = new Usage(clusters, outcome.head);
+  const sightingsOf = ({ id }: TreeManifest): Sighting[] => byManifest.get(id)?.map(({ sighting }) => sighting) ?? [];
+  const usage = new UsageIndex(clusters, outcome.head);
   const groups = groupsOf(
     located.map(({ written }) => written),
     usage,
@@ -51,38 +53,38 @@ export function planMigrations(
   ];
 }
 
-/** The first Flux whose fields are in the tables. */
+/** The oldest Flux version whose schemas are bundled. */
 const OLDEST_SCHEMAS = "0.41";
 
 /** An older version may lack fields that the object sets, which only its schema can show. */
 function requireSchemas(clusters: readonly Cluster[]): void {
-  const blind = clusters.find(({ flux }) => flux && !isAtLeast(flux, OLDEST_SCHEMAS));
-  if (blind)
+  const tooOld = clusters.find(({ flux }) => flux && !isAtLeast(flux, OLDEST_SCHEMAS));
+  if (tooOld)
     throw new CannotFix(
-      `the fields that Flux ${blind.flux?.text} takes are not known, so an older version cannot be checked`,
+      `preflux has no schemas for Flux ${tooOld.flux?.text}, so it cannot check an older API version`,
     );
 }
 
-/** A field that the storage version lacks is dropped from an old API version, and refused in a new one. */
-const isLostField = ({ rule }: Sighting): boolean => rule === "field-dropped" || rule === "schema-invalid";
+/** A field that the storage version lacks is dropped from an old API version, and rejected in a new one. */
+const isRemovedField = ({ rule }: Sighting): boolean => rule === "field-dropped" || rule === "schema-invalid";
 
 class GroupPlanner {
   private readonly group: Group;
-  private readonly usage: Usage;
-  private readonly sightingsOf: (manifest: Written) => Sighting[];
+  private readonly usage: UsageIndex;
+  private readonly sightingsOf: (manifest: TreeManifest) => Sighting[];
   private readonly outcome: Outcome;
 
-  constructor(group: Group, usage: Usage, sightingsOf: (manifest: Written) => Sighting[], outcome: Outcome) {
+  constructor(group: Group, usage: UsageIndex, sightingsOf: (manifest: TreeManifest) => Sighting[], outcome: Outcome) {
     this.group = group;
     this.usage = usage;
     this.sightingsOf = sightingsOf;
     this.outcome = outcome;
   }
 
-  /** Lost fields are rewritten even if the version has to stay. */
+  /** Removed fields are rewritten even if the API version cannot change. */
   plan(): (Attempt | Refusal)[] {
     const all = this.group.manifests.flatMap(this.sightingsOf);
-    const [lost, outdated] = [all.filter(isLostField), all.filter((each) => !isLostField(each))];
+    const [lost, outdated] = [all.filter(isRemovedField), all.filter((each) => !isRemovedField(each))];
     const move = outdated.length > 0 ? [orRefusal(outdated, () => this.move(all))] : [];
     const isCovered = lost.length === 0 || move.some((each) => !isRefusal(each));
     return isCovered ? move : [...move, orRefusal(lost, () => this.rewriteOnly(lost))];
@@ -102,21 +104,23 @@ class GroupPlanner {
     this.requireBuilds();
     const version = this.version();
     const rewrites =
-      sightings.some(isLostField) || group.manifests.some(({ object }) => hasRemovedFields(object.kind, version));
-    const loose = group.loose.filter(({ file }) => !this.outcome.workspace.settings.isExcluded(file));
-    const staying = loose.filter((link) => !this.isServedToReaders(link, version));
-    const followers = [...group.bound, ...loose.filter((link) => !staying.includes(link))];
+      sightings.some(isRemovedField) || group.manifests.some(({ object }) => hasRemovedFields(object.kind, version));
+    const optional = group.optional.filter(({ file }) => !this.outcome.workspace.settings.isExcluded(file));
+    const unchanged = optional.filter((link) => !this.isServedToReaders(link, version));
+    const updated = [...group.required, ...optional.filter((link) => !unchanged.includes(link))];
     const apiVersions = unique(group.manifests.map(({ object }) => `${object.group}/${version}`));
     const unserved = new Set(sightings.flatMap(({ rule, subject }) => (rule === "api-not-served" ? [subject] : [])));
-    const left = unique(staying.filter(({ mention }) => mention.type === "reference").map(({ file }) => file));
+    const left = unique(unchanged.filter(({ mention }) => mention.type === "reference").map(({ file }) => file));
     return {
       summary: `move ${this.subjects()} to ${listOf(apiVersions)}`,
       sightings,
-      edits: [...versionEdits(group, followers, version), ...(rewrites ? fieldEdits(group) : [])],
+      edits: [...versionEdits(group, updated, version), ...(rewrites ? fieldEdits(group) : [])],
       mayChange: (object, [key]) => key === "apiVersion" && group.instances.some((each) => each.object === object),
       notes: () => [
         ...(rewrites ? fieldNotes(this.group.instances) : []),
-        ...left.map((file) => `the reference in ${file} stays, since a cluster that reads it may not serve ${version}`),
+        ...left.map(
+          (file) => `the reference in ${file} is unchanged, because a cluster that reads it may not serve ${version}`,
+        ),
         ...versionNotes(group.instances, version, this.outcome),
       ],
       // `check` reports nothing else about an object whose API is not served, so its other problems show only now.
@@ -131,25 +135,25 @@ class GroupPlanner {
   }
 
   private get files(): string[] {
-    return unique([...this.group.manifests, ...this.group.bound].map(({ file }) => file));
+    return unique([...this.group.manifests, ...this.group.required].map(({ file }) => file));
   }
 
   private requireAllWanted(): void {
-    const { manifests, bound } = this.group;
-    const shared = listOf(unique(bound.map(({ file }) => file)));
-    const partner = manifests.find((each) => this.sightingsOf(each).every(isLostField));
+    const { manifests, required } = this.group;
+    const shared = listOf(unique(required.map(({ file }) => file)));
+    const partner = manifests.find((each) => this.sightingsOf(each).every(isRemovedField));
     if (partner) {
       throw new CannotFix(
         `${describeObject(partner.object)} in ${partner.file} shares a patch with it (${shared}) and would have to move too, but is not among the findings to fix`,
       );
     }
-    for (const { file, mention, instances } of bound) {
+    for (const { file, mention, instances } of required) {
       const foreign = instances.find(
-        ({ cluster, object, written }) => !written && (mention.isHandedDown || !isPinned(cluster, object.applierId)),
+        ({ cluster, object, written }) => !written && (mention.isInFluxSpec || !isPinned(cluster, object.applierId)),
       );
       if (foreign) {
         throw new CannotFix(
-          `a patch in ${file} also aims at ${describeObject(foreign.object)}, which is not written in the working tree`,
+          `a patch in ${file} also targets ${describeObject(foreign.object)}, which is not written in the working tree`,
         );
       }
     }
@@ -157,14 +161,14 @@ class GroupPlanner {
 
   private requireBuilds(): void {
     const hasSelector = (file: string): boolean =>
-      this.group.bound.some((link) => link.file === file && link.mention.type === "selector");
+      this.group.required.some((link) => link.file === file && link.mention.type === "selector");
     const unproven = this.files
       .flatMap((file) => this.usage.readersOf(file))
       .find(({ file, applier }) => !isBuilt(applier) || (applier.state === "partial" && hasSelector(file)));
     if (!unproven) return;
     const { applier, cluster, file } = unproven;
     throw new CannotFix(
-      `${describeObject(applier)} in ${cluster.entry.name} reads ${file} and cannot be built in full, so the result cannot be checked`,
+      `${describeObject(applier)} in ${cluster.entry.name} reads ${file} and cannot be built completely, so the result cannot be checked`,
     );
   }
 
@@ -181,11 +185,11 @@ class GroupPlanner {
       return version;
     });
     const [version = "", other] = unique(versions);
-    if (other) throw new CannotFix(`one patch aims at kinds that would move to ${version} and to ${other}; split it`);
+    if (other) throw new CannotFix(`one patch targets kinds that would move to ${version} and to ${other}; split it`);
     return version;
   }
 
-  private isServedToReaders({ file, instances }: Link, version: string): boolean {
+  private isServedToReaders({ file, instances }: ResolvedMention, version: string): boolean {
     const own = instances.filter((instance) => this.group.instances.includes(instance));
     const isAllOwnKind = instances.every(({ object }) => own.some((each) => each.object.kind === object.kind));
     return (

@@ -1,4 +1,4 @@
-import { isAlias, isCollection, isNode, visit } from "yaml";
+import { isAlias, isCollection, visit } from "yaml";
 import { type FieldPath, type Json, listAt, stringAt, valueAt } from "../../core/json.js";
 import { removedFieldsIn, SUCCESSORS } from "../../versions/serving/removed-fields.js";
 import { shifted } from "../lines.js";
@@ -13,15 +13,15 @@ import {
   renameKey,
 } from "../yaml/collections.js";
 import { blockYaml } from "../yaml/scalars.js";
-import type { Source } from "../yaml/source.js";
+import type { YamlSource } from "../yaml/source.js";
 
-/** Rewrites the fields that a kind has lost, in the object or patch at `root`. */
-export function rewriteFields(original: Source, root: FieldPath, kind: string): Source {
+/** Rewrites the fields that were removed from a kind, in the object or patch at `root`. */
+export function rewriteFields(original: YamlSource, root: FieldPath, kind: string): YamlSource {
   let source = original;
   for (const field of removedFieldsIn(kind, valueAt(original.value, ...root))) {
     const path = [...root, ...field];
     const value = valueAt(source.value, ...path);
-    // An anchor may have made two of the fields one.
+    // The field may be an alias of one that is already rewritten.
     if (value === undefined) continue;
     const name = SUCCESSORS.get(path.at(-1));
     const successor = [...path.slice(0, -1), name ?? ""];
@@ -35,14 +35,14 @@ export function rewriteFields(original: Source, root: FieldPath, kind: string): 
   return source;
 }
 
-function moveValuesFile(source: Source, path: FieldPath, list: FieldPath): Source {
+function moveValuesFile(source: YamlSource, path: FieldPath, list: FieldPath): YamlSource {
   const entry = source.require(path);
   const written = source.writtenAs(entry.node);
   if (isBlockList(source, list) && !entry.parent.flow)
     return removeKey(insertItemLines(source, list, 0, [`- ${written}${commentOf(source, entry)}`]), path, false);
   if (source.find(list)) return removeKey(insertItem(source, list, 0, valueAt(source.value, ...path) ?? ""), path);
   const [start, end] = [source.afterColon(entry), source.startOf(entry.node)];
-  // What stands between the colon and the value is an anchor or a tag, which belongs to the item.
+  // An anchor or a tag between the colon and the value belongs to the new item.
   const lead = source.text.slice(start, end).trimStart();
   const listed = entry.parent.flow
     ? source.splice(start, source.endOf(entry.node), ` [${lead}${written}]`)
@@ -50,9 +50,9 @@ function moveValuesFile(source: Source, path: FieldPath, list: FieldPath): Sourc
   return renameKey(listed, path, "valuesFiles");
 }
 
-function movePatches(original: Source, path: FieldPath, list: FieldPath): Source {
+function movePatches(original: YamlSource, path: FieldPath, list: FieldPath): YamlSource {
   const isMerge = path.at(-1) === "patchesStrategicMerge";
-  const source = listAt(original.value, ...path).reduce<Source>(
+  const source = listAt(original.value, ...path).reduce<YamlSource>(
     (current, item, index) =>
       stringAt(item, "patch") === undefined
         ? (isMerge ? quoteMergePatch : quoteOperations)(current, [...path, index])
@@ -71,44 +71,42 @@ function movePatches(original: Source, path: FieldPath, list: FieldPath): Source
   }
   const items = listAt(source.value, ...path);
   return removeKey(
-    items.reduce<Source>((current, item, index) => insertItem(current, list, position + index, item), source),
+    items.reduce<YamlSource>((current, item, index) => insertItem(current, list, position + index, item), source),
     path,
   );
 }
 
-function linesBelow(source: Source, start: number, end: number): string[] {
+function linesBelow(source: YamlSource, start: number, end: number): string[] {
   return source.text.slice(source.lineEnd(start) + 1, source.lineEnd(end)).split("\n");
 }
 
-/** Whether the text of a field means the same when it stands alone. */
-function standsAlone(source: Source, path: FieldPath): boolean {
+/** Whether a field's text can be copied into a string as it is: a block collection with no aliases. */
+function isSelfContained(source: YamlSource, path: FieldPath): boolean {
   const { node } = source.require(path);
   let hasAlias = false;
-  if (isNode(node)) {
-    visit(node, (_key, each) => {
-      hasAlias ||= isAlias(each);
-    });
-  }
+  visit(node ?? null, (_key, each) => {
+    hasAlias ||= isAlias(each);
+  });
   return isCollection(node) && !node.flow && !hasAlias;
 }
 
-function quoteMergePatch(source: Source, path: FieldPath): Source {
+function quoteMergePatch(source: YamlSource, path: FieldPath): YamlSource {
   const { node, parent } = source.require(path);
   const value: Json = valueAt(source.value, ...path) ?? {};
   const [start, end] = [source.startOf(node), source.endOf(node)];
   if (parent.flow) return source.splice(start, end, `{"patch": ${JSON.stringify(JSON.stringify(value))}}`);
   const column = source.columnOf(node);
-  const lines = standsAlone(source, path)
+  const lines = isSelfContained(source, path)
     ? shifted(`${" ".repeat(column)}${source.writtenAs(node)}`.split("\n"), 2, column + 2)
     : shifted(blockYaml(value).split("\n"), column + 2);
   return source.splice(start, end, `patch: |${lines.at(-1) === "" ? "+" : ""}\n${lines.join("\n")}`);
 }
 
-function quoteOperations(source: Source, item: FieldPath): Source {
+function quoteOperations(source: YamlSource, item: FieldPath): YamlSource {
   const path = [...item, "patch"];
   const entry = source.require(path);
   const [start, end] = [source.afterColon(entry), source.endOfEntry(entry)];
-  if (!standsAlone(source, path)) {
+  if (!isSelfContained(source, path)) {
     // Kustomize reads a patch that starts with a bracket as strict JSON.
     const json = JSON.stringify(valueAt(source.value, ...path));
     return source.splice(

@@ -4,7 +4,7 @@ import { describeObject, type KubeObject, splitApiVersion } from "../../core/kub
 import { listOf } from "../../core/phrases.js";
 import { compareApiVersions } from "../../versions/tables/lifecycle.js";
 import { CannotFix } from "../attempt.js";
-import type { Instance } from "./usage.js";
+import type { FluxObject } from "./usage.js";
 
 export function serves(cluster: Cluster, { group, kind }: KubeObject, version: string): boolean {
   return cluster.flux !== null && (cluster.api.servedVersions(group, kind)?.includes(version) ?? false);
@@ -13,7 +13,11 @@ export function serves(cluster: Cluster, { group, kind }: KubeObject, version: s
 const withFlux = ({ entry, flux }: Cluster): string => `${entry.name} (Flux ${flux?.text})`;
 
 /** The newest version of an object's kind that all the clusters serve. Throws `CannotFix`. */
-export function newestServed(object: KubeObject, clusters: readonly Cluster[], instances: readonly Instance[]): string {
+export function newestServed(
+  object: KubeObject,
+  clusters: readonly Cluster[],
+  instances: readonly FluxObject[],
+): string {
   const { group, kind } = object;
   const unknown = clusters.filter(({ flux }) => flux === null).map(({ entry }) => entry.name);
   const giveOne = "give one with --flux-version or in .prefluxrc";
@@ -21,24 +25,24 @@ export function newestServed(object: KubeObject, clusters: readonly Cluster[], i
   const sent = instances.find(({ cluster, object }) => object.target !== "" && !cluster.settings.flux?.byFlag);
   if (sent) {
     throw new CannotFix(
-      `${sent.cluster.entry.name} also sends ${describeObject(sent.object)} to another cluster, whose Flux version is not known; --flux-version speaks for all`,
+      `${sent.cluster.entry.name} also sends ${describeObject(sent.object)} to another cluster, whose Flux version is not known; give one for all clusters with --flux-version`,
     );
   }
-  // Where the controller is not installed, no version would do.
-  const judges = clusters.filter((cluster) => cluster.api.servedVersions(group, kind)?.length);
-  const known = unique(judges.flatMap((cluster) => cluster.api.servedVersions(group, kind) ?? []));
-  if (known.length === 0) throw new CannotFix(`no version of ${group} has the kind ${kind} there`);
-  const common = known.filter((version) => judges.every((cluster) => serves(cluster, object, version)));
+  // A cluster without the controller serves no version of the kind, so it does not limit the choice.
+  const installed = clusters.filter((cluster) => cluster.api.servedVersions(group, kind)?.length);
+  const known = unique(installed.flatMap((cluster) => cluster.api.servedVersions(group, kind) ?? []));
+  if (known.length === 0) throw new CannotFix(`no version of ${group} has the kind ${kind} in these clusters`);
+  const common = known.filter((version) => installed.every((cluster) => serves(cluster, object, version)));
   const newest = common.sort(compareApiVersions).at(-1);
   if (!newest) {
     throw new CannotFix(
-      `no version of ${kind} is served by all of ${listOf(judges.map(withFlux))}; upgrade the oldest, or give it a manifest of its own`,
+      `no version of ${kind} is served by all of ${listOf(installed.map(withFlux))}; upgrade the oldest, or give that cluster its own manifest`,
     );
   }
   const current = splitApiVersion(object.apiVersion).version;
   if (newest !== current) return newest;
   const wanted = known.sort(compareApiVersions).at(-1) ?? current;
-  const behind = judges.filter((cluster) => !serves(cluster, object, wanted));
+  const behind = installed.filter((cluster) => !serves(cluster, object, wanted));
   throw new CannotFix(
     behind.length > 0
       ? `it is also used by ${listOf(behind.map(withFlux))}, where ${group}/${wanted} is not served; upgrade Flux there first`

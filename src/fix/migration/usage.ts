@@ -11,8 +11,8 @@ import { textOf } from "../../sources/place.js";
 import { splitDocuments } from "../../yaml/text.js";
 import { type FileRole, isFluxApiVersion, type Mention, mentionsIn } from "./mentions.js";
 
-/** Where in the working tree an object is written. */
-export interface Written {
+/** An object's manifest in the working tree. */
+export interface TreeManifest {
   /** The same for all objects that are built from one manifest. */
   readonly id: string;
   readonly file: string;
@@ -26,7 +26,7 @@ export function idOf(file: string, document: number, path: FieldPath): string {
 }
 
 /** Undefined for an object that is generated, or whose file is not the one in the working tree. */
-export function manifestInTree(object: AppliedObject, tree: Tree, inner: FieldPath = []): Written | undefined {
+export function manifestInTree(object: AppliedObject, tree: Tree, inner: FieldPath = []): TreeManifest | undefined {
   const { provenance } = object;
   if ("template" in provenance) return manifestInTree(provenance.template, tree, [...provenance.path, ...inner]);
   const manifest = manifestOf(object);
@@ -40,14 +40,14 @@ export function manifestInTree(object: AppliedObject, tree: Tree, inner: FieldPa
 }
 
 /** A Flux object in one cluster. */
-export interface Instance {
+export interface FluxObject {
   readonly cluster: Cluster;
   readonly object: AppliedObject;
-  readonly written: Written | undefined;
+  readonly written: TreeManifest | undefined;
 }
 
-/** One build's reading of a file. */
-export interface Reading {
+/** The use of a file by one build. */
+export interface FileUse {
   readonly file: string;
   readonly cluster: Cluster;
   readonly applier: Applier;
@@ -57,19 +57,19 @@ export interface Reading {
   readonly path: string;
 }
 
-/** A mention, and the objects of all clusters that it is about. */
-export interface Link {
+/** A mention, and the objects in all clusters that it refers to. */
+export interface ResolvedMention {
   readonly file: string;
   readonly mention: Mention;
-  readonly instances: readonly Instance[];
+  readonly instances: readonly FluxObject[];
   /** For a patch: some build finds its object by the patch's own apiVersion, as it has no `target`. */
   readonly isUntargeted: boolean;
 }
 
-/** Which clusters read which files, and what in those files is about which Flux object. */
-export class Usage {
-  readonly instances: readonly Instance[];
-  private readonly readings: ReadonlyMap<string, readonly Reading[]>;
+/** Which builds read each file, and which Flux objects the mentions in it refer to. */
+export class UsageIndex {
+  readonly instances: readonly FluxObject[];
+  private readonly uses: ReadonlyMap<string, readonly FileUse[]>;
   private readonly tree: Tree;
 
   constructor(clusters: readonly Cluster[], tree: Tree) {
@@ -79,33 +79,33 @@ export class Usage {
         .filter(({ apiVersion }) => isFluxApiVersion(apiVersion))
         .map((object) => ({ cluster, object, written: manifestInTree(object, tree) })),
     );
-    const readings = clusters.flatMap((cluster) =>
-      [...cluster.appliers.values()].flatMap((applier) => readingsBy(cluster, applier)),
+    const uses = clusters.flatMap((cluster) =>
+      [...cluster.appliers.values()].flatMap((applier) => filesUsedBy(cluster, applier)),
     );
-    this.readings = groupBy(readings, ({ file }) => file);
+    this.uses = groupBy(uses, ({ file }) => file);
   }
 
-  readersOf(file: string): readonly Reading[] {
-    return this.readings.get(file) ?? [];
+  readersOf(file: string): readonly FileUse[] {
+    return this.uses.get(file) ?? [];
   }
 
-  links(): Link[] {
+  links(): ResolvedMention[] {
     const byCluster = groupBy(this.instances, ({ cluster }) => cluster);
     const byFile = groupBy(this.instances, ({ written }) => written?.file);
-    const deletions = new Map<Applier, Instance[]>();
-    const candidatesOf = (reading: Reading): Candidates => {
-      const built = byCluster.get(reading.cluster) ?? [];
-      return { built, deleted: remember(deletions, reading.applier, () => deletedIn(reading, built, byFile)) };
+    const deletions = new Map<Applier, FluxObject[]>();
+    const candidatesOf = (use: FileUse): Candidates => {
+      const built = byCluster.get(use.cluster) ?? [];
+      return { built, deleted: remember(deletions, use.applier, () => deletedIn(use, built, byFile)) };
     };
-    return [...this.readings].flatMap(([file, all]) => {
+    return [...this.uses].flatMap(([file, all]) => {
       const text = textOf(this.tree.files.get(file));
       if (!/fluxcd\.|version|valuesFile|patches[SJ]|validation|gitImplementation|accessFrom/.test(text)) return [];
-      return [...groupBy(all, ({ role }) => role)].flatMap(([role, readings]) =>
-        mentionsIn(text, role).flatMap((mention): Link[] => {
-          const aims = readings.flatMap((reading) => aimsOf(mention, reading, candidatesOf(reading)));
-          const instances = unique(aims.map(({ instance }) => instance));
-          return aims.length > 0
-            ? [{ file, mention, instances, isUntargeted: aims.some(({ target }) => !target) }]
+      return [...groupBy(all, ({ role }) => role)].flatMap(([role, uses]) =>
+        mentionsIn(text, role).flatMap((mention): ResolvedMention[] => {
+          const matches = uses.flatMap((use) => matchesOf(mention, use, candidatesOf(use)));
+          const instances = unique(matches.map(({ instance }) => instance));
+          return matches.length > 0
+            ? [{ file, mention, instances, isUntargeted: matches.some(({ target }) => !target) }]
             : [];
         }),
       );
@@ -113,10 +113,10 @@ export class Usage {
   }
 }
 
-function readingsBy(cluster: Cluster, applier: Applier): Reading[] {
+function filesUsedBy(cluster: Cluster, applier: Applier): FileUse[] {
   const { inputs } = applier;
   if (!inputs) return [];
-  // Of the files that are only data, replacements and transformer configurations are the ones that select objects.
+  // Among data files, only replacements and transformer configurations can select objects.
   const selecting = JSON.stringify(inputs.layers.map(({ content }) => [content.replacements, content.configurations]));
   return [...inputs.files].flatMap(([path, part]) => {
     const file = inputs.request.artifact.tree.files.get(path)?.repoPath;
@@ -128,16 +128,16 @@ function readingsBy(cluster: Cluster, applier: Applier): Reading[] {
 
 interface Candidates {
   /** The Flux objects of the cluster. */
-  readonly built: readonly Instance[];
-  /** Those that the build reads and a patch then deletes, as other clusters have them. Patches still aim at them. */
-  readonly deleted: readonly Instance[];
+  readonly built: readonly FluxObject[];
+  /** Objects that a patch deletes from this build, taken from other clusters. Patches still have to match them. */
+  readonly deleted: readonly FluxObject[];
 }
 
 function deletedIn(
-  { applier, inputs }: Reading,
-  built: readonly Instance[],
-  byFile: ReadonlyMap<string | undefined, readonly Instance[]>,
-): Instance[] {
+  { applier, inputs }: FileUse,
+  built: readonly FluxObject[],
+  byFile: ReadonlyMap<string | undefined, readonly FluxObject[]>,
+): FluxObject[] {
   const kept = new Set(built.flatMap(({ object, written }) => (object.applierId === applier.id ? [written?.id] : [])));
   return inputs.request.artifact.tree
     .entries(inputs.layers.flatMap(({ manifests }) => manifests))
@@ -145,36 +145,36 @@ function deletedIn(
     .filter(({ written }) => !kept.has(written?.id));
 }
 
-interface Aim {
-  readonly instance: Instance;
+interface Match {
+  readonly instance: FluxObject;
   readonly target: JsonObject | undefined;
 }
 
 const reaches = new WeakMap<Layer, Set<string>>();
 const patchLists = new WeakMap<BuildInputs, Patch[]>();
 
-/** Errs towards too many objects: the rebuild shows whether an edit changed something else. */
-function aimsOf(mention: Mention, reading: Reading, { built: instances, deleted }: Candidates): Aim[] {
-  const { applier, inputs, path } = reading;
-  const aims = (candidates: readonly Instance[], target: JsonObject | undefined): Aim[] =>
-    candidates.filter((instance) => isAbout(mention, target, instance)).map((instance) => ({ instance, target }));
-  if (mention.type === "reference") return aims(instances, undefined);
-  if (mention.isHandedDown)
-    return aims(instances, mention.target).filter(({ instance }) => isHandedTo(instance, mention, applier));
-  const inReachOf = (layer: Layer | undefined): Instance[] =>
+/** May match too many objects. That is safe, because the proof rejects an edit that changes something else. */
+function matchesOf(mention: Mention, use: FileUse, { built: instances, deleted }: Candidates): Match[] {
+  const { applier, inputs, path } = use;
+  const matches = (candidates: readonly FluxObject[], target: JsonObject | undefined): Match[] =>
+    candidates.filter((instance) => refersTo(mention, target, instance)).map((instance) => ({ instance, target }));
+  if (mention.type === "reference") return matches(instances, undefined);
+  if (mention.isInFluxSpec)
+    return matches(instances, mention.target).filter(({ instance }) => receivesPatch(instance, mention, applier));
+  const inReachOf = (layer: Layer | undefined): FluxObject[] =>
     [...instances.filter(({ object }) => object.applierId === applier.id), ...deleted].filter(({ object }) => {
       const origin = "built" in object.provenance && originFileOf(object) && object.provenance.built.origin;
       return !layer || !origin || remember(reaches, layer, () => manifestsInReach(inputs, layer)).has(origin);
     });
   const file = inputs.request.artifact.tree.files.get(path);
-  const patches = reading.role === "patch" ? remember(patchLists, inputs, () => patchesOf(inputs)) : [];
+  const patches = use.role === "patch" ? remember(patchLists, inputs, () => patchesOf(inputs)) : [];
   const entries = patches.filter((patch) => patch.file === file);
-  if (entries.length > 0) return entries.flatMap(({ layer, target }) => aims(inReachOf(layer), target));
-  return aims(inReachOf(inputs.layers.find((layer) => layer.path === path)), mention.target);
+  if (entries.length > 0) return entries.flatMap(({ layer, target }) => matches(inReachOf(layer), target));
+  return matches(inReachOf(inputs.layers.find((layer) => layer.path === path)), mention.target);
 }
 
-/** Whether the object's Kustomization is below `reader` and has a patch like the one mentioned. */
-function isHandedTo({ cluster, object }: Instance, { value, target }: Mention, reader: Applier): boolean {
+/** Whether the object's Kustomization is a descendant of `reader`, and has a patch like the mentioned one. */
+function receivesPatch({ cluster, object }: FluxObject, { value, target }: Mention, reader: Applier): boolean {
   const [own, ...above] = lineageOf(cluster, object.applierId);
   const patches = JSON.stringify(["patches", "patchesStrategicMerge", "patchesJson6902"].map((key) => own?.spec[key]));
   const words = [stringAt(value, "version"), stringAt(value, "apiVersion"), stringAt(target ?? value, "kind")];
@@ -184,7 +184,7 @@ function isHandedTo({ cluster, object }: Instance, { value, target }: Mention, r
   );
 }
 
-function isAbout({ type, value }: Mention, target: JsonObject | undefined, { object, written }: Instance): boolean {
+function refersTo({ type, value }: Mention, target: JsonObject | undefined, { object, written }: FluxObject): boolean {
   const isNamed = (name: string | undefined): boolean =>
     name !== undefined &&
     (name === object.name ||
@@ -204,8 +204,12 @@ function isAbout({ type, value }: Mention, target: JsonObject | undefined, { obj
     const isSameKind = valueAt(value, "kind") === object.kind && valueAt(value, "apiVersion") === object.apiVersion;
     return isSameKind && isNamed(stringAt(value, "metadata", "name"));
   }
-  // A layer between the manifest and the result may see the object in a third namespace, or by a third name.
-  const loose = { ...selector, namespace: "", name: isNamed(stringAt(selector, "name")) ? "" : (selector.name ?? "") };
+  // An intermediate overlay may see a name or namespace that is in neither the manifest nor the built object.
+  const relaxed = {
+    ...selector,
+    namespace: "",
+    name: isNamed(stringAt(selector, "name")) ? "" : (selector.name ?? ""),
+  };
   const isElsewhere = selector.namespace && written?.object.namespace === object.namespace;
-  return [object, written?.object ?? object].some((form) => targetSelects(isElsewhere ? selector : loose, form));
+  return [object, written?.object ?? object].some((form) => targetSelects(isElsewhere ? selector : relaxed, form));
 }

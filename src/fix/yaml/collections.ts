@@ -3,10 +3,10 @@ import { type FieldPath, formatPath, type Json, valueAt } from "../../core/json.
 import { CannotFix } from "../attempt.js";
 import { shifted } from "../lines.js";
 import { blockYaml, scalarLike, setScalar } from "./scalars.js";
-import { type Entry, entriesOf, keyOf, type Source } from "./source.js";
+import { type Entry, entriesOf, keyOf, type YamlSource } from "./source.js";
 
 /** Adds an entry to a flow collection. It copies the layout of its neighbour, and each comment stays with its entry. */
-function insertInFlow(source: Source, parent: YAMLMap | YAMLSeq, index: number, text: string): Source {
+function insertInFlow(source: YamlSource, parent: YAMLMap | YAMLSeq, index: number, text: string): YamlSource {
   const neighbour = entriesOf(parent)[Math.max(0, index - 1)];
   const bracket = source.startOf(parent);
   if (!neighbour) return source.splice(bracket + 1, bracket + 1, text);
@@ -22,7 +22,7 @@ function insertInFlow(source: Source, parent: YAMLMap | YAMLSeq, index: number, 
 }
 
 /** Removes an entry and one comma from a flow map, and keeps every comment. */
-function removeFromFlow(source: Source, entry: Entry): Source {
+function removeFromFlow(source: YamlSource, entry: Entry): YamlSource {
   const previous = entriesOf(entry.parent)[entry.index - 1];
   const [start, end] = [source.startOf(entry.key), source.endOfEntry(entry)];
   const from = previous ? source.endOfEntry(previous) : source.startOf(entry.parent) + 1;
@@ -35,15 +35,15 @@ function removeFromFlow(source: Source, entry: Entry): Source {
 }
 
 function flowYaml(value: Json, neighbour: Entry | undefined): string {
-  // Double quotes are right in JSON files too, so they are the choice when there is nothing to go by.
+  // With no neighbour to copy, use double quotes, which are valid in JSON files too.
   return typeof value === "string" && neighbour ? scalarLike(neighbour.node, value, true) : JSON.stringify(value);
 }
 
-function insertLinesAfter(source: Source, offset: number, lines: readonly string[]): Source {
+function insertLinesAfter(source: YamlSource, offset: number, lines: readonly string[]): YamlSource {
   return source.splice(source.lineEnd(offset), source.lineEnd(offset), `\n${lines.join("\n")}`);
 }
 
-function addKey(source: Source, path: FieldPath, key: string, value: Json): Source {
+function addKey(source: YamlSource, path: FieldPath, key: string, value: Json): YamlSource {
   const map = source.nodeAt(path);
   if (!isMap(map)) throw new CannotFix(`${formatPath(path) || "the document"} is not a map`);
   const entries = entriesOf(map);
@@ -64,49 +64,49 @@ function addKey(source: Source, path: FieldPath, key: string, value: Json): Sour
   return source.splice(start, start, `${lines.join("\n").trimStart()}\n${" ".repeat(source.columnOf(after.key))}`);
 }
 
-/** Sets a text field, adding whichever of the maps above it are missing. */
-export function setField(source: Source, path: FieldPath, value: string): Source {
+/** Sets a string field, and adds any parent maps that are missing. */
+export function setField(source: YamlSource, path: FieldPath, value: string): YamlSource {
   const depth = path.findIndex((_, index) => !source.find(path.slice(0, index + 1)));
   if (depth < 0) return setScalar(source, path, value);
   const nested = path.slice(depth + 1).reduceRight<Json>((inner, step) => ({ [step]: inner }), value);
   return addKey(source, path.slice(0, depth), String(path[depth]), nested);
 }
 
-export function renameKey(source: Source, path: FieldPath, name: string): Source {
+export function renameKey(source: YamlSource, path: FieldPath, name: string): YamlSource {
   const { key, parent } = source.require(path);
   return source.splice(source.startOf(key), source.endOf(key), scalarLike(key, name, parent.flow ?? false));
 }
 
 /** The comment that ends the line on which an entry starts, with the space before it. */
-export function commentOf(source: Source, entry: Entry): string {
+export function commentOf(source: YamlSource, entry: Entry): string {
   const keyLineEnd = source.lineEnd(source.startOf(entry.key));
   const end = source.endOfEntry(entry);
   const rest = source.text.slice(end <= keyLineEnd ? end : source.afterColon(entry), keyLineEnd);
   return /^\s+#/.test(rest) ? rest : "";
 }
 
-/** The comment lines that stand directly above a key, in its column. */
-export function commentsAbove(source: Source, { key }: Entry): string[] {
+/** The comment lines directly above a key that have its indentation. */
+export function commentsAbove(source: YamlSource, { key }: Entry): string[] {
   const lines = source.text.slice(0, source.startOf(key)).split("\n");
   const indent = lines.pop();
   return lines.slice(lines.findLastIndex((line) => !line.startsWith(`${indent}#`)) + 1);
 }
 
-export function removeCommentsAbove(source: Source, path: FieldPath): Source {
+export function removeCommentsAbove(source: YamlSource, path: FieldPath): YamlSource {
   const entry = source.require(path);
   const end = source.lineStart(source.startOf(entry.key));
   const length = commentsAbove(source, entry).reduce((sum, line) => sum + line.length + 1, 0);
   return source.splice(end - length, end, "");
 }
 
-/** A comment beside the key stays, on a line of its own, unless the caller has moved it. */
-export function removeKey(source: Source, path: FieldPath, keepsComment = true): Source {
+/** A comment on the key's line is kept on its own line, unless the caller has moved it. */
+export function removeKey(source: YamlSource, path: FieldPath, keepsComment = true): YamlSource {
   const entry = source.require(path);
   const entries = entriesOf(entry.parent);
   const [previous, next] = [entries[entry.index - 1], entries[entry.index + 1]];
   const [start, end] = [source.startOf(entry.key), source.endOfEntry(entry)];
   if (entry.parent.flow) return removeFromFlow(source, entry);
-  // Without the brackets the map would become null, with which a patch deletes it.
+  // An empty map needs `{}`: otherwise it is null, and null in a patch deletes the field.
   if (!previous && !next) return source.splice(start, end, "{}");
   const comment = keepsComment ? commentOf(source, entry).trimStart() : "";
   if (comment) return source.splice(start, source.lineEnd(end), comment);
@@ -120,8 +120,13 @@ export function removeKey(source: Source, path: FieldPath, keepsComment = true):
   return source.splice(lineStart, lineEnd + blankLines.length, "");
 }
 
-/** Adds items, written with their dashes in column 0, to a list in block style. */
-export function insertItemLines(source: Source, path: FieldPath, index: number, lines: readonly string[]): Source {
+/** Adds items, given as unindented lines, to a block list. */
+export function insertItemLines(
+  source: YamlSource,
+  path: FieldPath,
+  index: number,
+  lines: readonly string[],
+): YamlSource {
   const entry = source.require(path);
   const list = source.resolve(entry.node);
   if (list !== entry.node) throw new CannotFix(`${formatPath(path)} is an alias of a list that is used elsewhere too`);
@@ -134,13 +139,13 @@ export function insertItemLines(source: Source, path: FieldPath, index: number, 
   );
 }
 
-export function isBlockList(source: Source, path: FieldPath): boolean {
+export function isBlockList(source: YamlSource, path: FieldPath): boolean {
   const list = source.nodeAt(path);
   return isSeq(list) && !list.flow;
 }
 
-/** Adds an item to a list, which may be missing or empty. A text is quoted as its neighbours are. */
-export function insertItem(source: Source, path: FieldPath, index: number, value: Json): Source {
+/** Adds an item to a list, which may be missing or empty. A string is quoted as its neighbours are. */
+export function insertItem(source: YamlSource, path: FieldPath, index: number, value: Json): YamlSource {
   const entry = source.find(path);
   if (!entry) return addKey(source, path.slice(0, -1), String(path.at(-1)), [value]);
   const list = source.nodeAt(path);

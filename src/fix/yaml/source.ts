@@ -12,7 +12,7 @@ export interface Entry {
   readonly parent: YAMLMap | YAMLSeq;
   readonly index: number;
   readonly key: Node | undefined;
-  /** As written, so possibly an alias. */
+  /** The value as written, which may be an alias. */
   readonly node: Node | undefined;
 }
 
@@ -35,8 +35,8 @@ export function keyOf({ key }: Entry): string | undefined {
   return isScalar(key) ? String(key.value) : undefined;
 }
 
-/** One document of a YAML text, with the offset in that text of everything in it. */
-export class Source {
+/** One document of a YAML stream, with the offset of each of its nodes in the text of the stream. */
+export class YamlSource {
   readonly text: string;
   readonly value: Json;
   private readonly index: number;
@@ -59,9 +59,9 @@ export class Source {
     this.offsetOf = (offset): number => start + (padded === undefined ? offset : unpadded(offset, padded, own.text));
   }
 
-  /** The same document after replacing a stretch of the text. */
-  splice(start: number, end: number, replacement: string): Source {
-    return new Source(this.text.slice(0, start) + replacement + this.text.slice(end), this.index);
+  /** The same document after replacing a range of the text. */
+  splice(start: number, end: number, replacement: string): YamlSource {
+    return new YamlSource(this.text.slice(0, start) + replacement + this.text.slice(end), this.index);
   }
 
   resolve(node: Node | undefined): Node | undefined {
@@ -79,7 +79,7 @@ export class Source {
 
   require(path: FieldPath): Entry {
     const entry = this.find(path);
-    if (!entry) throw new CannotFix(`${formatPath(path)} is not written where it was expected`);
+    if (!entry) throw new CannotFix(`${formatPath(path)} was not found`);
     return entry;
   }
 
@@ -87,7 +87,7 @@ export class Source {
     return this.offsetOf(node?.range?.[0] ?? 0);
   }
 
-  /** Just after the last character of a node, comments aside. */
+  /** The offset after a node's last character, ignoring comments. */
   endOf(node: Node | undefined): number {
     const last = isCollection(node) && !node.flow ? entriesOf(node).at(-1) : undefined;
     if (last) return this.endOfEntry(last);

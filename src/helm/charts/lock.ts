@@ -33,7 +33,7 @@ function placeOf({ file, position }: Dependency, field: string): Place {
   return placeInFile(file, ["dependencies", position, field]);
 }
 
-/** Neither file counts for a dependency that lies in `charts/`. */
+/** Flux uses a dependency that is in `charts/` as it is, whatever the two files say. */
 function isVendored(files: Tree, name: string): boolean {
   return (
     subchartDirectories(files).some((directory) => subchartName(files, directory) === name) ||
