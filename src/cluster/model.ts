@@ -12,6 +12,7 @@ import type { ClusterApi } from "../versions/api.js";
 import type { Behaviours } from "../versions/behaviours.js";
 import type { FluxInstall } from "../versions/detect.js";
 import type { Version } from "../versions/version.js";
+import type { WithBigIntegers } from "../yaml/big-integers.js";
 import type { ObjectIndex } from "./object-index.js";
 import type { SourceResolver } from "./source-resolver.js";
 import type { Variables } from "./variables.js";
@@ -60,7 +61,7 @@ export type Provenance =
   | { readonly template: AppliedObject; readonly path: FieldPath };
 
 /** An object as Flux would send it to the API server, but for the owner labels. */
-export interface AppliedObject extends KubeObject, ObjectRef {
+export interface AppliedObject extends KubeObject, ObjectRef, WithBigIntegers {
   /** What Flux's inventory knows it by, which leaves out the API version. */
   readonly key: string;
   readonly digest: string;

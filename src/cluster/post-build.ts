@@ -6,6 +6,7 @@ import type { Cache } from "../host/cache.js";
 import type { BuiltObject } from "../kustomize/output.js";
 import { SubstitutionError, substitute, type Variable, type VariableUse } from "../substitution/envsubst.js";
 import { scopeOfKnownKind } from "../versions/api.js";
+import { bigIntegersIn, exactBody, type WithBigIntegers } from "../yaml/big-integers.js";
 import { orYamlError, parseYaml } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
 import type { AppliedObject, Applier, Provenance } from "./model.js";
@@ -94,7 +95,7 @@ function parseSubstituted(texts: readonly string[], cache: Cache): (JsonObject |
 }
 
 export function toAppliedObject(
-  { body, digest }: { body: JsonObject; digest: string },
+  { body, bigIntegers, digest }: WithBigIntegers & { digest: string },
   owner: Owner,
   provenance: Provenance,
   substitution: Substitution,
@@ -110,6 +111,7 @@ export function toAppliedObject(
     namespace,
     name,
     body,
+    bigIntegers,
     target,
     key: objectKey({ target, kind, namespace, name }, group),
     digest,
@@ -140,12 +142,17 @@ export function postBuild(
     const result = substitution.text === undefined ? object.body : (parsed.next().value ?? object.body);
     const isBroken = typeof result === "string";
     const body = withCommonMetadata(isBroken ? object.body : result, common);
-    const digest = body === object.body ? object.digest : sha256(JSON.stringify(body));
+    // The digits of a number from a Secret are not kept, so nothing can print them.
+    const bigIntegers =
+      substitution.text === undefined || substitution.secretVariables.length > 0
+        ? object.bigIntegers
+        : bigIntegersIn(substitution.text, body);
+    const digest = body === object.body ? object.digest : sha256(JSON.stringify(exactBody({ body, bigIntegers })));
     const outcome = isBroken
       ? { ...failedSubstitution(object, new YamlError(result)), uses: substitution.uses }
       : substitution;
     return toAppliedObject(
-      { body, digest },
+      { body, bigIntegers, digest },
       owner,
       { inputs: owner.inputs, built: object, kustomization: owner.manifest },
       outcome,

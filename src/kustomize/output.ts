@@ -2,11 +2,11 @@ import { remember } from "../core/collections.js";
 import { sha256 } from "../core/digest.js";
 import { isObject, type JsonObject, stringAt } from "../core/json.js";
 import { resolveInside } from "../core/paths.js";
+import { bigIntegersIn, type WithBigIntegers } from "../yaml/big-integers.js";
 import { parseYaml } from "../yaml/parse.js";
 
 /** An object as kustomize printed it, before substitution. */
-export interface BuiltObject {
-  readonly body: JsonObject;
+export interface BuiltObject extends WithBigIntegers {
   /** Equal digests mean equal bodies. */
   readonly digest: string;
   /** The printed text, which is what Flux substitutes in. Kept only if it has a `$`. */
@@ -43,6 +43,7 @@ function readObject(printed: string, directory: string, keepsOrigin: boolean): B
   const origin = annotation && originPath(annotation);
   return {
     body,
+    bigIntegers: bigIntegersIn(text, body),
     digest,
     ...(text.includes("$") && { text }),
     ...(origin && { origin: resolveInside(directory, origin) }),

@@ -1,3 +1,5 @@
+import { withBigIntegersUnquoted } from "../yaml/big-integers.js";
+
 // Controls, bidi overrides and other characters that act unseen. Joiners stay, since scripts and emoji need them.
 const UNSEEN = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
 // GitHub's runner trims a line before it looks for `::`, and its comparisons may pass over ignorable characters.
@@ -22,7 +24,8 @@ export function safeLine(text: string): string {
 
 /** JSON that parses to `value` and is as inert in a log as `terminalSafe` text. */
 export function inertJson(value: unknown): string {
-  return `${JSON.stringify(value, null, 2).replace(UNSEEN, unicodeEscapes).replace(INLINE_COMMAND, "$1\\u005b")}\n`;
+  const json = withBigIntegersUnquoted(JSON.stringify(value, null, 2));
+  return `${json.replace(UNSEEN, unicodeEscapes).replace(INLINE_COMMAND, "$1\\u005b")}\n`;
 }
 
 /** At most `most` code units, ending in `…` when cut, and never cut inside a character. */

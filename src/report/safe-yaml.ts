@@ -1,5 +1,6 @@
 import { Document, type ScalarTag } from "yaml";
 import type { Json } from "../core/json.js";
+import { BIG_INTEGER_TAG } from "../yaml/big-integers.js";
 import { inertJson, safeLine, terminalSafe } from "./safe-text.js";
 
 /** Go's YAML reader refuses the surrogate pairs that JSON writes for a character past U+FFFF. */
@@ -25,7 +26,7 @@ export function safeDocument(value: Json): Document {
     compat: "yaml-1.1",
     sortMapEntries: true,
     aliasDuplicateObjects: false,
-    customTags: (tags) => [ESCAPED_TEXT, ...tags],
+    customTags: (tags) => [BIG_INTEGER_TAG, ESCAPED_TEXT, ...tags],
   });
 }
 

@@ -1,5 +1,6 @@
 import { type ScalarTag, Schema, stringify } from "yaml";
 import type { Json } from "../core/json.js";
+import { BIG_INTEGER_TAG } from "./big-integers.js";
 
 /** The printer quotes a string that a compatible tag would claim. Go also reads `1e_3` and `-0o7` as numbers. */
 const GO_NUMBER: ScalarTag = {
@@ -14,6 +15,7 @@ const COMPATIBLE_TAGS = [...new Schema({ schema: "yaml-1.1" }).tags, GO_NUMBER];
 export function printYaml(value: Json): string {
   return stringify(value, {
     compat: COMPATIBLE_TAGS,
+    customTags: (tags) => [BIG_INTEGER_TAG, ...tags],
     sortMapEntries: true,
     lineWidth: 0,
     blockQuote: "literal",

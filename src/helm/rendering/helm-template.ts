@@ -35,7 +35,7 @@ export interface TemplateRequest {
 
 export type TemplateResult = { documents: RenderedDocument[] } | { error: string };
 
-const CACHE_FORMAT = "helm 4";
+const CACHE_FORMAT = "helm 5";
 const VARIES = /\b(rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w+|htpasswd|bcrypt|shuffle|encryptAES|ago)\b/;
 const isTemplate = (path: string): boolean => /(^|\/)templates\//.test(path);
 

@@ -1,11 +1,11 @@
 import { remember } from "../../core/collections.js";
-import { isObject, type Json, type JsonObject, listAt, stringAt } from "../../core/json.js";
+import { isObject, type Json, listAt, stringAt } from "../../core/json.js";
 import { type KubeObject, toKubeObject } from "../../core/kube-object.js";
+import { bigIntegersIn, type WithBigIntegers } from "../../yaml/big-integers.js";
 import { orYamlError, parseYaml } from "../../yaml/parse.js";
 import { YamlError } from "../../yaml/text.js";
 
-export interface RenderedDocument {
-  readonly body: JsonObject;
+export interface RenderedDocument extends WithBigIntegers {
   /** As Helm names it: `web/charts/cache/templates/config.yaml`. */
   readonly template: string;
   readonly role: "resource" | "hook" | "crd";
@@ -40,7 +40,12 @@ export function readRendered(output: string): RenderedDocument[] {
       const isHook = stringAt(body, "metadata", "annotations", "helm.sh/hook") !== undefined;
       return Object.keys(body).length === 0
         ? []
-        : { body, template, role: isCrd ? "crd" : isHook ? "hook" : "resource" };
+        : {
+            body,
+            bigIntegers: bigIntegersIn(text, body),
+            template,
+            role: isCrd ? "crd" : isHook ? "hook" : "resource",
+          };
     });
   });
 }

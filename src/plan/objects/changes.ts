@@ -8,8 +8,10 @@ import {
   lineageOf,
   originFileOf,
 } from "../../cluster/model.js";
+import { digestOf } from "../../core/digest.js";
 import { sameJson } from "../../core/json.js";
 import { isCrd } from "../../core/kube-object.js";
+import { exactBody } from "../../yaml/big-integers.js";
 import type { Hold } from "../holds.js";
 import { isFluxNamespace, isInside, isNamespace } from "./containment.js";
 import { fateOnDeletionOf, type Gates, lacksRemotesOf, type Obstacle, Pruning } from "./pruning.js";
@@ -74,7 +76,8 @@ export class ObjectPlanner {
 
   /** To spell out a default, or to drop one, leaves the object in the cluster as it is. */
   private isSame(before: AppliedObject, after: AppliedObject): boolean {
-    if (before.digest === after.digest || sameJson(before.body, after.body)) return true;
+    if (before.digest === after.digest || sameJson(exactBody(before), exactBody(after))) return true;
+    if (digestOf(before.bigIntegers) !== digestOf(after.bigIntegers)) return false;
     return sameJson(this.base?.api.defaulted(before), this.head.api.defaulted(after));
   }
 

@@ -5,6 +5,7 @@ import type { Workspace } from "../../cluster/workspace.js";
 import { unique } from "../../core/collections.js";
 import { sameJson, stringAt } from "../../core/json.js";
 import { clampPath } from "../../core/paths.js";
+import { exactBody } from "../../yaml/big-integers.js";
 import { pinOf } from "../holds.js";
 import type { Withheld } from "./changes.js";
 
@@ -24,7 +25,7 @@ function differences(was: Applier, is: Applier): Edit[] {
   const [before, after] = [was, is].map(({ objects }) => new Map(objects.map((object) => [object.key, object])));
   return unique([...was.objects, ...is.objects].map(({ key }) => key))
     .map((key): Edit => [key, { before: before?.get(key), after: after?.get(key) }])
-    .filter(([, pair]) => !sameJson(pair.before?.body, pair.after?.body));
+    .filter(([, { before: old, after: now }]) => !sameJson(old && exactBody(old), now && exactBody(now)));
 }
 
 /** A build that fails shows no objects, so the edit is to those whose files changed, or else to all. */

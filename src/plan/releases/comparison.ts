@@ -2,6 +2,7 @@ import { isObject, type Json, type JsonObject, sameJson, setKey, valueAt } from 
 import type { Render } from "../../helm/rendering/render.js";
 import { type RenderedObject, renderedKey } from "../../helm/rendering/rendered.js";
 import { RANDOM } from "../../helm/rendering/variation.js";
+import { exactBody } from "../../yaml/big-integers.js";
 
 /** Two renders of one release. A side that is absent has no objects. */
 export interface Comparison {
@@ -78,7 +79,9 @@ export function changedPairs(
 ): ObjectPair[] {
   const isBump = before?.request.chart.version !== after?.request.chart.version;
   const forms: [string[], string[]] = [versionForms(before, isBump), versionForms(after, isBump)];
-  return pairUp(view(before), view(after)).flatMap((pair) => {
+  const exact = (render: Render | undefined): RenderedObject[] =>
+    view(render).map((object) => (object.bigIntegers ? { ...object, body: exactBody(object) } : object));
+  return pairUp(exact(before), exact(after)).flatMap((pair) => {
     if (includes?.(pair.before, pair.after) === false || sameJson(pair.before?.body, pair.after?.body)) return [];
     if (!pair.before || !pair.after) return [pair];
     const body = withoutNoise(pair.before.body, pair.after.body, forms, "", false) as JsonObject;
