@@ -29,7 +29,7 @@ function optsOut({ body }: BuiltObject): boolean {
   return ["labels", "annotations"].some((field) => stringAt(body, "metadata", field, OPT_OUT) === "disabled");
 }
 
-function substituteText(text: string, variables: Variables): { text: string; uses: VariableUse[] } {
+export function substituteText(text: string, variables: Variables): { text: string; uses: VariableUse[] } {
   const isOpen = variables.isUnseen || variables.unreadable.length > 0;
   const lookUp = (name: string): Variable | undefined => {
     const value = variables.values.get(name);

@@ -1,8 +1,5 @@
-// What `build` and `values` share to hide secrets.
 import type { Workspace } from "../cluster/workspace.js";
 import { PrefluxError } from "../core/errors.js";
-import { type Json, mapScalars } from "../core/json.js";
-import { HIDDEN, TOKEN } from "../findings/secrets/secrets.js";
 import type { Release } from "../helm/release.js";
 import type { Render } from "../helm/rendering/render.js";
 import { inspectFresh } from "../plan/releases/inspect.js";
@@ -16,8 +13,4 @@ export async function renderForMasking(workspace: Workspace, release: Release): 
     if (error instanceof PrefluxError && !(error instanceof ToolCrash)) return undefined;
     throw error;
   }
-}
-
-export function withoutTokens<Value extends Json>(masked: Value): Value {
-  return mapScalars(masked, (value) => (typeof value === "string" ? value.replace(TOKEN, HIDDEN) : value)) as Value;
 }

@@ -1,15 +1,16 @@
-import type { Workspace } from "../cluster/workspace.js";
-import { lazy } from "../core/collections.js";
-import { stringAt } from "../core/json.js";
+import type { AppliedObject, Cluster } from "../cluster/model.js";
+import { remember } from "../core/collections.js";
+import { type JsonObject, stringAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import type { ImageChange } from "../core/report.js";
 import type { Render } from "../helm/rendering/render.js";
 import type { RenderedObject } from "../helm/rendering/rendered.js";
 import type { ObjectChange } from "../plan/objects/changes.js";
 import { type Comparison, changedPairs } from "../plan/releases/comparison.js";
+import type { Secrets } from "../secrets/secrets.js";
+import { HIDDEN } from "../secrets/texts.js";
+import { hideAlike, TOKEN, withTokens } from "./hide.js";
 import { type BodyPair, imageChanges, unifiedDiff } from "./object-diff.js";
-import { maskAlike, maskApplied, maskRender } from "./secrets/masking.js";
-import { HIDDEN, Secrets, TOKEN } from "./secrets/secrets.js";
 
 export interface Diff {
   readonly text: string | null;
@@ -23,23 +24,24 @@ function titleAsMasked(object: RenderedObject | undefined): string {
   return describeObject({ ...object, name }).replace(TOKEN, HIDDEN);
 }
 
-/** Makes the diffs of one report. It has to learn of every render first, since any of them may reveal a secret. */
+/** Makes the diffs of one report, and hides the paths that `secrets` marks. */
 export class Differ {
-  readonly secrets = new Secrets();
-  private readonly views = new Map<Render, () => RenderedObject[]>();
+  private readonly secrets: Secrets;
+  private readonly views = new Map<Render | undefined, RenderedObject[]>();
 
-  async learn(workspace: Workspace, renders: Iterable<Render | undefined>): Promise<void> {
-    const fresh = [...new Set(renders)].flatMap((render) => (render && !this.views.has(render) ? [render] : []));
-    await Promise.all(
-      fresh.map(async (render) => {
-        this.secrets.addRender(render);
-        this.views.set(render, lazy(await maskRender(workspace, render, this.secrets)));
-      }),
-    );
+  constructor(secrets: Secrets) {
+    this.secrets = secrets;
   }
 
   ofRenders(comparison: Comparison | undefined): Diff {
-    const pairs = comparison ? changedPairs(comparison, (render) => (render && this.views.get(render)?.()) ?? []) : [];
+    const view = (render: Render | undefined): RenderedObject[] =>
+      remember(this.views, render, () =>
+        (render?.objects ?? []).map((object) => ({
+          ...object,
+          body: withTokens(object.body, this.secrets.pathsOfRendered(object)),
+        })),
+      );
+    const pairs = comparison ? changedPairs(comparison, view) : [];
     return this.ofPairs(
       pairs.map(({ before, after }) => ({
         title: titleAsMasked(after ?? before),
@@ -49,9 +51,10 @@ export class Differ {
     );
   }
 
-  /** `wasRendered` says that the secrets among a release's inline values are known. */
-  ofObject({ before, after }: ObjectChange, wasRendered: boolean): Diff {
-    const [old, now] = [before, after].map((object) => object && maskApplied(object, this.secrets, !wasRendered));
+  ofObject({ before, after }: ObjectChange, base: Cluster | undefined, head: Cluster): Diff {
+    const hidden = (object: AppliedObject | undefined, cluster: Cluster): JsonObject | undefined =>
+      object && withTokens(object.body, this.secrets.pathsOfApplied(object, cluster));
+    const [old, now] = [hidden(before, base ?? head), hidden(after, head)];
     const object = after ?? before;
     return this.ofPairs([{ title: object ? describeObject(object) : "", before: old, after: now }]);
   }
@@ -59,8 +62,8 @@ export class Differ {
   private ofPairs(pairs: readonly BodyPair[]): Diff {
     const masked = pairs.map(({ title, before, after }) => ({
       title,
-      before: maskAlike(before, after),
-      after: maskAlike(after, before),
+      before: hideAlike(before, after),
+      after: hideAlike(after, before),
     }));
     return { text: masked.map(unifiedDiff).join("") || null, images: imageChanges(masked) };
   }

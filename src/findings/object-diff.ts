@@ -2,8 +2,9 @@ import { structuredPatch } from "diff";
 import { uniqueBy } from "../core/collections.js";
 import { type JsonObject, leavesOf, stringAt } from "../core/json.js";
 import type { ImageChange } from "../core/report.js";
+import { HIDDEN } from "../secrets/texts.js";
 import { printYaml } from "../yaml/print.js";
-import { HIDDEN, TOKEN } from "./secrets/secrets.js";
+import { TOKEN } from "./hide.js";
 
 /** Two versions of one object, with tokens in place of secrets. */
 export interface BodyPair {

@@ -1,6 +1,6 @@
 import { structuredPatch } from "diff";
 import { type FieldPath, type Json, listAt, stringAt, valueAt } from "../core/json.js";
-import { SENSITIVE_KEY } from "../findings/secrets/secrets.js";
+import { SENSITIVE_KEY } from "../secrets/texts.js";
 import { readableDocuments } from "../yaml/parse.js";
 import type { FileChange } from "./disk.js";
 

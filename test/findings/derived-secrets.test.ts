@@ -51,3 +51,33 @@ test("a line of a file that goes into a chart's Secret", () => {
   const template = made("Secret", 'all: {{ .Files.Get "login.conf" | quote }}');
   return expectNoLeak(createRepository({ ...fleet(), ...template, ...file(OLD) }).write(file(NEW)));
 });
+
+test("a plain word in a values file that a helper hashes into a Secret", () => {
+  const file = (pin) => ({ "charts/web/values.yaml": `pin: ${pin}\nreplicas: 1\ntag: one\n` });
+  const files = { ...fleet(), ...helper("{{ sha256sum .Values.pin }}"), ...file("lantern") };
+  return expectNoLeak(createRepository(files).write(file("harbour")));
+});
+
+test("a Secret's value in a chart that renders with no other value", () => {
+  const guard = {
+    "charts/web/templates/guard.yaml": '{{ if not (hasSuffix "7x" .Values.pin) }}{{ fail "no" }}{{ end }}',
+  };
+  const files = { ...fromSecret(OLD), ...made("ConfigMap", "a: {{ upper .Values.pin }}"), ...guard };
+  return expectNoLeak(createRepository(files).write(fromSecret("harbour7x")));
+});
+
+test.each([
+  ["a chart's values file", "charts/web/values.yaml"],
+  ["a HelmRelease", "apps/web.yaml"],
+])("a value for a Secret in %s, under a Kustomization that does not build", async (_, file) => {
+  const report = await createRepository({
+    ...fleet({ release: { values: { pin: OLD } } }),
+    ...helper("{{ .Values.pin }}"),
+    "charts/web/values.yaml": `pin: ${OLD}\nreplicas: 1\ntag: one\n`,
+    "apps/kustomization.yaml": "resources: [namespace.yaml, web.yaml, missing.yaml]\n",
+  })
+    .replace(file, OLD, NEW)
+    .check();
+  expect(report.findings).not.toEqual([]);
+  expect(JSON.stringify(report)).not.toMatch(LEAK);
+});

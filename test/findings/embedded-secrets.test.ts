@@ -53,3 +53,11 @@ test.each([
   expect(JSON.stringify(report)).toContain("<hidden");
   expect(JSON.stringify(report)).not.toContain("73519");
 });
+
+test("an entry of a Secret that lost its indentation is hidden", async () => {
+  const report = await createRepository(fleet())
+    .write({ "apps/login.yaml": `${yaml(secret("apps/login", null))}url: first-phrase\n` })
+    .check();
+  expect(report.objects[0].diff).toContain("url: <hidden>");
+  expect(JSON.stringify(report)).not.toContain("-phrase");
+});

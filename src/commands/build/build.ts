@@ -3,19 +3,19 @@ import type { Workspace } from "../../cluster/workspace.js";
 import type { CheckOptions } from "../../config/options.js";
 import type { JsonObject } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
+import { withHidden } from "../../findings/hide.js";
 import { placeOf } from "../../findings/locate.js";
-import { maskApplied, maskRender } from "../../findings/secrets/masking.js";
-import { Secrets } from "../../findings/secrets/secrets.js";
 import { type Release, releasesOf } from "../../helm/release.js";
-import type { RenderedObject } from "../../helm/rendering/rendered.js";
+import type { Render } from "../../helm/rendering/render.js";
 import { buildFaults, incompleteObjects } from "../../plan/faults/build.js";
 import { substitutionFaults } from "../../plan/faults/substitution.js";
 import { type Fault, wordsOf } from "../../plan/observation.js";
 import { type Inspection, inspectFresh } from "../../plan/releases/inspect.js";
 import type { BuildReport, BuiltResult } from "../../report/terminal/build.js";
+import { Secrets } from "../../secrets/secrets.js";
 import { withHeadClusters } from "../head-side.js";
 import { lineOf } from "../line-of.js";
-import { renderForMasking, withoutTokens } from "../masking.js";
+import { renderForMasking } from "../masking.js";
 import { isNamed, type Named, unknownName } from "../object-names.js";
 import { asApplied, asInstalled } from "./labels.js";
 
@@ -37,13 +37,6 @@ interface Part {
   readonly charts: readonly (Inspection & { readonly release: Release })[];
 }
 
-/** How bodies are shown: as they are, or with secrets hidden. */
-interface View {
-  applied(object: AppliedObject): JsonObject;
-  rendered(inspection: Inspection): readonly RenderedObject[];
-}
-
-const UNMASKED: View = { applied: ({ body }) => body, rendered: ({ render }) => render?.objects ?? [] };
 const UNSEEN = "its spec is not in Git, so its owner labels, namespace and variables may be missing";
 
 async function partsOf(workspace: Workspace, cluster: Cluster, { name, charts }: BuildOptions): Promise<Part[]> {
@@ -67,12 +60,11 @@ async function partsOf(workspace: Workspace, cluster: Cluster, { name, charts }:
 }
 
 /** Only a render shows which values a chart writes into a Secret, so each release whose values are printed gets one. */
-async function maskingView(
+async function rendersOfValues(
   workspace: Workspace,
   parts: readonly Part[],
   clusters: readonly Cluster[],
-  secrets: Secrets,
-): Promise<View> {
+): Promise<(Render | undefined)[]> {
   const shown = new Set<AppliedObject | undefined>(parts.flatMap(({ objects }) => objects));
   const releases = clusters
     .flatMap((cluster) => [...releasesOf(cluster).values()])
@@ -80,31 +72,27 @@ async function maskingView(
       ({ object, spec, values }) =>
         (shown.has(object) && spec.values) || values().layers.some((layer) => shown.has(layer.object)),
     );
-  const printed = parts.flatMap(({ charts }) => charts.flatMap(({ render }) => render ?? []));
-  const others = await Promise.all(releases.map((release) => renderForMasking(workspace, release)));
-  const renders = new Set([...printed, ...others.filter((render) => render !== undefined)]);
-  for (const render of renders) secrets.addRender(render);
-  const rendered = new Set([...renders].flatMap(({ objects, request }) => (objects ? [request.release.object] : [])));
-  const views = new Map(
-    await Promise.all(printed.map(async (render) => [render, await maskRender(workspace, render, secrets)] as const)),
-  );
-  return {
-    applied: (object) => withoutTokens(maskApplied(object, secrets, !rendered.has(object))),
-    rendered: ({ render }) =>
-      ((render && views.get(render)?.()) ?? []).map((object) => ({ ...object, body: withoutTokens(object.body) })),
-  };
+  return Promise.all(releases.map((release) => renderForMasking(workspace, release)));
 }
 
-function resultsOf({ cluster, applier, objects, charts }: Part, view: View): BuiltResult[] {
+function resultsOf({ cluster, applier, objects, charts }: Part, secrets: Secrets | undefined): BuiltResult[] {
   const result = ({ kind, namespace, name }: Named, object: JsonObject): BuiltResult => ({
     cluster: cluster.entry.name,
     owner: { kind, namespace, name },
     object,
   });
   return [
-    ...objects.map((object) => result(applier, asApplied(view.applied(object), applier))),
-    ...charts.flatMap(({ release, ...inspection }) =>
-      view.rendered(inspection).map((object) => result(release.object, asInstalled(object, release))),
+    ...objects.map((object) =>
+      result(
+        applier,
+        asApplied(secrets ? withHidden(object.body, secrets.pathsOfApplied(object, cluster)) : object.body, applier),
+      ),
+    ),
+    ...charts.flatMap(({ release, render }) =>
+      (render?.objects ?? []).map((object) => {
+        const body = secrets ? withHidden(object.body, secrets.pathsOfRendered(object)) : object.body;
+        return result(release.object, asInstalled({ ...object, body }, release));
+      }),
     ),
   ];
 }
@@ -138,10 +126,10 @@ export function build(options: BuildOptions = {}): Promise<BuildReport> {
       const known = clusters.flatMap(({ appliers, index }) => [...appliers.values(), ...index.ofKind("HelmRelease")]);
       throw unknownName(options.name, "Kustomization or HelmRelease", known, clusters);
     }
-    const secrets = new Secrets();
-    for (const cluster of clusters) secrets.addCluster(cluster);
-    const view = options.showSecrets ? UNMASKED : await maskingView(workspace, parts, clusters, secrets);
-    const objects = parts.flatMap((part) => resultsOf(part, view));
+    const printed = parts.flatMap(({ charts }) => charts.map(({ render }) => render));
+    const renders = options.showSecrets ? [] : [...printed, ...(await rendersOfValues(workspace, parts, clusters))];
+    const secrets = await Secrets.of(workspace, clusters, renders);
+    const objects = parts.flatMap((part) => resultsOf(part, options.showSecrets ? undefined : secrets));
     const omissions = parts.map((part) => omissionsOf(part, secrets));
     return {
       schemaVersion: 1,

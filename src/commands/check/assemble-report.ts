@@ -1,14 +1,15 @@
 import type { Cluster } from "../../cluster/model.js";
 import { sortedBy, uniqueBy } from "../../core/collections.js";
 import type { ClusterSummary, Finding, ObjectResult, ReleaseResult, Report } from "../../core/report.js";
-import type { Differ } from "../../findings/differ.js";
+import { Differ } from "../../findings/differ.js";
+import { learnSecrets } from "../../findings/learn-secrets.js";
 import { toLocation } from "../../findings/location.js";
 import { type FindingContext, groupSightings, SEVERITIES, toFinding } from "../../findings/merge.js";
-import { learnSecrets } from "../../findings/secrets/learn.js";
 import { acceptancesIn, policyEdits } from "../../findings/waivers.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { skippedIn } from "../../plan/skipped.js";
 import { ruleOf } from "../../rules/catalog.js";
+import type { Secrets } from "../../secrets/secrets.js";
 import { notesOn } from "./notes.js";
 import type { Review } from "./review.js";
 
@@ -23,7 +24,7 @@ export function summaryOf({ entry, flux, kube, appliers, index }: Cluster): Clus
   };
 }
 
-function releaseResults({ name, releases }: ClusterPlan, differ: Differ): ReleaseResult[] {
+function releaseResults({ name, releases }: ClusterPlan, differ: Differ, secrets: Secrets): ReleaseResult[] {
   return releases
     .filter(({ verdict }) => verdict !== "unchanged")
     .map(({ object, verdict, reason, deploys, notDeployed, isRoutine, commits = [] }) => {
@@ -33,24 +34,21 @@ function releaseResults({ name, releases }: ClusterPlan, differ: Differ): Releas
         namespace: object.namespace ?? "default",
         name: object.name,
         verdict,
-        reason: differ.secrets.hide(reason),
+        reason: secrets.hide(reason),
         diff: text,
         ignoredDiff: differ.ofRenders(notDeployed).text,
         images,
         routine: isRoutine ?? false,
-        commits: commits.map(({ commit, date, subject }) => ({ commit, date, subject: differ.secrets.hide(subject) })),
+        commits: commits.map(({ commit, date, subject }) => ({ commit, date, subject: secrets.hide(subject) })),
       };
     });
 }
 
-function objectResults({ name, objects }: ClusterPlan, differ: Differ, rendered: ReadonlySet<unknown>): ObjectResult[] {
+function objectResults({ name, objects, base, head }: ClusterPlan, differ: Differ): ObjectResult[] {
   return [...objects.changes.values()].flatMap((change) => {
     const object = change.after ?? change.before;
     if (!object) return [];
-    const { text, images } = differ.ofObject(
-      change,
-      [change.before, change.after].every((each) => !each || rendered.has(each)),
-    );
+    const { text, images } = differ.ofObject(change, base, head);
     return [
       {
         cluster: name,
@@ -75,18 +73,17 @@ export async function assembleReport(review: Review, moreNotes: readonly string[
   const { workspace, plans, base, head, changedPaths, everything } = review;
   const { revisions, settings } = workspace;
   const { groups, silenced } = groupSightings(review.sightings, settings, plans);
-  const [{ differ, secretFiles, rendered }, accepted] = await Promise.all([
+  const [secrets, accepted] = await Promise.all([
     learnSecrets(workspace, plans, review.sightings),
     groups.length > 0 ? acceptancesIn(workspace) : [],
   ]);
-  const { secrets } = differ;
+  const differ = new Differ(secrets);
   const isAcceptable: FindingContext["isAcceptable"] = (rule) =>
     ruleOf(rule).family === "Destroys" && rule !== "duplicate-owner";
   const context = {
     base: changedPaths.length > 0 ? base : undefined,
     head,
     secrets,
-    secretFiles,
     differ,
     accepted,
     isAcceptable,
@@ -102,11 +99,11 @@ export async function assembleReport(review: Review, moreNotes: readonly string[
     scope: everything ? "all" : "change",
     clusters: plans.map((plan) => summaryOf(plan.head)),
     releases: sortedBy(
-      plans.flatMap((plan) => releaseResults(plan, differ)),
+      plans.flatMap((plan) => releaseResults(plan, differ, secrets)),
       ({ cluster, namespace, name }) => [cluster, namespace, name].join("\0"),
     ),
     objects: sortedBy(
-      plans.flatMap((plan) => objectResults(plan, differ, rendered)),
+      plans.flatMap((plan) => objectResults(plan, differ)),
       ({ cluster, kind, namespace, name }) => [cluster, kind, namespace, name].join("\0"),
     ),
     findings: sortedBy(

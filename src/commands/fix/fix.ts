@@ -3,8 +3,7 @@ import type { CheckOptions } from "../../config/options.js";
 import { versionFromFlag } from "../../config/settings.js";
 import { groupBy, unique } from "../../core/collections.js";
 import { PrefluxError } from "../../core/errors.js";
-import { learnSecrets } from "../../findings/secrets/learn.js";
-import type { Secrets } from "../../findings/secrets/secrets.js";
+import { learnSecrets } from "../../findings/learn-secrets.js";
 import type { Refusal } from "../../fix/attempt.js";
 import { Disk } from "../../fix/disk.js";
 import { patchFor } from "../../fix/patch.js";
@@ -12,6 +11,7 @@ import { repairAll } from "../../fix/repair-all.js";
 import type { FixResult, NotFixed } from "../../fix/result.js";
 import { changedPaths } from "../../git/tree.js";
 import { terminalSafe } from "../../report/safe-text.js";
+import type { Secrets } from "../../secrets/secrets.js";
 import { assembleReport } from "../check/assemble-report.js";
 import type { Review } from "../check/review.js";
 import { reviewerFor } from "./reviewer.js";
@@ -51,7 +51,7 @@ export async function fix({ dryRun = false, to, ...options }: FixOptions = {}): 
     const changes = disk.changesTo(tree, files);
     const review = await reviewer.review(tree);
     const { plans, sightings } = await reviewer.reviewAll(tree);
-    const { secrets } = (await learnSecrets(workspace, plans, sightings)).differ;
+    const secrets = await learnSecrets(workspace, plans, sightings);
     const canShow = (line: string): boolean => secrets.hide(line) === line && terminalSafe(line) === line;
     const patches = changes.map((change) => patchFor(change, canShow));
     const result: FixResult = {

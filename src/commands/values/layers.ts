@@ -4,9 +4,9 @@ import { isFromSecret, type ValuesReference } from "../../cluster/release-values
 import { isObject, mapScalars, objectAt, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { placeOf } from "../../findings/locate.js";
-import { HIDDEN } from "../../findings/secrets/secrets.js";
 import type { Release } from "../../helm/release.js";
 import type { ValuesLayer } from "../../report/terminal/values.js";
+import { HIDDEN } from "../../secrets/texts.js";
 import { type Composed, composeValues, ValuesError } from "../../values/compose.js";
 import { readableDocuments } from "../../yaml/parse.js";
 import { lineOf } from "../line-of.js";

@@ -1,44 +1,45 @@
-import { plainEntriesOf } from "../../cluster/config-data.js";
-import { type FieldPath, type Json, mapScalars, valueAt } from "../../core/json.js";
-import { hasCiphertext, isSecret } from "../../core/kube-object.js";
-import { secretValueTest } from "../../findings/secrets/masking.js";
-import { HIDDEN, isNamedLikeSecret, Secrets } from "../../findings/secrets/secrets.js";
+import { type FieldPath, type Json, mapScalars, startsWithPath, valueAt } from "../../core/json.js";
+import { hasCiphertext } from "../../core/kube-object.js";
+import { withHidden } from "../../findings/hide.js";
 import type { Release } from "../../helm/release.js";
 import type { Render } from "../../helm/rendering/render.js";
+import { secretPathsInManifest } from "../../secrets/manifests.js";
+import type { Secrets } from "../../secrets/secrets.js";
+import { HIDDEN, isNamedLikeSecret } from "../../secrets/texts.js";
 import { ENCRYPTED, NOT_IN_GIT } from "./layers.js";
 import type { Trace } from "./trace.js";
 
-/** How a value given for `path` is shown. `final` is the value that won there. */
-export type ValueMask = (trace: Pick<Trace, "value" | "isSecret">, path: FieldPath, final: Json | undefined) => Json;
+/** How a value given for `path` is shown. */
+export type ValueMask = (trace: Pick<Trace, "value" | "isSecret">, path: FieldPath) => Json;
 
 export const NO_MASK: ValueMask = ({ value }) => value;
 
 /**
  * An overridden value was never rendered, so nothing shows that the chart would write it into a Secret. It is hidden
- * when the value that replaced it ends up in one, or when its key is named like a secret.
+ * when the value that replaced it is, or when its key is named like a secret.
  */
-export function maskFor(release: Release, render: Render | undefined): ValueMask {
-  const [inGit, inChart] = [new Secrets(), new Secrets()];
-  inGit.addCluster(release.cluster);
-  if (render) inChart.addRender(render);
-  const entries = new Set(
-    render?.objects?.filter(isSecret).flatMap((secret) => plainEntriesOf(secret).map(({ text }) => text)),
-  );
-  const isText = (value: Json | undefined): boolean =>
-    typeof value === "number" || (typeof value === "string" && value !== "");
-  const isWritten = (value: Json | undefined): boolean =>
-    isText(value) && (entries.has(String(value)) || inChart.hide(String(value)) !== String(value));
-  const cameFromSecret = secretValueTest(release);
-  return ({ value, isSecret: isFromSecret }, path, final) =>
-    mapScalars(value, (leaf, inner) => {
-      const text = String(leaf);
+export function maskFor(release: Release, render: Render | undefined, secrets: Secrets): ValueMask {
+  const { values } = release.values().composed;
+  const inline = secrets.pathsOfApplied(release.object, release.cluster);
+  const marked = [
+    ...(render ? secrets.pathsOfValues(render) : []),
+    ...inline.flatMap(({ path, ranges }) => (path[1] === "values" && !ranges ? [path.slice(2)] : [])),
+    ...secretPathsInManifest(values).map(({ path }) => path),
+  ];
+  const published = render?.request.chart.defaults.filter(({ file }) => file.repoPath === undefined) ?? [];
+  return ({ value, isSecret }, path) => {
+    const masked = mapScalars(value, (leaf, inner) => {
+      const [text, at] = [String(leaf), [...path, ...inner]];
       if (leaf === ENCRYPTED || leaf === NOT_IN_GIT) return leaf;
       if (hasCiphertext(text)) return ENCRYPTED;
-      if (isFromSecret || (leaf === final && cameFromSecret?.(path, leaf))) return HIDDEN;
-      if (!isText(leaf) || /^\$\{\w+\}$/.test(text)) return leaf;
-      if (isWritten(leaf) || isWritten(valueAt(final, ...inner)) || isNamedLikeSecret([...path, ...inner]))
-        return HIDDEN;
-      const covered = inGit.hide(text);
-      return covered === text ? leaf : covered;
+      if (isSecret) return HIDDEN;
+      if (leaf === null || typeof leaf === "boolean" || /^(\$\{\w+\})?$/.test(text)) return leaf;
+      if (valueAt(values, ...at) !== leaf && published.some((each) => valueAt(each.values, ...at) === leaf))
+        return leaf;
+      if (isNamedLikeSecret(at) || marked.some((each) => startsWithPath(at, each))) return HIDDEN;
+      const hidden = secrets.hide(text);
+      return hidden === text ? leaf : hidden;
     });
+    return withHidden({ masked }, secretPathsInManifest({ masked })).masked ?? null;
+  };
 }

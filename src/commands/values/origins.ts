@@ -62,7 +62,7 @@ export function explainValues(
 
   const toOrigin = ({ path, winner, losers }: Explained): ValueOrigin => {
     const toSource = (trace: Trace): ValueSource => ({
-      value: mask(trace, path, valueAt(final, ...path)),
+      value: mask(trace, path),
       location: trace.location,
       via: trace.via,
       variables: trace.variables.map(({ name, state, location }) => ({ name, state, location })),
@@ -71,7 +71,7 @@ export function explainValues(
   };
   const secretPaths = new Set(leaves.flatMap(({ path, winner }) => (winner?.isSecret ? JSON.stringify(path) : [])));
   const shown = (value: Json, path: FieldPath): Json =>
-    mask({ value, isSecret: secretPaths.has(JSON.stringify(path)) }, path, value);
+    mask({ value, isSecret: secretPaths.has(JSON.stringify(path)) }, path);
   return {
     values: mapScalars(final, shown) as JsonObject,
     origins: [...leaves, ...branches].filter(({ winner, losers }) => winner ?? losers.length > 0).map(toOrigin),

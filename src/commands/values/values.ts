@@ -6,13 +6,13 @@ import { describeObject } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
 import { listOf } from "../../core/phrases.js";
 import { placeOf } from "../../findings/locate.js";
-import { Secrets } from "../../findings/secrets/secrets.js";
 import { ChartError } from "../../helm/charts/chart.js";
 import { chartsIn, defaultsOf, type WrittenDefaults } from "../../helm/charts/defaults.js";
 import { type Release, releasesOf } from "../../helm/release.js";
 import { resolveChart } from "../../helm/resolving/resolve-chart.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 import type { ValuesLayer, ValuesReport, ValuesResult } from "../../report/terminal/values.js";
+import { Secrets } from "../../secrets/secrets.js";
 import { coalesceValues, SubchartValuesError } from "../../values/coalesce.js";
 import type { Composed } from "../../values/compose.js";
 import { withHeadClusters } from "../head-side.js";
@@ -127,10 +127,10 @@ async function resultFor(
 ): Promise<Omit<ValuesResult, "clusters">> {
   const user = userValuesOf(release, showSecrets);
   const { built, ...traced } = overDefaults(release, (await resolveChart(workspace, release)).built, user.composed);
-  const mask = showSecrets ? NO_MASK : maskFor(release, await renderForMasking(workspace, release));
+  const render = showSecrets ? undefined : await renderForMasking(workspace, release);
+  const secrets = await Secrets.of(workspace, [release.cluster], [render]);
+  const mask = showSecrets ? NO_MASK : maskFor(release, render, secrets);
   const { winners, ...explained } = explainValues(traced, mask);
-  const secrets = new Secrets();
-  secrets.addCluster(release.cluster);
   const layers = [...defaultLayers(traced, built, winners), ...userLayers(release, user, winners)];
   return {
     namespace: release.object.namespace,

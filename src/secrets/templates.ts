@@ -1,15 +1,14 @@
-import { type FieldPath, type JsonObject, valueAt } from "../../core/json.js";
-import type { Chart } from "../../helm/charts/chart.js";
-import type { Release } from "../../helm/release.js";
-import { textOf } from "../../sources/place.js";
+// What the text of a chart's templates says about its Secrets.
+import type { FieldPath } from "../core/json.js";
+import type { Tree } from "../git/tree.js";
+import type { Chart } from "../helm/charts/chart.js";
+import { textOf } from "../sources/place.js";
 
-/** What each of a release's layers of values, shadowed or not, has at `path`. */
-export function writtenAt(release: Release, chart: Chart, path: FieldPath): string[] {
-  const layers: JsonObject[] = [...chart.defaults.map(({ values }) => values), ...release.values().composed.layers];
-  return layers.flatMap((layer) => {
-    const value = valueAt(layer, ...path);
-    return typeof value === "string" || typeof value === "number" ? [String(value)] : [];
-  });
+const SECRET_KIND = /^kind: *["']?Secret\b/m;
+
+/** Whether any template of a chart, or of its subcharts, may make a Secret. */
+export function makesSecret(files: Tree): boolean {
+  return [...files.files].some(([path, file]) => path.includes("templates/") && SECRET_KIND.test(textOf(file)));
 }
 
 /** The actions with which a chart's own templates print into a Secret's data. */
@@ -17,7 +16,7 @@ function actionsIntoSecrets({ files }: Chart): string[] {
   return [...files.files]
     .filter(([path]) => path.startsWith("templates/"))
     .flatMap(([, file]) => textOf(file).split(/^---/m))
-    .filter((document) => /^kind: *"?Secret\b/m.test(document))
+    .filter((document) => SECRET_KIND.test(document))
     .flatMap((document) => document.split(/^(?:data|stringData):/m).slice(1))
     .flatMap((data) => data.match(/\{\{(?!-?\s*(?:if|else|with)\b).*?\}\}/g) ?? []);
 }

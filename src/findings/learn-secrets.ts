@@ -1,0 +1,39 @@
+import type { Workspace } from "../cluster/workspace.js";
+import { unique } from "../core/collections.js";
+import { isChartInSource } from "../helm/release.js";
+import type { ClusterPlan } from "../plan/cluster-plan.js";
+import type { Observation } from "../plan/observation.js";
+import { inspectFresh } from "../plan/releases/inspect.js";
+import { Secrets } from "../secrets/secrets.js";
+
+/** The secrets of all the clusters and renders that a report on these plans may show. */
+export async function learnSecrets(
+  workspace: Workspace,
+  plans: readonly ClusterPlan[],
+  observations: readonly Observation[],
+): Promise<Secrets> {
+  const clusters = unique(plans.flatMap(({ base, head }) => [head, base ?? head]));
+  const releases = plans.flatMap((plan) => plan.releases);
+  // Also a render that no diff shows may tell which of a release's values are secret.
+  const sides = await Promise.all(
+    releases
+      .flatMap(({ base, head, charts }) => [
+        { release: base, chart: charts?.base, isRemoved: !head && base?.request && isChartInSource(base.request) },
+        { release: head, chart: charts?.head, isRemoved: false },
+      ])
+      .map(async ({ release, chart, isRemoved }) => ({
+        chart,
+        render: release && (chart || isRemoved) ? (await inspectFresh(workspace, release)).render : undefined,
+      })),
+  );
+  const comparisons = [
+    ...releases.map(({ deploys }) => deploys),
+    ...[...releases, ...observations].map(({ notDeployed }) => notDeployed),
+  ];
+  const renders = [...comparisons.flatMap((each) => [each?.before, each?.after]), ...sides.map(({ render }) => render)];
+
+  const secrets = await Secrets.of(workspace, clusters, renders);
+  for (const { chart, render } of sides)
+    if (chart?.inputs && !render?.objects) secrets.files.addUnrendered(chart.inputs);
+  return secrets;
+}
