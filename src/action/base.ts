@@ -1,4 +1,5 @@
 import { PrefluxError } from "../core/errors.js";
+import type { Target } from "../git/base.js";
 import type { Checkout } from "./checkout.js";
 import type { PullRequestEvent, WorkflowRun } from "./event.js";
 
@@ -10,7 +11,7 @@ interface NoBase {
 }
 
 /** The commit to compare with, or why there is none. */
-export type Base = { readonly commit: string } | NoBase;
+export type Base = { readonly commit: string; readonly mergeInto?: Target } | NoBase;
 
 const FULL_HISTORY = "fetch-depth: 0 on actions/checkout";
 
@@ -50,7 +51,8 @@ async function pullRequestBase(
     (targetBranch && (await checkout.branchTip(targetBranch))) ||
     (staleBaseCommit && (await checkout.obtain(staleBaseCommit)) && staleBaseCommit);
   const mergeBase = tip && (await checkout.mergeBase(tip, head));
-  if (mergeBase) return exactly(mergeBase, head, checkout);
+  if (mergeBase)
+    return { ...(await exactly(mergeBase, head, checkout)), mergeInto: { name: targetBranch ?? tip, commit: tip } };
   return noMergeBase("the target branch", checkout);
 }
 
@@ -58,7 +60,7 @@ async function pullRequestBase(
 async function newBranchBase(defaultBranch: string | undefined, head: string, checkout: Checkout): Promise<Base> {
   const tip = defaultBranch && (await checkout.branchTip(defaultBranch));
   const forkPoint = tip && (await checkout.mergeBase(tip, head));
-  if (forkPoint && forkPoint !== head) return { commit: forkPoint };
+  if (forkPoint && forkPoint !== head) return { commit: forkPoint, mergeInto: { name: defaultBranch, commit: tip } };
   if (defaultBranch && !forkPoint) return noMergeBase(defaultBranch, checkout);
   return { commit: null, why: "the branch or tag has no earlier commit", isExpected: true };
 }
@@ -83,7 +85,7 @@ async function givenBase(ref: string, head: string, checkout: Checkout): Promise
   const commit = await checkout.mergeBase(tip, head);
   if (!commit)
     throw new PrefluxError(`no merge base with ${ref} was found${gitSaid(checkout)}`, `Set ${FULL_HISTORY}.`);
-  return { commit };
+  return { commit, mergeInto: { name: ref, commit: tip } };
 }
 
 /** Picks the base for the event, or the merge base with `given`, and makes sure that the checkout has it. */

@@ -48,6 +48,7 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<Checked> {
     repo: inputs.directory,
     head: head && "HEAD",
     baseCommit: base.commit ?? trustedHead ?? null,
+    mergeInto: base.commit === null ? undefined : base.mergeInto,
     all: base.commit === null,
     targetBranch: "targetBranch" in run.event ? run.event.targetBranch : undefined,
     onLog: logLine,

@@ -49,7 +49,7 @@ describe("a pull request", () => {
   test.each([1, 0])("is compared with the merge base when its own head is checked out at depth %i", async (depth) => {
     const { hosted, forkPoint, head, baseIn } = history();
     const workspace = hosted.checkout(head, depth);
-    expect(await baseIn(workspace)).toEqual({ commit: forkPoint });
+    expect(await baseIn(workspace)).toMatchObject({ commit: forkPoint });
     if (depth === 0) expect(git(workspace, "rev-parse", "--is-shallow-repository")).toBe("false");
   });
 
@@ -57,7 +57,7 @@ describe("a pull request", () => {
     const { hosted, baseIn } = history();
     git(hosted.origin, "switch", "topic");
     git(hosted.origin, "merge", "--no-edit", "main");
-    expect(await baseIn(hosted.checkout(hosted.tip("topic")))).toEqual({ commit: hosted.tip("main") });
+    expect(await baseIn(hosted.checkout(hosted.tip("topic")))).toMatchObject({ commit: hosted.tip("main") });
   });
 
   test("has no base when the target branch was checked out instead", async () => {
@@ -81,14 +81,14 @@ describe("a pull request", () => {
 test("the first push of a branch is compared with where it left the default branch", async () => {
   const { hosted, forkPoint, head, baseIn } = history();
   const push: Event = { kind: "push", baseCommit: undefined, defaultBranch: "main" };
-  expect(await baseIn(hosted.checkout(head), undefined, push)).toEqual({ commit: forkPoint });
+  expect(await baseIn(hosted.checkout(head), undefined, push)).toMatchObject({ commit: forkPoint });
   expect(await baseIn(hosted.checkout(hosted.tip("main")), undefined, push)).toMatchObject({ commit: null });
 });
 
 test("the first push of a branch needs no fetch in a full clone, and says what to do in a shallow one", async () => {
   const { hosted, forkPoint, head, baseIn } = history();
   const push: Event = { kind: "push", baseCommit: undefined, defaultBranch: "main" };
-  expect(await baseIn(cutOff(hosted.checkout(head, 0)), undefined, push)).toEqual({ commit: forkPoint });
+  expect(await baseIn(cutOff(hosted.checkout(head, 0)), undefined, push)).toMatchObject({ commit: forkPoint });
   expect(await baseIn(cutOff(hosted.checkout(head)), undefined, push)).toEqual({
     commit: null,
     why: expect.stringMatching(/no merge base with main.*fetch-depth/),
@@ -98,13 +98,13 @@ test("the first push of a branch needs no fetch in a full clone, and says what t
 test("a force push whose previous commit is gone is compared with where its branch left the default one", async () => {
   const { hosted, forkPoint, head, baseIn } = history();
   const push: Event = { kind: "push", baseCommit: "1".repeat(40), defaultBranch: "main" };
-  expect(await baseIn(hosted.checkout(head), undefined, push)).toEqual({ commit: forkPoint });
+  expect(await baseIn(hosted.checkout(head), undefined, push)).toMatchObject({ commit: forkPoint });
 });
 
 describe("the base input", () => {
   test.each(["main", "origin/main", "HEAD~3"])("%s is fetched into a shallow clone", async (ref) => {
     const { hosted, forkPoint, head, baseIn } = history();
-    expect(await baseIn(hosted.checkout(head), ref, { kind: "other", name: "schedule" })).toEqual({
+    expect(await baseIn(hosted.checkout(head), ref, { kind: "other", name: "schedule" })).toMatchObject({
       commit: forkPoint,
     });
   });

@@ -35,6 +35,16 @@ describe("an ignored chart edit", () => {
     expect(repository.read(CHART_FILE)).toContain("version: 1.0.3\n");
   });
 
+  it("gets a free version if the base branch took the one that it was bumped to", async () => {
+    const repository = createRepository(fleet());
+    repository.git("branch", "change");
+    repository.replace(CHART_FILE, "1.0.0", "1.0.1").commit();
+    repository.git("checkout", "--quiet", "change");
+    const result = await fixIn(edited(repository).replace(CHART_FILE, "1.0.0", "1.0.1"));
+    expect(repository.read(CHART_FILE)).toContain("version: 1.0.2\n");
+    expect(notesOf(result)).toContain("on to 1.0.1 meanwhile");
+  });
+
   it("says which earlier edits ship with it", async () => {
     const repository = createRepository(fleet());
     const earlier = repository.replace("charts/web/values.yaml", "replicas: 1", "replicas: 5").commit();

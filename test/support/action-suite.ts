@@ -68,6 +68,13 @@ export function actionSuite(node: string) {
     expect([exitCode, report.releases]).toMatchObject([1, [{ verdict: "ignored" }]]);
   });
 
+  test("judges the merge into a target that took the same version, when the head itself is checked out", async () => {
+    const commit = hosted.commit("topic", { ...UNBUMPED, ...chart("0.1.1") });
+    hosted.commit("main", chart("0.1.1"));
+    const { exitCode, report } = await run({ ...pullRequest(hosted), commit });
+    expect([exitCode, report.releases]).toMatchObject([1, [{ verdict: "ignored" }]]);
+  });
+
   test("reports an unbumped edit everywhere, and says so in the same comment once it is fixed", async () => {
     for (let index = 0; index < 230; index++) github.addComment("reviewer", "<!-- preflux -->\nnot from the Action");
     const first = await propose(UNBUMPED);

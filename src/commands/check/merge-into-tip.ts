@@ -1,5 +1,5 @@
 // A change can be right against its merge base and still go wrong once it is merged into a branch that has moved on.
-import { withRevisions } from "../../cluster/workspace.js";
+import { type Workspace, withRevisions } from "../../cluster/workspace.js";
 import { sortedBy, uniqueBy } from "../../core/collections.js";
 import { PrefluxError } from "../../core/errors.js";
 import { listOf } from "../../core/phrases.js";
@@ -101,8 +101,9 @@ export async function withMergeIntoTip(report: Report, own: Review): Promise<Rep
   };
 }
 
-/** For `fix`: the review, with the chart bumps that the merge needs because the target has taken the same version. */
-export async function withBumpsForMerge(own: Review): Promise<Review> {
+/** The review of the change, with the chart bumps that the merge needs because the target has taken the same version. */
+export async function reviewForFix(workspace: Workspace): Promise<Review> {
+  const own = await reviewChange(workspace);
   const bumps = (await reviewMerge(own))?.review?.sightings.filter(({ repair }) => repair?.kind === "bump-chart") ?? [];
   // Their diffs may show Secrets that only the tip has.
   return { ...own, sightings: [...own.sightings, ...bumps.map((each) => ({ ...each, notDeployed: undefined }))] };

@@ -14,7 +14,8 @@ import type { Reviewer } from "../../fix/prove.js";
 import type { Tree } from "../../git/tree.js";
 import type { Version } from "../../versions/version.js";
 import { assembleReport } from "../check/assemble-report.js";
-import { type Review, reviewChange, sideOf } from "../check/review.js";
+import { reviewForFix } from "../check/merge-into-tip.js";
+import { type Review, sideOf } from "../check/review.js";
 
 /** The workspace as it would be with other files in the working tree. */
 function at(workspace: Workspace, tree: Tree): Workspace {
@@ -49,12 +50,14 @@ async function settingsForAll(workspace: Workspace, chosen: readonly string[]): 
 }
 
 async function tipsOf({ options, settings, revisions }: Workspace): Promise<Tree[]> {
-  const { repository, defaultBranch } = revisions;
+  const { repository, defaultBranch, target } = revisions;
   const branch = options.base ?? settings.targetBranch ?? defaultBranch;
   if (!repository || !branch) return [];
   const refs = [branch, `refs/remotes/origin/${branch}`, `${branch}@{upstream}`];
   const commits = await Promise.all(refs.map((ref) => repository.commitOf(ref)));
-  return Promise.all(unique(commits).flatMap((commit) => (commit ? [repository.treeAt(commit)] : [])));
+  return Promise.all(
+    unique([...commits, target?.commit]).flatMap((commit) => (commit ? [repository.treeAt(commit)] : [])),
+  );
 }
 
 export interface FixReviewer extends Reviewer {
@@ -76,7 +79,7 @@ function repairableIn({ sightings, plans, everything, workspace }: Review, to: V
 
 /** `to` is a later Flux version to prepare for. */
 export async function reviewerFor(given: Workspace, disk: Disk, to: Version | undefined): Promise<FixReviewer> {
-  const first = await reviewChange(given);
+  const first = await reviewForFix(given);
   // A run that started with no change checks everything, and must keep doing so once the fixes make one.
   const workspace = { ...given, options: { ...given.options, all: first.everything } };
   const isPartial = Boolean(given.options.clusters?.length || given.options.paths?.length);
@@ -89,9 +92,9 @@ export async function reviewerFor(given: Workspace, disk: Disk, to: Version | un
   const reviews = new WeakMap([[first.head, Promise.resolve(first)]]);
   const wideReviews = new WeakMap<Tree, Promise<Review>>();
   const builds = new WeakMap<Tree, Promise<Cluster[]>>();
-  const review = (tree: Tree): Promise<Review> => remember(reviews, tree, () => reviewChange(at(workspace, tree)));
+  const review = (tree: Tree): Promise<Review> => remember(reviews, tree, () => reviewForFix(at(workspace, tree)));
   const reviewAll = (tree: Tree): Promise<Review> =>
-    isPartial ? remember(wideReviews, tree, async () => reviewChange(at(await forAll(), tree))) : review(tree);
+    isPartial ? remember(wideReviews, tree, async () => reviewForFix(at(await forAll(), tree))) : review(tree);
   const unsuppressed = async ({ plans }: Outcome, sightings: readonly Sighting[]): Promise<Sighting[]> => {
     const shown = groupSightings(sightings, workspace.settings, plans).groups.flat();
     const acceptances = shown.length > 0 ? await accepted() : [];
