@@ -4,6 +4,7 @@ import { type Json, type JsonObject, listAt, objectAt, stringAt, stringsAt } fro
 import { describeObject } from "../core/kube-object.js";
 import { childPath, clampPath } from "../core/paths.js";
 import { preloadYaml } from "../git/revisions.js";
+import { withSubmodules } from "../git/submodules.js";
 import { memoryFile, Tree } from "../git/tree.js";
 import type { Fetched } from "../remote/remote.js";
 import { type ArchiveOptions, Artifact } from "../sources/artifact.js";
@@ -55,14 +56,19 @@ export class SourceResolver extends SourceDefinitions {
   private async readThisRepository(definition: Definition, ask: Ask): Promise<Source> {
     const { side, entry, workspace, rootRef } = this.scope;
     const { ref, spec = {} } = definition;
-    const tree = sharedSubtree(side.tree, ref.kind === rootRef.kind ? entry.sourceRoot : "");
+    const { repository } = workspace.revisions;
+    const checkOut = async (files: Tree, other?: Tree): Promise<Tree> =>
+      repository && spec.recurseSubmodules === true ? withSubmodules(repository, files, other) : files;
+    const tree = sharedSubtree(
+      await checkOut(side.tree, side.otherTree),
+      ref.kind === rootRef.kind ? entry.sourceRoot : "",
+    );
     if (this.delivers(definition)) {
       return { ...(await this.holding(definition, tree, side.revision, ask)), relation: "delivers" };
     }
-    const { repository } = workspace.revisions;
     const commit = repository && ref.kind === "GitRepository" && (await findLocally(repository, followedRef(spec)));
     const source = commit
-      ? await this.holding(definition, await pinnedTree(await repository.treeAt(commit)), commit, ask)
+      ? await this.holding(definition, await pinnedTree(await checkOut(await repository.treeAt(commit))), commit, ask)
       : await this.readRemote(definition, ask);
     return { ...source, relation: "pinned", unpinned: Artifact.archive(tree, archiveOptions(spec)) };
   }

@@ -7,7 +7,7 @@ import { credentialHelperTokens, type RunResult, run } from "../host/process.js"
 import { readAsAdded } from "./as-added.js";
 import { diskFile, isReadableFile } from "./disk.js";
 import { type GitInvocation, ObjectStore } from "./object-store.js";
-import { Tree, type TreeFile } from "./tree.js";
+import { memoryFile, Tree, type TreeFile } from "./tree.js";
 
 const TYPE_BY_MODE: Readonly<Record<string, TreeFile["type"]>> = { "120000": "symlink", "160000": "submodule" };
 const EMPTY_BLOB = /^(e69de29bb2d1d6434b8b|473a0f4c3be8a93681a2)/;
@@ -28,12 +28,15 @@ export class Repository {
   readonly prefix: string;
   private readonly invocation: GitInvocation;
   private readonly store: ObjectStore;
+  private readonly offline: boolean;
+  private readonly submodules = new Map<string, Promise<Repository | undefined>>();
   private readonly trees = new Map<string, Promise<Tree>>();
 
   private constructor(root: string, gitDirectory: string, prefix: string, offline: boolean) {
     this.root = root;
     this.gitDirectory = gitDirectory;
     this.prefix = prefix;
+    this.offline = offline;
     // A partial clone would otherwise fetch missing objects on its own.
     const env = {
       ...READ_ONLY,
@@ -53,6 +56,17 @@ export class Repository {
       return new Repository(resolve(root), resolve(gitDirectory), prefix.replace(/\/$/, ""), offline);
     if (/not a git repository/.test(result.stderr) || (result.interrupted && !hasGitAbove(directory))) return undefined;
     throw new PrefluxError(`Git cannot open ${directory}: ${result.stderr.split("\n")[0]}`, wayToOpen(result));
+  }
+
+  /** The checkout of a submodule, if it has one that Git can open. */
+  submoduleAt(path: string): Promise<Repository | undefined> {
+    return remember(this.submodules, path, async () => {
+      const directory = join(this.root, path);
+      if (!existsSync(join(directory, ".git"))) return undefined;
+      const found = await Repository.open(directory, this.offline).catch(() => undefined);
+      // A symlink could lead to any repository on this machine.
+      return found?.root === directory ? found : undefined;
+    });
   }
 
   git(args: readonly string[], env: Readonly<Record<string, string>> = {}): Promise<RunResult> {
@@ -120,7 +134,11 @@ export class Repository {
     const regular: string[] = [];
     const links = new Set<string>();
     for (const path of unique(dirty).sort()) {
-      if (files.get(path)?.type === "submodule") continue;
+      if (files.get(path)?.type === "submodule") {
+        const checkedOut = await (await this.submoduleAt(path))?.commitOf("HEAD");
+        if (checkedOut) files.set(path, submoduleEntry(checkedOut, path));
+        continue;
+      }
       const file = isBelowAny(path, links) ? undefined : diskFile(join(this.root, path), path);
       if (file?.type === "symlink") links.add(path);
       if (file) files.set(path, file);
@@ -153,8 +171,14 @@ export class Repository {
     const columns = entry.slice(0, tab).split(" ");
     const repoPath = entry.slice(tab + 1);
     const type = TYPE_BY_MODE[columns[0] ?? ""] ?? "file";
-    return [repoPath, { id: columns[idColumn] ?? "", type, repoPath, store: this.store }];
+    const id = columns[idColumn] ?? "";
+    return [repoPath, type === "submodule" ? submoduleEntry(id, repoPath) : { id, type, repoPath, store: this.store }];
   }
+}
+
+/** It reads as `git diff` shows it, so that a finding can point at it. */
+function submoduleEntry(commit: string, repoPath: string): TreeFile {
+  return { ...memoryFile(`Subproject commit ${commit}\n`, repoPath), id: commit, type: "submodule" };
 }
 
 function wayToOpen({ stderr, interrupted }: RunResult): string {

@@ -60,6 +60,12 @@ export class Artifact {
     return rule?.place?.file.repoPath;
   }
 
+  /** The commit of the submodule that holds `path`, if Flux checks it out and preflux could not. */
+  unreadSubmoduleAt(path: string): string | undefined {
+    const [, obstacle] = (this.options.recurseSubmodules && !this.has(path) && this.checkout.obstacleAt(path)) || [];
+    return obstacle?.type === "submodule" ? obstacle.id : undefined;
+  }
+
   explainAbsence(path: string): Absence {
     const certain = { help: undefined, place: undefined, isCertain: true };
     const [obstaclePath, obstacle] = this.checkout.obstacleAt(path) ?? [];

@@ -4,7 +4,10 @@ import { objectAt } from "../../core/json.js";
 import { childPath, clampPath } from "../../core/paths.js";
 import { withBuildMetadata } from "../../core/semver.js";
 import type { LoggedCommit } from "../../git/history.js";
+import { extentOfPush } from "../../git/push-extent.js";
 import type { Repository } from "../../git/repository.js";
+import { withSubmodules } from "../../git/submodules.js";
+import type { Tree } from "../../git/tree.js";
 import { withCore } from "../../host/process.js";
 import { orYamlError, parseYaml } from "../../yaml/parse.js";
 import { YamlError } from "../../yaml/text.js";
@@ -24,11 +27,13 @@ export interface StoredChart {
   readonly isHistoryCut: boolean;
   /** The last rebuild failed, and none has worked since. */
   readonly isFailing: boolean;
+  /** The later chart that Flux has if some of `edits` were pushed together with the rebuild, where they may have been. */
+  readonly ifPushedTogether?: StoredChart;
   /** What a rebuild at one of `edits` would have stored. */
   readonly chartAt?: (commit: string) => Promise<ResolvedChart | undefined>;
 }
 
-/** Finds the last first-parent commit up to `commit` that made Flux rebuild the chart, and reads the chart there. */
+/** Finds the last first-parent commit up to `commit` that made Flux rebuild the chart, and reads the chart as that push left it. */
 export async function storedChart(
   workspace: Workspace,
   release: Release,
@@ -55,29 +60,52 @@ export async function storedChart(
 
   const isShallow = await isStillShallow(workspace, repository);
   const inRepository = (path: string): string => childPath(cluster.entry.sourceRoot, path);
-  const roots = chartRoots(source.artifact, request).map(inRepository);
+  const roots = chartRoots(source.artifact, request).map((root) => trackedPath(cluster.side.tree, inRepository(root)));
   const chartFile = inRepository(childPath(clampPath(request.chart), "Chart.yaml"));
+  const tracked = trackedPath(cluster.side.tree, chartFile);
+  const read = async (at: string): Promise<Buffer | undefined> =>
+    tracked === chartFile
+      ? (await withCore(() => repository.git(["cat-file", "blob", `${at}:${chartFile}`]))).stdout
+      : (await withSubmodules(repository, await repository.treeAt(at))).read(chartFile);
   const [touching, versions] = await Promise.all([
     logOf(repository, commit, roots),
-    logOf(repository, commit, [chartFile]),
+    logOf(repository, commit, [tracked]),
   ]);
-  const bump = await lastBump(repository, versions, chartFile, request);
+  const bump = await lastBump(versions, read, request);
   const isBumpAtEdge = isShallow && bump?.firstParent === undefined;
   if (!bump || touching[0]?.commit === bump.commit) return asCurrent(isBumpAtEdge);
 
   const past = new Past(workspace, repository, release);
   const rebuilt = await past.lastSpecChange(bump.commit, commit);
   const isHistoryCut = isBumpAtEdge && rebuilt === bump.commit;
-  const edits = await logOf(repository, `${rebuilt}..${commit}`, roots);
   const chartAt = async (at: string): Promise<ResolvedChart | undefined> => {
     const then = await past.releaseAt(at);
     const oldSource = await then?.cluster.sources.resolve(request.sourceRef, { path: request.chart, fetch: false });
     return oldSource?.artifact && fromSource(workspace, request, source, oldSource.artifact);
   };
-  const chart = edits.length > 0 ? await chartAt(rebuilt) : undefined;
-  // A chart that did not build then was retried with each commit, so the current one is the best guess.
-  if (!chart || chart.built instanceof ChartError) return asCurrent(isHistoryCut);
-  return { chart, edits, isHistoryCut, isFailing: false, chartAt };
+  const storedAt = async (at: string): Promise<StoredChart> => {
+    const edits = await logOf(repository, `${at}..${commit}`, roots);
+    const chart = edits.length > 0 ? await chartAt(at) : undefined;
+    // A chart that did not build then was retried with each commit, so the current one is the best guess.
+    if (!chart?.version || chart.built instanceof ChartError) return asCurrent(isHistoryCut);
+    return { chart, edits, isHistoryCut, isFailing: false, chartAt };
+  };
+  const { atLeast, atMost } = await extentOfPush(repository, rebuilt, commit, remoteBranchOf(workspace, release));
+  const stored = await storedAt(atLeast);
+  return atMost === atLeast ? stored : { ...stored, ifPushedTogether: await storedAt(atMost) };
+}
+
+/** The remote-tracking ref of the branch that the release's cluster follows. */
+function remoteBranchOf({ revisions: { defaultRef } }: Workspace, { cluster }: Release): string | undefined {
+  if (!defaultRef?.ref.startsWith("refs/remotes/")) return undefined;
+  const followed = cluster.sources.rootFollows;
+  const remote = defaultRef.ref.slice(0, -defaultRef.branch.length);
+  return followed?.type === "branch" ? remote + followed.value : defaultRef.ref;
+}
+
+/** The path at which this repository's history shows an edit to `path`: its submodule, if it is in one. */
+function trackedPath(tree: Tree, path: string): string {
+  return tree.isFile(path) || tree.isDirectory(path) ? path : (tree.obstacleAt(path)?.[0] ?? path);
 }
 
 const shallowness = new WeakMap<Repository, Promise<boolean>>();
@@ -92,15 +120,14 @@ function isStillShallow(workspace: Workspace, repository: Repository): Promise<b
 
 /** The newest commit that gave Chart.yaml the name and version that it has. */
 async function lastBump(
-  repository: Repository,
   commits: readonly LoggedCommit[],
-  file: string,
+  chartFileAt: (commit: string) => Promise<Buffer | undefined>,
   request: ChartRequest,
 ): Promise<LoggedCommit | undefined> {
   if (commits.length < 2) return commits[0];
   const identityAt = async ({ commit }: LoggedCommit): Promise<string> => {
-    const { stdout } = await withCore(() => repository.git(["cat-file", "blob", `${commit}:${file}`]));
-    const value = orYamlError(() => parseYaml(stdout, "go"));
+    const content = (await chartFileAt(commit)) ?? Buffer.alloc(0);
+    const value = orYamlError(() => parseYaml(content, "go"));
     const metadata = value instanceof YamlError ? undefined : objectAt(value);
     const version = textAt(metadata, "version");
     return `${textAt(metadata, "name")} ${request.valuesFiles.length > 0 ? withBuildMetadata(version, "") : version}`;

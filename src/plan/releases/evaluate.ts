@@ -19,6 +19,7 @@ import { type Decision, decide } from "./decide.js";
 import type { Evaluation, Outcome } from "./evaluation.js";
 import { type LeftBehind, leftBehind } from "./ignored-edit.js";
 import { type Inspection, inspect, inspectFresh, type Overrides } from "./inspect.js";
+import { forEitherPush } from "./uncertain-push.js";
 import { workingChart } from "./working-chart.js";
 
 /** A release on both sides, and what Flux makes of the difference. */
@@ -85,7 +86,9 @@ export async function evaluateChange(
     const lost = isBuildFailing || decision.rebuilds ? {} : await leftBehindOnceMended(situation);
     return { ...outcome, ...lost, decision, charts, faults: inspection.faults };
   }
-  const evaluation = await (decision.action === "none" ? whenHelmRests(situation) : whenHelmRuns(situation));
+  const evaluateOn = (chart: StoredChart): Promise<Evaluation> =>
+    (decision.action === "none" ? whenHelmRests : whenHelmRuns)({ ...situation, stored: chart });
+  const evaluation = await (decision.rebuilds ? evaluateOn(stored) : forEitherPush(stored, evaluateOn));
   return { ...evaluation, decision, charts, stored };
 }
 

@@ -1,6 +1,6 @@
 import type { AppliedObject, Source } from "../../cluster/model.js";
 import { valuesReferencesOf } from "../../cluster/release-values.js";
-import { isWithin } from "../../core/paths.js";
+import { clampPath, isWithin } from "../../core/paths.js";
 import { changedPaths } from "../../git/tree.js";
 import { chartInputs, chartRoots } from "../../helm/charts/package.js";
 import type { Release } from "../../helm/release.js";
@@ -52,8 +52,11 @@ export async function touchOn(base: Release | undefined, head: Release): Promise
   const [old, now] = await Promise.all([base && chartSourceOf(base, false), chartSourceOf(head, false)]);
   const chartEdits = chartEditsBetween(head, old?.artifact, now?.artifact);
   const isSameSource = old?.signature === now?.signature && Boolean(old?.artifact) === Boolean(now?.artifact);
-  const isOtherwiseEdited = !base || markOf(base) !== markOf(head) || !isSameSource;
   const { request } = head;
+  const [oldCommit, newCommit] = [old, now].map((source) =>
+    source?.artifact?.unreadSubmoduleAt(clampPath(request?.chart ?? "")),
+  );
+  const isOtherwiseEdited = !base || markOf(base) !== markOf(head) || !isSameSource || oldCommit !== newCommit;
   return {
     isEdited: isOtherwiseEdited || chartEdits.length > 0,
     isOnlyProse: !isOtherwiseEdited && !chartEdits.some((edit) => request && couldMatter(edit, request)),

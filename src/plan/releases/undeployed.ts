@@ -3,10 +3,12 @@ import type { Workspace } from "../../cluster/workspace.js";
 import { countOf } from "../../core/phrases.js";
 import { isChartInSource, type Release, releasesOf } from "../../helm/release.js";
 import { chartSourceOf, resolveChart } from "../../helm/resolving/resolve-chart.js";
-import { storedChart } from "../../helm/resolving/stored-chart.js";
+import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
+import { type StoredChart, storedChart } from "../../helm/resolving/stored-chart.js";
 import { leftBehind } from "./ignored-edit.js";
 import { inspect } from "./inspect.js";
 import type { ReleasePlan } from "./plans.js";
+import { forEitherPush } from "./uncertain-push.js";
 import { workingChart } from "./working-chart.js";
 
 async function undeployedIn(
@@ -14,7 +16,7 @@ async function undeployedIn(
   release: Release,
   commit: string | undefined,
 ): Promise<ReleasePlan[]> {
-  const { request, object } = release;
+  const { request } = release;
   if (
     !request ||
     !isChartInSource(request) ||
@@ -27,23 +29,36 @@ async function undeployedIn(
   const working = await workingChart(workspace, release, current, built);
   // Only edits that build on a cure suggest that it was deployed by hand.
   const stored = working.edits.length > 0 ? working : built;
-  const plan = { object, base: release, head: release, stored, verdict: "unchanged", reason: "" } as const;
-  if (stored.edits.length === 0) return [plan];
+  return [await forEitherPush(stored, (each) => editsMissingFrom(workspace, release, current, each))];
+}
+
+async function editsMissingFrom(
+  workspace: Workspace,
+  release: Release,
+  current: ResolvedChart,
+  stored: StoredChart,
+): Promise<ReleasePlan> {
+  const plan = {
+    object: release.object,
+    base: release,
+    head: release,
+    stored,
+    verdict: "unchanged",
+    reason: "",
+  } as const;
+  if (stored.edits.length === 0) return plan;
   const running = await inspect(workspace, release, stored.chart);
   const left = await leftBehind(workspace, { release, unedited: stored.chart, edited: current, running });
-  if (!left.ignoredEdit) return [plan];
-  const reason = `${countOf(stored.edits.length, "commit")} edited the chart since Flux last built version ${current.version}`;
-  return [
-    {
-      ...plan,
-      ...left,
-      verdict: "ignored",
-      reason,
-      charts: { base: stored.chart, head: current },
-      commits: stored.edits,
-      skips: left.ignoredEdit.notRendered ? running.skips : [],
-    },
-  ];
+  if (!left.ignoredEdit) return plan;
+  return {
+    ...plan,
+    ...left,
+    verdict: "ignored",
+    reason: `${countOf(stored.edits.length, "commit")} edited the chart since Flux last built version ${current.version}`,
+    charts: { base: stored.chart, head: current },
+    commits: stored.edits,
+    skips: left.ignoredEdit.notRendered ? running.skips : [],
+  };
 }
 
 /** For each release of a chart in Git, the edits up to `commit` that Flux never deployed. */

@@ -7,6 +7,7 @@ import { parseChartVersion } from "../../core/semver.js";
 import { firstEdit } from "../../findings/locate.js";
 import type { Release } from "../../helm/release.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
+import { versionSite } from "../../plan/faults/release.js";
 import { type Observation, type Site, wordsOf } from "../../plan/observation.js";
 import type { FileEdit } from "../../plan/releases/chart-edits.js";
 import type { IgnoredEdit } from "../../plan/releases/ignored-edit.js";
@@ -40,7 +41,12 @@ export function bumpAdvice(
   const path = clampPath(release.request?.chart ?? "");
   const file = chart.inputs?.files.get(childPath(path, "Chart.yaml"));
   const next = nextPatchVersion(chart.version ?? "");
-  if (file?.repoPath === undefined) return { cause: path, help: `give the chart the version ${next}`, sites: [] };
+  if (file?.repoPath === undefined)
+    return {
+      cause: path,
+      help: `give the chart the version ${next}`,
+      sites: [versionSite(release, "uses the edited chart")],
+    };
   return {
     cause: file.repoPath,
     help: `set version to ${next}`,

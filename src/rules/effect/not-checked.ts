@@ -11,9 +11,11 @@ import { versionSite } from "../../plan/faults/release.js";
 import { type Fault, nameSite, type Observation, type Site, specSite, wordsOf } from "../../plan/observation.js";
 import { editedChartFiles } from "../../plan/releases/chart-edits.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
+import { startOf } from "../../sources/place.js";
 import { isBuildFailure, standingFaults } from "../failures/already-failing.js";
 import { type Change, type ChangeCheck, inEachPlan, type Seen } from "../rule.js";
 import { unreadEdits } from "./unread-edits.js";
+import { unreadSubmodules } from "./unread-submodules.js";
 
 function helpFor(reason: string): string {
   if (/offline/.test(reason)) return "run once without --offline, so that it is fetched and cached";
@@ -130,6 +132,15 @@ const inClusters = inEachPlan((plan, change) =>
   plan.base === plan.head ? [] : GAP_FINDERS.flatMap((find) => find(plan, change)),
 );
 
+const inSubmodules = inEachPlan(async (plan, change) =>
+  (await unreadSubmodules(plan, change)).map(([path, file]) => ({
+    ...notChecked(`the submodule ${path}`, "its checkout lacks the old or the new commit", [
+      { place: startOf(file), label: "" },
+    ]),
+    help: "run `git submodule update --init --recursive`, with enough history for both commits",
+  })),
+);
+
 function ofRemovedCluster({ name, path, declaredAt }: Entry): Seen {
   const reason = `the change removes its entry ${path || "."}, so what becomes of its objects was not judged`;
   const sites = declaredAt ? [{ place: declaredAt, label: "" }] : [];
@@ -139,5 +150,6 @@ function ofRemovedCluster({ name, path, declaredAt }: Entry): Seen {
 
 export const notCheckedChanges: ChangeCheck = async (change) => [
   ...(await inClusters(change)),
+  ...(await inSubmodules(change)),
   ...change.removedClusters.map(ofRemovedCluster),
 ];

@@ -1,0 +1,31 @@
+import { valueAt } from "../../core/json.js";
+import { clampPath, isWithin } from "../../core/paths.js";
+import { withSubmodules } from "../../git/submodules.js";
+import { changedPaths, type TreeFile } from "../../git/tree.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import type { Change } from "../rule.js";
+
+/** The submodules that the change moves, and that this cluster's Flux checks out while preflux cannot. */
+export async function unreadSubmodules(
+  { head: cluster, releases }: ClusterPlan,
+  change: Change,
+): Promise<[string, TreeFile][]> {
+  const { base, head, workspace } = change;
+  const { repository } = workspace.revisions;
+  const recurses = cluster.index
+    .ofKind("GitRepository")
+    .some(({ body }) => valueAt(body, "spec", "recurseSubmodules") === true);
+  if (!repository || !recurses) return [];
+  const [before, after] = await Promise.all([
+    withSubmodules(repository, base, head),
+    withSubmodules(repository, head, base),
+  ]);
+  // A release whose chart is in the submodule has a notice of its own.
+  const holdsChart = (path: string): boolean =>
+    releases.some(
+      ({ verdict, head }) => verdict === "unknown" && isWithin(clampPath(head?.request?.chart ?? ""), path),
+    );
+  return after
+    .entries(changedPaths(before, after))
+    .filter(([path, { type }]) => type === "submodule" && !holdsChart(path));
+}
