@@ -51,9 +51,9 @@ async function pullRequestBase(
     (targetBranch && (await checkout.branchTip(targetBranch))) ||
     (staleBaseCommit && (await checkout.obtain(staleBaseCommit)) && staleBaseCommit);
   const mergeBase = tip && (await checkout.mergeBase(tip, head));
-  if (mergeBase)
-    return { ...(await exactly(mergeBase, head, checkout)), mergeInto: { name: targetBranch ?? tip, commit: tip } };
-  return noMergeBase("the target branch", checkout);
+  if (!mergeBase) return noMergeBase("the target branch", checkout);
+  const base = await exactly(mergeBase, head, checkout);
+  return base.commit === null ? base : { ...base, mergeInto: { name: targetBranch ?? tip, commit: tip } };
 }
 
 /** The first push of a branch has no previous commit, but it should not answer for all that it branched from. */
