@@ -9,6 +9,11 @@ export interface CheckOptions {
      * of all zeros, as Git gives to hooks, is an empty repository.
      */
     baseCommit?: string | null;
+    /** With `baseCommit`: the branch that the change will be merged into, and its tip, which may be past the base. */
+    mergeInto?: {
+        name: string;
+        commit: string;
+    };
     /** Go on without a base where a shallow clone stops before it, instead of throwing. */
     baseIsOptional?: boolean;
     head?: string;

@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{a,b}from"./chunk-XFCUB3KL.js";import"./chunk-UA7L4NRH.js";import"./chunk-WILF5J72.js";import"./chunk-72IYXKCS.js";import"./chunk-A4ELDBF7.js";import"./chunk-4YMRSYV3.js";import"./chunk-6TZ6RFXQ.js";import"./chunk-5ZVZA3OC.js";import"./chunk-4YKL2B4I.js";import"./chunk-SCNOHF5P.js";import"./chunk-J3NXSCYE.js";export{a as fetchGitSource,b as fetchRevision};
