@@ -1,4 +1,5 @@
-// Writes docs/rules.md from src/rules/reference/.
+// Writes docs/rules.md, and the rule ids in the config schema, from the rules in src/rules/.
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -11,7 +12,10 @@ const outfile = path.join(scratch, "page.mjs");
 
 try {
   await build({
-    entryPoints: [path.join(root, "src", "rules", "reference", "page.ts")],
+    stdin: {
+      contents: 'export * from "./report/rule-reference/page.js"; export * from "./rules/index.js";',
+      resolveDir: path.join(root, "src"),
+    },
     outfile,
     bundle: true,
     format: "esm",
@@ -19,8 +23,19 @@ try {
     // Bundled CommonJS packages call require() for Node's own modules.
     banner: { js: 'import{createRequire}from"node:module";const require=createRequire(import.meta.url);' },
   });
-  const { referencePage } = await import(pathToFileURL(outfile).href);
+  const { referencePage, RULES } = await import(pathToFileURL(outfile).href);
   fs.writeFileSync(path.join(root, "docs", "rules.md"), referencePage());
+
+  const schemaFile = path.join(root, "schemas", "prefluxrc.schema.json");
+  const schema = JSON.parse(fs.readFileSync(schemaFile, "utf8"));
+  schema.properties.rules.propertyNames.enum = RULES.map(({ id }) => id);
+  fs.writeFileSync(schemaFile, JSON.stringify(schema, null, 2));
+  execFileSync(process.execPath, [
+    path.join(root, "node_modules/@biomejs/biome/bin/biome"),
+    "format",
+    "--write",
+    schemaFile,
+  ]);
 } finally {
   fs.rmSync(scratch, { recursive: true, force: true });
 }

@@ -5,7 +5,7 @@ import { PrefluxError } from "../core/errors.js";
 import { fails, type Report } from "../core/report.js";
 import { type Format, type FormatOptions, formatReport } from "../report/formats.js";
 import { inertJson } from "../report/safe-text.js";
-import { RULES } from "../rules/catalog.js";
+import { RULES } from "../rules/index.js";
 import type { Flags } from "./flags.js";
 import { terminal } from "./terminal.js";
 

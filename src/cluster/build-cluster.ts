@@ -34,7 +34,7 @@ export async function buildCluster(request: ClusterRequest): Promise<Cluster> {
     crds,
   });
   const settled = mapAppliers(walked, (applier) => withoutStrayNamespaces(unlessWaiting(applier, install), api));
-  return { entry, side, settings, ...settled, install, flux, kube, behaviours, api };
+  return { request, entry, side, settings, ...settled, install, flux, kube, behaviours, api };
 }
 
 function buildsAlike({ appliers, index }: Walked, a: Behaviours, b: Behaviours): boolean {

@@ -38,6 +38,7 @@ export function pruneMarkerOf({ kind }: Pick<Applier, "kind">): string {
  * but when written in Git they stop the very apply that would bring them there.
  */
 export function isProtectedFromPruning(object: KubeObject, owner: Applier): boolean {
+  if (owner.kind === "HelmRelease") return isKeptByHelm(object);
   return owner.kind === "ResourceSet"
     ? stringAt(object.body, "metadata", "annotations", pruneMarkerOf(owner)) === "disabled"
     : hasMarker(object, "prune", "disabled");

@@ -1,6 +1,7 @@
 import type { ClusterSettings } from "../config/settings.js";
+import { remember } from "../core/collections.js";
 import type { FieldPath, JsonObject } from "../core/json.js";
-import { hasCiphertext, type KubeObject } from "../core/kube-object.js";
+import { describeObject, hasCiphertext, type KubeObject } from "../core/kube-object.js";
 import type { Tree, TreeFile } from "../git/tree.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { BuiltObject } from "../kustomize/output.js";
@@ -11,9 +12,12 @@ import type { VariableUse } from "../substitution/envsubst.js";
 import type { ClusterApi } from "../versions/api.js";
 import type { Behaviours } from "../versions/behaviours.js";
 import type { FluxInstall } from "../versions/detect.js";
+import type { IsUnknown } from "../versions/problem.js";
 import type { Version } from "../versions/version.js";
 import type { WithBigIntegers } from "../yaml/big-integers.js";
+import type { ClusterRequest } from "./build-cluster.js";
 import type { ObjectIndex } from "./object-index.js";
+import type { FieldSite } from "./sites.js";
 import type { SourceResolver } from "./source-resolver.js";
 import type { Variables } from "./variables.js";
 
@@ -58,7 +62,14 @@ export interface Entry {
 
 export type Provenance =
   | { readonly inputs: BuildInputs; readonly built: BuiltObject; readonly kustomization: AppliedObject | undefined }
-  | { readonly template: AppliedObject; readonly path: FieldPath };
+  | { readonly template: AppliedObject; readonly path: FieldPath }
+  | {
+      /** The HelmRelease whose chart renders the object. */
+      readonly release: AppliedObject;
+      readonly templateFile: TreeFile | undefined;
+      /** The field that selects the chart. */
+      readonly selectedAt: FieldSite;
+    };
 
 /** An object as Flux would send it to the API server, but for the owner labels. */
 export interface AppliedObject extends KubeObject, ObjectRef, WithBigIntegers {
@@ -97,10 +108,10 @@ export interface Source {
   readonly chain: readonly AppliedObject[];
 }
 
-/** A Flux Kustomization or a ResourceSet: something that applies objects and prunes them. */
+/** Something that applies objects and prunes them. A HelmRelease is listed as one only if it renders Flux objects. */
 export interface Applier extends ObjectRef {
   readonly id: string;
-  readonly kind: "Kustomization" | "ResourceSet";
+  readonly kind: "Kustomization" | "ResourceSet" | "HelmRelease";
   /** Undefined for a root that is not in Git. */
   readonly manifest: AppliedObject | undefined;
   readonly parentId: string | undefined;
@@ -125,6 +136,8 @@ export interface Applier extends ObjectRef {
 }
 
 export interface Cluster {
+  /** What it was built from, for building it again with one thing changed. */
+  readonly request: ClusterRequest;
   readonly entry: Entry;
   readonly side: Side;
   readonly settings: ClusterSettings;
@@ -147,9 +160,14 @@ export function isBuilt(applier: Applier): boolean {
   return applier.state === "built" || applier.state === "partial";
 }
 
+/** Whether its objects come from this revision, if need be from a build that leaves out the files at fault. */
+export function hasOwnObjects(applier: Applier): boolean {
+  return isBuilt(applier) || applier.builtWithout !== undefined;
+}
+
 /** Whether a text of `object` stands for a value that preflux cannot see. */
 export function isUnknownText(object: AppliedObject, text: string): boolean {
-  if (hasCiphertext(text)) return true;
+  if (hasCiphertext(text) || text.includes(RANDOM)) return true;
   return text.includes("${") && Object.keys(object.unknowns).some((name) => text.includes(`\${${name}`));
 }
 
@@ -165,6 +183,35 @@ export function lineageOf(cluster: Pick<Cluster, "appliers">, id: string | undef
 
 /** The file that an object came from, if kustomize said which. */
 export function originFileOf({ provenance }: AppliedObject): TreeFile | undefined {
+  if ("release" in provenance) return provenance.templateFile;
   if ("template" in provenance) return originFileOf(provenance.template);
   return provenance.inputs.request.artifact.tree.files.get(provenance.built.origin ?? "");
+}
+
+/** Stands for a value that the chart makes up anew in every render. */
+export const RANDOM = "<random>";
+
+const unknownTests = new WeakMap<AppliedObject["unknowns"], IsUnknown>();
+const isOpaque: IsUnknown = (text) => hasCiphertext(text) || text.includes(RANDOM);
+
+/** `isUnknownText` for one object. Validation remembers its results for each function, so functions are reused. */
+export function unknownTestOf(object: AppliedObject): IsUnknown {
+  if (Object.keys(object.unknowns).length === 0) return isOpaque;
+  return remember(unknownTests, object.unknowns, () => (text) => isUnknownText(object, text));
+}
+
+/** The object before Flux substituted variables in it. */
+export function bodyBeforeSubstitution({ provenance, body }: AppliedObject): JsonObject {
+  return "built" in provenance ? provenance.built.body : body;
+}
+
+export function isFromChart({ provenance }: AppliedObject): boolean {
+  return "release" in provenance;
+}
+
+/** `Service apps/web`, or `Service apps/web in the chart of HelmRelease apps/web` */
+export function describeResource(object: AppliedObject): string {
+  const { provenance } = object;
+  const chart = "release" in provenance ? ` in the chart of ${describeObject(provenance.release)}` : "";
+  return describeObject(object) + chart;
 }

@@ -1,5 +1,6 @@
-import { groupBy } from "../core/collections.js";
+import { groupBy, lazy } from "../core/collections.js";
 import { type Json, stringAt } from "../core/json.js";
+import { builtInKinds } from "../versions/tables/built-in-kinds.js";
 import type { AppliedObject, ObjectRef } from "./model.js";
 
 const SOURCES = "source.toolkit.fluxcd.io";
@@ -8,7 +9,6 @@ const SOURCES = "source.toolkit.fluxcd.io";
 const GROUP_OF_KIND: Readonly<Record<string, string>> = {
   ArtifactGenerator: "source.extensions.fluxcd.io",
   Bucket: SOURCES,
-  CustomResourceDefinition: "apiextensions.k8s.io",
   ExternalArtifact: SOURCES,
   FluxInstance: "fluxcd.controlplane.io",
   GitRepository: SOURCES,
@@ -23,7 +23,13 @@ const GROUP_OF_KIND: Readonly<Record<string, string>> = {
   ExternalSecret: "external-secrets.io",
 };
 
-export function objectKey({ target, kind, namespace, name }: ObjectRef, group = GROUP_OF_KIND[kind] ?? ""): string {
+const builtInGroups = lazy(() => groupBy(builtInKinds().values(), ({ kind }) => kind));
+
+function groupOf(kind: string): string {
+  return GROUP_OF_KIND[kind] ?? builtInGroups().get(kind)?.[0].group ?? "";
+}
+
+export function objectKey({ target, kind, namespace, name }: ObjectRef, group = groupOf(kind)): string {
   return `${target}|${group}|${kind}|${namespace ?? ""}|${name}`;
 }
 
@@ -60,7 +66,7 @@ export class ObjectIndex {
     return this.get(objectKey(ref));
   }
 
-  ofKind(kind: string): readonly AppliedObject[] {
-    return this.byKind.get(`${GROUP_OF_KIND[kind] ?? ""}/${kind}`) ?? [];
+  ofKind(kind: string, group = groupOf(kind)): readonly AppliedObject[] {
+    return this.byKind.get(`${group}/${kind}`) ?? [];
   }
 }

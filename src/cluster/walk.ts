@@ -6,9 +6,16 @@ import { isWithin } from "../core/paths.js";
 import { changedPaths } from "../git/tree.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { Behaviours } from "../versions/behaviours.js";
-import { buildKustomization, destinationOf, failedApplier, type PendingApplier } from "./kustomization.js";
+import {
+  buildKustomization,
+  destinationOf,
+  failedApplier,
+  NOTHING_BUILT,
+  type PendingApplier,
+} from "./kustomization.js";
 import { isMadeElsewhere } from "./made-elsewhere.js";
 import { isProtectedFromPruning } from "./markers.js";
+import type { AppliedObject } from "./model.js";
 import { type Applier, type Cluster, type Entry, isBuilt, type ObjectRef, originFileOf, type Side } from "./model.js";
 import { ObjectIndex, refFrom } from "./object-index.js";
 import { buildResourceSet } from "./resource-set.js";
@@ -29,6 +36,8 @@ export interface WalkRequest {
   readonly previous?: Cluster;
   /** Build only these appliers. */
   readonly only?: ReadonlySet<string>;
+  /** The objects that charts add to the walk, by the key of their HelmRelease. */
+  readonly fromCharts?: ReadonlyMap<string, readonly AppliedObject[]>;
 }
 
 export type Walked = Pick<Cluster, "appliers" | "index" | "sources">;
@@ -54,6 +63,7 @@ export async function walkCluster(request: WalkRequest): Promise<Walked> {
   const wantedAppliers = new WantedAppliers(
     entry,
     workspace.revisions.remotes.map(({ url }) => url),
+    new Set(request.fromCharts?.keys()),
   );
   const [built, signatures] = [new Map<string, Applier>(), new Map<string, string>()];
   const settled = new Set<string>();
@@ -150,6 +160,12 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Pro
       isWaiting: false,
       run: () => failedApplier(pending({}), excess, "flatten the hierarchy", "path"),
     };
+  const rendered = request.fromCharts?.get(id);
+  if (rendered) {
+    // Helm deletes what a chart no longer renders.
+    const release = { ...pending({ kind: "HelmRelease" }), ...NOTHING_BUILT, spec: { prune: true } };
+    return { wanted, signature: own, isWaiting: false, run: () => ({ ...release, state: "built", objects: rendered }) };
+  }
   if (manifest?.kind === "ResourceSet") {
     const applier = buildResourceSet(pending({ kind: "ResourceSet" }), manifest, index);
     const signature = [own, ...applier.skips, ...applier.objects.map(({ digest }) => digest)].join();

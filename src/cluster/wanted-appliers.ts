@@ -21,7 +21,7 @@ export interface Wanted extends ObjectRef {
 const ROOT_ID = "root";
 const ROOT = { id: ROOT_ID, kind: "Kustomization", target: "", manifest: undefined, parentId: undefined, depth: 0 };
 
-function isApplierManifest(object: AppliedObject): boolean {
+export function isApplierManifest(object: AppliedObject): boolean {
   return isFluxKustomization(object) || (object.kind === "ResourceSet" && object.group === "fluxcd.controlplane.io");
 }
 
@@ -33,10 +33,13 @@ function inferredName(directory: string): string {
 export class WantedAppliers {
   private readonly entry: Entry;
   private readonly remoteUrls: readonly string[];
+  /** The keys of the HelmReleases whose charts render Flux objects. */
+  private readonly followedReleases: ReadonlySet<string>;
   /** The root keeps the spec that it last gave itself, also if that spec breaks its build. */
   private rootManifest: AppliedObject | undefined;
 
-  constructor(entry: Entry, remoteUrls: readonly string[]) {
+  constructor(entry: Entry, remoteUrls: readonly string[], followedReleases: ReadonlySet<string>) {
+    this.followedReleases = followedReleases;
     this.entry = entry;
     this.remoteUrls = remoteUrls;
   }
@@ -49,7 +52,8 @@ export class WantedAppliers {
     for (const parent of wanted) {
       const applier = built.get(parent.id);
       for (const manifest of applier?.objects ?? []) {
-        if (!isApplierManifest(manifest) || seen.has(manifest.key)) continue;
+        if (!(isApplierManifest(manifest) || this.followedReleases.has(manifest.key)) || seen.has(manifest.key))
+          continue;
         seen.add(manifest.key);
         if (!hasRoot && this.isRoot(manifest, built)) {
           hasRoot = true;

@@ -1,18 +1,18 @@
 import { buildSide } from "../cluster/fleet.js";
 import { type Cluster, NOT_TOUCHED } from "../cluster/model.js";
+import type { Site } from "../cluster/sites.js";
 import type { Workspace } from "../cluster/workspace.js";
 import type { CheckOptions } from "../config/options.js";
 import { PrefluxError } from "../core/errors.js";
-import { describeObject } from "../core/kube-object.js";
-import { countOf, listOf } from "../core/phrases.js";
+import { describeObject, listNames } from "../core/kube-object.js";
+import { countOf } from "../core/phrases.js";
 import type { Report, Skipped } from "../core/report.js";
 import { firstEdit } from "../findings/locate.js";
-import type { Sighting } from "../findings/merge.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
-import type { Site } from "../plan/observation.js";
+import type { Problem, Subject } from "../plan/problem.js";
 import { undeployedEdits } from "../plan/releases/undeployed.js";
-import { bumpAdvice } from "../rules/effect/chart-edit-ignored.js";
-import { withoutKind } from "../rules/rule.js";
+import { bumpAdvice } from "../rules/effect/bump-advice.js";
+import type { CheckedCluster } from "../rules/rule.js";
 import { assembleReport } from "./check/assemble-report.js";
 import { sideOf } from "./check/review.js";
 import { withHeadWorkspace } from "./head-side.js";
@@ -24,22 +24,22 @@ const RESTART_NOTE =
 const DOES_NOT_BUILD = "it does not build; preflux check --all says why";
 const CUT_HISTORY = "the clone's history ends before the chart's last rebuild; `git fetch --unshallow` brings the rest";
 
-function sightingsOf({ name, releases }: ClusterPlan): Sighting[] {
-  return releases.flatMap(({ object, head, charts, ignoredEdit, notDeployed, commits = [] }): Sighting[] => {
+function problemsOf({ name, releases }: ClusterPlan): Problem[] {
+  return releases.flatMap(({ object, head, charts, ignoredEdit, notDeployed, commits = [] }): Problem[] => {
     if (!ignoredEdit || !head || !charts?.head) return [];
     const advice = bumpAdvice(head, charts.head);
     const edits = ignoredEdit.files.flatMap(({ before, after }): Site[] => {
       const place = after && firstEdit(before, after);
       return place ? [{ place, label: "edited, and never deployed" }] : [];
     });
-    const message = (subjects: readonly string[]): string =>
-      `Flux never deployed ${countOf(commits.length, "commit")} to ${listOf(subjects.map(withoutKind))}`;
+    const message = (subjects: readonly Subject[]): string =>
+      `Flux never deployed ${countOf(commits.length, "commit")} to ${listNames(subjects)}`;
     return [
       {
         cluster: name,
         rule: "chart-edit-ignored",
         severity: "error",
-        subject: describeObject(object),
+        subject: object,
         message,
         ...advice,
         repair: undefined,
@@ -51,15 +51,12 @@ function sightingsOf({ name, releases }: ClusterPlan): Sighting[] {
 }
 
 /** A plan in which nothing changes, and whose releases carry the edits that are still waiting. */
-async function undeployedPlan(workspace: Workspace, cluster: Cluster): Promise<ClusterPlan> {
+async function undeployedPlan(workspace: Workspace, cluster: Cluster): Promise<CheckedCluster> {
   const releases = await undeployedEdits(workspace, cluster, workspace.revisions.head.commit);
-  const releaseSkips = new Map(
-    releases.map(({ object, skips = [], stored }) => [
-      object.key,
-      [...skips, ...(stored?.isHistoryCut ? [CUT_HISTORY] : [])],
-    ]),
+  const unchecked = releases.flatMap(({ object, skips = [], stored }) =>
+    [...skips, ...(stored?.isHistoryCut ? [CUT_HISTORY] : [])].map((reason) => ({ subject: object, reason })),
   );
-  return { ...planWithoutChange(cluster), releases, releaseSkips };
+  return { ...planWithoutChange(cluster), releases, unchecked };
 }
 
 /** Of all that preflux cannot see, only what may hide a release, or its history, bears on an audit. */
@@ -88,9 +85,9 @@ export function audit(options: CheckOptions = {}): Promise<Report> {
       throw new PrefluxError("there is no history to audit", "Run preflux audit in a clone that has commits.");
     const clusters = await buildSide(workspace, sideOf(head, "head"), false);
     const plans = await Promise.all(clusters.map((cluster) => undeployedPlan(workspace, cluster)));
-    const sightings = plans.flatMap(sightingsOf);
-    const review = reviewWithoutChange(workspace, plans, sightings);
-    const report = await assembleReport(review, sightings.length > 0 ? [RESTART_NOTE] : []);
+    const problems = plans.flatMap(problemsOf);
+    const review = reviewWithoutChange(workspace, plans, problems);
+    const report = await assembleReport(review, problems.length > 0 ? [RESTART_NOTE] : []);
     return { ...report, skipped: blindSpots(clusters, report.skipped) };
   });
 }

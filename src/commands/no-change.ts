@@ -1,34 +1,34 @@
 // `audit` and `upgrade` judge no change, but print the same report as `check`. These stand in for the change.
 import type { Cluster } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
-import type { Sighting } from "../findings/merge.js";
-import type { ClusterPlan } from "../plan/cluster-plan.js";
+import type { Problem } from "../plan/problem.js";
+import type { CheckedCluster } from "../rules/rule.js";
 import type { Review } from "./check/review.js";
 
-export function planWithoutChange(cluster: Cluster): ClusterPlan {
+export function planWithoutChange(cluster: Cluster): CheckedCluster {
   return {
     name: cluster.entry.name,
     base: cluster,
     head: cluster,
-    examined: new Set(),
     objects: { changes: new Map(), withheld: new Map() },
     releases: [],
-    releaseSkips: new Map(),
-    faults: { base: [], head: [] },
-    unverified: [],
+    problems: [],
+    brought: [],
+    unchecked: [],
+    failuresOf: async () => [],
   };
 }
 
 export function reviewWithoutChange(
   workspace: Workspace,
-  plans: readonly ClusterPlan[],
-  sightings: readonly Sighting[],
+  plans: readonly CheckedCluster[],
+  problems: readonly Problem[],
 ): Review {
   const { tree } = workspace.revisions.head;
   return {
     workspace,
     plans,
-    sightings,
+    problems,
     base: tree,
     head: tree,
     changedPaths: [],

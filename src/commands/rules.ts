@@ -1,13 +1,15 @@
 import { unknownRule } from "../config/settings.js";
-import { isRuleId, RULE_IDS } from "../core/rule-ids.js";
-import { entryOf, type RuleEntry } from "../rules/reference/entries.js";
+import type { RuleEntry } from "../report/rule-reference/entries.js";
+import { entryOf } from "../report/rule-reference/entries.js";
+import { RULES, ruleOf } from "../rules/index.js";
 
 export function listRules(): RuleEntry[] {
-  return RULE_IDS.map(entryOf);
+  return RULES.map(entryOf);
 }
 
 /** Throws `PrefluxError`, with the nearest id, when there is no such rule. */
 export function explainRule(id: string): RuleEntry {
-  if (!isRuleId(id)) throw unknownRule(id, "the argument");
-  return entryOf(id);
+  const rule = ruleOf(id);
+  if (!rule) throw unknownRule(id, "the argument");
+  return entryOf(rule);
 }

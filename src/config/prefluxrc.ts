@@ -3,7 +3,6 @@ import schema from "../../schemas/prefluxrc.schema.json" with { type: "json" };
 import { PrefluxError } from "../core/errors.js";
 import { formatPath, isObject, type Json, objectAt, stringsAt } from "../core/json.js";
 import type { Severity } from "../core/report.js";
-import type { RuleId } from "../core/rule-ids.js";
 import { childSchema, type Schema } from "../versions/schema.js";
 import type { YamlDocument } from "../yaml/document.js";
 import { orYamlError, parseDocuments } from "../yaml/parse.js";
@@ -11,6 +10,9 @@ import { YamlError } from "../yaml/text.js";
 import { suggestion } from "./suggest.js";
 
 export const CONFIG_FILE = ".prefluxrc";
+
+/** `npm run docs` writes these into the schema, from the index of rules. */
+export const RULE_IDS: readonly string[] = schema.properties.rules.propertyNames.enum;
 
 export interface ClusterConfig {
   readonly path?: string;
@@ -24,7 +26,7 @@ export interface Config {
   readonly clusters?: Readonly<Record<string, ClusterConfig>>;
   readonly fluxCliVersion?: string;
   readonly external?: readonly string[];
-  readonly rules?: Readonly<Partial<Record<RuleId, Severity | "off">>>;
+  readonly rules?: Readonly<Partial<Record<string, Severity | "off">>>;
   readonly exclude?: readonly string[];
   readonly sources?: Readonly<Record<string, string>>;
 }

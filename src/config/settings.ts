@@ -1,9 +1,8 @@
 import { PrefluxError } from "../core/errors.js";
 import { globCompiler, globExcess } from "../core/glob.js";
-import { isRuleId, RULE_IDS, type RuleId } from "../core/rule-ids.js";
 import { parseVersion, type Version } from "../versions/version.js";
 import type { CheckOptions } from "./options.js";
-import { CONFIG_FILE, type Config } from "./prefluxrc.js";
+import { CONFIG_FILE, type Config, RULE_IDS } from "./prefluxrc.js";
 import { suggestion } from "./suggest.js";
 
 export interface GivenVersion {
@@ -23,7 +22,7 @@ export interface ClusterSettings {
 }
 
 export interface Acceptance {
-  readonly rule: RuleId;
+  readonly rule: string;
   readonly name: string | undefined;
 }
 
@@ -64,7 +63,7 @@ function versionFromConfig(text: string | undefined): GivenVersion | undefined {
 /** `RULE` or `RULE:NAME`; undefined if there is no such rule. */
 export function parseAcceptance(text: string): Acceptance | undefined {
   const [, rule = "", name] = /^([^:]*)(?::(.+))?$/.exec(text.trim()) ?? [];
-  return isRuleId(rule) ? { rule, name } : undefined;
+  return RULE_IDS.includes(rule) ? { rule, name } : undefined;
 }
 
 export function unknownRule(text: string, usedAs: string): PrefluxError {

@@ -1,4 +1,5 @@
 import { type JsonObject, objectAt, stringAt } from "./json.js";
+import { listOf } from "./phrases.js";
 
 /** A Kubernetes object with its identity read once. `body` is the whole object and is never changed in place. */
 export interface KubeObject {
@@ -40,7 +41,17 @@ export function qualifiedName({ namespace, name }: Named): string {
 
 /** `Deployment apps/web` */
 export function describeObject(object: Named & { readonly kind: string }): string {
-  return `${object.kind} ${qualifiedName(object)}`;
+  return `${object.kind} ${qualifiedName(object)}`.trimStart();
+}
+
+/** `Deployment apps/web and Service apps/web` */
+export function listObjects(objects: readonly (Named & { readonly kind: string })[]): string {
+  return listOf(objects.map(describeObject));
+}
+
+/** `apps/web and apps/db` */
+export function listNames(objects: readonly Named[]): string {
+  return listOf(objects.map(qualifiedName));
 }
 
 export function isSecret(object: KubeObject): boolean {

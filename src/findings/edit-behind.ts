@@ -1,9 +1,9 @@
 // A finding often shows in a file that the change does not touch. These find the edit that brings it about.
 import { type ClusterPair, inputsMark } from "../cluster/fleet.js";
 import type { AppliedObject, Cluster } from "../cluster/model.js";
+import type { FieldSite } from "../cluster/sites.js";
 import { baseName } from "../core/paths.js";
 import { changedPaths } from "../git/tree.js";
-import type { FieldSite } from "../plan/observation.js";
 import { linesOf, type Place } from "../sources/place.js";
 import { type Influence, influencesOn } from "./influences.js";
 import { editSite, firstEdit, newLines, placeOf } from "./locate.js";

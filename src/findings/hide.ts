@@ -1,7 +1,7 @@
+import { RANDOM } from "../cluster/model.js";
 import { groupBy } from "../core/collections.js";
 import { sha256 } from "../core/digest.js";
 import { type FieldPath, isObject, type Json, type JsonObject, mapScalars, stringAt } from "../core/json.js";
-import { RANDOM } from "../helm/rendering/variation.js";
 import type { SecretPath } from "../secrets/paths.js";
 import { HIDDEN, replaceRanges } from "../secrets/texts.js";
 

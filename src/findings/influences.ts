@@ -1,13 +1,13 @@
 // What has a say in a field of a built object, besides the line that sets it.
 
 import { type AppliedObject, type Applier, originFileOf } from "../cluster/model.js";
+import type { FieldSite } from "../cluster/sites.js";
 import { type FieldPath, sameJson, valueAt } from "../core/json.js";
 import { isWithin } from "../core/paths.js";
 import { entriesLeadingTo } from "../kustomize/entries.js";
 import type { BuildInputs, Layer } from "../kustomize/inputs.js";
 import type { BuiltObject } from "../kustomize/output.js";
 import { manifestsInReach } from "../kustomize/patches.js";
-import type { FieldSite } from "../plan/observation.js";
 import { documentsOf, type Place } from "../sources/place.js";
 import { manifestOf, type Origin, originOf, originOfEntry } from "./origin.js";
 import { patchesOn } from "./patch-settings.js";

@@ -2,7 +2,7 @@ import type { Workspace } from "../cluster/workspace.js";
 import { unique } from "../core/collections.js";
 import { isChartInSource } from "../helm/release.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
-import type { Observation } from "../plan/observation.js";
+import type { Problem } from "../plan/problem.js";
 import { inspectFresh } from "../plan/releases/inspect.js";
 import { Secrets } from "../secrets/secrets.js";
 
@@ -10,7 +10,7 @@ import { Secrets } from "../secrets/secrets.js";
 export async function learnSecrets(
   workspace: Workspace,
   plans: readonly ClusterPlan[],
-  observations: readonly Observation[],
+  observations: readonly Problem[],
 ): Promise<Secrets> {
   const clusters = unique(plans.flatMap(({ base, head }) => [head, base ?? head]));
   const releases = plans.flatMap((plan) => plan.releases);

@@ -1,10 +1,12 @@
 import { diffArrays } from "diff";
 import { plainEntriesOf } from "../cluster/config-data.js";
 import type { AppliedObject } from "../cluster/model.js";
+import { originFileOf } from "../cluster/model.js";
+import type { FieldSite, Site } from "../cluster/sites.js";
 import { remember } from "../core/collections.js";
+import type { FieldPath } from "../core/json.js";
 import { differingPaths, stringAt, valueAt } from "../core/json.js";
 import type { TreeFile } from "../git/tree.js";
-import type { FieldSite, Site } from "../plan/observation.js";
 import { linesOf, type Place, placeOfField, startOf, textOf } from "../sources/place.js";
 import { readableDocuments } from "../yaml/parse.js";
 import { type Origin, originOf, within } from "./origin.js";
@@ -34,12 +36,33 @@ function placeInside(origin: Origin, { object, path, inside }: FieldSite): Place
   return document && placeOfOrigin(within(origin, document.field(inside.path)));
 }
 
+/** The line of a chart's template that names the field, or else its first line. Undefined for a remote chart. */
+export function placeInTemplate(object: AppliedObject, path: FieldPath): Place | undefined {
+  const file = originFileOf(object);
+  if (file?.repoPath === undefined) return undefined;
+  const lines = linesOf(file);
+  const key = String(path.findLast((step) => typeof step === "string"));
+  const found = [`${key}:`, key].map((text) => lines.findIndex((line) => line.includes(text)));
+  const index = found.find((each) => each >= 0) ?? 0;
+  return { file, line: index + 1, column: Math.max(0, lines[index]?.search(/\S/) ?? 0) + 1, width: 0 };
+}
+
+/** Points at a field. For a chart's object that is its template, if in Git, and the line that selects the chart. */
+export function fieldSites(object: AppliedObject, path: FieldPath, label = ""): Site[] {
+  const { provenance } = object;
+  if (!("release" in provenance)) return [{ object, path, label }];
+  const place = placeInTemplate(object, path);
+  return [...(place ? [{ place, label }] : []), { ...provenance.selectedAt, label: "rendered for this release" }];
+}
+
 /** The line behind a site. For an object from a file that is not in this repository, the Kustomization that brings it. */
 export function placeOf(site: Site): Place | undefined {
   if ("place" in site) return site.place.file.repoPath === undefined ? undefined : site.place;
+  const { provenance } = site.object;
+  if ("release" in provenance)
+    return placeInTemplate(site.object, site.path) ?? placeOf({ ...provenance.selectedAt, label: "" });
   const origin = originOf(site.object, site.path);
   if (origin?.file.repoPath !== undefined) return placeInside(origin, site) ?? placeOfOrigin(origin, site.part);
-  const { provenance } = site.object;
   const bringer = "template" in provenance ? provenance.template : provenance.kustomization;
   return bringer && placeOf({ object: bringer, path: ["spec", "sourceRef", "name"], label: "" });
 }

@@ -193,6 +193,7 @@ function generatedOrigin(inputs: BuildInputs, built: BuiltObject, path: FieldPat
 /** Where a field of a built object was written: in the last patch that set it, or else in its manifest. */
 export function originOf(object: AppliedObject, path: FieldPath): Origin | undefined {
   const { provenance } = object;
+  if ("release" in provenance) return undefined;
   if ("template" in provenance) return originOf(provenance.template, [...provenance.path, ...path]);
   const manifest = manifestOf(object);
   const inManifest = counterpartOf(path, provenance.built.body, manifest?.written.body);

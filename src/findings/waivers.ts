@@ -2,12 +2,11 @@ import type { Workspace } from "../cluster/workspace.js";
 import { CONFIG_FILE } from "../config/prefluxrc.js";
 import { type Acceptance, parseAcceptance } from "../config/settings.js";
 import { remember } from "../core/collections.js";
-import { describeObject } from "../core/kube-object.js";
-import type { RuleId } from "../core/rule-ids.js";
+import { qualifiedName } from "../core/kube-object.js";
 import { trailersBetween } from "../git/history.js";
 import type { Repository } from "../git/repository.js";
 import type { Tree, TreeFile } from "../git/tree.js";
-import type { Observation } from "../plan/observation.js";
+import type { Problem, Subject } from "../plan/problem.js";
 import { linesOf, type Place, textOf } from "../sources/place.js";
 import { editedLines, firstEdit } from "./locate.js";
 
@@ -34,7 +33,7 @@ function blockStartAbove(lines: readonly string[], index: number): number | unde
  * Whether an ignore comment for the rule stands on the line, or in the comments directly above it.
  * Inside a block scalar a comment would become part of the text, so one at the block's key counts too.
  */
-export function isSilencedAt({ file, line }: Place, rule: RuleId): boolean {
+export function isSilencedAt({ file, line }: Place, rule: string): boolean {
   if (!remember(hasIgnoreComment, file, () => textOf(file).includes("preflux-ignore"))) return false;
   const lines = linesOf(file);
   const namesRule = (index: number): boolean =>
@@ -66,14 +65,14 @@ export async function acceptancesIn({
   return [...settings.accepted, ...named.flatMap((text) => parseAcceptance(text) ?? [])];
 }
 
-/** `web`, `apps/web` and `HelmRelease/apps/web` all name the subject `HelmRelease apps/web`. */
-function isNameOf(subject: string, name: string): boolean {
-  return `/${subject.replace(" ", "/")}`.endsWith(`/${name}`);
+/** `web`, `apps/web` and `HelmRelease/apps/web` all name the HelmRelease apps/web. */
+function isNameOf(subject: Subject, name: string): boolean {
+  return `/${subject.kind}/${qualifiedName(subject)}`.endsWith(`/${name}`);
 }
 
-/** Any object that an observation points at will do as its name, such as the new name of what is renamed. */
-export function isAccepted({ rule, subject, takenBy, sites }: Observation, accepted: readonly Acceptance[]): boolean {
-  const shown = sites.flatMap((site) => ("object" in site ? describeObject(site.object) : []));
+/** Any object that a problem points at will do as its name, such as the new name of what is renamed. */
+export function isAccepted({ rule, subject, takenBy, sites }: Problem, accepted: readonly Acceptance[]): boolean {
+  const shown = sites.flatMap((site) => ("object" in site ? site.object : []));
   const subjects = [subject, takenBy ?? subject, ...shown];
   return accepted.some(
     ({ rule: id, name }) => id === rule && (name === undefined || subjects.some((each) => isNameOf(each, name))),
@@ -81,8 +80,8 @@ export function isAccepted({ rule, subject, takenBy, sites }: Observation, accep
 }
 
 /** `data-loss:shop/uploads` */
-export function acceptanceFor({ rule, subject, takenBy = subject }: Observation): string {
-  return `${rule}:${takenBy.slice(takenBy.indexOf(" ") + 1)}`;
+export function acceptanceFor({ rule, subject, takenBy = subject }: Problem): string {
+  return `${rule}:${qualifiedName(takenBy)}`;
 }
 
 /** Where the change itself alters what preflux reports. */

@@ -1,6 +1,6 @@
 import type { AppliedObject } from "../cluster/model.js";
 import type { FieldPath } from "../core/json.js";
-import type { Sighting } from "../findings/merge.js";
+import type { Problem } from "../plan/problem.js";
 import type { Change } from "../rules/rule.js";
 import type { Edit } from "./edit.js";
 
@@ -9,24 +9,24 @@ export class CannotFix extends Error {}
 
 /** The result of `check` for one version of the working tree. */
 export interface Outcome extends Change {
-  readonly sightings: readonly Sighting[];
+  readonly problems: readonly Problem[];
 }
 
 /** Edits that are applied together or not at all, and the findings that they must remove. */
 export interface Attempt {
   readonly summary: string;
-  readonly sightings: readonly Sighting[];
+  readonly problems: readonly Problem[];
   readonly edits: readonly Edit[];
   /** Whether the edits are meant to change this field of a built object. The empty path adds or removes the object. */
   mayChange?(object: AppliedObject, path: FieldPath): boolean;
   /** Whether a finding that is reported only after the edits describes a problem that existed before them. */
-  isOldProblem?(finding: Sighting): boolean;
+  isOldProblem?(finding: Problem): boolean;
   /** Consequences that the user should know about. */
   notes?(after: Outcome): readonly string[];
 }
 
 export interface Refusal {
-  readonly sightings: readonly Sighting[];
+  readonly problems: readonly Problem[];
   readonly reason: string;
 }
 
@@ -41,11 +41,11 @@ export function isRefusal<Made extends object>(planned: Made | Refusal): planned
   return "reason" in planned;
 }
 
-export function orRefusal<Made>(sightings: readonly Sighting[], make: () => Made): Made | Refusal {
+export function orRefusal<Made>(problems: readonly Problem[], make: () => Made): Made | Refusal {
   try {
     return make();
   } catch (error) {
-    if (error instanceof CannotFix) return { sightings, reason: error.message };
+    if (error instanceof CannotFix) return { problems, reason: error.message };
     throw error;
   }
 }

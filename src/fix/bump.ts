@@ -4,10 +4,10 @@ import { describeObject } from "../core/kube-object.js";
 import { baseName, childPath, parentOf, resolveInside } from "../core/paths.js";
 import { countOf, listOf } from "../core/phrases.js";
 import { compareChartVersions, isExactVersion, parseChartVersion, satisfies } from "../core/semver.js";
-import type { Sighting } from "../findings/merge.js";
 import type { Tree, TreeFile } from "../git/tree.js";
 import { type Dependency, dependenciesOf, subchartDirectories, subchartName, textAt } from "../helm/charts/chart.js";
-import { nextPatchVersion } from "../rules/effect/chart-edit-ignored.js";
+import type { Problem } from "../plan/problem.js";
+import { nextPatchVersion } from "../rules/effect/bump-advice.js";
 import { documentsOf, textOf } from "../sources/place.js";
 import { type Attempt, CannotFix, type Outcome, orRefusal, type Refusal } from "./attempt.js";
 import { isLockInSync, lockDigest } from "./chart-lock.js";
@@ -21,18 +21,18 @@ function fieldOfChart(tree: Tree, chartFile: string, field: "name" | "version"):
 
 /** `tips` are the trees of the branch that the change will land on, which may have moved on. */
 export function planBumps(
-  sightings: readonly Sighting[],
+  problems: readonly Problem[],
   outcome: Outcome,
   tips: readonly Tree[],
 ): (Attempt | Refusal)[] {
-  const byChart = groupBy(sightings, ({ repair }) => (repair?.kind === "bump-chart" ? repair.chartFile : ""));
+  const byChart = groupBy(problems, ({ repair }) => (repair?.kind === "bump-chart" ? repair.chartFile : ""));
   return [...byChart].map(([chartFile, own]) =>
     orRefusal(own, (): Attempt => {
       const bump = new Bump(outcome, tips);
       const summary = `bump ${parentOf(chartFile) || "the chart"} ${bump.chart(chartFile)}`;
       return {
         summary,
-        sightings: own,
+        problems: own,
         edits: bump.edits,
         notes: (after) => [...bump.notes, ...shippingNotes(own, outcome, after)],
       };
@@ -40,11 +40,11 @@ export function planBumps(
   );
 }
 
-function shippingNotes(sightings: readonly Sighting[], before: Outcome, after: Outcome): string[] {
+function shippingNotes(problems: readonly Problem[], before: Outcome, after: Outcome): string[] {
   const releasesIn = ({ plans }: Outcome): Outcome["plans"][number]["releases"] =>
     plans.flatMap(({ name, releases }) =>
       releases.filter(({ object }) =>
-        sightings.some(({ cluster, subject }) => cluster === name && subject === describeObject(object)),
+        problems.some(({ cluster, subject }) => cluster === name && describeObject(subject) === describeObject(object)),
       ),
     );
   const releases = [...releasesIn(before), ...releasesIn(after)];

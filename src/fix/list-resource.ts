@@ -39,7 +39,7 @@ function addEntry(source: YamlSource, key: string, entry: string): YamlSource {
 }
 
 /** Adds a manifest to the `resources` of the kustomization file in its directory. Throws `CannotFix`. */
-export function listResource(file: string, entry: string, tree: Tree): Omit<Attempt, "sightings"> {
+export function listResource(file: string, entry: string, tree: Tree): Omit<Attempt, "problems"> {
   const [text, manifest] = [textOf(tree.files.get(file)), childPath(parentOf(file), entry)];
   if (isNamedInComment(text, entry))
     throw new CannotFix(

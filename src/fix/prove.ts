@@ -1,7 +1,8 @@
 import type { Cluster } from "../cluster/model.js";
-import type { Sighting } from "../findings/merge.js";
+import { describeObject } from "../core/kube-object.js";
 import type { Tree } from "../git/tree.js";
-import { sightingKey } from "../rules/run-rules.js";
+import type { Problem } from "../plan/problem.js";
+import { identityOf } from "../plan/problem.js";
 import type { Attempt, Outcome, ProofFailure } from "./attempt.js";
 import { compareBuilds } from "./compare-builds.js";
 import { compareFiles } from "./compare-files.js";
@@ -9,16 +10,16 @@ import { compareFiles } from "./compare-files.js";
 /** Builds and checks edited versions of the working tree, which exist only in memory. */
 export interface Reviewer {
   /** The result of `check` with the user's flags, and the findings in it that are to be repaired. */
-  findings(tree: Tree): Promise<{ outcome: Outcome; wanted: readonly Sighting[] }>;
+  findings(tree: Tree): Promise<{ outcome: Outcome; wanted: readonly Problem[] }>;
   /** The result of `check` for all clusters. */
   reviewAll(tree: Tree): Promise<Outcome>;
   /** Leaves out the findings that are excluded, silenced or accepted. */
-  unsuppressed(outcome: Outcome, sightings: readonly Sighting[]): Promise<Sighting[]>;
+  unsuppressed(outcome: Outcome, problems: readonly Problem[]): Promise<Problem[]>;
   buildAll(tree: Tree): Promise<readonly Cluster[]>;
   /** The tips of the branch that the change lands on. */
   tips(): Promise<readonly Tree[]>;
   /** A finding's message, with secrets hidden. */
-  describe(tree: Tree, sighting: Sighting): Promise<string>;
+  describe(tree: Tree, problem: Problem): Promise<string>;
   /** Throws `CannotFix`. */
   requireWritable(file: string): void;
 }
@@ -29,16 +30,16 @@ export async function newFindings(
   tree: Tree,
   edited: Tree,
   attempts: readonly Attempt[],
-): Promise<Sighting[]> {
+): Promise<Problem[]> {
   const [before, after] = [await reviewer.reviewAll(tree), await reviewer.reviewAll(edited)];
-  const ofSeverity = (severity: Sighting["severity"]): Sighting[] => {
+  const ofSeverity = (severity: Problem["severity"]): Problem[] => {
     const known = new Set(
-      before.sightings.filter((each) => each.severity === severity || each.severity === "error").map(sightingKey),
+      before.problems.filter((each) => each.severity === severity || each.severity === "error").map(identityOf),
     );
-    return after.sightings.filter(
+    return after.problems.filter(
       (each) =>
         each.severity === severity &&
-        !known.has(sightingKey(each)) &&
+        !known.has(identityOf(each)) &&
         !attempts.some(({ isOldProblem }) => isOldProblem?.(each)),
     );
   };
@@ -54,7 +55,7 @@ export async function prove(
   tree: Tree,
   edited: Tree,
   attempts: readonly Attempt[],
-  isRepairedLater: (finding: Sighting) => boolean,
+  isRepairedLater: (finding: Problem) => boolean,
 ): Promise<ProofFailure[]> {
   const inFiles = compareFiles(
     tree,
@@ -65,11 +66,11 @@ export async function prove(
   const inBuilds = await compareBuilds(await reviewer.buildAll(tree), await reviewer.buildAll(edited), attempts);
   if (inBuilds.length > 0) return inBuilds;
   const caused = (await newFindings(reviewer, tree, edited, attempts)).filter((each) => !isRepairedLater(each));
-  const left = new Set((await reviewer.reviewAll(edited)).sightings.map(sightingKey));
+  const left = new Set((await reviewer.reviewAll(edited)).problems.map(identityOf));
   const remaining = attempts
-    .flatMap(({ sightings }) => sightings)
-    .filter((each) => edited.digest === tree.digest || left.has(sightingKey(each)));
-  const subjects = [...caused, ...remaining].map(({ subject }) => subject);
+    .flatMap(({ problems }) => problems)
+    .filter((each) => edited.digest === tree.digest || left.has(identityOf(each)));
+  const subjects = [...caused, ...remaining].map(({ subject }) => describeObject(subject));
   const [first] = caused;
   const reason = first
     ? `it would cause a new ${first.severity}, ${first.rule}: ${await reviewer.describe(edited, first)}`

@@ -1,6 +1,7 @@
-import type { Sighting } from "../findings/merge.js";
+import { describeObject } from "../core/kube-object.js";
 import { memoryFile, Tree } from "../git/tree.js";
-import { sightingKey } from "../rules/run-rules.js";
+import type { Problem } from "../plan/problem.js";
+import { identityOf } from "../plan/problem.js";
 import { type Attempt, isRefusal, orRefusal, type ProofFailure, type Refusal } from "./attempt.js";
 import { planBumps } from "./bump.js";
 import { editedTexts } from "./edit.js";
@@ -9,7 +10,7 @@ import { planMigrations } from "./migration/plan.js";
 import { newFindings, prove, type Reviewer } from "./prove.js";
 import { planSmallRepairs } from "./small-repairs.js";
 
-interface Repaired extends Pick<Attempt, "summary" | "sightings"> {
+interface Repaired extends Pick<Attempt, "summary" | "problems"> {
   readonly files: readonly string[];
   readonly notes: readonly string[];
 }
@@ -31,9 +32,9 @@ export async function repairAll(
   start: Tree,
   unrepairable: readonly string[] = [],
 ): Promise<Repairs> {
-  const isRepairedLater = (each: Sighting): boolean =>
-    each.repair !== undefined && !unrepairable.includes(sightingKey(each));
-  const [repaired, caused]: [Repaired[], Sighting[]] = [[], []];
+  const isRepairedLater = (each: Problem): boolean =>
+    each.repair !== undefined && !unrepairable.includes(identityOf(each));
+  const [repaired, caused]: [Repaired[], Problem[]] = [[], []];
   let tree = start;
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     const [before, refused]: [Tree, Refusal[]] = [tree, []];
@@ -42,10 +43,10 @@ export async function repairAll(
       refused.push(...result.refused);
       if (result.kept.length === 0) continue;
       const after = await reviewer.reviewAll(result.tree);
-      for (const { summary, sightings, edits, notes } of result.kept)
+      for (const { summary, problems, edits, notes } of result.kept)
         repaired.push({
           summary,
-          sightings,
+          problems,
           files: [...editedTexts(tree, edits).keys()].sort(),
           notes: notes?.(after) ?? [],
         });
@@ -54,8 +55,8 @@ export async function repairAll(
     }
     if (tree !== before) continue;
     // If a repair caused a finding that no later repair removed, start again and this time refuse that repair.
-    const left = new Set(caused.length > 0 ? (await reviewer.reviewAll(tree)).sightings.map(sightingKey) : []);
-    const stuck = caused.map(sightingKey).filter((key) => left.has(key));
+    const left = new Set(caused.length > 0 ? (await reviewer.reviewAll(tree)).problems.map(identityOf) : []);
+    const stuck = caused.map(identityOf).filter((key) => left.has(key));
     return stuck.length > 0 ? repairAll(reviewer, start, [...unrepairable, ...stuck]) : { tree, repaired, refused };
   }
   throw new Error("the repairs keep undoing each other");
@@ -84,8 +85,8 @@ function split(batch: readonly Attempt[], failures: readonly ProofFailure[]): At
   const half = Math.floor(batch.length / 2);
   const blamed = new Set(failures.flatMap(({ subjects }) => subjects));
   const suspects = batch.filter(
-    ({ sightings, edits }) =>
-      sightings.some(({ subject }) => blamed.has(subject)) || edits.some(({ file }) => blamed.has(file)),
+    ({ problems, edits }) =>
+      problems.some(({ subject }) => blamed.has(describeObject(subject))) || edits.some(({ file }) => blamed.has(file)),
   );
   return suspects.length > 0 && suspects.length < batch.length
     ? [batch.filter((each) => !suspects.includes(each)), suspects]
@@ -97,7 +98,7 @@ async function applyProven(
   reviewer: Reviewer,
   start: Tree,
   planned: readonly (Attempt | Refusal)[],
-  isRepairedLater: (finding: Sighting) => boolean,
+  isRepairedLater: (finding: Problem) => boolean,
 ): Promise<{ tree: Tree; kept: Attempt[]; refused: Refusal[] }> {
   const [possible, kept, refused]: [Attempt[], Attempt[], Refusal[]] = [[], [], []];
   let tree = start;
@@ -109,7 +110,7 @@ async function applyProven(
       : await prove(reviewer, start, edited, attempts, isRepairedLater);
     const [first] = failures;
     if (first && batch.length > 1) for (const part of split(batch, failures)) await add(part);
-    else if (first) refused.push(...batch.map(({ sightings }) => ({ sightings, reason: first.reason })));
+    else if (first) refused.push(...batch.map(({ problems }) => ({ problems, reason: first.reason })));
     else if (!isRefusal(edited)) {
       kept.push(...batch);
       tree = edited;
@@ -117,7 +118,7 @@ async function applyProven(
   };
   // An edit that cannot be made at all is refused without a rebuild.
   for (const each of planned) {
-    const alone = isRefusal(each) ? each : orRefusal(each.sightings, () => withEdits(reviewer, start, [each]));
+    const alone = isRefusal(each) ? each : orRefusal(each.problems, () => withEdits(reviewer, start, [each]));
     if (isRefusal(alone)) refused.push(alone);
     else if (!isRefusal(each)) possible.push(each);
   }

@@ -2,10 +2,10 @@ import type { AppliedObject } from "../cluster/model.js";
 import { groupBy, unique } from "../core/collections.js";
 import { type FieldPath, formatPath, startsWithPath, valueAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
-import type { Sighting } from "../findings/merge.js";
 import { originOf } from "../findings/origin.js";
 import type { Tree } from "../git/tree.js";
 import { targetSelects } from "../kustomize/patch-target.js";
+import type { Problem } from "../plan/problem.js";
 import type { Repair } from "../plan/repair.js";
 import { type Place, textOf } from "../sources/place.js";
 import { type Attempt, CannotFix, isRefusal, orRefusal, type Refusal } from "./attempt.js";
@@ -15,7 +15,7 @@ import { listResource } from "./list-resource.js";
 import { manifestInTree } from "./migration/usage.js";
 
 /** Repairs with the same `id` edit the same field, so they must agree on its `value`. */
-interface SmallRepair extends Omit<Attempt, "sightings"> {
+interface SmallRepair extends Omit<Attempt, "problems"> {
   readonly id: string;
   readonly value: string;
 }
@@ -87,7 +87,7 @@ function setPatchVersion(
   };
 }
 
-function planOne({ repair }: Sighting, tree: Tree): SmallRepair {
+function planOne({ repair }: Problem, tree: Tree): SmallRepair {
   if (repair?.kind === "set-field") return setObjectField(repair, tree);
   if (repair?.kind === "set-patch-version") return setPatchVersion(repair, tree);
   if (repair?.kind !== "list-resource") throw new Error(`${repair?.kind} is not a small repair`);
@@ -96,23 +96,23 @@ function planOne({ repair }: Sighting, tree: Tree): SmallRepair {
 }
 
 /** Plans the repairs that need one edit each. */
-export function planSmallRepairs(all: readonly Sighting[], tree: Tree): (Attempt | Refusal)[] {
-  const repairs = all.map((sighting) => orRefusal([sighting], () => ({ ...planOne(sighting, tree), sighting })));
+export function planSmallRepairs(all: readonly Problem[], tree: Tree): (Attempt | Refusal)[] {
+  const repairs = all.map((problem) => orRefusal([problem], () => ({ ...planOne(problem, tree), problem })));
   const byField = groupBy(
     repairs.flatMap((each) => (isRefusal(each) ? [] : [each])),
     ({ id }) => id,
   );
   const planned = [...byField.values()].map((group): Attempt | Refusal => {
     const [{ summary, edits }] = group;
-    const sightings = group.map(({ sighting }) => sighting);
+    const problems = group.map(({ problem }) => problem);
     if (unique(group.map(({ value }) => value)).length > 1)
       return {
-        sightings,
+        problems,
         reason: `the objects that are built from ${edits[0]?.file} need different values for the field`,
       };
     return {
       summary,
-      sightings,
+      problems,
       edits,
       mayChange: (object, path) => group.some((each) => each.mayChange?.(object, path)),
     };

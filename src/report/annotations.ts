@@ -1,7 +1,8 @@
 import { countOf } from "../core/phrases.js";
 import type { Finding, Report, Severity } from "../core/report.js";
+import { SEVERITIES } from "../plan/problem.js";
 import { clip, safeLine, terminalSafe } from "./safe-text.js";
-import { findingSentences, positionOf, SEVERITIES, totals } from "./wording.js";
+import { findingSentences, positionOf, totals } from "./wording.js";
 
 // The runner's own limits: it drops further annotations of a step, and cuts longer messages.
 const MOST_PER_SEVERITY = 10;

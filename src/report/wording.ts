@@ -3,11 +3,10 @@ import { unique } from "../core/collections.js";
 import { qualifiedName } from "../core/kube-object.js";
 import { countOf, listOf } from "../core/phrases.js";
 import type { CommitSummary, Finding, ImageChange, Location, Report, Severity } from "../core/report.js";
+import { SEVERITIES } from "../plan/problem.js";
 import { emptyUpgrades, notableObjects, notableReleases } from "./groups.js";
 
 const EVERY_COMMIT = "reconcileStrategy: Revision upgrades on every commit";
-
-export const SEVERITIES: readonly Severity[] = ["error", "warning", "notice"];
 
 export function countFindings(report: Report, severity: Severity): number {
   return report.findings.filter((finding) => finding.severity === severity && !finding.accepted).length;

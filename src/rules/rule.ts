@@ -1,75 +1,118 @@
-import type { Cluster, Entry } from "../cluster/model.js";
+import type { AppliedObject, Applier, Cluster, Entry } from "../cluster/model.js";
+import type { Site } from "../cluster/sites.js";
 import type { Workspace } from "../cluster/workspace.js";
 import type { Severity } from "../core/report.js";
-import type { RuleId } from "../core/rule-ids.js";
 import type { Tree } from "../git/tree.js";
 import type { Release } from "../helm/release.js";
+import type { RunningCluster } from "../plan/cluster.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
-import type { Observation } from "../plan/observation.js";
+import type { Problem, ProblemDetails, Subject } from "../plan/problem.js";
+import type { Inspection } from "../plan/releases/inspect.js";
+import type { Examples } from "./examples/example.js";
 
-export type Family = "Will not take effect" | "Versions and schemas" | "Will fail" | "Destroys";
+/** Something that a rule could not check. */
+export interface Unchecked {
+  readonly subject: Subject;
+  readonly reason: string;
+  /** Set if the change edits it, which earns a `not-checked` notice at these lines. */
+  readonly edited?: readonly Site[];
+}
 
-export type Seen = Observation & { readonly cluster: string };
+/** One cluster, in the revision that is being checked. */
+export interface Context {
+  readonly workspace: Workspace;
+  readonly declared: Cluster;
+  /** For look-ups that include what charts render. */
+  readonly cluster: RunningCluster;
+  /** The cluster before the merge. Undefined while the base itself is checked, and when there is no change. */
+  readonly before: RunningCluster | undefined;
+  /** Every checked cluster, in the same revision. */
+  readonly allDeclared: readonly Cluster[];
+  /** Lists something as not checked. */
+  skip(unchecked: Unchecked): void;
+}
+
+export interface ResourceContext extends Context {
+  /** Set for a resource that a Kustomization or ResourceSet applies. */
+  readonly owner?: Applier;
+  /** Set for a resource that a chart renders. */
+  readonly helm?: Inspection;
+}
+
+export interface ClusterContext extends Context {
+  /** The releases that the change touches. */
+  readonly releases: readonly Release[];
+  /** The resources that the change deletes, by their key. */
+  readonly deleted: ReadonlyMap<string, AppliedObject>;
+}
+
+/** The plan for a cluster, with what the rules found in it. */
+export interface CheckedCluster extends ClusterPlan {
+  /** The problems at the head, in what the change touches. */
+  readonly problems: readonly Problem[];
+  /** Those of them that the change brings. */
+  readonly brought: readonly Problem[];
+  readonly unchecked: readonly Unchecked[];
+  /** The problems that would fail a release, also with a chart that Flux does not ship. */
+  failuresOf(helm: Inspection): Promise<Problem[]>;
+}
 
 /** A change, and what each cluster will do with it. */
 export interface Change {
   readonly workspace: Workspace;
-  readonly plans: readonly ClusterPlan[];
+  readonly plans: readonly CheckedCluster[];
   readonly base: Tree;
   readonly head: Tree;
   readonly changedPaths: readonly string[];
-  /** Clusters whose entry the change removes, which have no plan. */
+  /** Everything at the head is checked, not only what the change touches. */
+  readonly everything: boolean;
+  /** The clusters that the change removes, which have no plan. */
   readonly removedClusters: readonly Entry[];
 }
 
-/** One cluster on one side. Rules need look only at the appliers and releases named, as the rest is the same on both. */
-export interface ClusterView {
-  readonly cluster: Cluster;
-  readonly examined: ReadonlySet<string>;
-  readonly releases: readonly Release[];
+export type InCluster = ProblemDetails & { readonly cluster: string };
+export type Found<Details = ProblemDetails> = readonly Details[] | Promise<readonly Details[]>;
+
+/**
+ * A rule has one or more checks. The first five run on the head, and again on the base to tell which problems are new;
+ * their problems may block. The last two judge the finished plan.
+ */
+export interface Checks {
+  /** Checks each Kustomization and ResourceSet that the change touches. */
+  owner?(owner: Applier, context: Context): Found;
+  /** Checks each resource that a touched owner applies or a touched chart renders. */
+  resource?(resource: AppliedObject, context: ResourceContext): Found;
+  /** Checks each of those resources that changes in place. */
+  update?(before: AppliedObject, after: AppliedObject, context: ResourceContext): Found;
+  /** Checks the chart, values and render of each release that Helm will deploy. */
+  release?(helm: Inspection, context: Context): Found;
+  /** Checks the whole cluster as it will be after the merge. */
+  cluster?(context: ClusterContext): Found;
+  /** Checks what one cluster will do with the change. */
+  plan?(plan: CheckedCluster, change: Change): Found;
+  /** Checks the change across all clusters. */
+  change?(change: Change): Found<InCluster>;
 }
 
-type Sightings = readonly Seen[] | Promise<readonly Seen[]>;
-
-/** Finds what a change does. */
-export type ChangeCheck = (change: Change) => Sightings;
-
-/** Finds what is wrong on one side. It is run on both, and what the base has too is not brought by the change. */
-export type StateCheck = (views: readonly ClusterView[], workspace: Workspace) => Sightings;
-
-/** A rule with neither check reports the faults that planning finds, because verdicts depend on them. */
-export interface Rule {
-  readonly id: RuleId;
-  readonly family: Family;
+/** The texts are Markdown, with no markup other than code spans. */
+export interface Rule extends Checks {
+  readonly id: string;
+  readonly category: "Will not take effect" | "Versions and schemas" | "Will fail" | "Destroys";
   readonly severity: Severity;
   readonly summary: string;
-  readonly onChange?: ChangeCheck;
-  readonly onState?: StateCheck;
+  /** What Flux does, and so why it matters. */
+  readonly why: string;
+  readonly firesWhen: string;
+  readonly safeWay: string;
+  /** The heading at the top of a pull request comment under which its findings go, if any. */
+  readonly headline?: "Will not deploy" | "Will fail" | "Destroys";
+  /** What it finds is often deliberate, so an error says how to accept it. */
+  readonly mayBeMeant?: boolean;
+  readonly examples: Examples;
+  /** Limits `resource` and `update` to these kinds. */
+  readonly kinds?: readonly string[];
 }
 
-type Observations = readonly Observation[] | Promise<readonly Observation[]>;
-
-export function inEachPlan(check: (plan: ClusterPlan, change: Change) => Observations): ChangeCheck {
-  return async (change) => {
-    const found = await Promise.all(
-      change.plans.map(async (plan) => (await check(plan, change)).map((each) => ({ ...each, cluster: plan.name }))),
-    );
-    return found.flat();
-  };
-}
-
-export function inEachCluster(check: (view: ClusterView, workspace: Workspace) => Observations): StateCheck {
-  return async (views, workspace) => {
-    const found = await Promise.all(
-      views.map(async (view) =>
-        (await check(view, workspace)).map((each) => ({ ...each, cluster: view.cluster.entry.name })),
-      ),
-    );
-    return found.flat();
-  };
-}
-
-/** `apps/web`, from the subject `HelmRelease apps/web`. */
-export function withoutKind(subject: string): string {
-  return subject.slice(subject.indexOf(" ") + 1);
+export function defineRule(rule: Rule): Rule {
+  return rule;
 }

@@ -88,6 +88,8 @@ export class AppliedSecrets {
       // A Kustomization may apply the very ConfigMap that holds its variables.
       this.bodies.set(object, object.body);
       const { provenance } = object;
+      // A chart's objects are marked when it is rendered.
+      if ("release" in provenance) return object.body;
       return "built" in provenance
         ? this.substitutedAgain(object, provenance.built.text ?? "")
         : this.expandedAgain(object, provenance.template);

@@ -1,6 +1,6 @@
+import { RANDOM } from "../cluster/model.js";
 import { type FieldPath, isObject, leavesOf } from "../core/json.js";
 import { hasCiphertext } from "../core/kube-object.js";
-import { RANDOM } from "../helm/rendering/variation.js";
 import { readableDocuments } from "../yaml/parse.js";
 import type { Range } from "./paths.js";
 

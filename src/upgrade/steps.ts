@@ -1,7 +1,7 @@
 import type { Cluster } from "../cluster/model.js";
 import { groupBy, unique } from "../core/collections.js";
 import { listOf } from "../core/phrases.js";
-import type { Observation } from "../plan/observation.js";
+import type { Problem } from "../plan/problem.js";
 import { behavioursOf } from "../versions/behaviours.js";
 import { kubernetesProblem } from "../versions/compatibility.js";
 import { isFluxGroup } from "../versions/tables/lifecycle.js";
@@ -23,7 +23,7 @@ export interface Hop {
   readonly from: Version | null;
   readonly to: Version;
   /** Those that no earlier hop has met. */
-  readonly blockers: readonly Observation[];
+  readonly blockers: readonly Problem[];
   /** Whether it loses fields that work until then. The blockers may not tell: an API that is not served hides them. */
   readonly losesFields: boolean;
 }

@@ -8,7 +8,7 @@ import {
   controllerNames,
   isFromOtherMinor,
 } from "./detection/controllers.js";
-import { DEFAULT_COMPONENTS, type FluxEvidence, type Origin, type Sighting } from "./detection/evidence.js";
+import { DEFAULT_COMPONENTS, type FluxEvidence, type Installation, type Origin } from "./detection/evidence.js";
 import { flagValueIn, gateIn, isFlagOn } from "./detection/flags.js";
 import { fromCommunityChart } from "./detection/from-community-chart.js";
 import {
@@ -44,16 +44,16 @@ export interface FluxInstall {
   flagValue(controller: string, flag: string): string | undefined;
 }
 
-const NOTHING: Sighting = { version: null, detectedFrom: "nothing in the repository", origin: undefined };
+const NOTHING: Installation = { version: null, detectedFrom: "nothing in the repository", origin: undefined };
 
 /**
  * What plain manifests install. The images are what runs, so they beat the declared version once both controllers that
  * decide a verdict have moved to one other minor. What is served still comes from the CRDs in the same manifests.
  */
 function reconcileWithImages(
-  declared: readonly Sighting[],
+  declared: readonly Installation[],
   deployments: readonly ControllerDeployment[],
-): Sighting | undefined {
+): Installation | undefined {
   const [images] = fromImages(deployments);
   const running = images?.version;
   const versioned = declared.filter(({ version }) => version);
@@ -75,10 +75,10 @@ function reconcileWithImages(
 /** The union of all evidence, and null unless some of it covers a whole installation. */
 function componentsOf(
   { objects, remoteResources }: FluxEvidence,
-  sightings: readonly Sighting[],
+  installations: readonly Installation[],
   deployments: readonly ControllerDeployment[],
 ): ReadonlySet<string> | null {
-  const lists = sightings.flatMap(({ components }) => (components ? [components] : []));
+  const lists = installations.flatMap(({ components }) => (components ? [components] : []));
   if (lists.includes("unseen")) return null;
   const withCrds = objects
     .filter(isCrd)

@@ -25,10 +25,10 @@ test.each([
   const repository = bumpChart(createRepository(fleet())).write({ "charts/web/templates/loop.yaml": ENDLESS });
   const running = repository.cli(["--offline"], { env: { TMPDIR: temporary } });
   // Helm only catches signals once it renders, so wait for a child that lasts.
-  const sightings = new Map();
+  const problems = new Map();
   const hasLastingChild = async () => {
-    for (const id of await processesIn(temporary)) sightings.set(id, (sightings.get(id) ?? 0) + 1);
-    return [...sightings.values()].some((count) => count > 10);
+    for (const id of await processesIn(temporary)) problems.set(id, (problems.get(id) ?? 0) + 1);
+    return [...problems.values()].some((count) => count > 10);
   };
   await vi.waitUntil(hasLastingChild, { timeout: 50_000, interval: 100 });
   running.kill(signal);

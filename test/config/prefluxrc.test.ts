@@ -2,9 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import schema from "../../schemas/prefluxrc.schema.json" with { type: "json" };
-import { parseConfig } from "../../src/config/prefluxrc.js";
+import { parseConfig, RULE_IDS } from "../../src/config/prefluxrc.js";
 import { makeSettings } from "../../src/config/settings.js";
-import { RULE_IDS } from "../../src/core/rule-ids.js";
 import { PROJECT_ROOT } from "../support/repository.js";
 
 const parse = (text: string | Buffer) => parseConfig(Buffer.from(text));

@@ -2,13 +2,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
 import configSchema from "../../schemas/prefluxrc.schema.json" with { type: "json" };
-import { RULE_IDS } from "../../src/core/rule-ids.js";
-import { RULES, ruleOf } from "../../src/rules/catalog.js";
-import { applyEdits } from "../../src/rules/reference/edits.js";
-import { EXPLANATIONS } from "../../src/rules/reference/entries.js";
-import { EXAMPLE_REPOSITORY, EXAMPLE_URL } from "../../src/rules/reference/example-repository.js";
-import { nearMissExample } from "../../src/rules/reference/explanation.js";
-import { referencePage } from "../../src/rules/reference/page.js";
+import { referencePage } from "../../src/report/rule-reference/page.js";
+import { applyEdits } from "../../src/rules/examples/edits.js";
+import { validChange } from "../../src/rules/examples/example.js";
+import { EXAMPLE_REPOSITORY, EXAMPLE_URL } from "../../src/rules/examples/repository.js";
+import { RULES, ruleOf } from "../../src/rules/index.js";
 import { createRepository, PROJECT_ROOT, scratchDirectory, TestRepository } from "../support/repository.js";
 
 async function findingsIn({ merged = [], change = [], flags = {} }) {
@@ -18,36 +16,44 @@ async function findingsIn({ merged = [], change = [], flags = {} }) {
   repository.git("remote", "set-url", "origin", EXAMPLE_URL);
   repository.write(Object.fromEntries(Object.keys({ ...base, ...head }).map((file) => [file, head[file] ?? null])));
   const { findings } = await repository.check(flags);
-  return findings.map(({ rule, severity }) => `${severity} ${rule}`);
+  return findings.map(({ rule, severity, message, locations: [first] }) => ({
+    rule,
+    severity,
+    message,
+    at: first && `${first.file}:${first.line}`,
+  }));
 }
 
-const atDefaultSeverity = (id) => `${ruleOf(id).severity} ${id}`;
+const RULE_IDS = RULES.map(({ id }) => id);
 
 test("the example repository has no findings of its own", async () => {
   expect(await findingsIn({})).toEqual([]);
 });
 
-describe.each(RULE_IDS)("%s", (id) => {
-  const explanation = EXPLANATIONS[id];
-
-  test("fires on its example, and nothing else does", async () => {
-    expect(await findingsIn(explanation.example)).toEqual([atDefaultSeverity(id)]);
+describe.each(RULES)("$id", ({ id, severity, examples }) => {
+  test("fires on its invalid example, and nothing else does", async () => {
+    const { at, names } = examples.invalid;
+    expect(await findingsIn(examples.invalid)).toEqual([
+      { rule: id, severity, at, message: expect.stringContaining(names) },
+    ]);
   });
 
-  test("is quiet on its near miss", async () => {
-    const { leaves } = explanation.nearMiss;
-    expect(await findingsIn(nearMissExample(explanation))).toEqual(leaves ? [atDefaultSeverity(leaves)] : []);
+  test("is quiet on its valid example", async () => {
+    const { leaves } = examples.valid;
+    expect((await findingsIn(validChange(examples))).map(({ rule }) => rule)).toEqual(leaves ? [leaves] : []);
+  });
+
+  test("is in a file named after it", () => {
+    const files = fs.readdirSync(path.join(PROJECT_ROOT, "src", "rules"), { recursive: true });
+    expect(files.map((file) => path.basename(file))).toContain(`${id}.ts`);
   });
 });
 
-test("the ids, the catalog, the reference and the config schema name the same rules", () => {
-  expect(RULES.map(({ id }) => id)).toEqual(RULE_IDS);
-  expect(Object.keys(EXPLANATIONS)).toEqual(RULE_IDS);
-  expect(configSchema.properties.rules.propertyNames.enum).toEqual(expect.arrayContaining([...RULE_IDS]));
-  expect(configSchema.properties.rules.propertyNames.enum).toHaveLength(RULE_IDS.length);
+test("the config schema has the ids that `npm run docs` writes", () => {
+  expect(configSchema.properties.rules.propertyNames.enum).toEqual(RULE_IDS);
 });
 
-test("docs/rules.md is what `node scripts/write-rule-reference.mjs` writes", () => {
+test("docs/rules.md is what `npm run docs` writes", () => {
   const page = fs.readFileSync(path.join(PROJECT_ROOT, "docs", "rules.md"), "utf8");
   expect(page.replaceAll("\r\n", "\n")).toBe(referencePage());
 });
@@ -64,7 +70,7 @@ describe("preflux rules, outside any repository", () => {
 
   test("explains one with its example", async () => {
     const { stdout } = await run("objects-recreated");
-    expect(stdout.replace(/\s+/g, " ")).toContain(EXPLANATIONS["objects-recreated"].fluxDoes);
+    expect(stdout.replace(/\s+/g, " ")).toContain(ruleOf("objects-recreated").why);
     expect(stdout).toContain("+metadata: { name: shop, namespace: flux-system }");
     expect(stdout).toContain("+  prune: false");
   });

@@ -5,13 +5,17 @@ import type { JsonObject } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { withHidden } from "../../findings/hide.js";
 import { placeOf } from "../../findings/locate.js";
-import { type Release, releasesOf } from "../../helm/release.js";
+import { releasesOf } from "../../helm/release.js";
 import type { Render } from "../../helm/rendering/render.js";
-import { buildFaults, incompleteObjects } from "../../plan/faults/build.js";
-import { substitutionFaults } from "../../plan/faults/substitution.js";
-import { type Fault, wordsOf } from "../../plan/observation.js";
+import type { Problem } from "../../plan/problem.js";
+import { messageOf } from "../../plan/problem.js";
 import { type Inspection, inspectFresh } from "../../plan/releases/inspect.js";
 import type { BuildReport, BuiltResult } from "../../report/terminal/build.js";
+import { checkerFor } from "../../rules/engine/checker.js";
+import buildFailed from "../../rules/failures/build-failed.js";
+import variableUndefined from "../../rules/failures/variable-undefined.js";
+import yamlInvalid from "../../rules/failures/yaml-invalid.js";
+import { RULES } from "../../rules/index.js";
 import { Secrets } from "../../secrets/secrets.js";
 import { withHeadClusters } from "../head-side.js";
 import { lineOf } from "../line-of.js";
@@ -31,30 +35,29 @@ export interface BuildOptions extends CheckOptions {
 interface Part {
   readonly cluster: Cluster;
   readonly applier: Applier;
-  /** Each one keeps the applier from applying anything. */
-  readonly faults: readonly Fault[];
+  /** What keeps it from applying anything, or else what fails its releases. */
+  readonly problems: readonly Problem[];
   readonly objects: readonly AppliedObject[];
-  readonly charts: readonly (Inspection & { readonly release: Release })[];
+  readonly charts: readonly Inspection[];
 }
 
 const UNSEEN = "its spec is not in Git, so its owner labels, namespace and variables may be missing";
 
 async function partsOf(workspace: Workspace, cluster: Cluster, { name, charts }: BuildOptions): Promise<Part[]> {
   const releases = releasesOf(cluster);
+  const ofBuilds = checkerFor(workspace, cluster, [yamlInvalid, buildFailed, variableUndefined]);
+  const ofCharts = checkerFor(workspace, cluster, RULES);
   const parts = [...cluster.appliers.values()].map(async (applier): Promise<Part[]> => {
     const isWhole = name === undefined || isNamed(applier, name);
     const wanted = applier.objects.filter((object) => isWhole || (releases.has(object.key) && isNamed(object, name)));
     if (!isWhole && wanted.length === 0) return [];
-    const faults = [
-      ...buildFaults(cluster, applier),
-      ...incompleteObjects(applier),
-      ...substitutionFaults(cluster, applier).filter(({ stops }) => stops !== undefined),
-    ];
-    const objects = faults.length > 0 ? [] : wanted;
-    const inspections = (charts ? objects : [])
-      .flatMap(({ key }) => releases.get(key) ?? [])
-      .map(async (release) => ({ release, ...(await inspectFresh(workspace, release)) }));
-    return [{ cluster, applier, faults, objects, charts: await Promise.all(inspections) }];
+    const unbuilt = (await ofBuilds.owners([applier.id])).filter(({ stops }) => stops !== undefined);
+    const objects = unbuilt.length > 0 ? [] : wanted;
+    const rendered = (charts ? objects : []).flatMap(({ key }) => releases.get(key) ?? []);
+    const inspections = await Promise.all(rendered.map((release) => inspectFresh(workspace, release)));
+    const failures = await Promise.all(inspections.map((helm) => ofCharts.release(helm)));
+    const problems = [...unbuilt, ...failures.flat().filter(({ isFatal }) => isFatal)];
+    return [{ cluster, applier, problems, objects, charts: inspections }];
   });
   return (await Promise.all(parts)).flat();
 }
@@ -98,18 +101,18 @@ function resultsOf({ cluster, applier, objects, charts }: Part, secrets: Secrets
 }
 
 function omissionsOf(
-  { cluster: { entry }, applier, faults, charts }: Part,
+  { cluster: { entry }, applier, problems, charts }: Part,
   secrets: Secrets,
 ): Pick<BuildReport, "failures" | "skipped"> {
   const skips = (owner: Named, reasons: readonly string[]): BuildReport["skipped"] =>
     reasons.map((reason) => ({ cluster: entry.name, subject: describeObject(owner), reason: secrets.hide(reason) }));
   return {
-    failures: [...faults, ...charts.flatMap((chart) => chart.faults)].map((fault) => ({
+    failures: problems.map((problem) => ({
       cluster: entry.name,
-      subject: fault.subject,
-      message: secrets.hide(wordsOf(fault)),
-      help: secrets.hide(fault.help),
-      location: lineOf(fault.sites.map(placeOf).find(Boolean)),
+      subject: describeObject(problem.subject),
+      message: secrets.hide(messageOf(problem)),
+      help: secrets.hide(problem.help),
+      location: lineOf(problem.sites.map(placeOf).find(Boolean)),
     })),
     skipped: [
       ...skips(applier, [...(applier.isUnseen ? [UNSEEN] : []), ...applier.skips]),

@@ -1,14 +1,15 @@
 import type { Cluster } from "../../cluster/model.js";
+import { isFromChart } from "../../cluster/model.js";
 import { sortedBy, uniqueBy } from "../../core/collections.js";
 import type { ClusterSummary, Finding, ObjectResult, ReleaseResult, Report } from "../../core/report.js";
 import { Differ } from "../../findings/differ.js";
 import { learnSecrets } from "../../findings/learn-secrets.js";
 import { toLocation } from "../../findings/location.js";
-import { type FindingContext, groupSightings, SEVERITIES, toFinding } from "../../findings/merge.js";
+import { groupProblems, toFinding } from "../../findings/merge.js";
 import { acceptancesIn, policyEdits } from "../../findings/waivers.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { skippedIn } from "../../plan/skipped.js";
-import { ruleOf } from "../../rules/catalog.js";
+import { SEVERITIES } from "../../plan/problem.js";
+import { skippedIn } from "../../report/skipped.js";
 import type { Secrets } from "../../secrets/secrets.js";
 import { notesOn } from "./notes.js";
 import type { Review } from "./review.js";
@@ -19,8 +20,10 @@ export function summaryOf({ entry, flux, kube, appliers, index }: Cluster): Clus
     path: entry.path || ".",
     fluxVersion: flux?.text ?? null,
     kubeVersion: kube?.text ?? null,
-    kustomizations: [...appliers.values()].filter(({ kind, manifest }) => kind === "Kustomization" && manifest).length,
-    helmReleases: index.ofKind("HelmRelease").length,
+    kustomizations: [...appliers.values()].filter(
+      ({ kind, manifest }) => kind === "Kustomization" && manifest && !isFromChart(manifest),
+    ).length,
+    helmReleases: index.ofKind("HelmRelease").filter((object) => !isFromChart(object)).length,
   };
 }
 
@@ -47,7 +50,8 @@ function releaseResults({ name, releases }: ClusterPlan, differ: Differ, secrets
 function objectResults({ name, objects, base, head }: ClusterPlan, differ: Differ): ObjectResult[] {
   return [...objects.changes.values()].flatMap((change) => {
     const object = change.after ?? change.before;
-    if (!object) return [];
+    // What a chart renders is shown in the diff of its release.
+    if (!object || isFromChart(object)) return [];
     const { text, images } = differ.ofObject(change, base, head);
     return [
       {
@@ -72,21 +76,18 @@ export function orderOf({ severity, locations: [first], rule, message }: Finding
 export async function assembleReport(review: Review, moreNotes: readonly string[] = []): Promise<Report> {
   const { workspace, plans, base, head, changedPaths, everything } = review;
   const { revisions, settings } = workspace;
-  const { groups, silenced } = groupSightings(review.sightings, settings, plans);
+  const { groups, silenced } = groupProblems(review.problems, settings, plans);
   const [secrets, accepted] = await Promise.all([
-    learnSecrets(workspace, plans, review.sightings),
+    learnSecrets(workspace, plans, review.problems),
     groups.length > 0 ? acceptancesIn(workspace) : [],
   ]);
   const differ = new Differ(secrets);
-  const isAcceptable: FindingContext["isAcceptable"] = (rule) =>
-    ruleOf(rule).family === "Destroys" && rule !== "duplicate-owner";
   const context = {
     base: changedPaths.length > 0 ? base : undefined,
     head,
     secrets,
     differ,
     accepted,
-    isAcceptable,
   };
   const skipped = uniqueBy(plans.flatMap(skippedIn), (each) => JSON.stringify(each)).map((each) => ({
     ...each,

@@ -4,11 +4,11 @@ import { sortedBy, uniqueBy } from "../../core/collections.js";
 import { PrefluxError } from "../../core/errors.js";
 import { listOf } from "../../core/phrases.js";
 import type { ReleaseResult, Report } from "../../core/report.js";
-import type { Sighting } from "../../findings/merge.js";
 import { mergeRevisions } from "../../git/merge.js";
 import { preloadYaml, type Revision } from "../../git/revisions.js";
 import { changedPaths } from "../../git/tree.js";
-import { sightingKey } from "../../rules/run-rules.js";
+import type { Problem } from "../../plan/problem.js";
+import { identityOf } from "../../plan/problem.js";
 import { assembleReport, orderOf } from "./assemble-report.js";
 import { type Review, reviewChange } from "./review.js";
 
@@ -37,7 +37,7 @@ async function reviewMerge(own: Review): Promise<MergeReview | undefined> {
   try {
     const atMerge = await withRevisions(workspace, merged);
     const review = await reviewChange({ ...atMerge, options: { ...atMerge.options, all: false } });
-    return { target: target.name, conflicts, review: { ...review, sightings: addedBy(review, own, target.name) } };
+    return { target: target.name, conflicts, review: { ...review, problems: addedBy(review, own, target.name) } };
   } catch (error) {
     if (!(error instanceof PrefluxError)) throw error;
     throw new PrefluxError(`after the merge into ${target.name}, ${error.message}`, error.nextStep);
@@ -51,11 +51,11 @@ async function mergedSince({ workspace }: Review, tip: Revision, since: Revision
   return merge?.conflicts.length === 0 ? { commit: tip.commit, tree: merge.tree } : undefined;
 }
 
-function addedBy(merge: Review, own: Review, target: string): Sighting[] {
-  const keyOf = (sighting: Sighting): string => `${sighting.severity} ${sightingKey(sighting)}`;
-  const known = new Set(own.sightings.map(keyOf));
+function addedBy(merge: Review, own: Review, target: string): Problem[] {
+  const keyOf = (problem: Problem): string => `${problem.severity} ${identityOf(problem)}`;
+  const known = new Set(own.problems.map(keyOf));
   const note = `this comes from the merge into ${target}, which has moved on since the change branched from it`;
-  return merge.sightings
+  return merge.problems
     .filter((each) => each.severity !== "notice" && !known.has(keyOf(each)))
     .map((each) => ({ ...each, notes: [note, ...(each.notes ?? [])] }));
 }
@@ -104,7 +104,7 @@ export async function withMergeIntoTip(report: Report, own: Review): Promise<Rep
 /** The review of the change, with the chart bumps that the merge needs because the target has taken the same version. */
 export async function reviewForFix(workspace: Workspace): Promise<Review> {
   const own = await reviewChange(workspace);
-  const bumps = (await reviewMerge(own))?.review?.sightings.filter(({ repair }) => repair?.kind === "bump-chart") ?? [];
+  const bumps = (await reviewMerge(own))?.review?.problems.filter(({ repair }) => repair?.kind === "bump-chart") ?? [];
   // Their diffs may show Secrets that only the tip has.
-  return { ...own, sightings: [...own.sightings, ...bumps.map((each) => ({ ...each, notDeployed: undefined }))] };
+  return { ...own, problems: [...own.problems, ...bumps.map((each) => ({ ...each, notDeployed: undefined }))] };
 }

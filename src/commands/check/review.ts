@@ -1,19 +1,18 @@
 import { requireFluxObjects } from "../../cluster/fleet.js";
 import type { Side } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
-import type { Sighting } from "../../findings/merge.js";
 import type { Revision } from "../../git/revisions.js";
 import { changedPaths } from "../../git/tree.js";
-import { planCluster } from "../../plan/cluster-plan.js";
+import type { Problem } from "../../plan/problem.js";
+import { identityOf } from "../../plan/problem.js";
+import { checkChange } from "../../rules/engine/check-change.js";
+import { checkCluster } from "../../rules/engine/check-cluster.js";
 import type { Change } from "../../rules/rule.js";
-import { runRules, sightingKey } from "../../rules/run-rules.js";
 import { buildMovingFleet } from "./moved-versions.js";
 
 /** A change, what Flux will do with it, and what the rules make of that. */
 export interface Review extends Change {
-  /** Everything at the head was looked at, and not only what the change touches. */
-  readonly everything: boolean;
-  readonly sightings: readonly Sighting[];
+  readonly problems: readonly Problem[];
 }
 
 export function sideOf({ tree }: Revision, revision: string, other?: Revision): Side {
@@ -31,7 +30,7 @@ async function compare(workspace: Workspace, base: Revision | undefined, all: bo
     pairs.map((pair) => pair.head),
   );
   const plans = await Promise.all(
-    pairs.map((pair) => planCluster(workspace, pair, { everything, baseCommit: base?.commit })),
+    pairs.map((pair) => checkCluster(workspace, pair, { everything, baseCommit: base?.commit, pairs })),
   );
   const change = {
     workspace,
@@ -39,23 +38,24 @@ async function compare(workspace: Workspace, base: Revision | undefined, all: bo
     base: (base ?? head).tree,
     head: head.tree,
     changedPaths: changed,
+    everything,
     removedClusters: removed,
   };
-  return { ...change, everything, sightings: await runRules(change, everything) };
+  return { ...change, problems: await checkChange(change) };
 }
 
 /** Keeps of `whole` what is new since some commit, and still holds against the merge base. */
 async function narrowed(whole: Review, since: Revision): Promise<Review> {
   const { workspace } = whole;
   const recent = await compare(workspace, since, false);
-  const keysOf = (review: Review): Set<string> => new Set(review.sightings.map(sightingKey));
+  const keysOf = (review: Review): Set<string> => new Set(review.problems.map(identityOf));
   const fresh = keysOf(recent);
-  let { sightings } = whole;
+  let { problems } = whole;
   // A commit can also give an earlier edit its finding, as by taking back the version bump that shipped it.
-  if (sightings.some((each) => !fresh.has(sightingKey(each)))) {
+  if (problems.some((each) => !fresh.has(identityOf(each)))) {
     const earlier = { ...workspace, revisions: { ...workspace.revisions, head: since } };
     const known = keysOf(await compare(earlier, workspace.revisions.base, false));
-    sightings = sightings.filter((each) => fresh.has(sightingKey(each)) || !known.has(sightingKey(each)));
+    problems = problems.filter((each) => fresh.has(identityOf(each)) || !known.has(identityOf(each)));
   }
   const plans = whole.plans.map((plan) => {
     const other = recent.plans.find(({ name }) => name === plan.name);
@@ -69,7 +69,7 @@ async function narrowed(whole: Review, since: Revision): Promise<Review> {
       objects: { ...plan.objects, changes },
     };
   });
-  return { ...whole, plans, changedPaths: recent.changedPaths, sightings };
+  return { ...whole, plans, changedPaths: recent.changedPaths, problems };
 }
 
 export async function reviewChange(workspace: Workspace): Promise<Review> {

@@ -26,7 +26,7 @@ export interface FixOptions extends CheckOptions {
 async function notFixedIn(review: Review, refused: readonly Refusal[], secrets: Secrets): Promise<NotFixed[]> {
   const notFixed: NotFixed[] = [];
   for (const [reason, alike] of groupBy(refused, ({ reason }) => secrets.hide(reason))) {
-    const { findings } = await assembleReport({ ...review, sightings: alike.flatMap(({ sightings }) => sightings) });
+    const { findings } = await assembleReport({ ...review, problems: alike.flatMap(({ problems }) => problems) });
     notFixed.push(...findings.map((finding) => ({ finding, reason })));
   }
   return notFixed;
@@ -50,16 +50,16 @@ export async function fix({ dryRun = false, to, ...options }: FixOptions = {}): 
     const files = changedPaths(head.tree, tree);
     const changes = disk.changesTo(tree, files);
     const review = await reviewer.review(tree);
-    const { plans, sightings } = await reviewer.reviewAll(tree);
-    const secrets = await learnSecrets(workspace, plans, sightings);
+    const { plans, problems } = await reviewer.reviewAll(tree);
+    const secrets = await learnSecrets(workspace, plans, problems);
     const canShow = (line: string): boolean => secrets.hide(line) === line && terminalSafe(line) === line;
     const patches = changes.map((change) => patchFor(change, canShow));
     const result: FixResult = {
       schemaVersion: 1,
       dryRun,
-      fixes: repaired.map(({ summary, sightings, files, notes }) => ({
+      fixes: repaired.map(({ summary, problems, files, notes }) => ({
         summary: secrets.hide(summary),
-        rules: unique(sightings.map(({ rule }) => rule)).sort(),
+        rules: unique(problems.map(({ rule }) => rule)).sort(),
         files: [...files],
         notes: notes.map((note) => secrets.hide(note)),
       })),

@@ -5,13 +5,15 @@ import type { Cluster } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { makeSettings, type Settings } from "../../config/settings.js";
 import { lazy, remember, unique } from "../../core/collections.js";
-import { groupSightings, type Sighting } from "../../findings/merge.js";
+import { describeObject } from "../../core/kube-object.js";
+import { groupProblems } from "../../findings/merge.js";
 import { acceptancesIn, isAccepted } from "../../findings/waivers.js";
 import type { Outcome } from "../../fix/attempt.js";
 import type { Disk } from "../../fix/disk.js";
 import { fieldsLostOn, supersededApis } from "../../fix/migration/wanted.js";
 import type { Reviewer } from "../../fix/prove.js";
 import type { Tree } from "../../git/tree.js";
+import type { Problem } from "../../plan/problem.js";
 import type { Version } from "../../versions/version.js";
 import { assembleReport } from "../check/assemble-report.js";
 import { reviewForFix } from "../check/merge-into-tip.js";
@@ -66,13 +68,13 @@ export interface FixReviewer extends Reviewer {
 }
 
 /** The findings that have a repair, and the migrations that `check` does not report yet. */
-function repairableIn({ sightings, plans, everything, workspace }: Review, to: Version | undefined): Sighting[] {
+function repairableIn({ problems, plans, everything, workspace }: Review, to: Version | undefined): Problem[] {
   const upcoming = plans.flatMap(({ head }) => [
     ...(everything ? supersededApis(head) : []),
     ...(to ? fieldsLostOn(head, to) : []),
   ]);
   return [
-    ...sightings.filter(({ repair }) => repair),
+    ...problems.filter(({ repair }) => repair),
     ...upcoming.filter(({ rule }) => workspace.settings.config.rules?.[rule] !== "off"),
   ];
 }
@@ -95,10 +97,10 @@ export async function reviewerFor(given: Workspace, disk: Disk, to: Version | un
   const review = (tree: Tree): Promise<Review> => remember(reviews, tree, () => reviewForFix(at(workspace, tree)));
   const reviewAll = (tree: Tree): Promise<Review> =>
     isPartial ? remember(wideReviews, tree, async () => reviewForFix(at(await forAll(), tree))) : review(tree);
-  const unsuppressed = async ({ plans }: Outcome, sightings: readonly Sighting[]): Promise<Sighting[]> => {
-    const shown = groupSightings(sightings, workspace.settings, plans).groups.flat();
+  const unsuppressed = async ({ plans }: Outcome, problems: readonly Problem[]): Promise<Problem[]> => {
+    const shown = groupProblems(problems, workspace.settings, plans).groups.flat();
     const acceptances = shown.length > 0 ? await accepted() : [];
-    return shown.map(({ sighting }) => sighting).filter((each) => !isAccepted(each, acceptances));
+    return shown.map(({ problem }) => problem).filter((each) => !isAccepted(each, acceptances));
   };
   return {
     unsuppressed,
@@ -107,13 +109,13 @@ export async function reviewerFor(given: Workspace, disk: Disk, to: Version | un
     buildAll: (tree) => remember(builds, tree, async () => buildEvery(at(await forAll(), tree), tree)),
     tips: lazy(() => tipsOf(workspace)),
     requireWritable: (file) => void disk.original(file),
-    async findings(tree: Tree): Promise<{ outcome: Review; wanted: Sighting[] }> {
+    async findings(tree: Tree): Promise<{ outcome: Review; wanted: Problem[] }> {
       const outcome = await review(tree);
       return { outcome, wanted: await unsuppressed(outcome, repairableIn(outcome, to)) };
     },
-    async describe(tree: Tree, sighting: Sighting): Promise<string> {
-      const { findings } = await assembleReport({ ...(await reviewAll(tree)), sightings: [sighting] });
-      return findings[0]?.message ?? sighting.subject;
+    async describe(tree: Tree, problem: Problem): Promise<string> {
+      const { findings } = await assembleReport({ ...(await reviewAll(tree)), problems: [problem] });
+      return findings[0]?.message ?? describeObject(problem.subject);
     },
   };
 }

@@ -4,10 +4,10 @@ import type { CheckOptions } from "../../config/options.js";
 import { versionFromFlag } from "../../config/settings.js";
 import { PrefluxError } from "../../core/errors.js";
 import { listOf } from "../../core/phrases.js";
-import type { Sighting } from "../../findings/merge.js";
-import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import type { Problem } from "../../plan/problem.js";
 import { inspectFresh } from "../../plan/releases/inspect.js";
 import type { ClusterUpgrade, UpgradeReport } from "../../report/terminal/upgrade.js";
+import type { CheckedCluster } from "../../rules/rule.js";
 import { ownReleases } from "../../upgrade/exposure.js";
 import { behaviourChanges, sceneOf } from "../../upgrade/hazards.js";
 import { directionOf, routeOf } from "../../upgrade/route.js";
@@ -26,8 +26,8 @@ export interface UpgradeOptions extends CheckOptions {
 }
 
 interface Planned {
-  readonly plan: ClusterPlan;
-  readonly sightings: readonly Sighting[];
+  readonly plan: CheckedCluster;
+  readonly problems: readonly Problem[];
   readonly upgrade: Omit<ClusterUpgrade, "blockers">;
   readonly hasOtherErrors: boolean;
 }
@@ -40,11 +40,11 @@ function targetOf(text: string): Version {
 }
 
 /** A plan in which nothing changes, so that the report lists what could not be checked on the target. */
-async function idlePlan(workspace: Workspace, cluster: Cluster, target: Cluster): Promise<ClusterPlan> {
-  const skips = ownReleases(target).map(
-    async (release) => [release.object.key, (await inspectFresh(workspace, release)).skips] as const,
+async function idlePlan(workspace: Workspace, cluster: Cluster, target: Cluster): Promise<CheckedCluster> {
+  const unchecked = ownReleases(target).map(async (release) =>
+    (await inspectFresh(workspace, release)).skips.map((reason) => ({ subject: release.object, reason })),
   );
-  return { ...planWithoutChange(cluster), releaseSkips: new Map(await Promise.all(skips)) };
+  return { ...planWithoutChange(cluster), unchecked: (await Promise.all(unchecked)).flat() };
 }
 
 /** The flags that choose the clusters on this one's version, which take the same steps. None if that is all of them. */
@@ -76,8 +76,8 @@ async function planFor(
     changes: direction === "same" ? [] : behaviourChanges(await sceneOf(workspace, cluster), from, to),
     steps: stepsFor(cluster, hops, scope),
   };
-  const sightings = hops.flatMap(({ blockers }) => blockers);
-  return { plan: await idlePlan(workspace, cluster, target), sightings, upgrade, hasOtherErrors };
+  const problems = hops.flatMap(({ blockers }) => blockers);
+  return { plan: await idlePlan(workspace, cluster, target), problems, upgrade, hasOtherErrors };
 }
 
 function notesOn(planned: readonly Planned[], to: Version): string[] {
@@ -112,7 +112,7 @@ export async function upgrade(options: UpgradeOptions): Promise<UpgradeReport> {
       clusters.map((cluster) => planFor(workspace, cluster, to, scopeOf(cluster, clusters, options))),
     );
     const plans = planned.map(({ plan }) => plan);
-    const blockers = planned.flatMap(({ sightings }) => sightings);
+    const blockers = planned.flatMap(({ problems }) => problems);
     const report = await assembleReport(reviewWithoutChange(workspace, plans, blockers));
     const upgrades = planned.map(({ upgrade }) => ({
       ...upgrade,

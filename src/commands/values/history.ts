@@ -98,7 +98,7 @@ function variableIn(cluster: Cluster, user: AppliedObject, name: string): UsedVa
 export function variablesAt(cluster: Cluster, object: AppliedObject, origin: Origin | undefined): UsedVariable[] {
   const users = [object];
   for (const { provenance } of users) {
-    const parent = "built" in provenance ? provenance.kustomization : provenance.template;
+    const parent = "built" in provenance ? provenance.kustomization : "template" in provenance && provenance.template;
     if (parent && !users.includes(parent)) users.push(parent);
   }
   const names = [...(origin ? writtenText(origin) : "").matchAll(/\$\{#?(\w+)/g)].map(([, name = ""]) => name);

@@ -2,7 +2,7 @@ import { type Cluster, isBuilt } from "../../cluster/model.js";
 import { groupBy, unique } from "../../core/collections.js";
 import { describeObject, splitApiVersion } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
-import type { Sighting } from "../../findings/merge.js";
+import type { Problem } from "../../plan/problem.js";
 import { hasRemovedFields } from "../../versions/serving/removed-fields.js";
 import { compareApiVersions } from "../../versions/tables/lifecycle.js";
 import { isAtLeast } from "../../versions/version.js";
@@ -17,7 +17,7 @@ function isPinned(cluster: Cluster | undefined, applierId: string): boolean {
   return cluster?.appliers.get(applierId)?.source?.relation === "pinned";
 }
 
-function manifestToMigrate({ repair, cluster }: Sighting, { head, plans }: Outcome): TreeManifest {
+function manifestToMigrate({ repair, cluster }: Problem, { head, plans }: Outcome): TreeManifest {
   const object = repair?.kind === "migrate-api" ? repair.object : undefined;
   if (object && isPinned(plans.find(({ name }) => name === cluster)?.head, object.applierId))
     throw new CannotFix(
@@ -32,16 +32,16 @@ function manifestToMigrate({ repair, cluster }: Sighting, { head, plans }: Outco
 
 /** `clusters` must be all clusters of the repository, because any of them may read a file that is edited. */
 export function planMigrations(
-  sightings: readonly Sighting[],
+  problems: readonly Problem[],
   outcome: Outcome,
   clusters: readonly Cluster[],
 ): (Attempt | Refusal)[] {
-  const found = sightings.map((sighting) =>
-    orRefusal([sighting], () => ({ sighting, written: manifestToMigrate(sighting, outcome) })),
+  const found = problems.map((problem) =>
+    orRefusal([problem], () => ({ problem, written: manifestToMigrate(problem, outcome) })),
   );
   const located = found.flatMap((each) => (isRefusal(each) ? [] : [each]));
   const byManifest = groupBy(located, ({ written }) => written.id);
-  const sightingsOf = ({ id }: TreeManifest): Sighting[] => byManifest.get(id)?.map(({ sighting }) => sighting) ?? [];
+  const problemsOf = ({ id }: TreeManifest): Problem[] => byManifest.get(id)?.map(({ problem }) => problem) ?? [];
   const usage = new UsageIndex(clusters, outcome.head);
   const groups = groupsOf(
     located.map(({ written }) => written),
@@ -49,7 +49,7 @@ export function planMigrations(
   );
   return [
     ...found.filter(isRefusal),
-    ...groups.flatMap((group) => new GroupPlanner(group, usage, sightingsOf, outcome).plan()),
+    ...groups.flatMap((group) => new GroupPlanner(group, usage, problemsOf, outcome).plan()),
   ];
 }
 
@@ -66,54 +66,56 @@ function requireSchemas(clusters: readonly Cluster[]): void {
 }
 
 /** A field that the storage version lacks is dropped from an old API version, and rejected in a new one. */
-const isRemovedField = ({ rule }: Sighting): boolean => rule === "field-dropped" || rule === "schema-invalid";
+const isRemovedField = ({ rule }: Problem): boolean => rule === "field-dropped" || rule === "schema-invalid";
 
 class GroupPlanner {
   private readonly group: Group;
   private readonly usage: UsageIndex;
-  private readonly sightingsOf: (manifest: TreeManifest) => Sighting[];
+  private readonly problemsOf: (manifest: TreeManifest) => Problem[];
   private readonly outcome: Outcome;
 
-  constructor(group: Group, usage: UsageIndex, sightingsOf: (manifest: TreeManifest) => Sighting[], outcome: Outcome) {
+  constructor(group: Group, usage: UsageIndex, problemsOf: (manifest: TreeManifest) => Problem[], outcome: Outcome) {
     this.group = group;
     this.usage = usage;
-    this.sightingsOf = sightingsOf;
+    this.problemsOf = problemsOf;
     this.outcome = outcome;
   }
 
   /** Removed fields are rewritten even if the API version cannot change. */
   plan(): (Attempt | Refusal)[] {
-    const all = this.group.manifests.flatMap(this.sightingsOf);
+    const all = this.group.manifests.flatMap(this.problemsOf);
     const [lost, outdated] = [all.filter(isRemovedField), all.filter((each) => !isRemovedField(each))];
     const move = outdated.length > 0 ? [orRefusal(outdated, () => this.move(all))] : [];
     const isCovered = lost.length === 0 || move.some((each) => !isRefusal(each));
     return isCovered ? move : [...move, orRefusal(lost, () => this.rewriteOnly(lost))];
   }
 
-  private rewriteOnly(sightings: readonly Sighting[]): Attempt {
+  private rewriteOnly(problems: readonly Problem[]): Attempt {
     this.requireBuilds();
     const edits = fieldEdits(this.group);
     if (edits.length === 0) throw new CannotFix("the field is not written in a form that can be rewritten");
     const summary = `rewrite the removed fields of ${this.subjects()}`;
-    return { summary, sightings, edits, notes: () => fieldNotes(this.group.instances) };
+    return { summary, problems, edits, notes: () => fieldNotes(this.group.instances) };
   }
 
-  private move(sightings: readonly Sighting[]): Attempt {
+  private move(problems: readonly Problem[]): Attempt {
     const { group } = this;
     this.requireAllWanted();
     this.requireBuilds();
     const version = this.version();
     const rewrites =
-      sightings.some(isRemovedField) || group.manifests.some(({ object }) => hasRemovedFields(object.kind, version));
+      problems.some(isRemovedField) || group.manifests.some(({ object }) => hasRemovedFields(object.kind, version));
     const optional = group.optional.filter(({ file }) => !this.outcome.workspace.settings.isExcluded(file));
     const unchanged = optional.filter((link) => !this.isServedToReaders(link, version));
     const updated = [...group.required, ...optional.filter((link) => !unchanged.includes(link))];
     const apiVersions = unique(group.manifests.map(({ object }) => `${object.group}/${version}`));
-    const unserved = new Set(sightings.flatMap(({ rule, subject }) => (rule === "api-not-served" ? [subject] : [])));
+    const unserved = new Set(
+      problems.flatMap(({ rule, subject }) => (rule === "api-not-served" ? describeObject(subject) : [])),
+    );
     const left = unique(unchanged.filter(({ mention }) => mention.type === "reference").map(({ file }) => file));
     return {
       summary: `move ${this.subjects()} to ${listOf(apiVersions)}`,
-      sightings,
+      problems,
       edits: [...versionEdits(group, updated, version), ...(rewrites ? fieldEdits(group) : [])],
       mayChange: (object, [key]) => key === "apiVersion" && group.instances.some((each) => each.object === object),
       notes: () => [
@@ -126,7 +128,9 @@ class GroupPlanner {
       // `check` reports nothing else about an object whose API is not served, so its other problems show only now.
       // Also, the newest version that all clusters serve may itself be deprecated in one of them.
       isOldProblem: ({ rule, subject }) =>
-        unserved.has(subject) || (rule === "api-deprecated" && sightings.some((each) => each.subject === subject)),
+        unserved.has(describeObject(subject)) ||
+        (rule === "api-deprecated" &&
+          problems.some((each) => describeObject(each.subject) === describeObject(subject))),
     };
   }
 
@@ -141,7 +145,7 @@ class GroupPlanner {
   private requireAllWanted(): void {
     const { manifests, required } = this.group;
     const shared = listOf(unique(required.map(({ file }) => file)));
-    const partner = manifests.find((each) => this.sightingsOf(each).every(isRemovedField));
+    const partner = manifests.find((each) => this.problemsOf(each).every(isRemovedField));
     if (partner) {
       throw new CannotFix(
         `${describeObject(partner.object)} in ${partner.file} shares a patch with it (${shared}) and would have to move too, but is not among the findings to fix`,
@@ -179,7 +183,7 @@ class GroupPlanner {
     const versions = manifests.map((manifest) => {
       const version = newestServed(manifest.object, clusters, instances);
       const isStepBack = compareApiVersions(version, splitApiVersion(manifest.object.apiVersion).version) < 0;
-      if (isStepBack && !this.sightingsOf(manifest).some(({ rule }) => rule === "api-not-served"))
+      if (isStepBack && !this.problemsOf(manifest).some(({ rule }) => rule === "api-not-served"))
         throw new CannotFix(`another cluster that uses it serves nothing newer than ${version}`);
       if (isStepBack) requireSchemas(clusters);
       return version;

@@ -1,29 +1,27 @@
 // Migrations for which `check` offers no repair of its own.
+
+import { isEditable } from "../../cluster/editable.js";
 import type { AppliedObject, Cluster } from "../../cluster/model.js";
 import { formatPath } from "../../core/json.js";
 import { describeObject, splitApiVersion } from "../../core/kube-object.js";
-import type { Sighting } from "../../findings/merge.js";
-import { isEditable } from "../../plan/faults/editable.js";
+import type { Problem } from "../../plan/problem.js";
 import { doomedFields } from "../../upgrade/doomed-fields.js";
 import { kindFacts, lifecycleOf } from "../../versions/tables/lifecycle.js";
 import { rewriteAdvice } from "../../versions/tables/rewrite-advice.js";
 import type { Version } from "../../versions/version.js";
 
-function notice(
-  cluster: Cluster,
-  object: AppliedObject,
-): Pick<Sighting, "cluster" | "severity" | "subject" | "repair"> {
+function notice(cluster: Cluster, object: AppliedObject): Pick<Problem, "cluster" | "severity" | "subject" | "repair"> {
   return {
     cluster: cluster.entry.name,
     severity: "notice",
-    subject: describeObject(object),
+    subject: object,
     repair: { kind: "migrate-api", object },
   };
 }
 
 /** Some versions, such as the image kinds' v1beta1, were removed without ever being marked as deprecated. */
-export function supersededApis(cluster: Cluster): Sighting[] {
-  return cluster.index.all.flatMap((object): Sighting[] => {
+export function supersededApis(cluster: Cluster): Problem[] {
+  return cluster.index.all.flatMap((object): Problem[] => {
     const { group, kind, apiVersion, target } = object;
     const { version } = splitApiVersion(apiVersion);
     const storage = cluster.flux && kindFacts(cluster.flux, group, kind)?.storage;
@@ -44,7 +42,7 @@ export function supersededApis(cluster: Cluster): Sighting[] {
 }
 
 /** Fields that work today, and have to be rewritten before the cluster moves to `to`. */
-export function fieldsLostOn(cluster: Cluster, to: Version): Sighting[] {
+export function fieldsLostOn(cluster: Cluster, to: Version): Problem[] {
   return doomedFields(cluster, to).map(({ object, path }) => ({
     ...notice(cluster, object),
     rule: "field-dropped",

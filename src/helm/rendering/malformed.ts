@@ -1,7 +1,7 @@
+import { RANDOM } from "../../cluster/model.js";
 import { stringAt } from "../../core/json.js";
 import { describeObject, toKubeObject } from "../../core/kube-object.js";
 import type { RenderedDocument } from "./rendered.js";
-import { RANDOM } from "./variation.js";
 
 export interface Malformed {
   readonly cause: string;

@@ -1,5 +1,5 @@
 import type { TreeFile } from "../../git/tree.js";
-import { type Place, placeInFile, startOf, textOf } from "../../sources/place.js";
+import { linesOf, type Place, placeInFile, startOf, textOf } from "../../sources/place.js";
 import { type Chart, dependenciesOf, subchartDirectories, subchartName } from "../charts/chart.js";
 
 export interface RenderFailure {
@@ -100,7 +100,7 @@ function helpersThatLookUp({ files }: Chart): string[] {
 function assumptionBehind(chart: Chart, places: readonly Place[], isKubeVersionKnown: boolean): string | undefined {
   const helpers = helpersThatLookUp(chart);
   for (const { file, line } of places) {
-    const lines = textOf(file).split("\n");
+    const lines = linesOf(file);
     const nearby = lines.slice(Math.max(0, line - 8), line).join("\n");
     const above = lines.slice(0, line === 1 ? undefined : line).join("\n");
     if (LOOKUP.test(above) || helpers.some((name) => nearby.includes(name)))

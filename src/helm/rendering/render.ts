@@ -1,6 +1,6 @@
 import type { Workspace } from "../../cluster/workspace.js";
 import { formatPath, type JsonObject, leavesOf, listAt, objectAt, stringAt, valueAt } from "../../core/json.js";
-import { type KubeObject, toKubeObject, withCommonMetadata } from "../../core/kube-object.js";
+import { toKubeObject, withCommonMetadata } from "../../core/kube-object.js";
 import { satisfies } from "../../core/semver.js";
 import { startOf } from "../../sources/place.js";
 import { type Chart, subchartDirectories } from "../charts/chart.js";
@@ -10,7 +10,8 @@ import { capabilitiesOf } from "./capabilities.js";
 import { helmTemplate, templatesMention } from "./helm-template.js";
 import { malformedOutput } from "./malformed.js";
 import { explainRenderError, type RenderFailure, templateFile } from "./render-error.js";
-import { type RenderedDocument, type RenderedObject, renderedKey, toRenderedObject } from "./rendered.js";
+import { type RenderedDocument, type RenderedObject, renderedKey } from "./rendered.js";
+import { toResources } from "./resources.js";
 
 /** Each has its own section of settings in a HelmRelease's spec. */
 export type HelmAction = "install" | "upgrade";
@@ -30,9 +31,6 @@ export interface RenderRequest {
 export type Render =
   | { readonly request: RenderRequest; readonly objects: readonly RenderedObject[]; readonly failure?: undefined }
   | { readonly request: RenderRequest; readonly objects?: undefined; readonly failure: RenderFailure };
-
-/** Kinds that custom resource definitions usually declare cluster-wide, for want of the definition. */
-const LIKELY_CLUSTER_SCOPED = /^Cluster[A-Z]|Class$/;
 
 /** Renders a release as helm-controller does: Helm, then the post-renderers, then `commonMetadata`. */
 export async function render(workspace: Workspace, request: RenderRequest): Promise<Render> {
@@ -69,14 +67,7 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
   if (malformed) return { request, failure: malformed };
   const documents = await postRender(workspace, request, result.documents);
   if (!Array.isArray(documents)) return { request, failure: documents };
-  const isClusterScoped = ({ group, kind, namespace }: KubeObject): boolean => {
-    const scope = cluster.api.scopeOf(group, kind);
-    return scope ? scope === "cluster" : namespace === null && LIKELY_CLUSTER_SCOPED.test(kind);
-  };
-  return {
-    request,
-    objects: documents.map((document) => toRenderedObject(document, identity.namespace, isClusterScoped)),
-  };
+  return { request, objects: toResources(request, documents) };
 }
 
 /** A chart that looks its own objects up would not find them here, so it has to be rendered as an install. */

@@ -1,6 +1,7 @@
+import type { AppliedObject } from "../../cluster/model.js";
 import { remember } from "../../core/collections.js";
 import { isObject, type Json, listAt, stringAt } from "../../core/json.js";
-import { type KubeObject, toKubeObject } from "../../core/kube-object.js";
+import type { KubeObject } from "../../core/kube-object.js";
 import { bigIntegersIn, type WithBigIntegers } from "../../yaml/big-integers.js";
 import { orYamlError, parseYaml } from "../../yaml/parse.js";
 import { YamlError } from "../../yaml/text.js";
@@ -11,7 +12,7 @@ export interface RenderedDocument extends WithBigIntegers {
   readonly role: "resource" | "hook" | "crd";
 }
 
-export interface RenderedObject extends KubeObject, RenderedDocument {}
+export interface RenderedObject extends AppliedObject, RenderedDocument {}
 
 export class RenderedYamlError extends Error {
   readonly template: string;
@@ -54,16 +55,6 @@ function parseOrBlame(text: string, dialect: "go" | "kustomize", template: strin
   const value = orYamlError(() => parseYaml(text, dialect));
   if (value instanceof YamlError) throw new RenderedYamlError(template, value.message);
   return value;
-}
-
-/** Helm puts an object with no namespace into the release's. */
-export function toRenderedObject(
-  document: RenderedDocument,
-  namespace: string,
-  isClusterScoped: (object: KubeObject) => boolean,
-): RenderedObject {
-  const object = toKubeObject(document.body);
-  return { ...document, ...object, namespace: isClusterScoped(object) ? null : (object.namespace ?? namespace) };
 }
 
 export function renderedKey({ group, kind, namespace, name }: KubeObject): string {

@@ -1,3 +1,4 @@
+import { RANDOM } from "../../cluster/model.js";
 import { groupBy } from "../../core/collections.js";
 import { isObject, type Json, mapScalars, sameJson, valueAt } from "../../core/json.js";
 import type { RenderedDocument } from "./rendered.js";
@@ -52,9 +53,6 @@ export function coverDifferences<Document extends RenderedDocument>(
     return isObject(body) ? { ...document, body } : document;
   });
 }
-
-/** Stands for a value that the chart makes up anew in every render. */
-export const RANDOM = "<random>";
 
 export function coverRandom(
   documents: readonly RenderedDocument[],

@@ -1,7 +1,7 @@
+import { RANDOM } from "../../cluster/model.js";
 import { isObject, type Json, type JsonObject, sameJson, setKey, valueAt } from "../../core/json.js";
 import type { Render } from "../../helm/rendering/render.js";
 import { type RenderedObject, renderedKey } from "../../helm/rendering/rendered.js";
-import { RANDOM } from "../../helm/rendering/variation.js";
 import { exactBody } from "../../yaml/big-integers.js";
 
 /** Two renders of one release. A side that is absent has no objects. */

@@ -10,8 +10,6 @@ import { resolveChart } from "../../helm/resolving/resolve-chart.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 import { type StoredChart, storedChart } from "../../helm/resolving/stored-chart.js";
 import { mergeMaps } from "../../values/merge.js";
-import { upgradeFaults } from "../faults/release.js";
-import { wordsOf } from "../observation.js";
 import { appliedPart } from "./applied-part.js";
 import { editedChartFiles } from "./chart-edits.js";
 import { type Comparison, changedPairs, differenceBetween, rendersDiffer } from "./comparison.js";
@@ -32,18 +30,17 @@ interface Situation {
   readonly decision: Decision;
 }
 
-function unlessItFails(planned: Outcome, { faults, doubt }: Pick<Inspection, "faults" | "doubt">): Outcome {
-  if (faults[0]) return { verdict: "fail", reason: wordsOf(faults[0]) };
+function unlessInDoubt(planned: Outcome, { doubt }: Inspection): Outcome {
   return doubt ? { verdict: "unknown", reason: doubt } : planned;
 }
 
 export async function evaluateInstall(workspace: Workspace, release: Release): Promise<Evaluation> {
   const chart = await resolveChart(workspace, release);
   const inspection = await inspect(workspace, release, chart, { action: "install" });
-  const { render, faults, skips } = inspection;
-  const outcome = unlessItFails({ verdict: "install", reason: "it is a new release" }, inspection);
+  const { render, skips } = inspection;
+  const outcome = unlessInDoubt({ verdict: "install", reason: "it is a new release" }, inspection);
   const deploys = render?.objects && appliedPart(undefined, render, "install").deploys;
-  return { ...outcome, charts: { base: undefined, head: chart }, deploys, faults, skips };
+  return { ...outcome, charts: { base: undefined, head: chart }, deploys, ships: inspection, skips };
 }
 
 export async function evaluateUninstall(workspace: Workspace, release: Release): Promise<Evaluation> {
@@ -81,10 +78,9 @@ export async function evaluateChange(
 
   const isBuildFailing = headChart.built instanceof ChartError && (headChart.failsAtOnce || decision.rebuilds);
   if (isBuildFailing || head.values().failure) {
-    const inspection = await inspectFresh(workspace, head);
-    const outcome = unlessItFails({ verdict: "fail", reason: decision.reason }, inspection);
+    const ships = await inspectFresh(workspace, head);
     const lost = isBuildFailing || decision.rebuilds ? {} : await leftBehindOnceMended(situation);
-    return { ...outcome, ...lost, decision, charts, faults: inspection.faults };
+    return { verdict: "fail", reason: decision.reason, ...lost, decision, charts, ships };
   }
   const evaluateOn = (chart: StoredChart): Promise<Evaluation> =>
     (decision.action === "none" ? whenHelmRests : whenHelmRuns)({ ...situation, stored: chart });
@@ -203,19 +199,26 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
   const caveat = ignoredEdit ? ", but Helm runs with the old chart" : await earlierEditsCaveat(situation, chart);
   const planned = { verdict: decision.action, reason: decision.reason + caveat };
   const [before, after] = [now.render, next.render];
+  const outcome = unlessInDoubt(planned, next);
   if (!before?.objects || !after?.objects) {
-    const outcome = unlessItFails(planned, next);
     const isRoutine =
       outcome === planned && decision.isRevisionOnly && editedChartFiles(charts.base, charts.head).length === 0;
     const skips = after?.objects
       ? [...next.skips, "there is no diff, because its chart was not rendered at the base"]
       : next.skips;
-    return { ...shared, ...outcome, isRoutine, faults: next.faults, skips };
+    return { ...shared, ...outcome, isRoutine, ships: next, skips };
   }
-  const faults = [...next.faults, ...(isUpgrade ? upgradeFaults(before, after) : [])];
   const { deploys, skippedCrds } = appliedPart(before, after, action);
-  const outcome = unlessItFails(planned, { faults, doubt: next.doubt });
   const isRoutine =
     outcome === planned && decision.isRevisionOnly && !skippedCrds && changedPairs(deploys).length === 0;
-  return { ...shared, ...outcome, isRoutine, faults, deploys, skippedCrds, notDeployed: notDeployed ?? skippedCrds };
+  return {
+    ...shared,
+    ...outcome,
+    isRoutine,
+    ships: next,
+    replaces: isUpgrade ? now : undefined,
+    deploys,
+    skippedCrds,
+    notDeployed: notDeployed ?? skippedCrds,
+  };
 }

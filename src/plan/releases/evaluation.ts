@@ -2,10 +2,10 @@ import type { CommitSummary, Verdict } from "../../core/report.js";
 import type { Release } from "../../helm/release.js";
 import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 import type { StoredChart } from "../../helm/resolving/stored-chart.js";
-import type { Fault } from "../observation.js";
 import type { Comparison } from "./comparison.js";
 import type { Decision } from "./decide.js";
 import type { IgnoredEdit } from "./ignored-edit.js";
+import type { Inspection } from "./inspect.js";
 
 export interface Outcome {
   readonly verdict: Verdict;
@@ -23,7 +23,12 @@ export interface Evaluation extends Outcome {
   readonly ignoredEdit?: IgnoredEdit;
   /** New and edited CRDs that Helm does not apply. */
   readonly skippedCrds?: Comparison;
-  readonly faults?: readonly Fault[];
+  /** What Helm will deploy, or would if nothing held it back. The rules check this. */
+  readonly ships?: Inspection;
+  /** What runs now, if Helm upgrades it in place. */
+  readonly replaces?: Inspection;
+  /** The change edits only the chart's documentation or comments. */
+  readonly isOnlyProse?: boolean;
   readonly skips?: readonly string[];
   /** For a release that the change resumes: what it was before its suspension, and so what runs. */
   readonly resumedFrom?: Release;

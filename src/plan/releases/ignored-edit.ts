@@ -1,14 +1,12 @@
 import { isHidden } from "../../cluster/release-values.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { type JsonObject, sameJson } from "../../core/json.js";
-import { type Chart, ChartError } from "../../helm/charts/chart.js";
+import type { Chart } from "../../helm/charts/chart.js";
 import { isChartInSource, type Release } from "../../helm/release.js";
 import { type Render, render } from "../../helm/rendering/render.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 import { textOf } from "../../sources/place.js";
 import { mergeMaps } from "../../values/merge.js";
-import { chartFault } from "../faults/release.js";
-import type { Fault } from "../observation.js";
 import { couldMatter, editedChartFiles, type FileEdit } from "./chart-edits.js";
 import { type Comparison, differenceBetween, rendersDiffer } from "./comparison.js";
 import { type Inspection, inspect, inspectFresh } from "./inspect.js";
@@ -18,10 +16,10 @@ export interface IgnoredEdit {
   readonly files: readonly FileEdit[];
   /** Why it is not known what the edit would change. */
   readonly notRendered: string | undefined;
-  /** What will go wrong once Flux does pick it up. */
-  readonly latent: readonly Fault[];
-  /** The stored chart fails the release, and the edited one would not. */
-  readonly isCure?: boolean;
+  /** What Helm would make of the edited chart. */
+  readonly meant: Inspection;
+  /** What Helm makes of the stored chart. */
+  readonly running: Inspection;
 }
 
 export interface LeftBehind {
@@ -83,23 +81,21 @@ export async function leftBehind(workspace: Workspace, kept: KeptChart): Promise
   if (!request || !isChartInSource(request) || edits.length === 0 || isSamePackage) return {};
 
   const [meant, without] = await Promise.all([inspectFresh(workspace, release), inspect(workspace, release, unedited)]);
-  const latent = edited.built instanceof ChartError ? [chartFault(release, edited.built)] : meant.faults;
   const significant = edits.filter((edit) => couldMatter(edit, request, edited));
   if (!meant.render || !without.render || !running.render || (meant.render.failure && without.render.failure)) {
-    const notRendered = latent.length > 0 ? undefined : (meant.skips[0] ?? "its chart was not rendered at the base");
-    return significant.length > 0 ? { ignoredEdit: { files: significant, notRendered, latent } } : {};
+    const notRendered = meant.fails ? undefined : (meant.skips[0] ?? "its chart was not rendered at the base");
+    return significant.length > 0 ? { ignoredEdit: { files: significant, notRendered, meant, running } } : {};
   }
   const files = significant.length > 0 ? significant : edits;
   if (!rendersDiffer(without.render, meant.render)) {
     const notDeployed = await differenceInUpgrade(workspace, without.render, meant.render);
-    if (notDeployed) return { ignoredEdit: { files, notRendered: undefined, latent }, notDeployed };
+    if (notDeployed) return { ignoredEdit: { files, notRendered: undefined, meant, running }, notDeployed };
     return areOverridden(kept, significant) ? {} : { doubt: doubtAbout(release, significant) };
   }
   // An edit that only takes back an earlier ignored one leaves nothing behind.
   if (!rendersDiffer(running.render, meant.render)) return {};
-  const isCure = running.faults.length > 0 && latent.length === 0 && !meant.doubt;
   return {
-    ignoredEdit: { files, notRendered: meant.doubt, latent, isCure },
+    ignoredEdit: { files, notRendered: meant.doubt, meant, running },
     notDeployed: differenceBetween(running.render, meant.render),
   };
 }

@@ -6,15 +6,15 @@ import { refersOutside, templatesMention } from "../../helm/rendering/helm-templ
 import { type Render, type RenderRequest, render } from "../../helm/rendering/render.js";
 import { effectiveVersion, resolveChart } from "../../helm/resolving/resolve-chart.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import { chartFault, outputFaults, renderFault, valuesFault } from "../faults/release.js";
-import { renderedSchemaFaults } from "../faults/rendered-schemas.js";
-import type { Fault } from "../observation.js";
 
 /** What Helm makes of a release with one chart. */
 export interface Inspection {
+  readonly release: Release;
+  readonly chart: ResolvedChart;
+  /** Undefined if the chart or the values are broken or not at hand. */
   readonly render: Render | undefined;
-  /** Each one fails the release. */
-  readonly faults: readonly Fault[];
+  /** The chart, the values or the render fail, and would in the cluster too. */
+  readonly fails: boolean;
   /** Why a failure here may not be one in the cluster. */
   readonly doubt: string | undefined;
   readonly skips: readonly string[];
@@ -30,14 +30,9 @@ export async function inspect(
 ): Promise<Inspection> {
   const { built, revision } = resolved;
   const { failure, composed, unknowns } = release.values();
-  const notRendered = { render: undefined, doubt: undefined, skips: [] };
-  const early = [
-    ...(built instanceof ChartError ? [chartFault(release, built)] : []),
-    ...(failure ? [valuesFault(release, failure)] : []),
-  ];
-  if (early.length > 0) return { ...notRendered, faults: early };
-  if (!isChart(built))
-    return { ...notRendered, faults: [], skips: [`its chart was not rendered: ${built.message}`, ...unknowns] };
+  const blank = { release, chart: resolved, render: undefined, fails: false, doubt: undefined, skips: [] };
+  if (built instanceof ChartError || failure) return { ...blank, fails: true };
+  if (!isChart(built)) return { ...blank, skips: [`its chart was not rendered: ${built.message}`, ...unknowns] };
 
   const version = effectiveVersion(built, release.request, revision);
   const result = await render(workspace, { release, chart: built, version, values: composed.values, ...overrides });
@@ -45,10 +40,9 @@ export async function inspect(
     const unseen =
       result.failure.isInChart || !unknowns[0] ? undefined : `values that preflux cannot see (${unknowns[0]})`;
     const assumption = result.failure.assumption ?? unseen;
-    if (!assumption)
-      return { render: result, faults: [renderFault(release, result.failure)], doubt: undefined, skips: [] };
+    if (!assumption) return { ...blank, render: result, fails: true };
     const doubt = `its chart does not render here, which may hang on ${assumption}: ${result.failure.cause}`;
-    return { render: result, faults: [], doubt, skips: [doubt] };
+    return { ...blank, render: result, doubt, skips: [doubt] };
   }
   const schema = built.files.files.get("values.schema.json");
   const skips = [
@@ -60,9 +54,7 @@ export async function inspect(
       ? ["its values were not validated, because values.schema.json refers to other files"]
       : []),
   ];
-  // A field may be empty only because its value could not be seen.
-  const invalid = skips.length === 0 ? await renderedSchemaFaults(result) : [];
-  return { render: result, faults: [...outputFaults(result), ...invalid], doubt: undefined, skips };
+  return { ...blank, render: result, skips };
 }
 
 const fresh = new WeakMap<Release, Promise<Inspection>>();

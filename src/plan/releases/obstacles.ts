@@ -9,7 +9,8 @@ import { documentsOf } from "../../sources/place.js";
 import { type Hold, pinOf, sourceSuspension, suspensionOf } from "../holds.js";
 import type { ObjectPlan } from "../objects/changes.js";
 import type { Gates } from "../objects/pruning.js";
-import { type Fault, wordsOf } from "../observation.js";
+import type { Problem } from "../problem.js";
+import { messageOf } from "../problem.js";
 import { couldMatter, type FileEdit } from "./chart-edits.js";
 import { chartEditsBetween, partsOf, type Touch } from "./parts.js";
 
@@ -19,8 +20,8 @@ export interface Surroundings {
   readonly objects: ObjectPlan;
   readonly gates: Gates;
   readonly clusterHold: Hold | undefined;
-  /** The faults that keep an object from working, and whether the change brings each. */
-  readonly fatalFaultsOf: (key: string) => readonly { fault: Fault; isNew: boolean }[];
+  /** The problems that keep an object from working, by the object's key. */
+  readonly fatal: ReadonlyMap<string | undefined, readonly Problem[]>;
 }
 
 /** What some of an edit waits for, and the chart files that wait. */
@@ -30,14 +31,9 @@ export interface Held {
 }
 
 /** Why the HelmRelease itself cannot be applied or can never start. */
-export function ownFailure(
-  { pair, gates, fatalFaultsOf }: Surroundings,
-  base: Release | undefined,
-  { object, request }: Release,
-): string | undefined {
-  const fatal = [...new Set([object.key, request?.holder.key ?? object.key])].flatMap(fatalFaultsOf);
-  const found = fatal.find(({ isNew }) => isNew || base?.object.digest !== object.digest);
-  if (found) return wordsOf(found.fault);
+export function ownFailure({ pair, gates, fatal }: Surroundings, { object, request }: Release): string | undefined {
+  const [found] = fatal.get(object.key) ?? fatal.get(request?.holder.key ?? object.key) ?? [];
+  if (found) return messageOf(found);
   // Its file may be the one that its Kustomization no longer builds for.
   const applier = pair.head.appliers.get(object.applierId);
   const path = originFileOf(object)?.repoPath;

@@ -5,11 +5,11 @@ import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import { type Release, releasesOf } from "../../helm/release.js";
 import { sourceSuspension, suspensionOf } from "../holds.js";
 import type { Withheld } from "../objects/changes.js";
-import { identityOf } from "../observation.js";
+import type { Problem } from "../problem.js";
+import { messageOf } from "../problem.js";
 import { EVERY_COMMIT } from "./decide.js";
 import { evaluateChange, evaluateInstall, evaluateResume, evaluateUninstall } from "./evaluate.js";
 import type { Evaluation, Outcome } from "./evaluation.js";
-import { inspectFresh } from "./inspect.js";
 import { isChartHeld, withOrphans, withoutHeldParts } from "./live-release.js";
 import { blockage, type Held, ownFailure, pinnedEdit, type Surroundings, suspensionOnTheWay } from "./obstacles.js";
 import { type Touch, touchOn } from "./parts.js";
@@ -92,11 +92,6 @@ async function judgeAbsent(
   return evaluateUninstall(workspace, base);
 }
 
-async function failedAlike(workspace: Workspace, base: Release, { faults = [] }: Evaluation): Promise<boolean> {
-  const old = (await inspectFresh(workspace, base)).faults.map(identityOf);
-  return faults.length > 0 && faults.every((fault) => old.includes(identityOf(fault)));
-}
-
 /** What helm-controller would do if the change reached it; undefined if the change has nothing to do with it. */
 async function evaluate(
   { workspace, baseCommit }: ReleaseContext,
@@ -108,10 +103,7 @@ async function evaluate(
   if (isSuspended(base.object) && !isSuspended(head.object)) return evaluateResume(workspace, base, head, baseCommit);
   if (!touch.isEdited)
     return touch.seesNewRevision ? { verdict: "upgrade", reason: EVERY_COMMIT, isRoutine: true } : undefined;
-  const evaluation = await evaluateChange(workspace, base, head, baseCommit);
-  const isBystander =
-    touch.isOnlyProse && evaluation.verdict === "fail" && (await failedAlike(workspace, base, evaluation));
-  return isBystander ? undefined : evaluation;
+  return { ...(await evaluateChange(workspace, base, head, baseCommit)), isOnlyProse: touch.isOnlyProse };
 }
 
 function matters(evaluation: Evaluation | undefined): evaluation is Evaluation {
@@ -132,7 +124,7 @@ async function judgePresent(
   const { charts, ignoredEdit, notDeployed }: Partial<Evaluation> = evaluation ?? {};
 
   // Flux never gets as far as the chart, so what is wrong there is not reported on top.
-  const failure = clusterHold ? undefined : ownFailure(context, base, head);
+  const failure = clusterHold ? undefined : ownFailure(context, head);
   if (failure) return { verdict: "fail", reason: failure, charts, ignoredEdit, notDeployed };
   const blocked = blockage(context, head, matters(evaluation));
   if (blocked) return { ...evaluation, verdict: "unknown", reason: blocked, deploys: undefined, isRoutine: false };
@@ -158,8 +150,8 @@ async function judgePresent(
     : { verdict: "held", reason: pinned.hold.reason, held: pinned };
 }
 
-function heldBack({ charts, deploys, notDeployed, faults, ignoredEdit }: Evaluation, held: Held): Judgement {
-  const waiting = { verdict: "held", reason: held.hold.reason, held, charts, faults } as const;
+function heldBack({ charts, deploys, notDeployed, ships, replaces, ignoredEdit }: Evaluation, held: Held): Judgement {
+  const waiting = { verdict: "held", reason: held.hold.reason, held, charts, ships, replaces } as const;
   // Resuming does not ship an unbumped edit either.
   if (ignoredEdit && held.hold.kind === "suspended") return { ...waiting, ignoredEdit, notDeployed };
   return { ...waiting, notDeployed: deploys ?? notDeployed };
@@ -176,4 +168,10 @@ async function partThatShips(
   const seen = withoutHeldParts(context, base, head, touch);
   const evaluation = await evaluateChange(context.workspace, base, seen, context.baseCommit);
   return evaluation.verdict === "upgrade" && !evaluation.isRoutine ? evaluation : undefined;
+}
+
+/** The plan for a release whose chart, values or output `problem` shows to fail. */
+export function failedRelease(plan: ReleasePlan, problem: Problem): ReleasePlan {
+  const waits = plan.verdict === "held" || plan.verdict === "unknown";
+  return waits ? plan : { ...plan, verdict: "fail", reason: messageOf(problem), isRoutine: false };
 }

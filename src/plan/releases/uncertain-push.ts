@@ -17,10 +17,9 @@ export async function forEitherPush<Result extends Evaluation>(
   const doubt = `Flux has the chart edit of ${doubtful} only if it was pushed together with the commit that last rebuilt the chart, which Git does not show; a new chart version settles that`;
   return {
     ...apart,
-    ...(!isSameVerdict && { verdict: "unknown", reason: doubt }),
+    ...(!isSameVerdict && { verdict: "unknown", reason: doubt, ships: undefined }),
     ignoredEdit: undefined,
     notDeployed: undefined,
-    faults: isSameVerdict ? apart.faults : [],
     skips: [doubt, ...(apart.skips ?? [])],
   };
 }

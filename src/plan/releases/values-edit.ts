@@ -1,7 +1,7 @@
 import { isFromSecret } from "../../cluster/release-values.js";
+import type { Site } from "../../cluster/sites.js";
 import { differingPaths, type FieldPath } from "../../core/json.js";
 import type { Release } from "../../helm/release.js";
-import type { Site } from "../observation.js";
 
 function siteOf(release: Release, path: FieldPath): Site[] {
   const { layers, composed } = release.values();

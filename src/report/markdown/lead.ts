@@ -3,7 +3,8 @@ import { unique } from "../../core/collections.js";
 import { describeObject, qualifiedName } from "../../core/kube-object.js";
 import { countOf, listOf } from "../../core/phrases.js";
 import type { Finding, ReleaseResult, Report, Verdict } from "../../core/report.js";
-import type { RuleId } from "../../core/rule-ids.js";
+import { ruleOf } from "../../rules/index.js";
+import type { Rule } from "../../rules/rule.js";
 import { notableObjects } from "../groups.js";
 import { clip } from "../safe-text.js";
 import { clusterList, countFindings } from "../wording.js";
@@ -11,33 +12,6 @@ import { alert, blocks, bullets, code, prose } from "./syntax.js";
 
 const MOST_MESSAGES = 2;
 const MOST_MESSAGE_CHARACTERS = 200;
-
-// Rules whose consequence a verdict or a deleted object does not always show.
-const NOT_DEPLOYING: readonly RuleId[] = [
-  "values-edit-ignored",
-  "crd-edit-ignored",
-  "chart-lock-stale",
-  "file-not-applied",
-  "patch-matches-nothing",
-  "field-dropped",
-];
-const FAILING: readonly RuleId[] = [
-  "yaml-invalid",
-  "build-failed",
-  "render-failed",
-  "values-from-invalid",
-  "api-not-served",
-  "schema-invalid",
-  "kubernetes-unsupported",
-  "reference-missing",
-  "dependency-cycle",
-  "variable-undefined",
-  "sops-not-decrypted",
-  "namespace-missing",
-  "label-invalid",
-  "immutable-field",
-];
-const DESTROYING: readonly RuleId[] = ["objects-recreated", "data-loss"];
 
 function named(names: readonly string[], where: readonly { cluster: string }[], report: Report): string {
   const clusters = clusterList(unique(where.map(({ cluster }) => cluster)), report);
@@ -53,8 +27,8 @@ function releasesWith(verdict: Verdict, { releases }: Report): ReleaseResult[] {
   return releases.filter((release) => release.verdict === verdict);
 }
 
-function findingsOf(rules: readonly string[], { findings }: Report): Finding[] {
-  return findings.filter(({ rule, severity }) => rules.includes(rule) && severity !== "notice");
+function findingsOf(headline: Rule["headline"], { findings }: Report): Finding[] {
+  return findings.filter(({ rule, severity }) => ruleOf(rule)?.headline === headline && severity !== "notice");
 }
 
 function mentions({ message }: Finding, name: string): boolean {
@@ -75,14 +49,14 @@ function whatWillNotDeploy(report: Report): string[] {
   return [
     ...tell("edits to %", ignored, report),
     ...tell("edits to %, which are held", held, report),
-    ...messages(findingsOf(held.length > 0 ? NOT_DEPLOYING : [...NOT_DEPLOYING, "suspended"], report)),
+    ...messages(findingsOf("Will not deploy", report).filter(({ rule }) => held.length === 0 || rule !== "suspended")),
   ];
 }
 
 /** Why a release fails is in the table just below. */
 function whatWillFail(report: Report): string[] {
   const failing = releasesWith("fail", report);
-  const others = findingsOf(FAILING, report).filter(
+  const others = findingsOf("Will fail", report).filter(
     (finding) =>
       finding.severity === "error" &&
       !failing.some((release) => mentions(finding, `HelmRelease ${qualifiedName(release)}`)),
@@ -91,7 +65,7 @@ function whatWillFail(report: Report): string[] {
 }
 
 function whatIsDestroyed(report: Report): string[] {
-  const findings = findingsOf(DESTROYING, report);
+  const findings = findingsOf("Destroys", report);
   const isTold = (name: string): boolean => findings.slice(0, MOST_MESSAGES).some((each) => mentions(each, name));
   const deleted = notableObjects(report).filter((each) => each.change === "delete" && !isTold(describeObject(each)));
   return [

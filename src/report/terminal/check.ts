@@ -1,6 +1,7 @@
 import { groupBy } from "../../core/collections.js";
 import { countOf, listOf } from "../../core/phrases.js";
 import type { ImageChange, ReleaseResult, Report } from "../../core/report.js";
+import { SEVERITIES } from "../../plan/problem.js";
 import { deployedDiffs, shippedCommits } from "../diffs.js";
 import { type Group, type Outcome, objectGroups, verdictGroups } from "../groups.js";
 import { safeLine } from "../safe-text.js";
@@ -12,7 +13,6 @@ import {
   findingCounts,
   imageChange,
   positionOf,
-  SEVERITIES,
   withClusters,
 } from "../wording.js";
 import { findingLines, SEVERITY_COLORS } from "./finding.js";

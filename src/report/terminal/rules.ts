@@ -1,5 +1,5 @@
 import { groupBy } from "../../core/collections.js";
-import type { RuleEntry } from "../../rules/reference/entries.js";
+import type { RuleEntry } from "../rule-reference/entries.js";
 import { type Colors, paintDiffLine, paragraphs } from "./parts.js";
 
 const WIDTH = 100;

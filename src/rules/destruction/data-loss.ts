@@ -1,25 +1,26 @@
 import { isForced, isKeptByHelm, isLeftAlone, pruneMarkerOf } from "../../cluster/markers.js";
 import type { AppliedObject, Applier } from "../../cluster/model.js";
 import { objectKey } from "../../cluster/object-index.js";
-import { describeObject, type KubeObject } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
+import { nameSite } from "../../cluster/sites.js";
+import { describeObject, type KubeObject, listObjects } from "../../core/kube-object.js";
 import { causeOfRemoval } from "../../findings/edit-behind.js";
-import { editSite } from "../../findings/locate.js";
+import { editSite, fieldSites } from "../../findings/locate.js";
+import { versionSite } from "../../helm/sites.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { immutableEdit } from "../../plan/faults/immutable-fields.js";
-import { templateSites, versionSite } from "../../plan/faults/release.js";
 import type { ObjectChange } from "../../plan/objects/changes.js";
 import { isFluxNamespace } from "../../plan/objects/containment.js";
-import { nameSite, type Observation } from "../../plan/observation.js";
+import type { ProblemDetails } from "../../plan/problem.js";
 import { pairUp } from "../../plan/releases/comparison.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { editedValueSites } from "../../plan/releases/values-edit.js";
-import { inEachPlan } from "../rule.js";
+import { immutableEdit } from "../../versions/validation/immutable-fields.js";
+import { dropClaim, protectClaim } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
 import { removedAncestor } from "./moves.js";
 import { renamedReleases } from "./renamed-releases.js";
 import { lossOf } from "./stateful.js";
 
-type Deletion = Omit<Observation, "help" | "sites">;
+type Deletion = Omit<ProblemDetails, "help" | "sites">;
 
 const OPERATOR_FIRST = "it is safe only once Flux Operator has taken over, so merge or apply the FluxInstance first";
 
@@ -39,30 +40,29 @@ function causeOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject):
   const dropped = removed?.manifest ?? (changes.get(root.key)?.change === "delete" ? root : undefined);
   return {
     cause: (dropped && causeOfRemoval(plan, dropped)) ?? removed?.id ?? root.key,
-    takenBy: takenBy && describeObject(takenBy),
+    takenBy,
   };
 }
 
 /** `carrier` is the object itself, or the HelmRelease that renders it. */
 function deletionOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject, target: string): Deletion {
-  const subject = describeObject(object);
+  const subject = object;
   const isFlux = isFluxNamespace(plan.head, { ...object, target });
   return {
-    rule: "data-loss",
     severity: isFlux ? "error" : undefined,
     subject,
     ...causeOf(plan, object, carrier),
-    message: (subjects) => `Flux will delete ${listOf(subjects)}`,
+    message: (subjects) => `Flux will delete ${listObjects(subjects)}`,
     notes: [
       isFlux
         ? "this is Flux's own namespace: Flux deletes itself, and with it what it manages"
-        : `${subject}: ${lossOf(object)}`,
+        : `${describeObject(subject)}: ${lossOf(object)}`,
       ...(isFlux && plan.head.index.ofKind("FluxInstance").length > 0 ? [OPERATOR_FIRST] : []),
     ],
   };
 }
 
-function deleted(plan: ClusterPlan, before: AppliedObject, cascadesFrom: AppliedObject | undefined): Observation {
+function deleted(plan: ClusterPlan, before: AppliedObject, cascadesFrom: AppliedObject | undefined): ProblemDetails {
   const deletion = deletionOf(plan, before, before, before.target);
   const marker = "a marker in Git that stops the apply never reaches the live object, so it does not protect it";
   return {
@@ -76,7 +76,7 @@ function deleted(plan: ClusterPlan, before: AppliedObject, cascadesFrom: Applied
 }
 
 /** One of two owners drops the object. A move to an owner that did not have it is another rule's matter. */
-function prunedUnderOwner(plan: ClusterPlan, key: string, pruner: Applier, owner: Applier): Observation[] {
+function prunedUnderOwner(plan: ClusterPlan, key: string, pruner: Applier, owner: Applier): ProblemDetails[] {
   const copies = plan.base?.index.byKey.get(key);
   const [dropped, kept] = [pruner, owner].map(({ id }) => copies?.find(({ applierId }) => applierId === id));
   if (!dropped || !kept) return [];
@@ -84,7 +84,7 @@ function prunedUnderOwner(plan: ClusterPlan, key: string, pruner: Applier, owner
     {
       ...deletionOf(plan, dropped, dropped, dropped.target),
       message: (subjects) =>
-        `${describeObject(pruner)} will prune ${listOf(subjects)}, although ${describeObject(owner)} still applies ${subjects.length > 1 ? "them" : "it"}`,
+        `${describeObject(pruner)} will prune ${listObjects(subjects)}, although ${describeObject(owner)} still applies ${subjects.length > 1 ? "them" : "it"}`,
       help: howToProtect(pruner),
       sites: [nameSite(dropped, "dropped here"), nameSite(kept, "still applied here")],
     },
@@ -96,21 +96,25 @@ function replacedByForce(
   before: AppliedObject,
   after: AppliedObject,
   owner: Applier,
-): Observation[] {
+): ProblemDetails[] {
   // A StatefulSet that is created again takes its old claims back.
   if (before.kind === "StatefulSet" || !isForced(after, owner)) return [];
   if (!immutableEdit(before, after, (text) => text.includes("${"))) return [];
   return [
     {
       ...deletionOf(plan, before, before, before.target),
-      message: (subjects) => `an immutable field changes, so force makes Flux delete and recreate ${listOf(subjects)}`,
+      message: (subjects) =>
+        `an immutable field changes, so force makes Flux delete and recreate ${listObjects(subjects)}`,
       help: "undo the edit, or back up the data first",
       sites: [editSite(before, after, "edited")],
     },
   ];
 }
 
-function ofApplied(plan: ClusterPlan, { change, before, after, prunedBy, cascadesFrom }: ObjectChange): Observation[] {
+function ofApplied(
+  plan: ClusterPlan,
+  { change, before, after, prunedBy, cascadesFrom }: ObjectChange,
+): ProblemDetails[] {
   if (!before || !lossOf(before)) return [];
   if (change === "delete" && !prunedBy) return [deleted(plan, before, cascadesFrom)];
   const owner = after && plan.head.appliers.get(after.applierId);
@@ -118,12 +122,12 @@ function ofApplied(plan: ClusterPlan, { change, before, after, prunedBy, cascade
   return prunedBy ? prunedUnderOwner(plan, before.key, prunedBy, owner) : replacedByForce(plan, before, after, owner);
 }
 
-function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: ReleasePlan): Observation[] {
+function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: ReleasePlan): ProblemDetails[] {
   const render = deploys?.before;
   if (!render || (verdict !== "uninstall" && verdict !== "upgrade")) return [];
   const trigger =
     head && verdict === "upgrade" ? versionSite(head, "no longer renders it") : nameSite(object, "uninstalled");
-  return pairUp(render.objects ?? [], deploys.after?.objects ?? []).flatMap(({ before, after }): Observation[] => {
+  return pairUp(render.objects ?? [], deploys.after?.objects ?? []).flatMap(({ before, after }): ProblemDetails[] => {
     // What moves to crds/ or becomes a hook leaves the release's manifest, so Helm deletes it too.
     if (after?.role === "resource" || before?.role !== "resource" || !lossOf(before) || isKeptByHelm(before)) return [];
     return [
@@ -132,7 +136,7 @@ function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: Re
         help: "to keep it, first deploy the annotation helm.sh/resource-policy: keep on it, then remove it",
         sites: [
           trigger,
-          ...templateSites(render, before, "kind:", "rendered from here"),
+          ...fieldSites(before, ["kind"], "rendered from here").filter((site) => "place" in site),
           ...editedValueSites(base, head),
         ],
       },
@@ -140,13 +144,30 @@ function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: Re
   });
 }
 
-export const dataLoss = inEachPlan((plan) => {
-  // Of the deletions with one cause the first gives the advice, and only advice on the outermost object helps.
-  const changes = [...plan.objects.changes.values()].filter(({ before }) => before && lossOf(before));
-  const outermostFirst = changes.toSorted((a, b) => Number(!b.before?.namespace) - Number(!a.before?.namespace));
-  const renamed = renamedReleases(plan);
-  return [
-    ...outermostFirst.flatMap((change) => ofApplied(plan, change)),
-    ...plan.releases.flatMap((release) => (renamed.has(release) ? [] : ofChart(plan, release))),
-  ];
+export default defineRule({
+  id: "data-loss",
+  category: "Destroys",
+  severity: "warning",
+  summary: "A volume, Namespace, CRD or StatefulSet is deleted",
+  why: "Flux prunes what leaves Git, and a Namespace or CRD takes all its contents along. Only protection that is already in the cluster counts.",
+  firesWhen:
+    "A PersistentVolumeClaim, PersistentVolume, Namespace, CRD or StatefulSet is deleted, also from a chart or while another Kustomization still applies it. An error for Flux's own namespace.",
+  safeWay:
+    "First merge `kustomize.toolkit.fluxcd.io/prune: disabled` on it, or `helm.sh/resource-policy: keep` in a chart. If the deletion is meant, accept it.",
+  headline: "Destroys",
+  mayBeMeant: true,
+  examples: {
+    invalid: { change: dropClaim, at: "apps/uploads.yaml:4", names: "PersistentVolumeClaim apps/uploads" },
+    valid: { when: "after an earlier merge", mergedFirst: [protectClaim], leaves: "object-orphaned" },
+  },
+  plan(plan) {
+    // Of the deletions with one cause the first gives the advice, and only advice on the outermost object helps.
+    const changes = [...plan.objects.changes.values()].filter(({ before }) => before && lossOf(before));
+    const outermostFirst = changes.toSorted((a, b) => Number(!b.before?.namespace) - Number(!a.before?.namespace));
+    const renamed = renamedReleases(plan);
+    return [
+      ...outermostFirst.flatMap((change) => ofApplied(plan, change)),
+      ...plan.releases.flatMap((release) => (renamed.has(release) ? [] : ofChart(plan, release))),
+    ];
+  },
 });

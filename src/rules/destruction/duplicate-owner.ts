@@ -1,11 +1,13 @@
 import { isNeverUpdated } from "../../cluster/markers.js";
 import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
+import { nameSite } from "../../cluster/sites.js";
 import { uniqueBy } from "../../core/collections.js";
 import { differingPaths, type FieldPath, formatPath, isObject, leavesOf, valueAt } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
-import { nameSite, type Observation } from "../../plan/observation.js";
-import { inEachCluster } from "../rule.js";
+import { describeObject, listObjects } from "../../core/kube-object.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { append } from "../examples/edits.js";
+import { CLAIM, configMap } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
 
 interface Claim {
   readonly object: AppliedObject;
@@ -33,28 +35,49 @@ function firstDifference(one: AppliedObject, other: AppliedObject): FieldPath | 
   return differingPaths(one.body, other.body).find((path) => holdsContent(one, path) || holdsContent(other, path));
 }
 
-function observe(first: Claim, rival: Claim, path: FieldPath): Observation {
+function observe(first: Claim, rival: Claim, path: FieldPath): ProblemDetails {
   const owners = [first, rival].map(({ owner }) => describeObject(owner)).sort();
   return {
-    rule: "duplicate-owner",
-    subject: describeObject(first.object),
+    subject: first.object,
     detail: owners.join(),
     cause: owners.join(),
-    message: (subjects) => `${owners.join(" and ")} both apply ${listOf(subjects)}, with different content`,
+    message: (subjects) => `${owners.join(" and ")} both apply ${listObjects(subjects)}, with different content`,
     help: "make the copies equal; to drop one, first protect the object from pruning in an earlier merge",
     notes: [`they differ in ${formatPath(path)}, and overwrite each other on every run with no error`],
     sites: [rival, first].map(({ object, owner }) => nameSite(object, `applied by ${owner.name}`)),
   };
 }
 
-export const duplicateOwner = inEachCluster(({ cluster }) =>
-  [...cluster.index.byKey.values()].flatMap((copies) => {
-    const [first, ...rivals] = copies.length > 1 ? claimsOn(cluster, copies) : [];
-    if (!first) return [];
-    for (const rival of rivals) {
-      const path = firstDifference(first.object, rival.object);
-      if (path) return [observe(first, rival, path)];
-    }
-    return [];
-  }),
-);
+/** In the directory of the root Kustomization. */
+const AT_ROOT = "clusters/production/settings.yaml";
+const settings = (mode: string): string[] => configMap("name: settings, namespace: apps", `mode: ${mode}`);
+
+export default defineRule({
+  id: "duplicate-owner",
+  category: "Destroys",
+  severity: "warning",
+  summary: "Two Kustomizations apply one object with different content",
+  why: "The two Kustomizations overwrite each other on every run, with no error.",
+  firesWhen: "Two Kustomizations apply one object to one cluster with different content.",
+  safeWay: "Make the copies equal. Before you drop one, protect the object from pruning in an earlier merge.",
+  examples: {
+    invalid: {
+      merged: [append(CLAIM, ...settings("fast"))],
+      change: [append(AT_ROOT, ...settings("safe"))],
+      at: "clusters/production/settings.yaml:4",
+      names: "ConfigMap apps/settings",
+    },
+    valid: { when: "with equal content", instead: [append(AT_ROOT, ...settings("fast"))] },
+  },
+  cluster({ declared: cluster }) {
+    return [...cluster.index.byKey.values()].flatMap((copies) => {
+      const [first, ...rivals] = copies.length > 1 ? claimsOn(cluster, copies) : [];
+      if (!first) return [];
+      for (const rival of rivals) {
+        const path = firstDifference(first.object, rival.object);
+        if (path) return [observe(first, rival, path)];
+      }
+      return [];
+    });
+  },
+});

@@ -1,12 +1,14 @@
 import { pruneMarkerOf } from "../../cluster/markers.js";
 import type { Applier } from "../../cluster/model.js";
+import { nameSite } from "../../cluster/sites.js";
 import { groupBy } from "../../core/collections.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { causeOfRemoval } from "../../findings/edit-behind.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { nameSite, type Observation } from "../../plan/observation.js";
-import { inEachPlan } from "../rule.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { renameApps, stopPruning } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
 import { heldMoveNotes, type Move, movesIn, removedAncestor, withWhatTheyPrune } from "./moves.js";
 import { dataAtStake } from "./stateful.js";
 
@@ -17,9 +19,9 @@ function safeguardFor(removed: Applier): string {
   return `set ${followsPrune ? "prune: false" : "deletionPolicy: Orphan"} on ${removed.name}`;
 }
 
-function observe(plan: ClusterPlan, removed: Applier, moves: readonly [Move, ...Move[]]): Observation {
+function observe(plan: ClusterPlan, removed: Applier, moves: readonly [Move, ...Move[]]): ProblemDetails {
   const { base } = plan;
-  const subject = describeObject(removed);
+  const subject = removed;
   const { to } = moves[0];
   const objects = withWhatTheyPrune(
     base,
@@ -27,10 +29,9 @@ function observe(plan: ClusterPlan, removed: Applier, moves: readonly [Move, ...
   );
   const successor = base?.appliers.has(to.id) ? undefined : to.manifest;
   return {
-    rule: "objects-recreated",
     subject,
     cause: removed.manifest && causeOfRemoval(plan, removed.manifest),
-    message: `deleting ${subject} deletes ${listOf(objects.map(describeObject))}, which ${describeObject(to)} then has to create again`,
+    message: `deleting ${describeObject(subject)} deletes ${listOf(objects.map(describeObject))}, which ${describeObject(to)} then has to create again`,
     help: `use two merges: first ${safeguardFor(removed)} and let Flux apply that, then rename or move it`,
     notes: [...heldMoveNotes(moves[0]), ...dataAtStake(objects)],
     sites: [
@@ -40,7 +41,26 @@ function observe(plan: ClusterPlan, removed: Applier, moves: readonly [Move, ...
   };
 }
 
-export const objectsRecreated = inEachPlan((plan) => {
-  const byRemoved = groupBy(movesIn(plan), ({ from }) => removedAncestor(plan, from.id));
-  return [...byRemoved].flatMap(([removed, moves]) => (removed ? [observe(plan, removed, moves)] : []));
+export default defineRule({
+  id: "objects-recreated",
+  category: "Destroys",
+  severity: "error",
+  summary: "Renaming or moving a Kustomization deletes objects that are still wanted",
+  why: "To Flux, a renamed Kustomization is one deleted and one created. The old one deletes all that it applied, down through nested Kustomizations and releases.",
+  firesWhen: "A Kustomization that is renamed, moved or merged into another deletes objects that are still wanted.",
+  safeWay: "Use two merges: first set `prune: false` or `deletionPolicy: Orphan`, let Flux apply it, then rename.",
+  headline: "Destroys",
+  mayBeMeant: true,
+  examples: {
+    invalid: {
+      change: [renameApps("shop")],
+      at: "clusters/production/apps.yaml:3",
+      names: "Kustomization flux-system/apps",
+    },
+    valid: { when: "after an earlier merge", mergedFirst: [stopPruning] },
+  },
+  plan(plan) {
+    const byRemoved = groupBy(movesIn(plan), ({ from }) => removedAncestor(plan, from.id));
+    return [...byRemoved].flatMap(([removed, moves]) => (removed ? [observe(plan, removed, moves)] : []));
+  },
 });

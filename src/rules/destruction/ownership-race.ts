@@ -1,16 +1,18 @@
 import { waitsForRevisionOf } from "../../cluster/depends-on.js";
 import { pruneMarkerOf } from "../../cluster/markers.js";
+import { nameSite, specSite } from "../../cluster/sites.js";
 import { groupBy } from "../../core/collections.js";
-import { describeObject } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
+import { describeObject, listObjects } from "../../core/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { nameSite, type Observation, specSite } from "../../plan/observation.js";
-import { inEachPlan } from "../rule.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { append, remove, replace } from "../examples/edits.js";
+import { CLAIM, configMap } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
 import { heldMoveNotes, type Move, movesIn, withWhatTheyPrune } from "./moves.js";
 import { dataAtStake } from "./stateful.js";
 
 /** The moves from one owner to one other. */
-function observe({ base, head }: ClusterPlan, route: string, moves: readonly [Move, ...Move[]]): Observation[] {
+function observe({ base, head }: ClusterPlan, route: string, moves: readonly [Move, ...Move[]]): ProblemDetails[] {
   const { from, to, hold } = moves[0];
   const waits = waitsForRevisionOf(to, from);
   const moved = moves.map(({ object }) => object);
@@ -22,11 +24,10 @@ function observe({ base, head }: ClusterPlan, route: string, moves: readonly [Mo
     ...dataAtStake(exposed),
   ];
   return moved.map((object) => ({
-    rule: "ownership-race",
-    subject: describeObject(object),
+    subject: object,
     cause: route,
     message: (subjects) =>
-      `${describeObject(from)} ${hold || waits ? "will" : "may"} prune ${listOf(subjects)} before ${describeObject(to)} takes over`,
+      `${describeObject(from)} ${hold || waits ? "will" : "may"} prune ${listObjects(subjects)} before ${describeObject(to)} takes over`,
     help: `use two merges: first add the annotation ${pruneMarkerOf(from)}: disabled and let Flux apply that, then make the move`,
     notes,
     sites: [
@@ -36,8 +37,41 @@ function observe({ base, head }: ClusterPlan, route: string, moves: readonly [Mo
   }));
 }
 
-export const ownershipRace = inEachPlan((plan) => {
-  const races = movesIn(plan).filter(({ from }) => plan.head.appliers.has(from.id));
-  const byRoute = groupBy(races, ({ from, to }) => `${from.id} ${to.id}`);
-  return [...byRoute].flatMap(([route, moves]) => observe(plan, route, moves));
+/** In the directory of the root Kustomization. */
+const AT_ROOT = "clusters/production/settings.yaml";
+const settings = (mode: string): string[] => configMap("name: settings, namespace: apps", `mode: ${mode}`);
+
+export default defineRule({
+  id: "ownership-race",
+  category: "Destroys",
+  severity: "warning",
+  summary: "An object moves between Kustomizations while the old one prunes",
+  why: "If the old owner runs first it deletes the object, and the new one creates it afresh.",
+  firesWhen:
+    "An object moves between Kustomizations while the old one prunes, unless `dependsOn` makes that one wait for the new one.",
+  safeWay: "Use two merges: first annotate it `kustomize.toolkit.fluxcd.io/prune: disabled`, then move it.",
+  mayBeMeant: true,
+  examples: {
+    invalid: {
+      merged: [append(AT_ROOT, ...settings("fast"))],
+      change: [remove(AT_ROOT), append(CLAIM, ...settings("fast"))],
+      at: "apps/uploads.yaml:11",
+      names: "ConfigMap apps/settings",
+    },
+    valid: {
+      when: "after an earlier merge",
+      mergedFirst: [
+        replace(
+          AT_ROOT,
+          "metadata: { name: settings, namespace: apps }",
+          "metadata: { name: settings, namespace: apps, labels: { kustomize.toolkit.fluxcd.io/prune: disabled } }",
+        ),
+      ],
+    },
+  },
+  plan(plan) {
+    const races = movesIn(plan).filter(({ from }) => plan.head.appliers.has(from.id));
+    const byRoute = groupBy(races, ({ from, to }) => `${from.id} ${to.id}`);
+    return [...byRoute].flatMap(([route, moves]) => observe(plan, route, moves));
+  },
 });

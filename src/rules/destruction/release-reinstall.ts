@@ -1,17 +1,21 @@
+import { isEditable } from "../../cluster/editable.js";
 import { isKeptByHelm } from "../../cluster/markers.js";
 import { isUnknownText, originFileOf } from "../../cluster/model.js";
+import type { Site } from "../../cluster/sites.js";
+import { nameSite } from "../../cluster/sites.js";
 import { describeObject, qualifiedName } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
 import { manifestOf } from "../../findings/origin.js";
 import { type Release, releasesOf } from "../../helm/release.js";
+import { versionSite } from "../../helm/sites.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { isEditable } from "../../plan/faults/editable.js";
-import { versionSite } from "../../plan/faults/release.js";
-import { nameSite, type Observation, type Site } from "../../plan/observation.js";
+import type { ProblemDetails } from "../../plan/problem.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import type { Repair } from "../../plan/repair.js";
 import { placeInFile } from "../../sources/place.js";
-import { type Change, inEachPlan } from "../rule.js";
+import { append } from "../examples/edits.js";
+import { RELEASE } from "../examples/repository.js";
+import { type Change, defineRule } from "../rule.js";
 import { heirOf, isSameHelmRelease, renamedReleases } from "./renamed-releases.js";
 import { dataAtStake } from "./stateful.js";
 
@@ -88,29 +92,30 @@ function takeoverNote(old: Release, heir: Release, isUninstalled: boolean): stri
 }
 
 /** Where another HelmRelease takes the old identity, pinning that identity would make the two share it. */
-function withHeir(observation: Observation, { base, decision }: NewIdentity, heir: Release): Observation {
+function withHeir(problem: ProblemDetails, { base, decision }: NewIdentity, heir: Release): ProblemDetails {
   const [{ name }, heirName] = [base.identity, qualifiedName(heir.object)];
   const path = heir.spec.releaseName === undefined ? ["metadata", "name"] : ["spec", "releaseName"];
   return {
-    ...observation,
+    ...problem,
     help: `give ${heirName} the name ${name} only in a later merge; or keep releaseName: ${name} here and give ${heirName} another, since two HelmReleases must not share one`,
-    notes: [takeoverNote(base, heir, decision?.action === "reinstall"), ...(observation.notes ?? [])],
-    sites: [...observation.sites, { object: heir.object, path, label: "takes the old identity" }],
+    notes: [takeoverNote(base, heir, decision?.action === "reinstall"), ...(problem.notes ?? [])],
+    sites: [...problem.sites, { object: heir.object, path, label: "takes the old identity" }],
     repair: undefined,
   };
 }
 
-function ofNewIdentity(plan: ReleasePlan, cluster: ClusterPlan, change: Change): Observation[] {
+function ofNewIdentity(plan: ReleasePlan, cluster: ClusterPlan, change: Change): ProblemDetails[] {
   const { head, decision, verdict } = plan;
   const base = plan.resumedFrom ?? plan.base;
   const field = decision?.identityField;
   if (!base || !head || !field || field === "kubeConfig" || verdict === "held") return [];
   const identity = { ...plan, base, head, field };
-  const subject = describeObject(plan.object);
+  const subject = plan.object;
   const uninstalls = decision.action === "reinstall";
-  const action = uninstalls ? `uninstall ${subject} and install it again` : `install ${subject} a second time`;
-  const observation: Observation = {
-    rule: "release-reinstall",
+  const action = uninstalls
+    ? `uninstall ${describeObject(subject)} and install it again`
+    : `install ${describeObject(subject)} a second time`;
+  const problem: ProblemDetails = {
     subject,
     message: `Flux will ${action}: ${decision.reason}`,
     help: helpFor(identity),
@@ -121,12 +126,12 @@ function ofNewIdentity(plan: ReleasePlan, cluster: ClusterPlan, change: Change):
     repair: pinnedName(identity, change),
   };
   const heir = heirOf(base, cluster);
-  return [heir ? withHeir(observation, identity, heir) : observation];
+  return [heir ? withHeir(problem, identity, heir) : problem];
 }
 
-function ofRenamed(plan: ReleasePlan, heir: Release): Observation {
+function ofRenamed(plan: ReleasePlan, heir: Release): ProblemDetails {
   const successor = heir.object;
-  const subject = describeObject(plan.object);
+  const subject = plan.object;
   const { name, namespace, storageNamespace } = plan.base?.identity ?? {};
   const race = plan.base && isSameHelmRelease(plan.base, heir) ? takeoverNote(plan.base, heir, true) : undefined;
   const secondStep = race
@@ -134,9 +139,8 @@ function ofRenamed(plan: ReleasePlan, heir: Release): Observation {
     : `give the new one releaseName: ${name}, targetNamespace: ${namespace} and storageNamespace: ${storageNamespace}`;
   const editedField = successor.name === plan.object.name ? "namespace" : "name";
   return {
-    rule: "release-reinstall",
     subject,
-    message: `Flux will uninstall ${subject} and install it again as ${qualifiedName(successor)}`,
+    message: `Flux will uninstall ${describeObject(subject)} and install it again as ${qualifiedName(successor)}`,
     help: `to keep the release, first merge suspend: true on the old object; then ${secondStep}`,
     notes: [...(race ? [race] : []), ...lostWith(plan)],
     sites: [
@@ -146,7 +150,28 @@ function ofRenamed(plan: ReleasePlan, heir: Release): Observation {
   };
 }
 
-export const releaseReinstall = inEachPlan((plan, change) => [
-  ...plan.releases.flatMap((release) => ofNewIdentity(release, plan, change)),
-  ...[...renamedReleases(plan)].map(([old, now]) => ofRenamed(old, now)),
-]);
+export default defineRule({
+  id: "release-reinstall",
+  category: "Destroys",
+  severity: "error",
+  summary: "A release is uninstalled and installed again",
+  why: "A new release name, target namespace, storage namespace or chart name makes Flux uninstall the release and install another; before 2.2 the old one may stay. Adding `targetNamespace` changes the default release name.",
+  firesWhen: "One of those changes, or the HelmRelease is renamed or moved to another namespace.",
+  safeWay:
+    "Pin `releaseName`, which `preflux fix` does where that is enough. To rename the object, first merge `suspend: true`, then give the new one the old identity.",
+  mayBeMeant: true,
+  examples: {
+    invalid: {
+      change: [append(RELEASE, "  targetNamespace: apps")],
+      at: "apps/web.yaml:11",
+      names: "HelmRelease apps/web",
+    },
+    valid: { when: "with the name pinned", also: [append(RELEASE, "  releaseName: web")] },
+  },
+  plan(plan, change) {
+    return [
+      ...plan.releases.flatMap((release) => ofNewIdentity(release, plan, change)),
+      ...[...renamedReleases(plan)].map(([old, now]) => ofRenamed(old, now)),
+    ];
+  },
+});

@@ -1,58 +1,29 @@
+import type { Site } from "../../cluster/sites.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { groupBy, unique } from "../../core/collections.js";
-import { describeObject } from "../../core/kube-object.js";
-import { childPath, clampPath } from "../../core/paths.js";
+import { listNames } from "../../core/kube-object.js";
+import { clampPath } from "../../core/paths.js";
 import { countOf, listOf } from "../../core/phrases.js";
-import { parseChartVersion } from "../../core/semver.js";
 import { firstEdit } from "../../findings/locate.js";
 import type { Release } from "../../helm/release.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import { versionSite } from "../../plan/faults/release.js";
-import { type Observation, type Site, wordsOf } from "../../plan/observation.js";
+import type { Problem } from "../../plan/problem.js";
+import { messageOf } from "../../plan/problem.js";
 import type { FileEdit } from "../../plan/releases/chart-edits.js";
 import type { IgnoredEdit } from "../../plan/releases/ignored-edit.js";
 import { inspect } from "../../plan/releases/inspect.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
-import { placeInFile } from "../../sources/place.js";
-import { type ChangeCheck, type Seen, withoutKind } from "../rule.js";
-
-export function nextPatchVersion(version: string): string {
-  const parsed = parseChartVersion(version);
-  if (!parsed) return version;
-  const { major, minor, patch, prerelease } = parsed;
-  const next = /\d+$/.test(prerelease)
-    ? `${patch}-${prerelease.replace(/\d+$/, (count) => String(Number(count) + 1))}`
-    : `${patch + 1}${prerelease && `-${prerelease}`}`;
-  return `${version.startsWith("v") ? "v" : ""}${major}.${minor}.${next}`;
-}
+import { bumpChart, editDefault } from "../examples/repository.js";
+import { chartErrorOf } from "../failures/build-problems.js";
+import type { CheckedCluster } from "../rule.js";
+import { defineRule, type InCluster } from "../rule.js";
+import { bumpAdvice } from "./bump-advice.js";
 
 /** `Revision` puts a `+` into the chart's version, which is safe only if no label carries that as it is. */
-async function survivesRevision(workspace: Workspace, release: Release, chart: ResolvedChart): Promise<boolean> {
+async function survivesRevision(workspace: Workspace, { cluster, release, chart }: Affected): Promise<boolean> {
   if (!isChart(chart.built)) return false;
-  const { render, faults } = await inspect(workspace, release, { ...chart, revision: "any" });
-  return render?.objects !== undefined && faults.length === 0;
-}
-
-/** The parts of a finding that say where and how to bump a chart. */
-export function bumpAdvice(
-  release: Release,
-  chart: ResolvedChart,
-): Pick<Observation, "cause" | "help" | "repair" | "sites"> {
-  const path = clampPath(release.request?.chart ?? "");
-  const file = chart.inputs?.files.get(childPath(path, "Chart.yaml"));
-  const next = nextPatchVersion(chart.version ?? "");
-  if (file?.repoPath === undefined)
-    return {
-      cause: path,
-      help: `give the chart the version ${next}`,
-      sites: [versionSite(release, "uses the edited chart")],
-    };
-  return {
-    cause: file.repoPath,
-    help: `set version to ${next}`,
-    repair: { kind: "bump-chart", chartFile: file.repoPath },
-    sites: [{ place: placeInFile(file, ["version"]), label: "unchanged, so Flux keeps the chart that it has stored" }],
-  };
+  const helm = await inspect(workspace, release, { ...chart, revision: "any" });
+  return helm.render?.objects !== undefined && (await cluster.failuresOf(helm)).length === 0;
 }
 
 /** Documentation and Chart.yaml's own lines are the least likely to be the edit that is lost. */
@@ -73,7 +44,9 @@ function editSites(files: readonly FileEdit[], { request }: Release): Site[] {
     });
 }
 
-function notesOn({ verdict, commits = [] }: ReleasePlan, { notRendered, latent, isCure }: IgnoredEdit): string[] {
+async function notesOn({ cluster, plan, edit }: Affected, failure: Problem | undefined): Promise<string[]> {
+  const [{ verdict, commits = [] }, { notRendered, meant, running }] = [plan, edit];
+  const isCure = !failure && !notRendered && meant.render?.objects && (await cluster.failuresOf(running)).length > 0;
   const earlier = `${countOf(commits.length, "earlier commit")} to this chart never deployed either (preflux audit)`;
   return [
     ...(verdict === "upgrade" || verdict === "reinstall"
@@ -82,15 +55,15 @@ function notesOn({ verdict, commits = [] }: ReleasePlan, { notRendered, latent, 
     ...(notRendered ? [notRendered] : []),
     ...(isCure ? ["the edit mends a chart that fails, but Flux goes on trying the broken one"] : []),
     ...(commits.length > 0 ? [earlier] : []),
-    latent[0]
-      ? `once Flux does pick it up, it fails: ${wordsOf(latent[0])}`
+    failure
+      ? `once Flux does pick it up, it fails: ${messageOf(failure)}`
       : "it may ship later, unannounced, with some unrelated upgrade",
   ];
 }
 
 /** A release that keeps its stored chart. */
 interface Affected {
-  readonly cluster: string;
+  readonly cluster: CheckedCluster;
   readonly plan: ReleasePlan;
   readonly release: Release;
   readonly edit: IgnoredEdit;
@@ -110,37 +83,54 @@ function byCause(affected: readonly Affected[]): Affected[][] {
   return [...groupBy([...byChart.values()], editedFor).values()].map((groups) => groups.flat());
 }
 
-async function sightingsOf(workspace: Workspace, group: readonly Affected[]): Promise<Seen[]> {
-  const canFollow = await Promise.all(group.map(({ release, chart }) => survivesRevision(workspace, release, chart)));
+async function problemsOf(workspace: Workspace, group: readonly Affected[]): Promise<InCluster[]> {
+  const canFollow = await Promise.all(group.map((each) => survivesRevision(workspace, each)));
   const chartFiles = unique(group.flatMap(({ advice }) => advice.cause ?? [])).sort();
-  return group.map(({ cluster, plan, release, edit, advice }): Seen => {
+  const problems = group.map(async (affected): Promise<InCluster> => {
+    const { cluster, plan, release, edit, advice } = affected;
+    const [failure] = await cluster.failuresOf(edit.meant);
     const [first, ...others] = editSites(edit.files, release);
     const raise = chartFiles.length > 1 ? `raise the version in ${listOf(chartFiles)}` : advice.help;
-    const bump = edit.latent.length > 0 ? `mend that failure first, then ${raise}` : raise;
+    const bump = failure ? `mend that failure first, then ${raise}` : raise;
     return {
       ...advice,
-      cluster,
-      rule: "chart-edit-ignored",
+      cluster: cluster.name,
       cause: chartFiles.join(),
-      subject: describeObject(plan.object),
-      message: (subjects) => `Flux will not deploy this edit to ${listOf(subjects.map(withoutKind))}`,
+      subject: plan.object,
+      message: (subjects) => `Flux will not deploy this edit to ${listNames(subjects)}`,
       help: canFollow.every(Boolean) ? `${bump}, or use reconcileStrategy: Revision` : bump,
-      notes: notesOn(plan, edit),
+      notes: await notesOn(affected, failure),
       sites: [...(first ? [first] : []), ...advice.sites, ...others],
       notDeployed: plan.notDeployed,
     };
   });
+  return Promise.all(problems);
 }
 
-export const chartEditIgnored: ChangeCheck = async ({ workspace, plans }) => {
-  const affected = plans.flatMap(({ name: cluster, releases }) =>
-    releases.flatMap((plan): Affected[] => {
-      const { head: release, charts, ignoredEdit: edit } = plan;
-      const hasOwnRule = edit?.latent.some(({ rule }) => rule === "values-file-missing");
-      return edit && release && charts?.head && !hasOwnRule
-        ? [{ cluster, plan, release, edit, chart: charts.head, advice: bumpAdvice(release, charts.head) }]
-        : [];
-    }),
-  );
-  return (await Promise.all(byCause(affected).map((group) => sightingsOf(workspace, group)))).flat();
-};
+export default defineRule({
+  id: "chart-edit-ignored",
+  category: "Will not take effect",
+  severity: "error",
+  summary: "A chart in Git is edited, and Flux will not ship the edit",
+  why: "Flux builds a chart from Git only when its version changes, and never looks at its files. Any other edit waits, and may ship unannounced with some later upgrade.",
+  firesWhen:
+    "A template, values file, subchart or other input changes so that the render would differ, and Flux will not ship it.",
+  safeWay:
+    "Raise `version` in Chart.yaml in the same merge, which `preflux fix` does, or set `reconcileStrategy: Revision`.",
+  examples: {
+    invalid: { change: [editDefault], at: "charts/web/values.yaml:1", names: "apps/web" },
+    valid: { when: "with a new version", also: [bumpChart] },
+  },
+  async change({ workspace, plans }) {
+    const affected = plans.flatMap((cluster) =>
+      cluster.releases.flatMap((plan): Affected[] => {
+        const { head: release, charts, ignoredEdit: edit } = plan;
+        const hasOwnRule = edit && chartErrorOf(edit.meant)?.rule === "values-file-missing";
+        return edit && release && charts?.head && !hasOwnRule
+          ? [{ cluster, plan, release, edit, chart: charts.head, advice: bumpAdvice(release, charts.head) }]
+          : [];
+      }),
+    );
+    return (await Promise.all(byCause(affected).map((group) => problemsOf(workspace, group)))).flat();
+  },
+});

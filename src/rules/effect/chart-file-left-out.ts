@@ -1,13 +1,14 @@
-import { describeObject } from "../../core/kube-object.js";
+import type { Site } from "../../cluster/sites.js";
+import { listNames } from "../../core/kube-object.js";
 import { childPath, clampPath, isWithin, parentOf } from "../../core/paths.js";
-import { listOf } from "../../core/phrases.js";
 import { firstEdit } from "../../findings/locate.js";
 import type { Tree } from "../../git/tree.js";
 import { isChartInSource, type Release, releasesOf } from "../../helm/release.js";
 import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
-import type { Observation, Site } from "../../plan/observation.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import type { ProblemDetails } from "../../plan/problem.js";
 import { startOf, textOf } from "../../sources/place.js";
-import { type Change, inEachPlan, withoutKind } from "../rule.js";
+import type { Change } from "../rule.js";
 
 /** Whether Helm would render a file of the chart, or a template would read it, if it were there. */
 function isWanted(path: string, chart: Tree): boolean {
@@ -18,7 +19,7 @@ function isWanted(path: string, chart: Tree): boolean {
   return templates.some((text) => text.includes(".Files") && mentions.some((each) => text.includes(each)));
 }
 
-async function observe(release: Release, { base, changedPaths }: Change): Promise<Observation[]> {
+async function observe(release: Release, { base, changedPaths }: Change): Promise<ProblemDetails[]> {
   const { request, object, cluster } = release;
   if (!request || !isChartInSource(request)) return [];
   const directory = clampPath(request.chart);
@@ -27,7 +28,7 @@ async function observe(release: Release, { base, changedPaths }: Change): Promis
   const source = changed.length > 0 ? await chartSourceOf(release, false) : undefined;
   const artifact = source?.relation === "delivers" ? source.artifact : undefined;
   if (!artifact?.has(childPath(directory, "Chart.yaml"))) return [];
-  return changed.flatMap((repoPath): Observation[] => {
+  return changed.flatMap((repoPath): ProblemDetails[] => {
     const inner = repoPath.slice(inRepository === "" ? 0 : inRepository.length + 1);
     const path = childPath(directory, inner);
     const file = artifact.checkout.files.get(path);
@@ -36,12 +37,11 @@ async function observe(release: Release, { base, changedPaths }: Change): Promis
     const pattern: Site[] = place && file.type === "file" ? [{ place, label: "leaves it out" }] : [];
     return [
       {
-        rule: "file-not-applied",
         // Whoever wrote a pattern may have meant it.
         severity: pattern.length > 0 ? "notice" : undefined,
-        subject: describeObject(object),
+        subject: object,
         detail: repoPath,
-        message: (subjects) => `${repoPath} is not in the chart of ${listOf(subjects.map(withoutKind))}: it ${cause}`,
+        message: (subjects) => `${repoPath} is not in the chart of ${listNames(subjects)}: it ${cause}`,
         help,
         notes: ["a local helm template does read it, and a new chart version does not bring it"],
         sites: [{ place: firstEdit(base.files.get(repoPath), file) ?? startOf(file), label: "" }, ...pattern],
@@ -51,7 +51,7 @@ async function observe(release: Release, { base, changedPaths }: Change): Promis
 }
 
 /** Files of a chart in Git that are added or edited, and that never get into Flux's artifact. */
-export const chartFileLeftOut = inEachPlan(async ({ head }, change) => {
+export async function chartFilesLeftOut({ head }: ClusterPlan, change: Change): Promise<ProblemDetails[]> {
   const releases = [...releasesOf(head).values()];
   return (await Promise.all(releases.map((release) => observe(release, change)))).flat();
-});
+}

@@ -1,19 +1,20 @@
-import { describeObject } from "../../core/kube-object.js";
 import { clampPath } from "../../core/paths.js";
 import { staleLocksIn, UPDATE_LOCK } from "../../helm/charts/lock.js";
 import { isChartInSource, type Release } from "../../helm/release.js";
 import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
-import type { Observation } from "../../plan/observation.js";
-import { inEachCluster } from "../rule.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { append, replace } from "../examples/edits.js";
+import { bumpChart, CHART } from "../examples/repository.js";
+import { chartProblems } from "../failures/build-problems.js";
+import { defineRule } from "../rule.js";
 
-async function observe(release: Release): Promise<Observation[]> {
+async function observe(release: Release): Promise<ProblemDetails[]> {
   const { request, object } = release;
   const source = request && isChartInSource(request) ? await chartSourceOf(release, false) : undefined;
   if (!request || source?.relation !== "delivers" || !source.artifact) return [];
   const files = source.artifact.tree.subtree(clampPath(request.chart));
   return staleLocksIn(files).map(({ name, askedVersion, message, asked, locked }) => ({
-    rule: "chart-lock-stale",
-    subject: describeObject(object),
+    subject: object,
     detail: `${name} ${askedVersion}`,
     // A build that fails over this entry has the same cause.
     cause: message,
@@ -26,4 +27,39 @@ async function observe(release: Release): Promise<Observation[]> {
   }));
 }
 
-export const chartLockStale = inEachCluster(async ({ releases }) => (await Promise.all(releases.map(observe))).flat());
+const LOCK = "charts/web/Chart.lock";
+const CACHE = "charts/cache/Chart.yaml";
+const cacheAt = (version: string): string =>
+  `dependencies: [{ name: cache, version: ${version}, repository: "file://../cache" }]`;
+
+export default defineRule({
+  id: "chart-lock-stale",
+  category: "Will not take effect",
+  severity: "error",
+  summary: "Chart.lock overrides a dependency that Chart.yaml changed",
+  why: "Where there is a Chart.lock, Flux takes the dependencies from it and never compares it with Chart.yaml.",
+  firesWhen:
+    "Chart.yaml asks for a dependency or version that the lock file does not give, or drops one that the lock file still has.",
+  safeWay: "Run `helm dependency update`, and commit the lock file.",
+  headline: "Will not deploy",
+  examples: {
+    invalid: {
+      merged: [
+        append(CACHE, "{ apiVersion: v2, name: cache, version: 1.0.0 }"),
+        append(CHART, cacheAt("1.0.0")),
+        append(LOCK, cacheAt("1.0.0")),
+      ],
+      change: [replace(CHART, cacheAt("1.0.0"), cacheAt("2.x")), bumpChart],
+      at: "charts/web/Chart.yaml:4",
+      names: "cache 2.x",
+    },
+    valid: {
+      when: "when the locked version is within the new range",
+      instead: [replace(CHART, cacheAt("1.0.0"), cacheAt("1.x")), bumpChart],
+    },
+  },
+  release: (helm) => chartProblems(helm, "chart-lock-stale"),
+  async cluster({ releases }) {
+    return (await Promise.all(releases.map(observe))).flat();
+  },
+});

@@ -1,16 +1,19 @@
+import type { Site } from "../../cluster/sites.js";
 import { valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { firstEdit } from "../../findings/locate.js";
 import { templateFile } from "../../helm/rendering/render-error.js";
-import { versionSite } from "../../plan/faults/release.js";
-import type { Observation, Site } from "../../plan/observation.js";
+import { versionSite } from "../../helm/sites.js";
+import type { ProblemDetails } from "../../plan/problem.js";
 import { crdPolicyOf } from "../../plan/releases/applied-part.js";
 import { changedPairs } from "../../plan/releases/comparison.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
-import { inEachPlan } from "../rule.js";
+import { append } from "../examples/edits.js";
+import { bumpChart, RELEASE } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
 
-function observe({ object, head, skippedCrds, verdict }: ReleasePlan): Observation[] {
+function observe({ object, head, skippedCrds, verdict }: ReleasePlan): ProblemDetails[] {
   const { before, after } = skippedCrds ?? {};
   if (!skippedCrds || !before || !after || !head || !["upgrade", "reinstall", "install"].includes(verdict)) return [];
   const pairs = changedPairs(skippedCrds).filter((pair) => pair.before);
@@ -29,15 +32,14 @@ function observe({ object, head, skippedCrds, verdict }: ReleasePlan): Observati
     );
     return place ? [{ place, label: "edited" }] : [];
   });
-  const subject = describeObject(object);
+  const subject = object;
   const names = listOf(pairs.map((pair) => pair.after?.name ?? ""));
   return [
     {
-      rule: "crd-edit-ignored",
       severity: mayOverwrite ? "notice" : undefined,
       subject,
       cause: `${after.request.chart.name} ${names}`,
-      message: `the ${action} of ${subject} ${mayOverwrite ? "may not" : "does not"} update the ${pairs.length > 1 ? "CRDs" : "CRD"} ${names}: its policy for crds/ is ${policy}`,
+      message: `the ${action} of ${describeObject(subject)} ${mayOverwrite ? "may not" : "does not"} update the ${pairs.length > 1 ? "CRDs" : "CRD"} ${names}: its policy for crds/ is ${policy}`,
       help: `set ${action}.crds: CreateReplace in the same merge`,
       notes: mayOverwrite
         ? ["from Flux 2.8 Create overwrites CRDs, but only for releases that use server-side apply"]
@@ -48,4 +50,37 @@ function observe({ object, head, skippedCrds, verdict }: ReleasePlan): Observati
   ];
 }
 
-export const crdEditIgnored = inEachPlan(({ releases }) => releases.flatMap(observe));
+const CRD = "charts/web/crds/widget.yaml";
+
+export default defineRule({
+  id: "crd-edit-ignored",
+  category: "Will not take effect",
+  severity: "warning",
+  summary: "An upgrade will not update a changed CRD in crds/",
+  why: "By default an upgrade creates the new CRDs in a chart's `crds/` and leaves existing ones as they are.",
+  firesWhen:
+    "An existing CRD changes, Helm runs, and the policy will not update it. A notice from Flux 2.8, where that depends on how the release was installed.",
+  safeWay: "Set `upgrade.crds: CreateReplace` in the same merge.",
+  headline: "Will not deploy",
+  examples: {
+    invalid: {
+      merged: [
+        append(
+          CRD,
+          "apiVersion: apiextensions.k8s.io/v1",
+          "kind: CustomResourceDefinition",
+          "metadata: { name: widgets.example.com }",
+          "spec:",
+          "  group: example.com",
+        ),
+      ],
+      change: [append(CRD, "  names: { kind: Widget, plural: widgets, shortNames: [wd] }"), bumpChart],
+      at: "charts/web/crds/widget.yaml:6",
+      names: "widgets.example.com",
+    },
+    valid: { when: "under a policy that replaces", also: [append(RELEASE, "  upgrade: { crds: CreateReplace }")] },
+  },
+  plan({ releases }) {
+    return releases.flatMap(observe);
+  },
+});

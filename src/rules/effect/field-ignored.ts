@@ -3,9 +3,11 @@ import { type FieldPath, formatPath, objectAt, sameJson, stringAt, valueAt } fro
 import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import { satisfies } from "../../core/semver.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import type { Observation } from "../../plan/observation.js";
+import type { ProblemDetails } from "../../plan/problem.js";
 import { GIT_REF_PRECEDENCE, OCI_REF_PRECEDENCE } from "../../sources/git-ref.js";
-import { inEachPlan } from "../rule.js";
+import { append } from "../examples/edits.js";
+import { bumpChart, RELEASE } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
 
 interface Edit {
   readonly plan: ClusterPlan;
@@ -14,7 +16,7 @@ interface Edit {
 }
 
 /** A field that has no effect here. It is reported only if the change adds or edits it. */
-interface Inert extends Pick<Observation, "help" | "notDeployed" | "severity" | "notes"> {
+interface Inert extends Pick<ProblemDetails, "help" | "notDeployed" | "severity" | "notes"> {
   readonly path: FieldPath;
   readonly why: string;
 }
@@ -92,21 +94,40 @@ function inertPostRenderers({ plan, after }: Edit): Inert[] {
   ];
 }
 
-function observe(edit: Edit): Observation[] {
-  const subject = describeObject(edit.after);
+function observe(edit: Edit): ProblemDetails[] {
+  const subject = edit.after;
   return [inertRefFields, inertChartFields, inertSkipCrds, inertPostRenderers]
     .flatMap((find) => find(edit))
     .filter(({ path }) => isEdited(edit, path))
     .map(({ path, why, ...rest }) => ({
       ...rest,
-      rule: "field-ignored",
       subject,
       detail: formatPath(path),
-      message: `${formatPath(path)} of ${subject} has no effect: ${why}`,
+      message: `${formatPath(path)} of ${describeObject(subject)} has no effect: ${why}`,
       sites: [{ object: edit.after, path, label: "ignored" }],
     }));
 }
 
-export const fieldIgnored = inEachPlan((plan) =>
-  [...plan.objects.changes.values()].flatMap(({ before, after }) => (after ? observe({ plan, before, after }) : [])),
-);
+export default defineRule({
+  id: "field-ignored",
+  category: "Will not take effect",
+  severity: "warning",
+  summary: "A field that is added or edited has no effect here",
+  why: "Flux accepts some fields without acting on them: `version` of a Git chart, a `ref` field that another outranks, `Revision` on a HelmRepository, `skipCRDs`, and on 2.2 an edit to `postRenderers`.",
+  firesWhen:
+    "The change adds or edits such a field. A notice for `version` beside `valuesFiles`, where the edit selects nothing but does rebuild the chart.",
+  safeWay: "Edit the field that does count; the finding names it.",
+  examples: {
+    invalid: {
+      change: [append(RELEASE, "      version: 1.0.1")],
+      at: "apps/web.yaml:11",
+      names: "spec.chart.spec.version",
+    },
+    valid: { when: "when Chart.yaml agrees", also: [bumpChart] },
+  },
+  plan(plan) {
+    return [...plan.objects.changes.values()].flatMap(({ before, after }) =>
+      after ? observe({ plan, before, after }) : [],
+    );
+  },
+});

@@ -6,11 +6,16 @@ import type { Tree, TreeFile } from "../../git/tree.js";
 import type { Layer } from "../../kustomize/inputs.js";
 import { KUSTOMIZATION_FILE_NAMES } from "../../kustomize/kustomization-file.js";
 import { directoriesWith, outermostAround } from "../../kustomize/scan.js";
-import type { Observation } from "../../plan/observation.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { namedSubject } from "../../plan/problem.js";
 import type { Repair } from "../../plan/repair.js";
 import { documentsOf, placeInFile, placeOfField, startOf, textOf } from "../../sources/place.js";
 import type { YamlDocument } from "../../yaml/document.js";
-import type { Change, ChangeCheck, Seen } from "../rule.js";
+import { append } from "../examples/edits.js";
+import { configMap, LIST } from "../examples/repository.js";
+import type { Change, InCluster } from "../rule.js";
+import { defineRule } from "../rule.js";
+import { chartFilesLeftOut } from "./chart-file-left-out.js";
 import { isInReach, type Reader, readersOf } from "./readers.js";
 
 /** A manifest that no build reads. */
@@ -24,7 +29,7 @@ interface Unread {
   readonly near: readonly Reader[];
 }
 
-type Explanation = Pick<Observation, "help" | "sites" | "repair"> & { readonly message: string };
+type Explanation = Pick<ProblemDetails, "help" | "sites" | "repair"> & { readonly message: string };
 
 const APPLIER_API = /kustomize\.toolkit\.fluxcd\.io\/v|fluxcd\.controlplane\.io\/v/;
 
@@ -100,7 +105,7 @@ function explain(unread: Unread, reader: Reader): Explanation {
   };
 }
 
-function observe(unread: Unread): Seen[] {
+function observe(unread: Unread): InCluster[] {
   const { path, file, root, near } = unread;
   const nearest = near.find(({ directories }) => directories.has(parentOf(path))) ?? near.at(-1);
   const document = nearest && documentsOf(file, "kustomize").find(isManifest);
@@ -109,8 +114,7 @@ function observe(unread: Unread): Seen[] {
   const place = document ? placeOfField(file, document.field([]), "key") : startOf(file);
   return near.map(({ cluster }) => ({
     cluster: cluster.entry.name,
-    rule: "file-not-applied",
-    subject: `File ${path}`,
+    subject: namedSubject("File", path),
     cause: root,
     message: () => message,
     help,
@@ -164,20 +168,43 @@ function unreadRootOf(path: string, read: readonly string[]): string {
   return parent === "" || read.some((each) => isWithin(each, parent)) ? path : unreadRootOf(parent, read);
 }
 
-export const fileNotApplied: ChangeCheck = (change) => {
-  const { base, head, changedPaths } = change;
-  const candidates = head.entries(changedPaths).filter(([path, file]) => mayBeManifest(path, file));
-  const readers = candidates.length > 0 ? readersOf(change) : [];
-  const read = new Set(readers.flatMap(({ paths }) => paths));
-  const unread = candidates.filter(([path]) => !read.has(path));
-  if (unread.length === 0 || readers.some(isBlind)) return [];
-  const isReadElsewhere = readElsewhere(change, readers);
-  const readPaths = [...read];
-  return unread
-    .filter(([path, file]) => !isReadElsewhere(path) && !saysTheSame(base.files.get(path), file))
-    .flatMap(([path, file]) => {
-      const near = readers.filter((reader) => isInReach(reader, path));
-      if (near.length === 0 || near.some(({ applier }) => applier.state === "failed")) return [];
-      return observe({ path, file, near, isNew: !base.files.has(path), root: unreadRootOf(path, readPaths) });
-    });
-};
+const SETTINGS = "apps/settings.yaml";
+
+export default defineRule({
+  id: "file-not-applied",
+  category: "Will not take effect",
+  severity: "warning",
+  summary: "A manifest is added or edited, and no cluster reads it",
+  why: "Flux applies what a kustomization file lists or, without one, the `.yaml` and `.yml` files under the path. It never sees symlinks or ignored files.",
+  firesWhen:
+    "A manifest is added or edited beside applied ones, or under an applied path, and no cluster reads it. So is a file that a chart would render or read and that is not in Flux's artifact; a notice if an ignore pattern leaves that one out.",
+  safeWay:
+    "List it under `resources`, which `preflux fix` does for a new file. Put what is not meant for Flux under `exclude` in .prefluxrc.",
+  headline: "Will not deploy",
+  examples: {
+    invalid: {
+      change: [append(SETTINGS, ...configMap("name: settings", "mode: fast"))],
+      at: "apps/settings.yaml:2",
+      names: "apps/settings.yaml",
+    },
+    valid: { when: "once it is listed", also: [append(LIST, "  - settings.yaml")] },
+  },
+  plan: chartFilesLeftOut,
+  change(change) {
+    const { base, head, changedPaths } = change;
+    const candidates = head.entries(changedPaths).filter(([path, file]) => mayBeManifest(path, file));
+    const readers = candidates.length > 0 ? readersOf(change) : [];
+    const read = new Set(readers.flatMap(({ paths }) => paths));
+    const unread = candidates.filter(([path]) => !read.has(path));
+    if (unread.length === 0 || readers.some(isBlind)) return [];
+    const isReadElsewhere = readElsewhere(change, readers);
+    const readPaths = [...read];
+    return unread
+      .filter(([path, file]) => !isReadElsewhere(path) && !saysTheSame(base.files.get(path), file))
+      .flatMap(([path, file]) => {
+        const near = readers.filter((reader) => isInReach(reader, path));
+        if (near.length === 0 || near.some(({ applier }) => applier.state === "failed")) return [];
+        return observe({ path, file, near, isNew: !base.files.has(path), root: unreadRootOf(path, readPaths) });
+      });
+  },
+});

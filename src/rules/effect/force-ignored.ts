@@ -1,14 +1,16 @@
+import { isEditable } from "../../cluster/editable.js";
+import type { Site } from "../../cluster/sites.js";
 import { sameJson, stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { manifestOf } from "../../findings/origin.js";
 import type { Release } from "../../helm/release.js";
-import { isEditable } from "../../plan/faults/editable.js";
-import type { Observation, Site } from "../../plan/observation.js";
+import type { ProblemDetails } from "../../plan/problem.js";
 import { annotationOf, awaitedSource, isRequested } from "../../plan/releases/decide.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import type { Repair } from "../../plan/repair.js";
-import { inEachPlan } from "../rule.js";
+import { annotate, RELEASE } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
 import { howToRevive } from "./retries.js";
 
 function pathOf(name: string): string[] {
@@ -33,26 +35,24 @@ function matchingRequest(base: Release, head: Release, names: readonly string[])
     : undefined;
 }
 
-function loneRequest(head: Release): Observation {
-  const subject = describeObject(head.object);
+function loneRequest(head: Release): ProblemDetails {
+  const subject = head.object;
   const howToForce = head.cluster.behaviours.hasForceAndReset ? "to upgrade once, give forceAt the same value; " : "";
   return {
-    rule: "force-ignored",
     severity: "notice",
     subject,
     detail: "requestedAt",
-    message: `a new requestedAt on ${subject} only queues a reconcile: it neither upgrades nor retries`,
+    message: `a new requestedAt on ${describeObject(subject)} only queues a reconcile: it neither upgrades nor retries`,
     help: howToForce + howToRevive(head),
     sites: [siteOf(head, "requestedAt")],
   };
 }
 
-function unheeded(base: Release, head: Release, names: readonly string[]): Observation {
-  const subject = describeObject(head.object);
-  const lead = `${listOf(names)} on ${subject} ${names.length > 1 ? "do" : "does"} nothing`;
+function unheeded(base: Release, head: Release, names: readonly string[]): ProblemDetails {
+  const subject = head.object;
+  const lead = `${listOf(names)} on ${describeObject(subject)} ${names.length > 1 ? "do" : "does"} nothing`;
   const isOwn = names.some((name) => isAsWritten(head, name));
   const shared = {
-    rule: "force-ignored",
     subject,
     detail: names.join(),
     // One line of `commonAnnotations` gives many releases the same token.
@@ -69,14 +69,13 @@ function unheeded(base: Release, head: Release, names: readonly string[]): Obser
   };
 }
 
-function racingForce(base: Release, head: Release): Observation {
+function racingForce(base: Release, head: Release): ProblemDetails {
   const subject = describeObject(head.object);
   const awaited = awaitedSource(base, head);
   const isInherited =
     awaited === "HelmChart" && head.request?.holder === head.object && sameJson(base.spec.chart, head.spec.chart);
   return {
-    rule: "force-ignored",
-    subject,
+    subject: head.object,
     detail: "race",
     message: `forceAt on ${subject} may be lost, because its ${awaited} changes too${isInherited ? ": it inherits spec.interval" : ""}`,
     notes: [`helm-controller may have to wait for the ${awaited}, and that pass uses up requestedAt without upgrading`],
@@ -85,7 +84,7 @@ function racingForce(base: Release, head: Release): Observation {
   };
 }
 
-function observe({ base, head, decision }: ReleasePlan): Observation[] {
+function observe({ base, head, decision }: ReleasePlan): ProblemDetails[] {
   if (!base || !head) return [];
   if (decision?.isForceAtRisk) return [racingForce(base, head)];
   const isEdited = (name: string): boolean =>
@@ -96,4 +95,27 @@ function observe({ base, head, decision }: ReleasePlan): Observation[] {
   return lost.length > 0 ? [unheeded(base, head, lost)] : [];
 }
 
-export const forceIgnored = inEachPlan(({ releases }) => releases.flatMap(observe));
+export default defineRule({
+  id: "force-ignored",
+  category: "Will not take effect",
+  severity: "warning",
+  summary: "forceAt, resetAt or requestedAt changes in a way that forces nothing",
+  why: "From Flux 2.2, `forceAt` and `resetAt` act once, and only when `requestedAt` has the same, new value.",
+  firesWhen:
+    "One of them changes without that, or `forceAt` lands with an edit to the HelmChart, which can lose it. A notice when `requestedAt` changes alone, which neither upgrades nor retries.",
+  safeWay: "Give both annotations one new quoted value in one commit; `preflux fix` adds `requestedAt`.",
+  examples: {
+    invalid: {
+      change: [annotate(RELEASE, 'reconcile.fluxcd.io/forceAt: "1"')],
+      at: "apps/web.yaml:5",
+      names: "forceAt",
+    },
+    valid: {
+      when: "with both",
+      instead: [annotate(RELEASE, 'reconcile.fluxcd.io/forceAt: "1"', 'reconcile.fluxcd.io/requestedAt: "1"')],
+    },
+  },
+  plan({ releases }) {
+    return releases.flatMap(observe);
+  },
+});

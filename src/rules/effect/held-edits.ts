@@ -1,13 +1,14 @@
-import { describeObject } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
+import type { Site } from "../../cluster/sites.js";
+import { nameSite } from "../../cluster/sites.js";
+import { listObjects } from "../../core/kube-object.js";
 import { editSite, firstEdit } from "../../findings/locate.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Hold } from "../../plan/holds.js";
-import { nameSite, type Observation, type Site } from "../../plan/observation.js";
+import type { ProblemDetails, Subject } from "../../plan/problem.js";
 
 interface HeldEdit {
   readonly hold: Hold;
-  readonly subject: string;
+  readonly subject: Subject;
   readonly sites: readonly Site[];
   readonly isRemoval: boolean;
 }
@@ -20,7 +21,7 @@ export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
     return [
       {
         hold: why.hold,
-        subject: describeObject(object),
+        subject: object,
         sites: [after ? editSite(before, after, "edited") : nameSite(object, "removed")],
         isRemoval: !after,
       },
@@ -42,17 +43,17 @@ export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
       return old && old.digest !== part.digest ? [editSite(old, part, "edited")] : [];
     });
     if (verdict !== "held" && own.length + files.length === 0) return [];
-    return [{ hold: held.hold, subject: describeObject(object), sites: [...own, ...files], isRemoval: false }];
+    return [{ hold: held.hold, subject: object, sites: [...own, ...files], isRemoval: false }];
   });
   return [...ofReleases, ...ofObjects];
 }
 
 /** `field` is the one in the spec of the holding object that makes the edit wait. */
-export function waiting({ hold, subject, sites }: HeldEdit, field: string): Omit<Observation, "rule" | "help"> {
+export function waiting({ hold, subject, sites }: HeldEdit, field: string): Omit<ProblemDetails, "help"> {
   return {
     subject,
     cause: hold.reason,
-    message: (subjects) => `the edit to ${listOf(subjects)} waits: ${hold.reason}`,
+    message: (subjects) => `the edit to ${listObjects(subjects)} waits: ${hold.reason}`,
     sites: [...sites, ...(hold.by ? [{ object: hold.by, path: ["spec", field], label: "holds the edit" }] : [])],
   };
 }

@@ -1,35 +1,54 @@
+import { nameSite } from "../../cluster/sites.js";
 import { valueAt } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
-import { nameSite, type Observation } from "../../plan/observation.js";
-import { inEachPlan, withoutKind } from "../rule.js";
+import { listNames } from "../../core/kube-object.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { append, replace } from "../examples/edits.js";
+import { LIST, RELEASE } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
 import { howToRevive } from "./retries.js";
 
-export const noRetries = inEachPlan(({ releases, head: cluster }) =>
-  releases.flatMap(({ verdict, base, head, object }): Observation[] => {
-    if (
-      verdict !== "install" ||
-      base ||
-      !head ||
-      cluster.install.featureGate("helm-controller", "DefaultToRetryOnFailure")
-    )
-      return [];
-    const retries = (action: string): boolean =>
-      Boolean(valueAt(head.spec, action, "remediation", "retries")) ||
-      valueAt(head.spec, action, "strategy", "name") === "RetryOnFailure";
-    if (retries("install") || retries("upgrade")) return [];
-    const setting = cluster.behaviours.hasRetryStrategy
-      ? "install.strategy.name: RetryOnFailure"
-      : "install.remediation.retries: 3";
-    return [
-      {
-        rule: "no-retries",
-        subject: describeObject(object),
-        cause: setting,
-        message: (subjects) => `one failed install will stall ${listOf(subjects.map(withoutKind))}: no retries are set`,
-        help: `set ${setting}, and the same under upgrade; ${howToRevive(head)}`,
-        sites: [nameSite(object, "new release")],
-      },
-    ];
-  }),
-);
+export default defineRule({
+  id: "no-retries",
+  category: "Will not take effect",
+  severity: "notice",
+  summary: "A new release has no retries, so one failure stalls it",
+  why: "By default Flux tries an install once. After a failure the release stalls until someone steps in.",
+  firesWhen: "A new release has neither remediation retries nor a retry strategy.",
+  safeWay: "Set `install.remediation.retries` or, from Flux 2.7, `install.strategy.name: RetryOnFailure`.",
+  examples: {
+    invalid: {
+      merged: [replace(LIST, "  - web.yaml")],
+      change: [append(LIST, "  - web.yaml")],
+      at: "apps/web.yaml:4",
+      names: "apps/web",
+    },
+    valid: { when: "with retries", also: [append(RELEASE, "  install: { remediation: { retries: 3 } }")] },
+  },
+  plan({ releases, head: cluster }) {
+    return releases.flatMap(({ verdict, base, head, object }): ProblemDetails[] => {
+      if (
+        verdict !== "install" ||
+        base ||
+        !head ||
+        cluster.install.featureGate("helm-controller", "DefaultToRetryOnFailure")
+      )
+        return [];
+      const retries = (action: string): boolean =>
+        Boolean(valueAt(head.spec, action, "remediation", "retries")) ||
+        valueAt(head.spec, action, "strategy", "name") === "RetryOnFailure";
+      if (retries("install") || retries("upgrade")) return [];
+      const setting = cluster.behaviours.hasRetryStrategy
+        ? "install.strategy.name: RetryOnFailure"
+        : "install.remediation.retries: 3";
+      return [
+        {
+          subject: object,
+          cause: setting,
+          message: (subjects) => `one failed install will stall ${listNames(subjects)}: no retries are set`,
+          help: `set ${setting}, and the same under upgrade; ${howToRevive(head)}`,
+          sites: [nameSite(object, "new release")],
+        },
+      ];
+    });
+  },
+});

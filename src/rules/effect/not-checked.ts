@@ -1,19 +1,25 @@
 import { inputsMark } from "../../cluster/fleet.js";
 import { type Applier, type Entry, isBuilt, isUnknownText } from "../../cluster/model.js";
-import { differingPaths, type FieldPath, listAt, stringAt, valueAt } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
+import type { Site } from "../../cluster/sites.js";
+import { nameSite, specSite } from "../../cluster/sites.js";
+import { differingPaths, type FieldPath, stringAt, valueAt } from "../../core/json.js";
+import { listObjects } from "../../core/kube-object.js";
 import { clampPath, isWithin, parentOf } from "../../core/paths.js";
 import { listOf } from "../../core/phrases.js";
 import { editSite, firstEdit } from "../../findings/locate.js";
+import { versionSite } from "../../helm/sites.js";
 import { unfetchedEntries } from "../../kustomize/remote-bases.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { versionSite } from "../../plan/faults/release.js";
-import { type Fault, nameSite, type Observation, type Site, specSite, wordsOf } from "../../plan/observation.js";
+import type { Problem, ProblemDetails, Subject } from "../../plan/problem.js";
+import { messageOf, namedSubject } from "../../plan/problem.js";
 import { editedChartFiles } from "../../plan/releases/chart-edits.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { startOf } from "../../sources/place.js";
-import { isBuildFailure, standingFaults } from "../failures/already-failing.js";
-import { type Change, type ChangeCheck, inEachPlan, type Seen } from "../rule.js";
+import { append } from "../examples/edits.js";
+import { configMap, RELEASE } from "../examples/repository.js";
+import { existingFailures, isBuildFailure } from "../failures/already-failing.js";
+import type { Change, CheckedCluster, InCluster } from "../rule.js";
+import { defineRule } from "../rule.js";
 import { unreadEdits } from "./unread-edits.js";
 import { unreadSubmodules } from "./unread-submodules.js";
 
@@ -23,12 +29,12 @@ function helpFor(reason: string): string {
   return `check this part by hand${canBeGiven ? ", or give what is missing in .prefluxrc" : ""}`;
 }
 
-function notChecked(subject: string, reason: string, sites: readonly Site[]): Observation {
-  const message = (subjects: readonly string[]): string =>
+function notChecked(subject: Subject, reason: string, sites: readonly Site[]): ProblemDetails {
+  const message = (subjects: readonly Subject[]): string =>
     subjects.length > 1
-      ? `${listOf(subjects)} were not fully checked. For each, ${reason}`
-      : `${listOf(subjects)} was not fully checked: ${reason}`;
-  return { rule: "not-checked", subject, detail: reason, cause: reason, message, help: helpFor(reason), sites };
+      ? `${listObjects(subjects)} were not fully checked. For each, ${reason}`
+      : `${listObjects(subjects)} was not fully checked: ${reason}`;
+  return { subject, detail: reason, cause: reason, message, help: helpFor(reason), sites };
 }
 
 function gapIn({ verdict, reason, skips = [], isRoutine }: ReleasePlan): string | undefined {
@@ -44,10 +50,10 @@ function editTo({ object, base, head, charts }: ReleasePlan): Site {
   return place?.file.repoPath ? { place, label: "" } : versionSite(head, "");
 }
 
-function inReleases({ releases }: ClusterPlan): Observation[] {
+function inReleases({ releases }: ClusterPlan): ProblemDetails[] {
   return releases.flatMap((release) => {
     const gap = gapIn(release);
-    return gap ? [notChecked(describeObject(release.object), gap, [editTo(release)])] : [];
+    return gap ? [notChecked(release.object, gap, [editTo(release)])] : [];
   });
 }
 
@@ -68,37 +74,42 @@ function editsUnder(applier: Applier, change: Change): Site[] {
   return editsIn(change.changedPaths.filter(isRead), change);
 }
 
-function gapInApplier(applier: Applier, before: Applier | undefined, oldFaults: readonly Fault[]): string | undefined {
-  const own = oldFaults.filter(({ stops }) => stops === applier.id);
+function gapInApplier(
+  applier: Applier,
+  before: Applier | undefined,
+  oldProblems: readonly Problem[],
+): string | undefined {
+  const own = oldProblems.filter(({ stops }) => stops === applier.id);
+  // `build-failed` warns of these.
   if (own.some(isBuildFailure)) return undefined;
   const [standing] = own;
-  if (standing) return `it already fails, so nothing in it deploys until that is mended (${wordsOf(standing)})`;
+  if (standing) return `it already fails, so nothing in it deploys until that is mended (${messageOf(standing)})`;
   const hasNewRemotes = unfetchedEntries(applier.inputs).join() !== unfetchedEntries(before?.inputs).join();
   return applier.state === "skipped" || (isBuilt(applier) && hasNewRemotes) ? applier.skips[0] : undefined;
 }
 
-function inAppliers(plan: ClusterPlan, change: Change): Observation[] {
+function inAppliers(plan: CheckedCluster, change: Change): ProblemDetails[] {
   const { base, head } = plan;
-  const oldFaults = standingFaults(plan);
+  const oldProblems = existingFailures(plan);
   return [...head.appliers.values()].flatMap((applier) => {
     const before = base?.appliers.get(applier.id);
-    const gap = gapInApplier(applier, before, oldFaults);
+    const gap = gapInApplier(applier, before, oldProblems);
     if (!gap) return [];
     const edits = editsUnder(applier, change);
     if (edits.length === 0 && inputsMark(before) === inputsMark(applier)) return [];
-    return [notChecked(describeObject(applier), gap, edits.length > 0 ? edits : specSite(applier, ["path"], ""))];
+    return [notChecked(applier, gap, edits.length > 0 ? edits : specSite(applier, ["path"], ""))];
   });
 }
 
-function ofUnknownFate({ objects }: ClusterPlan): Observation[] {
+function ofUnknownFate({ objects }: ClusterPlan): ProblemDetails[] {
   return [...objects.withheld.values()].flatMap(({ before, after, why }) => {
     const object = after ?? before;
     if (!object || !("unknown" in why) || object.kind === "HelmRelease") return [];
-    return [notChecked(describeObject(object), why.unknown, [nameSite(object, "")])];
+    return [notChecked(object, why.unknown, [nameSite(object, "")])];
   });
 }
 
-function withUnknownVariables({ objects }: ClusterPlan): Observation[] {
+function withUnknownVariables({ objects }: ClusterPlan): ProblemDetails[] {
   return [...objects.changes.values()].flatMap(({ before, after }) => {
     if (!after || Object.keys(after.unknowns).length === 0) return [];
     if (after.kind === "HelmRelease" || after.substitutionError) return [];
@@ -106,50 +117,59 @@ function withUnknownVariables({ objects }: ClusterPlan): Observation[] {
       isUnknownText(after, JSON.stringify(valueAt(after.body, ...path)) ?? "");
     if (!differingPaths(before?.body, after.body).some(isUnknownAt)) return [];
     const reason = "it uses variables whose values are not in Git";
-    return [notChecked(describeObject(after), reason, [editSite(before, after, "")])];
+    return [notChecked(after, reason, [editSite(before, after, "")])];
   });
 }
 
-function withUnseenDependencies({ objects, unverified }: ClusterPlan): Observation[] {
-  return unverified.flatMap(({ holder, ref, path, field }) => {
-    const change = field === "dependsOn" ? objects.changes.get(holder.key) : undefined;
-    const former = listAt(change?.before?.body, "spec", "dependsOn");
-    if (!change || former.some((entry) => stringAt(entry, "name") === ref.name)) return [];
-    const reason = `it depends on ${describeObject(ref)}, which is not in Git`;
-    return [notChecked(describeObject(holder), reason, [{ object: holder, path: [...path, "name"], label: "" }])];
-  });
+function skippedByRules({ unchecked }: CheckedCluster): ProblemDetails[] {
+  return unchecked.flatMap(({ subject, reason, edited }) => (edited ? notChecked(subject, reason, edited) : []));
 }
 
-function inBlindSpots(plan: ClusterPlan, change: Change): Observation[] {
+function inBlindSpots(plan: ClusterPlan, change: Change): ProblemDetails[] {
   return unreadEdits(plan, change).map(({ reason, paths }) =>
-    notChecked(`the edit to ${listOf(paths)}`, reason, editsIn(paths, change)),
+    notChecked(namedSubject("", `the edit to ${listOf(paths)}`), reason, editsIn(paths, change)),
   );
 }
 
-const GAP_FINDERS = [inReleases, inAppliers, inBlindSpots, ofUnknownFate, withUnknownVariables, withUnseenDependencies];
+const GAP_FINDERS = [inReleases, inAppliers, inBlindSpots, ofUnknownFate, withUnknownVariables, skippedByRules];
 
-const inClusters = inEachPlan((plan, change) =>
-  plan.base === plan.head ? [] : GAP_FINDERS.flatMap((find) => find(plan, change)),
-);
-
-const inSubmodules = inEachPlan(async (plan, change) =>
-  (await unreadSubmodules(plan, change)).map(([path, file]) => ({
-    ...notChecked(`the submodule ${path}`, "its checkout lacks the old or the new commit", [
-      { place: startOf(file), label: "" },
-    ]),
+async function inSubmodules(plan: ClusterPlan, change: Change): Promise<ProblemDetails[]> {
+  const reason = "its checkout lacks the old or the new commit";
+  return (await unreadSubmodules(plan, change)).map(([path, file]) => ({
+    ...notChecked(namedSubject("submodule", path), reason, [{ place: startOf(file), label: "" }]),
     help: "run `git submodule update --init --recursive`, with enough history for both commits",
-  })),
-);
+  }));
+}
 
-function ofRemovedCluster({ name, path, declaredAt }: Entry): Seen {
+function ofRemovedCluster({ name, path, declaredAt }: Entry): InCluster {
   const reason = `the change removes its entry ${path || "."}, so what becomes of its objects was not judged`;
   const sites = declaredAt ? [{ place: declaredAt, label: "" }] : [];
   const help = "if its Flux still runs, remove its objects in an earlier merge: a missing path prunes nothing";
-  return { ...notChecked(`Cluster ${name}`, reason, sites), help, cluster: name };
+  return { ...notChecked(namedSubject("Cluster", name), reason, sites), help, cluster: name };
 }
 
-export const notCheckedChanges: ChangeCheck = async (change) => [
-  ...(await inClusters(change)),
-  ...(await inSubmodules(change)),
-  ...change.removedClusters.map(ofRemovedCluster),
-];
+export default defineRule({
+  id: "not-checked",
+  category: "Will not take effect",
+  severity: "notice",
+  summary: "A changed file feeds something that preflux could not check",
+  why: "Flux has what preflux may lack: decryption keys, objects created outside Git, and the network.",
+  firesWhen: "A changed file feeds something skipped or unknown, so that a pass is never mistaken for a check.",
+  safeWay: "Check that part by hand, run once without `--offline`, or give `variables` in .prefluxrc.",
+  examples: {
+    invalid: {
+      change: [append(RELEASE, "  valuesFrom: [{ kind: ConfigMap, name: tuning }]")],
+      at: "apps/web.yaml:11",
+      names: "ConfigMap apps/tuning",
+    },
+    valid: {
+      when: "when the values are in Git",
+      also: [append(RELEASE, ...configMap("name: tuning", 'values.yaml: "tag: two"'))],
+    },
+  },
+  async plan(plan, change) {
+    const gaps = plan.base === plan.head ? [] : GAP_FINDERS.flatMap((find) => find(plan, change));
+    return [...gaps, ...(await inSubmodules(plan, change))];
+  },
+  change: ({ removedClusters }) => removedClusters.map(ofRemovedCluster),
+});

@@ -1,6 +1,7 @@
+import { isInCheckout } from "../../cluster/editable.js";
 import type { Applier, Cluster } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
-import { groupBy, lazy, unique } from "../../core/collections.js";
+import { groupBy, remember, unique } from "../../core/collections.js";
 import { type JsonObject, listAt, sameJson, stringAt } from "../../core/json.js";
 import { isHelmRelease, type KubeObject, splitApiVersion, toKubeObject } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
@@ -10,10 +11,14 @@ import { originOfEntry } from "../../findings/origin.js";
 import type { BuildInputs } from "../../kustomize/inputs.js";
 import { describeTarget, namesOneObject, targetSelects, withProbe } from "../../kustomize/patch-target.js";
 import { manifestsInReach, type Patch, patchesOf } from "../../kustomize/patches.js";
-import { isInCheckout } from "../../plan/faults/editable.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { namedSubject } from "../../plan/problem.js";
 import type { Repair } from "../../plan/repair.js";
 import { type Place, textOf } from "../../sources/place.js";
-import type { Seen, StateCheck } from "../rule.js";
+import { append } from "../examples/edits.js";
+import { LIST } from "../examples/repository.js";
+import type { Context } from "../rule.js";
+import { defineRule } from "../rule.js";
 import { unmatchedPostRendererPatches } from "./post-renderer-patches.js";
 
 /** In one build, a patch whose target names an object, or would select some but for its version. */
@@ -45,7 +50,7 @@ function placeOfPatch(use: Use): Place | undefined {
 }
 
 /** The same for all the uses of a patch that is written once. */
-function identityOf(use: Use): string {
+function keyOfPatch(use: Use): string {
   const { layer, path, text } = use.patch;
   const isInLayer = Number(path[1]) < listAt(layer.written, path[0] ?? "").length;
   const file = isInLayer ? layer.file : placeOfPatch(use)?.file;
@@ -127,16 +132,14 @@ function newVersion(use: Use, everyUse: readonly Use[]): Repair | undefined {
     : undefined;
 }
 
-function observe(use: Use, everyUse: readonly Use[]): Seen {
-  const { cluster, target } = use;
-  const subject = describeTarget(target);
+function observe(use: Use, everyUse: readonly Use[]): ProblemDetails {
+  const { target } = use;
+  const named = describeTarget(target);
   const place = placeOfPatch(use);
   return {
-    cluster: cluster.entry.name,
-    rule: "patch-matches-nothing",
-    subject,
+    subject: namedSubject("", named),
     detail: stringAt(target, "version"),
-    message: () => `the patch for ${subject} matches nothing, and kustomize passes over it without a word`,
+    message: () => `the patch for ${named} matches nothing, and kustomize passes over it without a word`,
     help: helpFor(use),
     sites: place ? [{ place, label: "matches nothing" }] : [],
     build: use.applier.id,
@@ -144,30 +147,47 @@ function observe(use: Use, everyUse: readonly Use[]): Seen {
   };
 }
 
-/** A patch that several builds share, as in a component, has only to match in one of them. */
-const unmatchedBuildPatches: StateCheck = async (views, workspace) => {
-  const usesOf = (isExamined: boolean): Use[] =>
-    views.flatMap(({ cluster, examined }) =>
-      [...cluster.appliers.values()]
-        .filter(({ id }) => examined.has(id) === isExamined)
-        .flatMap((applier) => usesIn(cluster, applier)),
-    );
-  const elsewhere = lazy(() => groupBy(usesOf(false), identityOf));
-  const anyMayMatch = async (uses: readonly Use[]): Promise<boolean> => {
-    for (const use of uses) if (await mayMatch(workspace, use)) return true;
-    return false;
-  };
-  const found = await Promise.all(
-    [...groupBy(usesOf(true), identityOf)].map(async ([identity, uses]) => {
-      if (await anyMayMatch(uses)) return [];
-      const others = elsewhere().get(identity) ?? [];
-      return (await anyMayMatch(others)) ? [] : uses.map((use) => observe(use, [...uses, ...others]));
-    }),
-  );
-  return found.flat();
-};
+const usesByPatch = new WeakMap<readonly Cluster[], Map<string, Use[]>>();
 
-export const patchMatchesNothing: StateCheck = async (views, workspace) => [
-  ...(await unmatchedBuildPatches(views, workspace)),
-  ...(await unmatchedPostRendererPatches(views, workspace)),
+/** A patch that several builds share, as in a component, only has to match in one of them. */
+async function unmatched(use: Use, { workspace, allDeclared }: Context): Promise<ProblemDetails[]> {
+  if (plainlyMatches(use)) return [];
+  const usesOf = (cluster: Cluster): Use[] => [...cluster.appliers.values()].flatMap((owner) => usesIn(cluster, owner));
+  const all = remember(usesByPatch, allDeclared, () => groupBy(allDeclared.flatMap(usesOf), keyOfPatch));
+  const uses = [use, ...(all.get(keyOfPatch(use)) ?? [])];
+  for (const each of uses) if (await mayMatch(workspace, each)) return [];
+  return [observe(use, uses)];
+}
+
+const patchFor = (name: string): string[] => [
+  "patches:",
+  `  - target: { kind: HelmRelease, name: ${name} }`,
+  `    patch: '[{ "op": "add", "path": "/spec/timeout", "value": "9m" }]'`,
 ];
+
+export default defineRule({
+  id: "patch-matches-nothing",
+  category: "Will not take effect",
+  severity: "warning",
+  summary: "A patch whose target names an object matches none",
+  why: "A patch whose `target` selects nothing is passed over in silence. A target sees names and namespaces from before any prefix or `targetNamespace`.",
+  firesWhen:
+    "A target names an object, or a version that its objects have left, and matches in no build that has the patch. For a post-renderer, the chart renders none.",
+  safeWay: "Correct the target. `preflux fix` updates a `version` that a migration left behind.",
+  headline: "Will not deploy",
+  examples: {
+    invalid: {
+      change: [append(LIST, ...patchFor("website"))],
+      at: "apps/kustomization.yaml:6",
+      names: "HelmRelease website",
+    },
+    valid: { when: "with the right name", instead: [append(LIST, ...patchFor("web"))] },
+  },
+  async owner(owner, context) {
+    const found = await Promise.all(usesIn(context.declared, owner).map((use) => unmatched(use, context)));
+    return found.flat();
+  },
+  async cluster({ releases, workspace }) {
+    return (await Promise.all(releases.map((release) => unmatchedPostRendererPatches(workspace, release)))).flat();
+  },
+});

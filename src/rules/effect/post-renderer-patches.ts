@@ -8,9 +8,8 @@ import type { Release } from "../../helm/release.js";
 import { templatesMention } from "../../helm/rendering/helm-template.js";
 import { render } from "../../helm/rendering/render.js";
 import { describeTarget, namesOneObject, targetSelects } from "../../kustomize/patch-target.js";
-import type { Observation } from "../../plan/observation.js";
+import type { ProblemDetails } from "../../plan/problem.js";
 import { inspectFresh } from "../../plan/releases/inspect.js";
-import { inEachCluster } from "../rule.js";
 
 interface Aim {
   readonly target: JsonObject;
@@ -28,23 +27,22 @@ function aimsOf({ spec, object }: Release): Aim[] {
   );
 }
 
-function observe({ object }: Release, { target, path }: Aim, ofItsKind: readonly KubeObject[]): Observation {
-  const subject = describeObject(object);
+function observe({ object }: Release, { target, path }: Aim, ofItsKind: readonly KubeObject[]): ProblemDetails {
+  const subject = object;
   const names = ofItsKind.map(({ name }) => name);
   let help = names.length > 0 ? `the chart renders ${listOf(names)}` : "correct the target, or remove the patch";
   if (target.namespace && names.includes(String(target.name)))
     help = "a target sees only a namespace that the template writes out: leave the namespace out";
   return {
-    rule: "patch-matches-nothing",
     subject,
     detail: describeTarget(target),
-    message: `the post-renderer patch for ${describeTarget(target)} matches nothing that ${subject} renders`,
+    message: `the post-renderer patch for ${describeTarget(target)} matches nothing that ${describeObject(subject)} renders`,
     help,
     sites: [{ object, path: [...path, "name"], label: "matches nothing" }],
   };
 }
 
-async function unmatchedIn(workspace: Workspace, release: Release): Promise<Observation[]> {
+export async function unmatchedPostRendererPatches(workspace: Workspace, release: Release): Promise<ProblemDetails[]> {
   const aims = aimsOf(release);
   if (aims.length === 0) return [];
   const { render: patched, skips } = await inspectFresh(workspace, release);
@@ -60,7 +58,3 @@ async function unmatchedIn(workspace: Workspace, release: Release): Promise<Obse
     return ofItsKind.length === 0 && mayRenderMore ? [] : observe(release, aim, ofItsKind);
   });
 }
-
-export const unmatchedPostRendererPatches = inEachCluster(async ({ releases }, workspace) =>
-  (await Promise.all(releases.map((release) => unmatchedIn(workspace, release)))).flat(),
-);

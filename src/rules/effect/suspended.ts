@@ -1,10 +1,11 @@
-import { describeObject } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
+import { describeObject, listObjects } from "../../core/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { lateSuspensionOn } from "../../plan/holds.js";
 import { isNewlySuspended, type LateSuspension } from "../../plan/late-suspensions.js";
-import type { Observation } from "../../plan/observation.js";
-import { inEachPlan } from "../rule.js";
+import type { ProblemDetails, Subject } from "../../plan/problem.js";
+import { append, replace } from "../examples/edits.js";
+import { RELEASE, setInlineTag } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
 import { heldEdits, waiting } from "./held-edits.js";
 
 const RESUME = "resume it when the edit should deploy; all that has piled up then deploys at once";
@@ -13,40 +14,60 @@ const SUSPEND_BY_HAND =
   "run flux suspend before the merge, since under Revision even the suspension's own commit upgrades";
 
 /** Whoever suspends something in this very change knows that it holds. */
-function waitingEdits(plan: ClusterPlan): Observation[] {
+function waitingEdits(plan: ClusterPlan): ProblemDetails[] {
   return heldEdits(plan)
     .filter(({ hold, isRemoval }) => hold.kind === "suspended" && hold.isStanding && !isRemoval)
-    .map((edit) => ({ ...waiting(edit, "suspend"), rule: "suspended", help: RESUME }));
+    .map((edit) => ({ ...waiting(edit, "suspend"), help: RESUME }));
 }
 
-function notHeld({ object, isRace }: LateSuspension, subject: string, help: string): Observation {
+function notHeld({ object, isRace }: LateSuspension, subject: Subject, help: string): ProblemDetails {
   const outcome = isRace ? "may arrive too late to hold" : "arrives too late to hold";
   return {
-    rule: "suspended",
     subject,
     detail: "late",
     cause: `late ${object.key}`,
-    message: (subjects) => `the suspension of ${describeObject(object)} ${outcome} the change to ${listOf(subjects)}`,
+    message: (subjects) =>
+      `the suspension of ${describeObject(object)} ${outcome} the change to ${listObjects(subjects)}`,
     help,
     sites: [{ object, path: ["spec", "suspend"], label: "takes effect only once Flux has applied it" }],
   };
 }
 
-function editsNotHeld(plan: ClusterPlan): Observation[] {
+function editsNotHeld(plan: ClusterPlan): ProblemDetails[] {
   const ofReleases = plan.releases.flatMap(({ lateSuspension: late, object, head }) => {
     if (!late) return [];
     const request = head?.request;
     const isEveryCommit =
       request?.isBuilt && request.followsRevision && [object.key, request.holder.key].includes(late.object.key);
-    return [notHeld(late, describeObject(object), isEveryCommit ? SUSPEND_BY_HAND : TWO_COMMITS)];
+    return [notHeld(late, object, isEveryCommit ? SUSPEND_BY_HAND : TWO_COMMITS)];
   });
   const ofObjects = [...plan.objects.changes.values()].flatMap(({ change, before, after }) => {
     const object = after ?? before;
     if (!object || change === "orphan" || isNewlySuspended(plan, object)) return [];
     const late = lateSuspensionOn(plan, object.applierId);
-    return late ? [notHeld(late, describeObject(object), TWO_COMMITS)] : [];
+    return late ? [notHeld(late, object, TWO_COMMITS)] : [];
   });
   return [...ofReleases, ...ofObjects];
 }
 
-export const suspended = inEachPlan((plan) => [...waitingEdits(plan), ...editsNotHeld(plan)]);
+export default defineRule({
+  id: "suspended",
+  category: "Will not take effect",
+  severity: "warning",
+  summary: "An edit waits behind a suspension, or lands with one that may not hold it",
+  why: "A suspended HelmRelease, Kustomization or source does nothing. On resuming, all that has piled up deploys.",
+  firesWhen:
+    "An edit, other than a removal, must pass through something that was and stays suspended. Or the change brings a suspension together with an edit that can reach the cluster first.",
+  safeWay: "Resume it in the merge that should deploy. Merge a new suspension before the edit that it is to hold.",
+  headline: "Will not deploy",
+  examples: {
+    invalid: {
+      merged: [append(RELEASE, "  suspend: true")],
+      change: [setInlineTag],
+      at: "apps/web.yaml:12",
+      names: "HelmRelease apps/web",
+    },
+    valid: { when: "when the change resumes it", also: [replace(RELEASE, "  suspend: true")] },
+  },
+  plan: (plan) => [...waitingEdits(plan), ...editsNotHeld(plan)],
+});

@@ -1,17 +1,17 @@
 import { type DataEntry, readConfigData } from "../../cluster/config-data.js";
 import { type ValuesReference, valuesReferencesOf } from "../../cluster/release-values.js";
+import type { Site } from "../../cluster/sites.js";
 import { sameJson } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
+import { describeObject, listNames } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
 import { childPath, clampPath } from "../../core/paths.js";
-import { listOf } from "../../core/phrases.js";
 import { firstEdit } from "../../findings/locate.js";
 import { isChartInSource, type Release, releasesOf } from "../../helm/release.js";
-import { chartSite } from "../../plan/faults/release.js";
-import type { Site } from "../../plan/observation.js";
+import { chartSite } from "../../helm/sites.js";
+import type { Subject } from "../../plan/problem.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { documentsOf } from "../../sources/place.js";
-import { type Seen, withoutKind } from "../rule.js";
+import type { InCluster } from "../rule.js";
 
 /** The chart's own values.yaml, where it is edited. */
 function editedDefaults({ head, charts }: ReleasePlan): { path: string; site: Site; isRead: boolean } | undefined {
@@ -34,21 +34,20 @@ function editedDefaults({ head, charts }: ReleasePlan): { path: string; site: Si
     : undefined;
 }
 
-export function omittedDefaults(all: readonly { cluster: string; plan: ReleasePlan }[]): Seen[] {
+export function omittedDefaults(all: readonly { cluster: string; plan: ReleasePlan }[]): InCluster[] {
   const read = new Set(
     all.map(({ plan }) => editedDefaults(plan)).flatMap((edit) => (edit?.isRead ? [edit.path] : [])),
   );
-  return all.flatMap(({ cluster, plan }): Seen[] => {
+  return all.flatMap(({ cluster, plan }): InCluster[] => {
     const edit = editedDefaults(plan);
     if (!edit || read.has(edit.path) || !plan.head) return [];
-    const message = (subjects: readonly string[]): string =>
-      `the edit to ${edit.path} never reaches ${listOf(subjects.map(withoutKind))}: valuesFiles replace that file and do not list it`;
+    const message = (subjects: readonly Subject[]): string =>
+      `the edit to ${edit.path} never reaches ${listNames(subjects)}: valuesFiles replace that file and do not list it`;
     const sites = [edit.site, chartSite(plan.head, ["valuesFiles"], "lacks values.yaml")];
     return [
       {
         cluster,
-        rule: "values-edit-ignored",
-        subject: describeObject(plan.object),
+        subject: plan.object,
         cause: edit.path,
         message,
         help: `list ${edit.path} first in valuesFiles, or make the edit in a listed file`,
@@ -73,10 +72,10 @@ function meantKey({ cluster }: Release, { ref, key, object }: ValuesReference): 
 }
 
 /** Flux skips an optional entry whose key is missing, so a slip in the key loses the values in silence. */
-export function mistypedKeys(cluster: string, { base, head, object }: ReleasePlan): Seen[] {
+export function mistypedKeys(cluster: string, { base, head, object }: ReleasePlan): InCluster[] {
   if (!head?.cluster.behaviours.optionalValuesForgiveMissingKey) return [];
   const skipped = head.values().references.filter(({ state, isOptional }) => state === "key-missing" && isOptional);
-  return skipped.flatMap((reference): Seen[] => {
+  return skipped.flatMap((reference): InCluster[] => {
     const { ref, key, position, object: holder } = reference;
     const [name, data] = meantKey(head, reference) ?? [];
     if (!holder || !name || !data) return [];
@@ -86,11 +85,10 @@ export function mistypedKeys(cluster: string, { base, head, object }: ReleasePla
     return [
       {
         cluster,
-        rule: "values-edit-ignored",
-        subject: describeObject(object),
+        subject: object,
         detail: `${ref.name} ${key}`,
         message: (subjects) =>
-          `${name} in ${describeObject(ref)} never reaches ${listOf(subjects.map(withoutKind))}: the entry reads ${key}, and is skipped because it is optional`,
+          `${name} in ${describeObject(ref)} never reaches ${listNames(subjects)}: the entry reads ${key}, and is skipped because it is optional`,
         help: `set valuesKey: ${name}, or rename the key to ${key}`,
         sites: [
           { object: holder, path: data.path, part: "key", label: "never read" },

@@ -1,3 +1,4 @@
+import type { Site } from "../../cluster/sites.js";
 import { type FieldPath, isObject, type JsonObject, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
@@ -5,7 +6,6 @@ import type { Chart, ValuesFile } from "../../helm/charts/chart.js";
 import { defaultsOf, type WrittenDefaults } from "../../helm/charts/defaults.js";
 import { isChartInSource, type Release } from "../../helm/release.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import type { Site } from "../../plan/observation.js";
 import { placeInFile } from "../../sources/place.js";
 
 /** One source of a release's values. */

@@ -1,11 +1,13 @@
+import type { Site } from "../../cluster/sites.js";
 import { type FieldPath, formatPath, type Json, leavesOf, sameJson, valueAt } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
+import { describeObject, listNames } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { placeOf } from "../../findings/locate.js";
 import { isChartInSource } from "../../helm/release.js";
-import type { Site } from "../../plan/observation.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
-import { type ChangeCheck, type Seen, withoutKind } from "../rule.js";
+import { append, replace } from "../examples/edits.js";
+import { bumpChart, editDefault, RELEASE } from "../examples/repository.js";
+import { defineRule, type InCluster } from "../rule.js";
 import { mistypedKeys, omittedDefaults } from "./unread-values.js";
 import { type Layer, layersOf } from "./value-layers.js";
 
@@ -48,7 +50,7 @@ function editsOf(cluster: string, plan: ReleasePlan): Edit[] {
   });
 }
 
-function shadowed(edits: readonly Edit[]): Seen[] {
+function shadowed(edits: readonly Edit[]): InCluster[] {
   if (!edits.some(({ winner }) => winner)) return [];
   const lineOf = ({ layer, path }: Edit): string => {
     const place = placeOf(layer.siteOf(path, ""));
@@ -56,18 +58,17 @@ function shadowed(edits: readonly Edit[]): Seen[] {
   };
   // Overriding a shared value for some releases is what layers are for. The edit is lost only if none takes it.
   const taken = new Set(edits.filter(({ winner }) => !winner).map(lineOf));
-  return edits.flatMap((edit): Seen[] => {
+  return edits.flatMap((edit): InCluster[] => {
     const { cluster, plan, layer, path, winner } = edit;
     if (!winner || (taken.has(lineOf(edit)) && !layer.hasTargetPath)) return [];
     return [
       {
         cluster,
-        rule: "values-edit-ignored",
-        subject: describeObject(plan.object),
+        subject: plan.object,
         detail: formatPath(path),
         cause: `${layer.name} ${winner.name}`,
         message: (subjects) =>
-          `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listOf(subjects.map(withoutKind))}: it is overridden by ${winner.name}`,
+          `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listNames(subjects)}: it is overridden by ${winner.name}`,
         help: `make the edit in ${winner.name}, or remove the key there`,
         sites: [layer.siteOf(path, "edited"), winner.siteOf(path, "this wins")],
       },
@@ -86,24 +87,23 @@ function preservingSite({ object }: ReleasePlan): Site {
 }
 
 /** `preserveValues` carries the last release's chart defaults forward too. */
-function maskedDefaults(edits: readonly Edit[]): Seen[] {
+function maskedDefaults(edits: readonly Edit[]): InCluster[] {
   return edits
     .filter(({ plan, layer, winner }) => layer.isChartDefault && !winner && plan.verdict === "upgrade")
     .filter(({ plan }) => preservesValues(plan))
     .map(({ cluster, plan, layer, path }) => ({
       cluster,
-      rule: "values-edit-ignored",
-      subject: describeObject(plan.object),
+      subject: plan.object,
       detail: formatPath(path),
       cause: `${layer.name} preserveValues`,
       message: (subjects) =>
-        `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listOf(subjects.map(withoutKind))}: under preserveValues the old default stays in force`,
+        `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listNames(subjects)}: under preserveValues the old default stays in force`,
       help: "set the value in the HelmRelease, or drop preserveValues",
       sites: [layer.siteOf(path, "edited"), preservingSite(plan)],
     }));
 }
 
-function preserved(cluster: string, plan: ReleasePlan): Seen[] {
+function preserved(cluster: string, plan: ReleasePlan): InCluster[] {
   const { base, head, object } = plan;
   if (!base || !head || !preservesValues(plan)) return [];
   const now = head.values().composed.values;
@@ -111,12 +111,11 @@ function preserved(cluster: string, plan: ReleasePlan): Seen[] {
     ([path]) => path.every((step) => typeof step === "string") && valueAt(now, ...path) === undefined,
   );
   if (!removed[0]) return [];
-  const subject = describeObject(object);
-  const message = `${subject} keeps ${listOf(removed.map(([path]) => formatPath(path)))}: under preserveValues a removed value stays in force`;
+  const subject = object;
+  const message = `${describeObject(subject)} keeps ${listOf(removed.map(([path]) => formatPath(path)))}: under preserveValues a removed value stays in force`;
   return [
     {
       cluster,
-      rule: "values-edit-ignored",
       subject,
       detail: "preserveValues",
       message,
@@ -126,13 +125,35 @@ function preserved(cluster: string, plan: ReleasePlan): Seen[] {
   ];
 }
 
-export const valuesEditIgnored: ChangeCheck = ({ plans }) => {
-  const all = plans.flatMap(({ name, releases }) => releases.map((plan) => ({ cluster: name, plan })));
-  const edits = all.flatMap(({ cluster, plan }) => editsOf(cluster, plan));
-  return [
-    ...shadowed(edits),
-    ...maskedDefaults(edits),
-    ...omittedDefaults(all),
-    ...all.flatMap(({ cluster, plan }) => [...preserved(cluster, plan), ...mistypedKeys(cluster, plan)]),
-  ];
-};
+export default defineRule({
+  id: "values-edit-ignored",
+  category: "Will not take effect",
+  severity: "warning",
+  summary: "An edited value never reaches the chart",
+  why: "Inline values beat `valuesFrom`, which beats the chart's defaults. `valuesFiles` replace values.yaml unless they list it, `preserveValues` keeps removed values and old defaults in force, and an `optional` entry with a mistyped key is skipped.",
+  firesWhen: "An edited value reaches none of the releases that it is for.",
+  safeWay: "Make the edit in the layer that wins; `preflux values` shows which that is.",
+  headline: "Will not deploy",
+  examples: {
+    invalid: {
+      merged: [append(RELEASE, "  values: { tag: stable }")],
+      change: [editDefault, bumpChart],
+      at: "charts/web/values.yaml:1",
+      names: "tag",
+    },
+    valid: {
+      when: "when the winning layer is edited",
+      instead: [replace(RELEASE, "  values: { tag: stable }", "  values: { tag: two }")],
+    },
+  },
+  change({ plans }) {
+    const all = plans.flatMap(({ name, releases }) => releases.map((plan) => ({ cluster: name, plan })));
+    const edits = all.flatMap(({ cluster, plan }) => editsOf(cluster, plan));
+    return [
+      ...shadowed(edits),
+      ...maskedDefaults(edits),
+      ...omittedDefaults(all),
+      ...all.flatMap(({ cluster, plan }) => [...preserved(cluster, plan), ...mistypedKeys(cluster, plan)]),
+    ];
+  },
+});

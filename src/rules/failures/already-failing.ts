@@ -2,17 +2,17 @@ import { inputsMark } from "../../cluster/fleet.js";
 import { type Applier, lineageOf } from "../../cluster/model.js";
 import { describeObject } from "../../core/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { type Fault, identityOf, type Observation, wordsOf } from "../../plan/observation.js";
+import type { Problem, ProblemDetails } from "../../plan/problem.js";
+import { messageOf } from "../../plan/problem.js";
 import { unreadEdits } from "../effect/unread-edits.js";
-import { type Change, type ChangeCheck, inEachPlan } from "../rule.js";
+import type { Change, CheckedCluster } from "../rule.js";
 
-/** The faults that stop an applier at the head and did so at the base. */
-export function standingFaults({ faults }: ClusterPlan): Fault[] {
-  const atBase = new Set(faults.base.map(identityOf));
-  return faults.head.filter((fault) => fault.stops !== undefined && atBase.has(identityOf(fault)));
+/** The problems that stop an owner at the head and did so at the base. */
+export function existingFailures({ problems, brought }: CheckedCluster): Problem[] {
+  return problems.filter((problem) => problem.stops !== undefined && !brought.includes(problem));
 }
 
-export function isBuildFailure({ rule }: Fault): boolean {
+export function isBuildFailure({ rule }: Problem): boolean {
   return rule === "build-failed" || rule === "yaml-invalid";
 }
 
@@ -31,31 +31,30 @@ function bearsOn(applier: Applier, plan: ClusterPlan, change: Change): boolean {
   );
 }
 
-function warningAbout(applier: Applier, fault: Fault): Observation {
+function warningAbout(applier: Applier, problem: Problem): ProblemDetails {
   const subject = describeObject(applier);
   const isRoot = applier.parentId === undefined;
   return {
-    rule: "build-failed",
     severity: "warning",
-    subject,
-    detail: fault.detail,
-    message: `nothing will deploy through ${subject}, which already failed before this change: ${wordsOf(fault)}`,
-    help: fault.help,
+    subject: applier,
+    detail: problem.detail,
+    message: `nothing will deploy through ${subject}, which already failed before this change: ${messageOf(problem)}`,
+    help: problem.help,
     notes: [
       ...(isRoot ? ["Kustomizations that it applied before it broke keep running, with the specs that they had"] : []),
       "the rest of this report says what Flux will do once it builds again",
     ],
-    sites: fault.sites,
+    sites: problem.sites,
   };
 }
 
 /** A build that already failed is not the change's mistake, but it keeps the change from deploying. */
-export const alreadyFailing: ChangeCheck = inEachPlan((plan, change) => {
+export function alreadyFailing(plan: CheckedCluster, change: Change): ProblemDetails[] {
   // When everything is wanted, the failure is reported as the error that it is.
   if (plan.base === plan.head || change.workspace.options.all) return [];
-  const failures = standingFaults(plan).filter(isBuildFailure);
+  const failures = existingFailures(plan).filter(isBuildFailure);
   return [...plan.head.appliers.values()].flatMap((applier) => {
     const first = failures.find(({ stops }) => stops === applier.id);
     return first && bearsOn(applier, plan, change) ? [warningAbout(applier, first)] : [];
   });
-});
+}

@@ -2,10 +2,12 @@ import type { AppliedObject, Cluster } from "../../cluster/model.js";
 import { type FieldPath, type Json, leavesOf, valueAt } from "../../core/json.js";
 import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import { originOf } from "../../findings/origin.js";
-import { howToKeepText } from "../../plan/faults/substitution.js";
-import type { Observation } from "../../plan/observation.js";
+import type { ProblemDetails } from "../../plan/problem.js";
 import type { VariableUse } from "../../substitution/envsubst.js";
-import { inEachCluster } from "../rule.js";
+import { append } from "../examples/edits.js";
+import { APPS, RELEASE } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
+import { howToKeepText } from "./placeholders.js";
 
 const NOT_TEXT =
   /^(replicas|(min|max)Replica(s|Count)|instances|port|\w+Port|number|weight|\w+Seconds|\w+Threshold|\w+Limit|runAs\w+|fsGroup|enabled|suspend|cpu|memory|storage)$/;
@@ -29,23 +31,22 @@ function needsText({ group, kind }: AppliedObject, path: FieldPath): boolean {
   return isData || (kind !== "HelmRelease" && path.at(-3) === "env" && path.at(-1) === "value");
 }
 
-function observe(object: AppliedObject, path: FieldPath, { name }: VariableUse, value: Json): Observation {
-  const subject = describeObject(object);
+function observe(object: AppliedObject, path: FieldPath, { name }: VariableUse, value: Json): ProblemDetails {
+  const subject = object;
   const isRefused = value !== null && needsText(object, path);
   return {
-    rule: "variable-retyped",
     subject,
     // Without list positions, which move.
     detail: `${path.filter((step) => typeof step === "string").join(".")} ${name}`,
     cause: `${name} ${typeOf(value)}`,
-    message: `"\${${name}}" in ${subject} comes out as ${typeOf(value)}: quotes do not survive substitution`,
+    message: `"\${${name}}" in ${describeObject(subject)} comes out as ${typeOf(value)}: quotes do not survive substitution`,
     help: `to keep it text, ${howToKeepText(`\${${name}}`)}${isRefused ? "" : `; if ${typeOf(value)} is meant, drop the quotes`}`,
     notes: isRefused ? ["the API server takes only text here, so the apply will fail"] : [],
     sites: [{ object, path, label: `becomes ${typeOf(value)}` }],
   };
 }
 
-function retypedIn(cluster: Cluster, object: AppliedObject): Observation[] {
+function retypedIn(cluster: Cluster, object: AppliedObject): ProblemDetails[] {
   if (object.uses.length === 0 || object.substitutionError || !("built" in object.provenance)) return [];
   return [...leavesOf(object.provenance.built.body)].flatMap(([path, written]) => {
     if (typeof written !== "string" || !written.includes("${")) return [];
@@ -57,8 +58,25 @@ function retypedIn(cluster: Cluster, object: AppliedObject): Observation[] {
   });
 }
 
-export const variableRetyped = inEachCluster(({ cluster, examined }) =>
-  [...examined]
-    .flatMap((id) => cluster.appliers.get(id)?.objects ?? [])
-    .flatMap((object) => retypedIn(cluster, object)),
-);
+const setBuild = append(APPS, '  postBuild: { substitute: { BUILD: "007" } }');
+const tagIs = (text: string): string[] => ["  values:", `    tag: ${text}`];
+
+export default defineRule({
+  id: "variable-retyped",
+  category: "Will fail",
+  severity: "warning",
+  summary: "A quoted placeholder comes out as a number, boolean or null",
+  why: 'Quotes around a placeholder are gone before it is substituted, so `"${BUILD}"` turns `007` into 7.',
+  firesWhen: "A quoted placeholder comes out as a number, boolean or null where text may be meant.",
+  safeWay: 'Define a variable that holds `"`, and put it on both sides. If a number is meant, drop the quotes.',
+  examples: {
+    invalid: {
+      merged: [setBuild],
+      change: [append(RELEASE, ...tagIs('"${BUILD}"'))],
+      at: "apps/web.yaml:12",
+      names: "${BUILD}",
+    },
+    valid: { when: "with text around it", instead: [append(RELEASE, ...tagIs('"build-${BUILD}"'))] },
+  },
+  resource: (resource, { declared }) => retypedIn(declared, resource),
+});

@@ -1,33 +1,47 @@
 import { countOf, listOf } from "../../core/phrases.js";
-import type { Observation } from "../../plan/observation.js";
+import { namedSubject } from "../../plan/problem.js";
 import { cliSkew, fittingCliMinors } from "../../versions/compatibility.js";
 import { minorOf } from "../../versions/version.js";
-import { inEachCluster } from "../rule.js";
+import { defineRule } from "../rule.js";
 import { configSite, fluxVersionSites } from "./cluster-versions.js";
 
-export const cliSkewed = inEachCluster(({ cluster }): Observation[] => {
-  const { flux, install, entry, settings } = cluster;
-  const { cli } = settings;
-  const skews = cli && flux ? cliSkew(cli.version, flux, install.evidentComponents) : [];
-  if (!cli || !flux || skews.length === 0) return [];
-  const asks = listOf(
-    skews.map(({ kind, asks }) => `${kind} ${asks}`),
-    5,
-  );
-  return [
-    {
-      rule: "cli-skew",
-      subject: `Cluster ${entry.name}`,
-      detail: `${cli.version.text} ${minorOf(flux)}`,
-      cause: cli.version.text,
-      message: ({ length }) =>
-        `the flux CLI ${cli.version.text} asks for ${asks}, which Flux ${flux.text} does not serve${length > 1 ? `; it does not fit ${countOf(length - 1, "other cluster")} either` : ""}`,
-      help: `use a CLI of version ${listOf(fittingCliMinors(flux, install.evidentComponents), 10).replace(" and ", " or ")} with ${entry.name}`,
-      notes: ["commands such as flux get and flux reconcile fail for those kinds"],
-      sites: [
-        ...(cli.byFlag ? [] : configSite(cluster, ["fluxCliVersion"], "the CLI's version")),
-        ...fluxVersionSites(cluster, "the cluster's version"),
-      ],
-    },
-  ];
+export default defineRule({
+  id: "cli-skew",
+  category: "Versions and schemas",
+  severity: "warning",
+  summary: "The Flux CLI asks for an API that the cluster does not serve",
+  why: "The flux CLI asks for the API versions of its own release, and fails where a cluster lacks them.",
+  firesWhen: "The given CLI version asks an installed controller for an API that the cluster does not serve.",
+  safeWay: "Use a CLI of a version that the finding lists.",
+  examples: {
+    invalid: { flags: { fluxVersion: "2.3", fluxCliVersion: "2.6" }, names: "OCIRepository v1" },
+    valid: { when: "with a matching CLI", flags: { fluxVersion: "2.3", fluxCliVersion: "2.3" } },
+  },
+  cluster({ declared: cluster, workspace: { options } }) {
+    const { flux, install, entry, settings } = cluster;
+    const { cli } = settings;
+    const skews = cli && flux ? cliSkew(cli.version, flux, install.evidentComponents) : [];
+    if (!cli || !flux || skews.length === 0) return [];
+    const asks = listOf(
+      skews.map(({ kind, asks }) => `${kind} ${asks}`),
+      5,
+    );
+    return [
+      {
+        subject: namedSubject("Cluster", entry.name),
+        // A version on the command line is a question, which is answered whatever the change is.
+        isNew: (options.fluxCliVersion ?? options.fluxVersion) ? true : undefined,
+        detail: `${cli.version.text} ${minorOf(flux)}`,
+        cause: cli.version.text,
+        message: ({ length }) =>
+          `the flux CLI ${cli.version.text} asks for ${asks}, which Flux ${flux.text} does not serve${length > 1 ? `; it does not fit ${countOf(length - 1, "other cluster")} either` : ""}`,
+        help: `use a CLI of version ${listOf(fittingCliMinors(flux, install.evidentComponents), 10).replace(" and ", " or ")} with ${entry.name}`,
+        notes: ["commands such as flux get and flux reconcile fail for those kinds"],
+        sites: [
+          ...(cli.byFlag ? [] : configSite(cluster, ["fluxCliVersion"], "the CLI's version")),
+          ...fluxVersionSites(cluster, "the cluster's version"),
+        ],
+      },
+    ];
+  },
 });

@@ -1,7 +1,7 @@
 // Where the versions of a cluster are written.
 import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import type { Site } from "../../cluster/sites.js";
 import { CONFIG_FILE } from "../../config/prefluxrc.js";
-import type { Site } from "../../plan/observation.js";
 import { placeInFile } from "../../sources/place.js";
 
 export function configSite({ side }: Cluster, path: readonly string[], label: string): Site[] {

@@ -3,14 +3,16 @@ import { qualifiedName } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import type { Release } from "../../helm/release.js";
 import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
-import type { Observation } from "../../plan/observation.js";
+import { namedSubject } from "../../plan/problem.js";
 import { ownReleases } from "../../upgrade/exposure.js";
 import { type BehaviourChange, behaviourChanges, sceneOf } from "../../upgrade/hazards.js";
 import { directionOf, removedApis, routeOf } from "../../upgrade/route.js";
 import { describeApis, mayStrandReleases } from "../../upgrade/steps.js";
 import { releaseOf } from "../../versions/tables/releases.js";
 import { compareMinors, type Version } from "../../versions/version.js";
-import { inEachPlan, withoutKind } from "../rule.js";
+import { append, replace } from "../examples/edits.js";
+import { COMPONENTS } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
 import { fluxVersionSites } from "./cluster-versions.js";
 
 /** A notice is not worth fetching every chart for. */
@@ -25,7 +27,7 @@ function isSameRelease(a: Version, b: Version, isGiven: boolean): boolean {
 }
 
 function hazardNote({ version, change, exposed }: BehaviourChange): string {
-  return `${version ? `${version}: ` : ""}${change} (${listOf(exposed.map(withoutKind))})`;
+  return `${version ? `${version}: ` : ""}${change} (${listOf(exposed.map((each) => each.slice(each.indexOf(" ") + 1)))})`;
 }
 
 function orderNotes(cluster: Cluster, from: Version, to: Version): string[] {
@@ -55,27 +57,43 @@ function releaseNotes(cluster: Cluster, from: Version): string[] {
   return [`${effect}: ${listOf(names.sort(), 5)}`];
 }
 
-export const fluxUpgrade = inEachPlan(async ({ base, head, name }, { workspace }): Promise<Observation[]> => {
-  const [from, to] = [base?.flux, head.flux];
-  if (!base || !from || !to || isSameRelease(from, to, Boolean(base.settings.flux ?? head.settings.flux))) return [];
-  const isBrief = compareMinors(from, to) === 0 && !mayStrandReleases(from);
-  const changes = behaviourChanges(await sceneOf(workspace, head, hasChartHere), from, to);
-  const notes = [
-    ...orderNotes(base, from, to),
-    ...(isBrief ? [] : releaseNotes(head, from)),
-    ...changes.map(hazardNote),
-  ];
-  const message = (): string => `this change moves Flux from ${from.text} to ${to.text}`;
-  return [
-    {
-      rule: "flux-upgrade",
-      subject: `Cluster ${name}`,
-      // Clusters share a finding only if what it says holds for each of them.
-      cause: [message(), ...notes].join("\n"),
-      message,
-      help: `preflux upgrade --to ${to.text} --flux-version ${from.text} gives the steps in order`,
-      notes,
-      sites: fluxVersionSites(head, ""),
+export default defineRule({
+  id: "flux-upgrade",
+  category: "Versions and schemas",
+  severity: "notice",
+  summary: "The change moves Flux itself",
+  why: "New controllers may drop APIs, change defaults, and rebuild every stored chart.",
+  firesWhen: "The change moves Flux itself.",
+  safeWay: "Run `preflux upgrade --to VERSION` first, and take its steps in order.",
+  examples: {
+    invalid: {
+      change: [replace(COMPONENTS, "# Flux Version: v2.6.4", "# Flux Version: v2.7.2")],
+      at: "clusters/production/flux-system/gotk-components.yaml:1",
+      names: "2.7.2",
     },
-  ];
+    valid: { when: "when the version stays", instead: [append(COMPONENTS, "# Reviewed.")] },
+  },
+  async plan({ base, head, name }, { workspace }) {
+    const [from, to] = [base?.flux, head.flux];
+    if (!base || !from || !to || isSameRelease(from, to, Boolean(base.settings.flux ?? head.settings.flux))) return [];
+    const isBrief = compareMinors(from, to) === 0 && !mayStrandReleases(from);
+    const changes = behaviourChanges(await sceneOf(workspace, head, hasChartHere), from, to);
+    const notes = [
+      ...orderNotes(base, from, to),
+      ...(isBrief ? [] : releaseNotes(head, from)),
+      ...changes.map(hazardNote),
+    ];
+    const message = (): string => `this change moves Flux from ${from.text} to ${to.text}`;
+    return [
+      {
+        subject: namedSubject("Cluster", name),
+        // Clusters share a finding only if what it says holds for each of them.
+        cause: [message(), ...notes].join("\n"),
+        message,
+        help: `preflux upgrade --to ${to.text} --flux-version ${from.text} gives the steps in order`,
+        notes,
+        sites: fluxVersionSites(head, ""),
+      },
+    ];
+  },
 });

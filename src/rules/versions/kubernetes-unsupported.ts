@@ -1,29 +1,48 @@
-import type { Observation } from "../../plan/observation.js";
+import { namedSubject } from "../../plan/problem.js";
 import { kubernetesProblem } from "../../versions/compatibility.js";
 import { minorOf } from "../../versions/version.js";
-import { inEachCluster } from "../rule.js";
+import { defineRule } from "../rule.js";
 import { configSite, fluxVersionSites } from "./cluster-versions.js";
 
-export const kubernetesUnsupported = inEachCluster(({ cluster }): Observation[] => {
-  const { flux, kube, settings, entry } = cluster;
-  const problem = flux && kube && kubernetesProblem(flux, kube);
-  if (!problem) return [];
-  const sites = [
-    ...fluxVersionSites(cluster, "the Flux version"),
-    ...(settings.kube?.byFlag
-      ? []
-      : configSite(cluster, ["clusters", entry.name, "kubeVersion"], "the Kubernetes version")),
-  ];
-  const detail = `${minorOf(flux)} ${minorOf(kube)}`;
-  return [
-    {
-      rule: "kubernetes-unsupported",
-      subject: `Cluster ${entry.name}`,
-      detail,
-      cause: detail,
-      ...problem,
-      message: () => problem.message,
-      sites,
+export default defineRule({
+  id: "kubernetes-unsupported",
+  category: "Versions and schemas",
+  severity: "error",
+  summary: "The Flux version needs a newer Kubernetes",
+  why: "`flux check` and `flux bootstrap` refuse a Kubernetes that is too old for them.",
+  firesWhen: "The Flux version needs a newer Kubernetes. A warning when it is only below the announced minimum.",
+  safeWay: "Upgrade Kubernetes first.",
+  headline: "Will fail",
+  examples: {
+    invalid: {
+      flags: { kubeVersion: "1.24" },
+      at: "clusters/production/flux-system/gotk-components.yaml:1",
+      names: "1.24",
     },
-  ];
+    valid: { when: "on a newer Kubernetes", flags: { kubeVersion: "1.32" } },
+  },
+  cluster({ declared: cluster, workspace: { options } }) {
+    const { flux, kube, settings, entry } = cluster;
+    const problem = flux && kube && kubernetesProblem(flux, kube);
+    if (!problem) return [];
+    const sites = [
+      ...fluxVersionSites(cluster, "the Flux version"),
+      ...(settings.kube?.byFlag
+        ? []
+        : configSite(cluster, ["clusters", entry.name, "kubeVersion"], "the Kubernetes version")),
+    ];
+    const detail = `${minorOf(flux)} ${minorOf(kube)}`;
+    return [
+      {
+        subject: namedSubject("Cluster", entry.name),
+        // A version on the command line is a question, which is answered whatever the change is.
+        isNew: (options.kubeVersion ?? options.fluxVersion) ? true : undefined,
+        detail,
+        cause: detail,
+        ...problem,
+        message: () => problem.message,
+        sites,
+      },
+    ];
+  },
 });

@@ -25,7 +25,7 @@ export interface Reading {
 }
 
 /** One thing in the repository that installs Flux, or shows that it is installed. */
-export interface Sighting extends Reading {
+export interface Installation extends Reading {
   /** Completes "detected from …". */
   readonly detectedFrom: string;
   readonly origin: Origin | undefined;

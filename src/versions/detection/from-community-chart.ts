@@ -4,7 +4,7 @@ import { asMinor, communityChartVersions, fluxOfCommunityChart } from "../tables
 import { compareMinors, minorOf } from "../version.js";
 import type { ChartRelease } from "./chart-releases.js";
 import { type ControllerTag, fluxOfImages, isFromOtherMinor } from "./controllers.js";
-import type { FluxEvidence, Reading, Sighting } from "./evidence.js";
+import type { FluxEvidence, Installation, Reading } from "./evidence.js";
 import { impliedArguments } from "./flags.js";
 import { exactVersion, isInRange } from "./ranges.js";
 
@@ -51,7 +51,7 @@ function withImageOverrides(chart: Reading, values: JsonObject): Reading {
   return { version, assumption };
 }
 
-export function fromCommunityChart(releases: readonly ChartRelease[], evidence: FluxEvidence): Sighting[] {
+export function fromCommunityChart(releases: readonly ChartRelease[], evidence: FluxEvidence): Installation[] {
   return releases
     .filter(({ chart }) => chart === "flux2")
     .map(({ release, wanted, isInGit, origin }) => {

@@ -3,12 +3,12 @@ import { describeObject, isCrd, isFluxKustomization, type KubeObject } from "../
 import { isFluxGroup } from "../tables/lifecycle.js";
 import { releaseOf } from "../tables/releases.js";
 import { type ControllerDeployment, fluxOfImages, partOf } from "./controllers.js";
-import type { FluxEvidence, Sighting } from "./evidence.js";
+import type { FluxEvidence, Installation } from "./evidence.js";
 import { exactVersion, resolveFlux } from "./ranges.js";
 
 // Flux installed from its plain manifests: in Git, as a remote base, or as an OCI artifact.
 
-export function fromHeaders({ headers }: FluxEvidence): Sighting[] {
+export function fromHeaders({ headers }: FluxEvidence): Installation[] {
   return headers.flatMap(({ file, text }) => {
     const match = /^[ \t]*#[ \t]*Flux Version:[ \t]*(\S*)/im.exec(text);
     if (!match) return [];
@@ -22,7 +22,7 @@ export function fromHeaders({ headers }: FluxEvidence): Sighting[] {
   });
 }
 
-export function fromLabels({ objects }: FluxEvidence, deployments: readonly ControllerDeployment[]): Sighting[] {
+export function fromLabels({ objects }: FluxEvidence, deployments: readonly ControllerDeployment[]): Installation[] {
   const path = ["metadata", "labels", "app.kubernetes.io/version"];
   const labelled = objects.filter((object) => partOf(object) === "flux");
   const isFluxCrd = (object: KubeObject): boolean =>
@@ -43,7 +43,7 @@ export function fromLabels({ objects }: FluxEvidence, deployments: readonly Cont
   return [];
 }
 
-export function fromImages(deployments: readonly ControllerDeployment[]): Sighting[] {
+export function fromImages(deployments: readonly ControllerDeployment[]): Installation[] {
   const version = fluxOfImages(deployments);
   const shown = deployments.find(({ controller }) => controller === "helm-controller") ?? deployments[0];
   if (!version || !shown) return [];
@@ -54,7 +54,7 @@ export function fromImages(deployments: readonly ControllerDeployment[]): Sighti
 
 const REMOTE_INSTALL = /github\.com[/:]fluxcd\/flux2(?:\.git)?\/+(?:manifests\/+install\b|releases\/.*\/install\.yaml)/;
 
-export function fromRemoteResources({ remoteResources }: FluxEvidence): Sighting[] {
+export function fromRemoteResources({ remoteResources }: FluxEvidence): Installation[] {
   return remoteResources
     .filter(({ url }) => REMOTE_INSTALL.test(url))
     .map(({ file, line, url }) => ({
@@ -86,7 +86,7 @@ export function versionRefOf({ body }: KubeObject): { path: string[]; wanted: st
   return { path, wanted: stringAt(body, ...path) };
 }
 
-export function fromOciManifests({ objects }: FluxEvidence): Sighting[] {
+export function fromOciManifests({ objects }: FluxEvidence): Installation[] {
   return objects
     .filter(
       (object) =>

@@ -17,7 +17,7 @@ import { fluxOfOperator } from "../tables/releases.js";
 import { compareMinors, isAtLeast, type Version } from "../version.js";
 import type { ChartRelease } from "./chart-releases.js";
 import { controllerNames, splitImage } from "./controllers.js";
-import { DEFAULT_COMPONENTS, type FluxEvidence, type Sighting } from "./evidence.js";
+import { DEFAULT_COMPONENTS, type FluxEvidence, type Installation } from "./evidence.js";
 import { impliedArguments } from "./flags.js";
 import { exactVersion, resolveFlux } from "./ranges.js";
 
@@ -76,7 +76,7 @@ interface Instance {
   readonly defaults?: typeof CHART_DEFAULTS;
 }
 
-function sightingOf({ object, spec, specPath, defaults }: Instance, operator: Version | undefined): Sighting {
+function sightingOf({ object, spec, specPath, defaults }: Instance, operator: Version | undefined): Installation {
   const written = valueAt(spec, "distribution", "version") ?? defaults?.version;
   const artifact = stringAt(spec, "distribution", "artifact") ?? defaults?.artifact;
   const listed = stringsAt(spec, "components");
@@ -98,7 +98,7 @@ function sightingOf({ object, spec, specPath, defaults }: Instance, operator: Ve
 }
 
 /** A FluxInstance, written out or given as values to the flux-instance chart. */
-export function fromOperator(releases: readonly ChartRelease[], evidence: FluxEvidence): Sighting[] {
+export function fromOperator(releases: readonly ChartRelease[], evidence: FluxEvidence): Installation[] {
   const written: Instance[] = evidence.objects
     .filter(({ kind, group }) => kind === "FluxInstance" && group === "fluxcd.controlplane.io")
     .map((object) => ({ object, spec: objectAt(object.body, "spec") ?? {}, specPath: ["spec"] }));

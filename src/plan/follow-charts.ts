@@ -1,0 +1,77 @@
+// A chart may render Flux objects, which then apply and install things of their own.
+
+import { buildCluster } from "../cluster/build-cluster.js";
+import type { ClusterPair } from "../cluster/fleet.js";
+import type { AppliedObject } from "../cluster/model.js";
+import { isApplierManifest } from "../cluster/wanted-appliers.js";
+import type { Workspace } from "../cluster/workspace.js";
+import { remember } from "../core/collections.js";
+import { isSecret } from "../core/kube-object.js";
+import { clampPath } from "../core/paths.js";
+import type { Release } from "../helm/release.js";
+import { isChartInSource, releasesOf } from "../helm/release.js";
+import { chartSourceOf } from "../helm/resolving/resolve-chart.js";
+import type { Artifact } from "../sources/artifact.js";
+import { textOf } from "../sources/place.js";
+import { clusterAfter } from "./after-merge.js";
+import { type RunningCluster, running } from "./cluster.js";
+import type { ClusterPlan } from "./cluster-plan.js";
+
+const FLUX_GROUPS = /^(helm|kustomize|source)\.toolkit\.fluxcd\.io$/;
+const FLUX_API = /(helm|kustomize|source)\.toolkit\.fluxcd\.io\/v/;
+
+const mentions = new WeakMap<Artifact, Map<string, boolean>>();
+
+/** Read from the text of a chart in Git, so that other charts need not be rendered to find out. */
+async function mayRenderFluxObjects(release: Release): Promise<boolean> {
+  const { request } = release;
+  const artifact = request && isChartInSource(request) && (await chartSourceOf(release, false))?.artifact;
+  if (!artifact) return false;
+  const { tree } = artifact;
+  const known = remember(mentions, artifact, () => new Map<string, boolean>());
+  return remember(known, request.chart, () => {
+    const paths = tree.pathsUnder(clampPath(request.chart)).filter((path) => /(^|\/)templates\//.test(path));
+    return tree.entries(paths).some(([, file]) => FLUX_API.test(textOf(file)));
+  });
+}
+
+/** The Flux objects that a release renders, with the ConfigMaps and Secrets that they may read. */
+async function fluxObjectsOf(cluster: RunningCluster | undefined, key: string): Promise<AppliedObject[]> {
+  const rendered = await cluster?.renderedBy(key);
+  const objects = rendered && "found" in rendered ? rendered.found.filter(({ role }) => role === "resource") : [];
+  const isFlux = (object: AppliedObject): boolean => FLUX_GROUPS.test(object.group) || isApplierManifest(object);
+  return objects.some(isFlux)
+    ? objects.filter((object) => isFlux(object) || isSecret(object) || object.kind === "ConfigMap")
+    : [];
+}
+
+/**
+ * Both revisions of the cluster, built again with the Flux objects that its charts render before and after the merge.
+ * Undefined if no further chart renders any. A remote chart is looked at only if the change touches it.
+ */
+export async function withFluxObjectsOfCharts(
+  workspace: Workspace,
+  plan: ClusterPlan,
+): Promise<ClusterPair | undefined> {
+  const { base, head, releases } = plan;
+  const [before, after] = [base && running(workspace, base), clusterAfter(workspace, plan)];
+  const keys = new Set(releases.flatMap(({ object, deploys }) => (deploys ? object.key : [])));
+  for (const [key, release] of releasesOf(head)) if (await mayRenderFluxObjects(release)) keys.add(key);
+
+  const [atBase, atHead] = [new Map(base?.request.fromCharts), new Map(head.request.fromCharts)];
+  const followed = atHead.size;
+  for (const key of keys) {
+    if (atHead.has(key)) continue;
+    const { deploys } = releases.find(({ object }) => object.key === key) ?? {};
+    const rendered = deploys && [deploys.before, deploys.after].flatMap((render) => render?.objects ?? []);
+    if (rendered?.every(({ group }) => !group.includes("fluxcd."))) continue;
+    const [old, now] = await Promise.all([fluxObjectsOf(before, key), fluxObjectsOf(after, key)]);
+    if (old.length + now.length === 0) continue;
+    atBase.set(key, old);
+    atHead.set(key, now);
+  }
+  if (atHead.size === followed) return undefined;
+  const previous = base && (await buildCluster({ ...base.request, fromCharts: atBase }));
+  if (previous && base === head) return { base: previous, head: previous };
+  return { base: previous, head: await buildCluster({ ...head.request, fromCharts: atHead, previous }) };
+}

@@ -1,0 +1,30 @@
+import { unique } from "../core/collections.js";
+import { describeObject } from "../core/kube-object.js";
+import type { Skipped } from "../core/report.js";
+import type { CheckedCluster } from "../rules/rule.js";
+
+/** Everything in a cluster that could not be checked, each with its reason. */
+export function skippedIn({ name: cluster, head, unchecked, objects }: CheckedCluster): Skipped[] {
+  const appliers = [...head.appliers.values()];
+  const unseen =
+    "its Kustomization is not in Git, so its namespace, variables, decryption and pruning were not checked";
+  const targets = unique(appliers.filter(({ destination }) => destination !== "").map(describeObject));
+  return [
+    ...(appliers.some(({ isUnseen }) => isUnseen)
+      ? [{ subject: `Entry ${head.entry.path || "."}`, reason: unseen }]
+      : []),
+    ...appliers.flatMap((applier) => applier.skips.map((reason) => ({ subject: describeObject(applier), reason }))),
+    ...appliers
+      .filter(({ state, objects }) => state === "failed" && objects.length === 0)
+      .map((applier) => ({
+        subject: describeObject(applier),
+        reason: "it does not build, so its objects are unknown",
+      })),
+    ...targets.map((subject) => ({ subject, reason: "it applies to another cluster, whose APIs are not known" })),
+    ...unchecked.map(({ subject, reason }) => ({ subject: describeObject(subject), reason })),
+    ...[...objects.withheld.values()].flatMap(({ before, after, why }) => {
+      const object = after ?? before;
+      return object && "unknown" in why ? [{ subject: describeObject(object), reason: why.unknown }] : [];
+    }),
+  ].map((each) => ({ cluster, ...each }));
+}

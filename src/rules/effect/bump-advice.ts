@@ -1,0 +1,37 @@
+import { childPath, clampPath } from "../../core/paths.js";
+import { parseChartVersion } from "../../core/semver.js";
+import type { Release } from "../../helm/release.js";
+import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
+import { versionSite } from "../../helm/sites.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { placeInFile } from "../../sources/place.js";
+
+export function nextPatchVersion(version: string): string {
+  const parsed = parseChartVersion(version);
+  if (!parsed) return version;
+  const { major, minor, patch, prerelease } = parsed;
+  const next = /\d+$/.test(prerelease)
+    ? `${patch}-${prerelease.replace(/\d+$/, (count) => String(Number(count) + 1))}`
+    : `${patch + 1}${prerelease && `-${prerelease}`}`;
+  return `${version.startsWith("v") ? "v" : ""}${major}.${minor}.${next}`;
+}
+
+/** The parts of a finding that say where and how to bump a chart. */
+export function bumpAdvice(
+  release: Release,
+  chart: ResolvedChart,
+): Pick<ProblemDetails, "cause" | "help" | "repair" | "sites"> {
+  const path = clampPath(release.request?.chart ?? "");
+  const file = chart.inputs?.files.get(childPath(path, "Chart.yaml"));
+  const next = nextPatchVersion(chart.version ?? "");
+  if (file?.repoPath === undefined) {
+    const sites = [versionSite(release, "uses the edited chart")];
+    return { cause: path, help: `give the chart the version ${next}`, sites };
+  }
+  return {
+    cause: file.repoPath,
+    help: `set version to ${next}`,
+    repair: { kind: "bump-chart", chartFile: file.repoPath },
+    sites: [{ place: placeInFile(file, ["version"]), label: "unchanged, so Flux keeps the chart that it has stored" }],
+  };
+}

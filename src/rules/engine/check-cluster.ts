@@ -1,0 +1,200 @@
+// Checks and plans one cluster. Problems can stop a Kustomization or fail a release, so the two take turns.
+
+import { isInCheckout } from "../../cluster/editable.js";
+import type { ClusterPair } from "../../cluster/fleet.js";
+import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import { originFileOf } from "../../cluster/model.js";
+import type { Workspace } from "../../cluster/workspace.js";
+import type { Release } from "../../helm/release.js";
+import { releasesOf } from "../../helm/release.js";
+import { clusterAfter, deletedResources } from "../../plan/after-merge.js";
+import { type RunningCluster, running } from "../../plan/cluster.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import { planCluster } from "../../plan/cluster-plan.js";
+import { withFluxObjectsOfCharts } from "../../plan/follow-charts.js";
+import type { Problem } from "../../plan/problem.js";
+import { newProblems } from "../../plan/problem.js";
+import { inspectFresh } from "../../plan/releases/inspect.js";
+import type { ReleasePlan } from "../../plan/releases/plans.js";
+import { failedRelease } from "../../plan/releases/plans.js";
+import { editedValueSites } from "../../plan/releases/values-edit.js";
+import { touchedOwners, wasUnbuilt } from "../../plan/touched.js";
+import { RULES } from "../index.js";
+import type { CheckedCluster, Unchecked } from "../rule.js";
+import { Checker, checkerFor } from "./checker.js";
+import { withoutConsequences } from "./consequences.js";
+
+export interface CheckScope {
+  /** Check everything at the head, not only what the change touches. */
+  readonly everything: boolean;
+  readonly baseCommit: string | undefined;
+  /** All the clusters of the run. */
+  readonly pairs: readonly ClusterPair[];
+}
+
+/** The problems of one stage. The base is checked only if the head has any. */
+interface Stage {
+  readonly head: readonly Problem[];
+  readonly base: readonly Problem[];
+}
+
+class ClusterCheck {
+  private readonly workspace: Workspace;
+  private readonly pair: ClusterPair;
+  private readonly scope: CheckScope;
+  private readonly before: RunningCluster | undefined;
+  private readonly head: Checker;
+  private readonly unchecked: Unchecked[] = [];
+
+  constructor(workspace: Workspace, pair: ClusterPair, scope: CheckScope) {
+    this.workspace = workspace;
+    this.pair = pair;
+    this.scope = scope;
+    this.before = pair.base && pair.base !== pair.head ? running(workspace, pair.base) : undefined;
+    this.head = new Checker(RULES, {
+      workspace,
+      declared: pair.head,
+      cluster: running(workspace, pair.head),
+      before: this.before,
+      allDeclared: scope.pairs.map(({ head }) => head),
+      skip: (unchecked) => this.unchecked.push(unchecked),
+    });
+  }
+
+  async run(): Promise<CheckedCluster> {
+    const declared = await this.checkDeclared();
+    let { plan, charts } = await this.planAround([declared]);
+    const merged = await this.checkMerged(plan);
+    const blocksMore = this.blocking([merged]).length > 0;
+    if (blocksMore) ({ plan, charts } = await this.planAround([declared, merged]));
+    const rest = this.scope.everything ? await this.checkOtherReleases(plan, [declared, merged]) : [];
+    const { problems, brought } = this.compare([declared, merged, ...charts, ...rest]);
+    const skips = plan.releases.flatMap(({ object, skips = [] }) =>
+      skips.map((reason) => ({ subject: object, reason })),
+    );
+    return {
+      ...plan,
+      problems,
+      brought,
+      unchecked: [...skips, ...this.unchecked],
+      failuresOf: async (helm) => (await this.head.release(helm)).filter(({ isFatal }) => isFatal),
+    };
+  }
+
+  /** Runs `check` on the base too, for the rules that found something at the head. */
+  private async withBase(
+    head: readonly Problem[],
+    check: (checker: Checker, before: RunningCluster) => Promise<Problem[]> | Problem[],
+  ): Promise<Stage> {
+    const { workspace, before, scope, pair } = this;
+    if (!before || head.length === 0) return { head, base: pair.base === pair.head ? head : [] };
+    const allDeclared = scope.pairs.flatMap(({ base }) => base ?? []);
+    const rules = RULES.filter(({ id }) => head.some(({ rule }) => rule === id));
+    return { head, base: await check(checkerFor(workspace, before.declared, rules, allDeclared), before) };
+  }
+
+  private async checkDeclared(): Promise<Stage> {
+    const touched = touchedOwners(this.pair, this.scope.everything);
+    const found = await this.head.owners(touched);
+    return this.withBase(found, (checker, { declared }) => {
+      // An object that changes owner takes its problems along.
+      const formerOwners = found.flatMap(({ object }) => declared.index.get(object?.key ?? "")?.applierId ?? []);
+      return checker.owners(new Set([...touched, ...formerOwners]));
+    });
+  }
+
+  /** Plans the change around what is known to block it, and fails the releases whose charts turn out to be wrong. */
+  private async planAround(stages: readonly Stage[]): Promise<{ plan: ClusterPlan; charts: Stage[] }> {
+    const plan = await planCluster(this.workspace, this.pair, this.blocking(stages), this.scope.baseCommit);
+    const checked = await Promise.all(
+      plan.releases.map(async (release) => {
+        const stage = await this.checkShipped(release);
+        const failure = stage.head.find(({ isFatal }) => isFatal);
+        if (!failure) return [{ release, stage }];
+        // An edit to a README has nothing to do with a release that was failing already.
+        const isUnrelated = release.isOnlyProse && newProblems(stage.base, stage.head).length === 0;
+        return isUnrelated ? [] : [{ release: failedRelease(release, failure), stage }];
+      }),
+    );
+    const releases = checked.flat().map(({ release }) => release);
+    return { plan: { ...plan, releases }, charts: checked.flat().map(({ stage }) => stage) };
+  }
+
+  private async checkShipped({ ships, replaces, base, head }: ReleasePlan): Promise<Stage> {
+    const found = ships ? await this.head.release(ships, replaces) : [];
+    const withEditedValue = (problem: Problem): Problem => ({
+      ...problem,
+      sites: [...problem.sites, ...editedValueSites(base, head, problem.detail)],
+    });
+    return this.withBase(ships?.render ? found.map(withEditedValue) : found, async (checker) =>
+      base ? checker.release(await inspectFresh(this.workspace, base)) : [],
+    );
+  }
+
+  private async checkMerged(plan: ClusterPlan): Promise<Stage> {
+    const touched = new Set(plan.releases.flatMap(({ object, isRoutine }) => (isRoutine ? [] : object.key)));
+    const releasesIn = (declared: Cluster): Release[] =>
+      [...releasesOf(declared).values()].filter(({ object }) => this.scope.everything || touched.has(object.key));
+    const found = await this.head.cluster({
+      cluster: clusterAfter(this.workspace, plan),
+      releases: releasesIn(plan.head),
+      deleted: deletedResources(plan),
+    });
+    return this.withBase(found, (checker, cluster) =>
+      checker.cluster({ cluster, releases: releasesIn(cluster.declared), deleted: new Map() }),
+    );
+  }
+
+  /** Renders the releases that the plan has not checked, unless they can never start anyway. */
+  private checkOtherReleases({ head, releases }: ClusterPlan, stages: readonly Stage[]): Promise<Stage[]> {
+    const settled = new Set(
+      [
+        ...releases.filter((plan) => plan.ships ?? plan.ignoredEdit ?? plan.verdict === "fail"),
+        ...stages.flatMap((stage) => stage.head).filter(({ isFatal }) => isFatal),
+      ].map(({ object }) => object?.key),
+    );
+    const others = [...releasesOf(head).values()].filter(({ object }) => !settled.has(object.key));
+    return Promise.all(
+      others.map(async (release) => {
+        const helm = await inspectFresh(this.workspace, release);
+        this.unchecked.push(...helm.skips.map((reason) => ({ subject: release.object, reason })));
+        const found = await this.head.release(helm);
+        return { head: found, base: found };
+      }),
+    );
+  }
+
+  private compare(stages: readonly Stage[]): Pick<CheckedCluster, "problems" | "brought"> {
+    const problems = withoutConsequences(stages.flatMap(({ head }) => head));
+    const old = withoutConsequences(stages.flatMap(({ base }) => base));
+    return { problems, brought: newProblems(old, problems).filter((problem) => !this.wasHidden(problem)) };
+  }
+
+  /** If a change fixes a broken build, problems in files that it did not edit are not new. */
+  private wasHidden({ object, isFatal }: Problem): boolean {
+    const { base, head } = this.pair;
+    if (!base || !object || isFatal) return false;
+    return wasUnbuilt(base, head, object.applierId) && isInCheckout(base, originFileOf(object));
+  }
+
+  /** New problems block. An old one still fails its own object when the change edits that. */
+  private blocking(stages: readonly Stage[]): Problem[] {
+    const { problems, brought } = this.compare(stages);
+    const isEdited = ({ key, digest }: AppliedObject): boolean => this.pair.base?.index.get(key)?.digest !== digest;
+    const old = problems.filter(({ object, isFatal }) => isFatal && object && isEdited(object));
+    return [
+      ...brought.filter(({ stops, isFatal }) => stops !== undefined || isFatal),
+      ...old.map((problem) => ({ ...problem, stops: undefined })),
+    ];
+  }
+}
+
+export async function checkCluster(
+  workspace: Workspace,
+  pair: ClusterPair,
+  scope: CheckScope,
+): Promise<CheckedCluster> {
+  const checked = await new ClusterCheck(workspace, pair, scope).run();
+  const wider = await withFluxObjectsOfCharts(workspace, checked);
+  return wider ? checkCluster(workspace, wider, scope) : checked;
+}

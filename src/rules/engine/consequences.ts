@@ -1,0 +1,47 @@
+// One cause gives one finding, so problems that merely follow from another are dropped.
+import { startsWithPath } from "../../core/json.js";
+import { messageOf, type Problem } from "../../plan/problem.js";
+import { fieldsUsing } from "../failures/placeholders.js";
+
+/** Whether `problem` is about a field that the unset variable of `unset` empties. */
+function isEmptiedBy(unset: Problem, problem: Problem): boolean {
+  const { object, detail: name = "" } = unset;
+  if (!object || problem.rule === "variable-undefined" || !(problem.isFatal || problem.stops)) return false;
+  const emptied = fieldsUsing(object, name);
+  return problem.sites.some(
+    (site) =>
+      "object" in site &&
+      site.object === object &&
+      // A problem at `spec` as a whole could be about any field.
+      emptied.some((path) => site.path.length > 1 && startsWithPath(path, site.path)),
+  );
+}
+
+/** A blanked variable is an error when Flux then fails on what is left. */
+function withEffectsOfBlanks(problems: readonly Problem[]): Problem[] {
+  const effects = new Set<Problem>();
+  const merged = problems.map((problem): Problem => {
+    if (problem.rule !== "variable-undefined") return problem;
+    const own = problems.filter((other) => isEmptiedBy(problem, other));
+    for (const effect of own) effects.add(effect);
+    const [effect] = own;
+    if (!effect || problem.isFatal) return problem;
+    const notes = [`as a result, ${messageOf(effect)}`, ...(effect.notes ?? [])];
+    return { ...problem, severity: "error", isFatal: true, isNew: undefined, stops: effect.stops, notes };
+  });
+  return merged.filter((problem) => !effects.has(problem));
+}
+
+export function withoutConsequences(problems: readonly Problem[]): Problem[] {
+  const keysWith = (test: (problem: Problem) => boolean): Set<string | undefined> =>
+    new Set(problems.filter(test).flatMap(({ object }) => object?.key ?? []));
+  const neverSubstituted = keysWith(({ rule, isFatal }) => rule === "variable-undefined" && isFatal === true);
+  const refused = keysWith(({ rule }) => ["schema-invalid", "api-not-served", "namespace-missing"].includes(rule));
+  const isConsequence = ({ rule, object, stops }: Problem): boolean => {
+    // A Kustomization that the API server refuses is never built, and looks nothing up.
+    if (rule === "build-failed" && !object) return refused.has(stops);
+    if (rule === "reference-missing" && refused.has(object?.key)) return true;
+    return rule !== "variable-undefined" && neverSubstituted.has(object?.key);
+  };
+  return withEffectsOfBlanks(problems).filter((problem) => !isConsequence(problem));
+}

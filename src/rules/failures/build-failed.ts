@@ -1,0 +1,114 @@
+import { NO_REMOTE_BASES, refusesRemoteBases } from "../../cluster/controller-flags.js";
+import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
+import { hasOwnObjects } from "../../cluster/model.js";
+import { nameSite, specSite } from "../../cluster/sites.js";
+import { stringAt } from "../../core/json.js";
+import { describeObject, isSecret } from "../../core/kube-object.js";
+import { placeInLayer } from "../../kustomize/inputs.js";
+import type { BuildProblem } from "../../kustomize/problem.js";
+import { type ProblemDetails, rejected } from "../../plan/problem.js";
+import type { VariableUse } from "../../substitution/envsubst.js";
+import { isValidVariableName } from "../../substitution/envsubst.js";
+import { SubstitutionError } from "../../substitution/error.js";
+import { orYamlError, parseYaml } from "../../yaml/parse.js";
+import { YamlError } from "../../yaml/text.js";
+import { remove, replace } from "../examples/edits.js";
+import { CLAIM, LIST } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
+import { alreadyFailing } from "./already-failing.js";
+import { buildProblems, describeBuildProblem } from "./build-problems.js";
+import { ESCAPE_HELP, placeholderSite } from "./placeholders.js";
+
+/** Kustomize passes an object with no apiVersion, and the controller then refuses it. */
+function incompleteObjects(applier: Applier): ProblemDetails[] {
+  return applier.objects
+    .filter(({ body }) => !stringAt(body, "apiVersion") || !stringAt(body, "metadata", "name"))
+    .map((object) => ({
+      ...rejected(object),
+      message: `${describeObject(applier)} does not build: ${describeObject(object)} has no ${object.apiVersion ? "name that is text" : "apiVersion"}`,
+      help: "complete the object",
+      sites: [nameSite(object, "")],
+    }));
+}
+
+/** Whether the flag also stops a single file that is fetched over HTTP is not known, so those are let through. */
+function refusedRemoteBases(cluster: Cluster, { inputs, target }: Applier): BuildProblem[] {
+  if (!inputs?.remotes.length || target !== "" || !refusesRemoteBases(cluster)) return [];
+  return inputs.remotes
+    .filter(({ role, entry }) => role !== "data" && role !== "patch" && !/\.(ya?ml|json)(\?|$)/.test(entry))
+    .map(({ entry, layer, path }) => ({
+      rule: "build-failed",
+      cause: `${entry} is a remote base, and kustomize-controller runs with ${NO_REMOTE_BASES}`,
+      help: "give it a GitRepository and a Kustomization of its own, or copy its files in",
+      ...placeInLayer(layer, path),
+    }));
+}
+
+/** The variable that most likely breaks the YAML: one whose value is no scalar, or else one that is blanked. */
+function suspectOf({ variables }: Applier, { uses }: AppliedObject): VariableUse | undefined {
+  const isNoScalar = ({ name }: VariableUse): boolean =>
+    orYamlError(() => parseYaml(`key: ${variables?.values.get(name)?.text ?? ""}`, "go")) instanceof YamlError;
+  return uses.find(isNoScalar) ?? uses.find(({ outcome }) => outcome === "blanked") ?? uses[0];
+}
+
+function brokenSubstitution(applier: Applier, object: AppliedObject, error: Error): ProblemDetails {
+  const isSyntax = error instanceof SubstitutionError;
+  const suspect = isSyntax ? undefined : suspectOf(applier, object);
+  const expression = isSyntax ? error.expression : (suspect?.expression ?? "${");
+  const cause = isSyntax
+    ? `${error.message}${isSecret(object) ? "" : ` in ${expression.split("\n")[0]}`}`
+    : `${suspect ? `the value of \${${suspect.name}}` : "a variable's value"} breaks its YAML (${error.message})`;
+  return {
+    ...rejected(object),
+    detail: error.message,
+    message: `${describeObject(applier)} does not build: substitution fails for ${describeObject(object)}: ${cause}`,
+    help: isSyntax
+      ? ESCAPE_HELP
+      : "put quotes into the variable's value, since those around a placeholder do not survive",
+    sites: [placeholderSite(object, expression, "")],
+  };
+}
+
+function invalidNames(applier: Applier): ProblemDetails[] {
+  // Names are checked as each object is substituted.
+  const variables = applier.objects.length > 0 ? [...(applier.variables?.values ?? [])] : [];
+  return variables
+    .filter(([name]) => !isValidVariableName(name))
+    .map(([name, { setBy, path }]) => ({
+      subject: applier,
+      detail: name,
+      message: `${describeObject(applier)} does not build: "${name}" is not a valid variable name`,
+      help: "every key of a substituteFrom object counts, used or not: use only letters, digits and _",
+      notes: [`Flux will log: '${name}' var name is invalid`],
+      sites: setBy ? [{ object: setBy, path, part: "key", label: "" }] : specSite(applier, ["postBuild"], ""),
+      stops: applier.id,
+    }));
+}
+
+export default defineRule({
+  id: "build-failed",
+  category: "Will fail",
+  severity: "error",
+  summary: "A Kustomization does not build",
+  why: "A Kustomization that does not build applies and prunes nothing until it does.",
+  firesWhen:
+    "Its path is missing, a scanned file holds no object, kustomize fails, a `${…}` is not valid substitution, or `--no-remote-bases` forbids a base. It is a warning when the Kustomization already failed at the base, and so keeps the change from deploying; the rest is then checked without the files at fault.",
+  safeWay: "Mend what the finding points at; `preflux build NAME` shows the result.",
+  headline: "Will fail",
+  examples: {
+    invalid: { change: [remove(CLAIM)], at: "apps/uploads.yaml:1", names: "apps/uploads.yaml" },
+    valid: { when: "when it leaves the list too", also: [replace(LIST, "  - uploads.yaml")], leaves: "data-loss" },
+  },
+  owner(owner, { declared }) {
+    const refused = refusedRemoteBases(declared, owner).map((problem) =>
+      describeBuildProblem(declared, owner, problem),
+    );
+    const early = [...buildProblems(declared, owner, "build-failed"), ...refused];
+    if (!hasOwnObjects(owner)) return early;
+    const unsubstituted = owner.objects.flatMap((object) =>
+      object.substitutionError ? brokenSubstitution(owner, object, object.substitutionError) : [],
+    );
+    return [...early, ...incompleteObjects(owner), ...invalidNames(owner), ...unsubstituted];
+  },
+  plan: alreadyFailing,
+});

@@ -1,0 +1,83 @@
+import { isForced } from "../../cluster/markers.js";
+import type { AppliedObject, Applier } from "../../cluster/model.js";
+import { isUnknownText } from "../../cluster/model.js";
+import { formatPath, valueAt } from "../../core/json.js";
+import { describeObject } from "../../core/kube-object.js";
+import { fieldSites } from "../../findings/locate.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { rejected } from "../../plan/problem.js";
+import type { Inspection } from "../../plan/releases/inspect.js";
+import type { ImmutableEdit } from "../../versions/validation/immutable-fields.js";
+import { immutableEdit, refusalOf } from "../../versions/validation/immutable-fields.js";
+import { replace } from "../examples/edits.js";
+import { annotate, CLAIM } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
+import { dryRunFailure } from "./dry-run.js";
+
+/** The base stands for what the cluster has, which is wrong when the base itself was refused. */
+const IF_A_REVERT = "if this undoes an edit that was refused, add to a commit message: Preflux-Accept: immutable-field";
+
+function failedApply(applier: Applier, object: AppliedObject, edit: ImmutableEdit): ProblemDetails {
+  const field = formatPath(edit.field);
+  const holdsData = /^(PersistentVolume|StatefulSet)/.test(object.kind);
+  const isShrunk = field.endsWith("storage");
+  return {
+    ...rejected(object),
+    detail: field,
+    // One line, such as a common label, can make the same edit to many objects.
+    cause: JSON.stringify([edit.path.at(-1), valueAt(object.body, ...edit.path) ?? applier.id]),
+    message: `${field} of ${describeObject(object)} cannot be ${isShrunk ? "lowered" : "changed"}, so ${describeObject(applier)} fails`,
+    help: holdsData
+      ? "undo the edit, or create an object of another name and move the data over"
+      : "give the object a new name, or annotate it kustomize.toolkit.fluxcd.io/force: enabled to have Flux delete and recreate it",
+    notes: [dryRunFailure(object, refusalOf(object, edit)), IF_A_REVERT],
+    sites: [{ object, path: edit.path, label: "edited" }],
+  };
+}
+
+function failedUpgrade({ release, chart }: Inspection, object: AppliedObject, edit: ImmutableEdit): ProblemDetails {
+  const field = formatPath(edit.field);
+  const howToDelete =
+    object.kind === "StatefulSet" ? " with kubectl delete --cascade=orphan, which keeps its pods and claims" : "";
+  return {
+    ...rejected(object),
+    detail: `${describeObject(object)} ${field}`,
+    // One helper or value can make the same edit to many objects and releases.
+    cause: `${chart.name} ${edit.path.at(-1)}`,
+    message: `the upgrade of ${describeObject(release.object)} fails: ${field} of ${describeObject(object)} cannot be changed`,
+    help: `undo the edit, or delete the object just before the merge${howToDelete}; upgrade.force does not get around it`,
+    notes: [
+      `the edit is to ${formatPath(edit.path)}`,
+      `Flux will log: Helm upgrade failed: cannot patch "${object.name}" with kind ${object.kind}: ${refusalOf(object, edit)}`,
+      IF_A_REVERT,
+    ],
+    sites: fieldSites(object, edit.field, "immutable"),
+  };
+}
+
+export default defineRule({
+  id: "immutable-field",
+  category: "Will fail",
+  severity: "error",
+  summary: "An update changes an immutable field, and nothing forces it",
+  why: "The API server refuses the update, so the Kustomization or the upgrade fails.",
+  firesWhen:
+    "An update changes a selector, a Job's template, `volumeClaimTemplates`, a claim's class or access modes, `roleRef` or the like, and nothing forces it.",
+  safeWay:
+    "Give the object a new name. If it holds no data, `kustomize.toolkit.fluxcd.io/force: enabled` has Flux recreate it. To revert an edit that was refused, accept the finding.",
+  headline: "Will fail",
+  examples: {
+    invalid: {
+      change: [replace(CLAIM, "  accessModes: [ReadWriteOnce]", "  accessModes: [ReadWriteMany]")],
+      at: "apps/uploads.yaml:6",
+      names: "spec.accessModes",
+    },
+    valid: { when: "for a field that may change", instead: [annotate(CLAIM, "backup: daily")] },
+  },
+  update(before, after, { owner, helm }) {
+    if (owner && (owner.isUnseen || isForced(after, owner))) return [];
+    const edit = immutableEdit(before, after, (text) => isUnknownText(after, text) || isUnknownText(before, text));
+    if (!edit) return [];
+    return helm ? [failedUpgrade(helm, after, edit)] : owner ? [failedApply(owner, after, edit)] : [];
+  },
+});

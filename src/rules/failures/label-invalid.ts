@@ -1,0 +1,86 @@
+import type { AppliedObject } from "../../cluster/model.js";
+import { bodyBeforeSubstitution, describeResource, isFromChart, unknownTestOf } from "../../cluster/model.js";
+import { specSite } from "../../cluster/sites.js";
+import { formatPath, stringAt } from "../../core/json.js";
+import { fieldSites, placeInTemplate } from "../../findings/locate.js";
+import { chartSite } from "../../helm/sites.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { rejected } from "../../plan/problem.js";
+import type { InvalidLabel } from "../../versions/validation/labels.js";
+import { invalidLabels, labelFieldsOf, unquotedLabels } from "../../versions/validation/labels.js";
+import { append, replace } from "../examples/edits.js";
+import { RELEASE, TEMPLATE } from "../examples/repository.js";
+import type { ResourceContext } from "../rule.js";
+import { defineRule } from "../rule.js";
+import { dryRunFailure } from "./dry-run.js";
+
+function unquotedIn(object: AppliedObject): InvalidLabel[] {
+  if (isFromChart(object)) return unquotedLabels(object);
+  // kustomize-controller rewrites an object's own labels as text, and variable-retyped covers placeholders.
+  const fields = labelFieldsOf(object).filter(([top]) => top === "spec");
+  return unquotedLabels(object, fields).filter(
+    ({ path }) => stringAt(bodyBeforeSubstitution(object), ...path) === undefined,
+  );
+}
+
+function advice(
+  object: AppliedObject,
+  { path, key, value }: InvalidLabel,
+  { owner, helm }: ResourceContext,
+): Pick<ProblemDetails, "help" | "notes" | "sites"> {
+  const version = helm?.render?.request.version ?? "";
+  if (helm && version.includes("+") && value.includes(version)) {
+    const field = helm.release.request?.valuesFiles.length ? "valuesFiles" : "reconcileStrategy";
+    const place = placeInTemplate(object, path);
+    return {
+      help: 'in the template, pipe the version through replace "+" "_" and trunc 63',
+      notes: ["Flux adds a + suffix to .Chart.Version, which a local helm template does not"],
+      sites: [...(place ? [{ place, label: "" }] : []), chartSite(helm.release, [field], "brings the suffix")],
+    };
+  }
+  const common = ["commonMetadata", "labels", key];
+  const isCommon = owner?.manifest && stringAt(owner.spec, ...common) === value;
+  return {
+    help:
+      stringAt(object.body, ...path) === undefined
+        ? "put it in quotes"
+        : "a label's value has at most 63 letters, digits, '-', '_' and '.'; use an annotation for anything else",
+    notes: owner ? [dryRunFailure(object, `${formatPath(path.slice(0, -1))}: Invalid value`)] : [],
+    sites: isCommon ? specSite(owner, common, "") : fieldSites(object, path),
+  };
+}
+
+export default defineRule({
+  id: "label-invalid",
+  category: "Will fail",
+  severity: "error",
+  summary: "A label is one that the API server refuses",
+  why: "The API server refuses the object. With `valuesFiles` or `Revision`, Flux adds a `+` suffix to the chart's version that a local render lacks.",
+  firesWhen: "A label is over 63 characters, or holds a character that labels may not.",
+  safeWay: 'Pipe versions through `replace "+" "_" | trunc 63`, and use annotations for free text.',
+  headline: "Will fail",
+  examples: {
+    invalid: {
+      merged: [replace(TEMPLATE, "metadata:", "metadata:", "  labels:", "    version: {{ .Chart.Version }}")],
+      change: [append(RELEASE, "      reconcileStrategy: Revision")],
+      at: "apps/web.yaml:11",
+      names: "label version",
+    },
+    valid: {
+      when: "when the suffix is escaped",
+      also: [
+        replace(TEMPLATE, "    version: {{ .Chart.Version }}", '    version: {{ .Chart.Version | replace "+" "_" }}'),
+      ],
+    },
+  },
+  resource(resource, context) {
+    const labels = [...invalidLabels(resource, unknownTestOf(resource)), ...unquotedIn(resource)];
+    return labels.map((label) => ({
+      ...rejected(resource),
+      detail: label.key,
+      cause: context.helm ? `${context.helm.chart.name} ${label.key}` : `${label.key}=${label.value}`,
+      message: `the label ${label.key} of ${describeResource(resource)} ${label.cause}`,
+      ...advice(resource, label, context),
+    }));
+  },
+});

@@ -1,0 +1,53 @@
+import { isLeftAlone } from "../../cluster/markers.js";
+import type { AppliedObject } from "../../cluster/model.js";
+import { bodyBeforeSubstitution, hasOwnObjects } from "../../cluster/model.js";
+import type { Site } from "../../cluster/sites.js";
+import { specSite } from "../../cluster/sites.js";
+import { stringAt } from "../../core/json.js";
+import { describeObject } from "../../core/kube-object.js";
+import { rejected } from "../../plan/problem.js";
+import { append } from "../examples/edits.js";
+import { APPS, CLAIM, configMap } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
+
+function namespaceSite(object: AppliedObject): Site {
+  const field = stringAt(bodyBeforeSubstitution(object), "metadata", "namespace") ? "namespace" : "name";
+  return { object, path: ["metadata", field], label: "no namespace" };
+}
+
+export default defineRule({
+  id: "namespace-missing",
+  category: "Will fail",
+  severity: "error",
+  summary: "A namespaced object is applied without a namespace",
+  why: "Flux has no default namespace. The build passes, and the apply fails with `namespace not specified`.",
+  firesWhen: "A Kustomization applies an object of a kind known to be namespaced, without one.",
+  safeWay: "Set `metadata.namespace`, `namespace` in the kustomization file, or `targetNamespace`.",
+  headline: "Will fail",
+  examples: {
+    invalid: {
+      change: [append(APPS, ...configMap("name: settings", "mode: fast"))],
+      at: "clusters/production/apps.yaml:12",
+      names: "ConfigMap settings",
+    },
+    valid: {
+      when: "where the kustomization file supplies it",
+      instead: [append(CLAIM, ...configMap("name: settings", "mode: fast"))],
+    },
+  },
+  owner(owner, { declared: { api } }) {
+    const lacksNamespace = (object: AppliedObject): boolean =>
+      object.namespace === null && !isLeftAlone(object) && api.scopeOf(object.group, object.kind) === "namespaced";
+    const objects = owner.isUnseen || !hasOwnObjects(owner) ? [] : owner.objects.filter(lacksNamespace);
+    // When many lack one, the namespace was meant to be set for all of them at once.
+    const isShared = objects.length > 1;
+    return objects.map((object) => ({
+      ...rejected(object),
+      cause: isShared ? owner.id : undefined,
+      message: `${describeObject(object)} has no namespace, and Flux gives it none, so ${describeObject(owner)} fails`,
+      help: "set metadata.namespace, or targetNamespace on the Kustomization",
+      notes: [`Flux will log: ${object.kind}/${object.name} namespace not specified`],
+      sites: [namespaceSite(object), ...(isShared ? specSite(owner, ["path"], "sets no targetNamespace") : [])],
+    }));
+  },
+});

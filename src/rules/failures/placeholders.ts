@@ -1,0 +1,37 @@
+// Where an object uses a variable, and advice on placeholders.
+import type { AppliedObject } from "../../cluster/model.js";
+import { bodyBeforeSubstitution } from "../../cluster/model.js";
+import type { Site } from "../../cluster/sites.js";
+import type { FieldPath } from "../../core/json.js";
+import { leavesOf } from "../../core/json.js";
+
+export const ESCAPE_HELP =
+  "write $${…} to keep the text, or annotate the object kustomize.toolkit.fluxcd.io/substitute: disabled";
+
+/** The fields of an object, before substitution, whose text holds `expression`. */
+function fieldsHolding(object: AppliedObject, expression: string): [FieldPath, string][] {
+  const body = bodyBeforeSubstitution(object);
+  const holds = (text: unknown): text is string =>
+    typeof text === "string" && text.replaceAll("$$", "").includes(expression);
+  return [...leavesOf(body)].flatMap(([path, value]): [FieldPath, string][] =>
+    holds(value) || path.some(holds) ? [[path, String(value)]] : [],
+  );
+}
+
+export function placeholderSite(object: AppliedObject, expression: string, label: string): Site {
+  const start = /^\$\{[^\s}]*\}?/.exec(expression)?.[0] ?? "${";
+  const [path = []] = fieldsHolding(object, start)[0] ?? [];
+  return { object, path, inside: { text: start }, label };
+}
+
+/** The fields of an object that use a variable, in any form. */
+export function fieldsUsing(object: AppliedObject, name: string): FieldPath[] {
+  return object.uses
+    .filter((use) => use.name === name)
+    .flatMap(({ bare }) => fieldsHolding(object, `\${${name}${bare ? "}" : ""}`).map(([path]) => path));
+}
+
+/** The author's quotes are gone before Flux substitutes, but a variable can bring new ones. */
+export function howToKeepText(expression: string): string {
+  return `define a variable quote: '"' and write \${quote}${expression}\${quote}`;
+}

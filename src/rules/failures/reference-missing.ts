@@ -1,0 +1,170 @@
+import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import { isUnknownText } from "../../cluster/model.js";
+import { objectKey } from "../../cluster/object-index.js";
+import { nameSite } from "../../cluster/sites.js";
+import type { Settings } from "../../config/settings.js";
+import { uniqueBy } from "../../core/collections.js";
+import { listAt, stringAt } from "../../core/json.js";
+import { describeObject, isFluxKustomization, isHelmRelease, qualifiedName } from "../../core/kube-object.js";
+import { fieldSites } from "../../findings/locate.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { wasUnbuilt } from "../../plan/touched.js";
+import { append, replace } from "../examples/edits.js";
+import { configMap, RELEASE } from "../examples/repository.js";
+import { nearMissOf } from "../references/near-misses.js";
+import type { Reference } from "../references/references.js";
+import { danglingReferences, referencesOf } from "../references/references.js";
+import type { ClusterContext } from "../rule.js";
+import { defineRule } from "../rule.js";
+
+function missingReference({ holder, path, field, ref }: Reference, what: string, help: string): ProblemDetails {
+  const subject = holder;
+  const says =
+    field === "dependsOn" ? `dependency '${qualifiedName(ref)}' not found` : `${ref.kind} "${ref.name}" not found`;
+  return {
+    subject,
+    detail: objectKey(ref),
+    message: `${describeObject(subject)} needs ${describeObject(ref)} for its ${field}, but ${what}`,
+    help,
+    notes: [
+      `Flux will log: ${says}`,
+      `if it exists outside Git, list ${ref.kind}/${qualifiedName(ref)} under external in .prefluxrc`,
+    ],
+    sites: [{ object: holder, path: [...path, "name"], label: "not found" }],
+    object: holder,
+    stops: isFluxKustomization(holder) ? holder.key : undefined,
+    isFatal: true,
+  };
+}
+
+const NO_CROSSING = "--no-cross-namespace-refs";
+
+function blockedReferences(cluster: Cluster): ProblemDetails[] {
+  return referencesOf(cluster).flatMap((reference) => {
+    const { holder, field, ref } = reference;
+    const crosses = holder.namespace !== null && ref.namespace !== holder.namespace && field !== "dependsOn";
+    if (!crosses || holder.target !== "" || isUnknownText(holder, qualifiedName(holder))) return [];
+    const controller = isHelmRelease(holder) ? "helm-controller" : "kustomize-controller";
+    if (!cluster.install.hasFlag(controller, NO_CROSSING) || cluster.appliers.get(holder.applierId)?.isUnseen)
+      return [];
+    const problem = missingReference(
+      reference,
+      `${controller} runs with ${NO_CROSSING}`,
+      `give the namespace ${holder.namespace} a ${ref.kind} of its own`,
+    );
+    return {
+      ...problem,
+      cause: `${holder.namespace} ${describeObject(ref)}`,
+      notes: ["Flux will log: cross-namespace references have been blocked"],
+      sites: [{ object: holder, path: [...reference.path, "namespace"], label: "another namespace" }],
+    };
+  });
+}
+
+/** A Kustomization that newly requires variables from an object that only its own next run would create. */
+function ownVariables(base: Cluster, head: Cluster, settings: Settings): ProblemDetails[] {
+  const wasRequired = ({ ref }: Reference): boolean =>
+    referencesOf(base).some((old) => objectKey(old.ref) === objectKey(ref));
+  return referencesOf(head).flatMap((reference) => {
+    const { holder, field, ref } = reference;
+    const copies = field === "substituteFrom" ? head.index.byKey.get(objectKey(ref)) : undefined;
+    if (!copies?.every(({ applierId }) => applierId === holder.key) || wasUnbuilt(base, head, holder.key)) return [];
+    if (base.index.find(ref) || wasRequired(reference) || settings.isExternal(ref.kind, ref.namespace, ref.name))
+      return [];
+    const problem = missingReference(
+      reference,
+      "only that same Kustomization creates it, and it reads its variables first",
+      `apply ${describeObject(ref)} from another Kustomization or in an earlier merge, or set optional: true`,
+    );
+    return { ...problem, sites: [...problem.sites, nameSite(copies[0], "not applied until then")] };
+  });
+}
+
+function deletedTarget(reference: Reference, target: AppliedObject): ProblemDetails {
+  const help = `keep ${describeObject(target)}, or change the reference in the same merge`;
+  const problem = missingReference(reference, "this change deletes it", help);
+  return {
+    ...problem,
+    cause: target.key,
+    notes: problem.notes?.slice(0, 1),
+    sites: [...fieldSites(target, ["metadata", "name"], "deleted"), ...problem.sites],
+    // The Kustomization may still apply this revision, and fails only once the deletion has happened.
+    stops: undefined,
+    isNew: true,
+  };
+}
+
+function misnamedTarget(declared: Cluster, reference: Reference): ProblemDetails | undefined {
+  const isReferredTo = ({ key }: AppliedObject): boolean =>
+    referencesOf(declared).some(({ ref }) => objectKey(ref) === key);
+  const evidence = nearMissOf(declared, reference, isReferredTo);
+  if (!evidence) return undefined;
+  const problem = missingReference(reference, evidence.what, evidence.help);
+  return {
+    ...problem,
+    cause: `${problem.detail} ${evidence.found.key}`,
+    sites: [...problem.sites, nameSite(evidence.found, "closest match")],
+  };
+}
+
+/** An object may be created outside Git, so a reference to it is wrong only with evidence of a mistake. */
+async function checkDangling(reference: Reference, context: ClusterContext): Promise<ProblemDetails[]> {
+  const { holder, ref, field, path } = reference;
+  const deleted = context.deleted.get(objectKey(ref));
+  const problem = deleted ? deletedTarget(reference, deleted) : misnamedTarget(context.declared, reference);
+  if (problem) return "found" in (await context.cluster.get(ref)) ? [] : [problem];
+  const former = listAt(context.before?.declared.index.get(holder.key)?.body, "spec", "dependsOn");
+  const isAdded = field === "dependsOn" && !former.some((entry) => stringAt(entry, "name") === ref.name);
+  context.skip({
+    subject: holder,
+    reason: `${describeObject(ref)}, named in its ${field}, is not in Git`,
+    edited: isAdded ? [{ object: holder, path: [...path, "name"], label: "" }] : undefined,
+  });
+  return [];
+}
+
+const addTuning = append(RELEASE, ...configMap("name: tuning", 'values.yaml: "tag: two"'));
+const readTuning = (fields: string): string[] => ["spec:", `  valuesFrom: [{ kind: ConfigMap, ${fields} }]`];
+
+export default defineRule({
+  id: "reference-missing",
+  category: "Will fail",
+  severity: "error",
+  summary: "An object that a Flux object refers to is absent",
+  why: "An object waits for ever for a source, chart, values, variables or dependency that is not there.",
+  firesWhen:
+    "The target is absent and there is evidence of a mistake: the change deletes it, or it exists under another namespace, kind, prefix, hash suffix or a near-identical name. Also when `--no-cross-namespace-refs` puts a source out of reach.",
+  safeWay: "Correct the reference. If the object is created outside Git, list it under `external` in .prefluxrc.",
+  headline: "Will fail",
+  examples: {
+    invalid: {
+      merged: [addTuning],
+      change: [replace(RELEASE, "spec:", ...readTuning("name: tunning"))],
+      at: "apps/web.yaml:6",
+      names: "ConfigMap apps/tunning",
+    },
+    valid: {
+      when: "with no evidence",
+      instead: [replace(RELEASE, "spec:", ...readTuning("name: credentials"))],
+      leaves: "not-checked",
+    },
+  },
+  async cluster(context) {
+    const {
+      declared,
+      before,
+      workspace: { settings },
+    } = context;
+    const dangling = await Promise.all(
+      danglingReferences(declared, settings).map((each) => checkDangling(each, context)),
+    );
+    return uniqueBy(
+      [
+        ...blockedReferences(declared),
+        ...dangling.flat(),
+        ...(before ? ownVariables(before.declared, declared, settings) : []),
+      ],
+      ({ subject, detail }) => `${describeObject(subject)} ${detail}`,
+    );
+  },
+});

@@ -1,0 +1,50 @@
+import type { Site } from "../../cluster/sites.js";
+import { describeObject } from "../../core/kube-object.js";
+import type { Release } from "../../helm/release.js";
+import type { RenderFailure } from "../../helm/rendering/render-error.js";
+import { versionSite } from "../../helm/sites.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { failsRelease } from "../../plan/problem.js";
+import { append } from "../examples/edits.js";
+import { bumpChart, RELEASE, TEMPLATE } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
+import { chartProblems } from "./build-problems.js";
+
+function failedRender(release: Release, { cause, help, places, specPath }: RenderFailure): ProblemDetails {
+  const inSpec: Site = specPath
+    ? { object: release.object, path: ["spec", ...specPath], label: "" }
+    : versionSite(release, "rendered for this release");
+  const own = places.map((place): Site => ({ place, label: "" }));
+  return {
+    ...failsRelease(release.object),
+    detail: cause.replace(/:\d+(:\d+)?|line \d+/g, ""),
+    message: `${describeObject(release.object)} does not render: ${cause}`,
+    help,
+    notes: ["Flux retries such a failure for ever, and leaves an installed release as it is"],
+    sites: specPath ? [inSpec, ...own] : [...own, inSpec],
+  };
+}
+
+export default defineRule({
+  id: "render-failed",
+  category: "Will fail",
+  severity: "error",
+  summary: "A chart is missing, or does not load or render",
+  why: "Flux retries for ever, and leaves an installed release as it is.",
+  firesWhen:
+    "A chart is missing, or fails on a template, `values.schema.json`, `kubeVersion`, a dependency or a postRenderer.",
+  safeWay: "Correct the chart or the values; `preflux build --charts` renders as Flux would.",
+  headline: "Will fail",
+  examples: {
+    invalid: {
+      change: [append(TEMPLATE, '  host: {{ required "set host" .Values.host }}'), bumpChart],
+      at: "charts/web/templates/config.yaml:7",
+      names: "set host",
+    },
+    valid: { when: "when the value is set", also: [append(RELEASE, "  values: { host: example.com }")] },
+  },
+  release(helm) {
+    const failure = helm.fails ? helm.render?.failure : undefined;
+    return failure ? [failedRender(helm.release, failure)] : chartProblems(helm, "render-failed");
+  },
+});

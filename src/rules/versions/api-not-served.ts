@@ -1,0 +1,42 @@
+import type { AppliedObject } from "../../cluster/model.js";
+import { originFileOf } from "../../cluster/model.js";
+import { templatesMention } from "../../helm/rendering/helm-template.js";
+import type { Inspection } from "../../plan/releases/inspect.js";
+import { textOf } from "../../sources/place.js";
+import { useApiVersion } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
+import { bringsCrdOf, describeApiProblem, servingProblem } from "./api-problems.js";
+
+/** `helm template` claims that removed APIs exist too, so a chart that asks for one may be misled here. */
+function asksForApi({ render }: Inspection, object: AppliedObject): boolean {
+  const question = new RegExp(`APIVersions\\.Has\\s*\\(?\\s*"${object.apiVersion.replace(/\W/g, "\\$&")}`);
+  if (textOf(originFileOf(object)).includes("APIVersions")) return true;
+  return render !== undefined && templatesMention(render.request.chart, question);
+}
+
+export default defineRule({
+  id: "api-not-served",
+  category: "Versions and schemas",
+  severity: "error",
+  summary: "The cluster does not serve this apiVersion",
+  why: "The apply fails with `no matches for kind`, and holds up the rest of the Kustomization.",
+  firesWhen:
+    "An apiVersion is too new, removed or made up, or its controller is not installed. Built-in kinds and chart output count when the Kubernetes version is known.",
+  safeWay: "Use a version that the cluster serves; `preflux fix` migrates Flux's own objects.",
+  headline: "Will fail",
+  examples: {
+    invalid: {
+      change: [useApiVersion("v2beta2")],
+      flags: { fluxVersion: "2.8" },
+      at: "apps/web.yaml:1",
+      names: "v2beta2",
+    },
+    valid: { when: "on a Flux for which it is current", flags: { fluxVersion: "2.2" } },
+  },
+  resource(resource, { declared, helm }) {
+    const problem = servingProblem(declared, resource);
+    if (problem?.rule !== "api-not-served") return [];
+    if (helm && (bringsCrdOf(helm, resource) || asksForApi(helm, resource))) return [];
+    return [describeApiProblem(declared, resource, problem)];
+  },
+});
