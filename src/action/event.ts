@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { messageOf, PrefluxError } from "../core/errors.js";
+import { errorMessage, PrefluxError } from "../core/errors.js";
 import { type Json, stringAt, valueAt } from "../core/json.js";
 
 export interface PullRequestEvent {
@@ -44,7 +44,7 @@ function readPayload(file: string | undefined): Json {
   try {
     return JSON.parse(readFileSync(file, "utf8") || "{}") as Json;
   } catch (error) {
-    throw new PrefluxError(`cannot read the event in ${file}: ${messageOf(error)}`, "Run the job again.");
+    throw new PrefluxError(`cannot read the event in ${file}: ${errorMessage(error)}`, "Run the job again.");
   }
 }
 

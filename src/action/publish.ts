@@ -2,7 +2,7 @@ import { appendFileSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setOutput } from "@actions/core";
-import { messageOf } from "../core/errors.js";
+import { errorMessage } from "../core/errors.js";
 import type { Report } from "../core/report.js";
 import { annotationLines } from "../report/annotations.js";
 import { hasNews } from "../report/groups.js";
@@ -49,7 +49,7 @@ async function writeComment(inputs: Inputs, run: WorkflowRun, compose: Compose):
   } catch (error) {
     const cause = isRefusal(error)
       ? "the token may not write one. That is expected on a pull request from a fork; elsewhere, give the job the permission pull-requests: write"
-      : `GitHub's API failed: ${messageOf(error)}`;
+      : `GitHub's API failed: ${errorMessage(error)}`;
     annotate("warning", `No comment was written, because ${cause}. ${fallback}`);
   }
 }

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { check } from "../commands/check/check.js";
-import { messageOf, PrefluxError } from "../core/errors.js";
+import { errorMessage, PrefluxError } from "../core/errors.js";
 import { fails, type Report } from "../core/report.js";
 import { githubLinks, type LinkTo } from "../report/links.js";
 import { type Base, findBase } from "./base.js";
@@ -68,7 +68,7 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<Checked> {
 
 function explain(error: unknown): string {
   if (error instanceof PrefluxError) return `${error.message.replace(/\.$/, "")}. ${error.nextStep}`;
-  return `preflux failed unexpectedly: ${messageOf(error)}. Please report this as a bug.`;
+  return `preflux failed unexpectedly: ${errorMessage(error)}. Please report this as a bug.`;
 }
 
 async function checkAndPublish(inputs: Inputs, run: WorkflowRun): Promise<number> {

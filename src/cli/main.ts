@@ -1,6 +1,6 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { messageOf, PrefluxError } from "../core/errors.js";
+import { errorMessage, PrefluxError } from "../core/errors.js";
 import { nearest } from "../core/nearest.js";
 import { exitOnSignals } from "../host/signals.js";
 import { addHookCommands } from "./commands/hooks.js";
@@ -62,7 +62,7 @@ function fail(error: unknown): void {
   if (error instanceof PrefluxError) terminal.error(error.message, error.nextStep);
   else
     terminal.error(
-      `unexpected failure: ${messageOf(error)}`,
+      `unexpected failure: ${errorMessage(error)}`,
       "This is a bug in preflux. Run again with PREFLUX_DEBUG=1 for details, and please report it.",
     );
   if (process.env.PREFLUX_DEBUG) console.error(error);

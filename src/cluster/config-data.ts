@@ -1,8 +1,8 @@
 import { sha256 } from "../core/digest.js";
 import { type FieldPath, type JsonObject, objectAt } from "../core/json.js";
 import { hasCiphertext, isSecret, type KubeObject } from "../core/kube-object.js";
-import { type AppliedObject, isUnknownText, type ObjectRef } from "./model.js";
-import type { ObjectIndex } from "./object-index.js";
+import { isUnknownText, type Resource, type ResourceId } from "./model.js";
+import type { ResourceIndex } from "./object-index.js";
 
 export interface DataEntry {
   /** Undefined for ciphertext. */
@@ -14,7 +14,7 @@ export interface DataEntry {
 
 /** What a ConfigMap or Secret holds, as far as Git shows it. */
 export interface ConfigData {
-  readonly object: AppliedObject;
+  readonly object: Resource;
   readonly entries: ReadonlyMap<string, DataEntry>;
   /** False when something in the cluster may add keys. */
   readonly hasAllKeys: boolean;
@@ -32,14 +32,14 @@ export function plainEntriesOf(object: KubeObject): { key: string; text: string;
 }
 
 /** Objects that are only seeded from Git, or filled in by another controller. */
-function isFilledElsewhere(object: AppliedObject): boolean {
+function isFilledElsewhere(object: Resource): boolean {
   const annotations = objectAt(object.body, "metadata", "annotations") ?? {};
   const ssa = String(annotations["kustomize.toolkit.fluxcd.io/ssa"]).toLowerCase();
   const isEmpty = plainEntriesOf(object).length === 0;
   return ["merge", "ifnotpresent", "ignore"].includes(ssa) || (isEmpty && Object.keys(annotations).length > 0);
 }
 
-function sealedEntries(sealed: AppliedObject): ConfigData {
+function sealedEntries(sealed: Resource): ConfigData {
   const fields: FieldPath[] = [
     ["spec", "encryptedData"],
     ["spec", "template", "data"],
@@ -52,7 +52,7 @@ function sealedEntries(sealed: AppliedObject): ConfigData {
   return { object: sealed, entries: new Map(entries), hasAllKeys: true };
 }
 
-export function readConfigData(index: ObjectIndex, ref: ObjectRef): ConfigData | undefined {
+export function readConfigData(index: ResourceIndex, ref: ResourceId): ConfigData | undefined {
   const object = index.find(ref);
   if (!object) {
     const sealed = ref.kind === "Secret" ? index.find({ ...ref, kind: "SealedSecret" }) : undefined;

@@ -1,9 +1,9 @@
 import { type Json, listAt, stringAt } from "../core/json.js";
-import type { Applier } from "./model.js";
+import type { Owner } from "./model.js";
 import { objectKey, refFrom } from "./object-index.js";
 
 /** Whether one Kustomization applies a revision only after the other has. */
-export function waitsForRevisionOf(dependant: Applier, dependency: Applier): boolean {
+export function waitsForRevisionOf(dependant: Owner, dependency: Owner): boolean {
   const [own, other] = [dependant, dependency].map(({ source }) => source && objectKey(source.ref));
   const namesIt = (entry: Json): boolean =>
     !stringAt(entry, "readyExpr") && objectKey(refFrom(dependant, entry, "Kustomization")) === objectKey(dependency);

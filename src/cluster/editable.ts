@@ -1,13 +1,13 @@
 import type { TreeFile } from "../git/tree.js";
-import { type AppliedObject, type Cluster, originFileOf } from "./model.js";
+import { type Declared, originFileOf, type Resource } from "./model.js";
 
 /** Whether a file that Flux reads is the one in this checkout, and not from another ref or repository. */
-export function isInCheckout({ side }: Cluster, file: TreeFile | undefined): boolean {
-  return file?.repoPath !== undefined && side.tree.files.get(file.repoPath)?.id === file.id;
+export function isInCheckout({ revision }: Declared, file: TreeFile | undefined): boolean {
+  return file?.repoPath !== undefined && revision.tree.files.get(file.repoPath)?.id === file.id;
 }
 
 /** Whether `preflux fix` can reach an object through its manifest. */
-export function isEditable(cluster: Cluster, object: AppliedObject): boolean {
-  const isPinned = cluster.appliers.get(object.applierId)?.source?.relation === "pinned";
-  return "built" in object.provenance && !isPinned && isInCheckout(cluster, originFileOf(object));
+export function isEditable(declared: Declared, object: Resource): boolean {
+  const isPinned = declared.owners.get(object.ownerId)?.source?.relation === "pinned";
+  return "built" in object.provenance && !isPinned && isInCheckout(declared, originFileOf(object));
 }

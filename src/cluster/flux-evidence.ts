@@ -7,10 +7,10 @@ import { repositoryIdentity } from "../sources/git-url.js";
 import { documentsOf, textOf } from "../sources/place.js";
 import { behavioursOf } from "../versions/behaviours.js";
 import { detectFlux, type FluxEvidence, type FluxInstall } from "../versions/detect.js";
-import { type AppliedObject, type Applier, type Cluster, originFileOf } from "./model.js";
+import { type Declared, type Owner, originFileOf, type Resource } from "./model.js";
 import { releaseValues } from "./release-values.js";
 
-type Built = Pick<Cluster, "entry" | "side" | "appliers" | "index">;
+type Built = Pick<Declared, "clusterRoot" | "revision" | "owners" | "index">;
 
 function headersIn(files: readonly (TreeFile | undefined)[]): FluxEvidence["headers"] {
   return uniqueBy(files, (file) => file?.id).flatMap((file) => {
@@ -19,7 +19,7 @@ function headersIn(files: readonly (TreeFile | undefined)[]): FluxEvidence["head
   });
 }
 
-function isPartOfFlux({ kind, name, body }: AppliedObject): boolean {
+function isPartOfFlux({ kind, name, body }: Resource): boolean {
   return (
     (kind === "Namespace" && name === "flux-system") ||
     stringAt(body, "metadata", "labels", "app.kubernetes.io/part-of") === "flux"
@@ -41,7 +41,7 @@ function lineWith(text: string, file: TreeFile | undefined): number {
 }
 
 /** A Kustomization of a path in another Git repository, written as the remote base that it amounts to. */
-function asRemoteResource({ source, spec }: Applier): FluxEvidence["remoteResources"] {
+function asRemoteResource({ source, spec }: Owner): FluxEvidence["remoteResources"] {
   const object = source?.relation === "elsewhere" ? source.object : undefined;
   const [url, tag] = [stringAt(object?.body, "spec", "url"), stringAt(object?.body, "spec", "ref", "tag")];
   if (object?.kind !== "GitRepository" || !url || !tag) return [];
@@ -53,10 +53,10 @@ function asRemoteResource({ source, spec }: Applier): FluxEvidence["remoteResour
 }
 
 /** Which Flux a cluster runs, by what it applies; failing that, by what was applied by hand to set it up. */
-export function fluxInstallOf({ entry, side, appliers, index }: Built): FluxInstall {
-  const local = [...appliers.values()].filter(({ destination }) => destination === "");
+export function fluxInstallOf({ clusterRoot, revision, owners, index }: Built): FluxInstall {
+  const local = [...owners.values()].filter(({ destination }) => destination === "");
   const objects = index.all.filter(({ target }) => target === "");
-  const inputs = local.flatMap((applier) => applier.inputs ?? []);
+  const inputs = local.flatMap((owner) => owner.inputs ?? []);
   const named = inputs.flatMap(({ files, request }) =>
     request.artifact.tree.entries([...files.keys()].filter((path) => path.includes("gotk-"))),
   );
@@ -73,21 +73,21 @@ export function fluxInstallOf({ entry, side, appliers, index }: Built): FluxInst
       ),
       ...local.flatMap(asRemoteResource),
     ],
-    valuesOf: (release) => releaseValues(release as AppliedObject, index, behavioursOf(null)).composed.values,
-    localChartOf: (release) => vendoredChart(side.tree, release),
+    valuesOf: (release) => releaseValues(release as Resource, index, behavioursOf(null)).composed.values,
+    localChartOf: (release) => vendoredChart(revision.tree, release),
   };
   const applied = detectFlux(evidence);
   if (applied.version) return applied;
 
-  const components = side.tree.files.get(childPath(entry.path, "flux-system/gotk-components.yaml"));
+  const components = revision.tree.files.get(childPath(clusterRoot.path, "flux-system/gotk-components.yaml"));
   const byHand = detectFlux({
     ...evidence,
-    objects: [...objects, ...(entry.instance ? [entry.instance] : [])],
+    objects: [...objects, ...(clusterRoot.instance ? [clusterRoot.instance] : [])],
     headers: headersIn([components]),
   });
   if (!byHand.version) return applied;
-  const { declaredAt } = entry;
-  const isInInstance = byHand.origin && "object" in byHand.origin && byHand.origin.object === entry.instance;
+  const { declaredAt } = clusterRoot;
+  const isInInstance = byHand.origin && "object" in byHand.origin && byHand.origin.object === clusterRoot.instance;
   const origin =
     isInInstance && declaredAt ? { file: declaredAt.file.repoPath ?? "", line: declaredAt.line } : byHand.origin;
   // Controllers may have been added by hand too, so a file that Flux does not apply is no proof that one is absent.

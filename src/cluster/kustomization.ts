@@ -14,14 +14,14 @@ import {
 import { collectOrReuseInputs } from "../kustomize/reuse-inputs.js";
 import { salvage } from "../kustomize/salvage.js";
 import type { Artifact } from "../sources/artifact.js";
-import { type Applier, isUnknownText, NOT_TOUCHED, originFileOf } from "./model.js";
+import { isUnknownText, NOT_TOUCHED, type Owner, originFileOf } from "./model.js";
 import { postBuild } from "./post-build.js";
 import type { Workspace } from "./workspace.js";
 
 /** An applier before it has been built. */
-export type PendingApplier = Omit<Applier, "inputs" | "state" | "objects" | "problems" | "skips" | "wantsFetch">;
+export type PendingOwner = Omit<Owner, "inputs" | "state" | "objects" | "problems" | "skips" | "wantsFetch">;
 
-export interface BuildOptions {
+export interface KustomizationOptions {
   readonly behaviours: MergeBehaviours;
   readonly scan: BuildRequest["scan"];
   readonly fetch: boolean;
@@ -40,22 +40,22 @@ export function destinationOf(holder: { target: string; namespace: string | null
   return name === undefined ? holder.target : `${holder.target}>${holder.namespace}/${name}`;
 }
 
-export function failedApplier(pending: PendingApplier, cause: string, help: string, field: string): Applier {
+export function failedOwner(pending: PendingOwner, cause: string, help: string, field: string): Owner {
   return {
     ...pending,
     ...NOTHING_BUILT,
     state: "failed",
-    problems: [{ rule: "build-failed", cause, help, places: [], specPath: [field] }],
+    problems: [{ rule: "build-failed", cause, help, spans: [], specPath: [field] }],
   };
 }
 
 /** Builds one Flux Kustomization as kustomize-controller would, from its source or from `artifact`. */
 export async function buildKustomization(
   workspace: Workspace,
-  pending: PendingApplier,
-  options: BuildOptions,
+  pending: PendingOwner,
+  options: KustomizationOptions,
   artifact: Artifact | undefined = pending.source?.artifact,
-): Promise<Applier> {
+): Promise<Owner> {
   const { manifest, source, spec } = pending;
   const blank = { ...pending, ...NOTHING_BUILT };
   const unknownPath = [stringAt(spec, "path") ?? "", ...stringsAt(spec, "components")].find(
@@ -66,7 +66,7 @@ export async function buildKustomization(
   if (!artifact) {
     const { kind, reason = "it has no source" } = source?.unread ?? {};
     if (kind !== "missing") return { ...blank, state: "skipped", skips: [reason], wantsFetch: kind === "unfetched" };
-    return failedApplier(pending, reason, "correct the source's URL or ref", "sourceRef");
+    return failedOwner(pending, reason, "correct the source's URL or ref", "sourceRef");
   }
 
   const local = collectOrReuseInputs(
@@ -111,7 +111,7 @@ function isCertain(inputs: BuildInputs, problems: readonly BuildProblem[]): bool
 /** Whether kustomize's error goes away with the placeholders that are left in the spec. */
 async function failsOnVariables(
   { builder }: Workspace,
-  { manifest, spec }: PendingApplier,
+  { manifest, spec }: PendingOwner,
   inputs: BuildInputs,
   problems: readonly BuildProblem[],
 ): Promise<boolean> {
@@ -121,7 +121,7 @@ async function failsOnVariables(
   return result.status !== "failed" || result.problems[0]?.cause !== problems[0]?.cause;
 }
 
-async function withSalvage({ builder, host }: Workspace, failed: Applier & { inputs: BuildInputs }): Promise<Applier> {
+async function withSalvage({ builder, host }: Workspace, failed: Owner & { inputs: BuildInputs }): Promise<Owner> {
   const { problems: further, rest } = await salvage(builder, failed.inputs, failed.problems);
   const problems = [...failed.problems, ...further];
   if (!rest) return { ...failed, problems };
@@ -135,7 +135,7 @@ async function withSalvage({ builder, host }: Workspace, failed: Applier & { inp
   };
 }
 
-function unseenVariables({ variables }: PendingApplier, objects: Applier["objects"]): string[] {
+function unseenVariables({ variables }: PendingOwner, objects: Owner["objects"]): string[] {
   const names = new Set(
     objects.flatMap(({ unknowns, substitutionError }) => (substitutionError ? [] : Object.keys(unknowns))),
   );
@@ -152,7 +152,7 @@ function unseenVariables({ variables }: PendingApplier, objects: Applier["object
   return [`${cause}: ${which} may be anything`];
 }
 
-function unseenObjects(objects: Applier["objects"]): string[] {
+function unseenObjects(objects: Owner["objects"]): string[] {
   return objects
     .filter((object) => object.isEncrypted && isUnknownText(object, object.kind))
     .map(

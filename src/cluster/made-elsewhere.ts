@@ -1,8 +1,8 @@
 // ConfigMaps and Secrets that a controller creates, so that Git shows only that they will exist.
 import type { Settings } from "../config/settings.js";
 import { type FieldPath, listAt, objectAt, stringAt } from "../core/json.js";
-import type { AppliedObject, ObjectRef } from "./model.js";
-import type { ObjectIndex } from "./object-index.js";
+import type { Resource, ResourceId } from "./model.js";
+import type { ResourceIndex } from "./object-index.js";
 
 /** Where the kinds that produce a Secret, such as ExternalSecret and Certificate, give its name. */
 const PRODUCT_NAME_FIELDS: readonly FieldPath[] = [
@@ -13,7 +13,7 @@ const PRODUCT_NAME_FIELDS: readonly FieldPath[] = [
 ];
 
 /** Whether `object` makes a controller create the Secret or ConfigMap, by generating it or by copying it there. */
-function creates({ kind, group, namespace, name, body }: AppliedObject, ref: ObjectRef): boolean {
+function creates({ kind, group, namespace, name, body }: Resource, ref: ResourceId): boolean {
   const annotations = Object.keys(objectAt(body, "metadata", "annotations") ?? {});
   if (name === ref.name && annotations.some((key) => /reflect|replicat|kubed|sync/.test(key))) return true;
   if (group === "kyverno.io")
@@ -23,11 +23,11 @@ function creates({ kind, group, namespace, name, body }: AppliedObject, ref: Obj
   return isNamesake || PRODUCT_NAME_FIELDS.some((path) => stringAt(body, "spec", ...path) === ref.name);
 }
 
-export function isMadeByController(index: ObjectIndex, ref: ObjectRef): boolean {
+export function isMadeByController(index: ResourceIndex, ref: ResourceId): boolean {
   return index.all.some((object) => creates(object, ref));
 }
 
 /** Something in Git or in the config says that the object exists without a manifest. */
-export function isMadeElsewhere(index: ObjectIndex, ref: ObjectRef, settings: Settings): boolean {
+export function isMadeElsewhere(index: ResourceIndex, ref: ResourceId, settings: Settings): boolean {
   return settings.isExternal(ref.kind, ref.namespace, ref.name) || isMadeByController(index, ref);
 }

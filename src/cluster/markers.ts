@@ -1,6 +1,6 @@
 import { stringAt, valueAt } from "../core/json.js";
 import type { KubeObject } from "../core/kube-object.js";
-import type { Applier } from "./model.js";
+import type { Owner } from "./model.js";
 
 /** Whether a `kustomize.toolkit.fluxcd.io/` label or annotation has this value, in any case. */
 export function hasMarker({ body }: KubeObject, name: string, value: string): boolean {
@@ -24,12 +24,12 @@ export function isNeverUpdated(object: KubeObject): boolean {
 }
 
 /** Flux deletes the object and creates it again when an update is refused. */
-export function isForced(object: KubeObject, owner: Applier): boolean {
+export function isForced(object: KubeObject, owner: Owner): boolean {
   return owner.spec.force === true || hasMarker(object, "force", "enabled");
 }
 
 /** The annotation with which an owner of this kind spares an object. */
-export function pruneMarkerOf({ kind }: Pick<Applier, "kind">): string {
+export function pruneMarkerOf({ kind }: Pick<Owner, "kind">): string {
   return kind === "ResourceSet" ? "fluxcd.controlplane.io/prune" : "kustomize.toolkit.fluxcd.io/prune";
 }
 
@@ -37,7 +37,7 @@ export function pruneMarkerOf({ kind }: Pick<Applier, "kind">): string {
  * Pruning goes by the live object. The markers of `isLeftAlone` would protect that too,
  * but when written in Git they stop the very apply that would bring them there.
  */
-export function isProtectedFromPruning(object: KubeObject, owner: Applier): boolean {
+export function isProtectedFromPruning(object: KubeObject, owner: Owner): boolean {
   if (owner.kind === "HelmRelease") return isKeptByHelm(object);
   return owner.kind === "ResourceSet"
     ? stringAt(object.body, "metadata", "annotations", pruneMarkerOf(owner)) === "disabled"

@@ -4,10 +4,10 @@ import type { FieldPath, JsonObject } from "../core/json.js";
 import { describeObject, hasCiphertext, type KubeObject } from "../core/kube-object.js";
 import type { Tree, TreeFile } from "../git/tree.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
-import type { BuiltObject } from "../kustomize/output.js";
+import type { BuiltDocument } from "../kustomize/output.js";
 import type { BuildProblem } from "../kustomize/problem.js";
 import type { Artifact } from "../sources/artifact.js";
-import type { Place } from "../sources/place.js";
+import type { Span } from "../sources/place.js";
 import type { VariableUse } from "../substitution/envsubst.js";
 import type { ClusterApi } from "../versions/api.js";
 import type { Behaviours } from "../versions/behaviours.js";
@@ -15,22 +15,22 @@ import type { FluxInstall } from "../versions/detect.js";
 import type { IsUnknown } from "../versions/problem.js";
 import type { Version } from "../versions/version.js";
 import type { WithBigIntegers } from "../yaml/big-integers.js";
-import type { ClusterRequest } from "./build-cluster.js";
-import type { ObjectIndex } from "./object-index.js";
-import type { FieldSite } from "./sites.js";
+import type { DeclareRequest } from "./build-cluster.js";
+import type { ResourceIndex } from "./object-index.js";
+import type { FieldRef } from "./sites.js";
 import type { SourceResolver } from "./source-resolver.js";
 import type { Variables } from "./variables.js";
 
 /** One side of the change. */
-export interface Side {
+export interface Revision {
   readonly tree: Tree;
   /** Equal on both sides only if nothing changed. */
-  readonly revision: string;
+  readonly id: string;
   /** The other side's files, to tell a path that moved from one that was never here. */
   readonly otherTree: Tree | undefined;
 }
 
-export interface ObjectRef {
+export interface ResourceId {
   readonly kind: string;
   readonly namespace: string | null;
   readonly name: string;
@@ -39,7 +39,7 @@ export interface ObjectRef {
 }
 
 /** Where Flux starts in a cluster. */
-export interface Entry {
+export interface ClusterRoot {
   readonly name: string;
   /** From the repository's root. */
   readonly path: string;
@@ -47,11 +47,11 @@ export interface Entry {
   readonly sourceRoot: string;
   /** How the entry was found, for `doctor`. */
   readonly foundBy: string;
-  readonly declaredAt: Place | undefined;
+  readonly declaredAt: Span | undefined;
   /** The root Kustomization, as far as it is known before anything is built. */
   readonly root: { readonly namespace: string | null; readonly name: string | undefined; readonly spec: JsonObject };
   /** The root source, when it is described but is not itself in Git. */
-  readonly rootSource: (ObjectRef & { readonly spec: JsonObject }) | undefined;
+  readonly rootSource: (ResourceId & { readonly spec: JsonObject }) | undefined;
   /** The FluxInstance that declares it, which may be one that is applied by hand. */
   readonly instance?: KubeObject;
   /** Nothing in Git says what the root Kustomization's spec is, unless the build turns it up. */
@@ -61,22 +61,22 @@ export interface Entry {
 }
 
 export type Provenance =
-  | { readonly inputs: BuildInputs; readonly built: BuiltObject; readonly kustomization: AppliedObject | undefined }
-  | { readonly template: AppliedObject; readonly path: FieldPath }
+  | { readonly inputs: BuildInputs; readonly built: BuiltDocument; readonly kustomization: Resource | undefined }
+  | { readonly template: Resource; readonly path: FieldPath }
   | {
       /** The HelmRelease whose chart renders the object. */
-      readonly release: AppliedObject;
+      readonly release: Resource;
       readonly templateFile: TreeFile | undefined;
       /** The field that selects the chart. */
-      readonly selectedAt: FieldSite;
+      readonly selectedAt: FieldRef;
     };
 
 /** An object as Flux would send it to the API server, but for the owner labels. */
-export interface AppliedObject extends KubeObject, ObjectRef, WithBigIntegers {
+export interface Resource extends KubeObject, ResourceId, WithBigIntegers {
   /** What Flux's inventory knows it by, which leaves out the API version. */
   readonly key: string;
-  readonly digest: string;
-  readonly applierId: string;
+  readonly hash: string;
+  readonly ownerId: string;
   readonly provenance: Provenance;
   readonly isEncrypted: boolean;
   readonly uses: readonly VariableUse[];
@@ -89,8 +89,8 @@ export interface AppliedObject extends KubeObject, ObjectRef, WithBigIntegers {
 }
 
 export interface Source {
-  readonly ref: ObjectRef;
-  readonly object: AppliedObject | undefined;
+  readonly ref: ResourceId;
+  readonly object: Resource | undefined;
   /** Whether a merge of this change reaches the source: `pinned` is this repository at another ref. */
   readonly relation: "delivers" | "pinned" | "elsewhere";
   /** `tag v1.0.0` */
@@ -103,17 +103,17 @@ export interface Source {
   /** Moves whenever Flux would see a new revision. */
   readonly revision: string;
   /** Moves whenever the source is told to fetch something else. */
-  readonly signature: string;
+  readonly specHash: string;
   /** The source's own object, and those that it is made from. */
-  readonly chain: readonly AppliedObject[];
+  readonly chain: readonly Resource[];
 }
 
 /** Something that applies objects and prunes them. A HelmRelease is listed as one only if it renders Flux objects. */
-export interface Applier extends ObjectRef {
+export interface Owner extends ResourceId {
   readonly id: string;
   readonly kind: "Kustomization" | "ResourceSet" | "HelmRelease";
   /** Undefined for a root that is not in Git. */
-  readonly manifest: AppliedObject | undefined;
+  readonly manifest: Resource | undefined;
   readonly parentId: string | undefined;
   readonly spec: JsonObject;
   /** Its real spec is not in Git, so its namespace, variables, decryption and pruning are unknown. */
@@ -125,7 +125,7 @@ export interface Applier extends ObjectRef {
   readonly variables: Variables | undefined;
   /** A `partial` build lacks its remote resources. With the last two, `objects` are those of the base, if any. */
   readonly state: "built" | "partial" | "failed" | "skipped";
-  readonly objects: readonly AppliedObject[];
+  readonly objects: readonly Resource[];
   readonly problems: readonly BuildProblem[];
   /** Set if it fails and `objects` are what it builds without these files and directories. */
   readonly builtWithout?: readonly string[];
@@ -135,15 +135,15 @@ export interface Applier extends ObjectRef {
   readonly wantsFetch: boolean;
 }
 
-export interface Cluster {
+export interface Declared {
   /** What it was built from, for building it again with one thing changed. */
-  readonly request: ClusterRequest;
-  readonly entry: Entry;
-  readonly side: Side;
+  readonly request: DeclareRequest;
+  readonly clusterRoot: ClusterRoot;
+  readonly revision: Revision;
   readonly settings: ClusterSettings;
   /** Parents before their children. */
-  readonly appliers: ReadonlyMap<string, Applier>;
-  readonly index: ObjectIndex;
+  readonly owners: ReadonlyMap<string, Owner>;
+  readonly index: ResourceIndex;
   readonly sources: SourceResolver;
   readonly install: FluxInstall;
   readonly flux: Version | null;
@@ -156,33 +156,33 @@ export interface Cluster {
 export const NOT_TOUCHED = "the change does not touch it";
 
 /** Whether preflux knows what the applier's objects are on this side. */
-export function isBuilt(applier: Applier): boolean {
-  return applier.state === "built" || applier.state === "partial";
+export function isBuilt(owner: Owner): boolean {
+  return owner.state === "built" || owner.state === "partial";
 }
 
 /** Whether its objects come from this revision, if need be from a build that leaves out the files at fault. */
-export function hasOwnObjects(applier: Applier): boolean {
-  return isBuilt(applier) || applier.builtWithout !== undefined;
+export function hasOwnObjects(owner: Owner): boolean {
+  return isBuilt(owner) || owner.builtWithout !== undefined;
 }
 
 /** Whether a text of `object` stands for a value that preflux cannot see. */
-export function isUnknownText(object: AppliedObject, text: string): boolean {
+export function isUnknownText(object: Resource, text: string): boolean {
   if (hasCiphertext(text) || text.includes(RANDOM)) return true;
   return text.includes("${") && Object.keys(object.unknowns).some((name) => text.includes(`\${${name}`));
 }
 
 /** The applier and those that lead to it, nearest first. */
-export function lineageOf(cluster: Pick<Cluster, "appliers">, id: string | undefined): Applier[] {
-  const lineage: Applier[] = [];
-  for (let applier = cluster.appliers.get(id ?? ""); applier; applier = cluster.appliers.get(applier.parentId ?? "")) {
-    if (lineage.includes(applier)) break;
-    lineage.push(applier);
+export function lineageOf(declared: Pick<Declared, "owners">, id: string | undefined): Owner[] {
+  const lineage: Owner[] = [];
+  for (let owner = declared.owners.get(id ?? ""); owner; owner = declared.owners.get(owner.parentId ?? "")) {
+    if (lineage.includes(owner)) break;
+    lineage.push(owner);
   }
   return lineage;
 }
 
 /** The file that an object came from, if kustomize said which. */
-export function originFileOf({ provenance }: AppliedObject): TreeFile | undefined {
+export function originFileOf({ provenance }: Resource): TreeFile | undefined {
   if ("release" in provenance) return provenance.templateFile;
   if ("template" in provenance) return originFileOf(provenance.template);
   return provenance.inputs.request.artifact.tree.files.get(provenance.built.origin ?? "");
@@ -191,26 +191,26 @@ export function originFileOf({ provenance }: AppliedObject): TreeFile | undefine
 /** Stands for a value that the chart makes up anew in every render. */
 export const RANDOM = "<random>";
 
-const unknownTests = new WeakMap<AppliedObject["unknowns"], IsUnknown>();
+const unknownTests = new WeakMap<Resource["unknowns"], IsUnknown>();
 const isOpaque: IsUnknown = (text) => hasCiphertext(text) || text.includes(RANDOM);
 
 /** `isUnknownText` for one object. Validation remembers its results for each function, so functions are reused. */
-export function unknownTestOf(object: AppliedObject): IsUnknown {
+export function unknownTestOf(object: Resource): IsUnknown {
   if (Object.keys(object.unknowns).length === 0) return isOpaque;
   return remember(unknownTests, object.unknowns, () => (text) => isUnknownText(object, text));
 }
 
 /** The object before Flux substituted variables in it. */
-export function bodyBeforeSubstitution({ provenance, body }: AppliedObject): JsonObject {
+export function bodyBeforeSubstitution({ provenance, body }: Resource): JsonObject {
   return "built" in provenance ? provenance.built.body : body;
 }
 
-export function isFromChart({ provenance }: AppliedObject): boolean {
+export function isFromChart({ provenance }: Resource): boolean {
   return "release" in provenance;
 }
 
 /** `Service apps/web`, or `Service apps/web in the chart of HelmRelease apps/web` */
-export function describeResource(object: AppliedObject): string {
+export function describeResource(object: Resource): string {
   const { provenance } = object;
   const chart = "release" in provenance ? ` in the chart of ${describeObject(provenance.release)}` : "";
   return describeObject(object) + chart;

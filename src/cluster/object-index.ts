@@ -1,7 +1,7 @@
 import { groupBy, lazy } from "../core/collections.js";
 import { type Json, stringAt } from "../core/json.js";
 import { builtInKinds } from "../versions/tables/built-in-kinds.js";
-import type { AppliedObject, ObjectRef } from "./model.js";
+import type { Resource, ResourceId } from "./model.js";
 
 const SOURCES = "source.toolkit.fluxcd.io";
 
@@ -29,12 +29,12 @@ function groupOf(kind: string): string {
   return GROUP_OF_KIND[kind] ?? builtInGroups().get(kind)?.[0].group ?? "";
 }
 
-export function objectKey({ target, kind, namespace, name }: ObjectRef, group = groupOf(kind)): string {
+export function objectKey({ target, kind, namespace, name }: ResourceId, group = groupOf(kind)): string {
   return `${target}|${group}|${kind}|${namespace ?? ""}|${name}`;
 }
 
 /** Reads a `sourceRef`, `chartRef` or the like, whose namespace defaults to that of the object that has it. */
-export function refFrom(holder: Omit<ObjectRef, "name">, reference: Json | undefined, kind?: string): ObjectRef {
+export function refFrom(holder: Omit<ResourceId, "name">, reference: Json | undefined, kind?: string): ResourceId {
   return {
     target: holder.target,
     kind: kind ?? stringAt(reference, "kind") ?? "",
@@ -44,12 +44,12 @@ export function refFrom(holder: Omit<ObjectRef, "name">, reference: Json | undef
 }
 
 /** A cluster's objects, for look-ups. Where two appliers have the same object, the first one's is found. */
-export class ObjectIndex {
-  readonly all: readonly AppliedObject[];
-  readonly byKey: ReadonlyMap<string, readonly [AppliedObject, ...AppliedObject[]]>;
-  private readonly byKind: ReadonlyMap<string, readonly AppliedObject[]>;
+export class ResourceIndex {
+  readonly all: readonly Resource[];
+  readonly byKey: ReadonlyMap<string, readonly [Resource, ...Resource[]]>;
+  private readonly byKind: ReadonlyMap<string, readonly Resource[]>;
 
-  constructor(objects: readonly AppliedObject[]) {
+  constructor(objects: readonly Resource[]) {
     this.all = objects;
     this.byKey = groupBy(objects, (object) => object.key);
     this.byKind = groupBy(
@@ -58,15 +58,15 @@ export class ObjectIndex {
     );
   }
 
-  get(key: string): AppliedObject | undefined {
+  get(key: string): Resource | undefined {
     return this.byKey.get(key)?.[0];
   }
 
-  find(ref: ObjectRef): AppliedObject | undefined {
+  find(ref: ResourceId): Resource | undefined {
     return this.get(objectKey(ref));
   }
 
-  ofKind(kind: string, group = groupOf(kind)): readonly AppliedObject[] {
+  ofKind(kind: string, group = groupOf(kind)): readonly Resource[] {
     return this.byKind.get(`${group}/${kind}`) ?? [];
   }
 }

@@ -3,18 +3,18 @@ import { sha256 } from "../core/digest.js";
 import { isObject, type JsonObject, objectAt, stringAt, valueAt } from "../core/json.js";
 import { toKubeObject, withCommonMetadata } from "../core/kube-object.js";
 import type { Cache } from "../host/cache.js";
-import type { BuiltObject } from "../kustomize/output.js";
+import type { BuiltDocument } from "../kustomize/output.js";
 import { SubstitutionError, substitute, type Variable, type VariableUse } from "../substitution/envsubst.js";
 import { scopeOfKnownKind } from "../versions/api.js";
 import { bigIntegersIn, exactBody, type WithBigIntegers } from "../yaml/big-integers.js";
 import { orYamlError, parseYaml } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
-import type { AppliedObject, Applier, Provenance } from "./model.js";
+import type { Owner, Provenance, Resource } from "./model.js";
 import { objectKey } from "./object-index.js";
 import type { Variables } from "./variables.js";
 
-type Substitution = Pick<AppliedObject, "uses" | "unknowns" | "secretVariables" | "substitutionError">;
-type Owner = Pick<Applier, "id" | "destination" | "spec">;
+type Substitution = Pick<Resource, "uses" | "unknowns" | "secretVariables" | "substitutionError">;
+type OwnerSpec = Pick<Owner, "id" | "destination" | "spec">;
 
 export const NO_SUBSTITUTION: Substitution = {
   uses: [],
@@ -25,7 +25,7 @@ export const NO_SUBSTITUTION: Substitution = {
 const OPT_OUT = "kustomize.toolkit.fluxcd.io/substitute";
 const HAS_DEFAULT = /^\$\{\w+(:[=\-+?]|=)/;
 
-function optsOut({ body }: BuiltObject): boolean {
+function optsOut({ body }: BuiltDocument): boolean {
   return ["labels", "annotations"].some((field) => stringAt(body, "metadata", field, OPT_OUT) === "disabled");
 }
 
@@ -44,7 +44,7 @@ export function substituteText(text: string, variables: Variables): { text: stri
   return defaulted.size === 0 ? result : substitute(text, (name) => (defaulted.has(name) ? undefined : lookUp(name)));
 }
 
-function substituteIn(built: BuiltObject, variables: Variables | undefined): Substitution & { text?: string } {
+function substituteIn(built: BuiltDocument, variables: Variables | undefined): Substitution & { text?: string } {
   if (!variables || built.text === undefined || optsOut(built)) return NO_SUBSTITUTION;
   if (variables.isUnseen && variables.values.size === 0) {
     const names = [...built.text.matchAll(/\$\{(\w+)/g)].map(([, name]) => [name, ""]);
@@ -71,7 +71,7 @@ function substituteIn(built: BuiltObject, variables: Variables | undefined): Sub
   }
 }
 
-function failedSubstitution(built: BuiltObject, substitutionError: Error): Substitution {
+function failedSubstitution(built: BuiltDocument, substitutionError: Error): Substitution {
   const names = [...(built.text ?? "").matchAll(/\$\{(\w*)/g)].map(([, name]) => [name, ""]);
   return { ...NO_SUBSTITUTION, unknowns: Object.fromEntries(names), substitutionError };
 }
@@ -95,11 +95,11 @@ function parseSubstituted(texts: readonly string[], cache: Cache): (JsonObject |
 }
 
 export function toAppliedObject(
-  { body, bigIntegers, digest }: WithBigIntegers & { digest: string },
-  owner: Owner,
+  { body, bigIntegers, hash }: WithBigIntegers & { hash: string },
+  owner: OwnerSpec,
   provenance: Provenance,
   substitution: Substitution,
-): AppliedObject {
+): Resource {
   const { apiVersion, group, kind, name, namespace: written } = toKubeObject(body);
   const namespace = scopeOfKnownKind(group, kind) === "cluster" ? null : written;
   const target = owner.destination;
@@ -114,8 +114,8 @@ export function toAppliedObject(
     bigIntegers,
     target,
     key: objectKey({ target, kind, namespace, name }, group),
-    digest,
-    applierId: owner.id,
+    hash,
+    ownerId: owner.id,
     provenance,
     isEncrypted: valueAt(body, "sops", "mac") !== undefined,
     uses,
@@ -127,10 +127,10 @@ export function toAppliedObject(
 
 /** What kustomize-controller does to kustomize's output before it applies it. */
 export function postBuild(
-  built: readonly BuiltObject[],
-  owner: Owner & Pick<Applier, "variables" | "manifest"> & { inputs: NonNullable<Applier["inputs"]> },
+  built: readonly BuiltDocument[],
+  owner: OwnerSpec & Pick<Owner, "variables" | "manifest"> & { inputs: NonNullable<Owner["inputs"]> },
   cache: Cache,
-): AppliedObject[] {
+): Resource[] {
   const common = objectAt(owner.spec, "commonMetadata");
   const kept = built.filter(({ body }) => !stringAt(body, "apiVersion")?.startsWith("kustomize.config.k8s.io/"));
   const steps = kept.map((object) => ({ object, substitution: substituteIn(object, owner.variables) }));
@@ -147,12 +147,12 @@ export function postBuild(
       substitution.text === undefined || substitution.secretVariables.length > 0
         ? object.bigIntegers
         : bigIntegersIn(substitution.text, body);
-    const digest = body === object.body ? object.digest : sha256(JSON.stringify(exactBody({ body, bigIntegers })));
+    const hash = body === object.body ? object.hash : sha256(JSON.stringify(exactBody({ body, bigIntegers })));
     const outcome = isBroken
       ? { ...failedSubstitution(object, new YamlError(result)), uses: substitution.uses }
       : substitution;
     return toAppliedObject(
-      { body, bigIntegers, digest },
+      { body, bigIntegers, hash },
       owner,
       { inputs: owner.inputs, built: object, kustomization: owner.manifest },
       outcome,

@@ -3,17 +3,17 @@ import { describeObject, isSecret } from "../core/kube-object.js";
 import { type Composed, composeValues, type ValuesEntry, ValuesError } from "../values/compose.js";
 import type { Behaviours } from "../versions/behaviours.js";
 import { type DataEntry, readConfigData } from "./config-data.js";
-import { type AppliedObject, isUnknownText, type ObjectRef } from "./model.js";
-import type { ObjectIndex } from "./object-index.js";
+import { isUnknownText, type Resource, type ResourceId } from "./model.js";
+import type { ResourceIndex } from "./object-index.js";
 
 /** One entry of `valuesFrom`. */
 export interface ValuesReference {
   readonly position: number;
-  readonly ref: ObjectRef;
+  readonly ref: ResourceId;
   readonly key: string;
   readonly targetPath: string | undefined;
   readonly isOptional: boolean;
-  readonly object: AppliedObject | undefined;
+  readonly object: Resource | undefined;
   readonly data: DataEntry | undefined;
   readonly state: "read" | "encrypted" | "not-in-git" | "key-missing";
 }
@@ -35,10 +35,10 @@ export interface ReleaseValues {
   /** What of the values preflux cannot see. */
   readonly unknowns: readonly string[];
   /** Moves whenever the unseen variables in them may have. */
-  readonly variablesMark: string;
+  readonly variablesHash: string;
 }
 
-export function valuesReferencesOf(release: AppliedObject, index: ObjectIndex): ValuesReference[] {
+export function valuesReferencesOf(release: Resource, index: ResourceIndex): ValuesReference[] {
   return listAt(release.body, "spec", "valuesFrom").map((entry, position) => {
     const { target, namespace } = release;
     const ref = { target, namespace, kind: stringAt(entry, "kind") ?? "", name: stringAt(entry, "name") ?? "" };
@@ -68,11 +68,11 @@ export function isFromSecret({ object }: ValuesReference): boolean {
 }
 
 /** Names of the unseen variables that a part of `object` uses. */
-function unknownsIn(object: AppliedObject | undefined, text: string): [string, string][] {
+function unknownsIn(object: Resource | undefined, text: string): [string, string][] {
   return Object.entries(object?.unknowns ?? {}).filter(([name]) => text.includes(`\${${name}`));
 }
 
-export function releaseValues(release: AppliedObject, index: ObjectIndex, behaviours: Behaviours): ReleaseValues {
+export function releaseValues(release: Resource, index: ResourceIndex, behaviours: Behaviours): ReleaseValues {
   const references = valuesReferencesOf(release, index);
   const layers = references.filter(({ state }) => state === "read");
   const inline = objectAt(release.body, "spec", "values") ?? {};
@@ -92,9 +92,9 @@ export function releaseValues(release: AppliedObject, index: ObjectIndex, behavi
     ...[...variables.keys()].sort().map((name) => `the value of \${${name}} is not in Git`),
     ...(release.isEncrypted ? ["its inline values are encrypted"] : []),
   ];
-  const variablesMark = JSON.stringify([...variables].sort());
+  const variablesHash = JSON.stringify([...variables].sort());
   const result = compose({ references, layers, entries, inline }, behaviours);
-  return { references, layers, unknowns, variablesMark, ...result };
+  return { references, layers, unknowns, variablesHash, ...result };
 }
 
 interface Layers extends Pick<ReleaseValues, "references" | "layers"> {

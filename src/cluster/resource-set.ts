@@ -1,16 +1,16 @@
-import { digestOf } from "../core/digest.js";
+import { hashOf } from "../core/digest.js";
 import { type JsonObject, objectAt, stringAt } from "../core/json.js";
 import { toKubeObject } from "../core/kube-object.js";
 import { expandResourceSet } from "../resourceset/expand.js";
-import { NOTHING_BUILT, type PendingApplier } from "./kustomization.js";
-import type { AppliedObject, Applier } from "./model.js";
-import type { ObjectIndex } from "./object-index.js";
+import { NOTHING_BUILT, type PendingOwner } from "./kustomization.js";
+import type { Owner, Resource } from "./model.js";
+import type { ResourceIndex } from "./object-index.js";
 import { NO_SUBSTITUTION, toAppliedObject } from "./post-build.js";
 
 const COPY_FROM = "fluxcd.controlplane.io/copyFrom";
 
 /** The operator fills a ConfigMap or Secret from the one that its `copyFrom` annotation names. */
-function withCopiedData(body: JsonObject, target: string, index: ObjectIndex): JsonObject {
+function withCopiedData(body: JsonObject, target: string, index: ResourceIndex): JsonObject {
   const [namespace, name] = stringAt(body, "metadata", "annotations", COPY_FROM)?.split("/") ?? [];
   const original =
     namespace && name ? index.find({ target, kind: toKubeObject(body).kind, namespace, name }) : undefined;
@@ -20,7 +20,7 @@ function withCopiedData(body: JsonObject, target: string, index: ObjectIndex): J
   return { ...body, ...Object.fromEntries(fields) };
 }
 
-export function buildResourceSet(pending: PendingApplier, template: AppliedObject, index: ObjectIndex): Applier {
+export function buildResourceSet(pending: PendingOwner, template: Resource, index: ResourceIndex): Owner {
   const providers = index
     .ofKind("ResourceSetInputProvider")
     .filter(({ namespace }) => namespace === template.namespace);
@@ -31,7 +31,7 @@ export function buildResourceSet(pending: PendingApplier, template: AppliedObjec
   const objects = expansion.objects.map(({ body: expanded, path }) => {
     const body = withCopiedData(expanded, template.target, index);
     return toAppliedObject(
-      { body, digest: digestOf(body) },
+      { body, hash: hashOf(body) },
       pending,
       { template, path },
       { ...NO_SUBSTITUTION, unknowns: template.unknowns },

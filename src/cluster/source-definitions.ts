@@ -1,5 +1,5 @@
 import { lazy, remember } from "../core/collections.js";
-import { digestOf } from "../core/digest.js";
+import { hashOf } from "../core/digest.js";
 import { type Json, type JsonObject, listAt, mapScalars, objectAt, stringAt } from "../core/json.js";
 import { childPath, clampPath, resolveInside } from "../core/paths.js";
 import type { Tree } from "../git/tree.js";
@@ -7,24 +7,24 @@ import { capturesOf, splitAlias } from "../sources/generated-artifact.js";
 import { type FollowedRef, followedRef } from "../sources/git-ref.js";
 import { repositoryIdentity } from "../sources/git-url.js";
 import type { Behaviours } from "../versions/behaviours.js";
-import { type AppliedObject, type Entry, isUnknownText, type ObjectRef, type Side } from "./model.js";
-import type { ObjectIndex } from "./object-index.js";
+import { type ClusterRoot, isUnknownText, type Resource, type ResourceId, type Revision } from "./model.js";
+import type { ResourceIndex } from "./object-index.js";
 import type { Workspace } from "./workspace.js";
 
 export interface SourceScope {
   readonly workspace: Workspace;
-  readonly side: Side;
-  readonly entry: Entry;
-  readonly index: ObjectIndex;
+  readonly revision: Revision;
+  readonly clusterRoot: ClusterRoot;
+  readonly index: ResourceIndex;
   readonly behaviours: Behaviours;
   /** The source of the root Kustomization, which is this repository whatever its URL. */
-  readonly rootRef: ObjectRef;
+  readonly rootRef: ResourceId;
 }
 
 /** A source as Git describes it. One that Git does not hold has no object, and a spec only if it is the root source. */
 export interface Definition {
-  readonly ref: ObjectRef;
-  readonly object: AppliedObject | undefined;
+  readonly ref: ResourceId;
+  readonly object: Resource | undefined;
   readonly spec: JsonObject | undefined;
 }
 
@@ -59,14 +59,14 @@ export class SourceDefinitions {
     return followed && object && isUnknownText(object, followed.value) ? undefined : followed;
   }
 
-  isRootSource({ kind, namespace, name }: ObjectRef): boolean {
+  isRootSource({ kind, namespace, name }: ResourceId): boolean {
     const { rootRef } = this.scope;
     return kind === rootRef.kind && name === rootRef.name && namespace === rootRef.namespace;
   }
 
   /** The directory that the config puts in a source's place. */
-  standIn(ref: ObjectRef): Tree | undefined {
-    const { workspace, side } = this.scope;
+  standIn(ref: ResourceId): Tree | undefined {
+    const { workspace, revision } = this.scope;
     const mapped = Object.entries(workspace.settings.config.sources ?? {});
     if (mapped.length === 0) return undefined;
     const url = repositoryIdentity(stringAt(this.define(ref).spec, "url") ?? "");
@@ -74,23 +74,25 @@ export class SourceDefinitions {
     const [, directory] = mapped.find(([key]) => names.includes(key) || repositoryIdentity(key) === url) ?? [];
     if (directory === undefined) return undefined;
     const inside = resolveInside("", directory);
-    if (inside !== undefined && side.tree.isDirectory(inside)) return sharedSubtree(side.tree, inside);
+    if (inside !== undefined && revision.tree.isDirectory(inside)) return sharedSubtree(revision.tree, inside);
     return workspace.outsideSources.get(directory);
   }
 
   /** The ArtifactGenerator that makes an ExternalArtifact of this name, and the entry for it. */
-  generatorOf(ref: ObjectRef): { generator: AppliedObject; artifact: Json } | undefined {
+  generatorOf(ref: ResourceId): { generator: Resource; artifact: Json } | undefined {
     for (const generator of this.scope.index.ofKind("ArtifactGenerator")) {
       if (generator.namespace !== ref.namespace || generator.target !== ref.target) continue;
-      const artifact = artifactsOf(generator, this.scope.side.tree).find((each) => stringAt(each, "name") === ref.name);
+      const artifact = artifactsOf(generator, this.scope.revision.tree).find(
+        (each) => stringAt(each, "name") === ref.name,
+      );
       if (artifact) return { generator, artifact };
     }
     return undefined;
   }
 
-  protected define(ref: ObjectRef): Definition {
+  protected define(ref: ResourceId): Definition {
     const object = this.scope.index.find(ref);
-    const implied = this.isRootSource(ref) ? this.scope.entry.rootSource?.spec : undefined;
+    const implied = this.isRootSource(ref) ? this.scope.clusterRoot.rootSource?.spec : undefined;
     return { ref, object, spec: object ? (objectAt(object.body, "spec") ?? {}) : implied };
   }
 
@@ -99,17 +101,17 @@ export class SourceDefinitions {
     if (this.isRootSource(ref) && (ref.target === "" || !object)) return true;
     const url = stringAt(spec, "url") ?? "";
     if (spec && !(object && isUnknownText(object, url))) return this.ownUrls().has(repositoryIdentity(url));
-    const { side, entry } = this.scope;
-    const path = childPath(entry.sourceRoot, clampPath(askedPath));
+    const { revision, clusterRoot } = this.scope;
+    const path = childPath(clusterRoot.sourceRoot, clampPath(askedPath));
     const holds = (tree: Tree | undefined): boolean =>
       tree !== undefined && (tree.isDirectory(path) || tree.isFile(path));
-    return path !== entry.sourceRoot && (holds(side.tree) || holds(side.otherTree));
+    return path !== clusterRoot.sourceRoot && (holds(revision.tree) || holds(revision.otherTree));
   }
 
   /** Whether a source that is this repository follows the same ref as the cluster's root source. */
   protected delivers({ ref, object, spec }: Definition): boolean {
     if (!spec || this.isRootSource(ref)) return true;
-    if (ref.kind !== "GitRepository") return digestOf(spec.ref) === digestOf(this.define(this.scope.rootRef).spec?.ref);
+    if (ref.kind !== "GitRepository") return hashOf(spec.ref) === hashOf(this.define(this.scope.rootRef).spec?.ref);
     const { type, value } = followedRef(spec);
     if (object && isUnknownText(object, value)) return true;
     const root = this.rootFollows;
@@ -121,7 +123,7 @@ export class SourceDefinitions {
 }
 
 /** With a `pathPattern`, each entry of `artifacts` stands for one artifact for each directory that matches. */
-function artifactsOf(generator: AppliedObject, tree: Tree): Json[] {
+function artifactsOf(generator: Resource, tree: Tree): Json[] {
   const artifacts = listAt(generator.body, "spec", "artifacts");
   const pattern = stringAt(generator.body, "spec", "pathPattern");
   if (!pattern) return artifacts;

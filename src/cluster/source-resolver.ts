@@ -1,5 +1,5 @@
 import { remember } from "../core/collections.js";
-import { digestOf } from "../core/digest.js";
+import { hashOf } from "../core/digest.js";
 import { type Json, type JsonObject, listAt, objectAt, stringAt, stringsAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import { childPath, clampPath } from "../core/paths.js";
@@ -10,7 +10,7 @@ import type { Fetched } from "../remote/remote.js";
 import { type ArchiveOptions, Artifact } from "../sources/artifact.js";
 import { CopyError, generateArtifact, splitAlias } from "../sources/generated-artifact.js";
 import { describeRef, findLocally, followedRef } from "../sources/git-ref.js";
-import { type AppliedObject, isUnknownText, NOT_TOUCHED, type ObjectRef, type Source } from "./model.js";
+import { isUnknownText, NOT_TOUCHED, type Resource, type ResourceId, type Source } from "./model.js";
 import { objectKey, refFrom } from "./object-index.js";
 import { type Definition, SourceDefinitions, type SourceScope, sharedSubtree } from "./source-definitions.js";
 
@@ -28,13 +28,13 @@ export class SourceResolver extends SourceDefinitions {
   private readonly resolved = new Map<string, Promise<Source>>();
   private readonly root = new Map<boolean, Promise<Source>>();
 
-  resolve(ref: ObjectRef, ask: Ask): Promise<Source> {
+  resolve(ref: ResourceId, ask: Ask): Promise<Source> {
     // Most questions are about the root source, which is this repository whatever is asked of it.
     if (ask.via || ref.target !== "" || !this.isRootSource(ref)) return this.lookUp(ref, ask);
     return remember(this.root, ask.fetch, () => this.lookUp(ref, ask));
   }
 
-  private lookUp(ref: ObjectRef, ask: Ask): Promise<Source> {
+  private lookUp(ref: ResourceId, ask: Ask): Promise<Source> {
     const definition = this.define(ref);
     const { via = [] } = ask;
     if (via.includes(objectKey(ref))) return Promise.resolve(unread(definition, "unknown", "it is made from itself"));
@@ -49,22 +49,22 @@ export class SourceResolver extends SourceDefinitions {
     if (generated) return this.readGenerated(ref, generated.generator, generated.artifact, ask);
     if (isHere && ref.kind !== "ExternalArtifact") return this.readThisRepository(definition, ask);
     const standIn = this.standIn(ref);
-    if (standIn) return this.holding(definition, standIn, standIn.digest, ask);
+    if (standIn) return this.holding(definition, standIn, standIn.hash, ask);
     return spec ? this.readRemote(definition, ask) : unread(definition, "unknown", "it is not in Git");
   }
 
   private async readThisRepository(definition: Definition, ask: Ask): Promise<Source> {
-    const { side, entry, workspace, rootRef } = this.scope;
+    const { revision, clusterRoot, workspace, rootRef } = this.scope;
     const { ref, spec = {} } = definition;
     const { repository } = workspace.revisions;
     const checkOut = async (files: Tree, other?: Tree): Promise<Tree> =>
       repository && spec.recurseSubmodules === true ? withSubmodules(repository, files, other) : files;
     const tree = sharedSubtree(
-      await checkOut(side.tree, side.otherTree),
-      ref.kind === rootRef.kind ? entry.sourceRoot : "",
+      await checkOut(revision.tree, revision.otherTree),
+      ref.kind === rootRef.kind ? clusterRoot.sourceRoot : "",
     );
     if (this.delivers(definition)) {
-      return { ...(await this.holding(definition, tree, side.revision, ask)), relation: "delivers" };
+      return { ...(await this.holding(definition, tree, revision.id, ask)), relation: "delivers" };
     }
     const commit = repository && ref.kind === "GitRepository" && (await findLocally(repository, followedRef(spec)));
     const source = commit
@@ -85,11 +85,11 @@ export class SourceResolver extends SourceDefinitions {
     const answer = await fetchSource(this.scope, ref.kind, spec);
     if (answer.status !== "ok")
       return unread(definition, answer.status === "missing" ? "missing" : "unknown", answer.reason);
-    const { files, commit, digest } = answer.value;
-    return this.holding(definition, files, commit ?? digest ?? "", ask);
+    const { files, commit, hash } = answer.value;
+    return this.holding(definition, files, commit ?? hash ?? "", ask);
   }
 
-  private async readGenerated(ref: ObjectRef, generator: AppliedObject, artifact: Json, ask: Ask): Promise<Source> {
+  private async readGenerated(ref: ResourceId, generator: Resource, artifact: Json, ask: Ask): Promise<Source> {
     const inputs = new Map<string, Source>();
     for (const step of listAt(artifact, "copy")) {
       const [alias, from] = splitAlias(stringAt(step, "from") ?? "");
@@ -102,7 +102,7 @@ export class SourceResolver extends SourceDefinitions {
     const made: Source = {
       ...described({ ref, object: generator, spec: undefined }),
       relation: sources.some(({ relation }) => relation === "delivers") ? "delivers" : "elsewhere",
-      signature: digestOf([artifact, sources.map(({ signature }) => signature)]),
+      specHash: hashOf([artifact, sources.map(({ specHash }) => specHash)]),
       chain: [generator, ...sources.flatMap(({ chain }) => chain)],
       unread: sources.find((source) => source.unread)?.unread,
     };
@@ -114,7 +114,7 @@ export class SourceResolver extends SourceDefinitions {
       return {
         ...made,
         artifact: Artifact.verbatim(files),
-        revision: inputs.get(revisionAlias)?.revision ?? files.digest,
+        revision: inputs.get(revisionAlias)?.revision ?? files.hash,
       };
     } catch (error) {
       if (!(error instanceof CopyError)) throw error;
@@ -161,7 +161,7 @@ function fetchSource(
   { workspace: { remote }, behaviours }: SourceScope,
   kind: string,
   spec: JsonObject,
-): Promise<Fetched<{ files: Tree; commit?: string; digest?: string }>> {
+): Promise<Fetched<{ files: Tree; commit?: string; hash?: string }>> {
   const fields = Object.entries(objectAt(spec, "ref") ?? {}).flatMap(([field, value]) =>
     typeof value === "string" && value ? [[field, value]] : [],
   );
@@ -187,8 +187,8 @@ function described({ ref, object, spec }: Definition): Source {
     artifact: undefined,
     unread: undefined,
     unpinned: undefined,
-    revision: digestOf([spec?.url, gitRef ?? spec?.ref]),
-    signature: digestOf([objectKey(ref), fetches]),
+    revision: hashOf([spec?.url, gitRef ?? spec?.ref]),
+    specHash: hashOf([objectKey(ref), fetches]),
     chain: object ? [object] : [],
   };
 }

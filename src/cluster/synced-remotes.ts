@@ -1,14 +1,14 @@
 import { unique } from "../core/collections.js";
 import { stringAt } from "../core/json.js";
 import { repositoryIdentity } from "../sources/git-url.js";
-import { discoverEntries } from "./discovery/discover.js";
+import { discoverRoots } from "./discovery/discover.js";
 import type { Workspace } from "./workspace.js";
 
 /** Among several Git remotes, those whose URL a cluster syncs. Empty if there is no choice, or Git does not show it. */
 export async function syncedRemotes(workspace: Workspace): Promise<string[]> {
   const { remotes, head } = workspace.revisions;
   if (unique(remotes.map(({ name }) => name)).length < 2) return [];
-  const entries = await discoverEntries(workspace, head.tree);
-  const synced = new Set(entries.map(({ rootSource }) => repositoryIdentity(stringAt(rootSource?.spec, "url") ?? "")));
+  const roots = await discoverRoots(workspace, head.tree);
+  const synced = new Set(roots.map(({ rootSource }) => repositoryIdentity(stringAt(rootSource?.spec, "url") ?? "")));
   return unique(remotes.flatMap(({ name, url }) => (synced.has(repositoryIdentity(url)) ? name : [])));
 }

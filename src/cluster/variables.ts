@@ -2,15 +2,15 @@ import { sha256 } from "../core/digest.js";
 import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../core/json.js";
 import { isSecret } from "../core/kube-object.js";
 import { readConfigData } from "./config-data.js";
-import { type AppliedObject, isUnknownText, type ObjectRef } from "./model.js";
-import type { ObjectIndex } from "./object-index.js";
+import { isUnknownText, type Resource, type ResourceId } from "./model.js";
+import type { ResourceIndex } from "./object-index.js";
 
 export interface VariableValue {
   /** Undefined when the name is known and the value is not. */
   readonly text: string | undefined;
   readonly mark: string;
   /** The object that sets it: a ConfigMap, a Secret or the Kustomization. Undefined for the config file. */
-  readonly setBy: AppliedObject | undefined;
+  readonly setBy: Resource | undefined;
   readonly path: readonly (string | number)[];
   readonly isSecret: boolean;
 }
@@ -19,29 +19,29 @@ export interface VariableValue {
 export interface Variables {
   readonly values: ReadonlyMap<string, VariableValue>;
   /** Sources that may set further variables, because Git does not show all their keys. */
-  readonly unreadable: readonly ObjectRef[];
+  readonly unreadable: readonly ResourceId[];
   /** Any name may be set, and substitution may not run at all. */
   readonly isUnseen: boolean;
-  readonly signature: string;
+  readonly hash: string;
 }
 
-interface Holder extends ObjectRef {
+interface Holder extends ResourceId {
   readonly spec: JsonObject;
-  readonly manifest: AppliedObject | undefined;
+  readonly manifest: Resource | undefined;
   readonly isUnseen: boolean;
 }
 
 /** Undefined when substitution does not run. `isPruned` says that the change deletes an object that `index` lacks. */
 export function variablesOf(
   holder: Holder,
-  index: ObjectIndex,
+  index: ResourceIndex,
   configured: Readonly<Record<string, string>>,
-  isPruned: (ref: ObjectRef) => boolean,
+  isPruned: (ref: ResourceId) => boolean,
 ): Variables | undefined {
   const postBuild = objectAt(holder.spec, "postBuild");
   if (!postBuild && !holder.isUnseen) return undefined;
   const values = new Map<string, VariableValue>();
-  const unreadable: ObjectRef[] = [];
+  const unreadable: ResourceId[] = [];
   const set = (name: string, value: VariableValue): void => {
     // A value that is partly unknown is unknown: its placeholders would be taken for text.
     const isPartial = value.text !== undefined && value.setBy && isUnknownText(value.setBy, value.text);
@@ -78,6 +78,6 @@ export function variablesOf(
     values,
     unreadable,
     isUnseen: holder.isUnseen,
-    signature: sha256(JSON.stringify([marks, unreadable, holder.isUnseen])),
+    hash: sha256(JSON.stringify([marks, unreadable, holder.isUnseen])),
   };
 }

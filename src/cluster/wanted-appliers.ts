@@ -4,13 +4,13 @@ import { clampPath, relativePath } from "../core/paths.js";
 import type { BuildRequest } from "../kustomize/inputs.js";
 import { repositoryIdentity } from "../sources/git-url.js";
 import { destinationOf } from "./kustomization.js";
-import { type AppliedObject, type Applier, type Entry, isBuilt, isUnknownText, type ObjectRef } from "./model.js";
+import { type ClusterRoot, isBuilt, isUnknownText, type Owner, type Resource, type ResourceId } from "./model.js";
 import { objectKey, refFrom } from "./object-index.js";
 
 /** An applier that the objects found so far call for. */
-export interface Wanted extends ObjectRef {
+export interface Wanted extends ResourceId {
   readonly id: string;
-  readonly manifest: AppliedObject | undefined;
+  readonly manifest: Resource | undefined;
   readonly spec: JsonObject;
   readonly parentId: string | undefined;
   readonly depth: number;
@@ -21,7 +21,7 @@ export interface Wanted extends ObjectRef {
 const ROOT_ID = "root";
 const ROOT = { id: ROOT_ID, kind: "Kustomization", target: "", manifest: undefined, parentId: undefined, depth: 0 };
 
-export function isApplierManifest(object: AppliedObject): boolean {
+export function isOwnerManifest(object: Resource): boolean {
   return isFluxKustomization(object) || (object.kind === "ResourceSet" && object.group === "fluxcd.controlplane.io");
 }
 
@@ -30,35 +30,34 @@ function inferredName(directory: string): string {
 }
 
 /** Works out, from the builds so far, which appliers a cluster has. */
-export class WantedAppliers {
-  private readonly entry: Entry;
+export class WantedOwners {
+  private readonly clusterRoot: ClusterRoot;
   private readonly remoteUrls: readonly string[];
   /** The keys of the HelmReleases whose charts render Flux objects. */
   private readonly followedReleases: ReadonlySet<string>;
   /** The root keeps the spec that it last gave itself, also if that spec breaks its build. */
-  private rootManifest: AppliedObject | undefined;
+  private rootManifest: Resource | undefined;
 
-  constructor(entry: Entry, remoteUrls: readonly string[], followedReleases: ReadonlySet<string>) {
+  constructor(clusterRoot: ClusterRoot, remoteUrls: readonly string[], followedReleases: ReadonlySet<string>) {
     this.followedReleases = followedReleases;
-    this.entry = entry;
+    this.clusterRoot = clusterRoot;
     this.remoteUrls = remoteUrls;
   }
 
   /** The roots, and breadth first whatever their latest builds define. */
-  given(built: ReadonlyMap<string, Applier>, only: ReadonlySet<string> | undefined): Wanted[] {
+  given(built: ReadonlyMap<string, Owner>, only: ReadonlySet<string> | undefined): Wanted[] {
     const wanted = this.roots();
     const seen = new Set<string>();
     let hasRoot = false;
     for (const parent of wanted) {
-      const applier = built.get(parent.id);
-      for (const manifest of applier?.objects ?? []) {
-        if (!(isApplierManifest(manifest) || this.followedReleases.has(manifest.key)) || seen.has(manifest.key))
-          continue;
+      const owner = built.get(parent.id);
+      for (const manifest of owner?.objects ?? []) {
+        if (!(isOwnerManifest(manifest) || this.followedReleases.has(manifest.key)) || seen.has(manifest.key)) continue;
         seen.add(manifest.key);
         if (!hasRoot && this.isRoot(manifest, built)) {
           hasRoot = true;
           // What a failed build left running is the base's spec, not this side's.
-          if (applier && isBuilt(applier)) this.rootManifest = manifest;
+          if (owner && isBuilt(owner)) this.rootManifest = manifest;
         } else if (only?.has(manifest.key) ?? true) wanted.push(wantedFor(manifest, parent));
       }
     }
@@ -66,7 +65,7 @@ export class WantedAppliers {
   }
 
   private roots(): Wanted[] {
-    const { parts, root, path, declaredAt } = this.entry;
+    const { parts, root, path, declaredAt } = this.clusterRoot;
     if (parts) {
       return parts.map(({ directory, files }) => {
         const sharesDirectory = parts.some((other) => other.directory === directory && other.files !== files);
@@ -79,8 +78,8 @@ export class WantedAppliers {
     return [{ ...ROOT, namespace: root.namespace, name, spec: root.spec, scan: declaredAt ? undefined : "lenient" }];
   }
 
-  private isRoot(manifest: AppliedObject, built: ReadonlyMap<string, Applier>): boolean {
-    const { parts, root, path, sourceRoot } = this.entry;
+  private isRoot(manifest: Resource, built: ReadonlyMap<string, Owner>): boolean {
+    const { parts, root, path, sourceRoot } = this.clusterRoot;
     const spec = objectAt(manifest.body, "spec") ?? {};
     if (parts || !isFluxKustomization(manifest) || destinationOf(manifest, spec) !== "") return false;
     if (root.name !== undefined) {
@@ -96,7 +95,7 @@ export class WantedAppliers {
   }
 }
 
-function wantedFor(manifest: AppliedObject, parent: Wanted | undefined): Wanted {
+function wantedFor(manifest: Resource, parent: Wanted | undefined): Wanted {
   const { key: id, kind, namespace, name, target, body } = manifest;
   const spec = objectAt(body, "spec") ?? {};
   return { id, kind, namespace, name, target, manifest, spec, parentId: parent?.id, depth: (parent?.depth ?? -1) + 1 };

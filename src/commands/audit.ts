@@ -1,6 +1,6 @@
-import { buildSide } from "../cluster/fleet.js";
-import { type Cluster, NOT_TOUCHED } from "../cluster/model.js";
-import type { Site } from "../cluster/sites.js";
+import { declareAll } from "../cluster/fleet.js";
+import { type Declared, NOT_TOUCHED } from "../cluster/model.js";
+import type { ProblemLocation } from "../cluster/sites.js";
 import type { Workspace } from "../cluster/workspace.js";
 import type { CheckOptions } from "../config/options.js";
 import { PrefluxError } from "../core/errors.js";
@@ -14,10 +14,10 @@ import { undeployedEdits } from "../plan/releases/undeployed.js";
 import { bumpAdvice } from "../rules/effect/bump-advice.js";
 import type { CheckedCluster } from "../rules/rule.js";
 import { assembleReport } from "./check/assemble-report.js";
-import { sideOf } from "./check/review.js";
+import { revisionOf } from "./check/review.js";
 import { withHeadWorkspace } from "./head-side.js";
 import { planWithoutChange, reviewWithoutChange } from "./no-change.js";
-import { unbuiltAppliers } from "./object-names.js";
+import { unbuiltOwners } from "./object-names.js";
 
 const RESTART_NOTE =
   "A restart of source-controller may already have refreshed a stored chart; its edits then ship with the release's next upgrade, or have shipped.";
@@ -28,9 +28,9 @@ function problemsOf({ name, releases }: ClusterPlan): Problem[] {
   return releases.flatMap(({ object, head, charts, ignoredEdit, notDeployed, commits = [] }): Problem[] => {
     if (!ignoredEdit || !head || !charts?.head) return [];
     const advice = bumpAdvice(head, charts.head);
-    const edits = ignoredEdit.files.flatMap(({ before, after }): Site[] => {
-      const place = after && firstEdit(before, after);
-      return place ? [{ place, label: "edited, and never deployed" }] : [];
+    const edits = ignoredEdit.files.flatMap(({ before, after }): ProblemLocation[] => {
+      const span = after && firstEdit(before, after);
+      return span ? [{ span, label: "edited, and never deployed" }] : [];
     });
     const message = (subjects: readonly Subject[]): string =>
       `Flux never deployed ${countOf(commits.length, "commit")} to ${listNames(subjects)}`;
@@ -43,7 +43,7 @@ function problemsOf({ name, releases }: ClusterPlan): Problem[] {
         message,
         ...advice,
         repair: undefined,
-        sites: [...edits, ...advice.sites],
+        locations: [...edits, ...advice.locations],
         notDeployed,
       },
     ];
@@ -51,22 +51,22 @@ function problemsOf({ name, releases }: ClusterPlan): Problem[] {
 }
 
 /** A plan in which nothing changes, and whose releases carry the edits that are still waiting. */
-async function undeployedPlan(workspace: Workspace, cluster: Cluster): Promise<CheckedCluster> {
-  const releases = await undeployedEdits(workspace, cluster, workspace.revisions.head.commit);
+async function undeployedPlan(workspace: Workspace, declared: Declared): Promise<CheckedCluster> {
+  const releases = await undeployedEdits(workspace, declared, workspace.revisions.head.commit);
   const unchecked = releases.flatMap(({ object, skips = [], stored }) =>
     [...skips, ...(stored?.isHistoryCut ? [CUT_HISTORY] : [])].map((reason) => ({ subject: object, reason })),
   );
-  return { ...planWithoutChange(cluster), releases, unchecked };
+  return { ...planWithoutChange(declared), releases, unchecked };
 }
 
 /** Of all that preflux cannot see, only what may hide a release, or its history, bears on an audit. */
-function blindSpots(clusters: readonly Cluster[], skipped: readonly Skipped[]): Skipped[] {
-  const failed = clusters.flatMap(({ entry, appliers }) =>
-    [...appliers.values()]
+function blindSpots(clusters: readonly Declared[], skipped: readonly Skipped[]): Skipped[] {
+  const failed = clusters.flatMap(({ clusterRoot, owners }) =>
+    [...owners.values()]
       .filter(({ problems }) => problems.length > 0)
-      .map((applier) => ({ cluster: entry.name, subject: describeObject(applier), reason: DOES_NOT_BUILD })),
+      .map((owner) => ({ cluster: clusterRoot.name, subject: describeObject(owner), reason: DOES_NOT_BUILD })),
   );
-  const unbuilt = new Set(clusters.flatMap(unbuiltAppliers));
+  const unbuilt = new Set(clusters.flatMap(unbuiltOwners));
   const mayHideEdits = ({ subject, reason }: Skipped): boolean =>
     unbuilt.has(subject) || (subject.startsWith("HelmRelease ") && !reason.endsWith("is not in Git"));
   // Builds explain an unfetched source in terms of a change, which an audit does not have.
@@ -83,8 +83,8 @@ export function audit(options: CheckOptions = {}): Promise<Report> {
     const { head } = workspace.revisions;
     if (!head.commit)
       throw new PrefluxError("there is no history to audit", "Run preflux audit in a clone that has commits.");
-    const clusters = await buildSide(workspace, sideOf(head, "head"), false);
-    const plans = await Promise.all(clusters.map((cluster) => undeployedPlan(workspace, cluster)));
+    const clusters = await declareAll(workspace, revisionOf(head, "head"), false);
+    const plans = await Promise.all(clusters.map((declared) => undeployedPlan(workspace, declared)));
     const problems = plans.flatMap(problemsOf);
     const review = reviewWithoutChange(workspace, plans, problems);
     const report = await assembleReport(review, problems.length > 0 ? [RESTART_NOTE] : []);

@@ -1,9 +1,9 @@
 // Opens a repository for the commands that look at one revision and judge no change.
-import { buildSide, requireFluxObjects } from "../cluster/fleet.js";
-import type { Cluster } from "../cluster/model.js";
+import { declareAll, requireFluxObjects } from "../cluster/fleet.js";
+import type { Declared } from "../cluster/model.js";
 import { type Workspace, withWorkspace } from "../cluster/workspace.js";
 import type { CheckOptions } from "../config/options.js";
-import { sideOf } from "./check/review.js";
+import { revisionOf } from "./check/review.js";
 
 /** Lends `work` a workspace that has no base. */
 export function withHeadWorkspace<Result>(
@@ -20,10 +20,10 @@ export function withHeadWorkspace<Result>(
 /** Lends `work` the chosen clusters, as built at the head. */
 export function withHeadClusters<Result>(
   options: CheckOptions,
-  work: (workspace: Workspace, clusters: Cluster[]) => Promise<Result>,
+  work: (workspace: Workspace, clusters: Declared[]) => Promise<Result>,
 ): Promise<Result> {
   return withHeadWorkspace(options, async (workspace) => {
-    const clusters = await buildSide(workspace, sideOf(workspace.revisions.head, "head"));
+    const clusters = await declareAll(workspace, revisionOf(workspace.revisions.head, "head"));
     requireFluxObjects(workspace, clusters);
     return work(workspace, clusters);
   });

@@ -1,6 +1,6 @@
-import type { Place } from "../sources/place.js";
+import type { Span } from "../sources/place.js";
 
 /** `apps/web.yaml:12` */
-export function lineOf(place: Place | undefined): string | null {
-  return place?.file.repoPath === undefined ? null : `${place.file.repoPath}:${place.line}`;
+export function lineOf(span: Span | undefined): string | null {
+  return span?.file.repoPath === undefined ? null : `${span.file.repoPath}:${span.line}`;
 }

@@ -1,15 +1,15 @@
 // `audit` and `upgrade` judge no change, but print the same report as `check`. These stand in for the change.
-import type { Cluster } from "../cluster/model.js";
+import type { Declared } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
 import type { Problem } from "../plan/problem.js";
 import type { CheckedCluster } from "../rules/rule.js";
 import type { Review } from "./check/review.js";
 
-export function planWithoutChange(cluster: Cluster): CheckedCluster {
+export function planWithoutChange(declared: Declared): CheckedCluster {
   return {
-    name: cluster.entry.name,
-    base: cluster,
-    head: cluster,
+    name: declared.clusterRoot.name,
+    base: declared,
+    head: declared,
     objects: { changes: new Map(), withheld: new Map() },
     releases: [],
     problems: [],

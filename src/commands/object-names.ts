@@ -1,5 +1,5 @@
 // Objects as the user names them, and as commands name them back.
-import type { Cluster } from "../cluster/model.js";
+import type { Declared } from "../cluster/model.js";
 import { unique } from "../core/collections.js";
 import { PrefluxError } from "../core/errors.js";
 import { describeObject, qualifiedName } from "../core/kube-object.js";
@@ -18,8 +18,8 @@ export function isNamed(object: Named, name: string): boolean {
 }
 
 /** The Kustomizations and ResourceSets that did not build whole, so that they may hold objects that were not seen. */
-export function unbuiltAppliers({ appliers }: Cluster): string[] {
-  return [...appliers.values()].filter(({ state }) => state !== "built").map(describeObject);
+export function unbuiltOwners({ owners }: Declared): string[] {
+  return [...owners.values()].filter(({ state }) => state !== "built").map(describeObject);
 }
 
 /** The error for a name that matches none of `known`, with the nearest name or else a list. */
@@ -27,14 +27,14 @@ export function unknownName(
   name: string,
   kinds: string,
   known: readonly Named[],
-  clusters: readonly Cluster[],
+  clusters: readonly Declared[],
 ): PrefluxError {
   const bare = nearest(name.slice(name.lastIndexOf("/") + 1), unique(known.map((each) => each.name)));
   const all = unique(known.map(qualifiedName)).sort();
   const alike = unique(known.filter((each) => each.name === bare).map(qualifiedName));
   const meant = nearest(name, alike) ?? alike[0] ?? nearest(name, all);
   const listing = all.length > 0 ? `There ${all.length > 1 ? "are" : "is"} ${listOf(all, 10)}.` : "There is none.";
-  const unbuilt = clusters.flatMap(unbuiltAppliers);
+  const unbuilt = clusters.flatMap(unbuiltOwners);
   const caveat = unbuilt.length > 0 ? ` It may be in ${listOf(unique(unbuilt))}, which did not build whole.` : "";
   return new PrefluxError(`no ${kinds} is named "${name}"`, (meant ? `Did you mean ${meant}?` : listing) + caveat);
 }

@@ -6,6 +6,6 @@ export function sha256(content: string | Uint8Array): string {
 }
 
 /** A digest of plain data that does not depend on the order of keys. */
-export function digestOf(data: unknown): string {
+export function hashOf(data: unknown): string {
   return sha256(stringify(data) ?? "null");
 }

@@ -1,10 +1,10 @@
-import type { AppliedObject, Cluster } from "../cluster/model.js";
+import type { Declared, Resource } from "../cluster/model.js";
 import { remember } from "../core/collections.js";
 import { type JsonObject, stringAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import type { ImageChange } from "../core/report.js";
 import type { Render } from "../helm/rendering/render.js";
-import type { RenderedObject } from "../helm/rendering/rendered.js";
+import type { RenderedResource } from "../helm/rendering/rendered.js";
 import type { ObjectChange } from "../plan/objects/changes.js";
 import { type Comparison, changedPairs } from "../plan/releases/comparison.js";
 import type { Secrets } from "../secrets/secrets.js";
@@ -12,13 +12,13 @@ import { HIDDEN } from "../secrets/texts.js";
 import { hideAlike, TOKEN, withTokens } from "./hide.js";
 import { type BodyPair, imageChanges, unifiedDiff } from "./object-diff.js";
 
-export interface Diff {
+export interface DiffText {
   readonly text: string | null;
   readonly images: ImageChange[];
 }
 
 /** A chart may name an object after a secret. */
-function titleAsMasked(object: RenderedObject | undefined): string {
+function titleAsMasked(object: RenderedResource | undefined): string {
   if (!object) return "";
   const name = stringAt(object.body, "metadata", "name") ?? object.name;
   return describeObject({ ...object, name }).replace(TOKEN, HIDDEN);
@@ -27,14 +27,14 @@ function titleAsMasked(object: RenderedObject | undefined): string {
 /** Makes the diffs of one report, and hides the paths that `secrets` marks. */
 export class Differ {
   private readonly secrets: Secrets;
-  private readonly views = new Map<Render | undefined, RenderedObject[]>();
+  private readonly views = new Map<Render | undefined, RenderedResource[]>();
 
   constructor(secrets: Secrets) {
     this.secrets = secrets;
   }
 
-  ofRenders(comparison: Comparison | undefined): Diff {
-    const view = (render: Render | undefined): RenderedObject[] =>
+  ofRenders(comparison: Comparison | undefined): DiffText {
+    const view = (render: Render | undefined): RenderedResource[] =>
       remember(this.views, render, () =>
         (render?.objects ?? []).map((object) => ({
           ...object,
@@ -51,15 +51,15 @@ export class Differ {
     );
   }
 
-  ofObject({ before, after }: ObjectChange, base: Cluster | undefined, head: Cluster): Diff {
-    const hidden = (object: AppliedObject | undefined, cluster: Cluster): JsonObject | undefined =>
-      object && withTokens(object.body, this.secrets.pathsOfApplied(object, cluster));
+  ofObject({ before, after }: ObjectChange, base: Declared | undefined, head: Declared): DiffText {
+    const hidden = (object: Resource | undefined, declared: Declared): JsonObject | undefined =>
+      object && withTokens(object.body, this.secrets.pathsOfApplied(object, declared));
     const [old, now] = [hidden(before, base ?? head), hidden(after, head)];
     const object = after ?? before;
     return this.ofPairs([{ title: object ? describeObject(object) : "", before: old, after: now }]);
   }
 
-  private ofPairs(pairs: readonly BodyPair[]): Diff {
+  private ofPairs(pairs: readonly BodyPair[]): DiffText {
     const masked = pairs.map(({ title, before, after }) => ({
       title,
       before: hideAlike(before, after),

@@ -1,29 +1,29 @@
 // What has a say in a field of a built object, besides the line that sets it.
 
-import { type AppliedObject, type Applier, originFileOf } from "../cluster/model.js";
-import type { FieldSite } from "../cluster/sites.js";
+import { type Owner, originFileOf, type Resource } from "../cluster/model.js";
+import type { FieldRef } from "../cluster/sites.js";
 import { type FieldPath, sameJson, valueAt } from "../core/json.js";
 import { isWithin } from "../core/paths.js";
 import { entriesLeadingTo } from "../kustomize/entries.js";
-import type { BuildInputs, Layer } from "../kustomize/inputs.js";
-import type { BuiltObject } from "../kustomize/output.js";
+import type { BuildInputs, KustomizeLayer } from "../kustomize/inputs.js";
+import type { BuiltDocument } from "../kustomize/output.js";
 import { manifestsInReach } from "../kustomize/patches.js";
-import { documentsOf, type Place } from "../sources/place.js";
+import { documentsOf, type Span } from "../sources/place.js";
 import { manifestOf, type Origin, originOf, originOfEntry } from "./origin.js";
 import { patchesOn } from "./patch-settings.js";
 
 /** Lines of a file, or a field of another object, which has influences of its own. */
-export type Influence = Origin | FieldSite | Place;
+export type Influence = Origin | FieldRef | Span;
 
 /** A field, as one side's build of its Kustomization has it or would have it. */
 interface Question {
-  readonly object: AppliedObject;
-  readonly built: BuiltObject;
+  readonly object: Resource;
+  readonly built: BuiltDocument;
   readonly path: FieldPath;
-  readonly own: Applier;
+  readonly own: Owner;
   readonly inputs: BuildInputs;
   /** The same Kustomization on the other side. */
-  readonly other: Applier | undefined;
+  readonly other: Owner | undefined;
 }
 
 /** The fields that kustomize's transformers write, and their settings in a kustomization file and in a Flux spec. */
@@ -48,7 +48,7 @@ function isIdentity(path: FieldPath): boolean {
 }
 
 /** Those of the Flux Kustomization's fields that this side sets, and the other side does not or not alike. */
-function inSpec({ own: { manifest, spec }, other }: Question, fields: readonly string[]): FieldSite[] {
+function inSpec({ own: { manifest, spec }, other }: Question, fields: readonly string[]): FieldRef[] {
   return fields.flatMap((field) => {
     const path = field.split(".");
     const value = valueAt(spec, ...path);
@@ -57,11 +57,11 @@ function inSpec({ own: { manifest, spec }, other }: Question, fields: readonly s
   });
 }
 
-function inLayer({ file, written }: Layer, key: string): Origin[] {
+function inLayer({ file, written }: KustomizeLayer, key: string): Origin[] {
   return file && written[key] ? [{ file, field: documentsOf(file, "go")[0]?.field([key]) }] : [];
 }
 
-function variablesIn({ object, built, path, own, other }: Question): FieldSite[] {
+function variablesIn({ object, built, path, own, other }: Question): FieldRef[] {
   const written = JSON.stringify(valueAt(built.body, ...(isIdentity(path) ? ["metadata"] : path))) ?? "";
   const used = new Set([...written.matchAll(/\$\{(\w+)/g)].map(([, name = ""]) => name));
   return [...used].flatMap((name) => {
@@ -105,7 +105,7 @@ function removersOf({ object, built, own, inputs, other }: Question): Influence[
   if (own.objects.some(({ key }) => key === object.key)) return [];
   const { artifact } = inputs.request;
   const origin = built.origin ?? "";
-  const ignoreRule = artifact.checkout.isFile(origin) && !artifact.has(origin) && artifact.explainAbsence(origin).place;
+  const ignoreRule = artifact.checkout.isFile(origin) && !artifact.has(origin) && artifact.explainAbsence(origin).span;
   if (ignoreRule) return [ignoreRule];
   // A directory that gets a kustomization file is no longer scanned.
   const newLists = inputs.layers.filter(
@@ -122,7 +122,7 @@ function removersOf({ object, built, own, inputs, other }: Question): Influence[
 }
 
 /** On the side of `own`, likeliest first. Whether the change edits any of them is for the caller to see. */
-export function influencesOn({ object, path }: FieldSite, own: Applier, other: Applier | undefined): Influence[] {
+export function influencesOn({ object, path }: FieldRef, own: Owner, other: Owner | undefined): Influence[] {
   const { inputs, manifest } = own;
   if (!inputs || !("built" in object.provenance) || !originFileOf(object)) return [];
   if (!other && manifest) return [{ object: manifest, path: ["metadata", "name"] }];

@@ -3,7 +3,7 @@ import { unique } from "../core/collections.js";
 import { isChartInSource } from "../helm/release.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
 import type { Problem } from "../plan/problem.js";
-import { inspectFresh } from "../plan/releases/inspect.js";
+import { renderAfresh } from "../plan/releases/inspect.js";
 import { Secrets } from "../secrets/secrets.js";
 
 /** The secrets of all the clusters and renders that a report on these plans may show. */
@@ -23,7 +23,7 @@ export async function learnSecrets(
       ])
       .map(async ({ release, chart, isRemoved }) => ({
         chart,
-        render: release && (chart || isRemoved) ? (await inspectFresh(workspace, release)).render : undefined,
+        render: release && (chart || isRemoved) ? (await renderAfresh(workspace, release)).render : undefined,
       })),
   );
   const comparisons = [

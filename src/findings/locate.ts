@@ -1,21 +1,21 @@
 import { diffArrays } from "diff";
 import { plainEntriesOf } from "../cluster/config-data.js";
-import type { AppliedObject } from "../cluster/model.js";
+import type { Resource } from "../cluster/model.js";
 import { originFileOf } from "../cluster/model.js";
-import type { FieldSite, Site } from "../cluster/sites.js";
+import type { FieldRef, ProblemLocation } from "../cluster/sites.js";
 import { remember } from "../core/collections.js";
 import type { FieldPath } from "../core/json.js";
 import { differingPaths, stringAt, valueAt } from "../core/json.js";
 import type { TreeFile } from "../git/tree.js";
-import { linesOf, type Place, placeOfField, startOf, textOf } from "../sources/place.js";
+import { linesOf, type Span, spanOfField, startOf, textOf } from "../sources/place.js";
 import { readableDocuments } from "../yaml/parse.js";
 import { type Origin, originOf, within } from "./origin.js";
 
-export function placeOfOrigin({ file, field }: Origin, part?: "key" | "value"): Place {
-  return field ? placeOfField(file, field, part) : startOf(file);
+export function spanOfOrigin({ file, field }: Origin, part?: "key" | "value"): Span {
+  return field ? spanOfField(file, field, part) : startOf(file);
 }
 
-function placeInside(origin: Origin, { object, path, inside }: FieldSite): Place | undefined {
+function spanInside(origin: Origin, { object, path, inside }: FieldRef): Span | undefined {
   const { file, field } = origin;
   if (!inside) return undefined;
   if ("text" in inside) {
@@ -33,11 +33,11 @@ function placeInside(origin: Origin, { object, path, inside }: FieldSite): Place
   const content =
     plainEntriesOf(object).find((entry) => entry.path.join() === path.join())?.text ?? stringAt(object.body, ...path);
   const [document] = readableDocuments(content ?? "", "go");
-  return document && placeOfOrigin(within(origin, document.field(inside.path)));
+  return document && spanOfOrigin(within(origin, document.field(inside.path)));
 }
 
 /** The line of a chart's template that names the field, or else its first line. Undefined for a remote chart. */
-export function placeInTemplate(object: AppliedObject, path: FieldPath): Place | undefined {
+export function spanInTemplate(object: Resource, path: FieldPath): Span | undefined {
   const file = originFileOf(object);
   if (file?.repoPath === undefined) return undefined;
   const lines = linesOf(file);
@@ -48,27 +48,27 @@ export function placeInTemplate(object: AppliedObject, path: FieldPath): Place |
 }
 
 /** Points at a field. For a chart's object that is its template, if in Git, and the line that selects the chart. */
-export function fieldSites(object: AppliedObject, path: FieldPath, label = ""): Site[] {
+export function fieldLocations(object: Resource, path: FieldPath, label = ""): ProblemLocation[] {
   const { provenance } = object;
   if (!("release" in provenance)) return [{ object, path, label }];
-  const place = placeInTemplate(object, path);
-  return [...(place ? [{ place, label }] : []), { ...provenance.selectedAt, label: "rendered for this release" }];
+  const span = spanInTemplate(object, path);
+  return [...(span ? [{ span, label }] : []), { ...provenance.selectedAt, label: "rendered for this release" }];
 }
 
 /** The line behind a site. For an object from a file that is not in this repository, the Kustomization that brings it. */
-export function placeOf(site: Site): Place | undefined {
-  if ("place" in site) return site.place.file.repoPath === undefined ? undefined : site.place;
-  const { provenance } = site.object;
+export function spanOf(location: ProblemLocation): Span | undefined {
+  if ("span" in location) return location.span.file.repoPath === undefined ? undefined : location.span;
+  const { provenance } = location.object;
   if ("release" in provenance)
-    return placeInTemplate(site.object, site.path) ?? placeOf({ ...provenance.selectedAt, label: "" });
-  const origin = originOf(site.object, site.path);
-  if (origin?.file.repoPath !== undefined) return placeInside(origin, site) ?? placeOfOrigin(origin, site.part);
+    return spanInTemplate(location.object, location.path) ?? spanOf({ ...provenance.selectedAt, label: "" });
+  const origin = originOf(location.object, location.path);
+  if (origin?.file.repoPath !== undefined) return spanInside(origin, location) ?? spanOfOrigin(origin, location.part);
   const bringer = "template" in provenance ? provenance.template : provenance.kustomization;
-  return bringer && placeOf({ object: bringer, path: ["spec", "sourceRef", "name"], label: "" });
+  return bringer && spanOf({ object: bringer, path: ["spec", "sourceRef", "name"], label: "" });
 }
 
 /** The first field that an edit to an object changes. */
-export function editSite(before: AppliedObject | undefined, after: AppliedObject, label: string): Site {
+export function editLocation(before: Resource | undefined, after: Resource, label: string): ProblemLocation {
   const paths = before ? differingPaths(before.body, after.body) : [];
   const path = paths.find((each) => valueAt(after.body, ...each) !== undefined) ?? paths[0] ?? ["metadata", "name"];
   return { object: after, path, label };
@@ -118,7 +118,7 @@ export function isEditedLine(before: TreeFile | undefined, after: TreeFile, line
 }
 
 /** The first edited line of a file that is more than a comment, marked from where it starts to differ. */
-export function firstEdit(before: TreeFile | undefined, after: TreeFile | undefined): Place | undefined {
+export function firstEdit(before: TreeFile | undefined, after: TreeFile | undefined): Span | undefined {
   if (!after) return before && startOf(before);
   const lines = linesOf(after);
   const edited = editedLines(before, after);

@@ -8,49 +8,49 @@ import type { Tree } from "../git/tree.js";
 import type { Problem } from "../plan/problem.js";
 import { identityOf, SEVERITIES } from "../plan/problem.js";
 import { ruleOf } from "../rules/index.js";
-import type { Place } from "../sources/place.js";
+import type { Span } from "../sources/place.js";
 import type { Differ } from "./differ.js";
 import { editBehind, onlyEditTo } from "./edit-behind.js";
-import { isEditedLine, placeOf } from "./locate.js";
+import { isEditedLine, spanOf } from "./locate.js";
 import { type Presentation, toLocation } from "./location.js";
 import { acceptanceFor, isAccepted, isSilencedAt } from "./waivers.js";
 
 interface Located {
   readonly problem: Problem;
-  readonly places: readonly { readonly place: Place; readonly label: string }[];
+  readonly spans: readonly { readonly span: Span; readonly label: string }[];
 }
 
 /** The problems with one cause. */
-export type Group = readonly [Located, ...Located[]];
+export type ProblemGroup = readonly [Located, ...Located[]];
 
-const lineOf = ({ file, line }: Place): string => `${file.repoPath}:${line}`;
+const lineOf = ({ file, line }: Span): string => `${file.repoPath}:${line}`;
 
-function isEdited({ file, line }: Place, base: Tree, head: Tree): boolean {
+function isEdited({ file, line }: Span, base: Tree, head: Tree): boolean {
   const path = file.repoPath ?? "";
   return head.files.get(path)?.id !== file.id || isEditedLine(base.files.get(path), file, line);
 }
 
 /** Adds the edit that brings a problem about, if none of its own lines is edited. */
 function withEdit(located: Located, pair: ClusterPair | undefined): Located {
-  const { problem, places } = located;
-  const [base, head] = [pair?.base?.side.tree, pair?.head.side.tree];
+  const { problem, spans } = located;
+  const [base, head] = [pair?.base?.revision.tree, pair?.head.revision.tree];
   if (!pair || !base || !head || base === head || problem.severity === "notice") return located;
-  if (places.some(({ place }) => isEdited(place, base, head))) return located;
-  const [site] = problem.sites;
-  const ofField = site && "object" in site ? editBehind(pair, site) : undefined;
-  const place = ofField ?? (problem.build === undefined ? undefined : onlyEditTo(pair, problem.build));
-  if (!place) return located;
-  const isRemoved = head.files.get(place.file.repoPath ?? "")?.id !== place.file.id;
+  if (spans.some(({ span }) => isEdited(span, base, head))) return located;
+  const [location] = problem.locations;
+  const ofField = location && "object" in location ? editBehind(pair, location) : undefined;
+  const span = ofField ?? (problem.build === undefined ? undefined : onlyEditTo(pair, problem.build));
+  if (!span) return located;
+  const isRemoved = head.files.get(span.file.repoPath ?? "")?.id !== span.file.id;
   return {
     problem,
-    places: [...places, { place, label: isRemoved ? "removed by this change" : "the edit behind it" }],
+    spans: [...spans, { span, label: isRemoved ? "removed by this change" : "the edit behind it" }],
   };
 }
 
 /** An apiVersion that one cluster refuses and another only deprecates is one wrong line. */
 function withoutOutranked(located: readonly Located[]): Located[] {
-  const lineFor = (rule: string, { problem, places }: Located): string | undefined =>
-    problem.rule === rule && places[0] ? lineOf(places[0].place) : undefined;
+  const lineFor = (rule: string, { problem, spans }: Located): string | undefined =>
+    problem.rule === rule && spans[0] ? lineOf(spans[0].span) : undefined;
   const refused = new Set(located.flatMap((each) => lineFor("api-not-served", each) ?? []));
   return located.filter((each) => !refused.has(lineFor("api-deprecated", each) ?? ""));
 }
@@ -60,23 +60,23 @@ export function groupProblems(
   problems: readonly Problem[],
   settings: Settings,
   pairs: readonly ClusterPair[],
-): { groups: Group[]; silenced: number } {
+): { groups: ProblemGroup[]; silenced: number } {
   const pairOf = ({ problem }: Located): ClusterPair | undefined =>
-    pairs.find(({ head }) => head.entry.name === problem.cluster);
+    pairs.find(({ head }) => head.clusterRoot.name === problem.cluster);
   const located = problems
     .map((problem): Located => {
-      const places = problem.sites.flatMap((site) => {
-        const place = placeOf(site);
-        return place ? [{ place, label: site.label }] : [];
+      const spans = problem.locations.flatMap((location) => {
+        const span = spanOf(location);
+        return span ? [{ span, label: location.label }] : [];
       });
-      return { problem, places };
+      return { problem, spans };
     })
-    .filter(({ places }) => !places[0] || !settings.isExcluded(places[0].place.file.repoPath ?? ""))
+    .filter(({ spans }) => !spans[0] || !settings.isExcluded(spans[0].span.file.repoPath ?? ""))
     .map((each) => withEdit(each, pairOf(each)));
-  const causeOf = ({ problem: { rule, cause, detail, subject }, places }: Located): string =>
-    `${rule} ${cause ?? `${places[0] ? lineOf(places[0].place) : describeObject(subject)} ${detail}`}`;
-  const isSilenced = ({ problem, places }: Located): boolean =>
-    places.some(({ place }) => isSilencedAt(place, problem.rule));
+  const causeOf = ({ problem: { rule, cause, detail, subject }, spans }: Located): string =>
+    `${rule} ${cause ?? `${spans[0] ? lineOf(spans[0].span) : describeObject(subject)} ${detail}`}`;
+  const isSilenced = ({ problem, spans }: Located): boolean =>
+    spans.some(({ span }) => isSilencedAt(span, problem.rule));
   const bySeverity = sortedBy(located, ({ problem }) => String(SEVERITIES.indexOf(problem.severity)));
   const groups = groupBy(withoutOutranked(bySeverity.filter((each) => !isSilenced(each))), causeOf);
   const silenced = unique(located.filter(isSilenced).map(causeOf)).length;
@@ -89,12 +89,12 @@ export interface FindingContext extends Presentation {
   readonly accepted: readonly Acceptance[];
 }
 
-function changedLineFirst(places: Located["places"], { base, head }: FindingContext): Located["places"] {
-  const first = base && places.length > 1 ? places.find(({ place }) => isEdited(place, base, head)) : undefined;
-  return first ? [first, ...places.filter((each) => each !== first)] : places;
+function changedLineFirst(spans: Located["spans"], { base, head }: FindingContext): Located["spans"] {
+  const first = base && spans.length > 1 ? spans.find(({ span }) => isEdited(span, base, head)) : undefined;
+  return first ? [first, ...spans.filter((each) => each !== first)] : spans;
 }
 
-export function toFinding(group: Group, context: FindingContext): Finding {
+export function toFinding(group: ProblemGroup, context: FindingContext): Finding {
   const { secrets, differ } = context;
   const problems = group.map(({ problem }) => problem);
   const { rule, severity, message, help } = group[0].problem;
@@ -114,10 +114,10 @@ export function toFinding(group: Group, context: FindingContext): Finding {
       ? [`if this is meant, add to a commit message: Preflux-Accept: ${acceptance}`]
       : []),
   ];
-  const places = changedLineFirst(
+  const spans = changedLineFirst(
     uniqueBy(
-      group.flatMap((each) => each.places),
-      ({ place }) => lineOf(place),
+      group.flatMap((each) => each.spans),
+      ({ span }) => lineOf(span),
     ),
     context,
   );
@@ -134,6 +134,6 @@ export function toFinding(group: Group, context: FindingContext): Finding {
     accepted,
     ignoredDiff: differ.ofRenders(problems.find(({ notDeployed }) => notDeployed)?.notDeployed).text,
     fingerprint: sha256(secrets.hide(problems.map(identityOf).sort()[0] ?? "")).slice(0, 32),
-    locations: places.map(({ place, label }) => toLocation(place, secrets.hide(label), context)),
+    locations: spans.map(({ span, label }) => toLocation(span, secrets.hide(label), context)),
   };
 }

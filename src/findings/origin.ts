@@ -1,4 +1,4 @@
-import { type AppliedObject, originFileOf } from "../cluster/model.js";
+import { originFileOf, type Resource } from "../cluster/model.js";
 import { groupBy, remember } from "../core/collections.js";
 import { type FieldPath, isObject, type Json, listAt, sameJson, stringAt, stringsAt, valueAt } from "../core/json.js";
 import { type KubeObject, toKubeObject } from "../core/kube-object.js";
@@ -6,10 +6,10 @@ import { baseName, resolveInside } from "../core/paths.js";
 import type { TreeFile } from "../git/tree.js";
 import type { LayerEntry } from "../kustomize/entries.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
-import type { BuiltObject } from "../kustomize/output.js";
+import type { BuiltDocument } from "../kustomize/output.js";
 import { documentsOf, linesOf, textOf } from "../sources/place.js";
 import type { Field, YamlDocument } from "../yaml/document.js";
-import { type AimedPatch, patchesOn, type Setting, settingsIn } from "./patch-settings.js";
+import { type AimedPatch, type PatchSetting, patchesOn, settingsIn } from "./patch-settings.js";
 
 /** Where the user wrote a field. With no `field`, the whole file is the value, as for a generator's input. */
 export interface Origin {
@@ -66,7 +66,7 @@ function candidatesIn(file: TreeFile, { kind, name, namespace }: KubeObject): re
 }
 
 /** The manifest that an object was built from. Its name may have gained a prefix or suffix, or been replaced. */
-export function manifestOf(object: AppliedObject): Manifest | undefined {
+export function manifestOf(object: Resource): Manifest | undefined {
   if (!("built" in object.provenance)) return undefined;
   const { inputs, built } = object.provenance;
   const wanted = toKubeObject(built.body);
@@ -109,7 +109,7 @@ export function within(host: Origin, inner: Field): Origin {
 /** A field of an entry in its kustomization file, or in the Flux Kustomization that adds it. */
 export function originOfEntry(
   { layer, path }: LayerEntry,
-  kustomization: AppliedObject | undefined,
+  kustomization: Resource | undefined,
   ...rest: FieldPath
 ): Origin | undefined {
   const [list = "", index = 0] = path;
@@ -123,7 +123,7 @@ export function originOfEntry(
 /** Where the user wrote the field `at` of a patch's document. */
 export function originInPatch(
   { patch, document }: AimedPatch,
-  kustomization: AppliedObject | undefined,
+  kustomization: Resource | undefined,
   at: FieldPath,
 ): Origin | undefined {
   const host = patch.file ? { file: patch.file, field: undefined } : originOfEntry(patch, kustomization, "patch");
@@ -141,12 +141,12 @@ function counterpartOf(path: FieldPath, built: Json, source: Json | undefined): 
   return steps;
 }
 
-function patchedOrigin(object: AppliedObject, manifest: Manifest | undefined, path: FieldPath): Origin | undefined {
+function patchedOrigin(object: Resource, manifest: Manifest | undefined, path: FieldPath): Origin | undefined {
   if (!("built" in object.provenance)) return undefined;
   const { inputs, built, kustomization } = object.provenance;
   const final = valueAt(built.body, ...path);
   // Kustomize trims a patch, so a text at its very end loses its line feed.
-  const givesFinal = ({ value }: Setting): boolean =>
+  const givesFinal = ({ value }: PatchSetting): boolean =>
     typeof final === "object" || String(value).trimEnd() === String(final).trimEnd();
   const inPatch = ({ value }: YamlDocument): FieldPath =>
     isObject(value) ? counterpartOf(path, built.body, value) : path;
@@ -161,7 +161,7 @@ function patchedOrigin(object: AppliedObject, manifest: Manifest | undefined, pa
 }
 
 /** A key of a generated ConfigMap or Secret comes from a file, a line of an env file, or a literal. */
-function generatedOrigin(inputs: BuildInputs, built: BuiltObject, path: FieldPath): Origin | undefined {
+function generatedOrigin(inputs: BuildInputs, built: BuiltDocument, path: FieldPath): Origin | undefined {
   const { tree } = inputs.request.artifact;
   const { kind, name } = toKubeObject(built.body);
   const list = kind === "Secret" ? "secretGenerator" : "configMapGenerator";
@@ -191,7 +191,7 @@ function generatedOrigin(inputs: BuildInputs, built: BuiltObject, path: FieldPat
 }
 
 /** Where a field of a built object was written: in the last patch that set it, or else in its manifest. */
-export function originOf(object: AppliedObject, path: FieldPath): Origin | undefined {
+export function originOf(object: Resource, path: FieldPath): Origin | undefined {
   const { provenance } = object;
   if ("release" in provenance) return undefined;
   if ("template" in provenance) return originOf(provenance.template, [...provenance.path, ...path]);

@@ -1,7 +1,7 @@
 import { type FieldPath, type Json, stringAt, valueAt } from "../core/json.js";
 import { type KubeObject, toKubeObject } from "../core/kube-object.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
-import type { BuiltObject } from "../kustomize/output.js";
+import type { BuiltDocument } from "../kustomize/output.js";
 import { targetSelects } from "../kustomize/patch-target.js";
 import { documentsOfPatch, manifestsInReach, type Patch, patchesOf } from "../kustomize/patches.js";
 import type { YamlDocument } from "../yaml/document.js";
@@ -12,7 +12,7 @@ export interface AimedPatch {
 }
 
 /** The patch documents that reach an object, as built or as `written`, in the order in which they apply. */
-export function patchesOn(inputs: BuildInputs, built: BuiltObject, written: KubeObject | undefined): AimedPatch[] {
+export function patchesOn(inputs: BuildInputs, built: BuiltDocument, written: KubeObject | undefined): AimedPatch[] {
   const forms = [toKubeObject(built.body), ...(written ? [written] : [])];
   return patchesOf(inputs).flatMap((patch) => {
     if (built.origin && !manifestsInReach(inputs, patch.layer).has(built.origin)) return [];
@@ -26,7 +26,7 @@ export function patchesOn(inputs: BuildInputs, built: BuiltObject, written: Kube
   });
 }
 
-export interface Setting {
+export interface PatchSetting {
   /** In the patch. */
   readonly at: FieldPath;
   readonly value: Json;
@@ -35,12 +35,12 @@ export interface Setting {
 }
 
 /** Where a patch gives a value to the field at `path`, in order. */
-export function settingsIn({ value: patch }: YamlDocument, path: FieldPath): Setting[] {
+export function settingsIn({ value: patch }: YamlDocument, path: FieldPath): PatchSetting[] {
   if (!Array.isArray(patch)) {
     const value = valueAt(patch, ...path);
     return value === undefined ? [] : [{ at: path, value, inserts: false }];
   }
-  return patch.flatMap((operation, index): Setting[] => {
+  return patch.flatMap((operation, index): PatchSetting[] => {
     const steps = (stringAt(operation, "path") ?? "")
       .split("/")
       .slice(1)

@@ -7,7 +7,7 @@ import { trailersBetween } from "../git/history.js";
 import type { Repository } from "../git/repository.js";
 import type { Tree, TreeFile } from "../git/tree.js";
 import type { Problem, Subject } from "../plan/problem.js";
-import { linesOf, type Place, textOf } from "../sources/place.js";
+import { linesOf, type Span, textOf } from "../sources/place.js";
 import { editedLines, firstEdit } from "./locate.js";
 
 const IGNORE_COMMENT = /(?:#|\/\*)\s*preflux-ignore:\s*([a-z-]+(?:\s*,\s*[a-z-]+)*)/;
@@ -33,7 +33,7 @@ function blockStartAbove(lines: readonly string[], index: number): number | unde
  * Whether an ignore comment for the rule stands on the line, or in the comments directly above it.
  * Inside a block scalar a comment would become part of the text, so one at the block's key counts too.
  */
-export function isSilencedAt({ file, line }: Place, rule: string): boolean {
+export function isSilencedAt({ file, line }: Span, rule: string): boolean {
   if (!remember(hasIgnoreComment, file, () => textOf(file).includes("preflux-ignore"))) return false;
   const lines = linesOf(file);
   const namesRule = (index: number): boolean =>
@@ -71,8 +71,8 @@ function isNameOf(subject: Subject, name: string): boolean {
 }
 
 /** Any object that a problem points at will do as its name, such as the new name of what is renamed. */
-export function isAccepted({ rule, subject, takenBy, sites }: Problem, accepted: readonly Acceptance[]): boolean {
-  const shown = sites.flatMap((site) => ("object" in site ? site.object : []));
+export function isAccepted({ rule, subject, takenBy, locations }: Problem, accepted: readonly Acceptance[]): boolean {
+  const shown = locations.flatMap((location) => ("object" in location ? location.object : []));
   const subjects = [subject, takenBy ?? subject, ...shown];
   return accepted.some(
     ({ rule: id, name }) => id === rule && (name === undefined || subjects.some((each) => isNameOf(each, name))),
@@ -85,17 +85,17 @@ export function acceptanceFor({ rule, subject, takenBy = subject }: Problem): st
 }
 
 /** Where the change itself alters what preflux reports. */
-export function policyEdits(base: Tree, head: Tree, changed: readonly string[]): { place: Place; label: string }[] {
+export function policyEdits(base: Tree, head: Tree, changed: readonly string[]): { span: Span; label: string }[] {
   return changed.flatMap((path) => {
     const [before, after] = [base.files.get(path), head.files.get(path)];
     const edit = path === CONFIG_FILE && firstEdit(before, after);
-    if (edit) return [{ place: edit, label: `${after ? "edits" : "removes"} ${CONFIG_FILE}` }];
+    if (edit) return [{ span: edit, label: `${after ? "edits" : "removes"} ${CONFIG_FILE}` }];
     if (!after || !/\.(ya?ml|tpl|lock|txt)$|\.sourceignore$/.test(path) || !textOf(after).includes("preflux-ignore"))
       return [];
     const lines = linesOf(after);
     return editedLines(before, after).flatMap((line) => {
       const rules = IGNORE_COMMENT.exec(lines[line - 1] ?? "")?.[1];
-      return rules ? { place: { file: after, line, column: 1, width: 0 }, label: `silences ${rules}` } : [];
+      return rules ? { span: { file: after, line, column: 1, width: 0 }, label: `silences ${rules}` } : [];
     });
   });
 }

@@ -1,4 +1,4 @@
-import type { AppliedObject } from "../cluster/model.js";
+import type { Resource } from "../cluster/model.js";
 import type { FieldPath } from "../core/json.js";
 import type { Problem } from "../plan/problem.js";
 import type { Change } from "../rules/rule.js";
@@ -8,7 +8,7 @@ import type { Edit } from "./edit.js";
 export class CannotFix extends Error {}
 
 /** The result of `check` for one version of the working tree. */
-export interface Outcome extends Change {
+export interface ReviewedTree extends Change {
   readonly problems: readonly Problem[];
 }
 
@@ -18,11 +18,11 @@ export interface Attempt {
   readonly problems: readonly Problem[];
   readonly edits: readonly Edit[];
   /** Whether the edits are meant to change this field of a built object. The empty path adds or removes the object. */
-  mayChange?(object: AppliedObject, path: FieldPath): boolean;
+  mayChange?(object: Resource, path: FieldPath): boolean;
   /** Whether a finding that is reported only after the edits describes a problem that existed before them. */
   isOldProblem?(finding: Problem): boolean;
   /** Consequences that the user should know about. */
-  notes?(after: Outcome): readonly string[];
+  notes?(after: ReviewedTree): readonly string[];
 }
 
 export interface Refusal {

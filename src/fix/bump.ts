@@ -9,7 +9,7 @@ import { type Dependency, dependenciesOf, subchartDirectories, subchartName, tex
 import type { Problem } from "../plan/problem.js";
 import { nextPatchVersion } from "../rules/effect/bump-advice.js";
 import { documentsOf, textOf } from "../sources/place.js";
-import { type Attempt, CannotFix, type Outcome, orRefusal, type Refusal } from "./attempt.js";
+import { type Attempt, CannotFix, orRefusal, type Refusal, type ReviewedTree } from "./attempt.js";
 import { isLockInSync, lockDigest } from "./chart-lock.js";
 import { type Edit, fieldIn, STAGE, setString } from "./edit.js";
 import { setScalar } from "./yaml/scalars.js";
@@ -22,7 +22,7 @@ function fieldOfChart(tree: Tree, chartFile: string, field: "name" | "version"):
 /** `tips` are the trees of the branch that the change will land on, which may have moved on. */
 export function planBumps(
   problems: readonly Problem[],
-  outcome: Outcome,
+  outcome: ReviewedTree,
   tips: readonly Tree[],
 ): (Attempt | Refusal)[] {
   const byChart = groupBy(problems, ({ repair }) => (repair?.kind === "bump-chart" ? repair.chartFile : ""));
@@ -40,8 +40,8 @@ export function planBumps(
   );
 }
 
-function shippingNotes(problems: readonly Problem[], before: Outcome, after: Outcome): string[] {
-  const releasesIn = ({ plans }: Outcome): Outcome["plans"][number]["releases"] =>
+function shippingNotes(problems: readonly Problem[], before: ReviewedTree, after: ReviewedTree): string[] {
+  const releasesIn = ({ plans }: ReviewedTree): ReviewedTree["plans"][number]["releases"] =>
     plans.flatMap(({ name, releases }) =>
       releases.filter(({ object }) =>
         problems.some(({ cluster, subject }) => cluster === name && describeObject(subject) === describeObject(object)),
@@ -68,10 +68,10 @@ class Bump {
   readonly edits: Edit[] = [];
   readonly notes: string[] = [];
   private readonly bumped = new Set<string>();
-  private readonly outcome: Outcome;
+  private readonly outcome: ReviewedTree;
   private readonly tips: readonly Tree[];
 
-  constructor(outcome: Outcome, tips: readonly Tree[]) {
+  constructor(outcome: ReviewedTree, tips: readonly Tree[]) {
     this.outcome = outcome;
     this.tips = tips;
   }

@@ -1,4 +1,4 @@
-import { type AppliedObject, type Applier, type Cluster, isUnknownText, lineageOf } from "../cluster/model.js";
+import { type Declared, isUnknownText, lineageOf, type Owner, type Resource } from "../cluster/model.js";
 import { groupBy } from "../core/collections.js";
 import { differingPaths, type FieldPath, formatPath, type Json, listAt, objectAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
@@ -7,26 +7,26 @@ import type { Attempt, ProofFailure } from "./attempt.js";
 import { normalize } from "./migration/normalize.js";
 
 interface Comparison {
-  readonly before: Cluster;
-  readonly after: Cluster;
-  mayChange(object: AppliedObject, path: FieldPath): boolean;
+  readonly before: Declared;
+  readonly after: Declared;
+  mayChange(object: Resource, path: FieldPath): boolean;
 }
 
-function problemsOf(cluster: Cluster, object: AppliedObject): Promise<ApiProblem[]> {
-  return cluster.api.problemsOf(object, (text) => isUnknownText(object, text));
+function problemsOf(declared: Declared, object: Resource): Promise<ApiProblem[]> {
+  return declared.api.problemsOf(object, (text) => isUnknownText(object, text));
 }
 
-function comparable({ group, body, apiVersion }: AppliedObject): Json {
+function comparable({ group, body, apiVersion }: Resource): Json {
   return group.includes("fluxcd.") ? { ...objectAt(normalize(body)), apiVersion } : body;
 }
 
 async function compareObject(
-  old: AppliedObject,
-  now: AppliedObject,
+  old: Resource,
+  now: Resource,
   { before, after, mayChange }: Comparison,
 ): Promise<string | undefined> {
-  if (old.digest === now.digest) return undefined;
-  const name = `${describeObject(now)} in ${after.entry.name}`;
+  if (old.hash === now.hash) return undefined;
+  const name = `${describeObject(now)} in ${after.clusterRoot.name}`;
   const path = differingPaths(comparable(old), comparable(now)).find((each) => !mayChange(old, each));
   if (path) return `it would also change ${formatPath(path)} of ${name}`;
   // `check` does not validate the clusters that --path leaves out.
@@ -39,22 +39,22 @@ async function compareObject(
 
 /** Whether patches that this Flux version ignored now apply to the Kustomization, or to a parent of it. */
 function regainsPatches(id: string, { before, after }: Comparison): boolean {
-  const hasOldPatches = (applier: Applier | undefined): boolean =>
-    ["patchesStrategicMerge", "patchesJson6902"].some((key) => listAt(applier?.spec, key).length > 0);
+  const hasOldPatches = (owner: Owner | undefined): boolean =>
+    ["patchesStrategicMerge", "patchesJson6902"].some((key) => listAt(owner?.spec, key).length > 0);
   return (
     !before.behaviours.readsLegacyPatches &&
-    lineageOf(before, id).some((each) => hasOldPatches(each) && !hasOldPatches(after.appliers.get(each.id)))
+    lineageOf(before, id).some((each) => hasOldPatches(each) && !hasOldPatches(after.owners.get(each.id)))
   );
 }
 
 /** The API versions in the targets of a Kustomization's patches, at any depth. */
-function targetVersionsOf({ spec }: Applier): string {
+function targetVersionsOf({ spec }: Owner): string {
   const patches = JSON.stringify([spec.patchesStrategicMerge, spec.patches, spec.patchesJson6902]);
   return [...patches.matchAll(/(?<!api)version\W+(v\w+)/gi)].map(([, version]) => version).join();
 }
 
-async function compareOwner(old: Applier, now: Applier, comparison: Comparison): Promise<ProofFailure[]> {
-  const cluster = comparison.after.entry.name;
+async function compareOwner(old: Owner, now: Owner, comparison: Comparison): Promise<ProofFailure[]> {
+  const cluster = comparison.after.clusterRoot.name;
   const name = `${describeObject(old)} in ${cluster}`;
   const fails = (reason: string): ProofFailure[] => [{ reason, subjects: [old, ...old.objects].map(describeObject) }];
   if (now.state === "failed" && old.state !== "failed") return fails(`${name} would no longer build`);
@@ -77,18 +77,18 @@ async function compareOwner(old: Applier, now: Applier, comparison: Comparison):
 
 /** The second part of the proof: once built, the clusters differ only as the attempts intend. */
 export async function compareBuilds(
-  oldClusters: readonly Cluster[],
-  newClusters: readonly Cluster[],
+  oldClusters: readonly Declared[],
+  newClusters: readonly Declared[],
   attempts: readonly Attempt[],
 ): Promise<ProofFailure[]> {
   const mayChange: Comparison["mayChange"] = (object, path) => attempts.some((each) => each.mayChange?.(object, path));
   const failures: ProofFailure[] = [];
   for (const before of oldClusters) {
-    const after = newClusters.find(({ entry }) => entry.path === before.entry.path);
-    if (!after) return [{ reason: `the cluster ${before.entry.name} would no longer be found`, subjects: [] }];
+    const after = newClusters.find(({ clusterRoot }) => clusterRoot.path === before.clusterRoot.path);
+    if (!after) return [{ reason: `the cluster ${before.clusterRoot.name} would no longer be found`, subjects: [] }];
     // A Kustomization that appears or disappears is found among the objects of its parent.
-    for (const old of before.appliers.values()) {
-      const now = after.appliers.get(old.id);
+    for (const old of before.owners.values()) {
+      const now = after.owners.get(old.id);
       if (now) failures.push(...(await compareOwner(old, now, { before, after, mayChange })));
     }
   }

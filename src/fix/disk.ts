@@ -2,7 +2,7 @@ import { accessSync, constants, lstatSync, readFileSync, realpathSync } from "no
 import { dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { remember } from "../core/collections.js";
-import { messageOf, PrefluxError } from "../core/errors.js";
+import { errorMessage, PrefluxError } from "../core/errors.js";
 import type { Tree } from "../git/tree.js";
 import { textOf } from "../sources/place.js";
 import { decodeText } from "../yaml/text.js";
@@ -61,7 +61,7 @@ export class Disk {
       }
     } catch (error) {
       const state = written.length === 0 ? "No file was changed" : `Only ${written.join(", ")} changed`;
-      throw new PrefluxError(`cannot write the fixes: ${messageOf(error)}`, `${state}. Run preflux fix again.`);
+      throw new PrefluxError(`cannot write the fixes: ${errorMessage(error)}`, `${state}. Run preflux fix again.`);
     }
   }
 

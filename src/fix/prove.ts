@@ -1,21 +1,21 @@
-import type { Cluster } from "../cluster/model.js";
+import type { Declared } from "../cluster/model.js";
 import { describeObject } from "../core/kube-object.js";
 import type { Tree } from "../git/tree.js";
 import type { Problem } from "../plan/problem.js";
 import { identityOf } from "../plan/problem.js";
-import type { Attempt, Outcome, ProofFailure } from "./attempt.js";
+import type { Attempt, ProofFailure, ReviewedTree } from "./attempt.js";
 import { compareBuilds } from "./compare-builds.js";
 import { compareFiles } from "./compare-files.js";
 
 /** Builds and checks edited versions of the working tree, which exist only in memory. */
 export interface Reviewer {
   /** The result of `check` with the user's flags, and the findings in it that are to be repaired. */
-  findings(tree: Tree): Promise<{ outcome: Outcome; wanted: readonly Problem[] }>;
+  findings(tree: Tree): Promise<{ outcome: ReviewedTree; wanted: readonly Problem[] }>;
   /** The result of `check` for all clusters. */
-  reviewAll(tree: Tree): Promise<Outcome>;
+  reviewAll(tree: Tree): Promise<ReviewedTree>;
   /** Leaves out the findings that are excluded, silenced or accepted. */
-  unsuppressed(outcome: Outcome, problems: readonly Problem[]): Promise<Problem[]>;
-  buildAll(tree: Tree): Promise<readonly Cluster[]>;
+  unsuppressed(outcome: ReviewedTree, problems: readonly Problem[]): Promise<Problem[]>;
+  buildAll(tree: Tree): Promise<readonly Declared[]>;
   /** The tips of the branch that the change lands on. */
   tips(): Promise<readonly Tree[]>;
   /** A finding's message, with secrets hidden. */
@@ -69,7 +69,7 @@ export async function prove(
   const left = new Set((await reviewer.reviewAll(edited)).problems.map(identityOf));
   const remaining = attempts
     .flatMap(({ problems }) => problems)
-    .filter((each) => edited.digest === tree.digest || left.has(identityOf(each)));
+    .filter((each) => edited.hash === tree.hash || left.has(identityOf(each)));
   const subjects = [...caused, ...remaining].map(({ subject }) => describeObject(subject));
   const [first] = caused;
   const reason = first

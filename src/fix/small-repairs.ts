@@ -1,4 +1,4 @@
-import type { AppliedObject } from "../cluster/model.js";
+import type { Resource } from "../cluster/model.js";
 import { groupBy, unique } from "../core/collections.js";
 import { type FieldPath, formatPath, startsWithPath, valueAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
@@ -7,7 +7,7 @@ import type { Tree } from "../git/tree.js";
 import { targetSelects } from "../kustomize/patch-target.js";
 import type { Problem } from "../plan/problem.js";
 import type { Repair } from "../plan/repair.js";
-import { type Place, textOf } from "../sources/place.js";
+import { type Span, textOf } from "../sources/place.js";
 import { type Attempt, CannotFix, isRefusal, orRefusal, type Refusal } from "./attempt.js";
 import { changedFields } from "./compare-files.js";
 import { type FileField, setString } from "./edit.js";
@@ -23,7 +23,7 @@ interface SmallRepair extends Omit<Attempt, "problems"> {
 const NOT_IN_TREE = "the field is not in a file of the working tree";
 
 /** The field that is written at a line and column, then its aliases. Found by replacing the value and comparing. */
-function fieldsAt({ file, line, column, width }: Place, tree: Tree): [FileField, ...FileField[]] {
+function fieldsAt({ file, line, column, width }: Span, tree: Tree): [FileField, ...FileField[]] {
   const [path, text] = [file.repoPath, textOf(file)];
   if (path === undefined || textOf(tree.files.get(path)) !== text) throw new CannotFix(NOT_IN_TREE);
   const start = [...text.split("\n", line - 1), ""].join("\n").length + column - 1;
@@ -57,7 +57,7 @@ function setObjectField({ object, path, value }: Extract<Repair, { kind: "set-fi
       : inManifest;
   if (!target) throw new CannotFix(NOT_IN_TREE);
   // The field changes in every object that is built from the manifest, and in a ResourceSet that holds the manifest.
-  const mayChange = (other: AppliedObject, changed: FieldPath): boolean => {
+  const mayChange = (other: Resource, changed: FieldPath): boolean => {
     const own = manifestInTree(other, tree);
     if (changed.length === 0) return false;
     return own && inManifest && own.file === inManifest.file && own.document === inManifest.document
@@ -72,16 +72,16 @@ function setObjectField({ object, path, value }: Extract<Repair, { kind: "set-fi
 }
 
 function setPatchVersion(
-  { place, target, value }: Extract<Repair, { kind: "set-patch-version" }>,
+  { span, target, value }: Extract<Repair, { kind: "set-patch-version" }>,
   tree: Tree,
 ): SmallRepair {
-  const [field, ...aliases] = fieldsAt(place, tree);
+  const [field, ...aliases] = fieldsAt(span, tree);
   const otherTargets = aliases.filter(({ path }) => path.at(-2) === "target");
   // The patch starts to apply. Its target sees an object as it is before a namespace or a name prefix is added.
   const selector = { ...target, version: value, namespace: "" };
   return {
     ...setFields([field, ...otherTargets], value),
-    summary: `change ${target.version} to ${value} on line ${place.line}`,
+    summary: `change ${target.version} to ${value} on line ${span.line}`,
     mayChange: (object) =>
       [object, manifestInTree(object, tree)?.object ?? object].some((form) => targetSelects(selector, form)),
   };

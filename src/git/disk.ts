@@ -2,7 +2,7 @@ import { lstatSync, readFileSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { lazy } from "../core/collections.js";
 import { sha256 } from "../core/digest.js";
-import { messageOf, PrefluxError } from "../core/errors.js";
+import { errorMessage, PrefluxError } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import { oversizedFile } from "./object-store.js";
 import { Tree, type TreeFile } from "./tree.js";
@@ -19,7 +19,7 @@ function readOrExplain(file: string): Buffer {
   try {
     return readFileSync(file);
   } catch (error) {
-    throw new PrefluxError(`cannot read ${file}: ${messageOf(error)}`, "Make the file readable, or remove it.");
+    throw new PrefluxError(`cannot read ${file}: ${errorMessage(error)}`, "Make the file readable, or remove it.");
   }
 }
 

@@ -5,7 +5,7 @@ import { PrefluxError } from "../core/errors.js";
 import { withCore } from "../host/process.js";
 import { temporarySpaceError, withScratch } from "../host/scratch.js";
 import type { Repository } from "./repository.js";
-import type { Revision } from "./revisions.js";
+import type { CommitTree } from "./revisions.js";
 import { changedPaths, contentOf, memoryFile, OversizedFile, Tree, type TreeFile } from "./tree.js";
 
 export interface Merge {
@@ -17,12 +17,12 @@ export interface Merge {
 /** Merges `head` into `tip`, given their merge base. */
 export async function mergeRevisions(
   repository: Repository,
-  base: Revision,
-  tip: Revision,
-  head: Revision,
+  base: CommitTree,
+  tip: CommitTree,
+  head: CommitTree,
 ): Promise<Merge> {
   // A file that one side edits and the other lacks may have been renamed there.
-  const editsWhatOtherLacks = (a: Revision, b: Revision): boolean =>
+  const editsWhatOtherLacks = (a: CommitTree, b: CommitTree): boolean =>
     changedPaths(base.tree, a.tree).some(
       (path) => base.tree.files.has(path) && a.tree.files.has(path) && !b.tree.files.has(path),
     );
@@ -46,7 +46,7 @@ export async function mergeRevisions(
 
 type Rename = readonly [from: string, to: string];
 
-async function renamesBetween(repository: Repository, before: Revision, after: Revision): Promise<Rename[]> {
+async function renamesBetween(repository: Repository, before: CommitTree, after: CommitTree): Promise<Rename[]> {
   if (!before.commit || !after.commit) return [];
   const command = ["diff-tree", "-r", "-z", "--find-renames", "--diff-filter=R", "--name-status"];
   const fields = await repository.ask([...command, before.commit, after.commit], "\0");

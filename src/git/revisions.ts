@@ -9,7 +9,7 @@ import { type DefaultRef, findDefaultRef, isNoCommit } from "./refs.js";
 import { type GitRemote, Repository } from "./repository.js";
 import { changedPaths, Tree } from "./tree.js";
 
-export interface Revision {
+export interface CommitTree {
   readonly tree: Tree;
   /** For the working tree and the index, the commit that they grew from. */
   readonly commit: string | undefined;
@@ -20,12 +20,12 @@ export interface Revisions {
   readonly root: string;
   /** Undefined for a plain directory. */
   readonly repository: Repository | undefined;
-  readonly head: Revision;
+  readonly head: CommitTree;
   /** A commit, `index` or `worktree`. */
   readonly headName: string;
-  readonly base: Revision | undefined;
+  readonly base: CommitTree | undefined;
   /** Only what is new since this revision is wanted. */
-  readonly since: Revision | undefined;
+  readonly since: CommitTree | undefined;
   /** No base was found, by preflux or by its caller, so the head may hold commits that nobody has merged. */
   readonly lacksBase: boolean;
   /** Set when the branch that the change will be merged into has moved on since the base. */
@@ -36,7 +36,7 @@ export interface Revisions {
   readonly notes: readonly string[];
 }
 
-const NOTHING: Revision = { commit: undefined, tree: new Tree() };
+const NOTHING: CommitTree = { commit: undefined, tree: new Tree() };
 const NO_HISTORY = { base: undefined, since: undefined, remotes: [], defaultBranch: undefined } as const;
 
 /** The default branch is looked for on `remote` first. */
@@ -88,7 +88,7 @@ async function fromGit(repository: Repository, options: CheckOptions, remote: st
   // Git reads the head's files while the base is looked for.
   if (uncommitted) void preloadYaml(uncommitted);
   const chosen = await chooseBase(repository, options, headCommit, defaultRef);
-  const at = async (commit: string | undefined): Promise<Revision | undefined> => {
+  const at = async (commit: string | undefined): Promise<CommitTree | undefined> => {
     if (commit === undefined) return undefined;
     return isNoCommit(commit) ? NOTHING : { commit, tree: await repository.treeAt(commit) };
   };

@@ -52,8 +52,8 @@ export class Tree {
     return this.sortedPaths;
   }
 
-  /** Equal digests mean equal paths and contents. */
-  get digest(): string {
+  /** Equal hashes mean equal paths and contents. */
+  get hash(): string {
     this.contentDigest ??= sha256(this.paths.map((path) => `${path}\0${this.files.get(path)?.id}`).join("\0"));
     return this.contentDigest;
   }

@@ -1,5 +1,5 @@
 import { destinationOf } from "../cluster/kustomization.js";
-import type { AppliedObject, Cluster, ObjectRef } from "../cluster/model.js";
+import type { Declared, Resource, ResourceId } from "../cluster/model.js";
 import { refFrom } from "../cluster/object-index.js";
 import { type ReleaseValues, releaseValues } from "../cluster/release-values.js";
 import { lazy, remember } from "../core/collections.js";
@@ -18,9 +18,9 @@ export interface ReleaseIdentity {
 /** Which chart a release asks for. */
 export interface ChartRequest {
   /** The object that says so: the HelmRelease, or the HelmChart that it refers to. */
-  readonly holder: AppliedObject;
+  readonly holder: Resource;
   readonly specPath: FieldPath;
-  readonly sourceRef: ObjectRef;
+  readonly sourceRef: ResourceId;
   /** False when `chartRef` names a source whose artifact is the chart, so that no HelmChart is built. */
   readonly isBuilt: boolean;
   /** A path in a Git repository or bucket, or a name in a Helm repository. */
@@ -32,13 +32,13 @@ export interface ChartRequest {
   readonly ignoresMissingValuesFiles: boolean;
   readonly sizeLimits: SizeLimits;
   /** Moves exactly when the HelmChart's generation does. */
-  readonly generationMark: string;
+  readonly generationHash: string;
 }
 
 /** A HelmRelease on one side of the change. */
 export interface Release {
-  readonly cluster: Cluster;
-  readonly object: AppliedObject;
+  readonly declared: Declared;
+  readonly object: Resource;
   /** As the API server stores it. */
   readonly spec: JsonObject;
   readonly identity: ReleaseIdentity;
@@ -59,11 +59,11 @@ function durationOf(text: string | undefined): number | string | undefined {
     : parts.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (MILLISECONDS[unit] ?? 0), 0);
 }
 
-function identityOf(object: AppliedObject, spec: JsonObject, cluster: Cluster): ReleaseIdentity {
+function identityOf(object: Resource, spec: JsonObject, declared: Declared): ReleaseIdentity {
   const own = object.namespace ?? "default";
   const target = stringAt(spec, "targetNamespace");
   const name = stringAt(spec, "releaseName") || (target ? `${target}-${object.name}` : object.name);
-  const isShortened = name.length > 53 && cluster.behaviours.shortensReleaseNames;
+  const isShortened = name.length > 53 && declared.behaviours.shortensReleaseNames;
   return {
     name: isShortened ? `${name.slice(0, 40)}-${sha256(name).slice(0, 12)}` : name,
     namespace: target || own,
@@ -71,10 +71,10 @@ function identityOf(object: AppliedObject, spec: JsonObject, cluster: Cluster): 
   };
 }
 
-function builtRequest(holder: AppliedObject, specPath: FieldPath, cluster: Cluster): ChartRequest {
-  const stored = cluster.api.stored(holder);
+function builtRequest(holder: Resource, specPath: FieldPath, declared: Declared): ChartRequest {
+  const stored = declared.api.stored(holder);
   const spec = objectAt(stored, ...specPath);
-  const singular = cluster.behaviours.readsSingularValuesFile ? stringAt(spec, "valuesFile") : undefined;
+  const singular = declared.behaviours.readsSingularValuesFile ? stringAt(spec, "valuesFile") : undefined;
   const listed = [...(singular ? [singular] : []), ...stringsAt(spec, "valuesFiles")];
   const isLoneDefault = listed.length === 1 && resolveInside("", listed[0] ?? "") === "values.yaml";
   const asked = {
@@ -86,26 +86,26 @@ function builtRequest(holder: AppliedObject, specPath: FieldPath, cluster: Clust
   };
   const interval = durationOf(stringAt(spec, "interval") ?? stringAt(stored, "spec", "interval"));
   const verify = valueAt(spec, "verify") ? { provider: "cosign", ...objectAt(spec, "verify") } : undefined;
-  const generationMark = JSON.stringify([holder.kind, holder.name, asked, listed, interval, verify]);
-  const [valuesFiles, sizeLimits] = [isLoneDefault ? [] : listed, sizeLimitsOf(cluster.install)];
-  return { holder, specPath, isBuilt: true, ...asked, valuesFiles, sizeLimits, generationMark };
+  const generationHash = JSON.stringify([holder.kind, holder.name, asked, listed, interval, verify]);
+  const [valuesFiles, sizeLimits] = [isLoneDefault ? [] : listed, sizeLimitsOf(declared.install)];
+  return { holder, specPath, isBuilt: true, ...asked, valuesFiles, sizeLimits, generationHash };
 }
 
-function requestOf(object: AppliedObject, spec: JsonObject, cluster: Cluster): ChartRequest | undefined {
-  if (objectAt(spec, "chart")) return builtRequest(object, ["spec", "chart", "spec"], cluster);
+function requestOf(object: Resource, spec: JsonObject, declared: Declared): ChartRequest | undefined {
+  if (objectAt(spec, "chart")) return builtRequest(object, ["spec", "chart", "spec"], declared);
   if (!objectAt(spec, "chartRef")) return undefined;
   const sourceRef = refFrom(object, spec.chartRef);
   if (sourceRef.kind === "HelmChart") {
-    const helmChart = cluster.index.find(sourceRef);
-    return helmChart && builtRequest(helmChart, ["spec"], cluster);
+    const helmChart = declared.index.find(sourceRef);
+    return helmChart && builtRequest(helmChart, ["spec"], declared);
   }
   const nothingElse = {
     chart: "",
     version: "*",
     valuesFiles: [],
     ignoresMissingValuesFiles: false,
-    sizeLimits: sizeLimitsOf(cluster.install),
-    generationMark: "",
+    sizeLimits: sizeLimitsOf(declared.install),
+    generationHash: "",
   };
   return {
     holder: object,
@@ -117,27 +117,27 @@ function requestOf(object: AppliedObject, spec: JsonObject, cluster: Cluster): C
   };
 }
 
-export function releaseOf(cluster: Cluster, object: AppliedObject): Release {
-  const spec = objectAt(cluster.api.stored(object), "spec") ?? {};
+export function releaseOf(declared: Declared, object: Resource): Release {
+  const spec = objectAt(declared.api.stored(object), "spec") ?? {};
   return {
-    cluster,
+    declared,
     object,
     spec,
-    identity: identityOf(object, spec, cluster),
+    identity: identityOf(object, spec, declared),
     destination: destinationOf(object, spec),
-    request: requestOf(object, spec, cluster),
-    values: lazy(() => releaseValues(object, cluster.index, cluster.behaviours)),
+    request: requestOf(object, spec, declared),
+    values: lazy(() => releaseValues(object, declared.index, declared.behaviours)),
   };
 }
 
-const known = new WeakMap<Cluster, Map<string, Release>>();
+const known = new WeakMap<Declared, Map<string, Release>>();
 
 /** A cluster's releases, by the key of their object. */
-export function releasesOf(cluster: Cluster): ReadonlyMap<string, Release> {
+export function releasesOf(declared: Declared): ReadonlyMap<string, Release> {
   return remember(
     known,
-    cluster,
-    () => new Map(cluster.index.ofKind("HelmRelease").map((object) => [object.key, releaseOf(cluster, object)])),
+    declared,
+    () => new Map(declared.index.ofKind("HelmRelease").map((object) => [object.key, releaseOf(declared, object)])),
   );
 }
 

@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { messageOf } from "../core/errors.js";
+import { errorMessage } from "../core/errors.js";
 import { formatBytes, LIMITS } from "../core/limits.js";
 import { isLinkLocal, withoutCredentials } from "./http-address.js";
 import { agentFor, loadUndici, stallSeconds, type TlsSettings } from "./http-agent.js";
@@ -122,7 +122,7 @@ export class HttpClient {
       const fault = FAULTS.find(({ codes }) => codes.test(`${code} ${name}`));
       if (fault?.passing && !isLast) return undefined;
       const failure = new HttpError(
-        `${url.host} cannot be reached: ${fault?.cause ?? messageOf(error)}`,
+        `${url.host} cannot be reached: ${fault?.cause ?? errorMessage(error)}`,
         fault?.wholeHost,
       );
       if (failure.isHostDown) this.deadOrigins.set(url.origin, failure);

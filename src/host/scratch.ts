@@ -1,7 +1,7 @@
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { messageOf, PrefluxError } from "../core/errors.js";
+import { errorMessage, PrefluxError } from "../core/errors.js";
 
 const live = new Set<string>();
 
@@ -16,7 +16,7 @@ function removeAll(): void {
 
 export function temporarySpaceError(error: unknown): PrefluxError {
   return new PrefluxError(
-    `cannot write temporary files under ${tmpdir()}: ${messageOf(error)}`,
+    `cannot write temporary files under ${tmpdir()}: ${errorMessage(error)}`,
     "Free some space there, or point TMPDIR at a writable directory.",
   );
 }

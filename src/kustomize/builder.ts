@@ -13,17 +13,17 @@ import type { Tool, Toolbox } from "../tools/toolbox.js";
 import { orYamlError } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
 import { diagnose, refusals } from "./diagnose.js";
-import { type BuildInputs, collectInputs, type Layer, listsNothing } from "./inputs.js";
-import { type BuiltObject, hasCopiedOrigin, readOutput } from "./output.js";
+import { type BuildInputs, collectInputs, type KustomizeLayer, listsNothing } from "./inputs.js";
+import { type BuiltDocument, hasCopiedOrigin, readOutput } from "./output.js";
 import { needsKubernetesSchema } from "./patches.js";
 import type { BuildProblem } from "./problem.js";
 
 export type BuildResult =
-  | { readonly status: "built"; readonly objects: readonly BuiltObject[] }
+  | { readonly status: "built"; readonly objects: readonly BuiltDocument[] }
   | { readonly status: "failed"; readonly problems: readonly BuildProblem[] }
   | { readonly status: "skipped"; readonly reason: string };
 
-type Outcome = { objects: BuiltObject[] } | { error: string } | { isRefused: true };
+type Outcome = { objects: BuiltDocument[] } | { error: string } | { isRefused: true };
 
 const CACHE_FORMAT = "kustomize 4";
 const EMPTY_SCHEMA = ".preflux-openapi.json";
@@ -162,7 +162,7 @@ function stage(inputs: BuildInputs, withOrigins: boolean): Tree {
 }
 
 /** Points remote entries at their fetched copies, and leaves out those that could not be fetched. */
-function withLocalReferences(inputs: BuildInputs, layer: Layer): JsonObject {
+function withLocalReferences(inputs: BuildInputs, layer: KustomizeLayer): JsonObject {
   const remotes = inputs.remotes.filter((remote) => remote.layer.path === layer.path);
   const pathKey = (path: readonly (string | number)[]): string => path.join("\0");
   const byPath = new Map(remotes.map((remote) => [pathKey(remote.path), remote.entry]));

@@ -2,13 +2,13 @@ import { isObject, type Json, leavesOf, stringAt, valueAt } from "../core/json.j
 import { baseName, isWithin, isYamlPath, parentOf } from "../core/paths.js";
 import { contentOf, type TreeFile } from "../git/tree.js";
 import { isExcludedByDefault } from "../sources/ignore-rules.js";
-import { documentsOf, placeOfField, startOf, textOf } from "../sources/place.js";
+import { documentsOf, spanOfField, startOf, textOf } from "../sources/place.js";
 import { orYamlError, parseDocuments } from "../yaml/parse.js";
 import { resolvePlainScalar } from "../yaml/scalars.js";
 import { isUtf16, YamlError } from "../yaml/text.js";
 import { filesOf } from "./errors/blame.js";
 import { type ErrorOf, explainError } from "./errors/explain.js";
-import { type BuildInputs, placeInLayer } from "./inputs.js";
+import { type BuildInputs, spanInLayer } from "./inputs.js";
 import { patchesOf } from "./patches.js";
 import {
   type BuildProblem,
@@ -33,14 +33,14 @@ export function refusals(inputs: BuildInputs): BuildProblem[] {
     }
     if (!isData && isUtf16(contentOf(file))) {
       const cause = `${file.repoPath ?? path} is saved as UTF-16, of which Flux reads the first document at most`;
-      return { rule: "yaml-invalid", cause, help: "save it as UTF-8", isMalformed: true, places: [startOf(file)] };
+      return { rule: "yaml-invalid", cause, help: "save it as UTF-8", isMalformed: true, spans: [startOf(file)] };
     }
     const excess = limitExceededBy(contentOf(file));
     return excess ? yamlProblem(path, file, excess) : [];
   });
   const inPatches = patchesOf(inputs).flatMap((patch): BuildProblem | never[] => {
     const excess = patch.file ? undefined : limitExceededBy(patch.text);
-    const at = (): Pick<BuildProblem, "places"> => placeInLayer(patch.layer, patch.path);
+    const at = (): Pick<BuildProblem, "spans"> => spanInLayer(patch.layer, patch.path);
     return excess
       ? { rule: "build-failed", cause: `a patch was refused: ${excess.message}`, help: "simplify it", ...at() }
       : [];
@@ -76,10 +76,10 @@ function withChartsAsOne(inputs: BuildInputs, problems: readonly BuildProblem[])
         rule: "build-failed",
         cause: `${file.repoPath ?? path} is part of a Helm chart, whose files Flux takes for manifests`,
         help: "move the chart out of the applied path, or add a kustomization file that lists only the manifests",
-        places: [startOf(file)],
+        spans: [startOf(file)],
       }),
     ),
-    ...problems.filter(({ places: [place] }) => !place || !inCharts.has(place.file)),
+    ...problems.filter(({ spans: [span] }) => !span || !inCharts.has(span.file)),
   ];
 }
 
@@ -119,7 +119,7 @@ function nonObjectProblem(inputs: BuildInputs, path: string, file: TreeFile): Bu
     rule: "build-failed",
     cause: `${file.repoPath ?? path} holds YAML that is not a Kubernetes object: it has no ${lackOf(document.value)}`,
     help: helpWithNonObject(inputs, path, document.value),
-    places: [placeOfField(file, document.field([]), "key")],
+    spans: [spanOfField(file, document.field([]), "key")],
   };
 }
 
@@ -132,9 +132,7 @@ function typedKeyProblems([path, file]: [string, TreeFile]): BuildProblem[] {
         const field = document.field(steps.slice(0, index + 1));
         if (field.keyWidth !== key.length) continue;
         const cause = `the key ${key} in ${file.repoPath ?? path} is not a string`;
-        return [
-          { rule: "build-failed", cause, help: `quote it: "${key}"`, places: [placeOfField(file, field, "key")] },
-        ];
+        return [{ rule: "build-failed", cause, help: `quote it: "${key}"`, spans: [spanOfField(file, field, "key")] }];
       }
     }
   }

@@ -1,11 +1,11 @@
 import type { FieldPath } from "../core/json.js";
 import { resolveInside } from "../core/paths.js";
-import type { BuildInputs, Layer } from "./inputs.js";
-import { referencesOf } from "./kustomization-file.js";
+import type { BuildInputs, KustomizeLayer } from "./inputs.js";
+import { fileReferencesOf } from "./kustomization-file.js";
 
 /** One item of a list in a kustomization file. */
 export interface LayerEntry {
-  readonly layer: Layer;
+  readonly layer: KustomizeLayer;
   /** In the layer's content. */
   readonly path: FieldPath;
 }
@@ -14,7 +14,9 @@ export interface LayerEntry {
 export function entriesLeadingTo({ layers }: BuildInputs, file: string): LayerEntry[] {
   const onTheWay = new Set<string | undefined>([file]);
   const entries = layers.flatMap((layer) => {
-    const own = referencesOf(layer.content).filter(({ entry }) => onTheWay.has(resolveInside(layer.directory, entry)));
+    const own = fileReferencesOf(layer.content).filter(({ entry }) =>
+      onTheWay.has(resolveInside(layer.directory, entry)),
+    );
     if (own.length > 0 || layer.path === file) onTheWay.add(layer.directory);
     return own.map(({ path }) => ({ layer, path }));
   });

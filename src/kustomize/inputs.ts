@@ -13,17 +13,17 @@ import { childPath, clampPath, isWithin, relativePath, resolveInside } from "../
 import type { Tree, TreeFile } from "../git/tree.js";
 import { isRemoteResource } from "../remote/kustomize-url.js";
 import type { Artifact } from "../sources/artifact.js";
-import { placeInFile, startOf, textOf } from "../sources/place.js";
+import { spanInFile, startOf, textOf } from "../sources/place.js";
 import { orYamlError, parseDocuments } from "../yaml/parse.js";
 import { YamlError } from "../yaml/text.js";
 import {
   decodeLeniently,
+  type FileReference,
+  fileReferencesOf,
   isInlineYaml,
   kustomizationFilesIn,
   pluginReferencesOf,
-  type Reference,
   readKustomizationFile,
-  referencesOf,
 } from "./kustomization-file.js";
 import { type MergeBehaviours, mergeSpec } from "./merge-spec.js";
 import { type BuildProblem, isOversized, limitExceededBy, oversizedProblem, yamlProblem } from "./problem.js";
@@ -43,7 +43,7 @@ export interface BuildRequest {
 }
 
 /** One kustomization file of a build. */
-export interface Layer {
+export interface KustomizeLayer {
   readonly directory: string;
   readonly path: string;
   /** Undefined for the file that Flux generates. */
@@ -56,11 +56,11 @@ export interface Layer {
   readonly isComponent: boolean;
   /** The manifests and the layers that it lists. */
   readonly manifests: string[];
-  readonly children: Layer[];
+  readonly children: KustomizeLayer[];
 }
 
-export interface RemoteReference extends Reference {
-  readonly layer: Layer;
+export interface RemoteReference extends FileReference {
+  readonly layer: KustomizeLayer;
 }
 
 /** Everything that one build reads, found without running kustomize. */
@@ -68,9 +68,9 @@ export interface BuildInputs {
   readonly request: BuildRequest;
   readonly directory: string;
   /** Each layer after those that it lists, which is the order in which their patches apply. */
-  readonly layers: Layer[];
+  readonly layers: KustomizeLayer[];
   /** Every file that is read, with the part that it plays. */
-  readonly files: Map<string, Reference["role"] | "kustomization">;
+  readonly files: Map<string, FileReference["role"] | "kustomization">;
   readonly remotes: RemoteReference[];
   readonly problems: BuildProblem[];
   /** Why preflux cannot build this although Flux may. */
@@ -87,26 +87,26 @@ export function collectInputs(request: BuildRequest): BuildInputs {
   return new InputWalk(request).start();
 }
 
-export function placeInLayer(
-  layer: Layer,
+export function spanInLayer(
+  layer: KustomizeLayer,
   path: FieldPath,
   part?: "key" | "value",
-): Pick<BuildProblem, "places" | "specPath"> {
+): Pick<BuildProblem, "spans" | "specPath"> {
   const [field, index, ...rest] = path;
   const own = listAt(layer.written, String(field)).length;
   if (layer.isTop && typeof index === "number" && index >= own)
-    return { places: [], specPath: [String(field), index - own, ...rest] };
-  return layer.file ? { places: [placeInFile(layer.file, path, part)] } : { places: [], specPath: ["path"] };
+    return { spans: [], specPath: [String(field), index - own, ...rest] };
+  return layer.file ? { spans: [spanInFile(layer.file, path, part)] } : { spans: [], specPath: ["path"] };
 }
 
 /** Flux itself fills in a top file that lists nothing. */
-export function listsNothing({ isTop, written }: Pick<Layer, "isTop" | "written">): boolean {
+export function listsNothing({ isTop, written }: Pick<KustomizeLayer, "isTop" | "written">): boolean {
   return (
     !isTop && Object.entries(written).every(([key, value]) => key === "apiVersion" || key === "kind" || value === null)
   );
 }
 
-type Blame = Pick<BuildProblem, "places" | "specPath" | "absent">;
+type Blame = Pick<BuildProblem, "spans" | "specPath" | "absent">;
 
 const MERGE_KEY = /<<["']?\s*:/;
 
@@ -114,7 +114,7 @@ class InputWalk {
   private readonly inputs: BuildInputs;
   private readonly artifact: Artifact;
   private readonly tree: Tree;
-  private readonly finished = new Map<string, Layer | undefined>();
+  private readonly finished = new Map<string, KustomizeLayer | undefined>();
   private readonly open: string[] = [];
 
   constructor(request: BuildRequest) {
@@ -126,14 +126,14 @@ class InputWalk {
 
   start(): BuildInputs {
     const { directory } = this.inputs;
-    const at = { places: [], specPath: ["path"] };
+    const at = { spans: [], specPath: ["path"] };
     const components = stringsAt(this.inputs.request.spec, "components");
     const foreign = components.findIndex((entry) => entry.startsWith("/") || isRemoteResource(entry));
     if (foreign >= 0)
       this.fail(
         `component path '${components[foreign]}' must be local and relative`,
         "give it as a path from spec.path; only a kustomization file can list a remote component",
-        { places: [], specPath: ["components", foreign] },
+        { spans: [], specPath: ["components", foreign] },
       );
     else if (this.tree.isDirectory(directory)) this.enter(directory);
     else if (this.tree.isFile(directory))
@@ -142,12 +142,12 @@ class InputWalk {
     return this.inputs;
   }
 
-  private enter(directory: string): Layer | undefined {
+  private enter(directory: string): KustomizeLayer | undefined {
     if (this.finished.has(directory)) return this.finished.get(directory);
     const layer = this.read(directory, this.open.length === 0);
     if (layer) {
       this.open.push(directory);
-      for (const reference of referencesOf(layer.content)) this.follow(layer, reference);
+      for (const reference of fileReferencesOf(layer.content)) this.follow(layer, reference);
       this.open.pop();
       this.inputs.layers.push(layer);
     }
@@ -155,13 +155,13 @@ class InputWalk {
     return layer;
   }
 
-  private read(directory: string, isTop: boolean): Layer | undefined {
+  private read(directory: string, isTop: boolean): KustomizeLayer | undefined {
     const { spec, behaviours, scan } = this.inputs.request;
     const [first, second] = this.tree.entries(kustomizationFilesIn(this.tree, directory));
     const [path, file] = first ?? [childPath(directory, "kustomization.yaml"), undefined];
     if (second) {
       this.fail(`${directory || "the root"} has more than one kustomization file`, "keep one", {
-        places: [startOf(second[1])],
+        spans: [startOf(second[1])],
       });
       return undefined;
     }
@@ -204,9 +204,9 @@ class InputWalk {
     return { ...spec, components: stringsAt(spec, "components").filter(exists) };
   }
 
-  private follow(layer: Layer, reference: Reference, writtenAt: FieldPath = reference.path): void {
+  private follow(layer: KustomizeLayer, reference: FileReference, writtenAt: FieldPath = reference.path): void {
     const { entry, role } = reference;
-    const at = (): ReturnType<typeof placeInLayer> => placeInLayer(layer, writtenAt);
+    const at = (): ReturnType<typeof spanInLayer> => spanInLayer(layer, writtenAt);
     let path = resolveEntry(layer.directory, entry);
     if (isInlineYaml(reference)) {
       // What kustomize cannot read as objects, it goes on to open as a path or URL.
@@ -237,9 +237,9 @@ class InputWalk {
     else this.followDirectory(layer, path, reference);
   }
 
-  private followDirectory(layer: Layer, directory: string, { role, path }: Reference): void {
+  private followDirectory(layer: KustomizeLayer, directory: string, { role, path }: FileReference): void {
     const fail = (cause: string, help: string, absent?: string): void =>
-      this.fail(cause, help, { ...placeInLayer(layer, path), absent });
+      this.fail(cause, help, { ...spanInLayer(layer, path), absent });
     if (this.open.includes(directory)) {
       fail(
         `directories include each other: ${[...this.open.slice(this.open.indexOf(directory)), directory].join(" → ")}`,
@@ -272,7 +272,7 @@ class InputWalk {
   }
 
   /** A patch could rewrite the paths in a plugin's configuration, so only plain lists of them are followed. */
-  private followPluginDirectory(layer: Layer, top: Layer, writtenAt: FieldPath): void {
+  private followPluginDirectory(layer: KustomizeLayer, top: KustomizeLayer, writtenAt: FieldPath): void {
     const harmless = ["apiVersion", "kind", "resources", "namespace", "namePrefix", "nameSuffix"];
     const layers = new Set([top]);
     for (const plugins of layers) {
@@ -283,14 +283,14 @@ class InputWalk {
     }
   }
 
-  private followPluginFiles(layer: Layer, paths: readonly string[], writtenAt: FieldPath): void {
+  private followPluginFiles(layer: KustomizeLayer, paths: readonly string[], writtenAt: FieldPath): void {
     for (const [path, file] of this.tree.entries(paths)) {
       if (isOversized(file)) this.inputs.problems.push(oversizedProblem(path, file));
       else this.followPlugins(layer, textOf(file), `the plugin file ${path}`, writtenAt);
     }
   }
 
-  private followPlugins(layer: Layer, text: string, subject: string, writtenAt: FieldPath): void {
+  private followPlugins(layer: KustomizeLayer, text: string, subject: string, writtenAt: FieldPath): void {
     const configs = orYamlError(() => parseDocuments(text, "kustomize").map(({ value }) => value));
     // Kustomize reads a configuration twice over, so there is no telling which of two merged paths it takes.
     if (configs instanceof YamlError || MERGE_KEY.test(text + JSON.stringify(configs))) {
@@ -300,18 +300,18 @@ class InputWalk {
     }
     for (const [, value] of leavesOf(configs)) {
       const excess = typeof value === "string" ? limitExceededBy(value) : undefined;
-      if (excess) this.fail(`${subject} was refused: ${excess.message}`, "simplify it", placeInLayer(layer, writtenAt));
+      if (excess) this.fail(`${subject} was refused: ${excess.message}`, "simplify it", spanInLayer(layer, writtenAt));
     }
     for (const reference of pluginReferencesOf(configs)) this.follow(layer, reference, writtenAt);
   }
 
   private reportAbsent(path: string, lead: string, at: Blame): void {
-    const { cause, help, place, isCertain } = this.artifact.explainAbsence(path);
+    const { cause, help, span, isCertain } = this.artifact.explainAbsence(path);
     if (!isCertain) this.inputs.obstacles.push(`${path} ${cause}`);
     else
       this.fail(`${lead}${path} ${cause}`, help ?? "correct the path, or add what it names", {
         ...at,
-        places: [...at.places, ...(place ? [place] : [])],
+        spans: [...at.spans, ...(span ? [span] : [])],
       });
   }
 

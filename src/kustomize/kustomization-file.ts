@@ -123,7 +123,7 @@ export function decodeLeniently(content: JsonObject): JsonObject {
 export type ReferenceRole = "resource" | "component" | "plugin" | "patch" | "data";
 
 /** A path or URL that a kustomization file names. */
-export interface Reference {
+export interface FileReference {
   readonly role: ReferenceRole;
   readonly path: FieldPath;
   readonly entry: string;
@@ -166,7 +166,7 @@ function textsAt(value: Json, steps: readonly string[], path: FieldPath): [Field
   return Array.isArray(value) ? value.flatMap((item, index) => textsAt(item, rest, [...path, index])) : [];
 }
 
-function referencesAt(content: Json, role: ReferenceRole, field: string): Reference[] {
+function referencesAt(content: Json, role: ReferenceRole, field: string): FileReference[] {
   return textsAt(content, field.split("."), []).map(([path, text]) => ({
     role,
     path,
@@ -176,23 +176,23 @@ function referencesAt(content: Json, role: ReferenceRole, field: string): Refere
 }
 
 const FIELDS_BY_KEY = REFERENCE_FIELDS.map(([role, field]) => ({ role, field, key: field.split(".")[0] ?? "" }));
-const listed = new WeakMap<JsonObject, Reference[]>();
+const listed = new WeakMap<JsonObject, FileReference[]>();
 
-export function referencesOf(content: JsonObject): Reference[] {
+export function fileReferencesOf(content: JsonObject): FileReference[] {
   return remember(listed, content, () =>
     FIELDS_BY_KEY.filter(({ key }) => content[key]).flatMap(({ role, field }) => referencesAt(content, role, field)),
   );
 }
 
 /** The files that the configuration of a built-in plugin, or a list of them, names. */
-export function pluginReferencesOf(config: Json): Reference[] {
+export function pluginReferencesOf(config: Json): FileReference[] {
   if (Array.isArray(config)) return config.flatMap(pluginReferencesOf);
   const own = PLUGIN_REFERENCE_FIELDS.flatMap((field) => referencesAt(config, "data", field));
   return [...own, ...listAt(config, "items").flatMap(pluginReferencesOf)];
 }
 
 /** Some lists take YAML in place of a path. */
-export function isInlineYaml({ entry, path }: Reference): boolean {
+export function isInlineYaml({ entry, path }: FileReference): boolean {
   const takesInline = ["patchesStrategicMerge", "generators", "transformers", "validators", "paths"].includes(
     String(path[0]),
   );

@@ -6,9 +6,9 @@ import { bigIntegersIn, type WithBigIntegers } from "../yaml/big-integers.js";
 import { parseYaml } from "../yaml/parse.js";
 
 /** An object as kustomize printed it, before substitution. */
-export interface BuiltObject extends WithBigIntegers {
+export interface BuiltDocument extends WithBigIntegers {
   /** Equal digests mean equal bodies. */
-  readonly digest: string;
+  readonly hash: string;
   /** The printed text, which is what Flux substitutes in. Kept only if it has a `$`. */
   readonly text?: string;
   /** The manifest that it came from, or the kustomization file that generated it. */
@@ -32,11 +32,11 @@ function splitOrigin(printed: string): { annotation: string | undefined; text: s
   return { annotation, text };
 }
 
-function readObject(printed: string, directory: string, keepsOrigin: boolean): BuiltObject {
+function readObject(printed: string, directory: string, keepsOrigin: boolean): BuiltDocument {
   const { annotation, text: withoutOrigin } = splitOrigin(printed);
   const text = keepsOrigin ? printed : withoutOrigin;
-  const digest = sha256(text);
-  const body = remember(bodies, digest, () => {
+  const hash = sha256(text);
+  const body = remember(bodies, hash, () => {
     const value = parseYaml(text, "go");
     return isObject(value) ? value : {};
   });
@@ -44,7 +44,7 @@ function readObject(printed: string, directory: string, keepsOrigin: boolean): B
   return {
     body,
     bigIntegers: bigIntegersIn(text, body),
-    digest,
+    hash,
     ...(text.includes("$") && { text }),
     ...(origin && { origin: resolveInside(directory, origin) }),
   };
@@ -64,7 +64,7 @@ export function hasCopiedOrigin(output: string): boolean {
 }
 
 /** Reads kustomize's output, taking back out the origin annotations that preflux asked for. Throws `YamlError`. */
-export function readOutput(output: string, directory: string, keepsOrigin: boolean): BuiltObject[] {
+export function readOutput(output: string, directory: string, keepsOrigin: boolean): BuiltDocument[] {
   return output
     .split(DOCUMENT_START)
     .filter((printed) => printed.trim() !== "")

@@ -7,7 +7,7 @@ import { isBuiltInKind } from "../versions/api.js";
 import type { YamlDocument } from "../yaml/document.js";
 import { readableDocuments } from "../yaml/parse.js";
 import type { LayerEntry } from "./entries.js";
-import type { BuildInputs, Layer } from "./inputs.js";
+import type { BuildInputs, KustomizeLayer } from "./inputs.js";
 import { isInlineYaml } from "./kustomization-file.js";
 
 /** One entry of `patches`, `patchesStrategicMerge` or `patchesJson6902`. */
@@ -23,7 +23,7 @@ const PATCH_FIELDS = ["patchesStrategicMerge", "patches", "patchesJson6902"] as 
 /** A build's patches, in the order in which kustomize applies them. */
 export function patchesOf(inputs: BuildInputs): Patch[] {
   const { tree } = inputs.request.artifact;
-  const read = (layer: Layer, entry: Json, path: FieldPath): Patch => {
+  const read = (layer: KustomizeLayer, entry: Json, path: FieldPath): Patch => {
     const isPath = typeof entry === "string" && !isInlineYaml({ role: "patch", entry, path });
     const named = isPath ? entry : stringAt(entry, "path");
     const file = named ? tree.files.get(resolveInside(layer.directory, named) ?? "") : undefined;
@@ -45,7 +45,7 @@ export function documentsOfPatch({ text }: Patch): YamlDocument[] {
 }
 
 /** Every manifest that a layer's patches can reach. A component's reach those of the layers that list it. */
-export function manifestsInReach(inputs: BuildInputs, layer: Layer): Set<string> {
+export function manifestsInReach(inputs: BuildInputs, layer: KustomizeLayer): Set<string> {
   const layers = new Set([layer]);
   for (const each of layers) {
     if (each.isComponent) for (const parent of inputs.layers) if (parent.children.includes(each)) layers.add(parent);
@@ -74,7 +74,7 @@ function mayMergeByKey(patch: Patch): boolean {
  * the lists of built-in kinds. A build that merges no patch into such a list gives the same output without it.
  */
 export function needsKubernetesSchema(inputs: BuildInputs): boolean {
-  const hasOwnRules = ({ content }: Layer): boolean =>
+  const hasOwnRules = ({ content }: KustomizeLayer): boolean =>
     ["openapi", "transformers", "generators", "validators"].some((field) => content[field]);
   return inputs.layers.some(hasOwnRules) || patchesOf(inputs).some(mayMergeByKey);
 }

@@ -1,7 +1,7 @@
 import type { FieldPath } from "../core/json.js";
 import { formatBytes, LIMITS } from "../core/limits.js";
 import { contentOf, OversizedFile, type TreeFile } from "../git/tree.js";
-import { type Place, placeOfError, startOf } from "../sources/place.js";
+import { type Span, spanOfError, startOf } from "../sources/place.js";
 import { Allowance } from "../yaml/allowance.js";
 import { documentTexts, orYamlError } from "../yaml/parse.js";
 import { SyntaxTree } from "../yaml/syntax-tree.js";
@@ -13,7 +13,7 @@ export interface BuildProblem {
   readonly cause: string;
   readonly help: string;
   /** The lines at fault, when they are in files of the build. */
-  readonly places: readonly Place[];
+  readonly spans: readonly Span[];
   /** The field of the Flux Kustomization's spec that is at fault, if one is. */
   readonly specPath?: FieldPath;
   /** The text at fault is wrong whichever objects the build has. */
@@ -23,27 +23,27 @@ export interface BuildProblem {
 }
 
 export function yamlProblem(path: string, file: TreeFile, error: YamlError): BuildProblem {
-  const places = [placeOfError(file, error)];
+  const spans = [spanOfError(file, error)];
   const name = file.repoPath ?? path;
   return error.overLimit
     ? {
         rule: "build-failed",
         cause: `${name} was refused: ${error.message}`,
         help: "make the file smaller or simpler",
-        places,
+        spans,
       }
     : {
         rule: "yaml-invalid",
         cause: `${name} is not valid YAML: ${error.message}`,
         help: "correct the YAML here",
         isMalformed: true,
-        places,
+        spans,
       };
 }
 
 export function oversizedProblem(path: string, file: TreeFile): BuildProblem {
   const cause = `${file.repoPath ?? path} was refused: it is larger than the limit of ${formatBytes(LIMITS.fileBytes)}`;
-  return { rule: "build-failed", cause, help: "split the file", places: [startOf(file)] };
+  return { rule: "build-failed", cause, help: "split the file", spans: [startOf(file)] };
 }
 
 export function isOversized(file: TreeFile): boolean {

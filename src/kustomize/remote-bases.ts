@@ -5,7 +5,7 @@ import { baseName, childPath } from "../core/paths.js";
 import { memoryFile, Tree, type TreeFile } from "../git/tree.js";
 import type { Remote } from "../remote/remote.js";
 import { Artifact } from "../sources/artifact.js";
-import { type BuildInputs, collectInputs, type Layer, placeInLayer } from "./inputs.js";
+import { type BuildInputs, collectInputs, type KustomizeLayer, spanInLayer } from "./inputs.js";
 import { documentsOfPatch, patchesOf } from "./patches.js";
 
 export interface WithRemoteBases {
@@ -46,7 +46,7 @@ export async function fetchRemoteBases(start: BuildInputs, remote: Remote): Prom
     const [files, vendored] = [new Map<string, TreeFile>(), new Map<string, string>()];
     for (const { entry, answer, layer, path } of answers) {
       if (answer.status === "missing") {
-        const problem = { cause: answer.reason, help: "correct the URL or its ref", ...placeInLayer(layer, path) };
+        const problem = { cause: answer.reason, help: "correct the URL or its ref", ...spanInLayer(layer, path) };
         return { inputs: { ...inputs, problems: [{ rule: "build-failed", ...problem }] }, unreachable };
       }
       if (answer.status === "unreachable") unreachable.set(entry, answer.reason);
@@ -81,7 +81,7 @@ export function withTolerantPatches(inputs: BuildInputs): BuildInputs {
   return { ...inputs, layers: inputs.layers.map((layer) => withTargets(inputs, layer)), variant: "tolerant" };
 }
 
-function withTargets(inputs: BuildInputs, layer: Layer): Layer {
+function withTargets(inputs: BuildInputs, layer: KustomizeLayer): KustomizeLayer {
   const own = patchesOf(inputs).filter((patch) => patch.layer === layer && patch.path[0] !== "patchesJson6902");
   if (own.every(({ target }) => target)) return layer;
   const patches = own.flatMap((patch): Json[] => {

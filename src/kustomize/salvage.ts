@@ -1,7 +1,7 @@
 import { baseName, isWithin, parentOf } from "../core/paths.js";
 import type { Builder } from "./builder.js";
 import { type BuildInputs, collectInputs } from "./inputs.js";
-import type { BuiltObject } from "./output.js";
+import type { BuiltDocument } from "./output.js";
 import type { BuildProblem } from "./problem.js";
 import { withTolerantPatches } from "./remote-bases.js";
 
@@ -9,14 +9,14 @@ export interface Salvage {
   /** Further mistakes, which kustomize reports only once the first ones are out of its way. */
   readonly problems: readonly BuildProblem[];
   /** Undefined if the rest does not build either. */
-  readonly rest?: { readonly inputs: BuildInputs; readonly objects: readonly BuiltObject[] };
+  readonly rest?: { readonly inputs: BuildInputs; readonly objects: readonly BuiltDocument[] };
 }
 
 /** Each attempt is a build, and gets past one of kustomize's errors. */
 const MOST_ATTEMPTS = 8;
 
-function pathAtFault({ files, request }: BuildInputs, { places: [place] }: BuildProblem): string | undefined {
-  return place && [...files.keys()].find((path) => request.artifact.tree.files.get(path) === place.file);
+function pathAtFault({ files, request }: BuildInputs, { spans: [span] }: BuildProblem): string | undefined {
+  return span && [...files.keys()].find((path) => request.artifact.tree.files.get(path) === span.file);
 }
 
 /**

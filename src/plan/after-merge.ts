@@ -1,28 +1,28 @@
 import { isKeptByHelm } from "../cluster/markers.js";
-import type { AppliedObject } from "../cluster/model.js";
-import { ObjectIndex } from "../cluster/object-index.js";
+import type { Resource } from "../cluster/model.js";
+import { ResourceIndex } from "../cluster/object-index.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { lazy } from "../core/collections.js";
 import type { Verdict } from "../core/report.js";
 import { releasesOf } from "../helm/release.js";
-import { RunningCluster } from "./cluster.js";
+import { Cluster } from "./cluster.js";
 import type { ClusterPlan } from "./cluster-plan.js";
-import { inspect, inspectFresh } from "./releases/inspect.js";
+import { renderAfresh, renderRelease } from "./releases/inspect.js";
 
 const DEPLOYING: readonly Verdict[] = ["install", "upgrade", "reinstall"];
 
 /** What Git declares at the head, except that edits which wait are left out and orphans stay. */
-function appliedAfter({ head, objects: { changes, withheld } }: ClusterPlan): ObjectIndex {
-  const isReplaced = ({ key }: AppliedObject): boolean => withheld.has(key) || changes.get(key)?.change === "delete";
+function appliedAfter({ head, objects: { changes, withheld } }: ClusterPlan): ResourceIndex {
+  const isReplaced = ({ key }: Resource): boolean => withheld.has(key) || changes.get(key)?.change === "delete";
   const orphans = [...changes.values()].filter(({ change }) => change === "orphan");
   const kept = [...withheld.values(), ...orphans].flatMap(({ before }) => before ?? []);
-  return new ObjectIndex([...head.index.all.filter((object) => !isReplaced(object)), ...kept]);
+  return new ResourceIndex([...head.index.all.filter((object) => !isReplaced(object)), ...kept]);
 }
 
 /** The cluster once Flux has carried out a plan. A release for which Helm does not run keeps what it has. */
-export function clusterAfter(workspace: Workspace, plan: ClusterPlan): RunningCluster {
+export function clusterAfter(workspace: Workspace, plan: ClusterPlan): Cluster {
   const planned = new Map(plan.releases.map((release) => [release.object.key, release]));
-  return new RunningCluster(plan.head, {
+  return new Cluster(plan.head, {
     applied: lazy(() => appliedAfter(plan)),
     releases: lazy(() => {
       const releases = new Map(releasesOf(plan.head));
@@ -36,13 +36,13 @@ export function clusterAfter(workspace: Workspace, plan: ClusterPlan): RunningCl
     async deployed(release) {
       const { verdict = "unchanged", ships, stored } = planned.get(release.object.key) ?? {};
       if (ships && DEPLOYING.includes(verdict)) return ships;
-      return stored ? inspect(workspace, release, stored.chart) : inspectFresh(workspace, release);
+      return stored ? renderRelease(workspace, release, stored.chart) : renderAfresh(workspace, release);
     },
   });
 }
 
 /** The resources that Flux or Helm will delete, by their key. */
-export function deletedResources({ objects, releases }: ClusterPlan): Map<string, AppliedObject> {
+export function deletedResources({ objects, releases }: ClusterPlan): Map<string, Resource> {
   const pruned = [...objects.changes.values()].flatMap(({ change, before }) =>
     change === "delete" && before ? [before] : [],
   );

@@ -2,7 +2,7 @@ import type { ClusterPair } from "../cluster/fleet.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { groupBy, remember } from "../core/collections.js";
 import type { Hold } from "./holds.js";
-import { applierHold, branchHold, gatekeepersOf } from "./holds.js";
+import { branchHold, gatekeepersOf, ownerHold } from "./holds.js";
 import type { ObjectPlan } from "./objects/changes.js";
 import { ObjectPlanner } from "./objects/changes.js";
 import { pinnedEdits } from "./objects/pinned-edits.js";
@@ -22,7 +22,7 @@ function gatesFor(pair: ClusterPair, clusterHold: Hold | undefined, blocking: re
   const failing = new Set(blocking.flatMap(({ stops }) => stops ?? []));
   const holds = new Map<string, Hold | undefined>();
   return {
-    holdOn: (id) => clusterHold ?? remember(holds, id, () => applierHold(pair, id)),
+    holdOn: (id) => clusterHold ?? remember(holds, id, () => ownerHold(pair, id)),
     failureOn: (id) =>
       failing.size === 0
         ? undefined
@@ -49,5 +49,5 @@ export async function planCluster(
     ({ object }) => object?.key,
   );
   const releases = await planReleases({ workspace, pair, baseCommit, objects, gates, clusterHold, fatal });
-  return { ...pair, name: pair.head.entry.name, objects, releases };
+  return { ...pair, name: pair.head.clusterRoot.name, objects, releases };
 }

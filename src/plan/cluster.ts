@@ -1,14 +1,14 @@
-import type { AppliedObject, Cluster, ObjectRef } from "../cluster/model.js";
-import { type ObjectIndex, objectKey } from "../cluster/object-index.js";
+import type { Declared, Resource, ResourceId } from "../cluster/model.js";
+import { objectKey, type ResourceIndex } from "../cluster/object-index.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { sortedBy } from "../core/collections.js";
 import { describeObject } from "../core/kube-object.js";
 import type { Release } from "../helm/release.js";
 import { releasesOf } from "../helm/release.js";
-import type { RenderedObject } from "../helm/rendering/rendered.js";
+import type { RenderedResource } from "../helm/rendering/rendered.js";
 import { appliedObjects } from "../helm/rendering/resources.js";
-import type { Inspection } from "./releases/inspect.js";
-import { inspectFresh } from "./releases/inspect.js";
+import type { RenderedRelease } from "./releases/inspect.js";
+import { renderAfresh } from "./releases/inspect.js";
 
 /** The answer to a question about a cluster. It is unknown when something that preflux cannot read may provide it. */
 export type Lookup<Found> = { readonly found: Found } | { readonly missing: true } | { readonly unknown: string };
@@ -18,25 +18,25 @@ const MOST_RENDERS = 8;
 
 interface Contents {
   /** What Kustomizations and ResourceSets have applied. */
-  readonly applied: () => ObjectIndex;
+  readonly applied: () => ResourceIndex;
   readonly releases: () => ReadonlyMap<string, Release>;
   /** What Helm has deployed for a release. */
-  readonly deployed: (release: Release) => Promise<Inspection>;
+  readonly deployed: (release: Release) => Promise<RenderedRelease>;
 }
 
 /** What runs in a cluster, charts included. A chart is rendered only when a look-up needs it. */
-export class RunningCluster {
+export class Cluster {
   /** The revision that the cluster syncs. Not all of it need be running. */
-  readonly declared: Cluster;
+  readonly declared: Declared;
   private readonly contents: Contents;
 
-  constructor(declared: Cluster, contents: Contents) {
+  constructor(declared: Declared, contents: Contents) {
     this.declared = declared;
     this.contents = contents;
   }
 
   /** `group` is needed for a kind that is neither Kubernetes' nor Flux's. */
-  async get(ref: ObjectRef, group?: string): Promise<Lookup<AppliedObject>> {
+  async get(ref: ResourceId, group?: string): Promise<Lookup<Resource>> {
     const key = objectKey(ref, group);
     const applied = this.contents.applied().get(key);
     if (applied) return { found: applied };
@@ -52,7 +52,7 @@ export class RunningCluster {
   }
 
   /** The resources that a HelmRelease owns, by the key of its object. */
-  async renderedBy(key: string): Promise<Lookup<RenderedObject[]>> {
+  async renderedBy(key: string): Promise<Lookup<RenderedResource[]>> {
     const release = this.contents.releases().get(key);
     if (!release) return { missing: true };
     const { render, skips } = await this.contents.deployed(release);
@@ -61,7 +61,7 @@ export class RunningCluster {
   }
 
   /** The releases in the object's namespace. Charts name most objects after their release, so those come first. */
-  private likelyOwnersOf({ target, namespace, name }: ObjectRef): Release[] {
+  private likelyOwnersOf({ target, namespace, name }: ResourceId): Release[] {
     const nearby = [...this.contents.releases().values()].filter(
       ({ destination, identity }) => destination === target && (namespace ?? identity.namespace) === identity.namespace,
     );
@@ -70,10 +70,10 @@ export class RunningCluster {
 }
 
 /** The cluster once all that a revision declares has been deployed. */
-export function running(workspace: Workspace, declared: Cluster): RunningCluster {
-  return new RunningCluster(declared, {
+export function running(workspace: Workspace, declared: Declared): Cluster {
+  return new Cluster(declared, {
     applied: () => declared.index,
     releases: () => releasesOf(declared),
-    deployed: (release) => inspectFresh(workspace, release),
+    deployed: (release) => renderAfresh(workspace, release),
   });
 }

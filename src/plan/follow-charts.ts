@@ -1,9 +1,9 @@
 // A chart may render Flux objects, which then apply and install things of their own.
 
-import { buildCluster } from "../cluster/build-cluster.js";
+import { declare } from "../cluster/build-cluster.js";
 import type { ClusterPair } from "../cluster/fleet.js";
-import type { AppliedObject } from "../cluster/model.js";
-import { isApplierManifest } from "../cluster/wanted-appliers.js";
+import type { Resource } from "../cluster/model.js";
+import { isOwnerManifest } from "../cluster/wanted-appliers.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { remember } from "../core/collections.js";
 import { isSecret } from "../core/kube-object.js";
@@ -14,7 +14,7 @@ import { chartSourceOf } from "../helm/resolving/resolve-chart.js";
 import type { Artifact } from "../sources/artifact.js";
 import { textOf } from "../sources/place.js";
 import { clusterAfter } from "./after-merge.js";
-import { type RunningCluster, running } from "./cluster.js";
+import { type Cluster, running } from "./cluster.js";
 import type { ClusterPlan } from "./cluster-plan.js";
 
 const FLUX_GROUPS = /^(helm|kustomize|source)\.toolkit\.fluxcd\.io$/;
@@ -36,10 +36,10 @@ async function mayRenderFluxObjects(release: Release): Promise<boolean> {
 }
 
 /** The Flux objects that a release renders, with the ConfigMaps and Secrets that they may read. */
-async function fluxObjectsOf(cluster: RunningCluster | undefined, key: string): Promise<AppliedObject[]> {
+async function fluxObjectsOf(cluster: Cluster | undefined, key: string): Promise<Resource[]> {
   const rendered = await cluster?.renderedBy(key);
   const objects = rendered && "found" in rendered ? rendered.found.filter(({ role }) => role === "resource") : [];
-  const isFlux = (object: AppliedObject): boolean => FLUX_GROUPS.test(object.group) || isApplierManifest(object);
+  const isFlux = (object: Resource): boolean => FLUX_GROUPS.test(object.group) || isOwnerManifest(object);
   return objects.some(isFlux)
     ? objects.filter((object) => isFlux(object) || isSecret(object) || object.kind === "ConfigMap")
     : [];
@@ -71,7 +71,7 @@ export async function withFluxObjectsOfCharts(
     atHead.set(key, now);
   }
   if (atHead.size === followed) return undefined;
-  const previous = base && (await buildCluster({ ...base.request, fromCharts: atBase }));
+  const previous = base && (await declare({ ...base.request, fromCharts: atBase }));
   if (previous && base === head) return { base: previous, head: previous };
-  return { base: previous, head: await buildCluster({ ...head.request, fromCharts: atHead, previous }) };
+  return { base: previous, head: await declare({ ...head.request, fromCharts: atHead, previous }) };
 }

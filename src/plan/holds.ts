@@ -1,23 +1,23 @@
 import type { ClusterPair } from "../cluster/fleet.js";
 import { isSuspended } from "../cluster/markers.js";
-import { type AppliedObject, type Applier, lineageOf, type Source } from "../cluster/model.js";
+import { lineageOf, type Owner, type Resource, type Source } from "../cluster/model.js";
 import { objectKey, refFrom } from "../cluster/object-index.js";
 import { listAt, stringAt } from "../core/json.js";
 import { describeObject } from "../core/kube-object.js";
 import { describeRef } from "../sources/git-ref.js";
-import { type LateSuspension, lateApplierSuspension, lateSourceSuspension } from "./late-suspensions.js";
+import { type LateSuspension, lateOwnerSuspension, lateSourceSuspension } from "./late-suspensions.js";
 
 /** Why an edit waits. */
 export interface Hold {
   readonly kind: "suspended" | "pinned";
   /** The object that is suspended, or the source that follows something else. */
-  readonly by: AppliedObject | undefined;
+  readonly by: Resource | undefined;
   readonly reason: string;
   /** It was in place before the change, so the author may not know of it. */
   readonly isStanding: boolean;
 }
 
-export function suspensionOf({ base }: ClusterPair, object: AppliedObject | undefined): Hold | undefined {
+export function suspensionOf({ base }: ClusterPair, object: Resource | undefined): Hold | undefined {
   if (!object || !isSuspended(object)) return undefined;
   return {
     kind: "suspended",
@@ -44,7 +44,7 @@ export function pinOf(source: Source): Hold {
 export function branchHold({ head }: ClusterPair, targetBranch: string | undefined): Hold | undefined {
   const follows = head.sources.rootFollows;
   if (targetBranch === undefined || follows?.type !== "branch" || follows.value === targetBranch) return undefined;
-  const by = [...head.appliers.values()][0]?.source?.object;
+  const by = [...head.owners.values()][0]?.source?.object;
   return {
     kind: "pinned",
     by,
@@ -54,22 +54,21 @@ export function branchHold({ head }: ClusterPair, targetBranch: string | undefin
 }
 
 /** The applier, and those of its ancestors through which an edit to its own spec has to pass. */
-export function gatekeepersOf({ base, head }: ClusterPair, id: string): Applier[] {
+export function gatekeepersOf({ base, head }: ClusterPair, id: string): Owner[] {
   const lineage = lineageOf(head, id);
   const firstUnedited = lineage.findIndex(
-    (applier) =>
-      base?.appliers.has(applier.id) && base.appliers.get(applier.id)?.manifest?.digest === applier.manifest?.digest,
+    (owner) => base?.owners.has(owner.id) && base.owners.get(owner.id)?.manifest?.hash === owner.manifest?.hash,
   );
   return firstUnedited < 0 ? lineage : lineage.slice(0, firstUnedited + 1);
 }
 
 /** A Kustomization waits until each dependency on its own source has applied the new revision. */
-function dependencyHold(pair: ClusterPair, applier: Applier, seen = new Set<string>()): Hold | undefined {
-  const { source } = applier;
-  if (applier.kind !== "Kustomization" || source?.relation !== "delivers" || seen.has(applier.id)) return undefined;
-  seen.add(applier.id);
-  for (const entry of listAt(applier.spec, "dependsOn").filter((each) => !stringAt(each, "readyExpr"))) {
-    const dependency = pair.head.appliers.get(objectKey(refFrom(applier, entry, "Kustomization")));
+function dependencyHold(pair: ClusterPair, owner: Owner, seen = new Set<string>()): Hold | undefined {
+  const { source } = owner;
+  if (owner.kind !== "Kustomization" || source?.relation !== "delivers" || seen.has(owner.id)) return undefined;
+  seen.add(owner.id);
+  for (const entry of listAt(owner.spec, "dependsOn").filter((each) => !stringAt(each, "readyExpr"))) {
+    const dependency = pair.head.owners.get(objectKey(refFrom(owner, entry, "Kustomization")));
     if (!dependency?.source || objectKey(dependency.source.ref) !== objectKey(source.ref)) continue;
     const own = suspensionOf(pair, dependency.manifest);
     if (own?.isStanding) return { ...own, reason: `${own.reason}, which also stalls what depends on it` };
@@ -80,10 +79,10 @@ function dependencyHold(pair: ClusterPair, applier: Applier, seen = new Set<stri
 }
 
 /** What keeps an applier from applying the change. */
-export function applierHold(pair: ClusterPair, id: string): Hold | undefined {
-  for (const applier of gatekeepersOf(pair, id)) {
-    const own = lateApplierSuspension(pair, applier) ? undefined : suspensionOf(pair, applier.manifest);
-    const hold = own ?? sourceSuspension(pair, applier.source) ?? dependencyHold(pair, applier);
+export function ownerHold(pair: ClusterPair, id: string): Hold | undefined {
+  for (const owner of gatekeepersOf(pair, id)) {
+    const own = lateOwnerSuspension(pair, owner) ? undefined : suspensionOf(pair, owner.manifest);
+    const hold = own ?? sourceSuspension(pair, owner.source) ?? dependencyHold(pair, owner);
     if (hold) return hold;
   }
   return undefined;
@@ -92,7 +91,7 @@ export function applierHold(pair: ClusterPair, id: string): Hold | undefined {
 /** A suspension that would keep an applier from applying the change, had it been merged earlier. */
 export function lateSuspensionOn(pair: ClusterPair, id: string): LateSuspension | undefined {
   const late = gatekeepersOf(pair, id)
-    .flatMap((applier) => [lateApplierSuspension(pair, applier), lateSourceSuspension(pair, applier.source)])
+    .flatMap((owner) => [lateOwnerSuspension(pair, owner), lateSourceSuspension(pair, owner.source)])
     .filter((each) => each !== undefined);
   return late.find(({ isRace }) => isRace) ?? late[0];
 }

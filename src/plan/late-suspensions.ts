@@ -3,19 +3,19 @@
 import { waitsForRevisionOf } from "../cluster/depends-on.js";
 import type { ClusterPair } from "../cluster/fleet.js";
 import { isSuspended } from "../cluster/markers.js";
-import type { AppliedObject, Applier, Source } from "../cluster/model.js";
+import type { Owner, Resource, Source } from "../cluster/model.js";
 import { sameJson, valueAt } from "../core/json.js";
 import { changedPaths } from "../git/tree.js";
 
 /** A suspension that the change brings, and that cannot be relied on to hold the rest of the change. */
 export interface LateSuspension {
-  readonly object: AppliedObject;
+  readonly object: Resource;
   /** False when the suspension is sure to come too late. */
   readonly isRace: boolean;
 }
 
 /** An object that is created suspended has never run, so it does not count. */
-export function isNewlySuspended({ base }: ClusterPair, object: AppliedObject): boolean {
+export function isNewlySuspended({ base }: ClusterPair, object: Resource): boolean {
   const old = base?.index.get(object.key);
   return isSuspended(object) && old !== undefined && !isSuspended(old);
 }
@@ -23,7 +23,7 @@ export function isNewlySuspended({ base }: ClusterPair, object: AppliedObject): 
 /** A source may fetch the commit before it is suspended, and must if its suspension comes through itself. */
 export function lateSourceSuspension(pair: ClusterPair, source: Source | undefined): LateSuspension | undefined {
   const suspended = source?.relation === "delivers" ? source.chain.filter(isSuspended) : [];
-  const isLate = (each: AppliedObject): boolean =>
+  const isLate = (each: Resource): boolean =>
     isNewlySuspended(pair, each) &&
     // A new URL or ref arrives together with the suspension.
     ["url", "ref"].every((field) =>
@@ -31,11 +31,11 @@ export function lateSourceSuspension(pair: ClusterPair, source: Source | undefin
     );
   const [object] = suspended;
   if (!object || !suspended.every(isLate)) return undefined;
-  const carriers = pair.head.appliers.get(object.applierId)?.source?.chain ?? [];
+  const carriers = pair.head.owners.get(object.ownerId)?.source?.chain ?? [];
   return { object, isRace: !carriers.some(({ key }) => key === object.key) };
 }
 
-function readsEditedFile(old: Applier | undefined, now: Applier): boolean {
+function readsEditedFile(old: Owner | undefined, now: Owner): boolean {
   const [before, after] = [old?.source?.artifact, now.source?.artifact];
   if (!before || !after) return false;
   return changedPaths(before.tree, after.tree).some(
@@ -44,10 +44,10 @@ function readsEditedFile(old: Applier | undefined, now: Applier): boolean {
 }
 
 /** A Kustomization starts on a new commit at the same time as the parent that suspends it, unless it depends on that. */
-export function lateApplierSuspension(pair: ClusterPair, applier: Applier): LateSuspension | undefined {
-  const { manifest: object, source } = applier;
+export function lateOwnerSuspension(pair: ClusterPair, owner: Owner): LateSuspension | undefined {
+  const { manifest: object, source } = owner;
   if (!object || !isNewlySuspended(pair, object) || source?.relation !== "delivers") return undefined;
-  const [old, parent] = [pair.base?.appliers.get(applier.id), pair.head.appliers.get(object.applierId)];
-  if (!readsEditedFile(old, applier) || (old && parent && waitsForRevisionOf(old, parent))) return undefined;
-  return { object, isRace: parent !== applier };
+  const [old, parent] = [pair.base?.owners.get(owner.id), pair.head.owners.get(object.ownerId)];
+  if (!readsEditedFile(old, owner) || (old && parent && waitsForRevisionOf(old, parent))) return undefined;
+  return { object, isRace: parent !== owner };
 }

@@ -1,5 +1,5 @@
-import type { AppliedObject } from "../cluster/model.js";
-import type { Site } from "../cluster/sites.js";
+import type { Resource } from "../cluster/model.js";
+import type { ProblemLocation } from "../cluster/sites.js";
 import { groupBy } from "../core/collections.js";
 import { describeObject } from "../core/kube-object.js";
 import type { Severity } from "../core/report.js";
@@ -27,7 +27,7 @@ export interface ProblemDetails {
   readonly help: string;
   readonly notes?: readonly string[];
   /** The fields or lines to point at, the most important first. */
-  readonly sites: readonly Site[];
+  readonly locations: readonly ProblemLocation[];
   /** The id of the owner, when the problem is with its whole build rather than with one object. */
   readonly build?: string;
   /** The subject is deleted because this one is, so accepting this deletion accepts both. */
@@ -35,7 +35,7 @@ export interface ProblemDetails {
   readonly repair?: Repair;
   readonly notDeployed?: Comparison;
   /** The object whose manifest is wrong. */
-  readonly object?: AppliedObject;
+  readonly object?: Resource;
   /** The id of the owner that applies and prunes nothing until the problem is fixed. */
   readonly stops?: string;
   /** `object` cannot work until the problem is fixed. */
@@ -76,12 +76,12 @@ export function namedSubject(kind: string, name: string): Subject {
 }
 
 /** Marks a problem as one that fails the object's whole Kustomization, or the release whose chart renders it. */
-export function rejected(object: AppliedObject): Pick<ProblemDetails, "subject" | "object" | "stops" | "isFatal"> {
+export function rejected(object: Resource): Pick<ProblemDetails, "subject" | "object" | "stops" | "isFatal"> {
   if ("release" in object.provenance) return failsRelease(object.provenance.release);
-  return { subject: object, object, stops: object.applierId, isFatal: true };
+  return { subject: object, object, stops: object.ownerId, isFatal: true };
 }
 
 /** Marks a problem as one that fails a HelmRelease, though its Kustomization applies it. */
-export function failsRelease(object: AppliedObject): Pick<ProblemDetails, "subject" | "object" | "isFatal"> {
+export function failsRelease(object: Resource): Pick<ProblemDetails, "subject" | "object" | "isFatal"> {
   return { subject: object, object, isFatal: true };
 }

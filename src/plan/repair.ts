@@ -1,13 +1,13 @@
-import type { AppliedObject } from "../cluster/model.js";
+import type { Resource } from "../cluster/model.js";
 import type { FieldPath, JsonObject } from "../core/json.js";
-import type { Place } from "../sources/place.js";
+import type { Span } from "../sources/place.js";
 
 /** What `preflux fix` would do about a finding. File paths are relative to the repository's root. */
 export type Repair =
   | { readonly kind: "bump-chart"; readonly chartFile: string }
-  | { readonly kind: "migrate-api"; readonly object: AppliedObject }
+  | { readonly kind: "migrate-api"; readonly object: Resource }
   /** Sets a string field in the manifest of an object. */
-  | { readonly kind: "set-field"; readonly object: AppliedObject; readonly path: FieldPath; readonly value: string }
+  | { readonly kind: "set-field"; readonly object: Resource; readonly path: FieldPath; readonly value: string }
   /** Sets the `version` of a patch's target, which is written at `place`. */
-  | { readonly kind: "set-patch-version"; readonly place: Place; readonly target: JsonObject; readonly value: string }
+  | { readonly kind: "set-patch-version"; readonly span: Span; readonly target: JsonObject; readonly value: string }
   | { readonly kind: "list-resource"; readonly kustomizationFile: string; readonly entry: string };

@@ -1,7 +1,7 @@
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import type { ReadEntry } from "tar";
-import { messageOf } from "../core/errors.js";
+import { errorMessage } from "../core/errors.js";
 import { formatBytes, LIMITS } from "../core/limits.js";
 import { parentOf, resolveInside } from "../core/paths.js";
 import { Tree } from "../git/tree.js";
@@ -43,7 +43,7 @@ export async function unpackChart(bytes: Buffer): Promise<Tree> {
 /** Says in a failure which download it was. */
 export function unpackFrom(subject: string, unpacking: Promise<Tree>): Promise<Tree> {
   return unpacking.catch((error: unknown) => {
-    throw new Error(`${subject} cannot be unpacked: ${messageOf(error)}`);
+    throw new Error(`${subject} cannot be unpacked: ${errorMessage(error)}`);
   });
 }
 
@@ -88,7 +88,7 @@ async function readFiles(bytes: Buffer): Promise<[string, Buffer][]> {
   const parser = new Parser({ strict: true, onReadEntry: collect });
   parser.on("ignoredEntry", countEntry).on("meta", countEntry);
   parser.on("error", (error) => {
-    failure ??= new ArchiveError(entries === 0 ? NOT_TAR : `the archive is damaged (${messageOf(error)})`);
+    failure ??= new ArchiveError(entries === 0 ? NOT_TAR : `the archive is damaged (${errorMessage(error)})`);
   });
   for (let at = 0; at < tar.length && !failure; at += CHUNK_BYTES) parser.write(tar.subarray(at, at + CHUNK_BYTES));
   if (!failure) parser.end();
@@ -105,7 +105,7 @@ async function decompress(bytes: Buffer): Promise<Buffer> {
     return await promisify(gunzip)(bytes, { maxOutputLength: LIMITS.unpackedBytes, chunkSize: CHUNK_BYTES });
   } catch (error) {
     if (error instanceof RangeError) throw new ArchiveError(tooLarge, true);
-    throw new ArchiveError(`the archive is damaged (${messageOf(error)})`);
+    throw new ArchiveError(`the archive is damaged (${errorMessage(error)})`);
   }
 }
 

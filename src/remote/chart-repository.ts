@@ -1,5 +1,5 @@
 import { gunzipSync } from "node:zlib";
-import { messageOf } from "../core/errors.js";
+import { errorMessage } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import { highestMatch, isExactVersion, isValidRange } from "../core/semver.js";
 import type { HttpResponse } from "../host/http.js";
@@ -8,11 +8,11 @@ import { DEFAULT_INDEX_BYTES } from "../versions/size-limits.js";
 import { unpackChart, unpackFrom } from "./archive.js";
 import { type IndexEntry, type ListedVersion, listVersions, pickEntry } from "./chart-index.js";
 import { chartRepositoryLogin } from "./credentials.js";
-import type { ChartRequest, FetchedChart } from "./requests.js";
+import type { FetchedChart, RemoteChartRequest } from "./requests.js";
 import { bodyOf, contentDigest, DIGEST, Missing, type Session } from "./session.js";
 
 /** A chart from a repository that has an index.yaml. */
-export async function fetchIndexedChart(session: Session, request: ChartRequest): Promise<FetchedChart> {
+export async function fetchIndexedChart(session: Session, request: RemoteChartRequest): Promise<FetchedChart> {
   const { name, version } = request;
   const url = request.url.replace(/\/+$/, "");
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
@@ -55,7 +55,7 @@ async function findEntry(
     versions = session.once(["versions", url, name], () => listVersions(index, name));
     entry = pickEntry(versions, range);
   } catch (error) {
-    throw new Error(`the index.yaml of ${shown} cannot be read: ${messageOf(error)}`);
+    throw new Error(`the index.yaml of ${shown} cannot be read: ${errorMessage(error)}`);
   }
   if (entry) return { entry, indexBytes: index.length };
   if (versions.length === 0) throw new Missing(`${shown} has no chart named ${name}`);

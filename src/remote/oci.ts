@@ -4,7 +4,7 @@ import type { Tree } from "../git/tree.js";
 import { unpackArchive, unpackChart, unpackFrom } from "./archive.js";
 import { parseJson } from "./parse-json.js";
 import { RegistryRepository } from "./registry.js";
-import type { ChartRequest, FetchedArtifact, FetchedChart, OciRequest } from "./requests.js";
+import type { FetchedArtifact, FetchedChart, OciRequest, RemoteChartRequest } from "./requests.js";
 import { contentDigest, DIGEST, Missing, type Session } from "./session.js";
 
 const HELM_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
@@ -16,7 +16,7 @@ const toTag = (version: string): string => version.replaceAll("+", "_");
 const toVersion = (tag: string): string => tag.replaceAll("_", "+");
 
 /** A chart from a HelmRepository of type `oci`. */
-export async function fetchOciChart(session: Session, request: ChartRequest): Promise<FetchedChart> {
+export async function fetchOciChart(session: Session, request: RemoteChartRequest): Promise<FetchedChart> {
   const repository = RegistryRepository.at(session, `${request.url}/${request.name}`, request.insecure);
   const isExact = isExactVersion(request.version);
   // Flux lists these through Helm's client, which leaves out tags that start with `v`.
@@ -100,7 +100,7 @@ async function resolveTag(
 ): Promise<string> {
   if (!TAG.test(tag)) throw new Missing(`${tag} is not a valid tag`);
   const lookUp = async (): Promise<string> => {
-    const announced = await repository.digestOf(tag);
+    const announced = await repository.hashOf(tag);
     if (announced) return announced;
     const manifest = await repository.manifest(tag);
     const digest = contentDigest(manifest);

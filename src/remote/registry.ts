@@ -60,7 +60,7 @@ export class RegistryRepository {
   }
 
   /** Asks with HEAD, since Docker Hub counts a GET as a pull. Undefined if the answer names no digest. */
-  async digestOf(tag: string): Promise<string | undefined> {
+  async hashOf(tag: string): Promise<string | undefined> {
     this.session.goOnline(`${this.url}:${tag}`);
     const response = await this.get(`manifests/${tag}`, { ...MANIFEST_REQUEST, head: true });
     // A GET would meet the same rate limit.

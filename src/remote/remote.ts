@@ -1,8 +1,7 @@
 import { remember } from "../core/collections.js";
-import { digestOf } from "../core/digest.js";
+import { hashOf } from "../core/digest.js";
 import type { Host } from "../host/host.js";
 import type {
-  ChartRequest,
   Fetched,
   FetchedArtifact,
   FetchedChart,
@@ -10,6 +9,7 @@ import type {
   FetchedResource,
   GitRequest,
   OciRequest,
+  RemoteChartRequest,
 } from "./requests.js";
 import type { Session } from "./session.js";
 
@@ -25,7 +25,7 @@ export class Remote {
     this.host = host;
   }
 
-  chart(request: ChartRequest): Promise<Fetched<FetchedChart>> {
+  chart(request: RemoteChartRequest): Promise<Fetched<FetchedChart>> {
     return this.answer("chart", request, async (session) =>
       request.url.startsWith("oci://")
         ? (await import("./oci.js")).fetchOciChart(session, request)
@@ -53,7 +53,7 @@ export class Remote {
     request: unknown,
     fetch: (session: Session) => Promise<Value>,
   ): Promise<Fetched<Value>> {
-    return remember(this.answers, digestOf([kind, request]), async () => {
+    return remember(this.answers, hashOf([kind, request]), async () => {
       this.session ??= import("./session.js").then(({ Session }) => new Session(this.host));
       const session = await this.session;
       return session.settle(() => fetch(session));

@@ -7,7 +7,7 @@ export type Fetched<Value> =
   /** Offline and not cached, a time-out, credentials, a limit: never a pass or a failure. */
   | { status: "unreachable"; reason: string };
 
-export interface ChartRequest {
+export interface RemoteChartRequest {
   /** A HelmRepository's URL: `http(s)://` or `oci://`. */
   url: string;
   name: string;

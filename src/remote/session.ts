@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { remember } from "../core/collections.js";
-import { messageOf } from "../core/errors.js";
+import { errorMessage } from "../core/errors.js";
 import type { Host } from "../host/host.js";
 import { HttpClient, type HttpResponse } from "../host/http.js";
 import { withoutCredentials } from "../host/http-address.js";
@@ -55,7 +55,7 @@ export class Session {
       return { status: "ok", value: await fetch() };
     } catch (error) {
       // A reason may quote a server or the repository, and ends up in terminals and CI logs.
-      const reason = messageOf(error)
+      const reason = errorMessage(error)
         .replace(/\p{Cc}+/gu, " ")
         .slice(0, MAX_REASON_LENGTH);
       if (!(error instanceof Missing)) return { status: "unreachable", reason };

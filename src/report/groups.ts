@@ -3,7 +3,7 @@ import { groupBy, sortedBy, unique, uniqueBy } from "../core/collections.js";
 import { describeObject, qualifiedName } from "../core/kube-object.js";
 import type { ImageChange, ObjectResult, ReleaseResult, Report, Skipped, Verdict } from "../core/report.js";
 
-export type Outcome = Verdict | ObjectResult["change"];
+export type ReleaseOutcome = Verdict | ObjectResult["change"];
 
 /** Every one of `names` on every one of `clusters`. */
 export interface Group<Item> {

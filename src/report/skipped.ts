@@ -5,19 +5,19 @@ import type { CheckedCluster } from "../rules/rule.js";
 
 /** Everything in a cluster that could not be checked, each with its reason. */
 export function skippedIn({ name: cluster, head, unchecked, objects }: CheckedCluster): Skipped[] {
-  const appliers = [...head.appliers.values()];
+  const owners = [...head.owners.values()];
   const unseen =
     "its Kustomization is not in Git, so its namespace, variables, decryption and pruning were not checked";
-  const targets = unique(appliers.filter(({ destination }) => destination !== "").map(describeObject));
+  const targets = unique(owners.filter(({ destination }) => destination !== "").map(describeObject));
   return [
-    ...(appliers.some(({ isUnseen }) => isUnseen)
-      ? [{ subject: `Entry ${head.entry.path || "."}`, reason: unseen }]
+    ...(owners.some(({ isUnseen }) => isUnseen)
+      ? [{ subject: `Entry ${head.clusterRoot.path || "."}`, reason: unseen }]
       : []),
-    ...appliers.flatMap((applier) => applier.skips.map((reason) => ({ subject: describeObject(applier), reason }))),
-    ...appliers
+    ...owners.flatMap((owner) => owner.skips.map((reason) => ({ subject: describeObject(owner), reason }))),
+    ...owners
       .filter(({ state, objects }) => state === "failed" && objects.length === 0)
-      .map((applier) => ({
-        subject: describeObject(applier),
+      .map((owner) => ({
+        subject: describeObject(owner),
         reason: "it does not build, so its objects are unknown",
       })),
     ...targets.map((subject) => ({ subject, reason: "it applies to another cluster, whose APIs are not known" })),

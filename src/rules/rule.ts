@@ -1,13 +1,13 @@
-import type { AppliedObject, Applier, Cluster, Entry } from "../cluster/model.js";
-import type { Site } from "../cluster/sites.js";
+import type { ClusterRoot, Declared, Owner, Resource } from "../cluster/model.js";
+import type { ProblemLocation } from "../cluster/sites.js";
 import type { Workspace } from "../cluster/workspace.js";
 import type { Severity } from "../core/report.js";
 import type { Tree } from "../git/tree.js";
 import type { Release } from "../helm/release.js";
-import type { RunningCluster } from "../plan/cluster.js";
+import type { Cluster } from "../plan/cluster.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
 import type { Problem, ProblemDetails, Subject } from "../plan/problem.js";
-import type { Inspection } from "../plan/releases/inspect.js";
+import type { RenderedRelease } from "../plan/releases/inspect.js";
 import type { Examples } from "./examples/example.js";
 
 /** Something that a rule could not check. */
@@ -15,35 +15,35 @@ export interface Unchecked {
   readonly subject: Subject;
   readonly reason: string;
   /** Set if the change edits it, which earns a `not-checked` notice at these lines. */
-  readonly edited?: readonly Site[];
+  readonly edited?: readonly ProblemLocation[];
 }
 
 /** One cluster, in the revision that is being checked. */
 export interface Context {
   readonly workspace: Workspace;
-  readonly declared: Cluster;
+  readonly declared: Declared;
   /** For look-ups that include what charts render. */
-  readonly cluster: RunningCluster;
+  readonly cluster: Cluster;
   /** The cluster before the merge. Undefined while the base itself is checked, and when there is no change. */
-  readonly before: RunningCluster | undefined;
+  readonly before: Cluster | undefined;
   /** Every checked cluster, in the same revision. */
-  readonly allDeclared: readonly Cluster[];
+  readonly allDeclared: readonly Declared[];
   /** Lists something as not checked. */
   skip(unchecked: Unchecked): void;
 }
 
 export interface ResourceContext extends Context {
   /** Set for a resource that a Kustomization or ResourceSet applies. */
-  readonly owner?: Applier;
+  readonly owner?: Owner;
   /** Set for a resource that a chart renders. */
-  readonly helm?: Inspection;
+  readonly helm?: RenderedRelease;
 }
 
 export interface ClusterContext extends Context {
   /** The releases that the change touches. */
   readonly releases: readonly Release[];
   /** The resources that the change deletes, by their key. */
-  readonly deleted: ReadonlyMap<string, AppliedObject>;
+  readonly deleted: ReadonlyMap<string, Resource>;
 }
 
 /** The plan for a cluster, with what the rules found in it. */
@@ -54,7 +54,7 @@ export interface CheckedCluster extends ClusterPlan {
   readonly brought: readonly Problem[];
   readonly unchecked: readonly Unchecked[];
   /** The problems that would fail a release, also with a chart that Flux does not ship. */
-  failuresOf(helm: Inspection): Promise<Problem[]>;
+  failuresOf(helm: RenderedRelease): Promise<Problem[]>;
 }
 
 /** A change, and what each cluster will do with it. */
@@ -67,7 +67,7 @@ export interface Change {
   /** Everything at the head is checked, not only what the change touches. */
   readonly everything: boolean;
   /** The clusters that the change removes, which have no plan. */
-  readonly removedClusters: readonly Entry[];
+  readonly removedClusters: readonly ClusterRoot[];
 }
 
 export type InCluster = ProblemDetails & { readonly cluster: string };
@@ -79,13 +79,13 @@ export type Found<Details = ProblemDetails> = readonly Details[] | Promise<reado
  */
 export interface Checks {
   /** Checks each Kustomization and ResourceSet that the change touches. */
-  owner?(owner: Applier, context: Context): Found;
+  owner?(owner: Owner, context: Context): Found;
   /** Checks each resource that a touched owner applies or a touched chart renders. */
-  resource?(resource: AppliedObject, context: ResourceContext): Found;
+  resource?(resource: Resource, context: ResourceContext): Found;
   /** Checks each of those resources that changes in place. */
-  update?(before: AppliedObject, after: AppliedObject, context: ResourceContext): Found;
+  update?(before: Resource, after: Resource, context: ResourceContext): Found;
   /** Checks the chart, values and render of each release that Helm will deploy. */
-  release?(helm: Inspection, context: Context): Found;
+  release?(helm: RenderedRelease, context: Context): Found;
   /** Checks the whole cluster as it will be after the merge. */
   cluster?(context: ClusterContext): Found;
   /** Checks what one cluster will do with the change. */

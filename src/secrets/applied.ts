@@ -1,5 +1,5 @@
 // Follows secrets through postBuild variables and ResourceSet inputs, by building an object again without them.
-import type { AppliedObject, Cluster } from "../cluster/model.js";
+import type { Declared, Resource } from "../cluster/model.js";
 import { substituteText } from "../cluster/post-build.js";
 import { groupBy, remember } from "../core/collections.js";
 import { type FieldPath, isObject, type JsonObject, leavesOf, objectAt, sameJson, valueAt } from "../core/json.js";
@@ -11,7 +11,7 @@ import { covers, differences, replaceAt, type SecretPath } from "./paths.js";
 import type { SecretTexts } from "./texts.js";
 
 interface Input {
-  readonly holder: AppliedObject;
+  readonly holder: Resource;
   readonly path: FieldPath;
 }
 
@@ -22,25 +22,25 @@ export function secretDataOf(objects: readonly KubeObject[]): JsonObject[] {
 
 /** Where the objects that one cluster's Kustomizations and ResourceSets apply hold something from a Secret. */
 export class AppliedSecrets {
-  private readonly cluster: Cluster;
+  private readonly declared: Declared;
   private readonly texts: SecretTexts;
-  private readonly bodies = new Map<AppliedObject, JsonObject>();
-  private readonly inputs = new Map<AppliedObject, Input[]>();
-  private readonly expansions = new Map<AppliedObject, KubeObject[] | undefined>();
+  private readonly bodies = new Map<Resource, JsonObject>();
+  private readonly inputs = new Map<Resource, Input[]>();
+  private readonly expansions = new Map<Resource, KubeObject[] | undefined>();
 
-  constructor(cluster: Cluster, texts: SecretTexts) {
-    this.cluster = cluster;
+  constructor(declared: Declared, texts: SecretTexts) {
+    this.declared = declared;
     this.texts = texts;
   }
 
-  derivedPaths(object: AppliedObject): SecretPath[] {
+  derivedPaths(object: Resource): SecretPath[] {
     return differences(object.body, this.withoutSecrets(object)).filter(
       ({ path }) => !/^(kind|apiVersion)$/.test(path.join()),
     );
   }
 
   /** The inputs of a ResourceSet, and of its providers, that its templates write into a Secret. */
-  secretInputs(set: AppliedObject): Input[] {
+  secretInputs(set: Resource): Input[] {
     return remember(this.inputs, set, () => {
       if (secretPathsInManifest(set.body).length === 0) return [];
       const all = [set, ...this.providersOf(set)].flatMap((holder) => {
@@ -64,17 +64,19 @@ export class AppliedSecrets {
     });
   }
 
-  private providersOf(set: AppliedObject): AppliedObject[] {
+  private providersOf(set: Resource): Resource[] {
     if (!valueAt(set.body, "spec", "inputsFrom")) return [];
-    return this.cluster.index.ofKind("ResourceSetInputProvider").filter(({ namespace }) => namespace === set.namespace);
+    return this.declared.index
+      .ofKind("ResourceSetInputProvider")
+      .filter(({ namespace }) => namespace === set.namespace);
   }
 
   private expand(
-    set: AppliedObject,
+    set: Resource,
     replaced: readonly Input[],
-    bodyOf: (object: AppliedObject) => JsonObject,
+    bodyOf: (object: Resource) => JsonObject,
   ): KubeObject[] | undefined {
-    const altered = (object: AppliedObject): KubeObject => {
+    const altered = (object: Resource): KubeObject => {
       const paths = replaced.flatMap(({ holder, path }) => (holder === object ? [path] : []));
       return { ...object, body: replaceAt(bodyOf(object), paths) };
     };
@@ -83,7 +85,7 @@ export class AppliedSecrets {
   }
 
   /** The object as it would be built with other secrets. Empty if that fails, so that all of it differs. */
-  private withoutSecrets(object: AppliedObject): JsonObject {
+  private withoutSecrets(object: Resource): JsonObject {
     return remember(this.bodies, object, () => {
       // A Kustomization may apply the very ConfigMap that holds its variables.
       this.bodies.set(object, object.body);
@@ -96,8 +98,8 @@ export class AppliedSecrets {
     });
   }
 
-  private substitutedAgain(object: AppliedObject, text: string): JsonObject {
-    const { variables, spec } = this.cluster.appliers.get(object.applierId) ?? {};
+  private substitutedAgain(object: Resource, text: string): JsonObject {
+    const { variables, spec } = this.declared.owners.get(object.ownerId) ?? {};
     if (!variables || object.substitutionError) return object.body;
     const secret = object.uses.flatMap(({ name }) => {
       const variable = variables.values.get(name);
@@ -111,12 +113,12 @@ export class AppliedSecrets {
     return isObject(body) ? withCommonMetadata(body, objectAt(spec, "commonMetadata")) : {};
   }
 
-  private expandedAgain(object: AppliedObject, set: AppliedObject): JsonObject {
+  private expandedAgain(object: Resource, set: Resource): JsonObject {
     const inputs = this.secretInputs(set);
     const isPlain = [set, ...this.providersOf(set)].every((each) => this.withoutSecrets(each) === each.body);
     if (isPlain && inputs.length === 0) return object.body;
     const others = remember(this.expansions, set, () => this.expand(set, inputs, (each) => this.withoutSecrets(each)));
-    const position = this.cluster.appliers.get(object.applierId)?.objects.findIndex(({ key }) => key === object.key);
+    const position = this.declared.owners.get(object.ownerId)?.objects.findIndex(({ key }) => key === object.key);
     return others?.[position ?? -1]?.body ?? {};
   }
 }

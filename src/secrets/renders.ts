@@ -5,7 +5,7 @@ import type { Workspace } from "../cluster/workspace.js";
 import { groupBy } from "../core/collections.js";
 import { type FieldPath, type Json, type JsonObject, leavesOf, valueAt } from "../core/json.js";
 import { type Render, type RenderRequest, render } from "../helm/rendering/render.js";
-import type { RenderedObject } from "../helm/rendering/rendered.js";
+import type { RenderedResource } from "../helm/rendering/rendered.js";
 import { textOf } from "../sources/place.js";
 import { mergeMaps } from "../values/merge.js";
 import { readableDocuments } from "../yaml/parse.js";
@@ -45,10 +45,10 @@ export function valuesFromSecrets({ release, values }: RenderRequest, applied: A
 }
 
 function pathsOfObjects(
-  objects: readonly RenderedObject[],
-  others: readonly RenderedObject[],
-): Map<RenderedObject, SecretPath[]> {
-  const slotOf = ({ template, kind }: RenderedObject): string => `${template} ${kind}`;
+  objects: readonly RenderedResource[],
+  others: readonly RenderedResource[],
+): Map<RenderedResource, SecretPath[]> {
+  const slotOf = ({ template, kind }: RenderedResource): string => `${template} ${kind}`;
   const left = new Map([...groupBy(others, slotOf)].map(([slot, group]) => [slot, group.values()]));
   return new Map(
     objects.map((object) => {
@@ -67,7 +67,7 @@ export async function derivedInRender(
   original: Render,
   values: JsonObject,
   { fromSecrets, intoSecrets }: Record<"fromSecrets" | "intoSecrets", readonly FieldPath[]>,
-): Promise<Map<RenderedObject, SecretPath[]>> {
+): Promise<Map<RenderedResource, SecretPath[]>> {
   const { objects = [], request } = original;
   const all = [...fromSecrets, ...intoSecrets];
   if (all.length === 0) return new Map();

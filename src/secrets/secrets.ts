@@ -1,12 +1,12 @@
 import { plainEntriesOf } from "../cluster/config-data.js";
-import { type AppliedObject, type Applier, type Cluster, isBuilt } from "../cluster/model.js";
+import { type Declared, isBuilt, type Owner, type Resource } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { remember } from "../core/collections.js";
 import { type FieldPath, formatPath, isObject, type JsonObject, leavesOf, valueAt } from "../core/json.js";
 import { isHelmRelease, isSecret, type KubeObject, toKubeObject } from "../core/kube-object.js";
 import type { Release } from "../helm/release.js";
 import type { Render } from "../helm/rendering/render.js";
-import type { RenderedObject } from "../helm/rendering/rendered.js";
+import type { RenderedResource } from "../helm/rendering/rendered.js";
 import { documentsOf, textOf } from "../sources/place.js";
 import { readableDocuments } from "../yaml/parse.js";
 import { AppliedSecrets } from "./applied.js";
@@ -21,21 +21,21 @@ import { HIDDEN, isDistinctive, isNamedLikeSecret, replaceRanges, SENSITIVE_KEY,
 export class Secrets {
   private readonly texts = new SecretTexts();
   readonly files = new SecretFiles(this.texts);
-  private readonly clusters = new Map<Cluster, AppliedSecrets>();
+  private readonly clusters = new Map<Declared, AppliedSecrets>();
   /** Paths that only something other than the object shows to be secret: a render, or a ResourceSet's templates. */
   private readonly marked = new Map<KubeObject, SecretPath[]>();
   private readonly values = new Map<Render, readonly FieldPath[]>();
-  private readonly rendered = new Set<AppliedObject>();
+  private readonly rendered = new Set<Resource>();
 
   /** Learns all that it needs first, since any cluster or render may reveal a secret that another one repeats. */
   static async of(
     workspace: Workspace,
-    clusters: readonly Cluster[],
+    clusters: readonly Declared[],
     renders: readonly (Render | undefined)[],
   ): Promise<Secrets> {
     const secrets = new Secrets();
     const distinct = [...new Set(renders)].filter((render) => render !== undefined);
-    for (const cluster of clusters) secrets.addCluster(cluster);
+    for (const declared of clusters) secrets.addCluster(declared);
     const traced = distinct.map((render) => secrets.addNames(render));
     // What a successful render shows to be free of secrets also holds for the release's failed renders.
     for (const hasFailed of [false, true]) {
@@ -45,16 +45,16 @@ export class Secrets {
     return secrets;
   }
 
-  pathsOfApplied(object: AppliedObject, cluster: Cluster): SecretPath[] {
+  pathsOfApplied(object: Resource, declared: Declared): SecretPath[] {
     // Without a render, only its key tells that a value may be on its way into a Secret.
     const values = isHelmRelease(object) && !this.rendered.has(object) ? valueAt(object.body, "spec", "values") : null;
     const guessed = [...leavesOf(values ?? null, ["spec", "values"])].flatMap(([path, value]) =>
       isNamedLikeSecret(path) && typeof value !== "boolean" ? { path } : [],
     );
-    return [...this.pathsOf(object), ...this.appliedIn(cluster).derivedPaths(object), ...guessed];
+    return [...this.pathsOf(object), ...this.appliedIn(declared).derivedPaths(object), ...guessed];
   }
 
-  pathsOfRendered(object: RenderedObject): SecretPath[] {
+  pathsOfRendered(object: RenderedResource): SecretPath[] {
     return this.pathsOf(object);
   }
 
@@ -80,24 +80,24 @@ export class Secrets {
     this.marked.set(object, [...(this.marked.get(object) ?? []), ...paths]);
   }
 
-  private appliedIn(cluster: Cluster): AppliedSecrets {
-    return remember(this.clusters, cluster, () => new AppliedSecrets(cluster, this.texts));
+  private appliedIn(declared: Declared): AppliedSecrets {
+    return remember(this.clusters, declared, () => new AppliedSecrets(declared, this.texts));
   }
 
-  private addCluster(cluster: Cluster): void {
-    const { entry, index, appliers, side } = cluster;
-    this.files.trees.add(side.tree);
-    for (const name of [entry.name, ...index.all.flatMap((object) => [object.name, object.namespace ?? ""])])
+  private addCluster(declared: Declared): void {
+    const { clusterRoot, index, owners, revision } = declared;
+    this.files.trees.add(revision.tree);
+    for (const name of [clusterRoot.name, ...index.all.flatMap((object) => [object.name, object.namespace ?? ""])])
       this.texts.addName(name);
-    for (const applier of appliers.values()) this.addInputFiles(applier);
+    for (const owner of owners.values()) this.addInputFiles(owner);
     for (const secret of index.all.filter(isSecret)) {
       this.addSecret(secret);
       // A password that is substituted into a longer text of a Secret is secret by itself too.
       for (const { name } of secret.uses.filter((use) => SENSITIVE_KEY.test(use.name)))
-        this.texts.add(appliers.get(secret.applierId)?.variables?.values.get(name)?.text ?? "");
+        this.texts.add(owners.get(secret.ownerId)?.variables?.values.get(name)?.text ?? "");
     }
     for (const set of index.ofKind("ResourceSet")) {
-      for (const { holder, path } of this.appliedIn(cluster).secretInputs(set)) {
+      for (const { holder, path } of this.appliedIn(declared).secretInputs(set)) {
         this.mark(holder, [{ path }]);
         this.texts.add(String(valueAt(holder.body, ...path)));
       }
@@ -111,13 +111,13 @@ export class Secrets {
   }
 
   /** The files of an owner that was not built still show its Secrets. */
-  private addInputFiles(applier: Applier): void {
-    const { inputs } = applier;
+  private addInputFiles(owner: Owner): void {
+    const { inputs } = owner;
     const hasGenerator = inputs?.layers.some(({ content }) => content.secretGenerator);
-    if (!inputs || (isBuilt(applier) && !hasGenerator)) return;
+    if (!inputs || (isBuilt(owner) && !hasGenerator)) return;
     for (const [path, file] of inputs.request.artifact.tree.entries(inputs.files.keys())) {
       if (hasGenerator && inputs.files.get(path) === "data") this.files.whole.add(file.repoPath ?? "");
-      if (isBuilt(applier) || !textOf(file).includes("Secret")) continue;
+      if (isBuilt(owner) || !textOf(file).includes("Secret")) continue;
       const objects = documentsOf(file, "go").flatMap(({ value }) => (isObject(value) ? toKubeObject(value) : []));
       for (const secret of objects.filter(isSecret)) this.addSecret(secret);
     }
@@ -125,7 +125,7 @@ export class Secrets {
 
   private addNames(render: Render): { render: Render; fromSecrets: FieldPath[] } {
     const { request, objects = [] } = render;
-    const fromSecrets = valuesFromSecrets(request, this.appliedIn(request.release.cluster));
+    const fromSecrets = valuesFromSecrets(request, this.appliedIn(request.release.declared));
     const secret = fromSecrets.map((path) => String(valueAt(request.values, ...path))).filter(isDistinctive);
     for (const { name } of objects) if (!secret.some((text) => name.includes(text))) this.texts.addName(name);
     return { render, fromSecrets };

@@ -3,7 +3,7 @@ import { nearest } from "../core/nearest.js";
 import { baseName, childPath, clampPath, isWithin, parentOf } from "../core/paths.js";
 import type { Tree } from "../git/tree.js";
 import { type Exclusion, exclusionsOf } from "./ignore-rules.js";
-import { type Place, startOf, textOf } from "./place.js";
+import { type Span, startOf, textOf } from "./place.js";
 
 export interface ArchiveOptions {
   readonly ignore: string;
@@ -16,7 +16,7 @@ export interface Absence {
   /** Continues a sentence whose subject is the path. */
   readonly cause: string;
   readonly help: string | undefined;
-  readonly place: Place | undefined;
+  readonly span: Span | undefined;
   /** False when Flux may have the path although preflux does not. */
   readonly isCertain: boolean;
 }
@@ -57,7 +57,7 @@ export class Artifact {
   /** The .sourceignore that lists a path, yet fails to leave it out because of the encoding that it is saved in. */
   misencodedIgnoreFileFor(path: string): string | undefined {
     const rule = this.exclusion(path) ? undefined : exclusionsOf(this.checkout, this.options.ignore, textOf)(path);
-    return rule?.place?.file.repoPath;
+    return rule?.span?.file.repoPath;
   }
 
   /** The commit of the submodule that holds `path`, if Flux checks it out and preflux could not. */
@@ -67,7 +67,7 @@ export class Artifact {
   }
 
   explainAbsence(path: string): Absence {
-    const certain = { help: undefined, place: undefined, isCertain: true };
+    const certain = { help: undefined, span: undefined, isCertain: true };
     const [obstaclePath, obstacle] = this.checkout.obstacleAt(path) ?? [];
     if (obstacle?.type === "symlink") {
       const cause = `${obstaclePath === path ? "is" : `is behind ${obstaclePath},`} a symlink, which Flux leaves out of its artifact`;
@@ -75,7 +75,7 @@ export class Artifact {
         ...certain,
         cause,
         help: "name the real path, or replace the link with a copy",
-        place: startOf(obstacle),
+        span: startOf(obstacle),
       };
     }
     if (obstacle) {
@@ -99,7 +99,7 @@ export class Artifact {
     const rule = this.exclusion(sample);
     if (!rule) return { ...certain, cause: "is outside the source's sparseCheckout", help: "add it to sparseCheckout" };
     const help = `bring it back with a line "!/${path}" in .sourceignore`;
-    return { ...certain, cause: `is left out of Flux's artifact by ${rule.writtenIn}`, help, place: rule.place };
+    return { ...certain, cause: `is left out of Flux's artifact by ${rule.writtenIn}`, help, span: rule.span };
   }
 
   private isCheckedOut(path: string): boolean {

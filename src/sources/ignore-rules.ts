@@ -2,14 +2,14 @@ import ignore, { type Ignore } from "ignore";
 import { remember } from "../core/collections.js";
 import { baseName, parentOf } from "../core/paths.js";
 import { contentOf, type Tree, type TreeFile } from "../git/tree.js";
-import { type Place, textOf } from "./place.js";
+import { type Span, textOf } from "./place.js";
 
 export interface IgnoreRule {
   readonly pattern: string;
   /** The directory that the pattern counts from. */
   readonly directory: string;
   /** Undefined for Flux's defaults and for `spec.ignore`. */
-  readonly place: Place | undefined;
+  readonly span: Span | undefined;
   readonly writtenIn: string;
 }
 
@@ -32,7 +32,7 @@ export function isExcludedByDefault(path: string): boolean {
 function rulesIn(text: string, directory: string, writtenIn: string, file?: TreeFile): IgnoreRule[] {
   return text.split(/\r?\n/).flatMap((pattern, index) => {
     if (pattern.startsWith("#") || pattern.trim() === "") return [];
-    return { pattern, directory, writtenIn, place: file && { file, line: index + 1, column: 1, width: 0 } };
+    return { pattern, directory, writtenIn, span: file && { file, line: index + 1, column: 1, width: 0 } };
   });
 }
 
@@ -77,7 +77,7 @@ export function exclusionsOf(
   ];
   const byDefault = (path: string, pattern: RegExp): IgnoreRule | undefined =>
     pattern.test(path)
-      ? { pattern: baseName(path), directory: "", place: undefined, writtenIn: "Flux's default exclusions" }
+      ? { pattern: baseName(path), directory: "", span: undefined, writtenIn: "Flux's default exclusions" }
       : undefined;
   return (path) => {
     // A single pattern of the user's turns off every default but those for version control.

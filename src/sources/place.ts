@@ -7,7 +7,7 @@ import type { Dialect } from "../yaml/scalars.js";
 import { decodeText, type YamlError } from "../yaml/text.js";
 
 /** A stretch of one line in one version of a file. */
-export interface Place {
+export interface Span {
   readonly file: TreeFile;
   readonly line: number;
   readonly column: number;
@@ -15,16 +15,16 @@ export interface Place {
   readonly width: number;
 }
 
-export function startOf(file: TreeFile): Place {
+export function startOf(file: TreeFile): Span {
   return { file, line: 1, column: 1, width: 0 };
 }
 
-export function placeOfError(file: TreeFile, error: YamlError): Place {
+export function spanOfError(file: TreeFile, error: YamlError): Span {
   return { file, line: error.line, column: error.column, width: 0 };
 }
 
 /** Marks a one-line value, or else the key of the field. */
-export function placeOfField(file: TreeFile, field: Field, part: "key" | "value" = "value"): Place {
+export function spanOfField(file: TreeFile, field: Field, part: "key" | "value" = "value"): Span {
   const onValue = part === "value" && field.valueWidth > 0 && field.value.line === field.key.line;
   return onValue ? { file, ...field.value, width: field.valueWidth } : { file, ...field.key, width: field.keyWidth };
 }
@@ -56,7 +56,7 @@ export function documentsOf(file: TreeFile, dialect: Dialect): YamlDocument[] {
 }
 
 /** A field in a file that holds one document, such as Chart.yaml, a values file or a kustomization file. */
-export function placeInFile(file: TreeFile, path: FieldPath, part: "key" | "value" = "value"): Place {
+export function spanInFile(file: TreeFile, path: FieldPath, part: "key" | "value" = "value"): Span {
   const [document] = documentsOf(file, "go");
-  return document ? placeOfField(file, document.field(path), part) : startOf(file);
+  return document ? spanOfField(file, document.field(path), part) : startOf(file);
 }

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { messageOf, PrefluxError } from "../core/errors.js";
+import { errorMessage, PrefluxError } from "../core/errors.js";
 import type { Host } from "../host/host.js";
 import { run } from "../host/process.js";
 import { findOnPath, isExecutable } from "../host/programs.js";
@@ -45,7 +45,7 @@ export async function installPin(host: Host, pin: Pin): Promise<string> {
         host.log(`Installed ${title} from ${name} in ${dirname(target)}`);
         return target;
       } catch (error) {
-        failures.push(`from ${name}: ${messageOf(error)}`);
+        failures.push(`from ${name}: ${errorMessage(error)}`);
       }
     }
   } finally {
@@ -76,8 +76,8 @@ async function fetchWithMamba(mamba: string, { program, version }: Pin, scratch:
     seconds: CONDA_SECONDS,
   });
   if (!result.ok) throw new Error(`${basename(mamba)} failed (${result.stderr.split("\n").at(-1)?.trim()})`);
-  const places = ["bin", join("Library", "bin"), "Scripts"].map((bin) => join(prefix, bin, executableName(program)));
-  const file = places.find(isExecutable);
+  const spans = ["bin", join("Library", "bin"), "Scripts"].map((bin) => join(prefix, bin, executableName(program)));
+  const file = spans.find(isExecutable);
   if (!file) throw new Error(`the package holds no ${program}`);
   return file;
 }
@@ -93,7 +93,7 @@ function makeStaging(directory: string, byHand: string): string {
     return fs.mkdtempSync(join(directory, PARTIAL));
   } catch (error) {
     throw new PrefluxError(
-      `cannot install into ${directory}: ${messageOf(error)}`,
+      `cannot install into ${directory}: ${errorMessage(error)}`,
       `Point PREFLUX_CACHE_DIR at a writable directory, ${byHand}.`,
     );
   }

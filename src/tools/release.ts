@@ -11,7 +11,7 @@ export interface Machine {
 }
 
 /** Where the makers publish a version, and its checksum. */
-export interface Release {
+export interface ToolRelease {
   readonly archiveUrl: string;
   readonly checksumsUrl: string;
   readonly archiveName: string;
@@ -26,26 +26,26 @@ const SITES = {
 const SYSTEMS: Record<string, string> = { linux: "linux", darwin: "darwin", win32: "windows" };
 const PROCESSORS: Record<string, string> = { x64: "amd64", arm64: "arm64" };
 
-export function releaseOf({ program, version }: Pin, { platform, arch }: Machine): Release {
+export function toolReleaseOf({ program, version }: Pin, { platform, arch }: Machine): ToolRelease {
   const [system, processor] = [SYSTEMS[platform], PROCESSORS[arch]];
   if (!system || !processor) throw new Error(`there is none that preflux knows of for ${platform} on ${arch}`);
-  const site = (process.env[`${variableFor(program)}_MIRROR`] || SITES[program]).replace(/\/+$/, "");
+  const location = (process.env[`${variableFor(program)}_MIRROR`] || SITES[program]).replace(/\/+$/, "");
   const ending = system === "windows" ? "zip" : "tar.gz";
   const member = executableName(program, platform);
   if (program === "helm") {
     const archiveName = `helm-v${version}-${system}-${processor}.${ending}`;
-    const archiveUrl = `${site}/${archiveName}`;
+    const archiveUrl = `${location}/${archiveName}`;
     const checksumsUrl = `${archiveUrl}.sha256sum`;
     return { archiveName, archiveUrl, checksumsUrl, member: `${system}-${processor}/${member}` };
   }
   const archiveName = `kustomize_v${version}_${system}_${processor}.${ending}`;
-  const folder = `${site}/kustomize/v${version}`;
+  const folder = `${location}/kustomize/v${version}`;
   return { archiveName, archiveUrl: `${folder}/${archiveName}`, checksumsUrl: `${folder}/checksums.txt`, member };
 }
 
 /** Downloads and verifies a release, unpacks its program below `directory`, and returns the program's path. */
 export async function downloadRelease(pin: Pin, directory: string, machine: Machine = process): Promise<string> {
-  const { archiveName, archiveUrl, checksumsUrl, member } = releaseOf(pin, machine);
+  const { archiveName, archiveUrl, checksumsUrl, member } = toolReleaseOf(pin, machine);
   const http = new HttpClient(false);
   const expected = checksumIn((await download(http, checksumsUrl)).toString(), archiveName);
   if (!expected) throw new Error(`${withoutCredentials(checksumsUrl)} has no checksum for ${archiveName}`);

@@ -1,4 +1,4 @@
-import type { AppliedObject, Cluster } from "../cluster/model.js";
+import type { Declared, Resource } from "../cluster/model.js";
 import { unique } from "../core/collections.js";
 import { type FieldPath, valueAt } from "../core/json.js";
 import { fieldsMatching } from "../versions/serving/dropped.js";
@@ -6,12 +6,12 @@ import { kindFacts } from "../versions/tables/lifecycle.js";
 import type { Version } from "../versions/version.js";
 
 export interface DoomedField {
-  readonly object: AppliedObject;
+  readonly object: Resource;
   readonly path: FieldPath;
 }
 
 /** The fields that a cluster stores today and Flux `to` would lose, whichever API version their objects have by then. */
-export function doomedFields({ index, api }: Cluster, to: Version): DoomedField[] {
+export function doomedFields({ index, api }: Declared, to: Version): DoomedField[] {
   return index.all
     .filter(({ target }) => target === "")
     .flatMap((object) =>

@@ -1,5 +1,5 @@
 // Which objects of a cluster a hazard can reach.
-import type { AppliedObject, Applier, Cluster } from "../cluster/model.js";
+import type { Declared, Owner, Resource } from "../cluster/model.js";
 import { releaseValues } from "../cluster/release-values.js";
 import { differingPaths, type JsonObject, listAt, sameJson, stringAt, valueAt } from "../core/json.js";
 import type { Chart } from "../helm/charts/chart.js";
@@ -10,37 +10,37 @@ import { coalesceValues, SubchartValuesError } from "../values/coalesce.js";
 
 /** A cluster, and those of its releases' charts that are at hand. */
 export interface Scene {
-  readonly cluster: Cluster;
+  readonly declared: Declared;
   readonly charts: ReadonlyMap<Release, Chart>;
 }
 
-export type Exposure = (scene: Scene) => readonly AppliedObject[];
+export type AffectedResources = (scene: Scene) => readonly Resource[];
 export type ReleaseTest = (release: Release, chart: Chart | undefined) => boolean;
 
 /** A release that is sent to another cluster is run by that cluster's Flux. */
-export function ownReleases(cluster: Cluster): Release[] {
-  return [...releasesOf(cluster).values()].filter(({ object }) => object.target === "");
+export function ownReleases(declared: Declared): Release[] {
+  return [...releasesOf(declared).values()].filter(({ object }) => object.target === "");
 }
 
-export function releasesWhere(test: ReleaseTest): Exposure {
-  return ({ cluster, charts }) =>
-    ownReleases(cluster)
+export function releasesWhere(test: ReleaseTest): AffectedResources {
+  return ({ declared, charts }) =>
+    ownReleases(declared)
       .filter((release) => test(release, charts.get(release)))
       .map(({ object }) => object);
 }
 
-export function kustomizationsWhere(test: (applier: Applier, cluster: Cluster) => boolean): Exposure {
-  return ({ cluster }) =>
-    [...cluster.appliers.values()]
-      .filter((applier) => applier.kind === "Kustomization" && applier.target === "" && test(applier, cluster))
+export function kustomizationsWhere(test: (owner: Owner, declared: Declared) => boolean): AffectedResources {
+  return ({ declared }) =>
+    [...declared.owners.values()]
+      .filter((owner) => owner.kind === "Kustomization" && owner.target === "" && test(owner, declared))
       .flatMap(({ manifest }) => manifest ?? []);
 }
 
-export function objectsWhere(kind: string, test: (object: AppliedObject, cluster: Cluster) => boolean): Exposure {
-  return ({ cluster }) =>
-    cluster.index.all.filter(
+export function objectsWhere(kind: string, test: (object: Resource, declared: Declared) => boolean): AffectedResources {
+  return ({ declared }) =>
+    declared.index.all.filter(
       (object) =>
-        object.kind === kind && object.group.endsWith(".fluxcd.io") && object.target === "" && test(object, cluster),
+        object.kind === kind && object.group.endsWith(".fluxcd.io") && object.target === "" && test(object, declared),
     );
 }
 
@@ -50,8 +50,8 @@ export function sets(...path: string[]): ReleaseTest {
 
 export const hasPostRenderers: ReleaseTest = ({ spec }) => listAt(spec, "postRenderers").length > 0;
 
-export const usesHelm4Defaults = ({ cluster }: Release): boolean =>
-  cluster.install.featureGate("helm-controller", "UseHelm3Defaults") !== true;
+export const usesHelm4Defaults = ({ declared }: Release): boolean =>
+  declared.install.featureGate("helm-controller", "UseHelm3Defaults") !== true;
 
 /** A chart that is not at hand may have hooks. */
 export const postRendererMeetsHooks: ReleaseTest = (release, chart) =>
@@ -67,9 +67,9 @@ export const hasOptionalSubchartCrds: ReleaseTest = (_, chart) =>
 export const mayHaveStaleChart: ReleaseTest = ({ request }) =>
   request !== undefined && isChartInSource(request) && !request.followsRevision;
 
-export const targetPathMeetsInlineValue: ReleaseTest = ({ object, cluster, values }) => {
+export const targetPathMeetsInlineValue: ReleaseTest = ({ object, declared, values }) => {
   const composedIf = (targetPathSharesInlineValues: boolean): JsonObject =>
-    releaseValues(object, cluster.index, { ...cluster.behaviours, targetPathSharesInlineValues }).composed.values;
+    releaseValues(object, declared.index, { ...declared.behaviours, targetPathSharesInlineValues }).composed.values;
   const targeted = values().references.filter(({ targetPath }) => targetPath);
   const isInline = (targetPath = ""): boolean => {
     const steps = targetPath
@@ -101,7 +101,7 @@ export const dependsOnDefaultNulls: ReleaseTest = ({ request, values }, chart) =
 };
 
 /** Its `images` entry leaves out something that the kustomization file's entry for that image sets. */
-export function overridesImageInPart({ spec, inputs }: Applier): boolean {
+export function overridesImageInPart({ spec, inputs }: Owner): boolean {
   const own = listAt(inputs?.layers.at(-1)?.written, "images");
   return listAt(spec, "images").some((override) => {
     const image = own.find((each) => stringAt(each, "name") === stringAt(override, "name"));
@@ -111,7 +111,7 @@ export function overridesImageInPart({ spec, inputs }: Applier): boolean {
   });
 }
 
-export function mayLackVariables({ variables, objects }: Applier, { install }: Cluster): boolean {
+export function mayLackVariables({ variables, objects }: Owner, { install }: Declared): boolean {
   if (install.featureGate("kustomize-controller", "StrictPostBuildSubstitutions") !== undefined) return false;
   return objects.some(({ unknowns }) => Object.keys(unknowns).some((name) => !variables?.values.has(name)));
 }
@@ -122,18 +122,18 @@ const REGISTRY_HOSTS: Readonly<Record<string, RegExp>> = {
   gcp: /(^|\.)gcr\.io$|-docker\.pkg\.dev$/,
 };
 
-export function providerMisfitsUrl({ body }: AppliedObject): boolean {
+export function providerMisfitsUrl({ body }: Resource): boolean {
   const host = stringAt(body, "spec", "url")?.split("/")[2] ?? "";
   return !host.includes("${") && REGISTRY_HOSTS[stringAt(body, "spec", "provider") ?? ""]?.test(host) === false;
 }
 
-export function reliesOnAutoLogin({ body }: AppliedObject, { install }: Cluster): boolean {
+export function reliesOnAutoLogin({ body }: Resource, { install }: Declared): boolean {
   const flags = ["aws-autologin-for-ecr", "gcp-autologin-for-gcr", "azure-autologin-for-acr"];
   const hasOwnLogin =
     valueAt(body, "spec", "secretRef") || (stringAt(body, "spec", "provider") ?? "generic") !== "generic";
   return !hasOwnLogin && flags.some((flag) => install.hasFlag("image-reflector-controller", flag));
 }
 
-export function hasOutdatedCommitTemplate({ body }: AppliedObject): boolean {
+export function hasOutdatedCommitTemplate({ body }: Resource): boolean {
   return /\.Updated\b|\.Changed\.ImageResult\b/.test(stringAt(body, "spec", "git", "commit", "messageTemplate") ?? "");
 }

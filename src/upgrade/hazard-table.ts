@@ -1,7 +1,7 @@
 import { stringAt, valueAt } from "../core/json.js";
 import {
+  type AffectedResources,
   dependsOnDefaultNulls,
-  type Exposure,
   hasCrds,
   hasOptionalSubchartCrds,
   hasOutdatedCommitTemplate,
@@ -20,18 +20,18 @@ import {
 } from "./exposure.js";
 
 /** Something that Flux does differently from one version on. What an API server refuses is no hazard but a blocker. */
-export interface Hazard {
+export interface BreakingChange {
   readonly change: string;
   readonly advice?: string;
   /** The version that takes the change back. */
   readonly until?: string;
-  readonly exposed: Exposure;
+  readonly exposed: AffectedResources;
 }
 
 const everyRelease = releasesWhere(() => true);
 
 /** By the version that brings them. */
-export const HAZARDS: Readonly<Record<string, readonly Hazard[]>> = {
+export const BREAKING_CHANGES: Readonly<Record<string, readonly BreakingChange[]>> = {
   "2.2": [
     {
       change: "an edit to a HelmRelease runs Helm only if it changes the chart version or the values",
@@ -67,8 +67,8 @@ export const HAZARDS: Readonly<Record<string, readonly Hazard[]>> = {
       change: "the DetectDrift feature gate gives way to a field of each release",
       advice: "set spec.driftDetection",
       exposed: releasesWhere(
-        ({ cluster, spec }) =>
-          cluster.install.featureGate("helm-controller", "DetectDrift") === true && !spec.driftDetection,
+        ({ declared, spec }) =>
+          declared.install.featureGate("helm-controller", "DetectDrift") === true && !spec.driftDetection,
       ),
     },
     {

@@ -1,4 +1,4 @@
-import type { Cluster } from "../cluster/model.js";
+import type { Declared } from "../cluster/model.js";
 import type { Workspace } from "../cluster/workspace.js";
 import { unique } from "../core/collections.js";
 import { describeObject } from "../core/kube-object.js";
@@ -7,7 +7,7 @@ import { resolveChart } from "../helm/resolving/resolve-chart.js";
 import { isChart } from "../helm/resolving/resolved-chart.js";
 import { isAtLeast, type Version } from "../versions/version.js";
 import { mayHaveStaleChart, ownReleases, releasesWhere, type Scene } from "./exposure.js";
-import { HAZARDS } from "./hazard-table.js";
+import { BREAKING_CHANGES } from "./hazard-table.js";
 
 /** A hazard that reaches something in a cluster. */
 export interface BehaviourChange {
@@ -22,20 +22,20 @@ export interface BehaviourChange {
 /** The charts of the releases that `isWanted`, as far as they can be had. */
 export async function sceneOf(
   workspace: Workspace,
-  cluster: Cluster,
+  declared: Declared,
   isWanted: (release: Release) => boolean | Promise<boolean> = () => true,
 ): Promise<Scene> {
-  const charts = ownReleases(cluster).map(async (release) => {
+  const charts = ownReleases(declared).map(async (release) => {
     const built = (await isWanted(release)) ? (await resolveChart(workspace, release)).built : undefined;
     return isChart(built) ? [[release, built] as const] : [];
   });
-  return { cluster, charts: new Map((await Promise.all(charts)).flat()) };
+  return { declared, charts: new Map((await Promise.all(charts)).flat()) };
 }
 
 /** What behaves differently on `to` than on `from`, in either direction, where the cluster is exposed to it. */
 export function behaviourChanges(scene: Scene, from: Version, to: Version): BehaviourChange[] {
-  const ofVersions = Object.entries(HAZARDS).flatMap(([version, hazards]) =>
-    hazards.flatMap(({ change, advice = null, until, exposed }) => {
+  const ofVersions = Object.entries(BREAKING_CHANGES).flatMap(([version, breakingChanges]) =>
+    breakingChanges.flatMap(({ change, advice = null, until, exposed }) => {
       const holdsOn = (flux: Version): boolean => isAtLeast(flux, version) && !(until && isAtLeast(flux, until));
       if (holdsOn(to) && !holdsOn(from)) return { version, change, advice, exposed };
       const isUndone = holdsOn(from) && !isAtLeast(to, version);

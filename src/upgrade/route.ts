@@ -1,7 +1,7 @@
-import type { Cluster } from "../cluster/model.js";
+import type { Declared } from "../cluster/model.js";
 import { DEFAULT_COMPONENTS } from "../versions/detection/evidence.js";
 import { fluxKinds, kindFacts } from "../versions/tables/lifecycle.js";
-import { isNewerThanTables, knownMinors, releaseOf } from "../versions/tables/releases.js";
+import { fluxReleaseOf, isNewerThanTables, knownMinors } from "../versions/tables/releases.js";
 import { compareMinors, type Version } from "../versions/version.js";
 
 export type Direction = "upgrade" | "downgrade" | "same" | "unknown";
@@ -19,13 +19,13 @@ export interface RemovedApi {
 export function directionOf(from: Version | null, to: Version): Direction {
   if (!from) return "unknown";
   const wanted =
-    to.patch ?? (isNewerThanTables(to) ? null : Math.max(from.patch ?? 0, releaseOf(to).version.patch ?? 0));
+    to.patch ?? (isNewerThanTables(to) ? null : Math.max(from.patch ?? 0, fluxReleaseOf(to).version.patch ?? 0));
   const order = compareMinors(to, from) || (from.patch === null || wanted === null ? 0 : wanted - from.patch);
   return order === 0 ? "same" : order > 0 ? "upgrade" : "downgrade";
 }
 
 /** A CRD that is installed counts even if Git has no object of its kind, since it records its stored versions. */
-export function removedApis({ install, index }: Cluster, from: Version, to: Version): RemovedApi[] {
+export function removedApis({ install, index }: Declared, from: Version, to: Version): RemovedApi[] {
   const controllers = install.components ?? new Set(DEFAULT_COMPONENTS);
   const used = new Set(index.all.flatMap(({ group, kind, target }) => (target === "" ? `${group}/${kind}` : [])));
   return fluxKinds().flatMap(({ group, kind, controller }) => {
@@ -41,11 +41,11 @@ export function removedApis({ install, index }: Cluster, from: Version, to: Vers
  * The versions to install in turn, ending in `to`. Kubernetes refuses a CRD that drops the version in which objects
  * are stored, so each hop goes as far as that version is served. It is then also one that Git can use on both sides.
  */
-export function routeOf(cluster: Cluster, from: Version | null, to: Version): Version[] {
+export function routeOf(declared: Declared, from: Version | null, to: Version): Version[] {
   if (!from || directionOf(from, to) !== "upgrade") return [to];
-  const isReachable = (next: Version): boolean => !removedApis(cluster, from, next).some(({ isStored }) => isStored);
+  const isReachable = (next: Version): boolean => !removedApis(declared, from, next).some(({ isStored }) => isStored);
   if (isReachable(to)) return [to];
   const between = knownMinors().filter((minor) => compareMinors(minor, from) > 0 && compareMinors(minor, to) < 0);
   const stop = between.findLast(isReachable) ?? between[0];
-  return stop ? [stop, ...routeOf(cluster, stop, to)] : [to];
+  return stop ? [stop, ...routeOf(declared, stop, to)] : [to];
 }

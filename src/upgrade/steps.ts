@@ -1,11 +1,11 @@
-import type { Cluster } from "../cluster/model.js";
+import type { Declared } from "../cluster/model.js";
 import { groupBy, unique } from "../core/collections.js";
 import { listOf } from "../core/phrases.js";
 import type { Problem } from "../plan/problem.js";
 import { behavioursOf } from "../versions/behaviours.js";
 import { kubernetesProblem } from "../versions/compatibility.js";
 import { isFluxGroup } from "../versions/tables/lifecycle.js";
-import { releaseOf } from "../versions/tables/releases.js";
+import { fluxReleaseOf } from "../versions/tables/releases.js";
 import { minorOf, type Version } from "../versions/version.js";
 import { mayHaveStaleChart, ownReleases } from "./exposure.js";
 import { reconcileCommands } from "./reconcile-order.js";
@@ -44,10 +44,10 @@ export function describeApis(apis: readonly RemovedApi[]): string {
 }
 
 function oldestKubernetesFor(flux: Version): string | undefined {
-  return releaseOf(flux).kubernetes.accepted[0]?.replace(/\.0$/, "");
+  return fluxReleaseOf(flux).kubernetes.accepted[0]?.replace(/\.0$/, "");
 }
 
-function kubernetesSteps({ kube }: Cluster, { from, to }: Hop): Step[] {
+function kubernetesSteps({ kube }: Declared, { from, to }: Hop): Step[] {
   if (kube) {
     const problem = kubernetesProblem(to, kube);
     return problem ? [step(`Upgrade Kubernetes. ${problem.message}.`)] : [];
@@ -65,10 +65,10 @@ function kubernetesSteps({ kube }: Cluster, { from, to }: Hop): Step[] {
  * Whether this hop removes apiVersions that the hop before told the user to move to. The blockers cannot show that,
  * because they are found in the manifests as they are today.
  */
-function outdatesGit(cluster: Cluster, previous: Hop | undefined, { to }: Hop): boolean {
+function outdatesGit(declared: Declared, previous: Hop | undefined, { to }: Hop): boolean {
   const isInGit = (kind: string): boolean =>
-    cluster.index.ofKind(kind).some(({ group, target }) => isFluxGroup(group) && target === "");
-  const removed = previous?.from ? removedApis(cluster, previous.from, to) : [];
+    declared.index.ofKind(kind).some(({ group, target }) => isFluxGroup(group) && target === "");
+  const removed = previous?.from ? removedApis(declared, previous.from, to) : [];
   return removed.some(({ kind, isStored }) => isStored && isInGit(kind));
 }
 
@@ -93,13 +93,13 @@ function gitSteps({ from, to, blockers, losesFields }: Hop, scope: readonly stri
   ];
 }
 
-function storageSteps(cluster: Cluster, { from, to }: Hop): Step[] {
+function storageSteps(declared: Declared, { from, to }: Hop): Step[] {
   const how = "This takes a flux CLI of 2.7 or later.";
   if (!from) {
     const text = `If Flux ${to.text} drops an API version that the cluster has served, rewrite the stored objects first. ${how}`;
     return [step(text, "flux migrate")];
   }
-  const removed = removedApis(cluster, from, to);
+  const removed = removedApis(declared, from, to);
   if (directionOf(from, to) === "downgrade") {
     const stored = removed.filter(({ isStored }) => isStored);
     const text = `Kubernetes will refuse the CRDs of Flux ${to.text}, which lack a version in which objects are stored (${describeApis(stored)}), and flux migrate only goes forward. The way back is to uninstall Flux, which deletes Flux's own objects and leaves the workloads running, and to install the older one afresh.`;
@@ -109,14 +109,14 @@ function storageSteps(cluster: Cluster, { from, to }: Hop): Step[] {
   return removed.length > 0 ? [step(text, "flux migrate")] : [];
 }
 
-function moveStep(cluster: Cluster, { from, to }: Hop, next: Hop | undefined): Step {
-  const { version, detectedFrom } = cluster.install;
+function moveStep(declared: Declared, { from, to }: Hop, next: Hop | undefined): Step {
+  const { version, detectedFrom } = declared.install;
   // Without the cluster's directory, clusters that are laid out alike have one plan, which is printed once.
-  const source = cluster.entry.path ? detectedFrom.replace(`${cluster.entry.path}/`, "") : detectedFrom;
+  const source = declared.clusterRoot.path ? detectedFrom.replace(`${declared.clusterRoot.path}/`, "") : detectedFrom;
   const where = version ? ` (Git has its version in ${source})` : "";
   const move = `Move Flux to ${to.text}${where}, and use a ${minorOf(to)} flux CLI from then on.`;
   if (!from || !next) return step(move, "flux check");
-  const stored = removedApis(cluster, from, next.to).filter(({ isStored }) => isStored);
+  const stored = removedApis(declared, from, next.to).filter(({ isStored }) => isStored);
   const why = `The stop is needed because Flux ${next.to.text} does not serve what ${from.text} stores: ${describeApis(stored)}.`;
   return step(`${move} ${why}`, "flux check");
 }
@@ -126,14 +126,14 @@ export function mayStrandReleases(from: Version | null): boolean {
   return from !== null && !behavioursOf(from).hasForceAndReset;
 }
 
-function recoverySteps(cluster: Cluster, { from }: Hop): Step[] {
-  const commands = mayStrandReleases(from) ? reconcileCommands(cluster) : [];
+function recoverySteps(declared: Declared, { from }: Hop): Step[] {
+  const commands = mayStrandReleases(from) ? reconcileCommands(declared) : [];
   const text = `Coming from Flux ${from?.text}, releases can be left not ready after the controllers restart, and those that depend on them then wait too. Reconcile them in this order, which follows dependsOn.`;
   return commands.length > 0 ? [step(text, ...commands)] : [];
 }
 
 /** What to do, in order. `scope` has the flags that keep a `--flux-version` from speaking for other clusters. */
-export function stepsFor(cluster: Cluster, hops: readonly Hop[], scope: readonly string[]): Step[] {
+export function stepsFor(declared: Declared, hops: readonly Hop[], scope: readonly string[]): Step[] {
   const [first] = hops;
   if (first && directionOf(first.from, first.to) === "same") return gitSteps(first, scope);
   const findVersion =
@@ -141,15 +141,15 @@ export function stepsFor(cluster: Cluster, hops: readonly Hop[], scope: readonly
   const audit = "Look for chart edits that Flux has ignored so far, since the move lets them ship.";
   return [
     ...(first?.from ? [] : [step(findVersion, "flux version")]),
-    ...(ownReleases(cluster).some((release) => mayHaveStaleChart(release, undefined))
+    ...(ownReleases(declared).some((release) => mayHaveStaleChart(release, undefined))
       ? [step(audit, "preflux audit")]
       : []),
     ...hops.flatMap((hop, index) => [
-      ...gitSteps(hop, scope, outdatesGit(cluster, hops[index - 1], hop)),
-      ...kubernetesSteps(cluster, hop),
-      ...storageSteps(cluster, hop),
-      moveStep(cluster, hop, hops[index + 1]),
-      ...recoverySteps(cluster, hop),
+      ...gitSteps(hop, scope, outdatesGit(declared, hops[index - 1], hop)),
+      ...kubernetesSteps(declared, hop),
+      ...storageSteps(declared, hop),
+      moveStep(declared, hop, hops[index + 1]),
+      ...recoverySteps(declared, hop),
     ]),
   ];
 }

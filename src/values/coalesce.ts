@@ -44,13 +44,13 @@ export function coalesceValues(chart: ChartDefaults, user: JsonObject, helmMajor
     // A scalar or list higher up has replaced everything beneath it.
     if (value === undefined) return [];
     const winner = { chart: found.leaf.chart, path: [...found.leaf.path, ...found.rest], value };
-    return [winner, ...all.filter((other) => !sameJson(placeOf(other), placeOf(winner)))];
+    return [winner, ...all.filter((other) => !sameJson(spanOf(other), spanOf(winner)))];
   }
 
   return { values: plainValues(table), contributionsTo };
 }
 
-function placeOf({ chart, path }: Contribution): JsonObject {
+function spanOf({ chart, path }: Contribution): JsonObject {
   return { chart: chart ? [...chart] : null, path: [...path] };
 }
 

@@ -1,5 +1,5 @@
 import { splitGroupKind } from "./tables/lifecycle.js";
-import { fluxReleases, isNewerThanTables, knownMinors, releaseOf } from "./tables/releases.js";
+import { fluxReleaseOf, fluxReleases, isNewerThanTables, knownMinors } from "./tables/releases.js";
 import { compareMinors, isAtLeast, minorOf, type Version, version } from "./version.js";
 
 export {
@@ -27,7 +27,7 @@ export interface CliSkew {
 
 /** The lowest version that `flux check` accepts, if `kube` falls short of it. */
 function unmetMinimum(flux: Version, kube: Version): string | undefined {
-  const { accepted } = releaseOf(flux).kubernetes;
+  const { accepted } = fluxReleaseOf(flux).kubernetes;
   const floor = accepted.findLast((each) => compareMinors(version(each), kube) <= 0) ?? accepted[0];
   return floor && !isAtLeast(kube, floor) ? floor.replace(/\.0$/, "") : undefined;
 }
@@ -43,7 +43,7 @@ export function kubernetesProblem(flux: Version, kube: Version): KubernetesProbl
       help: `Upgrade Kubernetes to ${minimum} or later first${otherwise}.`,
     };
   }
-  const [oldest] = releaseOf(flux).kubernetes.announced ?? [];
+  const [oldest] = fluxReleaseOf(flux).kubernetes.announced ?? [];
   if (!oldest || isAtLeast(kube, oldest)) return undefined;
   return {
     severity: "warning",
@@ -54,8 +54,8 @@ export function kubernetesProblem(flux: Version, kube: Version): KubernetesProbl
 
 /** The kinds on which a CLI fails against a cluster. With unknown components, every controller counts. */
 export function cliSkew(cli: Version, flux: Version, components: ReadonlySet<string> | null): CliSkew[] {
-  const asked = releaseOf(cli).kinds;
-  return Object.entries(releaseOf(flux).kinds).flatMap(([key, { controller, served }]) => {
+  const asked = fluxReleaseOf(cli).kinds;
+  return Object.entries(fluxReleaseOf(flux).kinds).flatMap(([key, { controller, served }]) => {
     const asks = asked[key]?.cli;
     const fits = !asks || served.includes(asks) || (components !== null && !components.has(controller));
     return fits ? [] : [{ kind: splitGroupKind(key).kind, asks, served }];
@@ -71,5 +71,5 @@ export function fittingCliMinors(flux: Version, components: ReadonlySet<string> 
 /** The newest Kubernetes announced for a Flux. Before 2.0 none was, so 2.0's oldest stands in. */
 export function defaultKubeVersion(flux: Version | null): string {
   const oldestAnnounced = fluxReleases().find((each) => each.kubernetes.announced)?.kubernetes.announced?.[0];
-  return `${releaseOf(flux).kubernetes.announced?.at(-1) ?? oldestAnnounced}.0`;
+  return `${fluxReleaseOf(flux).kubernetes.announced?.at(-1) ?? oldestAnnounced}.0`;
 }

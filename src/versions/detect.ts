@@ -8,7 +8,7 @@ import {
   controllerNames,
   isFromOtherMinor,
 } from "./detection/controllers.js";
-import { DEFAULT_COMPONENTS, type FluxEvidence, type Installation, type Origin } from "./detection/evidence.js";
+import { DEFAULT_COMPONENTS, type DetectedAt, type FluxEvidence, type Installation } from "./detection/evidence.js";
 import { flagValueIn, gateIn, isFlagOn } from "./detection/flags.js";
 import { fromCommunityChart } from "./detection/from-community-chart.js";
 import {
@@ -32,7 +32,7 @@ export interface FluxInstall {
   readonly assumption: string | undefined;
   /** Completes "detected from …". */
   readonly detectedFrom: string;
-  readonly origin: Origin | undefined;
+  readonly origin: DetectedAt | undefined;
   /** The installed controllers; null when unknown. */
   readonly components: ReadonlySet<string> | null;
   /** The same or, when unknown, the default controllers and those that the repository has objects for. */

@@ -79,8 +79,8 @@ test("damage anywhere gives files or an ArchiveError", async () => {
     { path: "a/b", content: "b".repeat(600) },
     { path: "c", content: "c" },
   ]);
-  const place = fc.nat(sound.length - 1);
-  const property = fc.asyncProperty(place, fc.nat(255), place, async (at, byte, length) => {
+  const span = fc.nat(sound.length - 1);
+  const property = fc.asyncProperty(span, fc.nat(255), span, async (at, byte, length) => {
     const bytes = Buffer.from(sound)
       .fill(byte, at, at + 1)
       .subarray(0, length);

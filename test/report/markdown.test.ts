@@ -27,7 +27,7 @@ function expectWhole(markdown: string, maxBytes = COMMENT_BYTES) {
 
 test("leads with consequences, then verdicts, findings, diffs and what was not checked", () => {
   const markdown = formatMarkdown(fleetReport(3));
-  const places = [
+  const spans = [
     "**Will not deploy:** edits to `apps/web` (eu)",
     "**Will fail:** `apps/search` (us)",
     "**Destroys:**\n> - PersistentVolumeClaim `apps/data` is deleted, with its data\n> - uninstalls `apps/legacy`",
@@ -38,8 +38,8 @@ test("leads with consequences, then verdicts, findings, diffs and what was not c
     "#### What deploys",
     "chart not cached, offline",
   ].map((part) => markdown.indexOf(part));
-  expect(places).not.toContain(-1);
-  expect(places).toEqual(places.toSorted((a, b) => a - b));
+  expect(spans).not.toContain(-1);
+  expect(spans).toEqual(spans.toSorted((a, b) => a - b));
 });
 
 test("a failing build leads even when no release has a verdict", () => {

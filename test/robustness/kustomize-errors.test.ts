@@ -278,11 +278,11 @@ test.each([
       ),
     },
   ],
-])("%s at %s", async (cause, place, files) => {
+])("%s at %s", async (cause, span, files) => {
   const report = await createRepository(fleet()).write(files).check();
   const errors = report.findings.filter(({ severity }) => severity === "error");
   expect(errors.map(({ message, locations: [first] }) => [message, `${first.file}:${first.line}`])).toEqual([
-    [expect.stringContaining(cause), place],
+    [expect.stringContaining(cause), span],
   ]);
   expect(errors[0].message.length).toBeLessThan(160);
   expect(JSON.stringify(report)).not.toContain("hunter2");

@@ -28,9 +28,9 @@ test.each([
     "clusters/production/shop.yaml:14",
     unit("shop", [], { components: ["https://git.example.com/a/b//c"] }),
   ],
-])("%s, at %s", async (cause, place, change) => {
+])("%s, at %s", async (cause, span, change) => {
   const report = await review(unit("shop", []), change);
-  expect(findingsOf(report)).toEqual([`build-failed ${place}`]);
+  expect(findingsOf(report)).toEqual([`build-failed ${span}`]);
   expect(report.findings[0].message).toContain(cause);
 });
 

@@ -24,7 +24,7 @@ test("the last pattern decides, even below an excluded directory, and an absence
   expect(artifact.tree.paths).toEqual(["apps/web/a.yaml"]);
   expect(artifact.explainAbsence("apps/db")).toMatchObject({
     cause: expect.stringContaining(".sourceignore"),
-    place: { line: 2 },
+    span: { line: 2 },
   });
 });
 

@@ -4,7 +4,7 @@ import { basename, delimiter, dirname, join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { sha256 } from "../../src/core/digest.js";
 import { HELM_PINS, installedPath, KUSTOMIZE_PIN } from "../../src/tools/pins.js";
-import { downloadRelease, releaseOf } from "../../src/tools/release.js";
+import { downloadRelease, toolReleaseOf } from "../../src/tools/release.js";
 import { Toolbox } from "../../src/tools/toolbox.js";
 import { tgzOf } from "../support/archives.js";
 import { startFileServer, testDirectory } from "../support/loopback.js";
@@ -26,7 +26,7 @@ async function setUp() {
     PREFLUX_HELM_MIRROR: mirror.url,
     PREFLUX_KUSTOMIZE_MIRROR: `${mirror.url}/`,
   });
-  const publish = (release: ReturnType<typeof releaseOf>, archive: Buffer) => {
+  const publish = (release: ReturnType<typeof toolReleaseOf>, archive: Buffer) => {
     published.set(new URL(release.archiveUrl).pathname, archive);
     published.set(
       new URL(release.checksumsUrl).pathname,
@@ -34,7 +34,7 @@ async function setUp() {
     );
   };
   for (const pin of PINS) {
-    const release = releaseOf(pin, process);
+    const release = toolReleaseOf(pin, process);
     publish(release, tgzOf({ LICENSE: "", [release.member]: saying(`v${pin.version}`) }));
   }
   return {
@@ -251,16 +251,16 @@ describe.skipIf(process.platform === "win32")("installing", () => {
 
 test("releases are looked for where their makers put them", () => {
   setEnvironment({ PREFLUX_HELM_MIRROR: undefined, PREFLUX_KUSTOMIZE_MIRROR: undefined });
-  expect(releaseOf(HELM_PINS[4], { platform: "darwin", arch: "arm64" })).toMatchObject({
+  expect(toolReleaseOf(HELM_PINS[4], { platform: "darwin", arch: "arm64" })).toMatchObject({
     checksumsUrl: "https://get.helm.sh/helm-v4.2.0-darwin-arm64.tar.gz.sha256sum",
     member: "darwin-arm64/helm",
   });
-  expect(releaseOf(KUSTOMIZE_PIN, { platform: "win32", arch: "x64" })).toMatchObject({
+  expect(toolReleaseOf(KUSTOMIZE_PIN, { platform: "win32", arch: "x64" })).toMatchObject({
     archiveUrl:
       "https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize/v5.8.1/kustomize_v5.8.1_windows_amd64.zip",
     member: "kustomize.exe",
   });
-  expect(() => releaseOf(KUSTOMIZE_PIN, { platform: "aix", arch: "ppc64" })).toThrow(/aix on ppc64/);
+  expect(() => toolReleaseOf(KUSTOMIZE_PIN, { platform: "aix", arch: "ppc64" })).toThrow(/aix on ppc64/);
 });
 
 test("a Windows release is taken from its zip", async () => {
@@ -272,7 +272,7 @@ test("a Windows release is taken from its zip", async () => {
     "QvaGVsbS5leGUrKMpPL0rMLSCTAgBQSwECFAMUAAAAAADIEJldgxbcjAEAAAABAAAACQAAAAAAAAAAAAAAgAEAAAAAUkVBRE1FLm1kUEsBAhQD" +
     "FAAAAAgAyBCZXVUzTBwMAAAAPwAAABYAAAAAAAAAAAAAAIABKAAAAHdpbmRvd3MtYXJtNjQvaGVsbS5leGVQSwUGAAAAAAIAAgB7AAAAaAAAAA" +
     "AA";
-  publish(releaseOf(HELM_PINS[4], windows), Buffer.from(zip, "base64"));
+  publish(toolReleaseOf(HELM_PINS[4], windows), Buffer.from(zip, "base64"));
   const program = await downloadRelease(HELM_PINS[4], testDirectory(), windows);
   expect([basename(program), fs.readFileSync(program, "utf8")]).toEqual(["helm.exe", "program".repeat(9)]);
 });

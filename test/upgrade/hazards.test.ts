@@ -7,8 +7,8 @@ import { configMap, fleet, object, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
 
 const inCluster = (files, work) =>
-  withHeadClusters({ repo: createRepository(files).root, offline: true }, async (workspace, [cluster]) =>
-    work(cluster, workspace),
+  withHeadClusters({ repo: createRepository(files).root, offline: true }, async (workspace, [declared]) =>
+    work(declared, workspace),
   );
 
 const changesOf = (files, from, to) =>

@@ -5,24 +5,24 @@ import { PrefluxError } from "../../core/errors.js";
 import { stringAt } from "../../core/json.js";
 import { clampPath, isWithin, resolveInside } from "../../core/paths.js";
 import type { Tree } from "../../git/tree.js";
-import type { Entry } from "../model.js";
+import type { ClusterRoot } from "../model.js";
 import type { Workspace } from "../workspace.js";
-import { instanceEntries } from "./flux-instance.js";
-import { bareEntry, type FoundEntry } from "./found-entry.js";
-import { gotkEntries } from "./gotk.js";
-import { inferredEntries } from "./inferred.js";
-import { declaredKustomizations, selfManagingEntries } from "./self-managing.js";
+import { instanceRoots } from "./flux-instance.js";
+import { bareEntry, type FoundRoot } from "./found-entry.js";
+import { gotkRoots } from "./gotk.js";
+import { inferredRoots } from "./inferred.js";
+import { declaredKustomizations, selfManagingRoots } from "./self-managing.js";
 import { Survey } from "./survey.js";
 
 export const KUSTOMIZE_API = /kustomize\.toolkit\.fluxcd\.io\/v/;
 const NAMED_LIKE_A_ROOT = /^kind: Kustomization\nmetadata:\n(?: .*\n)*? +name: ["']?flux-system\b/m;
 
 /** The clusters of one side, sorted by name: those that `--path` gives, or else the configured and discovered ones. */
-export async function discoverEntries(workspace: Workspace, tree: Tree): Promise<Entry[]> {
+export async function discoverRoots(workspace: Workspace, tree: Tree): Promise<ClusterRoot[]> {
   const { settings, builder } = workspace;
   const survey = new Survey(tree, settings.isExcluded);
-  const instances = await instanceEntries(survey, builder);
-  const bootstrapped = [...gotkEntries(survey, instances), ...instances];
+  const instances = await instanceRoots(survey, builder);
+  const bootstrapped = [...gotkRoots(survey, instances), ...instances];
   const configured = new Map(
     Object.entries(settings.config.clusters ?? {}).flatMap(([name, { path }]) =>
       path === undefined ? [] : [[clampPath(path), name] as const],
@@ -32,42 +32,46 @@ export async function discoverEntries(workspace: Workspace, tree: Tree): Promise
   const named = (given ?? [...configured.keys()])
     .filter((path) => tree.isDirectory(path))
     .map(
-      (path) => bootstrapped.find((entry) => entry.path === path) ?? bareEntry(path, given ? "--path" : CONFIG_FILE),
+      (path) =>
+        bootstrapped.find((clusterRoot) => clusterRoot.path === path) ??
+        bareEntry(path, given ? "--path" : CONFIG_FILE),
     );
   const found = given
     ? []
     : discovered(survey, bootstrapped, named.length === 0).filter(({ path }) => !settings.isExcluded(path));
-  const entries = uniqueBy([...named, ...found], ({ path }) => path);
-  const paths = entries.map(({ path }) => path);
-  const withNames = entries.map((entry) => ({
-    ...entry,
-    name: configured.get(entry.path) ?? nameOf(entry.path, paths),
+  const roots = uniqueBy([...named, ...found], ({ path }) => path);
+  const paths = roots.map(({ path }) => path);
+  const withNames = roots.map((clusterRoot) => ({
+    ...clusterRoot,
+    name: configured.get(clusterRoot.path) ?? nameOf(clusterRoot.path, paths),
   }));
   return sortedBy(withNames, ({ name }) => name);
 }
 
-function discovered(survey: Survey, bootstrapped: readonly FoundEntry[], mayInfer: boolean): FoundEntry[] {
+function discovered(survey: Survey, bootstrapped: readonly FoundRoot[], mayInfer: boolean): FoundRoot[] {
   const known = outermostOf(bootstrapped);
   if (known.length > 0) {
     const roots = survey.filesMatching(NAMED_LIKE_A_ROOT).filter(([path]) => !path.includes("gotk-"));
     const declared = declaredKustomizations(survey, roots).filter(
       ({ body }) => stringAt(body, "metadata", "name") === "flux-system",
     );
-    return [...known, ...selfManagingEntries(declared)];
+    return [...known, ...selfManagingRoots(declared)];
   }
   const declared = declaredKustomizations(survey, survey.filesMatching(KUSTOMIZE_API));
-  const selfManaging = selfManagingEntries(declared);
-  return selfManaging.length > 0 || !mayInfer ? selfManaging : inferredEntries(survey, declared);
+  const selfManaging = selfManagingRoots(declared);
+  return selfManaging.length > 0 || !mayInfer ? selfManaging : inferredRoots(survey, declared);
 }
 
 /** A repository kept as an example inside another is no cluster of it, unless there is no other. */
-function outermostOf(entries: readonly FoundEntry[]): FoundEntry[] {
-  const nested = entries.filter(
+function outermostOf(roots: readonly FoundRoot[]): FoundRoot[] {
+  const nested = roots.filter(
     ({ sourceRoot, rootSource }) => sourceRoot !== "" && rootSource?.kind === "GitRepository",
   );
-  const outer = entries.filter(
-    (entry) =>
-      !nested.some((each) => each === entry || isWithin(entry.declaredAt?.file.repoPath ?? "", each.sourceRoot)),
+  const outer = roots.filter(
+    (clusterRoot) =>
+      !nested.some(
+        (each) => each === clusterRoot || isWithin(clusterRoot.declaredAt?.file.repoPath ?? "", each.sourceRoot),
+      ),
   );
   return outer.length > 0 ? outer : nested;
 }

@@ -2,10 +2,10 @@ import { type Json, type JsonObject, listAt, objectAt, stringAt } from "../../co
 import { toKubeObject } from "../../core/kube-object.js";
 import { childPath, clampPath, parentOf } from "../../core/paths.js";
 import type { Builder } from "../../kustomize/builder.js";
-import { type Place, textOf } from "../../sources/place.js";
+import { type Span, textOf } from "../../sources/place.js";
 import { readableDocuments } from "../../yaml/parse.js";
-import type { Entry } from "../model.js";
-import { bareEntry, type FoundEntry } from "./found-entry.js";
+import type { ClusterRoot } from "../model.js";
+import { bareEntry, type FoundRoot } from "./found-entry.js";
 import type { Survey, Written } from "./survey.js";
 
 const MENTIONS_INSTANCE = /FluxInstance|(^|[ \n{"])instance"?:/;
@@ -14,7 +14,7 @@ interface Instance {
   readonly spec: JsonObject;
   readonly namespace: string;
   readonly written: Written;
-  readonly place: Place;
+  readonly span: Span;
 }
 
 /** A FluxInstance, or the same settings as values of the flux-instance chart: inline, in a ConfigMap or in a file. */
@@ -23,7 +23,7 @@ function instancesIn(written: Written): Instance[] {
   const namespace = stringAt(body, "metadata", "namespace") ?? "flux-system";
   const at = (spec: Json | undefined, ...field: string[]): Instance[] =>
     objectAt(spec, "sync")
-      ? [{ spec: objectAt(spec) ?? {}, namespace, written, place: written.placeOf(...field, "sync", "path") }]
+      ? [{ spec: objectAt(spec) ?? {}, namespace, written, span: written.spanOf(...field, "sync", "path") }]
       : [];
   if (body.kind === "FluxInstance") return at(body.spec, "spec");
   if (body.kind === "HelmRelease")
@@ -38,7 +38,7 @@ function instancesIn(written: Written): Instance[] {
 async function impliedByInstance(
   { spec, namespace }: Instance,
   builder: Builder,
-): Promise<Pick<Entry, "root" | "rootSource">> {
+): Promise<Pick<ClusterRoot, "root" | "rootSource">> {
   const kind = stringAt(spec, "sync", "kind") ?? "GitRepository";
   const name = stringAt(spec, "sync", "name") ?? namespace;
   const ref = stringAt(spec, "sync", "ref") ?? "refs/heads/main";
@@ -72,20 +72,20 @@ function sourceRootOf(survey: Survey, declaredIn: string, syncPath: string): str
 }
 
 /** Clusters run by Flux Operator. */
-export async function instanceEntries(survey: Survey, builder: Builder): Promise<FoundEntry[]> {
+export async function instanceRoots(survey: Survey, builder: Builder): Promise<FoundRoot[]> {
   const files = survey.filesMatching(MENTIONS_INSTANCE).filter(([, file]) => textOf(file).includes("sync"));
-  const entries: FoundEntry[] = [];
+  const roots: FoundRoot[] = [];
   for (const instance of survey.documentsIn(files).flatMap(instancesIn)) {
     const syncPath = stringAt(instance.spec, "sync", "path");
     const sourceRoot =
       syncPath === undefined ? undefined : sourceRootOf(survey, instance.written.path, clampPath(syncPath));
     if (syncPath === undefined || sourceRoot === undefined) continue;
-    const entry = bareEntry(childPath(sourceRoot, clampPath(syncPath)), instance.written.path);
-    entries.push({
-      ...entry,
+    const clusterRoot = bareEntry(childPath(sourceRoot, clampPath(syncPath)), instance.written.path);
+    roots.push({
+      ...clusterRoot,
       ...(await impliedByInstance(instance, builder)),
       sourceRoot,
-      declaredAt: instance.place,
+      declaredAt: instance.span,
       instance: toKubeObject({
         apiVersion: "fluxcd.controlplane.io/v1",
         kind: "FluxInstance",
@@ -95,5 +95,5 @@ export async function instanceEntries(survey: Survey, builder: Builder): Promise
       isUnseen: false,
     });
   }
-  return entries;
+  return roots;
 }

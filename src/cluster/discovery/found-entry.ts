@@ -1,10 +1,10 @@
-import type { Entry } from "../model.js";
+import type { ClusterRoot } from "../model.js";
 
 /** An entry before it is named, which takes knowing all the others. */
-export type FoundEntry = Omit<Entry, "name">;
+export type FoundRoot = Omit<ClusterRoot, "name">;
 
 /** An entry of which only the directory is known. */
-export function bareEntry(path: string, foundBy: string): FoundEntry {
+export function bareEntry(path: string, foundBy: string): FoundRoot {
   const root = { namespace: null, name: undefined, spec: { path } };
   return {
     path,

@@ -4,8 +4,8 @@ import { baseName, childPath, isWithin, parentOf } from "../../core/paths.js";
 import { KUSTOMIZATION_FILE_NAMES, kustomizationFilesIn } from "../../kustomize/kustomization-file.js";
 import { directoriesWith, looksLikeManifest } from "../../kustomize/scan.js";
 import { textOf } from "../../sources/place.js";
-import { bareEntry, type FoundEntry } from "./found-entry.js";
-import type { Declared } from "./self-managing.js";
+import { bareEntry, type FoundRoot } from "./found-entry.js";
+import type { Declaration } from "./self-managing.js";
 import type { Survey } from "./survey.js";
 
 /** A directory with a kustomization file, or the loose manifests of one without. */
@@ -26,7 +26,7 @@ export function holdsClusters(directory: string): boolean {
 }
 
 /** With no bootstrap in Git: the places that hold Flux objects and that nothing else includes. */
-export function inferredEntries(survey: Survey, declared: readonly Declared[]): FoundEntry[] {
+export function inferredRoots(survey: Survey, declared: readonly Declaration[]): FoundRoot[] {
   const parts = topParts(survey, declared);
   return groupsOf(
     parts.filter(({ holdsFlux }) => holdsFlux),
@@ -47,7 +47,7 @@ export function inferredEntries(survey: Survey, declared: readonly Declared[]): 
 }
 
 /** Where `clusters/NAME` directories hold Kustomizations that lead somewhere, those are the entries, and the rest is unused. */
-function groupsOf(parts: readonly Part[], declared: readonly Declared[]): Part[][] {
+function groupsOf(parts: readonly Part[], declared: readonly Declaration[]): Part[][] {
   const clusterOf = (directory: string): string | undefined => /^(.*\/)?clusters\/[^/]+/.exec(directory)?.[0];
   const isLed = declared.some(({ path, reads }) => clusterOf(parentOf(path)) !== undefined && reads.size > 0);
   const inClusters = groupBy(
@@ -57,7 +57,7 @@ function groupsOf(parts: readonly Part[], declared: readonly Declared[]): Part[]
   return isLed && inClusters.size > 0 ? [...inClusters.values()].flatMap(split) : split(parts);
 }
 
-function topParts(survey: Survey, declared: readonly Declared[]): Part[] {
+function topParts(survey: Survey, declared: readonly Declaration[]): Part[] {
   const { tree } = survey;
   const surveyed = new Set(survey.files.map(([path]) => path));
   const fluxFiles = new Set(survey.filesMatching(FLUX_API).map(([path]) => path));

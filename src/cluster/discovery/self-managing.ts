@@ -3,17 +3,17 @@ import { objectAt, stringAt, stringsAt } from "../../core/json.js";
 import { toKubeObject } from "../../core/kube-object.js";
 import { clampPath } from "../../core/paths.js";
 import type { TreeFile } from "../../git/tree.js";
-import { bareEntry, type FoundEntry } from "./found-entry.js";
+import { bareEntry, type FoundRoot } from "./found-entry.js";
 import { isWrittenKustomization, type Survey, type Written } from "./survey.js";
 
 /** A Flux Kustomization, or a patch of one, that names a path. */
-export interface Declared extends Written {
+export interface Declaration extends Written {
   readonly directory: string;
   /** The files that a build of that path reads. */
   readonly reads: ReadonlySet<string>;
 }
 
-export function declaredKustomizations(survey: Survey, files: readonly [string, TreeFile][]): Declared[] {
+export function declaredKustomizations(survey: Survey, files: readonly [string, TreeFile][]): Declaration[] {
   return survey
     .documentsIn(files)
     .filter(isWrittenKustomization)
@@ -32,19 +32,19 @@ export function declaredKustomizations(survey: Survey, files: readonly [string, 
 }
 
 /** Clusters whose root Kustomization is among what it applies, directly or through its children. */
-export function selfManagingEntries(declared: readonly Declared[]): FoundEntry[] {
-  const direct = new Map<ReadonlySet<string>, Declared[]>();
-  const reached = new Map<Declared, Set<Declared>>();
-  const childrenOf = ({ reads }: Declared): Declared[] =>
+export function selfManagingRoots(declared: readonly Declaration[]): FoundRoot[] {
+  const direct = new Map<ReadonlySet<string>, Declaration[]>();
+  const reached = new Map<Declaration, Set<Declaration>>();
+  const childrenOf = ({ reads }: Declaration): Declaration[] =>
     remember(direct, reads, () => declared.filter(({ path }) => reads.has(path)));
-  const reachOf = (start: Declared): Set<Declared> =>
+  const reachOf = (start: Declaration): Set<Declaration> =>
     remember(reached, start, () => {
       const found = new Set(childrenOf(start));
       for (const each of found) for (const child of childrenOf(each)) found.add(child);
       return found;
     });
   // Of those that reach each other, the one with the outermost path is the root.
-  const outranks = (other: Declared, candidate: Declared): boolean =>
+  const outranks = (other: Declaration, candidate: Declaration): boolean =>
     other.directory !== candidate.directory &&
     reachOf(other).has(candidate) &&
     (!reachOf(candidate).has(other) || rank(other) < rank(candidate));
@@ -54,14 +54,14 @@ export function selfManagingEntries(declared: readonly Declared[]): FoundEntry[]
       reachOf(each).has(each) &&
       !declared.some((other) => outranks(other, each)),
   );
-  return uniqueBy(sortedBy(roots, rank), ({ directory }) => directory).map(({ directory, path, body, placeOf }) => {
+  return uniqueBy(sortedBy(roots, rank), ({ directory }) => directory).map(({ directory, path, body, spanOf }) => {
     const { namespace, name } = toKubeObject(body);
-    const entry = bareEntry(directory, `${path}, a Kustomization that applies itself`);
-    return { ...entry, declaredAt: placeOf("spec", "path"), root: { namespace, name, spec: { path: directory } } };
+    const clusterRoot = bareEntry(directory, `${path}, a Kustomization that applies itself`);
+    return { ...clusterRoot, declaredAt: spanOf("spec", "path"), root: { namespace, name, spec: { path: directory } } };
   });
 }
 
-function rank({ directory, body }: Declared): string {
+function rank({ directory, body }: Declaration): string {
   const isUsualRoot = toKubeObject(body).name === "flux-system";
   return `${isUsualRoot ? 0 : 1} ${String(directory.length).padStart(4, "0")} ${directory}`;
 }

@@ -5,14 +5,14 @@ import type { Tree, TreeFile } from "../../git/tree.js";
 import { collectInputs } from "../../kustomize/inputs.js";
 import { directoriesWith, outermostAround } from "../../kustomize/scan.js";
 import { Artifact } from "../../sources/artifact.js";
-import { documentsOf, type Place, placeOfField, textOf } from "../../sources/place.js";
+import { documentsOf, type Span, spanOfField, textOf } from "../../sources/place.js";
 import { behavioursOf } from "../../versions/behaviours.js";
 
 /** A document as it is written in the repository, which may be a whole object or a patch. */
 export interface Written {
   readonly path: string;
   readonly body: JsonObject;
-  placeOf(...field: (string | number)[]): Place;
+  spanOf(...field: (string | number)[]): Span;
 }
 
 /** By content, since both sides of a change have mostly the same files. */
@@ -48,7 +48,7 @@ export class Survey {
         return items.flatMap((body, index): Written[] => {
           const prefix = isList ? ["items", index] : [];
           return isObject(body)
-            ? [{ path, body, placeOf: (...field) => placeOfField(file, document.field([...prefix, ...field])) }]
+            ? [{ path, body, spanOf: (...field) => spanOfField(file, document.field([...prefix, ...field])) }]
             : [];
         });
       }),

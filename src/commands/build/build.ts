@@ -1,15 +1,15 @@
-import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
+import type { Declared, Owner, Resource } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import type { CheckOptions } from "../../config/options.js";
 import type { JsonObject } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { withHidden } from "../../findings/hide.js";
-import { placeOf } from "../../findings/locate.js";
+import { spanOf } from "../../findings/locate.js";
 import { releasesOf } from "../../helm/release.js";
 import type { Render } from "../../helm/rendering/render.js";
 import type { Problem } from "../../plan/problem.js";
 import { messageOf } from "../../plan/problem.js";
-import { type Inspection, inspectFresh } from "../../plan/releases/inspect.js";
+import { type RenderedRelease, renderAfresh } from "../../plan/releases/inspect.js";
 import type { BuildReport, BuiltResult } from "../../report/terminal/build.js";
 import { checkerFor } from "../../rules/engine/checker.js";
 import buildFailed from "../../rules/failures/build-failed.js";
@@ -33,31 +33,31 @@ export interface BuildOptions extends CheckOptions {
 
 /** What is wanted of one applier. */
 interface Part {
-  readonly cluster: Cluster;
-  readonly applier: Applier;
+  readonly declared: Declared;
+  readonly owner: Owner;
   /** What keeps it from applying anything, or else what fails its releases. */
   readonly problems: readonly Problem[];
-  readonly objects: readonly AppliedObject[];
-  readonly charts: readonly Inspection[];
+  readonly objects: readonly Resource[];
+  readonly charts: readonly RenderedRelease[];
 }
 
 const UNSEEN = "its spec is not in Git, so its owner labels, namespace and variables may be missing";
 
-async function partsOf(workspace: Workspace, cluster: Cluster, { name, charts }: BuildOptions): Promise<Part[]> {
-  const releases = releasesOf(cluster);
-  const ofBuilds = checkerFor(workspace, cluster, [yamlInvalid, buildFailed, variableUndefined]);
-  const ofCharts = checkerFor(workspace, cluster, RULES);
-  const parts = [...cluster.appliers.values()].map(async (applier): Promise<Part[]> => {
-    const isWhole = name === undefined || isNamed(applier, name);
-    const wanted = applier.objects.filter((object) => isWhole || (releases.has(object.key) && isNamed(object, name)));
+async function partsOf(workspace: Workspace, declared: Declared, { name, charts }: BuildOptions): Promise<Part[]> {
+  const releases = releasesOf(declared);
+  const ofBuilds = checkerFor(workspace, declared, [yamlInvalid, buildFailed, variableUndefined]);
+  const ofCharts = checkerFor(workspace, declared, RULES);
+  const parts = [...declared.owners.values()].map(async (owner): Promise<Part[]> => {
+    const isWhole = name === undefined || isNamed(owner, name);
+    const wanted = owner.objects.filter((object) => isWhole || (releases.has(object.key) && isNamed(object, name)));
     if (!isWhole && wanted.length === 0) return [];
-    const unbuilt = (await ofBuilds.owners([applier.id])).filter(({ stops }) => stops !== undefined);
+    const unbuilt = (await ofBuilds.owners([owner.id])).filter(({ stops }) => stops !== undefined);
     const objects = unbuilt.length > 0 ? [] : wanted;
     const rendered = (charts ? objects : []).flatMap(({ key }) => releases.get(key) ?? []);
-    const inspections = await Promise.all(rendered.map((release) => inspectFresh(workspace, release)));
+    const inspections = await Promise.all(rendered.map((release) => renderAfresh(workspace, release)));
     const failures = await Promise.all(inspections.map((helm) => ofCharts.release(helm)));
     const problems = [...unbuilt, ...failures.flat().filter(({ isFatal }) => isFatal)];
-    return [{ cluster, applier, problems, objects, charts: inspections }];
+    return [{ declared, owner, problems, objects, charts: inspections }];
   });
   return (await Promise.all(parts)).flat();
 }
@@ -66,11 +66,11 @@ async function partsOf(workspace: Workspace, cluster: Cluster, { name, charts }:
 async function rendersOfValues(
   workspace: Workspace,
   parts: readonly Part[],
-  clusters: readonly Cluster[],
+  clusters: readonly Declared[],
 ): Promise<(Render | undefined)[]> {
-  const shown = new Set<AppliedObject | undefined>(parts.flatMap(({ objects }) => objects));
+  const shown = new Set<Resource | undefined>(parts.flatMap(({ objects }) => objects));
   const releases = clusters
-    .flatMap((cluster) => [...releasesOf(cluster).values()])
+    .flatMap((declared) => [...releasesOf(declared).values()])
     .filter(
       ({ object, spec, values }) =>
         (shown.has(object) && spec.values) || values().layers.some((layer) => shown.has(layer.object)),
@@ -78,17 +78,17 @@ async function rendersOfValues(
   return Promise.all(releases.map((release) => renderForMasking(workspace, release)));
 }
 
-function resultsOf({ cluster, applier, objects, charts }: Part, secrets: Secrets | undefined): BuiltResult[] {
+function resultsOf({ declared, owner, objects, charts }: Part, secrets: Secrets | undefined): BuiltResult[] {
   const result = ({ kind, namespace, name }: Named, object: JsonObject): BuiltResult => ({
-    cluster: cluster.entry.name,
+    cluster: declared.clusterRoot.name,
     owner: { kind, namespace, name },
     object,
   });
   return [
     ...objects.map((object) =>
       result(
-        applier,
-        asApplied(secrets ? withHidden(object.body, secrets.pathsOfApplied(object, cluster)) : object.body, applier),
+        owner,
+        asApplied(secrets ? withHidden(object.body, secrets.pathsOfApplied(object, declared)) : object.body, owner),
       ),
     ),
     ...charts.flatMap(({ release, render }) =>
@@ -101,21 +101,25 @@ function resultsOf({ cluster, applier, objects, charts }: Part, secrets: Secrets
 }
 
 function omissionsOf(
-  { cluster: { entry }, applier, problems, charts }: Part,
+  { declared: { clusterRoot }, owner, problems, charts }: Part,
   secrets: Secrets,
 ): Pick<BuildReport, "failures" | "skipped"> {
   const skips = (owner: Named, reasons: readonly string[]): BuildReport["skipped"] =>
-    reasons.map((reason) => ({ cluster: entry.name, subject: describeObject(owner), reason: secrets.hide(reason) }));
+    reasons.map((reason) => ({
+      cluster: clusterRoot.name,
+      subject: describeObject(owner),
+      reason: secrets.hide(reason),
+    }));
   return {
     failures: problems.map((problem) => ({
-      cluster: entry.name,
+      cluster: clusterRoot.name,
       subject: describeObject(problem.subject),
       message: secrets.hide(messageOf(problem)),
       help: secrets.hide(problem.help),
-      location: lineOf(problem.sites.map(placeOf).find(Boolean)),
+      location: lineOf(problem.locations.map(spanOf).find(Boolean)),
     })),
     skipped: [
-      ...skips(applier, [...(applier.isUnseen ? [UNSEEN] : []), ...applier.skips]),
+      ...skips(owner, [...(owner.isUnseen ? [UNSEEN] : []), ...owner.skips]),
       ...charts.flatMap((chart) => skips(chart.release.object, chart.skips)),
     ],
   };
@@ -124,9 +128,9 @@ function omissionsOf(
 /** The objects that Flux would apply at the head. Throws `PrefluxError` when it cannot do its job. */
 export function build(options: BuildOptions = {}): Promise<BuildReport> {
   return withHeadClusters(options, async (workspace, clusters) => {
-    const parts = (await Promise.all(clusters.map((cluster) => partsOf(workspace, cluster, options)))).flat();
+    const parts = (await Promise.all(clusters.map((declared) => partsOf(workspace, declared, options)))).flat();
     if (options.name !== undefined && parts.length === 0) {
-      const known = clusters.flatMap(({ appliers, index }) => [...appliers.values(), ...index.ofKind("HelmRelease")]);
+      const known = clusters.flatMap(({ owners, index }) => [...owners.values(), ...index.ofKind("HelmRelease")]);
       throw unknownName(options.name, "Kustomization or HelmRelease", known, clusters);
     }
     const printed = parts.flatMap(({ charts }) => charts.map(({ render }) => render));

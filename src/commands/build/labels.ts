@@ -1,10 +1,10 @@
 // The last touches that the controllers give an object, which the rest of preflux has no use for.
-import type { Applier } from "../../cluster/model.js";
+import type { Owner } from "../../cluster/model.js";
 import { type JsonObject, objectAt } from "../../core/json.js";
 import { withCommonMetadata } from "../../core/kube-object.js";
 import type { Release } from "../../helm/release.js";
 import { postRendersHooks } from "../../helm/rendering/render.js";
-import type { RenderedObject } from "../../helm/rendering/rendered.js";
+import type { RenderedResource } from "../../helm/rendering/rendered.js";
 
 const LABEL_GROUPS = {
   Kustomization: "kustomize.toolkit.fluxcd.io",
@@ -17,7 +17,7 @@ function ownerLabels(kind: keyof typeof LABEL_GROUPS, namespace: string | null, 
 }
 
 /** With the owner labels, over which `commonMetadata` has the last word. An inferred Kustomization has no name to give. */
-export function asApplied(body: JsonObject, { kind, namespace, name, spec, manifest }: Applier): JsonObject {
+export function asApplied(body: JsonObject, { kind, namespace, name, spec, manifest }: Owner): JsonObject {
   if (!manifest && name.startsWith("(")) return body;
   const common = objectAt(spec, "commonMetadata", "labels") ?? {};
   const labels = Object.entries(ownerLabels(kind, namespace, name)).filter(([key]) => !Object.hasOwn(common, key));
@@ -25,7 +25,7 @@ export function asApplied(body: JsonObject, { kind, namespace, name, spec, manif
 }
 
 /** With the namespace that Helm gives it, and the labels that helm-controller's own post-renderer adds. */
-export function asInstalled({ body, namespace, role }: RenderedObject, release: Release): JsonObject {
+export function asInstalled({ body, namespace, role }: RenderedResource, release: Release): JsonObject {
   const placed = namespace ? { ...body, metadata: { namespace, ...objectAt(body, "metadata") } } : body;
   if (role === "hook" && !postRendersHooks(release)) return placed;
   const labels = ownerLabels("HelmRelease", release.object.namespace, release.object.name);

@@ -1,4 +1,4 @@
-import type { Cluster } from "../../cluster/model.js";
+import type { Declared } from "../../cluster/model.js";
 import { isFromChart } from "../../cluster/model.js";
 import { sortedBy, uniqueBy } from "../../core/collections.js";
 import type { ClusterSummary, Finding, ObjectResult, ReleaseResult, Report } from "../../core/report.js";
@@ -14,13 +14,13 @@ import type { Secrets } from "../../secrets/secrets.js";
 import { notesOn } from "./notes.js";
 import type { Review } from "./review.js";
 
-export function summaryOf({ entry, flux, kube, appliers, index }: Cluster): ClusterSummary {
+export function summaryOf({ clusterRoot, flux, kube, owners, index }: Declared): ClusterSummary {
   return {
-    name: entry.name,
-    path: entry.path || ".",
+    name: clusterRoot.name,
+    path: clusterRoot.path || ".",
     fluxVersion: flux?.text ?? null,
     kubeVersion: kube?.text ?? null,
-    kustomizations: [...appliers.values()].filter(
+    kustomizations: [...owners.values()].filter(
       ({ kind, manifest }) => kind === "Kustomization" && manifest && !isFromChart(manifest),
     ).length,
     helmReleases: index.ofKind("HelmRelease").filter((object) => !isFromChart(object)).length,
@@ -114,6 +114,6 @@ export async function assembleReport(review: Review, moreNotes: readonly string[
     skipped: sortedBy(skipped, ({ cluster, subject, reason }) => [cluster, subject, reason].join("\0")),
     silenced,
     notes: [...notesOn(review), ...moreNotes],
-    policyEdits: policyEdits(base, head, changedPaths).map(({ place, label }) => toLocation(place, label, context)),
+    policyEdits: policyEdits(base, head, changedPaths).map(({ span, label }) => toLocation(span, label, context)),
   };
 }

@@ -5,7 +5,7 @@ import { PrefluxError } from "../../core/errors.js";
 import { listOf } from "../../core/phrases.js";
 import type { ReleaseResult, Report } from "../../core/report.js";
 import { mergeRevisions } from "../../git/merge.js";
-import { preloadYaml, type Revision } from "../../git/revisions.js";
+import { type CommitTree, preloadYaml } from "../../git/revisions.js";
 import { changedPaths } from "../../git/tree.js";
 import type { Problem } from "../../plan/problem.js";
 import { identityOf } from "../../plan/problem.js";
@@ -45,7 +45,7 @@ async function reviewMerge(own: Review): Promise<MergeReview | undefined> {
 }
 
 /** The merge as it would have been at `since`, so that a hook reports only what is new. */
-async function mergedSince({ workspace }: Review, tip: Revision, since: Revision): Promise<Revision | undefined> {
+async function mergedSince({ workspace }: Review, tip: CommitTree, since: CommitTree): Promise<CommitTree | undefined> {
   const { repository, base } = workspace.revisions;
   const merge = repository && base && (await mergeRevisions(repository, base, tip, since));
   return merge?.conflicts.length === 0 ? { commit: tip.commit, tree: merge.tree } : undefined;

@@ -1,5 +1,5 @@
 import { buildFleet, type Fleet } from "../../cluster/fleet.js";
-import type { Side } from "../../cluster/model.js";
+import type { Revision } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { CONFIG_FILE, parseConfig } from "../../config/prefluxrc.js";
 import { type ClusterSettings, makeSettings, type Settings } from "../../config/settings.js";
@@ -7,7 +7,7 @@ import { PrefluxError } from "../../core/errors.js";
 import { OversizedFile } from "../../git/tree.js";
 
 /** Undefined if the change leaves the config alone, or mends one that cannot be read. */
-async function earlierSettings({ options }: Workspace, base: Side, head: Side): Promise<Settings | undefined> {
+async function earlierSettings({ options }: Workspace, base: Revision, head: Revision): Promise<Settings | undefined> {
   const [before, after] = [base, head].map(({ tree }) => tree.files.get(CONFIG_FILE));
   if (before?.id === after?.id) return undefined;
   try {
@@ -24,8 +24,8 @@ async function earlierSettings({ options }: Workspace, base: Side, head: Side): 
  */
 export async function buildMovingFleet(
   workspace: Workspace,
-  base: Side | undefined,
-  head: Side,
+  base: Revision | undefined,
+  head: Revision,
   everything: boolean,
 ): Promise<Fleet> {
   const fleet = await buildFleet(workspace, base, head, everything);
@@ -37,7 +37,7 @@ export async function buildMovingFleet(
   };
   const versionsOf = ({ flux, kube, cli }: ClusterSettings): string =>
     [flux, kube, cli].map((given) => given?.version.text).join();
-  if (fleet.pairs.every(({ head }) => versionsOf(forCluster(head.entry.name)) === versionsOf(head.settings)))
+  if (fleet.pairs.every(({ head }) => versionsOf(forCluster(head.clusterRoot.name)) === versionsOf(head.settings)))
     return fleet;
   const before = await buildFleet(
     { ...workspace, settings: { ...workspace.settings, forCluster } },

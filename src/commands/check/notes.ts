@@ -1,4 +1,4 @@
-import type { Cluster } from "../../cluster/model.js";
+import type { Declared } from "../../cluster/model.js";
 import { CONFIG_FILE } from "../../config/prefluxrc.js";
 import { groupBy } from "../../core/collections.js";
 import { isWithin } from "../../core/paths.js";
@@ -17,14 +17,14 @@ export function notesOn({ workspace, plans, head }: Review): string[] {
     ...assumptionsOf(plans.map((plan) => plan.head)),
     ...plans.flatMap(overruledMoveNote),
     ...misnamedConfigNote(head),
-    ...plans.flatMap(movedEntryNote),
+    ...plans.flatMap(movedRootNote),
     ...cutHistoryNote(plans),
   ];
 }
 
 /** What was assumed, said once however many clusters it holds for. */
-export function assumptionsOf(clusters: readonly Cluster[]): string[] {
-  const assumptionOf = ({ flux, install, settings }: Cluster): string | undefined =>
+export function assumptionsOf(clusters: readonly Declared[]): string[] {
+  const assumptionOf = ({ flux, install, settings }: Declared): string | undefined =>
     settings.flux
       ? newerThanTablesNote(flux)
       : (install.assumption ??
@@ -36,7 +36,7 @@ export function assumptionsOf(clusters: readonly Cluster[]): string[] {
       ? [
           group.length === clusters.length
             ? assumption
-            : `${listOf(group.map(({ entry }) => entry.name))}: ${assumption}`,
+            : `${listOf(group.map(({ clusterRoot }) => clusterRoot.name))}: ${assumption}`,
         ]
       : [],
   );
@@ -59,13 +59,13 @@ function misnamedConfigNote(head: Tree): string[] {
 }
 
 /** A root that lies in its own directory cannot learn its new path, since it no longer builds. */
-function movedEntryNote({ name, base, head }: ClusterPlan): string[] {
-  const declaredIn = base?.entry.declaredAt?.file.repoPath;
+function movedRootNote({ name, base, head }: ClusterPlan): string[] {
+  const declaredIn = base?.clusterRoot.declaredAt?.file.repoPath;
   if (!base || declaredIn === undefined) return [];
-  const from = base.entry.path;
-  if (!isWithin(declaredIn, from) || head.side.tree.isDirectory(from)) return [];
+  const from = base.clusterRoot.path;
+  if (!isWithin(declaredIn, from) || head.revision.tree.isDirectory(from)) return [];
   return [
-    `Flux in ${name} goes on looking for ${from}, and applies nothing from ${head.entry.path || "the root"} until you bootstrap it again or apply its new sync settings by hand.`,
+    `Flux in ${name} goes on looking for ${from}, and applies nothing from ${head.clusterRoot.path || "the root"} until you bootstrap it again or apply its new sync settings by hand.`,
   ];
 }
 

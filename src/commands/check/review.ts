@@ -1,7 +1,7 @@
 import { requireFluxObjects } from "../../cluster/fleet.js";
-import type { Side } from "../../cluster/model.js";
+import type { Revision } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
-import type { Revision } from "../../git/revisions.js";
+import type { CommitTree } from "../../git/revisions.js";
 import { changedPaths } from "../../git/tree.js";
 import type { Problem } from "../../plan/problem.js";
 import { identityOf } from "../../plan/problem.js";
@@ -15,16 +15,21 @@ export interface Review extends Change {
   readonly problems: readonly Problem[];
 }
 
-export function sideOf({ tree }: Revision, revision: string, other?: Revision): Side {
-  return { tree, revision, otherTree: other?.tree };
+export function revisionOf({ tree }: CommitTree, id: string, other?: CommitTree): Revision {
+  return { tree, id, otherTree: other?.tree };
 }
 
-async function compare(workspace: Workspace, base: Revision | undefined, all: boolean | undefined): Promise<Review> {
+async function compare(workspace: Workspace, base: CommitTree | undefined, all: boolean | undefined): Promise<Review> {
   const { head } = workspace.revisions;
   const changed = base ? changedPaths(base.tree, head.tree) : [];
   const everything = all ?? changed.length === 0;
-  const baseSide = base && changed.length > 0 ? sideOf(base, "base", head) : undefined;
-  const { pairs, removed } = await buildMovingFleet(workspace, baseSide, sideOf(head, "head", base), everything);
+  const baseRevision = base && changed.length > 0 ? revisionOf(base, "base", head) : undefined;
+  const { pairs, removed } = await buildMovingFleet(
+    workspace,
+    baseRevision,
+    revisionOf(head, "head", base),
+    everything,
+  );
   requireFluxObjects(
     workspace,
     pairs.map((pair) => pair.head),
@@ -45,7 +50,7 @@ async function compare(workspace: Workspace, base: Revision | undefined, all: bo
 }
 
 /** Keeps of `whole` what is new since some commit, and still holds against the merge base. */
-async function narrowed(whole: Review, since: Revision): Promise<Review> {
+async function narrowed(whole: Review, since: CommitTree): Promise<Review> {
   const { workspace } = whole;
   const recent = await compare(workspace, since, false);
   const keysOf = (review: Review): Set<string> => new Set(review.problems.map(identityOf));

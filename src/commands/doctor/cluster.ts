@@ -1,17 +1,17 @@
-import type { Cluster, Entry, Source } from "../../cluster/model.js";
+import type { ClusterRoot, Declared, Source } from "../../cluster/model.js";
 import type { ClusterSettings } from "../../config/settings.js";
 import { sortedBy, uniqueBy } from "../../core/collections.js";
 import { describeObject } from "../../core/kube-object.js";
-import { placeOf } from "../../findings/locate.js";
+import { spanOf } from "../../findings/locate.js";
 import { releasesOf } from "../../helm/release.js";
 import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
 import type { ClusterFacts, SourceFacts } from "../../report/terminal/doctor.js";
-import { fluxVersionSites } from "../../rules/versions/cluster-versions.js";
+import { fluxVersionLocations } from "../../rules/versions/cluster-versions.js";
 import type { Tool } from "../../tools/toolbox.js";
 import { defaultKubeVersion } from "../../versions/compatibility.js";
 import { summaryOf } from "../check/assemble-report.js";
 import { lineOf } from "../line-of.js";
-import { unbuiltAppliers } from "../object-names.js";
+import { unbuiltOwners } from "../object-names.js";
 
 const RELATION_ORDER: readonly Source["relation"][] = ["delivers", "pinned", "elsewhere"];
 
@@ -23,7 +23,10 @@ function withLine(words: string, line: string | null): string {
 }
 
 /** What is known of a cluster before it is built. */
-export function entryFacts({ name, path, foundBy, declaredAt }: Entry, { flux, kube }: ClusterSettings): ClusterFacts {
+export function entryFacts(
+  { name, path, foundBy, declaredAt }: ClusterRoot,
+  { flux, kube }: ClusterSettings,
+): ClusterFacts {
   return {
     name,
     path: path || ".",
@@ -41,22 +44,22 @@ export function entryFacts({ name, path, foundBy, declaredAt }: Entry, { flux, k
   };
 }
 
-function fluxEvidence(cluster: Cluster): string {
-  const { settings, install, flux } = cluster;
+function fluxEvidence(declared: Declared): string {
+  const { settings, install, flux } = declared;
   if (settings.flux) {
     const overruled = install.version ? `; the repository says ${install.version.text}` : "";
     return `from ${settings.flux.givenBy}${overruled}`;
   }
-  const line = lineOf(fluxVersionSites(cluster, "").map(placeOf)[0]);
+  const line = lineOf(fluxVersionLocations(declared, "").map(spanOf)[0]);
   const evidence = `from ${withLine(install.detectedFrom, line)}`;
   if (install.assumption) return `${evidence}. ${install.assumption}`;
   return flux ? evidence : "so the newest is assumed; give it with --flux-version or in .prefluxrc";
 }
 
-async function sourcesOf(cluster: Cluster): Promise<SourceFacts[]> {
-  const releases = [...releasesOf(cluster).values()];
+async function sourcesOf(declared: Declared): Promise<SourceFacts[]> {
+  const releases = [...releasesOf(declared).values()];
   const ofCharts = await Promise.all(releases.map((release) => chartSourceOf(release, false)));
-  const read = [...[...cluster.appliers.values()].map(({ source }) => source), ...ofCharts].flatMap((source) =>
+  const read = [...[...declared.owners.values()].map(({ source }) => source), ...ofCharts].flatMap((source) =>
     source
       ? {
           source: describeObject(source.ref),
@@ -77,19 +80,19 @@ async function sourcesOf(cluster: Cluster): Promise<SourceFacts[]> {
   return uniqueBy(all, ({ source }) => source);
 }
 
-export async function clusterFacts(cluster: Cluster, helms: readonly Tool[]): Promise<ClusterFacts> {
-  const { entry, settings, behaviours, flux } = cluster;
-  const known = entryFacts(entry, settings);
+export async function clusterFacts(declared: Declared, helms: readonly Tool[]): Promise<ClusterFacts> {
+  const { clusterRoot, settings, behaviours, flux } = declared;
+  const known = entryFacts(clusterRoot, settings);
   const embedded = behaviours.embedsHelm4 ? 4 : 3;
   const helm = helms.find(({ major }) => major === embedded) ?? helms[0];
   return {
     ...known,
-    ...summaryOf(cluster),
+    ...summaryOf(declared),
     isBuilt: true,
-    fluxFrom: fluxEvidence(cluster),
+    fluxFrom: fluxEvidence(declared),
     kubeFrom: settings.kube ? known.kubeFrom : `so charts see ${defaultKubeVersion(flux)}; ${known.kubeFrom}`,
     helm: { embedded, used: helm?.version ?? null },
-    unbuilt: unbuiltAppliers(cluster),
-    sources: await sourcesOf(cluster),
+    unbuilt: unbuiltOwners(declared),
+    sources: await sourcesOf(declared),
   };
 }

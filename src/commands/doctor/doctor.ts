@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { buildCluster } from "../../cluster/build-cluster.js";
-import { selectEntries } from "../../cluster/discovery/select.js";
-import type { Cluster } from "../../cluster/model.js";
+import { declare } from "../../cluster/build-cluster.js";
+import { selectRoots } from "../../cluster/discovery/select.js";
+import type { Declared } from "../../cluster/model.js";
 import { hostFor, type Workspace, withWorkspace } from "../../cluster/workspace.js";
 import type { CheckOptions } from "../../config/options.js";
 import { CONFIG_FILE } from "../../config/prefluxrc.js";
@@ -14,7 +14,7 @@ import type { DoctorProblem, DoctorReport, RepositoryFacts } from "../../report/
 import { Toolbox } from "../../tools/toolbox.js";
 import { cliSkew, fittingCliMinors } from "../../versions/compatibility.js";
 import { parseVersion } from "../../versions/version.js";
-import { sideOf } from "../check/review.js";
+import { revisionOf } from "../check/review.js";
 import { clusterFacts, entryFacts } from "./cluster.js";
 
 type Cli = Pick<GivenVersion, "version" | "givenBy">;
@@ -58,15 +58,15 @@ function repositoryFacts({ revisions, options }: Workspace): RepositoryFacts {
   };
 }
 
-function skewProblems({ version, givenBy }: Cli, clusters: readonly Cluster[]): DoctorProblem[] {
-  const misfits = clusters.flatMap(({ entry, flux, install }) => {
+function skewProblems({ version, givenBy }: Cli, clusters: readonly Declared[]): DoctorProblem[] {
+  const misfits = clusters.flatMap(({ clusterRoot, flux, install }) => {
     const asks = flux
       ? cliSkew(version, flux, install.evidentComponents).map(({ kind, asks }) => `${kind} ${asks}`)
       : [];
     if (!flux || asks.length === 0) return [];
     const fitting = listOf(fittingCliMinors(flux, install.evidentComponents), 12).replace(" and ", " or ");
     return {
-      name: entry.name,
+      name: clusterRoot.name,
       cause: `it asks for ${listOf(asks, 5)}, which Flux ${flux.text} does not serve`,
       fitting,
     };
@@ -80,20 +80,24 @@ function skewProblems({ version, givenBy }: Cli, clusters: readonly Cluster[]): 
 
 async function examine(report: DoctorReport, workspace: Workspace): Promise<void> {
   const { settings, revisions } = workspace;
-  const side = sideOf(revisions.head, "head");
+  const revision = revisionOf(revisions.head, "head");
   report.repository = repositoryFacts(workspace);
-  const entries = (await attempt(report, () => selectEntries(workspace, side)))?.chosen ?? [];
+  const roots = (await attempt(report, () => selectRoots(workspace, revision)))?.chosen ?? [];
   const built = await Promise.all(
-    entries.map((entry) => attempt(report, () => buildCluster({ workspace, entry, side, fetches: () => true }))),
+    roots.map((clusterRoot) =>
+      attempt(report, () => declare({ workspace, clusterRoot, revision, fetches: () => true })),
+    ),
   );
   report.clusters = await Promise.all(
-    entries.map((entry, index) => {
-      const cluster = built[index];
-      return cluster ? clusterFacts(cluster, report.tools.helm) : entryFacts(entry, settings.forCluster(entry.name));
+    roots.map((clusterRoot, index) => {
+      const declared = built[index];
+      return declared
+        ? clusterFacts(declared, report.tools.helm)
+        : entryFacts(clusterRoot, settings.forCluster(clusterRoot.name));
     }),
   );
   const onPath = parseVersion(report.tools.flux?.version ?? "");
-  const clusters = built.filter((cluster) => cluster !== undefined);
+  const clusters = built.filter((declared) => declared !== undefined);
   const given = clusters[0]?.settings.cli;
   const clis = [given, onPath && !given?.byFlag ? { version: onPath, givenBy: "PATH" } : undefined];
   report.problems.push(...clis.flatMap((cli) => (cli ? skewProblems(cli, clusters) : [])));

@@ -1,14 +1,14 @@
-import { buildCluster } from "../../cluster/build-cluster.js";
-import { discoverEntries } from "../../cluster/discovery/discover.js";
-import { buildSide } from "../../cluster/fleet.js";
-import type { Cluster } from "../../cluster/model.js";
+import { declare } from "../../cluster/build-cluster.js";
+import { discoverRoots } from "../../cluster/discovery/discover.js";
+import { declareAll } from "../../cluster/fleet.js";
+import type { Declared } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { makeSettings, type Settings } from "../../config/settings.js";
 import { lazy, remember, unique } from "../../core/collections.js";
 import { describeObject } from "../../core/kube-object.js";
 import { groupProblems } from "../../findings/merge.js";
 import { acceptancesIn, isAccepted } from "../../findings/waivers.js";
-import type { Outcome } from "../../fix/attempt.js";
+import type { ReviewedTree } from "../../fix/attempt.js";
 import type { Disk } from "../../fix/disk.js";
 import { fieldsLostOn, supersededApis } from "../../fix/migration/wanted.js";
 import type { Reviewer } from "../../fix/prove.js";
@@ -17,7 +17,7 @@ import type { Problem } from "../../plan/problem.js";
 import type { Version } from "../../versions/version.js";
 import { assembleReport } from "../check/assemble-report.js";
 import { reviewForFix } from "../check/merge-into-tip.js";
-import { type Review, sideOf } from "../check/review.js";
+import { type Review, revisionOf } from "../check/review.js";
 
 /** The workspace as it would be with other files in the working tree. */
 function at(workspace: Workspace, tree: Tree): Workspace {
@@ -26,17 +26,19 @@ function at(workspace: Workspace, tree: Tree): Workspace {
 }
 
 /** Builds all clusters, including those that --path leaves out. */
-async function buildEvery(workspace: Workspace, tree: Tree): Promise<Cluster[]> {
-  const side = sideOf({ tree, commit: undefined }, "head");
-  const chosen = await buildSide(workspace, side);
+async function buildEvery(workspace: Workspace, tree: Tree): Promise<Declared[]> {
+  const revision = revisionOf({ tree, commit: undefined }, "head");
+  const chosen = await declareAll(workspace, revision);
   if (!workspace.options.paths?.length) return chosen;
   const unnamed = { ...workspace, options: { ...workspace.options, paths: undefined } };
-  const others = (await discoverEntries(unnamed, tree)).filter(
-    ({ path, parts }) => !parts && !chosen.some(({ entry }) => entry.path === path),
+  const others = (await discoverRoots(unnamed, tree)).filter(
+    ({ path, parts }) => !parts && !chosen.some(({ clusterRoot }) => clusterRoot.path === path),
   );
   return [
     ...chosen,
-    ...(await Promise.all(others.map((entry) => buildCluster({ workspace, entry, side, fetches: () => true })))),
+    ...(await Promise.all(
+      others.map((clusterRoot) => declare({ workspace, clusterRoot, revision, fetches: () => true })),
+    )),
   ];
 }
 
@@ -47,7 +49,7 @@ async function settingsForAll(workspace: Workspace, chosen: readonly string[]): 
   const withoutFlag = await makeSettings({ ...options, fluxVersion: undefined }, settings.config);
   const clusters = await buildEvery({ ...workspace, settings: withoutFlag }, revisions.head.tree);
   const keepsOwn = (name: string): boolean =>
-    !chosen.includes(name) && clusters.some(({ entry, flux }) => entry.name === name && flux !== null);
+    !chosen.includes(name) && clusters.some(({ clusterRoot, flux }) => clusterRoot.name === name && flux !== null);
   return { ...settings, forCluster: (name) => (keepsOwn(name) ? withoutFlag : settings).forCluster(name) };
 }
 
@@ -93,11 +95,11 @@ export async function reviewerFor(given: Workspace, disk: Disk, to: Version | un
   const accepted = lazy(() => acceptancesIn(workspace));
   const reviews = new WeakMap([[first.head, Promise.resolve(first)]]);
   const wideReviews = new WeakMap<Tree, Promise<Review>>();
-  const builds = new WeakMap<Tree, Promise<Cluster[]>>();
+  const builds = new WeakMap<Tree, Promise<Declared[]>>();
   const review = (tree: Tree): Promise<Review> => remember(reviews, tree, () => reviewForFix(at(workspace, tree)));
   const reviewAll = (tree: Tree): Promise<Review> =>
     isPartial ? remember(wideReviews, tree, async () => reviewForFix(at(await forAll(), tree))) : review(tree);
-  const unsuppressed = async ({ plans }: Outcome, problems: readonly Problem[]): Promise<Problem[]> => {
+  const unsuppressed = async ({ plans }: ReviewedTree, problems: readonly Problem[]): Promise<Problem[]> => {
     const shown = groupProblems(problems, workspace.settings, plans).groups.flat();
     const acceptances = shown.length > 0 ? await accepted() : [];
     return shown.map(({ problem }) => problem).filter((each) => !isAccepted(each, acceptances));

@@ -1,5 +1,5 @@
 // Works out which change a Git hook is asked about, as options for `check`.
-import { buildSide } from "../../cluster/fleet.js";
+import { declareAll } from "../../cluster/fleet.js";
 import { syncedRemotes } from "../../cluster/synced-remotes.js";
 import { type Workspace, withWorkspace } from "../../cluster/workspace.js";
 import type { CheckOptions } from "../../config/options.js";
@@ -9,7 +9,7 @@ import { branchOf, findDefaultRef, findPublishedTip, isNoCommit } from "../../gi
 import type { Repository } from "../../git/repository.js";
 import { preloadYaml } from "../../git/revisions.js";
 import { ToolCrash } from "../../tools/run-tool.js";
-import { sideOf } from "../check/review.js";
+import { revisionOf } from "../check/review.js";
 
 /** Whether, as of `commit`, some cluster syncs the branch. Few branches are even mentioned, which saves the build. */
 async function isFollowed(
@@ -26,7 +26,7 @@ async function isFollowed(
   });
   if (!mention.ok) return false;
   const follows = await inspectAt(options, commit, async (workspace) => {
-    const clusters = await buildSide(workspace, sideOf(workspace.revisions.head, "head"), false);
+    const clusters = await declareAll(workspace, revisionOf(workspace.revisions.head, "head"), false);
     return clusters.some(
       ({ sources: { rootFollows } }) => rootFollows?.type === "branch" && rootFollows.value === branch,
     );

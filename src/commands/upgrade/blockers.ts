@@ -1,5 +1,5 @@
-import { buildCluster } from "../../cluster/build-cluster.js";
-import type { Cluster } from "../../cluster/model.js";
+import { declare } from "../../cluster/build-cluster.js";
+import type { Declared } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import type { Problem } from "../../plan/problem.js";
 import { newProblems } from "../../plan/problem.js";
@@ -16,44 +16,44 @@ const VERSION_RULES: readonly string[] = ["api-not-served", "field-dropped", "ku
 export interface Judged {
   readonly hops: readonly (Hop & { readonly blockers: readonly Problem[] })[];
   /** The cluster as it would be at the end. */
-  readonly target: Cluster;
+  readonly target: Declared;
   /** The cluster has errors that the move neither brings nor cures. */
   readonly hasOtherErrors: boolean;
 }
 
-function asIfOn(workspace: Workspace, { entry, side }: Cluster, version: Version): Promise<Cluster> {
+function asIfOn(workspace: Workspace, { clusterRoot, revision }: Declared, version: Version): Promise<Declared> {
   const { settings } = workspace;
   const flux = { version, givenBy: "--to", byFlag: true };
   const forCluster: typeof settings.forCluster = (name) => ({ ...settings.forCluster(name), flux });
-  return buildCluster({
+  return declare({
     workspace: { ...workspace, settings: { ...settings, forCluster } },
-    entry,
-    side,
+    clusterRoot,
+    revision,
     fetches: () => true,
   });
 }
 
 /** Everything that `preflux check --all` would call an error. */
-async function errorsOf(workspace: Workspace, cluster: Cluster): Promise<Problem[]> {
-  const pair = { base: cluster, head: cluster };
+async function errorsOf(workspace: Workspace, declared: Declared): Promise<Problem[]> {
+  const pair = { base: declared, head: declared };
   const { problems } = await checkCluster(workspace, pair, { everything: true, baseCommit: undefined, pairs: [pair] });
   const configured = workspace.settings.config.rules ?? {};
   return problems
     .filter(({ rule, severity }) => severity === "error" && configured[rule] !== "off")
-    .filter((problem) => !(cluster.flux && isCuredByMove(problem, cluster.flux)))
+    .filter((problem) => !(declared.flux && isCuredByMove(problem, declared.flux)))
     .map((problem) => ({ ...problem, isNew: undefined }));
 }
 
 /** Builds the cluster as if it ran each version of the route, and keeps the errors that this brings. */
-export async function judgeRoute(workspace: Workspace, cluster: Cluster, route: readonly Version[]): Promise<Judged> {
-  const unrelated = (await errorsOf(workspace, cluster)).filter(({ rule }) => !VERSION_RULES.includes(rule));
+export async function judgeRoute(workspace: Workspace, declared: Declared, route: readonly Version[]): Promise<Judged> {
+  const unrelated = (await errorsOf(workspace, declared)).filter(({ rule }) => !VERSION_RULES.includes(rule));
   const known = [...unrelated];
   const hops: Judged["hops"][number][] = [];
-  let target = cluster;
+  let target = declared;
   for (const to of route) {
     const from = target.flux;
     const losesFields = doomedFields(target, to).length > 0;
-    target = await asIfOn(workspace, cluster, to);
+    target = await asIfOn(workspace, declared, to);
     const blockers = newProblems(known, await errorsOf(workspace, target));
     known.push(...blockers);
     // On the way back, `fix` finds nothing wrong with the Flux that runs now.

@@ -1,11 +1,11 @@
-import type { Cluster } from "../../cluster/model.js";
+import type { Declared } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import type { CheckOptions } from "../../config/options.js";
 import { versionFromFlag } from "../../config/settings.js";
 import { PrefluxError } from "../../core/errors.js";
 import { listOf } from "../../core/phrases.js";
 import type { Problem } from "../../plan/problem.js";
-import { inspectFresh } from "../../plan/releases/inspect.js";
+import { renderAfresh } from "../../plan/releases/inspect.js";
 import type { ClusterUpgrade, UpgradeReport } from "../../report/terminal/upgrade.js";
 import type { CheckedCluster } from "../../rules/rule.js";
 import { ownReleases } from "../../upgrade/exposure.js";
@@ -40,44 +40,44 @@ function targetOf(text: string): Version {
 }
 
 /** A plan in which nothing changes, so that the report lists what could not be checked on the target. */
-async function idlePlan(workspace: Workspace, cluster: Cluster, target: Cluster): Promise<CheckedCluster> {
+async function idlePlan(workspace: Workspace, declared: Declared, target: Declared): Promise<CheckedCluster> {
   const unchecked = ownReleases(target).map(async (release) =>
-    (await inspectFresh(workspace, release)).skips.map((reason) => ({ subject: release.object, reason })),
+    (await renderAfresh(workspace, release)).skips.map((reason) => ({ subject: release.object, reason })),
   );
-  return { ...planWithoutChange(cluster), unchecked: (await Promise.all(unchecked)).flat() };
+  return { ...planWithoutChange(declared), unchecked: (await Promise.all(unchecked)).flat() };
 }
 
 /** The flags that choose the clusters on this one's version, which take the same steps. None if that is all of them. */
-function scopeOf(cluster: Cluster, chosen: readonly Cluster[], options: CheckOptions): string[] {
-  const alike = chosen.filter(({ flux }) => flux?.text === cluster.flux?.text);
+function scopeOf(declared: Declared, chosen: readonly Declared[], options: CheckOptions): string[] {
+  const alike = chosen.filter(({ flux }) => flux?.text === declared.flux?.text);
   const named = alike.length < chosen.length || options.clusters?.length ? alike : [];
   return [
     ...(options.paths ?? []).flatMap((path) => ["--path", path]),
-    ...named.flatMap(({ entry }) => ["--cluster", entry.name]),
+    ...named.flatMap(({ clusterRoot }) => ["--cluster", clusterRoot.name]),
   ];
 }
 
 async function planFor(
   workspace: Workspace,
-  cluster: Cluster,
+  declared: Declared,
   to: Version,
   scope: readonly string[],
 ): Promise<Planned> {
-  const direction = directionOf(cluster.flux, to);
-  const route = routeOf(cluster, cluster.flux, to);
-  const { hops, target, hasOtherErrors } = await judgeRoute(workspace, cluster, route);
-  const from = cluster.flux ?? knownMinors().findLast((minor) => compareMinors(minor, to) < 0) ?? to;
+  const direction = directionOf(declared.flux, to);
+  const route = routeOf(declared, declared.flux, to);
+  const { hops, target, hasOtherErrors } = await judgeRoute(workspace, declared, route);
+  const from = declared.flux ?? knownMinors().findLast((minor) => compareMinors(minor, to) < 0) ?? to;
   const upgrade = {
-    cluster: cluster.entry.name,
-    from: cluster.flux?.text ?? null,
+    cluster: declared.clusterRoot.name,
+    from: declared.flux?.text ?? null,
     to: to.text,
     direction,
     stops: route.slice(0, -1).map(({ text }) => text),
-    changes: direction === "same" ? [] : behaviourChanges(await sceneOf(workspace, cluster), from, to),
-    steps: stepsFor(cluster, hops, scope),
+    changes: direction === "same" ? [] : behaviourChanges(await sceneOf(workspace, declared), from, to),
+    steps: stepsFor(declared, hops, scope),
   };
   const problems = hops.flatMap(({ blockers }) => blockers);
-  return { plan: await idlePlan(workspace, cluster, target), problems, upgrade, hasOtherErrors };
+  return { plan: await idlePlan(workspace, declared, target), problems, upgrade, hasOtherErrors };
 }
 
 function notesOn(planned: readonly Planned[], to: Version): string[] {
@@ -109,7 +109,7 @@ export async function upgrade(options: UpgradeOptions): Promise<UpgradeReport> {
   const to = targetOf(options.to);
   return withHeadClusters(options, async (workspace, clusters) => {
     const planned = await Promise.all(
-      clusters.map((cluster) => planFor(workspace, cluster, to, scopeOf(cluster, clusters, options))),
+      clusters.map((declared) => planFor(workspace, declared, to, scopeOf(declared, clusters, options))),
     );
     const plans = planned.map(({ plan }) => plan);
     const blockers = planned.flatMap(({ problems }) => problems);

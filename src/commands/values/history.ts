@@ -1,13 +1,13 @@
 // Who wrote a field of a built object: the patches that set it, its manifest, and the variables in their text.
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import type { Declared, Resource } from "../../cluster/model.js";
 import { CONFIG_FILE } from "../../config/prefluxrc.js";
 import { remember, unique } from "../../core/collections.js";
 import { type FieldPath, type Json, sameJson, valueAt } from "../../core/json.js";
-import { placeOf } from "../../findings/locate.js";
+import { spanOf } from "../../findings/locate.js";
 import { manifestOf, type Origin, originInPatch, originOf } from "../../findings/origin.js";
-import { type AimedPatch, patchesOn, type Setting, settingsIn } from "../../findings/patch-settings.js";
+import { type AimedPatch, type PatchSetting, patchesOn, settingsIn } from "../../findings/patch-settings.js";
 import type { VariableSource } from "../../report/terminal/values.js";
-import { placeInFile, textOf } from "../../sources/place.js";
+import { spanInFile, textOf } from "../../sources/place.js";
 import { resolvePlainScalar } from "../../yaml/scalars.js";
 import { lineOf } from "../line-of.js";
 
@@ -18,9 +18,9 @@ export interface Writing {
   readonly isPatch: boolean;
 }
 
-const aimedAt = new WeakMap<AppliedObject, AimedPatch[]>();
+const aimedAt = new WeakMap<Resource, AimedPatch[]>();
 
-function patchSettingsOf(object: AppliedObject, path: FieldPath): (Writing & Setting)[] {
+function patchSettingsOf(object: Resource, path: FieldPath): (Writing & PatchSetting)[] {
   if (!("built" in object.provenance)) return [];
   const { inputs, built, kustomization } = object.provenance;
   return remember(aimedAt, object, () => patchesOn(inputs, built, manifestOf(object)?.written)).flatMap((aimed) =>
@@ -33,7 +33,7 @@ function patchSettingsOf(object: AppliedObject, path: FieldPath): (Writing & Set
 }
 
 /** The writing that gives a field its value, and then those that it replaced, the latest first. */
-export function writingsOf(object: AppliedObject, path: FieldPath): Writing[] {
+export function writingsOf(object: Resource, path: FieldPath): Writing[] {
   const { provenance } = object;
   const final = valueAt("built" in provenance ? provenance.built.body : object.body, ...path);
   // A JSON patch is read by Go's rules, in which `yes` is true.
@@ -74,28 +74,28 @@ export interface UsedVariable extends VariableSource {
   readonly isSecret: boolean;
 }
 
-function variableIn(cluster: Cluster, user: AppliedObject, name: string): UsedVariable {
-  const value = cluster.appliers.get(user.applierId)?.variables?.values.get(name);
+function variableIn(declared: Declared, user: Resource, name: string): UsedVariable {
+  const value = declared.owners.get(user.ownerId)?.variables?.values.get(name);
   if (!value) return { name, state: name in user.unknowns ? "unknown" : "unset", location: null, isSecret: false };
   const { setBy, path, text, isSecret } = value;
-  const config = cluster.side.tree.files.get(CONFIG_FILE);
-  const place = setBy
-    ? placeOf({ object: setBy, path, label: "" })
-    : config && placeInFile(config, ["clusters", cluster.entry.name, "variables", name]);
+  const config = declared.revision.tree.files.get(CONFIG_FILE);
+  const span = setBy
+    ? spanOf({ object: setBy, path, label: "" })
+    : config && spanInFile(config, ["clusters", declared.clusterRoot.name, "variables", name]);
   // An env file is one value to kustomize, but each variable has its line.
   const isEnvFile = setBy !== undefined && originOf(setBy, path)?.field === undefined;
   const envLine = isEnvFile
-    ? textOf(place?.file)
+    ? textOf(span?.file)
         .split("\n")
         .findIndex((line) => line.startsWith(`${name}=`))
     : -1;
-  const location = lineOf(place && envLine >= 0 ? { ...place, line: envLine + 1 } : place);
+  const location = lineOf(span && envLine >= 0 ? { ...span, line: envLine + 1 } : span);
   const unread = isSecret ? "encrypted" : "unknown";
   return { name, state: text === undefined ? unread : "set", location, isSecret };
 }
 
 /** The variables in the text at `origin`. A patch in a Kustomization's spec is substituted by that one's parent first. */
-export function variablesAt(cluster: Cluster, object: AppliedObject, origin: Origin | undefined): UsedVariable[] {
+export function variablesAt(declared: Declared, object: Resource, origin: Origin | undefined): UsedVariable[] {
   const users = [object];
   for (const { provenance } of users) {
     const parent = "built" in provenance ? provenance.kustomization : "template" in provenance && provenance.template;
@@ -104,6 +104,6 @@ export function variablesAt(cluster: Cluster, object: AppliedObject, origin: Ori
   const names = [...(origin ? writtenText(origin) : "").matchAll(/\$\{#?(\w+)/g)].map(([, name = ""]) => name);
   return unique(names).flatMap((name) => {
     const user = users.find(({ uses, unknowns }) => name in unknowns || uses.some((use) => use.name === name));
-    return user ? [variableIn(cluster, user, name)] : [];
+    return user ? [variableIn(declared, user, name)] : [];
   });
 }

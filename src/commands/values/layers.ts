@@ -3,7 +3,7 @@ import { plainEntriesOf } from "../../cluster/config-data.js";
 import { isFromSecret, type ValuesReference } from "../../cluster/release-values.js";
 import { isObject, mapScalars, objectAt, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
-import { placeOf } from "../../findings/locate.js";
+import { spanOf } from "../../findings/locate.js";
 import type { Release } from "../../helm/release.js";
 import type { ValuesLayer } from "../../report/terminal/values.js";
 import { HIDDEN } from "../../secrets/texts.js";
@@ -41,7 +41,7 @@ function withStrayKeysHidden(content: string): string {
   return content.startsWith("{") ? content : content.replace(/(?<!\\),[^,=]*=/g, `,${HIDDEN}=`);
 }
 
-export function userValuesOf({ object, cluster, values }: Release, showSecrets: boolean): UserValues {
+export function userValuesOf({ object, declared, values }: Release, showSecrets: boolean): UserValues {
   const inline = objectAt(object.body, "spec", "values") ?? {};
   const entries = values().references.map((reference) => {
     const text = reference.data?.text ?? standIn(reference);
@@ -53,7 +53,7 @@ export function userValuesOf({ object, cluster, values }: Release, showSecrets: 
   for (;;) {
     try {
       const usable = entries.map((entry, position) => (invalid.has(position) ? { content: "" } : entry));
-      return { composed: composeValues(usable, inline, cluster.behaviours), invalid };
+      return { composed: composeValues(usable, inline, declared.behaviours), invalid };
     } catch (error) {
       if (!(error instanceof ValuesError) || invalid.has(error.entry)) throw error;
       invalid.add(error.entry);
@@ -76,7 +76,7 @@ function statusOf(release: Release, reference: ValuesReference, user: UserValues
   const hasValues = Object.keys(user.composed.layers[position] ?? {}).length > 0;
   const effect = effectOf(hasValues, hasWon);
   if (state === "key-missing") {
-    return isOptional && release.cluster.behaviours.optionalValuesForgiveMissingKey
+    return isOptional && release.declared.behaviours.optionalValuesForgiveMissingKey
       ? { state: "skipped", remark: `silently skipped: it is optional and has no key ${key}` }
       : { state: "invalid", remark: `has no key ${key}` };
   }
@@ -92,10 +92,10 @@ function statusOf(release: Release, reference: ValuesReference, user: UserValues
 }
 
 export function referenceLocation(release: Release, { object, data, position }: ValuesReference): string | null {
-  const site = object
+  const location = object
     ? { object, path: data?.path ?? ["metadata", "name"] }
     : { object: release.object, path: ["spec", "valuesFrom", position, "name"] };
-  return lineOf(placeOf({ ...site, label: "" }));
+  return lineOf(spanOf({ ...location, label: "" }));
 }
 
 export function referenceLayer(

@@ -1,8 +1,8 @@
-import type { AppliedObject } from "../../cluster/model.js";
+import type { Resource } from "../../cluster/model.js";
 import type { ValuesReference } from "../../cluster/release-values.js";
 import { remember } from "../../core/collections.js";
 import { type FieldPath, type Json, valueAt } from "../../core/json.js";
-import { placeOf } from "../../findings/locate.js";
+import { spanOf } from "../../findings/locate.js";
 import { type Origin, originOf, within } from "../../findings/origin.js";
 import { chartsIn, type DefaultsDocument, type WrittenDefaults } from "../../helm/charts/defaults.js";
 import type { Release } from "../../helm/release.js";
@@ -100,13 +100,13 @@ export class ValuesTracer {
   }
 
   private writtenAt(
-    object: AppliedObject,
+    object: Resource,
     path: FieldPath,
     origin: Origin | undefined,
   ): Pick<Trace, "location" | "variables" | "isSecret"> {
-    const variables = variablesAt(this.traced.release.cluster, object, origin);
+    const variables = variablesAt(this.traced.release.declared, object, origin);
     const file = origin?.file.repoPath;
-    const location = file ? `${file}:${origin.field?.key.line ?? 1}` : lineOf(placeOf({ object, path, label: "" }));
+    const location = file ? `${file}:${origin.field?.key.line ?? 1}` : lineOf(spanOf({ object, path, label: "" }));
     return { location, variables, isSecret: variables.some(({ isSecret, state }) => isSecret && state === "set") };
   }
 }

@@ -5,7 +5,7 @@ import { valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
 import { listOf } from "../../core/phrases.js";
-import { placeOf } from "../../findings/locate.js";
+import { spanOf } from "../../findings/locate.js";
 import { ChartError } from "../../helm/charts/chart.js";
 import { chartsIn, defaultsOf, type WrittenDefaults } from "../../helm/charts/defaults.js";
 import { type Release, releasesOf } from "../../helm/release.js";
@@ -37,7 +37,7 @@ const NO_DEFAULTS: WrittenDefaults = { name: "", values: {}, documents: [], subc
 
 /** Lays the user's values over the chart's defaults. Where that cannot be done, `built` says why. */
 function overDefaults(release: Release, built: Built, composed: Composed): TracedValues & { built: Built } {
-  const helmMajor = release.cluster.behaviours.embedsHelm4 ? 4 : 3;
+  const helmMajor = release.declared.behaviours.embedsHelm4 ? 4 : 3;
   const hasValuesFiles = Boolean(release.request?.valuesFiles.length);
   const defaults = isChart(built) ? defaultsOf(built, hasValuesFiles, helmMajor) : NO_DEFAULTS;
   try {
@@ -78,15 +78,15 @@ function userLayers(release: Release, user: UserValues, winners: Winners): Value
   const { object, values } = release;
   const references = values().references.map((each) => referenceLayer(release, each, user, winners.has(each)));
   if (Object.keys(user.composed.layers.at(-1) ?? {}).length === 0) return references;
-  const location = lineOf(placeOf({ object, path: ["spec", "values"], label: "" }));
+  const location = lineOf(spanOf({ object, path: ["spec", "values"], label: "" }));
   const title = "inline values, after patches and variables";
   return [...references, { title, location, ...effectOf(true, winners.has("inline")) }];
 }
 
-function targetPathNote({ cluster, values }: Release): string[] {
+function targetPathNote({ declared, values }: Release): string[] {
   if (!values().references.some(({ targetPath }) => targetPath)) return [];
-  const flux = cluster.flux ? `Flux ${cluster.flux.text}` : "the newest Flux, which is assumed,";
-  return cluster.behaviours.targetPathSharesInlineValues
+  const flux = declared.flux ? `Flux ${declared.flux.text}` : "the newest Flux, which is assumed,";
+  return declared.behaviours.targetPathSharesInlineValues
     ? [`on ${flux} a targetPath beats inline values in some shapes only; each leaf names the winner`]
     : [`on ${flux} inline values beat every targetPath`];
 }
@@ -128,7 +128,7 @@ async function resultFor(
   const user = userValuesOf(release, showSecrets);
   const { built, ...traced } = overDefaults(release, (await resolveChart(workspace, release)).built, user.composed);
   const render = showSecrets ? undefined : await renderForMasking(workspace, release);
-  const secrets = await Secrets.of(workspace, [release.cluster], [render]);
+  const secrets = await Secrets.of(workspace, [release.declared], [render]);
   const mask = showSecrets ? NO_MASK : maskFor(release, render, secrets);
   const { winners, ...explained } = explainValues(traced, mask);
   const layers = [...defaultLayers(traced, built, winners), ...userLayers(release, user, winners)];
@@ -147,7 +147,7 @@ async function resultFor(
 /** A release's final values, and where each comes from. Throws `PrefluxError` when it cannot do its job. */
 export function values(options: ValuesOptions): Promise<ValuesReport> {
   return withHeadClusters(options, async (workspace, clusters) => {
-    const all = clusters.flatMap((cluster) => [...releasesOf(cluster).values()]);
+    const all = clusters.flatMap((declared) => [...releasesOf(declared).values()]);
     const named = all.filter(({ object }) => isNamed(object, options.release));
     if (named.length === 0)
       throw unknownName(
@@ -158,7 +158,7 @@ export function values(options: ValuesOptions): Promise<ValuesReport> {
       );
     const results = await Promise.all(
       named.map(async (release) => ({
-        cluster: release.cluster.entry.name,
+        cluster: release.declared.clusterRoot.name,
         result: await resultFor(workspace, release, options.showSecrets ?? false),
       })),
     );

@@ -3,7 +3,7 @@ import { type Json, stringAt } from "../../core/json.js";
 import { splitApiVersion } from "../../core/kube-object.js";
 import { removedFieldsIn, SUCCESSORS } from "../../versions/serving/removed-fields.js";
 import { type Edit, type FileField, STAGE, setString } from "../edit.js";
-import { type Group, selectsVersion } from "./groups.js";
+import { type MigrationGroup, selectsVersion } from "./groups.js";
 import { isFluxApiVersion } from "./mentions.js";
 import { rewriteFields } from "./rewrite-fields.js";
 import type { ResolvedMention } from "./usage.js";
@@ -25,7 +25,11 @@ function updateMention(link: ResolvedMention, version: string): Edit[] {
   return isOwn && apiVersion !== `${group}/${version}` ? [setVersion(at, "apiVersion", `${group}/${version}`)] : [];
 }
 
-export function versionEdits({ manifests }: Group, mentions: readonly ResolvedMention[], version: string): Edit[] {
+export function versionEdits(
+  { manifests }: MigrationGroup,
+  mentions: readonly ResolvedMention[],
+  version: string,
+): Edit[] {
   return [
     ...manifests.map((each) => setVersion({ ...each, hosts: [] }, "apiVersion", `${each.object.group}/${version}`)),
     ...mentions.flatMap((link) => updateMention(link, version)),
@@ -44,7 +48,7 @@ function rewrite(at: FileField, kind: string, value: Json): Edit[] {
   return paths.length > 0 ? [{ ...at, paths, stage: STAGE.movesFields, rank, apply }] : [];
 }
 
-export function fieldEdits({ manifests, required }: Group): Edit[] {
+export function fieldEdits({ manifests, required }: MigrationGroup): Edit[] {
   return [
     ...manifests.flatMap((each) => rewrite({ ...each, hosts: [] }, each.object.kind, each.object.body)),
     ...required

@@ -7,7 +7,7 @@ import { apiVersionsOf } from "../../versions/tables/lifecycle.js";
 import { type FluxObject, idOf, type ResolvedMention, type TreeManifest, type UsageIndex } from "./usage.js";
 
 /** Manifests that must change their API version together, because they share patches that name the version. */
-export interface Group {
+export interface MigrationGroup {
   readonly manifests: readonly TreeManifest[];
   readonly instances: readonly FluxObject[];
   /** Patches and selectors that would stop matching if they kept the old version. */
@@ -32,7 +32,7 @@ function mustBeUpdated(link: ResolvedMention): boolean {
 }
 
 /** The groups that contain the `wanted` manifests. */
-export function groupsOf(wanted: readonly TreeManifest[], usage: UsageIndex): Group[] {
+export function groupsOf(wanted: readonly TreeManifest[], usage: UsageIndex): MigrationGroup[] {
   const links = usage.links();
   const required = new Set(links.filter(mustBeUpdated));
   const manifests = new Map(usage.instances.flatMap(({ written }) => (written ? [[written.id, written]] : [])));

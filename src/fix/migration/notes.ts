@@ -3,35 +3,35 @@ import { formatPath, valueAt } from "../../core/json.js";
 import { hasOutdatedCommitTemplate } from "../../upgrade/exposure.js";
 import { removedFieldsIn, SUCCESSORS } from "../../versions/serving/removed-fields.js";
 import { kindFacts } from "../../versions/tables/lifecycle.js";
-import type { Outcome } from "../attempt.js";
+import type { ReviewedTree } from "../attempt.js";
 import { serves } from "./target.js";
 import type { FluxObject } from "./usage.js";
 
 export function fieldNotes(instances: readonly FluxObject[]): string[] {
   return unique(
-    instances.flatMap(({ cluster, object }) =>
+    instances.flatMap(({ declared, object }) =>
       removedFieldsIn(object.kind, object.body).map((path) => {
         const successor = SUCCESSORS.get(path.at(-1));
         if (!successor) return `${formatPath(path)} is removed: the new version has no such setting`;
-        return valueAt(cluster.api.stored(object), ...path) === undefined
-          ? `${formatPath(path)} was ignored by Flux in ${cluster.entry.name}, and now takes effect as part of ${successor}; review \`preflux diff\` before you merge`
+        return valueAt(declared.api.stored(object), ...path) === undefined
+          ? `${formatPath(path)} was ignored by Flux in ${declared.clusterRoot.name}, and now takes effect as part of ${successor}; review \`preflux diff\` before you merge`
           : `${formatPath(path)} is now part of ${successor}, where it takes effect`;
       }),
     ),
   );
 }
 
-function* notesOnMove({ cluster, object }: FluxObject, version: string, { plans }: Outcome): Generator<string> {
-  const installed = cluster.settings.flux && cluster.install.version;
+function* notesOnMove({ declared, object }: FluxObject, version: string, { plans }: ReviewedTree): Generator<string> {
+  const installed = declared.settings.flux && declared.install.version;
   if (installed && !kindFacts(installed, object.group, object.kind)?.served.includes(version))
     yield `the repository installs Flux ${installed.text}, which does not serve the new version: check which Flux version runs before you merge`;
-  const base = plans.find(({ name }) => name === cluster.entry.name)?.base;
+  const base = plans.find(({ name }) => name === declared.clusterRoot.name)?.base;
   if (base?.flux && !serves(base, object, version))
     yield `Flux ${base.flux.text}, which this change replaces, does not serve the new version: it is safer to merge the Flux upgrade first`;
   if (hasOutdatedCommitTemplate(object))
     yield "its commit template uses .Updated or .Changed.ImageResult, which fail from Flux 2.7: rewrite it by hand with .Changed";
 }
 
-export function versionNotes(instances: readonly FluxObject[], version: string, outcome: Outcome): string[] {
+export function versionNotes(instances: readonly FluxObject[], version: string, outcome: ReviewedTree): string[] {
   return unique(instances.flatMap((instance) => [...notesOnMove(instance, version, outcome)]));
 }

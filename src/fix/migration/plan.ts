@@ -1,4 +1,4 @@
-import { type Cluster, isBuilt } from "../../cluster/model.js";
+import { type Declared, isBuilt } from "../../cluster/model.js";
 import { groupBy, unique } from "../../core/collections.js";
 import { describeObject, splitApiVersion } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
@@ -6,20 +6,20 @@ import type { Problem } from "../../plan/problem.js";
 import { hasRemovedFields } from "../../versions/serving/removed-fields.js";
 import { compareApiVersions } from "../../versions/tables/lifecycle.js";
 import { isAtLeast } from "../../versions/version.js";
-import { type Attempt, CannotFix, isRefusal, type Outcome, orRefusal, type Refusal } from "../attempt.js";
+import { type Attempt, CannotFix, isRefusal, orRefusal, type Refusal, type ReviewedTree } from "../attempt.js";
 import { fieldEdits, versionEdits } from "./edits.js";
-import { type Group, groupsOf } from "./groups.js";
+import { groupsOf, type MigrationGroup } from "./groups.js";
 import { fieldNotes, versionNotes } from "./notes.js";
 import { newestServed, serves } from "./target.js";
 import { manifestInTree, type ResolvedMention, type TreeManifest, UsageIndex } from "./usage.js";
 
-function isPinned(cluster: Cluster | undefined, applierId: string): boolean {
-  return cluster?.appliers.get(applierId)?.source?.relation === "pinned";
+function isPinned(declared: Declared | undefined, ownerId: string): boolean {
+  return declared?.owners.get(ownerId)?.source?.relation === "pinned";
 }
 
-function manifestToMigrate({ repair, cluster }: Problem, { head, plans }: Outcome): TreeManifest {
+function manifestToMigrate({ repair, cluster }: Problem, { head, plans }: ReviewedTree): TreeManifest {
   const object = repair?.kind === "migrate-api" ? repair.object : undefined;
-  if (object && isPinned(plans.find(({ name }) => name === cluster)?.head, object.applierId))
+  if (object && isPinned(plans.find(({ name }) => name === cluster)?.head, object.ownerId))
     throw new CannotFix(
       "the object is read from another ref of this repository; fix it on that ref, or update the source",
     );
@@ -33,8 +33,8 @@ function manifestToMigrate({ repair, cluster }: Problem, { head, plans }: Outcom
 /** `clusters` must be all clusters of the repository, because any of them may read a file that is edited. */
 export function planMigrations(
   problems: readonly Problem[],
-  outcome: Outcome,
-  clusters: readonly Cluster[],
+  outcome: ReviewedTree,
+  clusters: readonly Declared[],
 ): (Attempt | Refusal)[] {
   const found = problems.map((problem) =>
     orRefusal([problem], () => ({ problem, written: manifestToMigrate(problem, outcome) })),
@@ -57,7 +57,7 @@ export function planMigrations(
 const OLDEST_SCHEMAS = "0.41";
 
 /** An older version may lack fields that the object sets, which only its schema can show. */
-function requireSchemas(clusters: readonly Cluster[]): void {
+function requireSchemas(clusters: readonly Declared[]): void {
   const tooOld = clusters.find(({ flux }) => flux && !isAtLeast(flux, OLDEST_SCHEMAS));
   if (tooOld)
     throw new CannotFix(
@@ -69,12 +69,17 @@ function requireSchemas(clusters: readonly Cluster[]): void {
 const isRemovedField = ({ rule }: Problem): boolean => rule === "field-dropped" || rule === "schema-invalid";
 
 class GroupPlanner {
-  private readonly group: Group;
+  private readonly group: MigrationGroup;
   private readonly usage: UsageIndex;
   private readonly problemsOf: (manifest: TreeManifest) => Problem[];
-  private readonly outcome: Outcome;
+  private readonly outcome: ReviewedTree;
 
-  constructor(group: Group, usage: UsageIndex, problemsOf: (manifest: TreeManifest) => Problem[], outcome: Outcome) {
+  constructor(
+    group: MigrationGroup,
+    usage: UsageIndex,
+    problemsOf: (manifest: TreeManifest) => Problem[],
+    outcome: ReviewedTree,
+  ) {
     this.group = group;
     this.usage = usage;
     this.problemsOf = problemsOf;
@@ -153,7 +158,7 @@ class GroupPlanner {
     }
     for (const { file, mention, instances } of required) {
       const foreign = instances.find(
-        ({ cluster, object, written }) => !written && (mention.isInFluxSpec || !isPinned(cluster, object.applierId)),
+        ({ declared, object, written }) => !written && (mention.isInFluxSpec || !isPinned(declared, object.ownerId)),
       );
       if (foreign) {
         throw new CannotFix(
@@ -168,18 +173,18 @@ class GroupPlanner {
       this.group.required.some((link) => link.file === file && link.mention.type === "selector");
     const unproven = this.files
       .flatMap((file) => this.usage.readersOf(file))
-      .find(({ file, applier }) => !isBuilt(applier) || (applier.state === "partial" && hasSelector(file)));
+      .find(({ file, owner }) => !isBuilt(owner) || (owner.state === "partial" && hasSelector(file)));
     if (!unproven) return;
-    const { applier, cluster, file } = unproven;
+    const { owner, declared, file } = unproven;
     throw new CannotFix(
-      `${describeObject(applier)} in ${cluster.entry.name} reads ${file} and cannot be built completely, so the result cannot be checked`,
+      `${describeObject(owner)} in ${declared.clusterRoot.name} reads ${file} and cannot be built completely, so the result cannot be checked`,
     );
   }
 
   private version(): string {
     const { manifests, instances } = this.group;
     const readers = this.files.flatMap((file) => this.usage.readersOf(file));
-    const clusters = unique([...instances, ...readers].map(({ cluster }) => cluster));
+    const clusters = unique([...instances, ...readers].map(({ declared }) => declared));
     const versions = manifests.map((manifest) => {
       const version = newestServed(manifest.object, clusters, instances);
       const isStepBack = compareApiVersions(version, splitApiVersion(manifest.object.apiVersion).version) < 0;
@@ -198,7 +203,7 @@ class GroupPlanner {
     const isAllOwnKind = instances.every(({ object }) => own.some((each) => each.object.kind === object.kind));
     return (
       isAllOwnKind &&
-      this.usage.readersOf(file).every(({ cluster }) => own.every(({ object }) => serves(cluster, object, version)))
+      this.usage.readersOf(file).every(({ declared }) => own.every(({ object }) => serves(declared, object, version)))
     );
   }
 }

@@ -1,10 +1,10 @@
-import { type AppliedObject, type Applier, type Cluster, lineageOf, originFileOf } from "../../cluster/model.js";
+import { type Declared, lineageOf, type Owner, originFileOf, type Resource } from "../../cluster/model.js";
 import { groupBy, remember, unique } from "../../core/collections.js";
 import { type FieldPath, type JsonObject, objectAt, stringAt, valueAt } from "../../core/json.js";
 import { type KubeObject, toKubeObject } from "../../core/kube-object.js";
 import { manifestOf } from "../../findings/origin.js";
 import type { Tree } from "../../git/tree.js";
-import type { BuildInputs, Layer } from "../../kustomize/inputs.js";
+import type { BuildInputs, KustomizeLayer } from "../../kustomize/inputs.js";
 import { targetSelects } from "../../kustomize/patch-target.js";
 import { manifestsInReach, type Patch, patchesOf } from "../../kustomize/patches.js";
 import { textOf } from "../../sources/place.js";
@@ -26,7 +26,7 @@ export function idOf(file: string, document: number, path: FieldPath): string {
 }
 
 /** Undefined for an object that is generated, or whose file is not the one in the working tree. */
-export function manifestInTree(object: AppliedObject, tree: Tree, inner: FieldPath = []): TreeManifest | undefined {
+export function manifestInTree(object: Resource, tree: Tree, inner: FieldPath = []): TreeManifest | undefined {
   const { provenance } = object;
   if ("template" in provenance) return manifestInTree(provenance.template, tree, [...provenance.path, ...inner]);
   const manifest = manifestOf(object);
@@ -41,16 +41,16 @@ export function manifestInTree(object: AppliedObject, tree: Tree, inner: FieldPa
 
 /** A Flux object in one cluster. */
 export interface FluxObject {
-  readonly cluster: Cluster;
-  readonly object: AppliedObject;
+  readonly declared: Declared;
+  readonly object: Resource;
   readonly written: TreeManifest | undefined;
 }
 
 /** The use of a file by one build. */
 export interface FileUse {
   readonly file: string;
-  readonly cluster: Cluster;
-  readonly applier: Applier;
+  readonly declared: Declared;
+  readonly owner: Owner;
   readonly inputs: BuildInputs;
   readonly role: FileRole;
   /** The path in the build's artifact. */
@@ -72,15 +72,15 @@ export class UsageIndex {
   private readonly uses: ReadonlyMap<string, readonly FileUse[]>;
   private readonly tree: Tree;
 
-  constructor(clusters: readonly Cluster[], tree: Tree) {
+  constructor(clusters: readonly Declared[], tree: Tree) {
     this.tree = tree;
-    this.instances = clusters.flatMap((cluster) =>
-      cluster.index.all
+    this.instances = clusters.flatMap((declared) =>
+      declared.index.all
         .filter(({ apiVersion }) => isFluxApiVersion(apiVersion))
-        .map((object) => ({ cluster, object, written: manifestInTree(object, tree) })),
+        .map((object) => ({ declared, object, written: manifestInTree(object, tree) })),
     );
-    const uses = clusters.flatMap((cluster) =>
-      [...cluster.appliers.values()].flatMap((applier) => filesUsedBy(cluster, applier)),
+    const uses = clusters.flatMap((declared) =>
+      [...declared.owners.values()].flatMap((owner) => filesUsedBy(declared, owner)),
     );
     this.uses = groupBy(uses, ({ file }) => file);
   }
@@ -90,12 +90,12 @@ export class UsageIndex {
   }
 
   links(): ResolvedMention[] {
-    const byCluster = groupBy(this.instances, ({ cluster }) => cluster);
+    const byCluster = groupBy(this.instances, ({ declared }) => declared);
     const byFile = groupBy(this.instances, ({ written }) => written?.file);
-    const deletions = new Map<Applier, FluxObject[]>();
+    const deletions = new Map<Owner, FluxObject[]>();
     const candidatesOf = (use: FileUse): Candidates => {
-      const built = byCluster.get(use.cluster) ?? [];
-      return { built, deleted: remember(deletions, use.applier, () => deletedIn(use, built, byFile)) };
+      const built = byCluster.get(use.declared) ?? [];
+      return { built, deleted: remember(deletions, use.owner, () => deletedIn(use, built, byFile)) };
     };
     return [...this.uses].flatMap(([file, all]) => {
       const text = textOf(this.tree.files.get(file));
@@ -113,8 +113,8 @@ export class UsageIndex {
   }
 }
 
-function filesUsedBy(cluster: Cluster, applier: Applier): FileUse[] {
-  const { inputs } = applier;
+function filesUsedBy(declared: Declared, owner: Owner): FileUse[] {
+  const { inputs } = owner;
   if (!inputs) return [];
   // Among data files, only replacements and transformer configurations can select objects.
   const selecting = JSON.stringify(inputs.layers.map(({ content }) => [content.replacements, content.configurations]));
@@ -122,7 +122,7 @@ function filesUsedBy(cluster: Cluster, applier: Applier): FileUse[] {
     const file = inputs.request.artifact.tree.files.get(path)?.repoPath;
     if (file === undefined || (part === "data" && !selecting.includes(path.split("/").at(-1) ?? ""))) return [];
     const role = part === "resource" ? "manifests" : part === "patch" ? "patch" : "configuration";
-    return [{ file, cluster, applier, inputs, role, path }];
+    return [{ file, declared, owner, inputs, role, path }];
   });
 }
 
@@ -134,11 +134,11 @@ interface Candidates {
 }
 
 function deletedIn(
-  { applier, inputs }: FileUse,
+  { owner, inputs }: FileUse,
   built: readonly FluxObject[],
   byFile: ReadonlyMap<string | undefined, readonly FluxObject[]>,
 ): FluxObject[] {
-  const kept = new Set(built.flatMap(({ object, written }) => (object.applierId === applier.id ? [written?.id] : [])));
+  const kept = new Set(built.flatMap(({ object, written }) => (object.ownerId === owner.id ? [written?.id] : [])));
   return inputs.request.artifact.tree
     .entries(inputs.layers.flatMap(({ manifests }) => manifests))
     .flatMap(([, { repoPath }]) => (repoPath === undefined ? [] : (byFile.get(repoPath) ?? [])))
@@ -150,19 +150,19 @@ interface Match {
   readonly target: JsonObject | undefined;
 }
 
-const reaches = new WeakMap<Layer, Set<string>>();
+const reaches = new WeakMap<KustomizeLayer, Set<string>>();
 const patchLists = new WeakMap<BuildInputs, Patch[]>();
 
 /** May match too many objects. That is safe, because the proof rejects an edit that changes something else. */
 function matchesOf(mention: Mention, use: FileUse, { built: instances, deleted }: Candidates): Match[] {
-  const { applier, inputs, path } = use;
+  const { owner, inputs, path } = use;
   const matches = (candidates: readonly FluxObject[], target: JsonObject | undefined): Match[] =>
     candidates.filter((instance) => refersTo(mention, target, instance)).map((instance) => ({ instance, target }));
   if (mention.type === "reference") return matches(instances, undefined);
   if (mention.isInFluxSpec)
-    return matches(instances, mention.target).filter(({ instance }) => receivesPatch(instance, mention, applier));
-  const inReachOf = (layer: Layer | undefined): FluxObject[] =>
-    [...instances.filter(({ object }) => object.applierId === applier.id), ...deleted].filter(({ object }) => {
+    return matches(instances, mention.target).filter(({ instance }) => receivesPatch(instance, mention, owner));
+  const inReachOf = (layer: KustomizeLayer | undefined): FluxObject[] =>
+    [...instances.filter(({ object }) => object.ownerId === owner.id), ...deleted].filter(({ object }) => {
       const origin = "built" in object.provenance && originFileOf(object) && object.provenance.built.origin;
       return !layer || !origin || remember(reaches, layer, () => manifestsInReach(inputs, layer)).has(origin);
     });
@@ -174,8 +174,8 @@ function matchesOf(mention: Mention, use: FileUse, { built: instances, deleted }
 }
 
 /** Whether the object's Kustomization is a descendant of `reader`, and has a patch like the mentioned one. */
-function receivesPatch({ cluster, object }: FluxObject, { value, target }: Mention, reader: Applier): boolean {
-  const [own, ...above] = lineageOf(cluster, object.applierId);
+function receivesPatch({ declared, object }: FluxObject, { value, target }: Mention, reader: Owner): boolean {
+  const [own, ...above] = lineageOf(declared, object.ownerId);
   const patches = JSON.stringify(["patches", "patchesStrategicMerge", "patchesJson6902"].map((key) => own?.spec[key]));
   const words = [stringAt(value, "version"), stringAt(value, "apiVersion"), stringAt(target ?? value, "kind")];
   return (

@@ -1,7 +1,7 @@
 // Migrations for which `check` offers no repair of its own.
 
 import { isEditable } from "../../cluster/editable.js";
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import type { Declared, Resource } from "../../cluster/model.js";
 import { formatPath } from "../../core/json.js";
 import { describeObject, splitApiVersion } from "../../core/kube-object.js";
 import type { Problem } from "../../plan/problem.js";
@@ -10,9 +10,9 @@ import { kindFacts, lifecycleOf } from "../../versions/tables/lifecycle.js";
 import { rewriteAdvice } from "../../versions/tables/rewrite-advice.js";
 import type { Version } from "../../versions/version.js";
 
-function notice(cluster: Cluster, object: AppliedObject): Pick<Problem, "cluster" | "severity" | "subject" | "repair"> {
+function notice(declared: Declared, object: Resource): Pick<Problem, "cluster" | "severity" | "subject" | "repair"> {
   return {
-    cluster: cluster.entry.name,
+    cluster: declared.clusterRoot.name,
     severity: "notice",
     subject: object,
     repair: { kind: "migrate-api", object },
@@ -20,35 +20,35 @@ function notice(cluster: Cluster, object: AppliedObject): Pick<Problem, "cluster
 }
 
 /** Some versions, such as the image kinds' v1beta1, were removed without ever being marked as deprecated. */
-export function supersededApis(cluster: Cluster): Problem[] {
-  return cluster.index.all.flatMap((object): Problem[] => {
+export function supersededApis(declared: Declared): Problem[] {
+  return declared.index.all.flatMap((object): Problem[] => {
     const { group, kind, apiVersion, target } = object;
     const { version } = splitApiVersion(apiVersion);
-    const storage = cluster.flux && kindFacts(cluster.flux, group, kind)?.storage;
-    if (!storage || storage === version || target !== "" || cluster.api.servingProblem(object)) return [];
+    const storage = declared.flux && kindFacts(declared.flux, group, kind)?.storage;
+    if (!storage || storage === version || target !== "" || declared.api.servingProblem(object)) return [];
     const removed = lifecycleOf(group, kind, version)?.removed;
-    if (!removed || !isEditable(cluster, object)) return [];
+    if (!removed || !isEditable(declared, object)) return [];
     return [
       {
-        ...notice(cluster, object),
+        ...notice(declared, object),
         rule: "api-deprecated",
         detail: apiVersion,
         message: `${describeObject(object)} uses ${apiVersion}, which Flux ${removed.text} removes`,
         help: `Use ${group}/${storage}.`,
-        sites: [{ object, path: ["apiVersion"], label: "" }],
+        locations: [{ object, path: ["apiVersion"], label: "" }],
       },
     ];
   });
 }
 
 /** Fields that work today, and have to be rewritten before the cluster moves to `to`. */
-export function fieldsLostOn(cluster: Cluster, to: Version): Problem[] {
-  return doomedFields(cluster, to).map(({ object, path }) => ({
-    ...notice(cluster, object),
+export function fieldsLostOn(declared: Declared, to: Version): Problem[] {
+  return doomedFields(declared, to).map(({ object, path }) => ({
+    ...notice(declared, object),
     rule: "field-dropped",
     detail: `${formatPath(path)} on ${to.text}`,
     message: `${describeObject(object)} sets ${formatPath(path)}, which Flux ${to.text} loses`,
     help: rewriteAdvice(object.group, path) ?? "Remove it.",
-    sites: [{ object, path, label: "" }],
+    locations: [{ object, path, label: "" }],
   }));
 }

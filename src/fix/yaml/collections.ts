@@ -3,7 +3,7 @@ import { type FieldPath, formatPath, type Json, valueAt } from "../../core/json.
 import { CannotFix } from "../attempt.js";
 import { shifted } from "../lines.js";
 import { blockYaml, scalarLike, setScalar } from "./scalars.js";
-import { type Entry, entriesOf, keyOf, type YamlSource } from "./source.js";
+import { entriesOf, keyOf, type YamlEntry, type YamlSource } from "./source.js";
 
 /** Adds an entry to a flow collection. It copies the layout of its neighbour, and each comment stays with its entry. */
 function insertInFlow(source: YamlSource, parent: YAMLMap | YAMLSeq, index: number, text: string): YamlSource {
@@ -22,7 +22,7 @@ function insertInFlow(source: YamlSource, parent: YAMLMap | YAMLSeq, index: numb
 }
 
 /** Removes an entry and one comma from a flow map, and keeps every comment. */
-function removeFromFlow(source: YamlSource, entry: Entry): YamlSource {
+function removeFromFlow(source: YamlSource, entry: YamlEntry): YamlSource {
   const previous = entriesOf(entry.parent)[entry.index - 1];
   const [start, end] = [source.startOf(entry.key), source.endOfEntry(entry)];
   const from = previous ? source.endOfEntry(previous) : source.startOf(entry.parent) + 1;
@@ -34,7 +34,7 @@ function removeFromFlow(source: YamlSource, entry: Entry): YamlSource {
   return source.splice(from, to, needsGap ? gap : gap.trimEnd());
 }
 
-function flowYaml(value: Json, neighbour: Entry | undefined): string {
+function flowYaml(value: Json, neighbour: YamlEntry | undefined): string {
   // With no neighbour to copy, use double quotes, which are valid in JSON files too.
   return typeof value === "string" && neighbour ? scalarLike(neighbour.node, value, true) : JSON.stringify(value);
 }
@@ -78,7 +78,7 @@ export function renameKey(source: YamlSource, path: FieldPath, name: string): Ya
 }
 
 /** The comment that ends the line on which an entry starts, with the space before it. */
-export function commentOf(source: YamlSource, entry: Entry): string {
+export function commentOf(source: YamlSource, entry: YamlEntry): string {
   const keyLineEnd = source.lineEnd(source.startOf(entry.key));
   const end = source.endOfEntry(entry);
   const rest = source.text.slice(end <= keyLineEnd ? end : source.afterColon(entry), keyLineEnd);
@@ -86,7 +86,7 @@ export function commentOf(source: YamlSource, entry: Entry): string {
 }
 
 /** The comment lines directly above a key that have its indentation. */
-export function commentsAbove(source: YamlSource, { key }: Entry): string[] {
+export function commentsAbove(source: YamlSource, { key }: YamlEntry): string[] {
   const lines = source.text.slice(0, source.startOf(key)).split("\n");
   const indent = lines.pop();
   return lines.slice(lines.findLastIndex((line) => !line.startsWith(`${indent}#`)) + 1);

@@ -8,7 +8,7 @@ import { countLines, splitDocuments, YamlError } from "../../yaml/text.js";
 import { CannotFix } from "../attempt.js";
 
 /** A key with its value, or an item of a list. */
-export interface Entry {
+export interface YamlEntry {
   readonly parent: YAMLMap | YAMLSeq;
   readonly index: number;
   readonly key: Node | undefined;
@@ -20,7 +20,7 @@ const OPTIONS = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, lo
 
 const nodeOrNothing = (value: unknown): Node | undefined => (isNode(value) ? value : undefined);
 
-export function entriesOf(parent: YAMLMap | YAMLSeq): Entry[] {
+export function entriesOf(parent: YAMLMap | YAMLSeq): YamlEntry[] {
   return isMap(parent)
     ? parent.items.map(({ key, value }, index) => ({
         parent,
@@ -31,7 +31,7 @@ export function entriesOf(parent: YAMLMap | YAMLSeq): Entry[] {
     : parent.items.map((item, index) => ({ parent, index, key: undefined, node: nodeOrNothing(item) }));
 }
 
-export function keyOf({ key }: Entry): string | undefined {
+export function keyOf({ key }: YamlEntry): string | undefined {
   return isScalar(key) ? String(key.value) : undefined;
 }
 
@@ -73,11 +73,11 @@ export class YamlSource {
     return this.resolve(path.length === 0 ? nodeOrNothing(this.document.contents) : this.find(path)?.node);
   }
 
-  find(path: FieldPath): Entry | undefined {
+  find(path: FieldPath): YamlEntry | undefined {
     return this.childOf(this.nodeAt(path.slice(0, -1)), path.at(-1));
   }
 
-  require(path: FieldPath): Entry {
+  require(path: FieldPath): YamlEntry {
     const entry = this.find(path);
     if (!entry) throw new CannotFix(`${formatPath(path)} was not found`);
     return entry;
@@ -103,11 +103,11 @@ export class YamlSource {
     return isScalar(node) && (node.type === "BLOCK_LITERAL" || node.type === "BLOCK_FOLDED");
   }
 
-  endOfEntry(entry: Entry): number {
+  endOfEntry(entry: YamlEntry): number {
     return entry.key && this.writtenAs(entry.node) === "" ? this.afterColon(entry) : this.endOf(entry.node);
   }
 
-  afterColon({ key }: Entry): number {
+  afterColon({ key }: YamlEntry): number {
     return this.text.indexOf(":", this.endOf(key)) + 1;
   }
 
@@ -129,7 +129,7 @@ export class YamlSource {
     return this.startOf(node) - this.lineStart(this.startOf(node));
   }
 
-  private childOf(parent: Node | undefined, step: string | number | undefined): Entry | undefined {
+  private childOf(parent: Node | undefined, step: string | number | undefined): YamlEntry | undefined {
     if (isSeq(parent)) return typeof step === "number" ? entriesOf(parent)[step] : undefined;
     if (!isMap(parent)) return undefined;
     const entries = entriesOf(parent);

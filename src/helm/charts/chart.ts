@@ -2,7 +2,7 @@ import { type FieldPath, isObject, type JsonObject, listAt, objectAt, stringAt, 
 import { parseChartVersion } from "../../core/semver.js";
 import { contentOf, type Tree, type TreeFile } from "../../git/tree.js";
 import { isOversized } from "../../kustomize/problem.js";
-import { documentsOf, type Place, placeInFile, placeOfError, startOf } from "../../sources/place.js";
+import { documentsOf, type Span, spanInFile, spanOfError, startOf } from "../../sources/place.js";
 import { orYamlError, parseDocuments } from "../../yaml/parse.js";
 import { isUtf16, YamlError } from "../../yaml/text.js";
 
@@ -27,18 +27,18 @@ export interface ValuesFile {
 export class ChartError extends Error {
   readonly rule: "render-failed" | "values-file-missing" | "yaml-invalid" | "chart-lock-stale";
   readonly help: string;
-  readonly places: readonly Place[];
+  readonly spans: readonly Span[];
   /** The field of the chart's spec that is at fault, if one is. */
   readonly specPath: FieldPath | undefined;
 
   constructor(
     cause: string,
-    details: Pick<ChartError, "help"> & Partial<Pick<ChartError, "rule" | "places" | "specPath">>,
+    details: Pick<ChartError, "help"> & Partial<Pick<ChartError, "rule" | "spans" | "specPath">>,
   ) {
     super(cause);
     this.rule = details.rule ?? "render-failed";
     this.help = details.help;
-    this.places = details.places ?? [];
+    this.spans = details.spans ?? [];
     this.specPath = details.specPath;
   }
 }
@@ -67,30 +67,30 @@ export function readMaps(path: string, file: TreeFile): JsonObject[] {
   if (isOversized(file))
     throw new ChartError(`${name} is larger than the limit for one file`, {
       help: "make it smaller",
-      places: [startOf(file)],
+      spans: [startOf(file)],
     });
   if (file.repoPath !== undefined && isUtf16(contentOf(file)))
     throw new ChartError(`${name} is saved as UTF-16, which Helm does not read reliably`, {
       rule: "yaml-invalid",
       help: "save it as UTF-8",
-      places: [startOf(file)],
+      spans: [startOf(file)],
     });
   const documents = orYamlError(() => parseDocuments(contentOf(file), "go"));
   if (documents instanceof YamlError) {
-    const places = [placeOfError(file, documents)];
+    const spans = [spanOfError(file, documents)];
     if (documents.overLimit)
-      throw new ChartError(`${name} was refused: ${documents.message}`, { help: "make it simpler", places });
+      throw new ChartError(`${name} was refused: ${documents.message}`, { help: "make it simpler", spans });
     throw new ChartError(`${name} is not valid YAML: ${documents.message}`, {
       rule: "yaml-invalid",
       help: "correct the YAML here",
-      places,
+      spans,
     });
   }
   return documents.map(({ value }) => {
     if (value === null || isObject(value)) return value ?? {};
     throw new ChartError(`${name} must hold a YAML map`, {
       help: "write it as keys and values",
-      places: [startOf(file)],
+      spans: [startOf(file)],
     });
   });
 }
@@ -100,7 +100,7 @@ export function readMetadata(path: string, file: TreeFile): Pick<Chart, "name" |
   const [metadata = {}] = readMaps(path, file);
   const [name, version] = [textAt(metadata, "name"), textAt(metadata, "version")];
   const fail = (field: string, cause: string, help: string): ChartError =>
-    new ChartError(`${file.repoPath ?? path} ${cause}`, { help, places: [placeInFile(file, [field])] });
+    new ChartError(`${file.repoPath ?? path} ${cause}`, { help, spans: [spanInFile(file, [field])] });
   if (!name) throw fail("name", "has no name", "give the chart a name");
   if (!parseChartVersion(version))
     throw fail(

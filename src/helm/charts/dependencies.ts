@@ -3,7 +3,7 @@ import { satisfies } from "../../core/semver.js";
 import { Tree } from "../../git/tree.js";
 import type { Remote } from "../../remote/remote.js";
 import type { Artifact } from "../../sources/artifact.js";
-import { placeInFile } from "../../sources/place.js";
+import { spanInFile } from "../../sources/place.js";
 import type { SizeLimit } from "../../versions/size-limits.js";
 import {
   ChartError,
@@ -28,7 +28,7 @@ export function localPathOf(chartPath: string, { repository, name }: Dependency)
 function dependencyError({ name, file, position }: Dependency, field: string, cause: string, help: string): ChartError {
   return new ChartError(`its dependency ${name} ${cause}`, {
     help,
-    places: [placeInFile(file, ["dependencies", position, field])],
+    spans: [spanInFile(file, ["dependencies", position, field])],
   });
 }
 
@@ -82,8 +82,8 @@ function missingFrom(files: Tree): Dependency[] {
 function blamingLock(error: unknown, files: Tree, { name }: Dependency): unknown {
   const stale = error instanceof ChartError && staleLocksIn(files).find((each) => each.name === name);
   if (!stale) return error;
-  const places = [stale.asked, stale.locked];
-  return new ChartError(stale.message, { rule: "chart-lock-stale", help: UPDATE_LOCK, places });
+  const spans = [stale.asked, stale.locked];
+  return new ChartError(stale.message, { rule: "chart-lock-stale", help: UPDATE_LOCK, spans });
 }
 
 /** A chart's files with the dependencies that it lacks put under `charts/`. Throws `ChartError` and `ChartUnavailable`. */
@@ -107,7 +107,7 @@ export async function withDependencies(
   if (refusals.length > 0) throw refusals.find((reason) => !(reason instanceof ChartUnavailable)) ?? refusals[0];
   // Several aliases may stand for one chart.
   const charts = new Map(
-    settled.flatMap((result) => (result.status === "fulfilled" ? [[result.value.digest, result.value] as const] : [])),
+    settled.flatMap((result) => (result.status === "fulfilled" ? [[result.value.hash, result.value] as const] : [])),
   );
   const added = [...charts.values()].flatMap((chart, index) =>
     [...chart.files].map(([path, file]) => [`charts/dependency-${index}/${path}`, file] as const),

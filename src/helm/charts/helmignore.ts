@@ -47,8 +47,8 @@ export function applyHelmignore(directory: Tree): Tree {
   const isPattern = (line: string): boolean => line !== "" && !line.startsWith("#");
   const unsupported = lines.findIndex((line) => isPattern(line) && line.includes("**"));
   if (file && unsupported >= 0) {
-    const places = [{ file, line: unsupported + 1, column: 1, width: 0 }];
-    throw new ChartError("its .helmignore uses **, which Helm does not support", { help: "use a single *", places });
+    const spans = [{ file, line: unsupported + 1, column: 1, width: 0 }];
+    throw new ChartError("its .helmignore uses **, which Helm does not support", { help: "use a single *", spans });
   }
   const rules = [...lines.filter(isPattern), "templates/.?*"].map(ruleOf);
   return directory.filter((path) => {

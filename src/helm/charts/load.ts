@@ -15,7 +15,7 @@ async function unpack(path: string, file: TreeFile): Promise<Tree> {
   const fail = (cause: string): ChartError =>
     new ChartError(`${file.repoPath ?? path} cannot be unpacked: ${cause}`, {
       help: "package the chart again",
-      places: [startOf(file)],
+      spans: [startOf(file)],
     });
   if (isOversized(file)) throw fail("it is larger than the limit for one file");
   try {
@@ -58,11 +58,11 @@ export async function openChart(
   const {
     cause,
     help = "correct the chart's path, which counts from the root of the source",
-    place,
+    span,
     isCertain,
   } = artifact.explainAbsence(absent);
   if (!isCertain) throw new ChartUnavailable(`${absent} ${cause}`);
-  throw new ChartError(`${absent} ${cause}`, { help, places: place ? [place] : [], specPath: ["chart"] });
+  throw new ChartError(`${absent} ${cause}`, { help, spans: span ? [span] : [], specPath: ["chart"] });
 }
 
 /** The files of the chart at `path`, without its dependencies. */
@@ -73,7 +73,7 @@ export async function loadChart(artifact: Artifact, path: string): Promise<Tree>
   for (const [name, file] of files.files) {
     if (!isOversized(file) && contentOf(file).length <= FLUX_FILE_BYTES) continue;
     const cause = `${file.repoPath ?? name} is larger than Flux's limit of 5 MiB for a file of a chart`;
-    throw new ChartError(cause, { help: "list it in .helmignore, or make it smaller", places: [startOf(file)] });
+    throw new ChartError(cause, { help: "list it in .helmignore, or make it smaller", spans: [startOf(file)] });
   }
   return withSubchartsUnpacked(files);
 }

@@ -1,6 +1,6 @@
 import { satisfies } from "../../core/semver.js";
 import type { Tree } from "../../git/tree.js";
-import { type Place, placeInFile, startOf } from "../../sources/place.js";
+import { type Span, spanInFile, startOf } from "../../sources/place.js";
 import { type Dependency, dependenciesOf, subchartDirectories, subchartName } from "./chart.js";
 
 /** A dependency on which a chart and its lock file disagree. Flux follows the lock file. */
@@ -9,18 +9,18 @@ export interface StaleLock {
   /** Empty if the chart no longer has the dependency. */
   readonly askedVersion: string;
   readonly message: string;
-  readonly asked: Place;
-  readonly locked: Place;
+  readonly asked: Span;
+  readonly locked: Span;
 }
 
 export const UPDATE_LOCK = "run helm dependency update, and commit the lock file";
 
 function agrees(declared: Dependency, locked: Dependency): boolean {
-  const isSamePlace =
+  const isSameSpan =
     declared.repository.replace(/\/$/, "") === locked.repository.replace(/\/$/, "") ||
     /^(@|alias:)/.test(declared.repository);
   return (
-    isSamePlace && (declared.version === locked.version || satisfies(locked.version, declared.version || "*") !== false)
+    isSameSpan && (declared.version === locked.version || satisfies(locked.version, declared.version || "*") !== false)
   );
 }
 
@@ -29,8 +29,8 @@ function whatIsUsed({ version }: Dependency, entry: Dependency | undefined): str
   return entry.version === version ? `takes it from ${entry.repository}` : `uses ${entry.version}`;
 }
 
-function placeOf({ file, position }: Dependency, field: string): Place {
-  return placeInFile(file, ["dependencies", position, field]);
+function spanOf({ file, position }: Dependency, field: string): Span {
+  return spanInFile(file, ["dependencies", position, field]);
 }
 
 /** Flux uses a dependency that is in `charts/` as it is, whatever the two files say. */
@@ -53,8 +53,8 @@ export function staleLocksIn(files: Tree): StaleLock[] {
     if (entries.some((each) => agrees(dependency, each))) return [];
     const [entry] = entries;
     const message = `${chartName} asks for ${name} ${version}, but Flux follows the lock file and ${whatIsUsed(dependency, entry)}`;
-    const inLock = entry ? placeOf(entry, "version") : startOf(lockFile);
-    return [{ name, askedVersion: version, message, asked: placeOf(dependency, "version"), locked: inLock }];
+    const inLock = entry ? spanOf(entry, "version") : startOf(lockFile);
+    return [{ name, askedVersion: version, message, asked: spanOf(dependency, "version"), locked: inLock }];
   });
   const leftOver = locked
     .filter(({ name }) => !declared.some((each) => each.name === name))
@@ -62,8 +62,8 @@ export function staleLocksIn(files: Tree): StaleLock[] {
       name: entry.name,
       askedVersion: "",
       message: `${chartName} does not ask for ${entry.name}, but Flux follows the lock file and deploys it`,
-      asked: placeInFile(chartFile, ["dependencies"]),
-      locked: placeOf(entry, "name"),
+      asked: spanInFile(chartFile, ["dependencies"]),
+      locked: spanOf(entry, "name"),
     }));
   return [...overridden, ...leftOver].filter(({ name }) => !isVendored(files, name));
 }

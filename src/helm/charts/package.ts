@@ -44,7 +44,7 @@ function readValuesFiles(holder: Artifact, request: ValuesRequest, chartPath: st
     const file = holder.tree.files.get(path);
     if (file) return [{ path, file, values: readMaps(path, file)[0] ?? {} }];
     if (request.ignoresMissingValuesFiles && !holder.has(path)) return [];
-    const { cause, help, place, isCertain } = holder.explainAbsence(path);
+    const { cause, help, span, isCertain } = holder.explainAbsence(path);
     if (!isCertain) throw new ChartUnavailable(`${path} ${cause}`);
     const besideChart = childPath(chartPath ?? "", path);
     const advice =
@@ -56,7 +56,7 @@ function readValuesFiles(holder: Artifact, request: ValuesRequest, chartPath: st
     const details = {
       rule: "values-file-missing",
       help: advice,
-      places: place ? [place] : [],
+      spans: span ? [span] : [],
       specPath: ["valuesFiles", position],
     } as const;
     throw new ChartError(`the values file ${path} ${holder.has(path) ? "is a directory" : cause}`, details);

@@ -1,4 +1,4 @@
-import type { Cluster } from "../../cluster/model.js";
+import type { Declared } from "../../cluster/model.js";
 import { remember, unique } from "../../core/collections.js";
 import { defaultKubeVersion } from "../../versions/compatibility.js";
 import { isAtLeast, version } from "../../versions/version.js";
@@ -33,14 +33,14 @@ export interface Capabilities {
   readonly apiVersions: readonly string[];
 }
 
-const known = new WeakMap<Cluster, Capabilities>();
+const known = new WeakMap<Declared, Capabilities>();
 
 /** What templates see as `.Capabilities`. */
-export function capabilitiesOf(cluster: Cluster): Capabilities {
-  return remember(known, cluster, () => {
-    const kube = cluster.kube ?? version(defaultKubeVersion(cluster.flux));
+export function capabilitiesOf(declared: Declared): Capabilities {
+  return remember(known, declared, () => {
+    const kube = declared.kube ?? version(defaultKubeVersion(declared.flux));
     const builtIn = Object.entries(KINDS_SINCE).flatMap(([since, kinds]) => (isAtLeast(kube, since) ? kinds : []));
-    const all = unique([...builtIn, ...cluster.api.crdApiVersions, ...cluster.settings.apiVersions]);
+    const all = unique([...builtIn, ...declared.api.crdApiVersions, ...declared.settings.apiVersions]);
     const kubeVersion = `v${kube.patch === null ? `${kube.major}.${kube.minor}.0` : kube.text}`;
     return { kubeVersion, apiVersions: all.filter((each) => /^[\w./-]+$/.test(each)).sort() };
   });

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { remember } from "../../core/collections.js";
-import { digestOf } from "../../core/digest.js";
+import { hashOf } from "../../core/digest.js";
 import { type JsonObject, listAt, objectAt, stringAt } from "../../core/json.js";
 import { isYamlPath } from "../../core/paths.js";
 import { contentOf, memoryFile, Tree, type TreeFile } from "../../git/tree.js";
@@ -47,7 +47,7 @@ const running = new WeakMap<Host, Map<string, Promise<TemplateResult>>>();
 
 /** Runs the real `helm template`, once for each distinct request. Values that vary by themselves come out covered. */
 export function helmTemplate(host: Host, helm: Tool, request: TemplateRequest): Promise<TemplateResult> {
-  const key = digestOf([CACHE_FORMAT, helm.version, { ...request, chart: request.chart.files.digest }]);
+  const key = hashOf([CACHE_FORMAT, helm.version, { ...request, chart: request.chart.files.hash }]);
   return remember(
     remember(running, host, () => new Map()),
     key,

@@ -1,11 +1,11 @@
 import type { TreeFile } from "../../git/tree.js";
-import { linesOf, type Place, placeInFile, startOf, textOf } from "../../sources/place.js";
+import { linesOf, type Span, spanInFile, startOf, textOf } from "../../sources/place.js";
 import { type Chart, dependenciesOf, subchartDirectories, subchartName } from "../charts/chart.js";
 
 export interface RenderFailure {
   readonly cause: string;
   readonly help: string;
-  readonly places: readonly Place[];
+  readonly spans: readonly Span[];
   /** The field of the HelmRelease's spec that is at fault, if one is. */
   readonly specPath?: readonly (string | number)[];
   /** What the failure may hang on that preflux had to assume. */
@@ -43,18 +43,18 @@ function tidy(error: string): string {
 export function explainRenderError(error: string, chart: Chart, isKubeVersionKnown: boolean): RenderFailure {
   const cause = tidy(error);
   const mentions = [...error.matchAll(/([^\s("]+\/templates\/[^\s:)"]+)(?::(\d+))?(?::(\d+))?/g)];
-  const places = mentions.flatMap(([, printed = "", line, column]): Place[] => {
+  const spans = mentions.flatMap(([, printed = "", line, column]): Span[] => {
     const file = templateFile(chart, printed);
     return file ? [{ file, line: Number(line ?? 1), column: Number(column ?? 0) + 1, width: 0 }] : [];
   });
-  const shared = { cause, places: places.toReversed().slice(0, 2), assumption: undefined, isInChart: false };
+  const shared = { cause, spans: spans.toReversed().slice(0, 2), assumption: undefined, isInChart: false };
   const chartFile = chart.files.files.get("Chart.yaml");
   if (/chart requires kubeVersion/.test(error)) {
     const assumption = isKubeVersionKnown ? undefined : "the Kubernetes version, which --kube-version would settle";
-    const at = chartFile ? [placeInFile(chartFile, ["kubeVersion"])] : [];
+    const at = chartFile ? [spanInFile(chartFile, ["kubeVersion"])] : [];
     return {
       ...shared,
-      places: at,
+      spans: at,
       assumption,
       isInChart: true,
       help: "use a version of the chart that supports this cluster",
@@ -66,7 +66,7 @@ export function explainRenderError(error: string, chart: Chart, isKubeVersionKno
     const schema = chart.files.files.get("values.schema.json");
     return {
       ...shared,
-      places: schema ? [startOf(schema)] : [],
+      spans: schema ? [startOf(schema)] : [],
       specPath,
       help: "change the values to fit the chart's values.schema.json",
     };
@@ -75,7 +75,7 @@ export function explainRenderError(error: string, chart: Chart, isKubeVersionKno
     return { ...shared, isInChart: true, help: "correct the chart" };
   return {
     ...shared,
-    assumption: assumptionBehind(chart, places, isKubeVersionKnown),
+    assumption: assumptionBehind(chart, spans, isKubeVersionKnown),
     help: "correct the template, or set the value that it needs",
   };
 }
@@ -97,9 +97,9 @@ function helpersThatLookUp({ files }: Chart): string[] {
   return [...found];
 }
 
-function assumptionBehind(chart: Chart, places: readonly Place[], isKubeVersionKnown: boolean): string | undefined {
+function assumptionBehind(chart: Chart, spans: readonly Span[], isKubeVersionKnown: boolean): string | undefined {
   const helpers = helpersThatLookUp(chart);
-  for (const { file, line } of places) {
+  for (const { file, line } of spans) {
     const lines = linesOf(file);
     const nearby = lines.slice(Math.max(0, line - 8), line).join("\n");
     const above = lines.slice(0, line === 1 ? undefined : line).join("\n");

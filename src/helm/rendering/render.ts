@@ -10,7 +10,7 @@ import { capabilitiesOf } from "./capabilities.js";
 import { helmTemplate, templatesMention } from "./helm-template.js";
 import { malformedOutput } from "./malformed.js";
 import { explainRenderError, type RenderFailure, templateFile } from "./render-error.js";
-import { type RenderedDocument, type RenderedObject, renderedKey } from "./rendered.js";
+import { type RenderedDocument, type RenderedResource, renderedKey } from "./rendered.js";
 import { toResources } from "./resources.js";
 
 /** Each has its own section of settings in a HelmRelease's spec. */
@@ -29,22 +29,22 @@ export interface RenderRequest {
 }
 
 export type Render =
-  | { readonly request: RenderRequest; readonly objects: readonly RenderedObject[]; readonly failure?: undefined }
+  | { readonly request: RenderRequest; readonly objects: readonly RenderedResource[]; readonly failure?: undefined }
   | { readonly request: RenderRequest; readonly objects?: undefined; readonly failure: RenderFailure };
 
 /** Renders a release as helm-controller does: Helm, then the post-renderers, then `commonMetadata`. */
 export async function render(workspace: Workspace, request: RenderRequest): Promise<Render> {
   const { release, chart, version, values } = request;
-  const { cluster, spec, identity } = release;
+  const { declared, spec, identity } = release;
   const constraint = stringAt(chart.metadata, "kubeVersion");
   // In a cluster Helm compares the whole version, to which a suffix such as -eks-1 is a pre-release. The CLI cuts that off.
-  if (constraint && cluster.kube?.text.includes("-") && satisfies(cluster.kube.text, constraint) === false) {
-    const error = `chart requires kubeVersion: ${constraint} which is incompatible with Kubernetes v${cluster.kube.text}`;
+  if (constraint && declared.kube?.text.includes("-") && satisfies(declared.kube.text, constraint) === false) {
+    const error = `chart requires kubeVersion: ${constraint} which is incompatible with Kubernetes v${declared.kube.text}`;
     const help = "end the constraint's versions in -0, so that they admit a vendor's suffix, or use a chart that fits";
     return { request, failure: { ...explainRenderError(error, chart, true), help } };
   }
-  const helm = await workspace.tools.helm(cluster.behaviours.embedsHelm4 ? 4 : 3);
-  const standsInForHelm3 = helm.major === 4 && !cluster.behaviours.embedsHelm4;
+  const helm = await workspace.tools.helm(declared.behaviours.embedsHelm4 ? 4 : 3);
+  const standsInForHelm3 = helm.major === 4 && !declared.behaviours.embedsHelm4;
   const result = await helmTemplate(workspace.host, helm, {
     chart: standsInForHelm3 ? withHelm3Defaults(chart) : chart,
     version,
@@ -55,14 +55,14 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
     integers: integerSettings(release, values),
     releaseName: withoutPlaceholders(identity.name),
     namespace: withoutPlaceholders(identity.namespace),
-    ...capabilitiesOf(cluster),
+    ...capabilitiesOf(declared),
     ...(request.action === "upgrade" && tellsUpgradeFromInstall(chart) && { isUpgrade: true }),
     skipsSchema: (request.action ? [request.action] : ["install", "upgrade"]).some(
       (action) => valueAt(spec, action, "disableSchemaValidation") === true,
     ),
     runsTests: valueAt(spec, "test", "enable") === true,
   });
-  if ("error" in result) return { request, failure: explainRenderError(result.error, chart, cluster.kube !== null) };
+  if ("error" in result) return { request, failure: explainRenderError(result.error, chart, declared.kube !== null) };
   const malformed = malformedFailure(request, result.documents);
   if (malformed) return { request, failure: malformed };
   const documents = await postRender(workspace, request, result.documents);
@@ -80,7 +80,7 @@ function malformedFailure({ chart }: RenderRequest, documents: readonly Rendered
   if (!malformed) return undefined;
   const files = malformed.templates.flatMap((template) => templateFile(chart, template) ?? []);
   const { cause, help } = malformed;
-  return { cause, help, places: files.map((file) => startOf(file)), assumption: undefined, isInChart: false };
+  return { cause, help, spans: files.map((file) => startOf(file)), assumption: undefined, isInChart: false };
 }
 
 /** A number that comes through a `targetPath` reaches Helm as an integer, and so prints without an exponent. */
@@ -100,10 +100,10 @@ function withoutPlaceholders(name: string): string {
   return name.replace(/\$\{(\w*)[^}]*\}/g, (_, variable: string) => variable.toLowerCase().replaceAll("_", "-"));
 }
 
-export function postRendersHooks({ cluster, spec }: Release): boolean {
+export function postRendersHooks({ declared, spec }: Release): boolean {
   const strategy = stringAt(spec, "postRenderStrategy");
   if (strategy) return strategy !== "nohooks";
-  return cluster.behaviours.postRendersHooks && !cluster.install.featureGate("helm-controller", "UseHelm3Defaults");
+  return declared.behaviours.postRendersHooks && !declared.install.featureGate("helm-controller", "UseHelm3Defaults");
 }
 
 async function postRender(
@@ -127,7 +127,7 @@ async function postRender(
       return {
         cause,
         help,
-        places: [],
+        spans: [],
         specPath: ["postRenderers", position],
         assumption: undefined,
         isInChart: false,

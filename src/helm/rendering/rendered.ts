@@ -1,4 +1,4 @@
-import type { AppliedObject } from "../../cluster/model.js";
+import type { Resource } from "../../cluster/model.js";
 import { remember } from "../../core/collections.js";
 import { isObject, type Json, listAt, stringAt } from "../../core/json.js";
 import type { KubeObject } from "../../core/kube-object.js";
@@ -12,7 +12,7 @@ export interface RenderedDocument extends WithBigIntegers {
   readonly role: "resource" | "hook" | "crd";
 }
 
-export interface RenderedObject extends AppliedObject, RenderedDocument {}
+export interface RenderedResource extends Resource, RenderedDocument {}
 
 export class RenderedYamlError extends Error {
   readonly template: string;

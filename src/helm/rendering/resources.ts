@@ -3,10 +3,10 @@ import { NO_SUBSTITUTION } from "../../cluster/post-build.js";
 import { sha256 } from "../../core/digest.js";
 import { stringAt, valueAt } from "../../core/json.js";
 import { toKubeObject } from "../../core/kube-object.js";
-import { versionSite } from "../sites.js";
+import { versionLocation } from "../sites.js";
 import type { Render, RenderRequest } from "./render.js";
 import { templateFile } from "./render-error.js";
-import type { RenderedDocument, RenderedObject } from "./rendered.js";
+import type { RenderedDocument, RenderedResource } from "./rendered.js";
 
 /** Kinds that custom resource definitions usually declare cluster-wide, for want of the definition. */
 const LIKELY_CLUSTER_SCOPED = /^Cluster[A-Z]|Class$/;
@@ -15,15 +15,15 @@ const LIKELY_CLUSTER_SCOPED = /^Cluster[A-Z]|Class$/;
 export function toResources(
   { release, chart }: RenderRequest,
   documents: readonly RenderedDocument[],
-): RenderedObject[] {
-  const { cluster, object: manifest, identity, destination: target } = release;
+): RenderedResource[] {
+  const { declared, object: manifest, identity, destination: target } = release;
   const holders = [manifest, ...release.values().layers.flatMap(({ object }) => object ?? [])];
   const unknowns = Object.fromEntries(holders.flatMap((holder) => Object.entries(holder.unknowns)));
-  const selectedAt = versionSite(release, "");
+  const selectedAt = versionLocation(release, "");
   return documents.map((document) => {
     const object = toKubeObject(document.body);
     const { group, kind, name } = object;
-    const scope = cluster.api.scopeOf(group, kind);
+    const scope = declared.api.scopeOf(group, kind);
     const isClusterScoped = scope ? scope === "cluster" : object.namespace === null && LIKELY_CLUSTER_SCOPED.test(kind);
     // Helm puts an object with no namespace into the release's.
     const namespace = isClusterScoped ? null : (object.namespace ?? identity.namespace);
@@ -34,8 +34,8 @@ export function toResources(
       namespace,
       target,
       key: objectKey({ target, kind, namespace, name }, group),
-      digest: sha256(JSON.stringify(document.body)),
-      applierId: manifest.key,
+      hash: sha256(JSON.stringify(document.body)),
+      ownerId: manifest.key,
       provenance: { release: manifest, templateFile: templateFile(chart, document.template), selectedAt },
       isEncrypted: false,
       unknowns,
@@ -44,9 +44,9 @@ export function toResources(
 }
 
 /** What a chart renders, less the tests that Flux will not run. */
-export function appliedObjects({ request: { release }, objects = [] }: Render): RenderedObject[] {
+export function appliedObjects({ request: { release }, objects = [] }: Render): RenderedResource[] {
   const runsTests = valueAt(release.spec, "test", "enable") === true;
-  const isTest = ({ body }: RenderedObject): boolean =>
+  const isTest = ({ body }: RenderedResource): boolean =>
     /^test(-success)?$/.test(stringAt(body, "metadata", "annotations", "helm.sh/hook") ?? "");
   return objects.filter((object) => runsTests || !isTest(object));
 }

@@ -37,7 +37,9 @@ export async function fromArtifact(
   const isOci = request.sourceRef.kind === "OCIRepository";
   const tagVersion =
     isOci && field === "tag" && parseChartVersion(value.replace("_", "+")) ? value.replace("_", "+") : undefined;
-  const tracksDigest = !(isOci && release.cluster.install.featureGate("helm-controller", "DisableChartDigestTracking"));
+  const tracksDigest = !(
+    isOci && release.declared.install.featureGate("helm-controller", "DisableChartDigestTracking")
+  );
   const digest = source.artifact ? source.revision : isOci && field === "digest" ? value : undefined;
   const known = {
     ...NOTHING_KNOWN,
@@ -54,7 +56,7 @@ export async function fromArtifact(
             field === "semver" && valueAt(spec, "ref", "semverFilter"),
             source.object?.unknowns,
           ])
-        : source.signature,
+        : source.specHash,
     revision: tracksDigest && digest,
   };
   const { artifact } = source;
@@ -67,7 +69,7 @@ export async function fromArtifact(
     stringAt(spec, "layerSelector", "operation") === "copy" ? artifact.checkout : artifact.tree,
   );
   const built = await caught(() => publishedChart(files, request));
-  const isStandIn = release.cluster.sources.standIn(request.sourceRef) !== undefined;
+  const isStandIn = release.declared.sources.standIn(request.sourceRef) !== undefined;
   if (!isChart(built)) return { ...known, built };
   const mismatch = isOci && field === "tag" && !isStandIn ? tagMismatch(release, value, built.version) : undefined;
   const version = (isStandIn && known.version) || built.version;
@@ -91,9 +93,9 @@ function plusInTagError(tag: string): ChartError | undefined {
 }
 
 /** Before Flux 2.7 a tag that is no version fails, whichever chart it names. */
-function namedTagError({ cluster }: Release, { object }: Source, tag: string): ChartError | undefined {
+function namedTagError({ declared }: Release, { object }: Source, tag: string): ChartError | undefined {
   const isNamed = object && !tag.includes("${") && !isUnknownText(object, tag) && !/^v?\d/.test(tag);
-  if (!isNamed || cluster.behaviours.acceptsAnyChartTag) return undefined;
+  if (!isNamed || declared.behaviours.acceptsAnyChartTag) return undefined;
   return new ChartError(`before Flux 2.7 a chart's tag has to be its version, which ${tag} is not`, {
     help: "use the chart's version as the tag, a semver range, or a digest",
     specPath: [],
@@ -101,11 +103,11 @@ function namedTagError({ cluster }: Release, { object }: Source, tag: string): C
 }
 
 /** helm-controller checks a tag against the chart's version before it puts the digest into that version. */
-function tagMismatch({ cluster }: Release, tag: string, version: string): ChartError | undefined {
+function tagMismatch({ declared }: Release, tag: string, version: string): ChartError | undefined {
   const [tagged, own] = [parseChartVersion(tag.replace("_", "+")), parseChartVersion(version)];
   const agrees = tagged
     ? own !== undefined && compareChartVersions(tagged, own) === 0
-    : cluster.behaviours.acceptsAnyChartTag;
+    : declared.behaviours.acceptsAnyChartTag;
   if (agrees) return undefined;
   return new ChartError(`the tag ${tag} does not match the chart's version ${version}`, {
     help: "use the chart's version as the tag, or pin a digest",

@@ -29,8 +29,8 @@ function checkRemoteReference({ chart, version }: ChartRequest): void {
 }
 
 /** For a chart that cannot be read: a path into a folder of this repository is not one into that chart too. */
-function ownValuesFileError({ cluster }: Release, request: ChartRequest): ChartError | undefined {
-  const { tree } = cluster.side;
+function ownValuesFileError({ declared }: Release, request: ChartRequest): ChartError | undefined {
+  const { tree } = declared.revision;
   const paths = request.valuesFiles.map(clampPath);
   const position = paths.findIndex((path) => path.includes("/") && tree.isFile(path));
   if (position < 0 || request.ignoresMissingValuesFiles || tree.isFile("Chart.yaml")) return undefined;
@@ -49,7 +49,7 @@ export async function fromHelmRepository(
   release: Release,
   request: ChartRequest,
 ): Promise<ResolvedChart> {
-  const { index, sources } = release.cluster;
+  const { index, sources } = release.declared;
   const { chart: name, version, sourceRef, holder } = request;
   const repository = index.find(sourceRef);
   const url = stringAt(repository?.body, "spec", "url") ?? "";

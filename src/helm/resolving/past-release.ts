@@ -1,5 +1,5 @@
-import { buildCluster } from "../../cluster/build-cluster.js";
-import { type Cluster, lineageOf } from "../../cluster/model.js";
+import { declare } from "../../cluster/build-cluster.js";
+import { type Declared, lineageOf } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { remember, unique } from "../../core/collections.js";
 import { commitsTouching, type LoggedCommit } from "../../git/history.js";
@@ -20,7 +20,7 @@ export function logOf(repository: Repository, range: string, paths: readonly str
   );
 }
 
-const clustersAt = new WeakMap<Cluster, Map<string, Promise<Cluster>>>();
+const clustersAt = new WeakMap<Declared, Map<string, Promise<Declared>>>();
 
 /** One release as it was at earlier commits. */
 export class Past {
@@ -28,30 +28,30 @@ export class Past {
   private readonly repository: Repository;
   private readonly release: Release;
   /** The appliers that bring the release, its chart's spec, and their variables. */
-  private readonly applierIds: ReadonlySet<string>;
+  private readonly ownerIds: ReadonlySet<string>;
 
   constructor(workspace: Workspace, repository: Repository, release: Release) {
     this.workspace = workspace;
     this.repository = repository;
     this.release = release;
-    const { cluster, object, request } = release;
-    const sourceObject = request && cluster.index.find(request.sourceRef);
-    const ids = new Set([object.applierId, request?.holder.applierId ?? "", sourceObject?.applierId ?? ""]);
+    const { declared, object, request } = release;
+    const sourceObject = request && declared.index.find(request.sourceRef);
+    const ids = new Set([object.ownerId, request?.holder.ownerId ?? "", sourceObject?.ownerId ?? ""]);
     for (const id of ids) {
-      for (const { id: each, variables, source } of lineageOf(cluster, id)) {
+      for (const { id: each, variables, source } of lineageOf(declared, id)) {
         const providers = [
           ...[...(variables?.values.values() ?? [])].map(({ setBy }) => setBy),
           ...(source?.chain ?? []),
         ];
-        for (const needed of [each, ...providers.flatMap((provider) => provider?.applierId ?? [])]) ids.add(needed);
+        for (const needed of [each, ...providers.flatMap((provider) => provider?.ownerId ?? [])]) ids.add(needed);
       }
     }
-    this.applierIds = ids;
+    this.ownerIds = ids;
   }
 
   /** Undefined also if another Kustomization had the release then, since the move may have recreated it. */
   releaseAt(commit: string): Promise<Release | undefined> {
-    return this.builtAt(commit, this.applierIds);
+    return this.builtAt(commit, this.ownerIds);
   }
 
   /** For a release that is suspended at `commit`: how it was when it last was not, as part of its whole cluster. */
@@ -75,7 +75,7 @@ export class Past {
       from,
     ];
     const isAsNow = async (index: number): Promise<boolean> =>
-      (await this.releaseAt(candidates[index] ?? from))?.request?.generationMark === request?.generationMark;
+      (await this.releaseAt(candidates[index] ?? from))?.request?.generationHash === request?.generationHash;
     let [same, different] = [0, candidates.length];
     if (candidates.length > MOST_BUILT_IN_TURN && (await isAsNow(candidates.length - 1))) return from;
     while (different - same > 1) {
@@ -87,7 +87,7 @@ export class Past {
   }
 
   private manifestPaths(): string[] {
-    const inputs = [...this.applierIds].flatMap((id) => this.release.cluster.appliers.get(id)?.inputs ?? []);
+    const inputs = [...this.ownerIds].flatMap((id) => this.release.declared.owners.get(id)?.inputs ?? []);
     return unique(
       inputs.flatMap(({ files, request: { artifact } }) =>
         artifact.tree.entries(files.keys()).flatMap(([, file]) => file.repoPath ?? []),
@@ -97,13 +97,13 @@ export class Past {
 
   private async builtAt(commit: string, only: ReadonlySet<string> | undefined): Promise<Release | undefined> {
     const { workspace } = this;
-    const { cluster, object } = this.release;
-    const known = remember(clustersAt, cluster, () => new Map<string, Promise<Cluster>>());
+    const { declared, object } = this.release;
+    const known = remember(clustersAt, declared, () => new Map<string, Promise<Declared>>());
     const then = await remember(known, `${commit} ${[...(only ?? [])]}`, async () => {
       const tree = await this.repository.treeAt(commit);
       await preloadYaml(tree);
-      const side = { tree, revision: commit, otherTree: undefined };
-      return buildCluster({ workspace, entry: cluster.entry, side, fetches: () => false, only });
+      const revision = { tree, id: commit, otherTree: undefined };
+      return declare({ workspace, clusterRoot: declared.clusterRoot, revision, fetches: () => false, only });
     });
     return releasesOf(then).get(object.key);
   }

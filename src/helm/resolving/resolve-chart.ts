@@ -11,9 +11,9 @@ import { NOTHING_KNOWN, type ResolvedChart } from "./resolved-chart.js";
 
 /** The source that a release's chart comes from, unless that is a Helm repository. */
 export function chartSourceOf(release: Release, fetch: boolean): Promise<Source> | undefined {
-  const { request, cluster } = release;
+  const { request, declared } = release;
   if (!request || request.sourceRef.kind === "HelmRepository") return undefined;
-  return cluster.sources.resolve(request.sourceRef, { path: request.chart, fetch });
+  return declared.sources.resolve(request.sourceRef, { path: request.chart, fetch });
 }
 
 const resolved = new WeakMap<Release, Promise<ResolvedChart>>();

@@ -40,7 +40,7 @@ export async function storedChart(
   current: ResolvedChart,
   commit: string | undefined,
 ): Promise<StoredChart> {
-  const { request, cluster } = release;
+  const { request, declared } = release;
   const { repository } = workspace.revisions;
   const { source } = current;
   const isInSource = request !== undefined && isChartInSource(request);
@@ -59,10 +59,12 @@ export async function storedChart(
   if (!mayBeStale || !repository || !commit || !source.artifact || !current.version) return asCurrent();
 
   const isShallow = await isStillShallow(workspace, repository);
-  const inRepository = (path: string): string => childPath(cluster.entry.sourceRoot, path);
-  const roots = chartRoots(source.artifact, request).map((root) => trackedPath(cluster.side.tree, inRepository(root)));
+  const inRepository = (path: string): string => childPath(declared.clusterRoot.sourceRoot, path);
+  const roots = chartRoots(source.artifact, request).map((root) =>
+    trackedPath(declared.revision.tree, inRepository(root)),
+  );
   const chartFile = inRepository(childPath(clampPath(request.chart), "Chart.yaml"));
-  const tracked = trackedPath(cluster.side.tree, chartFile);
+  const tracked = trackedPath(declared.revision.tree, chartFile);
   const read = async (at: string): Promise<Buffer | undefined> =>
     tracked === chartFile
       ? (await withCore(() => repository.git(["cat-file", "blob", `${at}:${chartFile}`]))).stdout
@@ -80,7 +82,7 @@ export async function storedChart(
   const isHistoryCut = isBumpAtEdge && rebuilt === bump.commit;
   const chartAt = async (at: string): Promise<ResolvedChart | undefined> => {
     const then = await past.releaseAt(at);
-    const oldSource = await then?.cluster.sources.resolve(request.sourceRef, { path: request.chart, fetch: false });
+    const oldSource = await then?.declared.sources.resolve(request.sourceRef, { path: request.chart, fetch: false });
     return oldSource?.artifact && fromSource(workspace, request, source, oldSource.artifact);
   };
   const storedAt = async (at: string): Promise<StoredChart> => {
@@ -96,9 +98,9 @@ export async function storedChart(
 }
 
 /** The remote-tracking ref of the branch that the release's cluster follows. */
-function remoteBranchOf({ revisions: { defaultRef } }: Workspace, { cluster }: Release): string | undefined {
+function remoteBranchOf({ revisions: { defaultRef } }: Workspace, { declared }: Release): string | undefined {
   if (!defaultRef?.ref.startsWith("refs/remotes/")) return undefined;
-  const followed = cluster.sources.rootFollows;
+  const followed = declared.sources.rootFollows;
   const remote = defaultRef.ref.slice(0, -defaultRef.branch.length);
   return followed?.type === "branch" ? remote + followed.value : defaultRef.ref;
 }

@@ -3,7 +3,7 @@ import { type JsonObject, listAt, stringAt } from "../../core/json.js";
 import { resolveInside } from "../../core/paths.js";
 import { startOf } from "../../sources/place.js";
 import type { LayerEntry } from "../entries.js";
-import { type BuildInputs, type Layer, placeInLayer } from "../inputs.js";
+import { type BuildInputs, type KustomizeLayer, spanInLayer } from "../inputs.js";
 import type { Blame } from "./blame.js";
 
 const MANIFEST_LISTS = ["resources", "bases"];
@@ -38,7 +38,7 @@ function entriesOf({ layers, files }: BuildInputs): LayerEntry[] {
 }
 
 function without(inputs: BuildInputs, dropped: readonly LayerEntry[]): BuildInputs {
-  const contentOf = (layer: Layer): JsonObject => {
+  const contentOf = (layer: KustomizeLayer): JsonObject => {
     const own = new Set(dropped.flatMap((entry) => (entry.layer === layer ? entry.path.join() : [])));
     const content = { ...layer.content };
     for (const list of [...MANIFEST_LISTS, ...STEP_LISTS].filter((each) => Array.isArray(content[each]))) {
@@ -66,7 +66,7 @@ export async function atFirstFailingEntry(
   }
   const entry = entries[failing - 1];
   if (!entry) return undefined;
-  const listed = placeInLayer(entry.layer, entry.path);
+  const listed = spanInLayer(entry.layer, entry.path);
   const file = inputs.request.artifact.tree.files.get(fileOf(entry) ?? "");
-  return { ...listed, places: [...(file ? [startOf(file)] : []), ...listed.places] };
+  return { ...listed, spans: [...(file ? [startOf(file)] : []), ...listed.spans] };
 }

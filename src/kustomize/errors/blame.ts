@@ -1,13 +1,13 @@
 // Finds the lines of a build that an error of kustomize's is about.
 import { type FieldPath, type Json, leavesOf, listAt, stringAt } from "../../core/json.js";
 import type { TreeFile } from "../../git/tree.js";
-import { documentsOf, type Place, placeOfField, startOf } from "../../sources/place.js";
+import { documentsOf, type Span, spanOfField, startOf } from "../../sources/place.js";
 import type { YamlDocument } from "../../yaml/document.js";
-import { type BuildInputs, type Layer, placeInLayer } from "../inputs.js";
+import { type BuildInputs, type KustomizeLayer, spanInLayer } from "../inputs.js";
 import { documentsOfPatch, type Patch, patchesOf } from "../patches.js";
 import type { BuildProblem } from "../problem.js";
 
-export type Blame = Pick<BuildProblem, "places" | "specPath">;
+export type Blame = Pick<BuildProblem, "spans" | "specPath">;
 
 /** The files that play one of `roles`, or all. */
 export function filesOf(inputs: BuildInputs, ...roles: string[]): [string, TreeFile][] {
@@ -21,34 +21,34 @@ export function isNamed({ value }: YamlDocument, kind: string, name: string): bo
 
 /** Each manifest of the object, the last first. */
 export function atManifests(inputs: BuildInputs, kind: string, name: string, field: FieldPath): Blame | undefined {
-  const places = filesOf(inputs, "resource", "plugin").flatMap(([, file]) =>
+  const spans = filesOf(inputs, "resource", "plugin").flatMap(([, file]) =>
     documentsOf(file, "kustomize")
       .filter((document) => isNamed(document, kind, name))
-      .map((document) => placeOfField(file, document.field(field))),
+      .map((document) => spanOfField(file, document.field(field))),
   );
-  return places.length > 0 ? { places: places.reverse() } : undefined;
+  return spans.length > 0 ? { spans: spans.reverse() } : undefined;
 }
 
 /** The first value in a kustomization file that `isAtFault`, in the order in which kustomize gets to them. */
 export function atValue(
-  layers: readonly Layer[],
+  layers: readonly KustomizeLayer[],
   isAtFault: (path: FieldPath, value: Json) => boolean,
 ): Blame | undefined {
   for (const layer of layers)
-    for (const [path, value] of leavesOf(layer.content)) if (isAtFault(path, value)) return placeInLayer(layer, path);
+    for (const [path, value] of leavesOf(layer.content)) if (isAtFault(path, value)) return spanInLayer(layer, path);
   return undefined;
 }
 
 /** The first entry of one of the lists that `isAtFault`. */
 export function atEntry(
-  layers: readonly Layer[],
+  layers: readonly KustomizeLayer[],
   lists: readonly string[],
   isAtFault: (entry: Json) => boolean,
 ): Blame | undefined {
   for (const layer of layers) {
     for (const list of lists) {
       const index = listAt(layer.content, list).findIndex(isAtFault);
-      if (index >= 0) return placeInLayer(layer, [list, index]);
+      if (index >= 0) return spanInLayer(layer, [list, index]);
     }
   }
   return undefined;
@@ -57,8 +57,8 @@ export function atEntry(
 export function atPatchEntry(inputs: BuildInputs, isAtFault: (patch: Patch) => boolean): Blame | undefined {
   const patch = patchesOf(inputs).find(isAtFault);
   if (!patch) return undefined;
-  const entry = placeInLayer(patch.layer, patch.path);
-  return { ...entry, places: [...(patch.file ? [startOf(patch.file)] : []), ...entry.places] };
+  const entry = spanInLayer(patch.layer, patch.path);
+  return { ...entry, spans: [...(patch.file ? [startOf(patch.file)] : []), ...entry.spans] };
 }
 
 /** The field of a patch that `fieldAtFault` finds. The last patch is the likeliest, as it builds on the others. */
@@ -70,16 +70,16 @@ export function atPatchField(
     for (const document of documentsOfPatch(patch)) {
       const path = fieldAtFault(document, patch);
       if (!path) continue;
-      const entry = placeInLayer(patch.layer, patch.path);
-      const inner = entry.specPath ? undefined : placeInPatch(patch, document, path);
-      return { ...entry, places: [...(inner ? [inner] : []), ...entry.places] };
+      const entry = spanInLayer(patch.layer, patch.path);
+      const inner = entry.specPath ? undefined : spanInPatch(patch, document, path);
+      return { ...entry, spans: [...(inner ? [inner] : []), ...entry.spans] };
     }
   }
   return undefined;
 }
 
-function placeInPatch(patch: Patch, document: YamlDocument, path: FieldPath): Place | undefined {
-  if (patch.file) return placeOfField(patch.file, document.field(path));
+function spanInPatch(patch: Patch, document: YamlDocument, path: FieldPath): Span | undefined {
+  if (patch.file) return spanOfField(patch.file, document.field(path));
   const { file } = patch.layer;
   const holder = file && documentsOf(file, "go")[0]?.field([...patch.path, "patch"]);
   if (!file || holder?.style !== "block") return undefined;

@@ -2,10 +2,10 @@
 // ones are said anew from the names in them, and others are cut off where a quotation may begin.
 import { baseName } from "../../core/paths.js";
 import { startOf } from "../../sources/place.js";
-import { type BuildInputs, type Layer, placeInLayer } from "../inputs.js";
+import { type BuildInputs, type KustomizeLayer, spanInLayer } from "../inputs.js";
 import { atFirstFailingEntry } from "./bisect.js";
 import { type Blame, filesOf } from "./blame.js";
-import type { Explanation } from "./explanation.js";
+import type { ErrorExplanation } from "./explanation.js";
 import { LAYER_ERRORS } from "./layer-errors.js";
 import { PATCH_ERRORS } from "./patch-errors.js";
 
@@ -32,12 +32,12 @@ function gistOf(error: string): string {
 /** Runs kustomize on a variant of the build, and gives its error if it has one. */
 export type ErrorOf = (inputs: BuildInputs) => Promise<string | undefined>;
 
-function layerNamedIn(error: string, { layers }: BuildInputs): Layer | undefined {
+function layerNamedIn(error: string, { layers }: BuildInputs): KustomizeLayer | undefined {
   const withSlashes = error.replaceAll("\\", "/");
   return layers.find(({ directory }) => directory !== "" && withSlashes.includes(`${directory}'`));
 }
 
-function explanationOf(inputs: BuildInputs, error: string): Explanation {
+function explanationOf(inputs: BuildInputs, error: string): ErrorExplanation {
   const named = layerNamedIn(error, inputs);
   const layers = named ? [named, ...inputs.layers.filter((layer) => layer !== named)] : inputs.layers;
   const known = KNOWN.find(([pattern]) => pattern.test(error));
@@ -50,7 +50,7 @@ export async function explainError(
   inputs: BuildInputs,
   error: string,
   errorOf: ErrorOf,
-): Promise<Omit<Explanation, "at"> & Blame> {
+): Promise<Omit<ErrorExplanation, "at"> & Blame> {
   const { at, ...explanation } = explanationOf(inputs, error);
   const failsAlike = async (variant: BuildInputs): Promise<boolean> => {
     const other = await errorOf(variant);
@@ -62,6 +62,6 @@ export async function explainError(
     explanation.cause.includes(` ${baseName(path)}`),
   );
   const layer = layerNamedIn(error, inputs) ?? inputs.layers.at(-1);
-  const { places, specPath } = layer ? placeInLayer(layer, []) : { places: [], specPath: ["path"] };
-  return { ...explanation, places: [...(file ? [startOf(file[1])] : []), ...places], specPath };
+  const { spans, specPath } = layer ? spanInLayer(layer, []) : { spans: [], specPath: ["path"] };
+  return { ...explanation, spans: [...(file ? [startOf(file[1])] : []), ...spans], specPath };
 }

@@ -1,7 +1,7 @@
-import type { BuildInputs, Layer } from "../inputs.js";
+import type { BuildInputs, KustomizeLayer } from "../inputs.js";
 import type { Blame } from "./blame.js";
 
-export interface Explanation {
+export interface ErrorExplanation {
   readonly cause: string;
   readonly help: string;
   readonly at: Blame | undefined;
@@ -9,7 +9,10 @@ export interface Explanation {
 }
 
 /** `layers` start with the one that the error names, if it names any. `names` are the pattern's groups. */
-export type Explain = (build: { inputs: BuildInputs; layers: readonly Layer[] }, ...names: string[]) => Explanation;
+export type Explain = (
+  build: { inputs: BuildInputs; layers: readonly KustomizeLayer[] },
+  ...names: string[]
+) => ErrorExplanation;
 
 /** `Deployment.v1.apps/web.shop`, as its kind and name. */
 export const ID = String.raw`"?([A-Z]\w*)\.[^\s/]+/([^\s"]+)\.[^\s.:;"']+`;

@@ -1,7 +1,7 @@
 import { differingPaths, type Json, leavesOf, stringAt, stringsAt } from "../../core/json.js";
-import type { Place } from "../../sources/place.js";
+import type { Span } from "../../sources/place.js";
 import { entriesLeadingTo } from "../entries.js";
-import { type BuildInputs, type Layer, listsNothing, placeInLayer } from "../inputs.js";
+import { type BuildInputs, type KustomizeLayer, listsNothing, spanInLayer } from "../inputs.js";
 import { decodeLeniently } from "../kustomization-file.js";
 import { atEntry, atManifests, atValue, type Blame, filesOf } from "./blame.js";
 import { type Explain, ID, type KnownError, NAME } from "./explanation.js";
@@ -18,41 +18,41 @@ const FORM_HELP: Readonly<Record<string, string>> = {
 const mentions = (entry: Json, text: string): boolean => [...leavesOf(entry)].some(([, value]) => value === text);
 
 /** A key may be known in one place and not in another, so the keys that a lenient reading drops come first. */
-function atUnknownKey(layers: readonly Layer[], key: string): Blame | undefined {
+function atUnknownKey(layers: readonly KustomizeLayer[], key: string): Blame | undefined {
   const found = layers.flatMap((layer) => {
     const dropped = differingPaths(layer.content, decodeLeniently(layer.content));
-    return dropped.flatMap((path) => (path.at(-1) === key ? [placeInLayer(layer, path, "key")] : []));
+    return dropped.flatMap((path) => (path.at(-1) === key ? [spanInLayer(layer, path, "key")] : []));
   });
   return found[0] ?? atValue(layers, (path) => path.includes(key));
 }
 
 /** The entries that lead to the one manifest of an object, if they get there by more than one way. */
-function listedTwice(inputs: BuildInputs, manifest: Place): Blame | undefined {
+function listedTwice(inputs: BuildInputs, manifest: Span): Blame | undefined {
   const [path] = filesOf(inputs, "resource").find(([, file]) => file === manifest.file) ?? [];
   const entries = path === undefined ? [] : entriesLeadingTo(inputs, path);
   const fork = entries.filter(({ layer }) => entries.filter((other) => other.layer === layer).length > 1);
-  const places = fork.flatMap(({ layer, path }) => placeInLayer(layer, path).places);
-  return places.length > 0 ? { places: [...places, manifest] } : undefined;
+  const spans = fork.flatMap(({ layer, path }) => spanInLayer(layer, path).spans);
+  return spans.length > 0 ? { spans: [...spans, manifest] } : undefined;
 }
 
 const duplicate: Explain = ({ inputs, layers }, kind = "", name = "") => {
-  const places = atManifests(inputs, kind, name, NAME)?.places ?? [];
-  const renames = kind === "Namespace" && places.length < 2 && layers.some(({ content }) => content.namespace === name);
+  const spans = atManifests(inputs, kind, name, NAME)?.spans ?? [];
+  const renames = kind === "Namespace" && spans.length < 2 && layers.some(({ content }) => content.namespace === name);
   if (renames) {
     return {
       cause: `setting the namespace renames every Namespace object to ${name}, and there is more than one`,
       help: "apply the Namespace objects from a Kustomization that sets no namespace",
       at:
         inputs.request.spec.targetNamespace === name
-          ? { places: [], specPath: ["targetNamespace"] }
+          ? { spans: [], specPath: ["targetNamespace"] }
           : atValue(layers, ([key], value) => key === "namespace" && value === name),
     };
   }
-  const twice = places[0] && places.length === 1 ? listedTwice(inputs, places[0]) : undefined;
+  const twice = spans[0] && spans.length === 1 ? listedTwice(inputs, spans[0]) : undefined;
   return {
     cause: `${kind} ${name} is ${twice ? "listed" : "defined"} twice`,
     help: `each object may be listed once: remove ${twice ? "one of the entries that lead to it" : "or rename one of the two"}`,
-    at: twice ?? { places, specPath: ["path"] },
+    at: twice ?? { spans, specPath: ["path"] },
   };
 };
 
@@ -151,7 +151,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
       return {
         cause: `${empty?.path ?? "a kustomization file"} lists nothing`,
         help: "write resources: [] in it, or take its directory out of the build",
-        at: empty && placeInLayer(empty, ["resources"]),
+        at: empty && spanInLayer(empty, ["resources"]),
       };
     },
   ],

@@ -1,14 +1,7 @@
 import type { ClusterPair } from "../../cluster/fleet.js";
 import { isLeftAlone, isNeverUpdated, isProtectedFromPruning } from "../../cluster/markers.js";
-import {
-  type AppliedObject,
-  type Applier,
-  type Cluster,
-  isBuilt,
-  lineageOf,
-  originFileOf,
-} from "../../cluster/model.js";
-import { digestOf } from "../../core/digest.js";
+import { type Declared, isBuilt, lineageOf, type Owner, originFileOf, type Resource } from "../../cluster/model.js";
+import { hashOf } from "../../core/digest.js";
 import { sameJson } from "../../core/json.js";
 import { isCrd } from "../../core/kube-object.js";
 import { exactBody } from "../../yaml/big-integers.js";
@@ -18,25 +11,25 @@ import { fateOnDeletionOf, type Gates, lacksRemotesOf, type Obstacle, Pruning } 
 
 export interface ObjectChange {
   readonly change: "create" | "update" | "delete" | "orphan";
-  readonly before: AppliedObject | undefined;
-  readonly after: AppliedObject | undefined;
+  readonly before: Resource | undefined;
+  readonly after: Resource | undefined;
   /**
    * Set when the old owner deletes an object that the head still wants: by pruning it, or by being deleted itself.
    * Whether that happens before or after the other owner applies it is a race.
    */
-  readonly prunedBy?: Applier;
+  readonly prunedBy?: Owner;
   /** Set on a deletion when the object's new owner is held, and so does not bring it back. */
-  readonly awaited?: { readonly object: AppliedObject; readonly hold: Hold };
+  readonly awaited?: { readonly object: Resource; readonly hold: Hold };
   /** The deleted Namespace or CRD that takes the object with it. */
-  readonly cascadesFrom?: AppliedObject;
+  readonly cascadesFrom?: Resource;
   /** For an orphan, why it stays. */
   readonly staysBecause?: string;
 }
 
 /** An edit that is in Git but does not reach the cluster, or may not. */
 export interface Withheld {
-  readonly before: AppliedObject | undefined;
-  readonly after: AppliedObject | undefined;
+  readonly before: Resource | undefined;
+  readonly after: Resource | undefined;
   readonly why: Obstacle;
 }
 
@@ -46,12 +39,12 @@ export interface ObjectPlan {
 }
 
 /** One object, as each of its owners has it. */
-type Copies = readonly [AppliedObject, ...AppliedObject[]];
+type Copies = readonly [Resource, ...Resource[]];
 
 /** What happens to each object that the change adds, edits or drops, with pruning as kustomize-controller does it. */
 export class ObjectPlanner {
-  private readonly base: Cluster | undefined;
-  private readonly head: Cluster;
+  private readonly base: Declared | undefined;
+  private readonly head: Declared;
   private readonly gates: Gates;
   private readonly pruning: Pruning;
   private readonly changes = new Map<string, ObjectChange>();
@@ -75,52 +68,51 @@ export class ObjectPlanner {
   }
 
   /** To spell out a default, or to drop one, leaves the object in the cluster as it is. */
-  private isSame(before: AppliedObject, after: AppliedObject): boolean {
-    if (before.digest === after.digest || sameJson(exactBody(before), exactBody(after))) return true;
-    if (digestOf(before.bigIntegers) !== digestOf(after.bigIntegers)) return false;
+  private isSame(before: Resource, after: Resource): boolean {
+    if (before.hash === after.hash || sameJson(exactBody(before), exactBody(after))) return true;
+    if (hashOf(before.bigIntegers) !== hashOf(after.bigIntegers)) return false;
     return sameJson(this.base?.api.defaulted(before), this.head.api.defaulted(after));
   }
 
   private planWanted(key: string, wanted: Copies): void {
-    const copies: readonly AppliedObject[] = this.base?.index.byKey.get(key) ?? [];
-    const formerOf = ({ applierId }: AppliedObject): AppliedObject | undefined =>
-      copies.find((copy) => copy.applierId === applierId);
+    const copies: readonly Resource[] = this.base?.index.byKey.get(key) ?? [];
+    const formerOf = ({ ownerId }: Resource): Resource | undefined => copies.find((copy) => copy.ownerId === ownerId);
     const edited = wanted.find((object) => !copies.some((copy) => this.isSame(copy, object)));
-    const leavers = copies.filter((copy) => !wanted.some(({ applierId }) => applierId === copy.applierId));
+    const leavers = copies.filter((copy) => !wanted.some(({ ownerId }) => ownerId === copy.ownerId));
     if (!edited && leavers.length === 0) return;
 
     const after = edited ?? wanted.find((object) => !formerOf(object)) ?? wanted[0];
     const before = formerOf(after) ?? leavers[0] ?? copies[0];
     const areOwnersUnseen =
-      this.head.appliers.get(after.applierId)?.isUnseen && this.base?.appliers.get(before?.applierId ?? "")?.isUnseen;
+      this.head.owners.get(after.ownerId)?.isUnseen && this.base?.owners.get(before?.ownerId ?? "")?.isUnseen;
     const isNotApplied = before && leavers.length === 0 ? isNeverUpdated(after) : isLeftAlone(after);
     if ((!edited && areOwnersUnseen) || isNotApplied) return;
 
-    const hold = this.gates.holdOn(after.applierId);
+    const hold = this.gates.holdOn(after.ownerId);
     const blindness = before ? undefined : this.blindnessAtBase(after);
     const why = hold ? { hold } : blindness ? { unknown: blindness } : undefined;
     const pruned = leavers.find((leaver) => this.pruning.fateOf(leaver).is === "deleted");
-    const pruner = pruned && this.base?.appliers.get(pruned.applierId);
+    const pruner = pruned && this.base?.owners.get(pruned.ownerId);
     if (hold && pruner && !formerOf(after)) {
       const awaited = { object: after, hold };
       this.changes.set(key, { change: "delete", before: pruned, after: undefined, prunedBy: pruner, awaited });
     } else if (why) this.withheld.set(key, { before, after, why });
     else {
-      const prunedBy = pruner && !this.pruning.alwaysRunsAfter(pruner, after.applierId) ? pruner : undefined;
+      const prunedBy = pruner && !this.pruning.alwaysRunsAfter(pruner, after.ownerId) ? pruner : undefined;
       this.changes.set(key, { change: before ? "update" : "create", before, after, prunedBy });
     }
   }
 
   /** Why an object that the base seems to lack may have been there all along. */
-  private blindnessAtBase(object: AppliedObject): string | undefined {
+  private blindnessAtBase(object: Resource): string | undefined {
     const file = originFileOf(object);
-    if (file?.repoPath !== undefined && !this.base?.side.tree.files.has(file.repoPath)) return undefined;
-    const old = lineageOf(this.head, object.applierId)
-      .map(({ id }) => this.base?.appliers.get(id))
+    if (file?.repoPath !== undefined && !this.base?.revision.tree.files.has(file.repoPath)) return undefined;
+    const old = lineageOf(this.head, object.ownerId)
+      .map(({ id }) => this.base?.owners.get(id))
       .find(Boolean);
     if (old && !isBuilt(old))
       return `Kustomization ${old.name} was not built at the base, so what the cluster has now is unknown`;
-    return old && lacksRemotesOf(old, this.head.appliers.get(old.id))
+    return old && lacksRemotesOf(old, this.head.owners.get(old.id))
       ? "it may have come from a remote resource that was not fetched"
       : undefined;
   }
@@ -150,13 +142,13 @@ export class ObjectPlanner {
     }
   }
 
-  private takenAlongBy(deleted: AppliedObject, root: AppliedObject): readonly AppliedObject[] {
+  private takenAlongBy(deleted: Resource, root: Resource): readonly Resource[] {
     const { base } = this;
     if (!base) return [];
-    const applier = base.appliers.get(deleted.key);
-    if (!applier) return isNamespace(deleted) || isCrd(deleted) ? base.index.all.filter(isInside(deleted)) : [];
+    const owner = base.owners.get(deleted.key);
+    if (!owner) return isNamespace(deleted) || isCrd(deleted) ? base.index.all.filter(isInside(deleted)) : [];
     // With Flux's own namespace goes the controller that would have cleaned up.
-    if (isFluxNamespace(base, root) || fateOnDeletionOf(applier).is !== "deleted") return [];
-    return applier.objects.filter((object) => !isProtectedFromPruning(object, applier));
+    if (isFluxNamespace(base, root) || fateOnDeletionOf(owner).is !== "deleted") return [];
+    return owner.objects.filter((object) => !isProtectedFromPruning(object, owner));
   }
 }

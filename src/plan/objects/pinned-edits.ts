@@ -1,6 +1,6 @@
 import type { ClusterPair } from "../../cluster/fleet.js";
 import { buildKustomization } from "../../cluster/kustomization.js";
-import { type Applier, type Cluster, originFileOf } from "../../cluster/model.js";
+import { type Declared, type Owner, originFileOf } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { unique } from "../../core/collections.js";
 import { sameJson, stringAt } from "../../core/json.js";
@@ -10,18 +10,13 @@ import { pinOf } from "../holds.js";
 import type { Withheld } from "./changes.js";
 
 /** What the applier would apply if its source followed this side. */
-function unpinned(workspace: Workspace, { behaviours }: Cluster, applier: Applier): Promise<Applier> {
-  return buildKustomization(
-    workspace,
-    applier,
-    { behaviours, scan: undefined, fetch: false },
-    applier.source?.unpinned,
-  );
+function unpinned(workspace: Workspace, { behaviours }: Declared, owner: Owner): Promise<Owner> {
+  return buildKustomization(workspace, owner, { behaviours, scan: undefined, fetch: false }, owner.source?.unpinned);
 }
 
 type Edit = readonly [key: string, Pick<Withheld, "before" | "after">];
 
-function differences(was: Applier, is: Applier): Edit[] {
+function differences(was: Owner, is: Owner): Edit[] {
   const [before, after] = [was, is].map(({ objects }) => new Map(objects.map((object) => [object.key, object])));
   return unique([...was.objects, ...is.objects].map(({ key }) => key))
     .map((key): Edit => [key, { before: before?.get(key), after: after?.get(key) }])
@@ -29,10 +24,10 @@ function differences(was: Applier, is: Applier): Edit[] {
 }
 
 /** A build that fails shows no objects, so the edit is to those whose files changed, or else to all. */
-function behindFailure({ objects }: Applier, { side }: Cluster): Edit[] {
+function behindFailure({ objects }: Owner, { revision }: Declared): Edit[] {
   const edited = objects.filter((object) => {
     const file = originFileOf(object);
-    return side.tree.files.get(file?.repoPath ?? "")?.id !== file?.id;
+    return revision.tree.files.get(file?.repoPath ?? "")?.id !== file?.id;
   });
   return (edited.length > 0 ? edited : objects).map((object) => [object.key, { before: object, after: object }]);
 }
@@ -41,16 +36,15 @@ function behindFailure({ objects }: Applier, { side }: Cluster): Edit[] {
 export async function pinnedEdits(workspace: Workspace, { base, head }: ClusterPair): Promise<Map<string, Withheld>> {
   const edits = new Map<string, Withheld>();
   if (!base || base === head) return edits;
-  for (const applier of head.appliers.values()) {
-    const old = base.appliers.get(applier.id);
-    const { source, spec } = applier;
+  for (const owner of head.owners.values()) {
+    const old = base.owners.get(owner.id);
+    const { source, spec } = owner;
     // The root of another branch is no counterpart of the root of this one.
     const hasOwnPath = clampPath(stringAt(spec, "path") ?? "") !== "";
-    if (!source?.unpinned || !old?.source?.unpinned || old.source.signature !== source.signature || !hasOwnPath)
-      continue;
+    if (!source?.unpinned || !old?.source?.unpinned || old.source.specHash !== source.specHash || !hasOwnPath) continue;
     const [was, is] = await Promise.all([
-      unpinned(workspace, base, { ...applier, source: old.source }),
-      unpinned(workspace, head, applier),
+      unpinned(workspace, base, { ...owner, source: old.source }),
+      unpinned(workspace, head, owner),
     ]);
     if (is.state === "skipped") continue;
     const edited = is.state === "failed" ? behindFailure(was, head) : differences(was, is);

@@ -3,7 +3,7 @@
 import { waitsForRevisionOf } from "../../cluster/depends-on.js";
 import type { ClusterPair } from "../../cluster/fleet.js";
 import { isProtectedFromPruning, isSuspended } from "../../cluster/markers.js";
-import { type AppliedObject, type Applier, type Cluster, originFileOf } from "../../cluster/model.js";
+import { type Declared, type Owner, originFileOf, type Resource } from "../../cluster/model.js";
 import { stringAt } from "../../core/json.js";
 import { qualifiedName } from "../../core/kube-object.js";
 import { isBootstrapFile } from "../../core/paths.js";
@@ -11,13 +11,13 @@ import { unfetchedEntries } from "../../kustomize/remote-bases.js";
 import type { Hold } from "../holds.js";
 
 export interface Gates {
-  holdOn(applierId: string): Hold | undefined;
+  holdOn(ownerId: string): Hold | undefined;
   /** The applier that newly fails, and so stops this one's edits. */
-  failureOn(applierId: string): Applier | undefined;
+  failureOn(ownerId: string): Owner | undefined;
 }
 
 /** Why an edit does not reach the cluster, or may not. */
-export type Obstacle = { readonly hold: Hold } | { readonly failing: Applier } | { readonly unknown: string };
+export type Obstacle = { readonly hold: Hold } | { readonly failing: Owner } | { readonly unknown: string };
 
 type Fate =
   | { readonly is: "deleted" }
@@ -29,37 +29,37 @@ const orphaned = (because: string): Fate => ({ is: "orphaned", because });
 const unknown = (reason: string): Fate => ({ is: "withheld", why: { unknown: reason } });
 const UNSEEN_OWNER = unknown("whether it is pruned depends on a Kustomization that is not in Git");
 
-function nameOf({ kind, name }: Pick<Applier | AppliedObject, "kind" | "name">): string {
+function nameOf({ kind, name }: Pick<Owner | Resource, "kind" | "name">): string {
   return `${kind} ${name}`;
 }
 
-function hasUnknownName(object: AppliedObject): boolean {
+function hasUnknownName(object: Resource): boolean {
   return Object.keys(object.unknowns).some((name) => qualifiedName(object).includes(`\${${name}`));
 }
 
 /** Flux Operator takes what bootstrap installed out of the root Kustomization's hands. */
-function isAdoptedByOperator({ index }: Cluster, object: AppliedObject): boolean {
+function isAdoptedByOperator({ index }: Declared, object: Resource): boolean {
   const isFromBootstrap = isBootstrapFile(originFileOf(object)?.repoPath ?? "");
   return isFromBootstrap && index.ofKind("FluxInstance").some(({ target }) => target === object.target);
 }
 
 /** Whether one build leaves out a remote resource that the other does not. */
-export function lacksRemotesOf(partial: Applier, other: Applier | undefined): boolean {
+export function lacksRemotesOf(partial: Owner, other: Owner | undefined): boolean {
   return unfetchedEntries(partial.inputs).some((entry) => !unfetchedEntries(other?.inputs).includes(entry));
 }
 
 /** What an applier's finalizer does with the objects that it applied. */
-export function fateOnDeletionOf(applier: Applier): Fate {
-  if (isSuspended(applier.manifest)) return orphaned(`${nameOf(applier)} is suspended when it is deleted`);
-  const policy = stringAt(applier.spec, "deletionPolicy") ?? "MirrorPrune";
-  if (policy === "Orphan") return orphaned(`${nameOf(applier)} has deletionPolicy: Orphan`);
-  const deletes = policy !== "MirrorPrune" || applier.spec.prune === true;
-  return deletes ? DELETED : orphaned(`${nameOf(applier)} does not prune`);
+export function fateOnDeletionOf(owner: Owner): Fate {
+  if (isSuspended(owner.manifest)) return orphaned(`${nameOf(owner)} is suspended when it is deleted`);
+  const policy = stringAt(owner.spec, "deletionPolicy") ?? "MirrorPrune";
+  if (policy === "Orphan") return orphaned(`${nameOf(owner)} has deletionPolicy: Orphan`);
+  const deletes = policy !== "MirrorPrune" || owner.spec.prune === true;
+  return deletes ? DELETED : orphaned(`${nameOf(owner)} does not prune`);
 }
 
 export class Pruning {
-  private readonly base: Cluster | undefined;
-  private readonly head: Cluster;
+  private readonly base: Declared | undefined;
+  private readonly head: Declared;
   private readonly gates: Gates;
 
   constructor({ base, head }: ClusterPair, gates: Gates) {
@@ -69,24 +69,24 @@ export class Pruning {
   }
 
   /** A dependant waits until its dependency has applied the revision, by when that has taken the object over. */
-  alwaysRunsAfter(old: Applier, id: string): boolean {
-    const [now, first] = [this.head.appliers.get(old.id), this.head.appliers.get(id)];
-    if (!now || !first || first.manifest?.digest !== this.base?.appliers.get(id)?.manifest?.digest) return false;
+  alwaysRunsAfter(old: Owner, id: string): boolean {
+    const [now, first] = [this.head.owners.get(old.id), this.head.owners.get(id)];
+    if (!now || !first || first.manifest?.hash !== this.base?.owners.get(id)?.manifest?.hash) return false;
     return waitsForRevisionOf(old, first) && waitsForRevisionOf(now, first);
   }
 
   /** What an object's old owner does about it, now that it no longer has it. Protection is read from the base. */
-  fateOf(object: AppliedObject): Fate {
-    const [old, now] = [this.base?.appliers.get(object.applierId), this.head.appliers.get(object.applierId)];
+  fateOf(object: Resource): Fate {
+    const [old, now] = [this.base?.owners.get(object.ownerId), this.head.owners.get(object.ownerId)];
     if (!old) return DELETED;
     if (this.base && isAdoptedByOperator(this.base, object)) return orphaned("Flux Operator has taken it over");
     const fate = now ? this.fateUnder(old, now, object) : this.fateWithout(old);
     if (fate.is !== "deleted" || !isProtectedFromPruning(object, old)) return fate;
     // What a spared Kustomization applied stays for the same reason, so that reason has to name it.
-    return orphaned(`${this.base?.appliers.has(object.key) ? nameOf(object) : "it"} is marked against pruning`);
+    return orphaned(`${this.base?.owners.has(object.key) ? nameOf(object) : "it"} is marked against pruning`);
   }
 
-  private fateUnder(old: Applier, now: Applier, object: AppliedObject): Fate {
+  private fateUnder(old: Owner, now: Owner, object: Resource): Fate {
     const [hold, failing] = [this.gates.holdOn(now.id), this.gates.failureOn(now.id)];
     if (hold || failing) return { is: "withheld", why: hold ? { hold } : { failing: failing ?? now } };
     if (lacksRemotesOf(now, old)) return unknown("it may now come from a remote resource that was not fetched");
@@ -99,7 +99,7 @@ export class Pruning {
   }
 
   /** The fate of what an applier applied, when the head no longer has that applier. */
-  private fateWithout(old: Applier): Fate {
+  private fateWithout(old: Owner): Fate {
     const own = old.manifest && old.parentId !== undefined ? this.fateOf(old.manifest) : UNSEEN_OWNER;
     return own.is === "deleted" ? fateOnDeletionOf(old) : own;
   }

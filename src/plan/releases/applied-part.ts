@@ -1,11 +1,11 @@
 import { stringAt, valueAt } from "../../core/json.js";
 import type { Release } from "../../helm/release.js";
 import type { HelmAction, Render } from "../../helm/rendering/render.js";
-import type { RenderedObject } from "../../helm/rendering/rendered.js";
+import type { RenderedResource } from "../../helm/rendering/rendered.js";
 import { type Comparison, changedPairs } from "./comparison.js";
 
 /** The policy under which an action treats the chart's `crds/` directory. */
-export function crdPolicyOf({ spec, cluster: { behaviours } }: Release, action: HelmAction): string {
+export function crdPolicyOf({ spec, declared: { behaviours } }: Release, action: HelmAction): string {
   const skips =
     action === "install"
       ? behaviours.readsSkipCrds && valueAt(spec, "install", "skipCRDs") === true
@@ -24,7 +24,7 @@ export function appliedPart(before: Render | undefined, after: Render, action: H
   const { release } = after.request;
   const policy = crdPolicyOf(release, action);
   const runsHooks = valueAt(release.spec, action, "disableHooks") !== true;
-  const isApplied = (old: RenderedObject | undefined, now: RenderedObject | undefined): boolean => {
+  const isApplied = (old: RenderedResource | undefined, now: RenderedResource | undefined): boolean => {
     const role = (now ?? old)?.role;
     if (role !== "crd") return role !== "hook" || runsHooks || old?.role === "resource";
     // No policy ever deletes a CRD.

@@ -1,7 +1,7 @@
 import { RANDOM } from "../../cluster/model.js";
 import { isObject, type Json, type JsonObject, sameJson, setKey, valueAt } from "../../core/json.js";
 import type { Render } from "../../helm/rendering/render.js";
-import { type RenderedObject, renderedKey } from "../../helm/rendering/rendered.js";
+import { type RenderedResource, renderedKey } from "../../helm/rendering/rendered.js";
 import { exactBody } from "../../yaml/big-integers.js";
 
 /** Two renders of one release. A side that is absent has no objects. */
@@ -9,10 +9,10 @@ export interface Comparison {
   readonly before: Render | undefined;
   readonly after: Render | undefined;
   /** Which objects are compared, if not all. */
-  readonly includes?: (before: RenderedObject | undefined, after: RenderedObject | undefined) => boolean;
+  readonly includes?: (before: RenderedResource | undefined, after: RenderedResource | undefined) => boolean;
 }
 
-export interface ObjectPair<Item = RenderedObject> {
+export interface ObjectPair<Item = RenderedResource> {
   readonly before: Item | undefined;
   readonly after: Item | undefined;
 }
@@ -55,9 +55,9 @@ function withoutNoise(
   return result;
 }
 
-export function pairUp(before: readonly RenderedObject[], after: readonly RenderedObject[]): ObjectPair[] {
-  const byKey = (objects: readonly RenderedObject[]): Map<string, RenderedObject> => {
-    const keyed = new Map<string, RenderedObject>();
+export function pairUp(before: readonly RenderedResource[], after: readonly RenderedResource[]): ObjectPair[] {
+  const byKey = (objects: readonly RenderedResource[]): Map<string, RenderedResource> => {
+    const keyed = new Map<string, RenderedResource>();
     for (const object of objects) {
       let key = renderedKey(object);
       // Hooks may share a name, or have none.
@@ -75,11 +75,11 @@ export function pairUp(before: readonly RenderedObject[], after: readonly Render
 /** The objects that really differ. `view` gives the objects of a render, masked or not. */
 export function changedPairs(
   { before, after, includes }: Comparison,
-  view: (render: Render | undefined) => readonly RenderedObject[] = (render) => render?.objects ?? [],
+  view: (render: Render | undefined) => readonly RenderedResource[] = (render) => render?.objects ?? [],
 ): ObjectPair[] {
   const isBump = before?.request.chart.version !== after?.request.chart.version;
   const forms: [string[], string[]] = [versionForms(before, isBump), versionForms(after, isBump)];
-  const exact = (render: Render | undefined): RenderedObject[] =>
+  const exact = (render: Render | undefined): RenderedResource[] =>
     view(render).map((object) => (object.bigIntegers ? { ...object, body: exactBody(object) } : object));
   return pairUp(exact(before), exact(after)).flatMap((pair) => {
     if (includes?.(pair.before, pair.after) === false || sameJson(pair.before?.body, pair.after?.body)) return [];

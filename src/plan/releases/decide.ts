@@ -71,11 +71,11 @@ export function isRequested(name: string, base: Release, head: Release): boolean
  */
 export function awaitedSource(base: Release, head: Release): "HelmChart" | "OCIRepository" | undefined {
   const { request } = head;
-  if (request?.isBuilt) return request.generationMark === base.request?.generationMark ? undefined : "HelmChart";
+  if (request?.isBuilt) return request.generationHash === base.request?.generationHash ? undefined : "HelmChart";
   if (request?.sourceRef.kind !== "OCIRepository") return undefined;
-  const [old, now] = [base, head].map(({ cluster }) => {
-    const source = cluster.index.find(request.sourceRef);
-    return source && cluster.api.defaulted(source).spec;
+  const [old, now] = [base, head].map(({ declared }) => {
+    const source = declared.index.find(request.sourceRef);
+    return source && declared.api.defaulted(source).spec;
   });
   return sameJson(old, now) ? undefined : "OCIRepository";
 }
@@ -98,7 +98,7 @@ function effectiveVersionChange(base: ReleaseState, head: ReleaseState): Change 
     return different(
       `valuesFiles are ${hasFiles ? "added" : "removed"}, which changes the version that Flux gives the chart`,
     );
-  if (hasFiles && base.release.request?.generationMark !== head.release.request?.generationMark) {
+  if (hasFiles && base.release.request?.generationHash !== head.release.request?.generationHash) {
     return different("the HelmChart's spec changes, which with valuesFiles gives the chart a new version");
   }
   if ((old.revision === false) !== (now.revision === false))
@@ -124,11 +124,11 @@ function unseenIn(value: Json | undefined): string {
  * Moves whenever the layers that preflux cannot read may have. One that enters or leaves Git is taken at its word,
  * unless something else is known to make it on the side that lacks it.
  */
-function hiddenLayersMark(release: Release, other: Release, settings: Settings): string {
+function hiddenLayersHash(release: Release, other: Release, settings: Settings): string {
   const isInGitThere = ({ ref }: ValuesReference): boolean =>
     other.values().references.some((each) => each.object && sameJson({ ...each.ref }, { ...ref }));
   const isAbsent = (each: ValuesReference): boolean =>
-    !each.object && isInGitThere(each) && !isMadeElsewhere(release.cluster.index, each.ref, settings);
+    !each.object && isInGitThere(each) && !isMadeElsewhere(release.declared.index, each.ref, settings);
   const hidden = release.values().references.filter((each) => isHidden(each) && !isAbsent(each));
   // Ciphertext that stays the same may move to a Secret of another name.
   return JSON.stringify(
@@ -140,7 +140,7 @@ function valuesChange(before: Release, after: Release, settings: Settings): Chan
   const [base, head] = [before.values(), after.values()];
   const [old, now] = [base.composed.values, head.composed.values];
   const unknowns = [...head.unknowns, ...base.unknowns];
-  const hidesAlike = hiddenLayersMark(before, after, settings) === hiddenLayersMark(after, before, settings);
+  const hidesAlike = hiddenLayersHash(before, after, settings) === hiddenLayersHash(after, before, settings);
   const isCertain = (path: FieldPath): boolean => {
     const [a, b] = [valueAt(old, ...path), valueAt(now, ...path)];
     // A key that comes or goes may be moving into or out of a layer that preflux cannot read.
@@ -150,13 +150,13 @@ function valuesChange(before: Release, after: Release, settings: Settings): Chan
   };
   const paths = differingPaths(old, now);
   if (paths.some(isCertain)) return different("its values change");
-  const isSame = paths.length === 0 && hidesAlike && base.variablesMark === head.variablesMark;
+  const isSame = paths.length === 0 && hidesAlike && base.variablesHash === head.variablesHash;
   return isSame ? SAME : unknown(`whether its values change cannot be told: ${unknowns[0]}`);
 }
 
 /** The spec with its defaults, since spelling one out is no edit. */
-function defaultedSpec({ cluster, object, spec }: Release): JsonObject {
-  return objectAt(cluster.api.defaulted({ ...object, body: { spec } }), "spec") ?? {};
+function defaultedSpec({ declared, object, spec }: Release): JsonObject {
+  return objectAt(declared.api.defaulted({ ...object, body: { spec } }), "spec") ?? {};
 }
 
 /** Suspending a release edits its spec too, but gives it nothing to wait for. */
@@ -166,7 +166,7 @@ function isSpecEdited(base: Release, head: Release): boolean {
 }
 
 function specChange(base: Release, head: Release): Change {
-  const { behaviours } = head.cluster;
+  const { behaviours } = head.declared;
   const differs = (field: string): boolean => {
     const [old, now] = [base, head].map(({ spec }) =>
       Object.keys(spec[field] ?? {}).length > 0 ? spec[field] : undefined,
@@ -201,15 +201,15 @@ function identityEdit(base: Release, head: Release): { field: string; reason: st
       reason: `its storage namespace changes from ${old.storageNamespace} to ${now.storageNamespace}`,
     };
   }
-  const isMoved = old.namespace !== now.namespace && head.cluster.behaviours.uninstallsOnIdentityChange;
+  const isMoved = old.namespace !== now.namespace && head.declared.behaviours.uninstallsOnIdentityChange;
   return isMoved
     ? { field: "targetNamespace", reason: `its namespace changes from ${old.namespace} to ${now.namespace}` }
     : undefined;
 }
 
 function identityChange(base: ReleaseState, head: ReleaseState): Omit<Decision, "rebuilds"> | undefined {
-  const { spec, cluster, destination } = head.release;
-  const uninstalls = cluster.behaviours.uninstallsOnIdentityChange;
+  const { spec, declared, destination } = head.release;
+  const uninstalls = declared.behaviours.uninstallsOnIdentityChange;
   if (base.release.destination !== destination) {
     const reason = "its kubeConfig leads to another cluster, and the old release stays where it is";
     return { action: "install", reason, identityField: "kubeConfig" };
@@ -240,7 +240,7 @@ export function decide(base: ReleaseState, head: ReleaseState, isRetrying: boole
     ? different("its chart did not build before, so Flux builds it again")
     : effectiveVersionChange(base, head);
   const rebuilds =
-    version.is !== "same" || base.release.request?.generationMark !== head.release.request?.generationMark;
+    version.is !== "same" || base.release.request?.generationHash !== head.release.request?.generationHash;
   const identity = identityChange(base, head);
   if (identity) return { ...identity, rebuilds: rebuilds || base.chart.name !== head.chart.name };
 

@@ -16,7 +16,7 @@ import { type Comparison, changedPairs, differenceBetween, rendersDiffer } from 
 import { type Decision, decide } from "./decide.js";
 import type { Evaluation, Outcome } from "./evaluation.js";
 import { type LeftBehind, leftBehind } from "./ignored-edit.js";
-import { type Inspection, inspect, inspectFresh, type Overrides } from "./inspect.js";
+import { type Overrides, type RenderedRelease, renderAfresh, renderRelease } from "./inspect.js";
 import { forEitherPush } from "./uncertain-push.js";
 import { workingChart } from "./working-chart.js";
 
@@ -30,13 +30,13 @@ interface Situation {
   readonly decision: Decision;
 }
 
-function unlessInDoubt(planned: Outcome, { doubt }: Inspection): Outcome {
+function unlessInDoubt(planned: Outcome, { doubt }: RenderedRelease): Outcome {
   return doubt ? { verdict: "unknown", reason: doubt } : planned;
 }
 
 export async function evaluateInstall(workspace: Workspace, release: Release): Promise<Evaluation> {
   const chart = await resolveChart(workspace, release);
-  const inspection = await inspect(workspace, release, chart, { action: "install" });
+  const inspection = await renderRelease(workspace, release, chart, { action: "install" });
   const { render, skips } = inspection;
   const outcome = unlessInDoubt({ verdict: "install", reason: "it is a new release" }, inspection);
   const deploys = render?.objects && appliedPart(undefined, render, "install").deploys;
@@ -44,7 +44,7 @@ export async function evaluateInstall(workspace: Workspace, release: Release): P
 }
 
 export async function evaluateUninstall(workspace: Workspace, release: Release): Promise<Evaluation> {
-  const { render, skips } = await inspectFresh(workspace, release);
+  const { render, skips } = await renderAfresh(workspace, release);
   const includes: Comparison["includes"] = (object) => object?.role === "resource" && !isKeptByHelm(object);
   const deploys = render?.objects && { before: render, after: undefined, includes };
   return { verdict: "uninstall", reason: "the HelmRelease is pruned, and Helm removes its release", deploys, skips };
@@ -78,7 +78,7 @@ export async function evaluateChange(
 
   const isBuildFailing = headChart.built instanceof ChartError && (headChart.failsAtOnce || decision.rebuilds);
   if (isBuildFailing || head.values().failure) {
-    const ships = await inspectFresh(workspace, head);
+    const ships = await renderAfresh(workspace, head);
     const lost = isBuildFailing || decision.rebuilds ? {} : await leftBehindOnceMended(situation);
     return { verdict: "fail", reason: decision.reason, ...lost, decision, charts, ships };
   }
@@ -114,12 +114,12 @@ export async function evaluateResume(
 async function leftBehindOnceMended({ workspace, base, head, charts, stored }: Situation): Promise<LeftBehind> {
   if (base.values().failure || editedChartFiles(charts.base, charts.head).length === 0) return {};
   const release = { ...head, values: base.values };
-  const running = await inspect(workspace, release, stored.chart);
+  const running = await renderRelease(workspace, release, stored.chart);
   return leftBehind(workspace, { release, unedited: charts.base, edited: charts.head, running });
 }
 
 async function whenHelmRests({ workspace, base, head, charts, stored, decision }: Situation): Promise<Evaluation> {
-  const running = await inspect(workspace, head, stored.chart, { postRenderSpec: base.spec });
+  const running = await renderRelease(workspace, head, stored.chart, { postRenderSpec: base.spec });
   const { ignoredEdit, notDeployed, doubt } = await leftBehind(workspace, {
     release: head,
     unedited: charts.base,
@@ -135,7 +135,7 @@ async function whenHelmRests({ workspace, base, head, charts, stored, decision }
   if (sameJson(base.spec.postRenderers, head.spec.postRenderers))
     return { verdict: "unchanged", reason: decision.reason };
 
-  const postRendered = await inspect(workspace, head, stored.chart);
+  const postRendered = await renderRelease(workspace, head, stored.chart);
   const missed = differenceBetween(running.render, postRendered.render);
   if (!missed && running.render) return { verdict: "unchanged", reason: decision.reason };
   return {
@@ -161,7 +161,10 @@ async function earlierEditsCaveat(
   chart: ResolvedChart,
 ): Promise<string> {
   if (chart !== stored.chart || stored.edits.length === 0) return "";
-  const [kept, meant] = await Promise.all([inspect(workspace, head, chart), inspect(workspace, head, charts.head)]);
+  const [kept, meant] = await Promise.all([
+    renderRelease(workspace, head, chart),
+    renderRelease(workspace, head, charts.head),
+  ]);
   return kept.render && meant.render && rendersDiffer(kept.render, meant.render)
     ? `, but Helm runs with an old chart that lacks ${countOf(stored.edits.length, "earlier commit")} (preflux audit)`
     : "";
@@ -176,8 +179,8 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
   const isActionKnown = decision.action !== "unknown";
   const preserved = isUpgrade || !isActionKnown ? preservedValues(situation, chart) : {};
   const [now, next] = await Promise.all([
-    inspect(workspace, base, stored.chart, isUpgrade ? { action } : {}),
-    inspect(workspace, head, chart, { ...preserved, ...(isActionKnown && { action }) }),
+    renderRelease(workspace, base, stored.chart, isUpgrade ? { action } : {}),
+    renderRelease(workspace, head, chart, { ...preserved, ...(isActionKnown && { action }) }),
   ]);
   const { ignoredEdit, notDeployed }: LeftBehind = shipsChart
     ? {}
@@ -185,7 +188,7 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
         release: head,
         unedited: charts.base,
         edited: charts.head,
-        running: await inspect(workspace, head, chart, preserved),
+        running: await renderRelease(workspace, head, chart, preserved),
       });
   const shared = {
     ignoredEdit,

@@ -5,7 +5,7 @@ import type { StoredChart } from "../../helm/resolving/stored-chart.js";
 import type { Comparison } from "./comparison.js";
 import type { Decision } from "./decide.js";
 import type { IgnoredEdit } from "./ignored-edit.js";
-import type { Inspection } from "./inspect.js";
+import type { RenderedRelease } from "./inspect.js";
 
 export interface Outcome {
   readonly verdict: Verdict;
@@ -24,9 +24,9 @@ export interface Evaluation extends Outcome {
   /** New and edited CRDs that Helm does not apply. */
   readonly skippedCrds?: Comparison;
   /** What Helm will deploy, or would if nothing held it back. The rules check this. */
-  readonly ships?: Inspection;
+  readonly ships?: RenderedRelease;
   /** What runs now, if Helm upgrades it in place. */
-  readonly replaces?: Inspection;
+  readonly replaces?: RenderedRelease;
   /** The change edits only the chart's documentation or comments. */
   readonly isOnlyProse?: boolean;
   readonly skips?: readonly string[];

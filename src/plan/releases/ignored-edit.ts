@@ -9,7 +9,7 @@ import { textOf } from "../../sources/place.js";
 import { mergeMaps } from "../../values/merge.js";
 import { couldMatter, editedChartFiles, type FileEdit } from "./chart-edits.js";
 import { type Comparison, differenceBetween, rendersDiffer } from "./comparison.js";
-import { type Inspection, inspect, inspectFresh } from "./inspect.js";
+import { type RenderedRelease, renderAfresh, renderRelease } from "./inspect.js";
 
 /** An edit to a chart in Git that Flux will not ship. */
 export interface IgnoredEdit {
@@ -17,9 +17,9 @@ export interface IgnoredEdit {
   /** Why it is not known what the edit would change. */
   readonly notRendered: string | undefined;
   /** What Helm would make of the edited chart. */
-  readonly meant: Inspection;
+  readonly meant: RenderedRelease;
   /** What Helm makes of the stored chart. */
-  readonly running: Inspection;
+  readonly running: RenderedRelease;
 }
 
 export interface LeftBehind {
@@ -35,7 +35,7 @@ export interface KeptChart {
   readonly unedited: ResolvedChart;
   readonly edited: ResolvedChart;
   /** What Flux will be running. */
-  readonly running: Inspection;
+  readonly running: RenderedRelease;
 }
 
 function doubtAbout(release: Release, edits: readonly FileEdit[]): string | undefined {
@@ -77,10 +77,13 @@ export async function leftBehind(workspace: Workspace, kept: KeptChart): Promise
   const { request } = release;
   const edits = editedChartFiles(unedited, edited);
   const isSamePackage =
-    isChart(unedited.built) && isChart(edited.built) && unedited.built.files.digest === edited.built.files.digest;
+    isChart(unedited.built) && isChart(edited.built) && unedited.built.files.hash === edited.built.files.hash;
   if (!request || !isChartInSource(request) || edits.length === 0 || isSamePackage) return {};
 
-  const [meant, without] = await Promise.all([inspectFresh(workspace, release), inspect(workspace, release, unedited)]);
+  const [meant, without] = await Promise.all([
+    renderAfresh(workspace, release),
+    renderRelease(workspace, release, unedited),
+  ]);
   const significant = edits.filter((edit) => couldMatter(edit, request, edited));
   if (!meant.render || !without.render || !running.render || (meant.render.failure && without.render.failure)) {
     const notRendered = meant.fails ? undefined : (meant.skips[0] ?? "its chart was not rendered at the base");

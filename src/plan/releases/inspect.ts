@@ -8,7 +8,7 @@ import { effectiveVersion, resolveChart } from "../../helm/resolving/resolve-cha
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 
 /** What Helm makes of a release with one chart. */
-export interface Inspection {
+export interface RenderedRelease {
   readonly release: Release;
   readonly chart: ResolvedChart;
   /** Undefined if the chart or the values are broken or not at hand. */
@@ -22,12 +22,12 @@ export interface Inspection {
 
 export type Overrides = Partial<Pick<RenderRequest, "values" | "postRenderSpec" | "chart" | "action">>;
 
-export async function inspect(
+export async function renderRelease(
   workspace: Workspace,
   release: Release,
   resolved: ResolvedChart,
   overrides: Overrides = {},
-): Promise<Inspection> {
+): Promise<RenderedRelease> {
   const { built, revision } = resolved;
   const { failure, composed, unknowns } = release.values();
   const blank = { release, chart: resolved, render: undefined, fails: false, doubt: undefined, skips: [] };
@@ -57,9 +57,11 @@ export async function inspect(
   return { ...blank, render: result, skips };
 }
 
-const fresh = new WeakMap<Release, Promise<Inspection>>();
+const fresh = new WeakMap<Release, Promise<RenderedRelease>>();
 
 /** A release with its own values, on a chart built from its own side. */
-export function inspectFresh(workspace: Workspace, release: Release): Promise<Inspection> {
-  return remember(fresh, release, async () => inspect(workspace, release, await resolveChart(workspace, release)));
+export function renderAfresh(workspace: Workspace, release: Release): Promise<RenderedRelease> {
+  return remember(fresh, release, async () =>
+    renderRelease(workspace, release, await resolveChart(workspace, release)),
+  );
 }

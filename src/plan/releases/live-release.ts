@@ -1,13 +1,13 @@
 import { isNeverUpdated } from "../../cluster/markers.js";
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
-import { ObjectIndex } from "../../cluster/object-index.js";
+import type { Declared, Resource } from "../../cluster/model.js";
+import { ResourceIndex } from "../../cluster/object-index.js";
 import { type Release, releaseOf } from "../../helm/release.js";
 import { sourceSuspension, suspensionOf } from "../holds.js";
 import type { Surroundings } from "./obstacles.js";
 import { partsOf, type Touch } from "./parts.js";
 
-function without(cluster: Cluster, parts: readonly AppliedObject[]): AppliedObject[] {
-  return cluster.index.all.filter(({ key }) => !parts.some((part) => part.key === key));
+function without(declared: Declared, parts: readonly Resource[]): Resource[] {
+  return declared.index.all.filter(({ key }) => !parts.some((part) => part.key === key));
 }
 
 /** The release with those of its objects that leave Git but stay in the cluster, where Flux still reads them. */
@@ -15,7 +15,10 @@ export function withOrphans({ objects }: Surroundings, base: Release | undefined
   const orphans = base ? partsOf(base).filter(({ key }) => objects.changes.get(key)?.change === "orphan") : [];
   const values = orphans.filter(({ kind }) => kind === "Secret" || kind === "ConfigMap");
   if (values.length === 0) return head;
-  return releaseOf({ ...head.cluster, index: new ObjectIndex([...head.cluster.index.all, ...values]) }, head.object);
+  return releaseOf(
+    { ...head.declared, index: new ResourceIndex([...head.declared.index.all, ...values]) },
+    head.object,
+  );
 }
 
 /** Whether the chart's source, or the HelmChart, stays where it was. */
@@ -24,7 +27,7 @@ export function isChartHeld({ pair, objects }: Surroundings, head: Release, { so
   return isSpecHeld || Boolean(sourceSuspension(pair, sources.head) ?? suspensionOf(pair, head.request?.holder));
 }
 
-export function isPartHeld({ pair, objects }: Surroundings, part: AppliedObject): boolean {
+export function isPartHeld({ pair, objects }: Surroundings, part: Resource): boolean {
   return objects.withheld.has(part.key) || isNeverUpdated(part) || suspensionOf(pair, part) !== undefined;
 }
 
@@ -32,14 +35,14 @@ export function isPartHeld({ pair, objects }: Surroundings, part: AppliedObject)
 export function withPartsOfBase(
   base: Release,
   head: Release,
-  isOld: (part: AppliedObject) => boolean,
+  isOld: (part: Resource) => boolean,
   isChartOld: boolean,
 ): Release {
   const old = [...partsOf(base), ...partsOf(head)].filter(isOld);
-  const kept = old.flatMap(({ key }) => base.cluster.index.get(key) ?? []);
-  const index = new ObjectIndex([...without(head.cluster, old), ...kept]);
-  const { sources } = (isChartOld ? base : head).cluster;
-  return releaseOf({ ...head.cluster, index, sources }, index.get(head.object.key) ?? base.object);
+  const kept = old.flatMap(({ key }) => base.declared.index.get(key) ?? []);
+  const index = new ResourceIndex([...without(head.declared, old), ...kept]);
+  const { sources } = (isChartOld ? base : head).declared;
+  return releaseOf({ ...head.declared, index, sources }, index.get(head.object.key) ?? base.object);
 }
 
 /** The release as helm-controller will see it: each part that waits is as it was at the base. */

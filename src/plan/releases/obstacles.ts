@@ -1,6 +1,6 @@
 import type { ClusterPair } from "../../cluster/fleet.js";
 import { isNeverUpdated } from "../../cluster/markers.js";
-import { type AppliedObject, isBuilt, originFileOf } from "../../cluster/model.js";
+import { isBuilt, originFileOf, type Resource } from "../../cluster/model.js";
 import { type Json, sameJson, stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import type { Tree } from "../../git/tree.js";
@@ -35,14 +35,14 @@ export function ownFailure({ pair, gates, fatal }: Surroundings, { object, reque
   const [found] = fatal.get(object.key) ?? fatal.get(request?.holder.key ?? object.key) ?? [];
   if (found) return messageOf(found);
   // Its file may be the one that its Kustomization no longer builds for.
-  const applier = pair.head.appliers.get(object.applierId);
+  const owner = pair.head.owners.get(object.ownerId);
   const path = originFileOf(object)?.repoPath;
-  if (!applier || !path || gates.failureOn(applier.id) !== applier) return undefined;
-  return applier.problems.find(({ places }) => places[0]?.file.repoPath === path)?.cause;
+  if (!owner || !path || gates.failureOn(owner.id) !== owner) return undefined;
+  return owner.problems.find(({ spans }) => spans[0]?.file.repoPath === path)?.cause;
 }
 
 /** For an object that was built at the base only: whether its file now says something else about it. */
-function isManifestEdited(object: AppliedObject, head: Tree): boolean {
+function isManifestEdited(object: Resource, head: Tree): boolean {
   const old = originFileOf(object);
   const now = head.files.get(old?.repoPath ?? "");
   if (old?.repoPath === undefined || old.id === now?.id) return false;
@@ -65,11 +65,11 @@ export function blockage(
   hasEdits: boolean,
 ): string | undefined {
   for (const part of partsOf(release)) {
-    const applier = pair.head.appliers.get(part.applierId);
-    const unbuilt = applier && !isBuilt(applier) ? applier : undefined;
-    const stopped = gates.failureOn(part.applierId) ?? unbuilt;
+    const owner = pair.head.owners.get(part.ownerId);
+    const unbuilt = owner && !isBuilt(owner) ? owner : undefined;
+    const stopped = gates.failureOn(part.ownerId) ?? unbuilt;
     const isPartEdited = unbuilt
-      ? isManifestEdited(part, pair.head.side.tree)
+      ? isManifestEdited(part, pair.head.revision.tree)
       : hasEdits && objects.changes.has(part.key);
     if (stopped && (isPartEdited || (hasEdits && part === release.object))) {
       return `it has edits, and ${describeObject(stopped)} ${stopped.state === "skipped" ? "cannot be built here" : "fails"}`;
@@ -90,8 +90,7 @@ function frozenPart({ pair }: Surroundings, release: Release): Hold | undefined 
   for (const part of partsOf(release).filter(isNeverUpdated)) {
     const old = pair.base?.index.get(part.key);
     const reason = `${describeObject(part)} is marked so that Flux does not update it`;
-    if (old && old.digest !== part.digest)
-      return { kind: "suspended", by: part, reason, isStanding: isNeverUpdated(old) };
+    if (old && old.hash !== part.hash) return { kind: "suspended", by: part, reason, isStanding: isNeverUpdated(old) };
   }
   return undefined;
 }
@@ -105,9 +104,9 @@ export function suspensionOnTheWay(
   const ofObjects = withheldPart(around, release, "suspended") ?? frozenPart(around, release);
   if (ofObjects) return ofObjects;
   const { pair, objects } = around;
-  const isOnTheWay = (object: AppliedObject | undefined): boolean =>
+  const isOnTheWay = (object: Resource | undefined): boolean =>
     chartEdits.length > 0 || objects.changes.get(object?.key ?? "")?.change === "update";
-  const isRetargeted = sources.base?.signature !== sources.head?.signature && isOnTheWay(sources.head?.object);
+  const isRetargeted = sources.base?.specHash !== sources.head?.specHash && isOnTheWay(sources.head?.object);
   const holder = release.request?.holder;
   return (
     (chartEdits.length > 0 || isRetargeted ? sourceSuspension(pair, sources.head) : undefined) ??
@@ -124,7 +123,7 @@ export function pinnedEdit(around: Surroundings, release: Release, { sources }: 
     !sources.head?.unpinned ||
     !request ||
     !isChartInSource(request) ||
-    sources.base?.signature !== sources.head.signature
+    sources.base?.specHash !== sources.head.specHash
   )
     return undefined;
   const files = chartEditsBetween(release, sources.base.unpinned, sources.head.unpinned).filter((edit) =>

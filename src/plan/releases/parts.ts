@@ -1,4 +1,4 @@
-import type { AppliedObject, Source } from "../../cluster/model.js";
+import type { Resource, Source } from "../../cluster/model.js";
 import { valuesReferencesOf } from "../../cluster/release-values.js";
 import { clampPath, isWithin } from "../../core/paths.js";
 import { changedPaths } from "../../git/tree.js";
@@ -9,21 +9,21 @@ import type { Artifact } from "../../sources/artifact.js";
 import { couldMatter, editsBetween, type FileEdit } from "./chart-edits.js";
 
 /** The objects that a release is made from. */
-export function partsOf(release: Release): AppliedObject[] {
-  const { object, request, cluster } = release;
-  const source = request && cluster.index.find(request.sourceRef);
-  const values = valuesReferencesOf(object, cluster.index).map((reference) => reference.object);
+export function partsOf(release: Release): Resource[] {
+  const { object, request, declared } = release;
+  const source = request && declared.index.find(request.sourceRef);
+  const values = valuesReferencesOf(object, declared.index).map((reference) => reference.object);
   return [...new Set([object, request?.holder, source, ...values])].filter((part) => part !== undefined);
 }
 
 function markOf(release: Release): string {
-  const parts = partsOf(release).map(({ digest, unknowns }) => [digest, unknowns]);
+  const parts = partsOf(release).map(({ hash, unknowns }) => [hash, unknowns]);
   // A move of Flux itself can change what the same objects mean.
-  const composition = Boolean(release.spec.valuesFrom) && release.cluster.behaviours.targetPathSharesInlineValues;
+  const composition = Boolean(release.spec.valuesFrom) && release.declared.behaviours.targetPathSharesInlineValues;
   const isDigestUntracked =
     release.request?.sourceRef.kind === "OCIRepository" &&
-    release.cluster.install.featureGate("helm-controller", "DisableChartDigestTracking") === true;
-  return JSON.stringify([parts, composition, isDigestUntracked, release.request?.generationMark]);
+    release.declared.install.featureGate("helm-controller", "DisableChartDigestTracking") === true;
+  return JSON.stringify([parts, composition, isDigestUntracked, release.request?.generationHash]);
 }
 
 export function chartEditsBetween(
@@ -51,7 +51,7 @@ export interface Touch {
 export async function touchOn(base: Release | undefined, head: Release): Promise<Touch> {
   const [old, now] = await Promise.all([base && chartSourceOf(base, false), chartSourceOf(head, false)]);
   const chartEdits = chartEditsBetween(head, old?.artifact, now?.artifact);
-  const isSameSource = old?.signature === now?.signature && Boolean(old?.artifact) === Boolean(now?.artifact);
+  const isSameSource = old?.specHash === now?.specHash && Boolean(old?.artifact) === Boolean(now?.artifact);
   const { request } = head;
   const [oldCommit, newCommit] = [old, now].map((source) =>
     source?.artifact?.unreadSubmoduleAt(clampPath(request?.chart ?? "")),

@@ -1,5 +1,5 @@
 import { isSuspended } from "../../cluster/markers.js";
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import type { Declared, Resource } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import { type Release, releasesOf } from "../../helm/release.js";
@@ -19,7 +19,7 @@ type Judgement = RacedEvaluation & { readonly held?: Held };
 
 /** What a change does to one release that it touches. */
 export interface ReleasePlan extends Judgement {
-  readonly object: AppliedObject;
+  readonly object: Resource;
   readonly base: Release | undefined;
   readonly head: Release | undefined;
 }
@@ -30,10 +30,10 @@ export interface ReleaseContext extends Surroundings {
 }
 
 /** To name a cluster's Flux version for the first time does not move it: that version read the base's releases too. */
-function releasesAtBase(base: Cluster, { flux, api, behaviours }: Cluster): ReadonlyMap<string, Release> {
+function releasesAtBase(base: Declared, { flux, api, behaviours }: Declared): ReadonlyMap<string, Release> {
   if (base.flux !== null || flux === null) return releasesOf(base);
   const reread = releasesOf({ ...base, api, behaviours });
-  return new Map([...reread].map(([key, release]) => [key, { ...release, cluster: base }]));
+  return new Map([...reread].map(([key, release]) => [key, { ...release, declared: base }]));
 }
 
 export async function planReleases(context: ReleaseContext): Promise<ReleasePlan[]> {
@@ -60,7 +60,7 @@ export async function planReleases(context: ReleaseContext): Promise<ReleasePlan
 function withLostNamespaces(plans: readonly ReleasePlan[]): ReleasePlan[] {
   const failing = plans.filter(({ object, base, verdict }) => !object.namespace && !base && verdict === "fail");
   const formerOf = ({ object }: ReleasePlan): ReleasePlan | undefined =>
-    plans.find((old) => !old.head && old.object.name === object.name && old.object.applierId === object.applierId);
+    plans.find((old) => !old.head && old.object.name === object.name && old.object.ownerId === object.ownerId);
   const formers = new Map(failing.map((plan) => [plan, formerOf(plan)]));
   const replaced = new Set(formers.values());
   return plans.flatMap((plan) =>
@@ -139,7 +139,7 @@ async function judgePresent(
       ? { ...shipsAnyway, held: { hold, files: isChartHeld(context, head, touch) ? touch.chartEdits : [] } }
       : heldBack(evaluation, { hold, files: touch.chartEdits });
   }
-  const missesCommit = sourceSuspension(pair, touch.sources.head) ?? context.gates.failureOn(head.object.applierId);
+  const missesCommit = sourceSuspension(pair, touch.sources.head) ?? context.gates.failureOn(head.object.ownerId);
   if (ownHold || (evaluation?.isRoutine && missesCommit))
     return evaluation && { verdict: "unchanged", reason: "", charts };
 

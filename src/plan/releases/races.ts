@@ -1,6 +1,6 @@
 import { waitsForRevisionOf } from "../../cluster/depends-on.js";
 import { isSuspended } from "../../cluster/markers.js";
-import type { AppliedObject } from "../../cluster/model.js";
+import type { Resource } from "../../cluster/model.js";
 import { stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import type { Release } from "../../helm/release.js";
@@ -35,8 +35,8 @@ function runsHelm({ decision, verdict }: Evaluation): boolean {
 }
 
 /** Whether an edit to `part` can wake helm-controller before `suspended` is applied. */
-function canComeFirst({ pair }: ReleaseContext, part: AppliedObject, suspended: AppliedObject): boolean {
-  const [own, other] = [part, suspended].map(({ applierId }) => pair.head.appliers.get(applierId));
+function canComeFirst({ pair }: ReleaseContext, part: Resource, suspended: Resource): boolean {
+  const [own, other] = [part, suspended].map(({ ownerId }) => pair.head.owners.get(ownerId));
   if (!own || !other || own === other || waitsForRevisionOf(own, other)) return false;
   if (part.kind !== "ConfigMap" && part.kind !== "Secret") return true;
   const label = stringAt(part.body, "metadata", "labels", "reconcile.fluxcd.io/watch");
@@ -59,12 +59,12 @@ export async function evaluateBeforeSuspension(
   // A HelmChart's suspension does not hold an edit to the HelmRelease, so that is no race.
   if (!isNewlySuspended(pair, object) || (object !== head.object && objects.changes.has(head.object.key)))
     return undefined;
-  const isLate = (part: AppliedObject): boolean => isPartHeld(context, part) || !canComeFirst(context, part, object);
+  const isLate = (part: Resource): boolean => isPartHeld(context, part) || !canComeFirst(context, part, object);
   const source = sources.head;
   const isChartLate =
     sourceSuspension(pair, source) !== undefined ||
     isSuspended(base.request?.holder) ||
-    (source?.signature !== sources.base?.signature && (!source?.object || isLate(source.object)));
+    (source?.specHash !== sources.base?.specHash && (!source?.object || isLate(source.object)));
   const early = withPartsOfBase(base, head, isLate, isChartLate);
   const evaluation = await evaluateChange(workspace, base, early, baseCommit);
   return runsHelm(evaluation) ? despite({ object, isRace: true }, evaluation) : undefined;
@@ -80,7 +80,7 @@ export function withLateSuspension(
   if (evaluation.isRoutine || !runsHelm(evaluation)) return evaluation;
   const routes = partsOf(head)
     .filter(({ key }) => objects.changes.has(key))
-    .map(({ applierId }) => lateSuspensionOn(pair, applierId));
+    .map(({ ownerId }) => lateSuspensionOn(pair, ownerId));
   if (chartEdits.length > 0) routes.push(lateSourceSuspension(pair, sources.head));
   const late = routes.find((each) => each !== undefined);
   return late ? despite(late, evaluation) : evaluation;

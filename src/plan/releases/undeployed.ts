@@ -1,4 +1,4 @@
-import type { Cluster } from "../../cluster/model.js";
+import type { Declared } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { countOf } from "../../core/phrases.js";
 import { isChartInSource, type Release, releasesOf } from "../../helm/release.js";
@@ -6,7 +6,7 @@ import { chartSourceOf, resolveChart } from "../../helm/resolving/resolve-chart.
 import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 import { type StoredChart, storedChart } from "../../helm/resolving/stored-chart.js";
 import { leftBehind } from "./ignored-edit.js";
-import { inspect } from "./inspect.js";
+import { renderRelease } from "./inspect.js";
 import type { ReleasePlan } from "./plans.js";
 import { forEitherPush } from "./uncertain-push.js";
 import { workingChart } from "./working-chart.js";
@@ -47,7 +47,7 @@ async function editsMissingFrom(
     reason: "",
   } as const;
   if (stored.edits.length === 0) return plan;
-  const running = await inspect(workspace, release, stored.chart);
+  const running = await renderRelease(workspace, release, stored.chart);
   const left = await leftBehind(workspace, { release, unedited: stored.chart, edited: current, running });
   if (!left.ignoredEdit) return plan;
   return {
@@ -64,10 +64,10 @@ async function editsMissingFrom(
 /** For each release of a chart in Git, the edits up to `commit` that Flux never deployed. */
 export async function undeployedEdits(
   workspace: Workspace,
-  cluster: Cluster,
+  declared: Declared,
   commit: string | undefined,
 ): Promise<ReleasePlan[]> {
   return (
-    await Promise.all([...releasesOf(cluster).values()].map((release) => undeployedIn(workspace, release, commit)))
+    await Promise.all([...releasesOf(declared).values()].map((release) => undeployedIn(workspace, release, commit)))
   ).flat();
 }

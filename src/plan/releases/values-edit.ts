@@ -1,9 +1,9 @@
 import { isFromSecret } from "../../cluster/release-values.js";
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import { differingPaths, type FieldPath } from "../../core/json.js";
 import type { Release } from "../../helm/release.js";
 
-function siteOf(release: Release, path: FieldPath): Site[] {
+function siteOf(release: Release, path: FieldPath): ProblemLocation[] {
   const { layers, composed } = release.values();
   const [label, position] = ["its values are edited here", composed.assignmentsTo(path)[0]?.layer];
   if (position === undefined) return [];
@@ -14,7 +14,11 @@ function siteOf(release: Release, path: FieldPath): Site[] {
 }
 
 /** The edited value that most likely causes a problem: one whose key `words` name, or else the only one. */
-export function editedValueSites(base: Release | undefined, head: Release | undefined, words = ""): Site[] {
+export function editedValueLocations(
+  base: Release | undefined,
+  head: Release | undefined,
+  words = "",
+): ProblemLocation[] {
   if (!base || !head) return [];
   const paths = differingPaths(base.values().composed.values, head.values().composed.values);
   const named = new Set(words.split(/[^\w-]+/));

@@ -2,7 +2,7 @@ import type { Workspace } from "../../cluster/workspace.js";
 import type { Release } from "../../helm/release.js";
 import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
 import type { StoredChart } from "../../helm/resolving/stored-chart.js";
-import { inspect } from "./inspect.js";
+import { renderRelease } from "./inspect.js";
 
 /** The search for a cure gives up after this many commits, and takes the current chart. */
 const MOST_TRIED = 12;
@@ -15,9 +15,9 @@ export async function workingChart(
   stored: StoredChart,
 ): Promise<StoredChart> {
   const { edits, chartAt } = stored;
-  if (edits.length === 0 || !(await inspect(workspace, release, stored.chart)).render?.failure) return stored;
+  if (edits.length === 0 || !(await renderRelease(workspace, release, stored.chart)).render?.failure) return stored;
   const renders = async (chart: ResolvedChart): Promise<boolean> =>
-    (await inspect(workspace, release, chart)).render?.objects !== undefined;
+    (await renderRelease(workspace, release, chart)).render?.objects !== undefined;
   if (!(await renders(current))) return stored;
   for (const edit of edits.slice(1).toReversed().slice(0, MOST_TRIED)) {
     const chart = await chartAt?.(edit.commit);

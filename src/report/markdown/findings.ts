@@ -18,17 +18,17 @@ const MOST_DETAIL_CHARACTERS = 2000;
 
 const BADGES: Record<Severity, string> = { error: "❌ **Error**", warning: "⚠️ **Warning**", notice: "ℹ️ **Notice**" };
 
-function place(location: Location, linkTo: LinkTo): string {
+function span(location: Location, linkTo: LinkTo): string {
   const [text, url] = [code(`${location.file}:${location.line}`), linkTo(location)];
   return (url ? `[${text}](${url})` : text) + (location.side === "base" ? " (before this change)" : "");
 }
 
 export function policyWarning({ policyEdits }: Report, linkTo: LinkTo): string {
   if (policyEdits.length === 0) return "";
-  const places = policyEdits.map(
-    (edit) => place(edit, linkTo) + (edit.label ? ` (${prose(clip(edit.label, 100))})` : ""),
+  const spans = policyEdits.map(
+    (edit) => span(edit, linkTo) + (edit.label ? ` (${prose(clip(edit.label, 100))})` : ""),
   );
-  return alert("IMPORTANT", `**This change alters what preflux reports:** ${listOf(places)}`);
+  return alert("IMPORTANT", `**This change alters what preflux reports:** ${listOf(spans)}`);
 }
 
 /** The first lines that will not deploy. It is a diff, so it is the first part of a finding to be cut. */
@@ -47,12 +47,12 @@ function withCommands(sentence: string): string {
 export function findingBlock(finding: Finding, report: Report, linkTo: LinkTo, excerpt = ""): string {
   const badge = finding.accepted ? `☑️ **Accepted ${finding.severity}**` : BADGES[finding.severity];
   const [message = "", ...details] = finding.message.trim().split("\n");
-  const morePlaces = finding.locations.length - MOST_LOCATIONS;
+  const moreLocations = finding.locations.length - MOST_LOCATIONS;
   const items = [
     ...finding.locations
       .slice(0, MOST_LOCATIONS)
-      .map((location) => place(location, linkTo) + (location.label ? `: ${prose(location.label)}` : "")),
-    ...(morePlaces > 0 ? [`and ${countOf(morePlaces, "more place")}`] : []),
+      .map((location) => span(location, linkTo) + (location.label ? `: ${prose(location.label)}` : "")),
+    ...(moreLocations > 0 ? [`and ${countOf(moreLocations, "more place")}`] : []),
     ...finding.notes.slice(0, MOST_NOTES).map(withCommands),
     ...(finding.help ? [`**Fix:** ${withCommands(fixOf(finding))}`] : []),
   ];

@@ -2,7 +2,7 @@ import { groupBy } from "../../core/collections.js";
 import { countOf, listOf } from "../../core/phrases.js";
 import type { ImageChange, Report } from "../../core/report.js";
 import { shippedCommits } from "../diffs.js";
-import { notableObjects, notableReleases, type Outcome, objectGroups, verdictGroups } from "../groups.js";
+import { notableObjects, notableReleases, objectGroups, type ReleaseOutcome, verdictGroups } from "../groups.js";
 import { clip } from "../safe-text.js";
 import { clusterList, imageChange } from "../wording.js";
 import { blocks, code, folded, prose, table, tableRow } from "./syntax.js";
@@ -13,7 +13,7 @@ const MOST_IMAGES = 3;
 const MOST_REASON_CHARACTERS = 300;
 const MOST_NAME_CHARACTERS = 40;
 
-const ICONS: Record<Outcome, string> = {
+const ICONS: Record<ReleaseOutcome, string> = {
   fail: "❌",
   ignored: "🚫",
   reinstall: "💥",
@@ -29,7 +29,7 @@ const ICONS: Record<Outcome, string> = {
   unchanged: "➖",
 };
 
-function outcomeCell(outcome: Outcome): string {
+function outcomeCell(outcome: ReleaseOutcome): string {
   return `${ICONS[outcome]}&nbsp;${outcome}`;
 }
 
@@ -73,7 +73,11 @@ export function objectRows(report: Report): string[] {
 }
 
 /** A long table is folded, under a tally that leaves no kind of outcome hidden. */
-function foldedTable(headings: readonly string[], rows: readonly string[], outcomes: readonly Outcome[]): string {
+function foldedTable(
+  headings: readonly string[],
+  rows: readonly string[],
+  outcomes: readonly ReleaseOutcome[],
+): string {
   if (rows.length <= OPEN_ROWS + 2) return rows.length === 0 ? "" : table(headings, rows);
   const tally = [...groupBy(outcomes, String).values()].map(
     (each) => `${outcomeCell(each[0])}&nbsp;**${each.length}**`,

@@ -1,4 +1,4 @@
-import { diffOf, type Edit } from "../../rules/examples/edits.js";
+import { diffOf, type ExampleEdit } from "../../rules/examples/edits.js";
 import type { Example, ExampleFlags, ValidExample } from "../../rules/examples/example.js";
 import type { Rule } from "../../rules/rule.js";
 
@@ -10,7 +10,7 @@ export interface RuleEntry extends Pick<Rule, "id" | "severity" | "summary" | "f
   readonly nearMiss: string;
 }
 
-function part(heading: string, edits: readonly Edit[] = []): string[] {
+function part(heading: string, edits: readonly ExampleEdit[] = []): string[] {
   return edits.length > 0 ? [`# ${heading}`, ...diffOf(edits)] : [];
 }
 

@@ -3,7 +3,7 @@ import { countOf, listOf } from "../../core/phrases.js";
 import type { ImageChange, ReleaseResult, Report } from "../../core/report.js";
 import { SEVERITIES } from "../../plan/problem.js";
 import { deployedDiffs, shippedCommits } from "../diffs.js";
-import { type Group, type Outcome, objectGroups, verdictGroups } from "../groups.js";
+import { type Group, objectGroups, type ReleaseOutcome, verdictGroups } from "../groups.js";
 import { safeLine } from "../safe-text.js";
 import {
   commitLine,
@@ -23,7 +23,7 @@ const MOST_OBJECTS = 10;
 const MOST_DETAILS = 5;
 const OUTCOME_WIDTH = "reinstall ".length;
 
-const OUTCOME_COLORS: Record<Outcome, "red" | "yellow" | "green" | "dim"> = {
+const OUTCOME_COLORS: Record<ReleaseOutcome, "red" | "yellow" | "green" | "dim"> = {
   fail: "red",
   ignored: "red",
   reinstall: "red",
@@ -39,7 +39,7 @@ const OUTCOME_COLORS: Record<Outcome, "red" | "yellow" | "green" | "dim"> = {
   unchanged: "dim",
 };
 
-function row(outcome: Outcome, text: string, colors: Colors): string {
+function row(outcome: ReleaseOutcome, text: string, colors: Colors): string {
   return `${colors[OUTCOME_COLORS[outcome]](outcome)}${" ".repeat(OUTCOME_WIDTH - outcome.length)}${text}`;
 }
 
@@ -54,7 +54,7 @@ function imageLines(images: readonly ImageChange[]): string[] {
 }
 
 /** `… and 12 more objects: 2 to create, 10 to update` */
-function restLines(noun: string, outcomes: readonly Outcome[]): string[] {
+function restLines(noun: string, outcomes: readonly ReleaseOutcome[]): string[] {
   const kinds = [...groupBy(outcomes, String)].map(([outcome, each]) => `${each.length} to ${outcome}`);
   return outcomes.length === 0 ? [] : [`… and ${countOf(outcomes.length, `more ${noun}`)}: ${kinds.join(", ")}`];
 }
@@ -106,8 +106,8 @@ function objectLines(report: Report, colors: Colors): string[] {
 
 function policyLines({ policyEdits }: Report, colors: Colors): string[] {
   if (policyEdits.length === 0) return [];
-  const places = safeLine(listOf(policyEdits.map(positionOf)));
-  return [`${colors.cyan("note")}: this change alters what preflux reports, at ${places}`];
+  const spans = safeLine(listOf(policyEdits.map(positionOf)));
+  return [`${colors.cyan("note")}: this change alters what preflux reports, at ${spans}`];
 }
 
 function totalsLine(report: Report, colors: Colors): string {

@@ -51,14 +51,14 @@ export function findingLines(finding: Finding, report: Report, colors: Colors): 
   const title = `${finding.accepted ? "accepted " : ""}${finding.severity}[${safeLine(finding.rule)}]`;
   const [message = "", ...details] = finding.message.trim().split("\n");
   const locations = finding.locations.slice(0, MOST_LOCATIONS);
-  const morePlaces = finding.locations.length - locations.length;
+  const moreLocations = finding.locations.length - locations.length;
   const gutter = Math.max(1, ...locations.map(({ line }) => String(line).length));
   const indent = (line: string): string => `${" ".repeat(gutter + 1)}${line}`;
   const primary: Marker = { arrow: "-->", underline: "^", paint };
   const related: Marker = { arrow: ":::", underline: "-", paint: colors.blue };
   const notDeployed = finding.ignoredDiff ? notDeployedLines(finding.ignoredDiff, colors).map(indent) : [];
   const remarks = [
-    ...(morePlaces > 0 ? [`and ${countOf(morePlaces, "more place")} (--format json lists them)`] : []),
+    ...(moreLocations > 0 ? [`and ${countOf(moreLocations, "more place")} (--format json lists them)`] : []),
     ...finding.notes.map((note) => hanging(note, gutter + 3)),
     ...(finding.help ? [`${colors.bold("fix")}: ${hanging(fixOf(finding), gutter + 8)}`] : []),
   ];

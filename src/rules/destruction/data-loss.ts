@@ -1,18 +1,18 @@
 import { isForced, isKeptByHelm, isLeftAlone, pruneMarkerOf } from "../../cluster/markers.js";
-import type { AppliedObject, Applier } from "../../cluster/model.js";
+import type { Owner, Resource } from "../../cluster/model.js";
 import { objectKey } from "../../cluster/object-index.js";
-import { nameSite } from "../../cluster/sites.js";
+import { nameLocation } from "../../cluster/sites.js";
 import { describeObject, type KubeObject, listObjects } from "../../core/kube-object.js";
 import { causeOfRemoval } from "../../findings/edit-behind.js";
-import { editSite, fieldSites } from "../../findings/locate.js";
-import { versionSite } from "../../helm/sites.js";
+import { editLocation, fieldLocations } from "../../findings/locate.js";
+import { versionLocation } from "../../helm/sites.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ObjectChange } from "../../plan/objects/changes.js";
 import { isFluxNamespace } from "../../plan/objects/containment.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { pairUp } from "../../plan/releases/comparison.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
-import { editedValueSites } from "../../plan/releases/values-edit.js";
+import { editedValueLocations } from "../../plan/releases/values-edit.js";
 import { immutableEdit } from "../../versions/validation/immutable-fields.js";
 import { dropClaim, protectClaim } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
@@ -20,22 +20,22 @@ import { removedAncestor } from "./moves.js";
 import { renamedReleases } from "./renamed-releases.js";
 import { lossOf } from "./stateful.js";
 
-type Deletion = Omit<ProblemDetails, "help" | "sites">;
+type Deletion = Omit<ProblemDetails, "help" | "locations">;
 
 const OPERATOR_FIRST = "it is safe only once Flux Operator has taken over, so merge or apply the FluxInstance first";
 
-function howToProtect(owner: Pick<Applier, "kind"> = { kind: "Kustomization" }): string {
+function howToProtect(owner: Pick<Owner, "kind"> = { kind: "Kustomization" }): string {
   return `to keep it, first merge the annotation ${pruneMarkerOf(owner)}: disabled on it and let Flux apply that, then remove it`;
 }
 
 /** What sets a deletion off: the Namespace around the object, or the Kustomization above it, if those go too. */
-function causeOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject): Pick<Deletion, "cause" | "takenBy"> {
+function causeOf(plan: ClusterPlan, object: KubeObject, carrier: Resource): Pick<Deletion, "cause" | "takenBy"> {
   const { changes } = plan.objects;
   const name = object.namespace ?? "";
   const around = changes.get(objectKey({ target: carrier.target, kind: "Namespace", namespace: null, name }));
   const outer = (around?.change === "delete" && around.before) || carrier;
   const root = changes.get(outer.key)?.cascadesFrom ?? outer;
-  const removed = removedAncestor(plan, root.applierId);
+  const removed = removedAncestor(plan, root.ownerId);
   const takenBy = removed ?? (root === carrier ? undefined : root);
   const dropped = removed?.manifest ?? (changes.get(root.key)?.change === "delete" ? root : undefined);
   return {
@@ -45,7 +45,7 @@ function causeOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject):
 }
 
 /** `carrier` is the object itself, or the HelmRelease that renders it. */
-function deletionOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObject, target: string): Deletion {
+function deletionOf(plan: ClusterPlan, object: KubeObject, carrier: Resource, target: string): Deletion {
   const subject = object;
   const isFlux = isFluxNamespace(plan.head, { ...object, target });
   return {
@@ -62,7 +62,7 @@ function deletionOf(plan: ClusterPlan, object: KubeObject, carrier: AppliedObjec
   };
 }
 
-function deleted(plan: ClusterPlan, before: AppliedObject, cascadesFrom: AppliedObject | undefined): ProblemDetails {
+function deleted(plan: ClusterPlan, before: Resource, cascadesFrom: Resource | undefined): ProblemDetails {
   const deletion = deletionOf(plan, before, before, before.target);
   const marker = "a marker in Git that stops the apply never reaches the live object, so it does not protect it";
   return {
@@ -70,15 +70,15 @@ function deleted(plan: ClusterPlan, before: AppliedObject, cascadesFrom: Applied
     notes: [...(deletion.notes ?? []), ...(isLeftAlone(before) ? [marker] : [])],
     help: cascadesFrom
       ? `keep ${describeObject(cascadesFrom)}, which takes it along`
-      : howToProtect(plan.base?.appliers.get(before.applierId)),
-    sites: [nameSite(before, "deleted")],
+      : howToProtect(plan.base?.owners.get(before.ownerId)),
+    locations: [nameLocation(before, "deleted")],
   };
 }
 
 /** One of two owners drops the object. A move to an owner that did not have it is another rule's matter. */
-function prunedUnderOwner(plan: ClusterPlan, key: string, pruner: Applier, owner: Applier): ProblemDetails[] {
+function prunedUnderOwner(plan: ClusterPlan, key: string, pruner: Owner, owner: Owner): ProblemDetails[] {
   const copies = plan.base?.index.byKey.get(key);
-  const [dropped, kept] = [pruner, owner].map(({ id }) => copies?.find(({ applierId }) => applierId === id));
+  const [dropped, kept] = [pruner, owner].map(({ id }) => copies?.find(({ ownerId }) => ownerId === id));
   if (!dropped || !kept) return [];
   return [
     {
@@ -86,17 +86,12 @@ function prunedUnderOwner(plan: ClusterPlan, key: string, pruner: Applier, owner
       message: (subjects) =>
         `${describeObject(pruner)} will prune ${listObjects(subjects)}, although ${describeObject(owner)} still applies ${subjects.length > 1 ? "them" : "it"}`,
       help: howToProtect(pruner),
-      sites: [nameSite(dropped, "dropped here"), nameSite(kept, "still applied here")],
+      locations: [nameLocation(dropped, "dropped here"), nameLocation(kept, "still applied here")],
     },
   ];
 }
 
-function replacedByForce(
-  plan: ClusterPlan,
-  before: AppliedObject,
-  after: AppliedObject,
-  owner: Applier,
-): ProblemDetails[] {
+function replacedByForce(plan: ClusterPlan, before: Resource, after: Resource, owner: Owner): ProblemDetails[] {
   // A StatefulSet that is created again takes its old claims back.
   if (before.kind === "StatefulSet" || !isForced(after, owner)) return [];
   if (!immutableEdit(before, after, (text) => text.includes("${"))) return [];
@@ -106,7 +101,7 @@ function replacedByForce(
       message: (subjects) =>
         `an immutable field changes, so force makes Flux delete and recreate ${listObjects(subjects)}`,
       help: "undo the edit, or back up the data first",
-      sites: [editSite(before, after, "edited")],
+      locations: [editLocation(before, after, "edited")],
     },
   ];
 }
@@ -117,7 +112,7 @@ function ofApplied(
 ): ProblemDetails[] {
   if (!before || !lossOf(before)) return [];
   if (change === "delete" && !prunedBy) return [deleted(plan, before, cascadesFrom)];
-  const owner = after && plan.head.appliers.get(after.applierId);
+  const owner = after && plan.head.owners.get(after.ownerId);
   if (!after || !owner) return [];
   return prunedBy ? prunedUnderOwner(plan, before.key, prunedBy, owner) : replacedByForce(plan, before, after, owner);
 }
@@ -126,7 +121,7 @@ function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: Re
   const render = deploys?.before;
   if (!render || (verdict !== "uninstall" && verdict !== "upgrade")) return [];
   const trigger =
-    head && verdict === "upgrade" ? versionSite(head, "no longer renders it") : nameSite(object, "uninstalled");
+    head && verdict === "upgrade" ? versionLocation(head, "no longer renders it") : nameLocation(object, "uninstalled");
   return pairUp(render.objects ?? [], deploys.after?.objects ?? []).flatMap(({ before, after }): ProblemDetails[] => {
     // What moves to crds/ or becomes a hook leaves the release's manifest, so Helm deletes it too.
     if (after?.role === "resource" || before?.role !== "resource" || !lossOf(before) || isKeptByHelm(before)) return [];
@@ -134,10 +129,10 @@ function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: Re
       {
         ...deletionOf(plan, before, object, base?.destination ?? object.target),
         help: "to keep it, first deploy the annotation helm.sh/resource-policy: keep on it, then remove it",
-        sites: [
+        locations: [
           trigger,
-          ...fieldSites(before, ["kind"], "rendered from here").filter((site) => "place" in site),
-          ...editedValueSites(base, head),
+          ...fieldLocations(before, ["kind"], "rendered from here").filter((location) => "span" in location),
+          ...editedValueLocations(base, head),
         ],
       },
     ];

@@ -1,6 +1,6 @@
 import { isNeverUpdated } from "../../cluster/markers.js";
-import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
-import { nameSite } from "../../cluster/sites.js";
+import type { Declared, Owner, Resource } from "../../cluster/model.js";
+import { nameLocation } from "../../cluster/sites.js";
 import { uniqueBy } from "../../core/collections.js";
 import { differingPaths, type FieldPath, formatPath, isObject, leavesOf, valueAt } from "../../core/json.js";
 import { describeObject, listObjects } from "../../core/kube-object.js";
@@ -10,25 +10,25 @@ import { CLAIM, configMap } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 
 interface Claim {
-  readonly object: AppliedObject;
-  readonly owner: Applier;
+  readonly object: Resource;
+  readonly owner: Owner;
 }
 
 const OWNER_LABEL = /^kustomize\.toolkit\.fluxcd\.io\/(name|namespace)$/;
 
 /** The owners that write their own version of an object on every run. */
-function claimsOn({ appliers }: Cluster, copies: readonly AppliedObject[]): Claim[] {
-  return uniqueBy(copies, ({ applierId }) => applierId).flatMap((object) => {
-    const owner = appliers.get(object.applierId);
+function claimsOn({ owners }: Declared, copies: readonly Resource[]): Claim[] {
+  return uniqueBy(copies, ({ ownerId }) => ownerId).flatMap((object) => {
+    const owner = owners.get(object.ownerId);
     return owner && !owner.isUnseen && !isNeverUpdated(object) ? [{ object, owner }] : [];
   });
 }
 
 /** The first field in which two copies differ, other than those that Flux or the API server set anyway. */
-function firstDifference(one: AppliedObject, other: AppliedObject): FieldPath | undefined {
+function firstDifference(one: Resource, other: Resource): FieldPath | undefined {
   const isSetAnyway = (path: FieldPath): boolean =>
     path.join(".") === "metadata.namespace" || (path[1] === "labels" && OWNER_LABEL.test(String(path[2])));
-  const holdsContent = ({ body }: AppliedObject, path: FieldPath): boolean =>
+  const holdsContent = ({ body }: Resource, path: FieldPath): boolean =>
     [...leavesOf(valueAt(body, ...path) ?? null, path)].some(
       ([leaf, value]) => value !== null && !(isObject(value) && leaf[0] === "metadata") && !isSetAnyway(leaf),
     );
@@ -44,7 +44,7 @@ function observe(first: Claim, rival: Claim, path: FieldPath): ProblemDetails {
     message: (subjects) => `${owners.join(" and ")} both apply ${listObjects(subjects)}, with different content`,
     help: "make the copies equal; to drop one, first protect the object from pruning in an earlier merge",
     notes: [`they differ in ${formatPath(path)}, and overwrite each other on every run with no error`],
-    sites: [rival, first].map(({ object, owner }) => nameSite(object, `applied by ${owner.name}`)),
+    locations: [rival, first].map(({ object, owner }) => nameLocation(object, `applied by ${owner.name}`)),
   };
 }
 
@@ -69,9 +69,9 @@ export default defineRule({
     },
     valid: { when: "with equal content", instead: [append(AT_ROOT, ...settings("fast"))] },
   },
-  cluster({ declared: cluster }) {
-    return [...cluster.index.byKey.values()].flatMap((copies) => {
-      const [first, ...rivals] = copies.length > 1 ? claimsOn(cluster, copies) : [];
+  cluster({ declared }) {
+    return [...declared.index.byKey.values()].flatMap((copies) => {
+      const [first, ...rivals] = copies.length > 1 ? claimsOn(declared, copies) : [];
       if (!first) return [];
       for (const rival of rivals) {
         const path = firstDifference(first.object, rival.object);

@@ -1,13 +1,13 @@
 import { isProtectedFromPruning } from "../../cluster/markers.js";
-import { type AppliedObject, type Applier, type Cluster, lineageOf } from "../../cluster/model.js";
+import { type Declared, lineageOf, type Owner, type Resource } from "../../cluster/model.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Hold } from "../../plan/holds.js";
 import { fateOnDeletionOf } from "../../plan/objects/pruning.js";
 
 export interface Move {
-  readonly object: AppliedObject;
-  readonly from: Applier;
-  readonly to: Applier;
+  readonly object: Resource;
+  readonly from: Owner;
+  readonly to: Owner;
   /** What keeps the new owner from applying it. */
   readonly hold: Hold | undefined;
 }
@@ -16,9 +16,9 @@ export interface Move {
 export function movesIn({ objects, base, head }: ClusterPlan): Move[] {
   return [...objects.changes.values()].flatMap(({ after, awaited, prunedBy }) => {
     const object = after ?? awaited?.object;
-    const to = object && head.appliers.get(object.applierId);
+    const to = object && head.owners.get(object.ownerId);
     if (!object || !prunedBy || !to) return [];
-    const wasOwner = base?.index.byKey.get(object.key)?.some(({ applierId }) => applierId === to.id);
+    const wasOwner = base?.index.byKey.get(object.key)?.some(({ ownerId }) => ownerId === to.id);
     return wasOwner ? [] : [{ object, from: prunedBy, to, hold: awaited?.hold }];
   });
 }
@@ -28,19 +28,19 @@ export function heldMoveNotes({ hold }: Move): string[] {
 }
 
 /** The outermost applier that the change removes, of those that lead to this one. */
-export function removedAncestor({ base, head }: ClusterPlan, id: string): Applier | undefined {
+export function removedAncestor({ base, head }: ClusterPlan, id: string): Owner | undefined {
   const lineage = base ? lineageOf(base, id) : [];
-  const firstKept = lineage.findIndex((applier) => head.appliers.has(applier.id));
+  const firstKept = lineage.findIndex((owner) => head.owners.has(owner.id));
   return firstKept < 0 ? lineage.at(-1) : lineage[firstKept - 1];
 }
 
 /** These objects, and all that the Kustomizations among them delete when they are deleted, at any depth. */
-export function withWhatTheyPrune(base: Cluster | undefined, objects: readonly AppliedObject[]): AppliedObject[] {
+export function withWhatTheyPrune(base: Declared | undefined, objects: readonly Resource[]): Resource[] {
   const reached = new Map(objects.map((object) => [object.key, object]));
   for (const key of reached.keys()) {
-    const applier = base?.appliers.get(key);
-    if (!applier || fateOnDeletionOf(applier).is !== "deleted") continue;
-    for (const object of applier.objects) if (!isProtectedFromPruning(object, applier)) reached.set(object.key, object);
+    const owner = base?.owners.get(key);
+    if (!owner || fateOnDeletionOf(owner).is !== "deleted") continue;
+    for (const object of owner.objects) if (!isProtectedFromPruning(object, owner)) reached.set(object.key, object);
   }
   return [...reached.values()];
 }

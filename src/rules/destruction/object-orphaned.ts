@@ -1,4 +1,4 @@
-import { nameSite } from "../../cluster/sites.js";
+import { nameLocation } from "../../cluster/sites.js";
 import { listObjects } from "../../core/kube-object.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { replace } from "../examples/edits.js";
@@ -42,7 +42,7 @@ export default defineRule({
           message: (subjects) =>
             `${listObjects(subjects)} ${subjects.length > 1 ? "leave Git but stay" : "leaves Git but stays"} in the cluster: ${because}`,
           help: `if it should go, ${isReleaseLeft ? "run helm uninstall" : "delete it with kubectl"} after the merge; Flux will not come back to it`,
-          sites: [nameSite(before, "removed")],
+          locations: [nameLocation(before, "removed")],
         },
       ];
     });

@@ -1,6 +1,6 @@
 import { pruneMarkerOf } from "../../cluster/markers.js";
-import type { Applier } from "../../cluster/model.js";
-import { nameSite } from "../../cluster/sites.js";
+import type { Owner } from "../../cluster/model.js";
+import { nameLocation } from "../../cluster/sites.js";
 import { groupBy } from "../../core/collections.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
@@ -13,13 +13,13 @@ import { heldMoveNotes, type Move, movesIn, removedAncestor, withWhatTheyPrune }
 import { dataAtStake } from "./stateful.js";
 
 /** What makes the deletion of an applier harmless, once it is in the cluster. */
-function safeguardFor(removed: Applier): string {
+function safeguardFor(removed: Owner): string {
   if (removed.kind === "ResourceSet") return `annotate its objects ${pruneMarkerOf(removed)}: disabled`;
   const followsPrune = (removed.spec.deletionPolicy ?? "MirrorPrune") === "MirrorPrune";
   return `set ${followsPrune ? "prune: false" : "deletionPolicy: Orphan"} on ${removed.name}`;
 }
 
-function observe(plan: ClusterPlan, removed: Applier, moves: readonly [Move, ...Move[]]): ProblemDetails {
+function observe(plan: ClusterPlan, removed: Owner, moves: readonly [Move, ...Move[]]): ProblemDetails {
   const { base } = plan;
   const subject = removed;
   const { to } = moves[0];
@@ -27,16 +27,16 @@ function observe(plan: ClusterPlan, removed: Applier, moves: readonly [Move, ...
     base,
     moves.map(({ object }) => object),
   );
-  const successor = base?.appliers.has(to.id) ? undefined : to.manifest;
+  const successor = base?.owners.has(to.id) ? undefined : to.manifest;
   return {
     subject,
     cause: removed.manifest && causeOfRemoval(plan, removed.manifest),
     message: `deleting ${describeObject(subject)} deletes ${listOf(objects.map(describeObject))}, which ${describeObject(to)} then has to create again`,
     help: `use two merges: first ${safeguardFor(removed)} and let Flux apply that, then rename or move it`,
     notes: [...heldMoveNotes(moves[0]), ...dataAtStake(objects)],
-    sites: [
-      ...(successor ? [nameSite(successor, `a new ${to.kind} to Flux`)] : []),
-      ...(removed.manifest ? [nameSite(removed.manifest, "deleted, with all that it applied")] : []),
+    locations: [
+      ...(successor ? [nameLocation(successor, `a new ${to.kind} to Flux`)] : []),
+      ...(removed.manifest ? [nameLocation(removed.manifest, "deleted, with all that it applied")] : []),
     ],
   };
 }

@@ -1,6 +1,6 @@
 import { waitsForRevisionOf } from "../../cluster/depends-on.js";
 import { pruneMarkerOf } from "../../cluster/markers.js";
-import { nameSite, specSite } from "../../cluster/sites.js";
+import { nameLocation, specLocation } from "../../cluster/sites.js";
 import { groupBy } from "../../core/collections.js";
 import { describeObject, listObjects } from "../../core/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
@@ -30,9 +30,9 @@ function observe({ base, head }: ClusterPlan, route: string, moves: readonly [Mo
       `${describeObject(from)} ${hold || waits ? "will" : "may"} prune ${listObjects(subjects)} before ${describeObject(to)} takes over`,
     help: `use two merges: first add the annotation ${pruneMarkerOf(from)}: disabled and let Flux apply that, then make the move`,
     notes,
-    sites: [
-      nameSite(object, "moves here"),
-      ...specSite(head.appliers.get(from.id) ?? from, ["prune"], "the old owner prunes"),
+    locations: [
+      nameLocation(object, "moves here"),
+      ...specLocation(head.owners.get(from.id) ?? from, ["prune"], "the old owner prunes"),
     ],
   }));
 }
@@ -70,7 +70,7 @@ export default defineRule({
     },
   },
   plan(plan) {
-    const races = movesIn(plan).filter(({ from }) => plan.head.appliers.has(from.id));
+    const races = movesIn(plan).filter(({ from }) => plan.head.owners.has(from.id));
     const byRoute = groupBy(races, ({ from, to }) => `${from.id} ${to.id}`);
     return [...byRoute].flatMap(([route, moves]) => observe(plan, route, moves));
   },

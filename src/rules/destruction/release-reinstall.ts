@@ -1,18 +1,18 @@
 import { isEditable } from "../../cluster/editable.js";
 import { isKeptByHelm } from "../../cluster/markers.js";
 import { isUnknownText, originFileOf } from "../../cluster/model.js";
-import type { Site } from "../../cluster/sites.js";
-import { nameSite } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
+import { nameLocation } from "../../cluster/sites.js";
 import { describeObject, qualifiedName } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
 import { manifestOf } from "../../findings/origin.js";
 import { type Release, releasesOf } from "../../helm/release.js";
-import { versionSite } from "../../helm/sites.js";
+import { versionLocation } from "../../helm/sites.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import type { Repair } from "../../plan/repair.js";
-import { placeInFile } from "../../sources/place.js";
+import { spanInFile } from "../../sources/place.js";
 import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { type Change, defineRule } from "../rule.js";
@@ -27,14 +27,14 @@ function lostWith({ deploys }: ReleasePlan): string[] {
   return dataAtStake(objects.filter((object) => object.role === "resource" && !isKeptByHelm(object)));
 }
 
-function sitesOf({ base, head, charts, field }: NewIdentity): Site[] {
+function sitesOf({ base, head, charts, field }: NewIdentity): ProblemLocation[] {
   if (field !== "chart") {
     const { object } = head.spec[field] === undefined ? base : head;
     return [{ object, path: ["spec", field], label: "changes the release's identity" }];
   }
   const chartFile = charts?.head?.inputs?.files.get(childPath(clampPath(head.request?.chart ?? ""), "Chart.yaml"));
-  const inChart = chartFile ? [{ place: placeInFile(chartFile, ["name"]), label: "the new name" }] : [];
-  return [...inChart, versionSite(head, "")];
+  const inChart = chartFile ? [{ span: spanInFile(chartFile, ["name"]), label: "the new name" }] : [];
+  return [...inChart, versionLocation(head, "")];
 }
 
 function helpFor({ base, head, field }: NewIdentity): string {
@@ -74,7 +74,7 @@ function pinnedName({ base, head, charts }: NewIdentity, change: Change): Repair
     head.spec.releaseName === undefined &&
     !isUnknownText(base.object, old.name) &&
     base.object.secretVariables.length === 0 &&
-    isEditable(head.cluster, head.object) &&
+    isEditable(head.declared, head.object) &&
     isNameOfAllCopies(head, old.name, change);
   return isCertain
     ? { kind: "set-field", object: head.object, path: ["spec", "releaseName"], value: old.name }
@@ -99,7 +99,7 @@ function withHeir(problem: ProblemDetails, { base, decision }: NewIdentity, heir
     ...problem,
     help: `give ${heirName} the name ${name} only in a later merge; or keep releaseName: ${name} here and give ${heirName} another, since two HelmReleases must not share one`,
     notes: [takeoverNote(base, heir, decision?.action === "reinstall"), ...(problem.notes ?? [])],
-    sites: [...problem.sites, { object: heir.object, path, label: "takes the old identity" }],
+    locations: [...problem.locations, { object: heir.object, path, label: "takes the old identity" }],
     repair: undefined,
   };
 }
@@ -122,7 +122,7 @@ function ofNewIdentity(plan: ReleasePlan, cluster: ClusterPlan, change: Change):
     notes: uninstalls
       ? ["the uninstall comes first, so a failing install leaves nothing running", ...lostWith(plan)]
       : [],
-    sites: sitesOf(identity),
+    locations: sitesOf(identity),
     repair: pinnedName(identity, change),
   };
   const heir = heirOf(base, cluster);
@@ -143,9 +143,9 @@ function ofRenamed(plan: ReleasePlan, heir: Release): ProblemDetails {
     message: `Flux will uninstall ${describeObject(subject)} and install it again as ${qualifiedName(successor)}`,
     help: `to keep the release, first merge suspend: true on the old object; then ${secondStep}`,
     notes: [...(race ? [race] : []), ...lostWith(plan)],
-    sites: [
+    locations: [
       { object: successor, path: ["metadata", editedField], label: "a new object to Flux" },
-      nameSite(plan.object, "deleted"),
+      nameLocation(plan.object, "deleted"),
     ],
   };
 }

@@ -5,10 +5,10 @@ import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 
 /** A source that is one chart is often named after its release, and renamed with it, so its URL says more. */
-function chartOf({ request, cluster }: Release): string | undefined {
+function chartOf({ request, declared }: Release): string | undefined {
   if (!request) return undefined;
   return (
-    request.chart || stringAt(cluster.index.find(request.sourceRef)?.body, "spec", "url") || request.sourceRef.name
+    request.chart || stringAt(declared.index.find(request.sourceRef)?.body, "spec", "url") || request.sourceRef.name
   );
 }
 

@@ -2,9 +2,9 @@ import { childPath, clampPath } from "../../core/paths.js";
 import { parseChartVersion } from "../../core/semver.js";
 import type { Release } from "../../helm/release.js";
 import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import { versionSite } from "../../helm/sites.js";
+import { versionLocation } from "../../helm/sites.js";
 import type { ProblemDetails } from "../../plan/problem.js";
-import { placeInFile } from "../../sources/place.js";
+import { spanInFile } from "../../sources/place.js";
 
 export function nextPatchVersion(version: string): string {
   const parsed = parseChartVersion(version);
@@ -20,18 +20,20 @@ export function nextPatchVersion(version: string): string {
 export function bumpAdvice(
   release: Release,
   chart: ResolvedChart,
-): Pick<ProblemDetails, "cause" | "help" | "repair" | "sites"> {
+): Pick<ProblemDetails, "cause" | "help" | "repair" | "locations"> {
   const path = clampPath(release.request?.chart ?? "");
   const file = chart.inputs?.files.get(childPath(path, "Chart.yaml"));
   const next = nextPatchVersion(chart.version ?? "");
   if (file?.repoPath === undefined) {
-    const sites = [versionSite(release, "uses the edited chart")];
-    return { cause: path, help: `give the chart the version ${next}`, sites };
+    const locations = [versionLocation(release, "uses the edited chart")];
+    return { cause: path, help: `give the chart the version ${next}`, locations };
   }
   return {
     cause: file.repoPath,
     help: `set version to ${next}`,
     repair: { kind: "bump-chart", chartFile: file.repoPath },
-    sites: [{ place: placeInFile(file, ["version"]), label: "unchanged, so Flux keeps the chart that it has stored" }],
+    locations: [
+      { span: spanInFile(file, ["version"]), label: "unchanged, so Flux keeps the chart that it has stored" },
+    ],
   };
 }

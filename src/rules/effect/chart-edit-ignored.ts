@@ -1,4 +1,4 @@
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { groupBy, unique } from "../../core/collections.js";
 import { listNames } from "../../core/kube-object.js";
@@ -11,7 +11,7 @@ import type { Problem } from "../../plan/problem.js";
 import { messageOf } from "../../plan/problem.js";
 import type { FileEdit } from "../../plan/releases/chart-edits.js";
 import type { IgnoredEdit } from "../../plan/releases/ignored-edit.js";
-import { inspect } from "../../plan/releases/inspect.js";
+import { renderRelease } from "../../plan/releases/inspect.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { bumpChart, editDefault } from "../examples/repository.js";
 import { chartErrorOf } from "../failures/build-problems.js";
@@ -22,7 +22,7 @@ import { bumpAdvice } from "./bump-advice.js";
 /** `Revision` puts a `+` into the chart's version, which is safe only if no label carries that as it is. */
 async function survivesRevision(workspace: Workspace, { cluster, release, chart }: Affected): Promise<boolean> {
   if (!isChart(chart.built)) return false;
-  const helm = await inspect(workspace, release, { ...chart, revision: "any" });
+  const helm = await renderRelease(workspace, release, { ...chart, revision: "any" });
   return helm.render?.objects !== undefined && (await cluster.failuresOf(helm)).length === 0;
 }
 
@@ -31,7 +31,7 @@ function unlikeliness({ path }: FileEdit): number {
   return /(README|CHANGELOG|NOTES)[^/]*$/i.test(path) ? 2 : Number(/Chart\.(yaml|lock)$/.test(path));
 }
 
-function editSites(files: readonly FileEdit[], { request }: Release): Site[] {
+function editLocations(files: readonly FileEdit[], { request }: Release): ProblemLocation[] {
   const labelOf = ({ path, before, after }: FileEdit): string => {
     if (!before || !after) return after ? "added" : "deleted";
     return request?.valuesFiles.map(clampPath).includes(path) ? "edited, and read through valuesFiles" : "edited";
@@ -39,8 +39,8 @@ function editSites(files: readonly FileEdit[], { request }: Release): Site[] {
   return files
     .toSorted((a, b) => unlikeliness(a) - unlikeliness(b))
     .flatMap((edit) => {
-      const place = firstEdit(edit.before, edit.after);
-      return place ? [{ place, label: labelOf(edit) }] : [];
+      const span = firstEdit(edit.before, edit.after);
+      return span ? [{ span, label: labelOf(edit) }] : [];
     });
 }
 
@@ -89,7 +89,7 @@ async function problemsOf(workspace: Workspace, group: readonly Affected[]): Pro
   const problems = group.map(async (affected): Promise<InCluster> => {
     const { cluster, plan, release, edit, advice } = affected;
     const [failure] = await cluster.failuresOf(edit.meant);
-    const [first, ...others] = editSites(edit.files, release);
+    const [first, ...others] = editLocations(edit.files, release);
     const raise = chartFiles.length > 1 ? `raise the version in ${listOf(chartFiles)}` : advice.help;
     const bump = failure ? `mend that failure first, then ${raise}` : raise;
     return {
@@ -100,7 +100,7 @@ async function problemsOf(workspace: Workspace, group: readonly Affected[]): Pro
       message: (subjects) => `Flux will not deploy this edit to ${listNames(subjects)}`,
       help: canFollow.every(Boolean) ? `${bump}, or use reconcileStrategy: Revision` : bump,
       notes: await notesOn(affected, failure),
-      sites: [...(first ? [first] : []), ...advice.sites, ...others],
+      locations: [...(first ? [first] : []), ...advice.locations, ...others],
       notDeployed: plan.notDeployed,
     };
   });

@@ -1,4 +1,4 @@
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import { listNames } from "../../core/kube-object.js";
 import { childPath, clampPath, isWithin, parentOf } from "../../core/paths.js";
 import { firstEdit } from "../../findings/locate.js";
@@ -20,10 +20,10 @@ function isWanted(path: string, chart: Tree): boolean {
 }
 
 async function observe(release: Release, { base, changedPaths }: Change): Promise<ProblemDetails[]> {
-  const { request, object, cluster } = release;
+  const { request, object, declared } = release;
   if (!request || !isChartInSource(request)) return [];
   const directory = clampPath(request.chart);
-  const inRepository = childPath(cluster.entry.sourceRoot, directory);
+  const inRepository = childPath(declared.clusterRoot.sourceRoot, directory);
   const changed = changedPaths.filter((path) => isWithin(path, inRepository));
   const source = changed.length > 0 ? await chartSourceOf(release, false) : undefined;
   const artifact = source?.relation === "delivers" ? source.artifact : undefined;
@@ -33,8 +33,8 @@ async function observe(release: Release, { base, changedPaths }: Change): Promis
     const path = childPath(directory, inner);
     const file = artifact.checkout.files.get(path);
     if (!file || artifact.has(path) || !isWanted(inner, artifact.tree.subtree(directory))) return [];
-    const { cause, help = "", place } = artifact.explainAbsence(path);
-    const pattern: Site[] = place && file.type === "file" ? [{ place, label: "leaves it out" }] : [];
+    const { cause, help = "", span } = artifact.explainAbsence(path);
+    const pattern: ProblemLocation[] = span && file.type === "file" ? [{ span, label: "leaves it out" }] : [];
     return [
       {
         // Whoever wrote a pattern may have meant it.
@@ -44,7 +44,7 @@ async function observe(release: Release, { base, changedPaths }: Change): Promis
         message: (subjects) => `${repoPath} is not in the chart of ${listNames(subjects)}: it ${cause}`,
         help,
         notes: ["a local helm template does read it, and a new chart version does not bring it"],
-        sites: [{ place: firstEdit(base.files.get(repoPath), file) ?? startOf(file), label: "" }, ...pattern],
+        locations: [{ span: firstEdit(base.files.get(repoPath), file) ?? startOf(file), label: "" }, ...pattern],
       },
     ];
   });

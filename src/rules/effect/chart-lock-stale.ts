@@ -20,9 +20,9 @@ async function observe(release: Release): Promise<ProblemDetails[]> {
     cause: message,
     message,
     help: UPDATE_LOCK,
-    sites: [
-      { place: asked, label: askedVersion && "asked for" },
-      { place: locked, label: "what Flux uses" },
+    locations: [
+      { span: asked, label: askedVersion && "asked for" },
+      { span: locked, label: "what Flux uses" },
     ],
   }));
 }

@@ -1,10 +1,10 @@
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import { valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import { firstEdit } from "../../findings/locate.js";
 import { templateFile } from "../../helm/rendering/render-error.js";
-import { versionSite } from "../../helm/sites.js";
+import { versionLocation } from "../../helm/sites.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { crdPolicyOf } from "../../plan/releases/applied-part.js";
 import { changedPairs } from "../../plan/releases/comparison.js";
@@ -23,14 +23,14 @@ function observe({ object, head, skippedCrds, verdict }: ReleasePlan): ProblemDe
   // Whether an older release is applied server-side is not in Git.
   const mayOverwrite =
     policy === "Create" &&
-    head.cluster.behaviours.createMayOverwriteCrds &&
+    head.declared.behaviours.createMayOverwriteCrds &&
     valueAt(head.spec, action, "serverSideApply") !== (action === "upgrade" ? "disabled" : false);
-  const edits = pairs.flatMap((pair): Site[] => {
-    const place = firstEdit(
+  const edits = pairs.flatMap((pair): ProblemLocation[] => {
+    const span = firstEdit(
       templateFile(before.request.chart, pair.before?.template ?? ""),
       templateFile(after.request.chart, pair.after?.template ?? ""),
     );
-    return place ? [{ place, label: "edited" }] : [];
+    return span ? [{ span, label: "edited" }] : [];
   });
   const subject = object;
   const names = listOf(pairs.map((pair) => pair.after?.name ?? ""));
@@ -44,7 +44,7 @@ function observe({ object, head, skippedCrds, verdict }: ReleasePlan): ProblemDe
       notes: mayOverwrite
         ? ["from Flux 2.8 Create overwrites CRDs, but only for releases that use server-side apply"]
         : [],
-      sites: [...edits, versionSite(head, `deployed without ${action}.crds: CreateReplace`)],
+      locations: [...edits, versionLocation(head, `deployed without ${action}.crds: CreateReplace`)],
       notDeployed: skippedCrds,
     },
   ];

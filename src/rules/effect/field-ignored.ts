@@ -1,4 +1,4 @@
-import type { AppliedObject } from "../../cluster/model.js";
+import type { Resource } from "../../cluster/model.js";
 import { type FieldPath, formatPath, objectAt, sameJson, stringAt, valueAt } from "../../core/json.js";
 import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import { satisfies } from "../../core/semver.js";
@@ -11,8 +11,8 @@ import { defineRule } from "../rule.js";
 
 interface Edit {
   readonly plan: ClusterPlan;
-  readonly before: AppliedObject | undefined;
-  readonly after: AppliedObject;
+  readonly before: Resource | undefined;
+  readonly after: Resource;
 }
 
 /** A field that has no effect here. It is reported only if the change adds or edits it. */
@@ -46,7 +46,7 @@ function inertRefFields(edit: Edit): Inert[] {
 }
 
 /** Where an object has the spec of a HelmChart. */
-function chartSpecPathOf(object: AppliedObject): FieldPath | undefined {
+function chartSpecPathOf(object: Resource): FieldPath | undefined {
   if (isHelmRelease(object)) return ["spec", "chart", "spec"];
   return object.kind === "HelmChart" && object.group === "source.toolkit.fluxcd.io" ? ["spec"] : undefined;
 }
@@ -104,7 +104,7 @@ function observe(edit: Edit): ProblemDetails[] {
       subject,
       detail: formatPath(path),
       message: `${formatPath(path)} of ${describeObject(subject)} has no effect: ${why}`,
-      sites: [{ object: edit.after, path, label: "ignored" }],
+      locations: [{ object: edit.after, path, label: "ignored" }],
     }));
 }
 

@@ -3,13 +3,13 @@ import { isBuilt } from "../../cluster/model.js";
 import { isObject, type Json, listAt, sameJson, stringAt } from "../../core/json.js";
 import { baseName, clampPath, isWithin, isYamlPath, parentOf, relativePath } from "../../core/paths.js";
 import type { Tree, TreeFile } from "../../git/tree.js";
-import type { Layer } from "../../kustomize/inputs.js";
+import type { KustomizeLayer } from "../../kustomize/inputs.js";
 import { KUSTOMIZATION_FILE_NAMES } from "../../kustomize/kustomization-file.js";
 import { directoriesWith, outermostAround } from "../../kustomize/scan.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { namedSubject } from "../../plan/problem.js";
 import type { Repair } from "../../plan/repair.js";
-import { documentsOf, placeInFile, placeOfField, startOf, textOf } from "../../sources/place.js";
+import { documentsOf, spanInFile, spanOfField, startOf, textOf } from "../../sources/place.js";
 import type { YamlDocument } from "../../yaml/document.js";
 import { append } from "../examples/edits.js";
 import { configMap, LIST } from "../examples/repository.js";
@@ -29,7 +29,7 @@ interface Unread {
   readonly near: readonly Reader[];
 }
 
-type Explanation = Pick<ProblemDetails, "help" | "sites" | "repair"> & { readonly message: string };
+type Explanation = Pick<ProblemDetails, "help" | "locations" | "repair"> & { readonly message: string };
 
 const APPLIER_API = /kustomize\.toolkit\.fluxcd\.io\/v|fluxcd\.controlplane\.io\/v/;
 
@@ -47,21 +47,21 @@ function mayBeManifest(path: string, file: TreeFile): boolean {
 }
 
 /** The innermost kustomization file above a path, of those that a reader builds. */
-function listerOf({ applier }: Reader, path: string): Layer | undefined {
-  const around = applier.inputs?.layers.filter(
+function listerOf({ owner }: Reader, path: string): KustomizeLayer | undefined {
+  const around = owner.inputs?.layers.filter(
     ({ file }) => file?.repoPath !== undefined && isWithin(path, parentOf(file.repoPath)),
   );
   return around?.sort((a, b) => b.directory.length - a.directory.length)[0];
 }
 
 /** A new file of new objects beside a resources list was forgotten. One that names existing objects may be a patch. */
-function listing({ path, file, isNew, near }: Unread, lister: Layer): Repair | undefined {
+function listing({ path, file, isNew, near }: Unread, lister: KustomizeLayer): Repair | undefined {
   const kustomizationFile = lister.file?.repoPath;
   if (!isNew || kustomizationFile === undefined || parentOf(kustomizationFile) !== parentOf(path)) return undefined;
   const isNewObject = (document: YamlDocument): boolean => {
     const [kind, name] = [stringAt(document.value, "kind"), stringAt(document.value, "metadata", "name")];
-    const isBuiltAlready = ({ applier }: Reader): boolean =>
-      applier.objects.some((object) => object.kind === kind && object.name === name);
+    const isBuiltAlready = ({ owner }: Reader): boolean =>
+      owner.objects.some((object) => object.kind === kind && object.name === name);
     return isManifest(document) && !near.some(isBuiltAlready);
   };
   const documents = documentsOf(file, "kustomize").filter(({ value }) => isObject(value));
@@ -75,32 +75,32 @@ function explain(unread: Unread, reader: Reader): Explanation {
   const lead = `no cluster applies ${path}`;
   if (file.type === "symlink") {
     const help = "replace the link with a copy, or list the real file in a kustomization";
-    return { message: `${lead}: it is a symlink, which Flux leaves out of its artifact`, help, sites: [] };
+    return { message: `${lead}: it is a symlink, which Flux leaves out of its artifact`, help, locations: [] };
   }
-  const artifact = reader.applier.inputs?.request.artifact;
+  const artifact = reader.owner.inputs?.request.artifact;
   if (artifact?.checkout.isFile(path) && !artifact.has(path)) {
-    const { cause, help = "", place } = artifact.explainAbsence(path);
-    return { message: `${lead}: it ${cause}`, help, sites: place ? [{ place, label: "leaves it out" }] : [] };
+    const { cause, help = "", span } = artifact.explainAbsence(path);
+    return { message: `${lead}: it ${cause}`, help, locations: span ? [{ span, label: "leaves it out" }] : [] };
   }
   const lister = listerOf(reader, path);
-  const isScanned = reader.applier.inputs?.layers.at(-1)?.file === undefined;
+  const isScanned = reader.owner.inputs?.layers.at(-1)?.file === undefined;
   if (!lister && (!isScanned || isYamlPath(path))) {
     const help = "list it, as a resource or a patch, in the kustomization file that should have it, or delete it";
-    return { message: `${lead}: no kustomization file lists it`, help, sites: [] };
+    return { message: `${lead}: no kustomization file lists it`, help, locations: [] };
   }
   if (lister?.file?.repoPath === undefined) {
     const help = "rename it, or list it in a kustomization file";
-    return { message: `${lead}: Flux's scan takes only names that end in .yaml or .yml`, help, sites: [] };
+    return { message: `${lead}: Flux's scan takes only names that end in .yaml or .yml`, help, locations: [] };
   }
-  const sites = [{ place: placeInFile(lister.file, ["resources"], "key"), label: "not listed here" }];
+  const locations = [{ span: spanInFile(lister.file, ["resources"], "key"), label: "not listed here" }];
   if (root !== path) {
     const help = "list its Kustomization or its directory under resources, or exclude it in .prefluxrc";
-    return { message: `no cluster applies ${root}/: no kustomization file leads to it`, help, sites };
+    return { message: `no cluster applies ${root}/: no kustomization file leads to it`, help, locations };
   }
   return {
     message: `${lead}: no kustomization file lists it`,
     help: `add ${relativePath(parentOf(lister.file.repoPath), path)} to resources in ${lister.file.repoPath}`,
-    sites,
+    locations,
     repair: listing(unread, lister),
   };
 }
@@ -110,15 +110,15 @@ function observe(unread: Unread): InCluster[] {
   const nearest = near.find(({ directories }) => directories.has(parentOf(path))) ?? near.at(-1);
   const document = nearest && documentsOf(file, "kustomize").find(isManifest);
   if (!nearest || (!document && file.type !== "symlink")) return [];
-  const { message, help, sites, repair } = explain(unread, nearest);
-  const place = document ? placeOfField(file, document.field([]), "key") : startOf(file);
-  return near.map(({ cluster }) => ({
-    cluster: cluster.entry.name,
+  const { message, help, locations, repair } = explain(unread, nearest);
+  const span = document ? spanOfField(file, document.field([]), "key") : startOf(file);
+  return near.map(({ declared }) => ({
+    cluster: declared.clusterRoot.name,
     subject: namedSubject("File", path),
     cause: root,
     message: () => message,
     help,
-    sites: [{ place, label: "never applied" }, ...sites],
+    locations: [{ span, label: "never applied" }, ...locations],
     repair,
   }));
 }
@@ -137,8 +137,8 @@ function readElsewhere(
   readers: readonly Reader[],
 ): (path: string) => boolean {
   const pinnedPaths = readers
-    .filter(({ applier }) => applier.source?.relation === "pinned")
-    .map(({ applier }) => clampPath(stringAt(applier.spec, "path") ?? ""))
+    .filter(({ owner }) => owner.source?.relation === "pinned")
+    .map(({ owner }) => clampPath(stringAt(owner.spec, "path") ?? ""))
     .filter(Boolean);
   const charts = directoriesWith(head, "", ["Chart.yaml"]);
   const listed = options.clusters?.length || options.paths?.length ? listedAnywhere(head) : undefined;
@@ -149,9 +149,9 @@ function readElsewhere(
 }
 
 /** A build that did not run might have led to any file, unless all its inputs are known and none is an applier. */
-function isBlind({ applier }: Reader): boolean {
-  const { inputs, kind, source } = applier;
-  if (isBuilt(applier) || (kind !== "ResourceSet" && source?.relation !== "delivers")) return false;
+function isBlind({ owner }: Reader): boolean {
+  const { inputs, kind, source } = owner;
+  if (isBuilt(owner) || (kind !== "ResourceSet" && source?.relation !== "delivers")) return false;
   if (!inputs || inputs.problems.length > 0) return true;
   const files = inputs.request.artifact.tree.entries(inputs.files.keys());
   return files.some(([, file]) => APPLIER_API.test(textOf(file)));
@@ -203,7 +203,7 @@ export default defineRule({
       .filter(([path, file]) => !isReadElsewhere(path) && !saysTheSame(base.files.get(path), file))
       .flatMap(([path, file]) => {
         const near = readers.filter((reader) => isInReach(reader, path));
-        if (near.length === 0 || near.some(({ applier }) => applier.state === "failed")) return [];
+        if (near.length === 0 || near.some(({ owner }) => owner.state === "failed")) return [];
         return observe({ path, file, near, isNew: !base.files.has(path), root: unreadRootOf(path, readPaths) });
       });
   },

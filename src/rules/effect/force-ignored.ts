@@ -1,5 +1,5 @@
 import { isEditable } from "../../cluster/editable.js";
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import { sameJson, stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
@@ -17,7 +17,7 @@ function pathOf(name: string): string[] {
   return ["metadata", "annotations", `reconcile.fluxcd.io/${name}`];
 }
 
-function siteOf({ object }: Release, name: string): Site {
+function siteOf({ object }: Release, name: string): ProblemLocation {
   return { object, path: pathOf(name), label: "" };
 }
 
@@ -30,21 +30,21 @@ function isAsWritten(release: Release, name: string): boolean {
 function matchingRequest(base: Release, head: Release, names: readonly string[]): Repair | undefined {
   const [token, ...otherTokens] = new Set(names.map((name) => annotationOf(head, name)));
   if (token === undefined || otherTokens.length > 0 || token === annotationOf(base, "requestedAt")) return undefined;
-  return isEditable(head.cluster, head.object) && [...names, "requestedAt"].every((name) => isAsWritten(head, name))
+  return isEditable(head.declared, head.object) && [...names, "requestedAt"].every((name) => isAsWritten(head, name))
     ? { kind: "set-field", object: head.object, path: pathOf("requestedAt"), value: token }
     : undefined;
 }
 
 function loneRequest(head: Release): ProblemDetails {
   const subject = head.object;
-  const howToForce = head.cluster.behaviours.hasForceAndReset ? "to upgrade once, give forceAt the same value; " : "";
+  const howToForce = head.declared.behaviours.hasForceAndReset ? "to upgrade once, give forceAt the same value; " : "";
   return {
     severity: "notice",
     subject,
     detail: "requestedAt",
     message: `a new requestedAt on ${describeObject(subject)} only queues a reconcile: it neither upgrades nor retries`,
     help: howToForce + howToRevive(head),
-    sites: [siteOf(head, "requestedAt")],
+    locations: [siteOf(head, "requestedAt")],
   };
 }
 
@@ -57,9 +57,9 @@ function unheeded(base: Release, head: Release, names: readonly string[]): Probl
     detail: names.join(),
     // One line of `commonAnnotations` gives many releases the same token.
     cause: isOwn ? undefined : names.map((name) => `${name}=${annotationOf(head, name)}`).join(),
-    sites: names.map((name) => siteOf(head, name)),
+    locations: names.map((name) => siteOf(head, name)),
   } as const;
-  if (!head.cluster.behaviours.hasForceAndReset)
+  if (!head.declared.behaviours.hasForceAndReset)
     return { ...shared, message: `${lead}: Flux reads such requests only from 2.2`, help: howToRevive(head) };
   return {
     ...shared,
@@ -80,7 +80,7 @@ function racingForce(base: Release, head: Release): ProblemDetails {
     message: `forceAt on ${subject} may be lost, because its ${awaited} changes too${isInherited ? ": it inherits spec.interval" : ""}`,
     notes: [`helm-controller may have to wait for the ${awaited}, and that pass uses up requestedAt without upgrading`],
     help: "use two commits: merge the other edit first, and set forceAt and requestedAt once Flux has applied it",
-    sites: [siteOf(head, "forceAt")],
+    locations: [siteOf(head, "forceAt")],
   };
 }
 
@@ -91,7 +91,7 @@ function observe({ base, head, decision }: ReleasePlan): ProblemDetails[] {
     annotationOf(head, name) !== undefined && annotationOf(head, name) !== annotationOf(base, name);
   const requests = ["forceAt", "resetAt"].filter(isEdited);
   if (requests.length === 0) return isEdited("requestedAt") && decision?.action === "none" ? [loneRequest(head)] : [];
-  const lost = requests.filter((name) => !head.cluster.behaviours.hasForceAndReset || !isRequested(name, base, head));
+  const lost = requests.filter((name) => !head.declared.behaviours.hasForceAndReset || !isRequested(name, base, head));
   return lost.length > 0 ? [unheeded(base, head, lost)] : [];
 }
 

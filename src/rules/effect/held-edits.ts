@@ -1,7 +1,7 @@
-import type { Site } from "../../cluster/sites.js";
-import { nameSite } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
+import { nameLocation } from "../../cluster/sites.js";
 import { listObjects } from "../../core/kube-object.js";
-import { editSite, firstEdit } from "../../findings/locate.js";
+import { editLocation, firstEdit } from "../../findings/locate.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Hold } from "../../plan/holds.js";
 import type { ProblemDetails, Subject } from "../../plan/problem.js";
@@ -9,7 +9,7 @@ import type { ProblemDetails, Subject } from "../../plan/problem.js";
 interface HeldEdit {
   readonly hold: Hold;
   readonly subject: Subject;
-  readonly sites: readonly Site[];
+  readonly locations: readonly ProblemLocation[];
   readonly isRemoval: boolean;
 }
 
@@ -22,38 +22,41 @@ export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
       {
         hold: why.hold,
         subject: object,
-        sites: [after ? editSite(before, after, "edited") : nameSite(object, "removed")],
+        locations: [after ? editLocation(before, after, "edited") : nameLocation(object, "removed")],
         isRemoval: !after,
       },
     ];
   });
   const ofReleases = releases.flatMap(({ held, object, base, head, verdict }): HeldEdit[] => {
     if (!held) return [];
-    const files = held.files.flatMap(({ before, after }): Site[] => {
-      const place = firstEdit(before, after);
-      return place ? [{ place, label: "edited" }] : [];
+    const files = held.files.flatMap(({ before, after }): ProblemLocation[] => {
+      const span = firstEdit(before, after);
+      return span ? [{ span, label: "edited" }] : [];
     });
-    const source = head?.request && head.cluster.index.find(head.request.sourceRef);
+    const source = head?.request && head.declared.index.find(head.request.sourceRef);
     // Unless the whole release is held, its own edit goes through.
     const own = [
       ...(verdict === "held" ? [object] : []),
       ...(source && source === held.hold.by ? [source] : []),
     ].flatMap((part) => {
-      const old = base?.cluster.index.get(part.key);
-      return old && old.digest !== part.digest ? [editSite(old, part, "edited")] : [];
+      const old = base?.declared.index.get(part.key);
+      return old && old.hash !== part.hash ? [editLocation(old, part, "edited")] : [];
     });
     if (verdict !== "held" && own.length + files.length === 0) return [];
-    return [{ hold: held.hold, subject: object, sites: [...own, ...files], isRemoval: false }];
+    return [{ hold: held.hold, subject: object, locations: [...own, ...files], isRemoval: false }];
   });
   return [...ofReleases, ...ofObjects];
 }
 
 /** `field` is the one in the spec of the holding object that makes the edit wait. */
-export function waiting({ hold, subject, sites }: HeldEdit, field: string): Omit<ProblemDetails, "help"> {
+export function waiting({ hold, subject, locations }: HeldEdit, field: string): Omit<ProblemDetails, "help"> {
   return {
     subject,
     cause: hold.reason,
     message: (subjects) => `the edit to ${listObjects(subjects)} waits: ${hold.reason}`,
-    sites: [...sites, ...(hold.by ? [{ object: hold.by, path: ["spec", field], label: "holds the edit" }] : [])],
+    locations: [
+      ...locations,
+      ...(hold.by ? [{ object: hold.by, path: ["spec", field], label: "holds the edit" }] : []),
+    ],
   };
 }

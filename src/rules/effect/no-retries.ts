@@ -1,4 +1,4 @@
-import { nameSite } from "../../cluster/sites.js";
+import { nameLocation } from "../../cluster/sites.js";
 import { valueAt } from "../../core/json.js";
 import { listNames } from "../../core/kube-object.js";
 import type { ProblemDetails } from "../../plan/problem.js";
@@ -24,20 +24,20 @@ export default defineRule({
     },
     valid: { when: "with retries", also: [append(RELEASE, "  install: { remediation: { retries: 3 } }")] },
   },
-  plan({ releases, head: cluster }) {
+  plan({ releases, head: declared }) {
     return releases.flatMap(({ verdict, base, head, object }): ProblemDetails[] => {
       if (
         verdict !== "install" ||
         base ||
         !head ||
-        cluster.install.featureGate("helm-controller", "DefaultToRetryOnFailure")
+        declared.install.featureGate("helm-controller", "DefaultToRetryOnFailure")
       )
         return [];
       const retries = (action: string): boolean =>
         Boolean(valueAt(head.spec, action, "remediation", "retries")) ||
         valueAt(head.spec, action, "strategy", "name") === "RetryOnFailure";
       if (retries("install") || retries("upgrade")) return [];
-      const setting = cluster.behaviours.hasRetryStrategy
+      const setting = declared.behaviours.hasRetryStrategy
         ? "install.strategy.name: RetryOnFailure"
         : "install.remediation.retries: 3";
       return [
@@ -46,7 +46,7 @@ export default defineRule({
           cause: setting,
           message: (subjects) => `one failed install will stall ${listNames(subjects)}: no retries are set`,
           help: `set ${setting}, and the same under upgrade; ${howToRevive(head)}`,
-          sites: [nameSite(object, "new release")],
+          locations: [nameLocation(object, "new release")],
         },
       ];
     });

@@ -1,13 +1,13 @@
-import { inputsMark } from "../../cluster/fleet.js";
-import { type Applier, type Entry, isBuilt, isUnknownText } from "../../cluster/model.js";
-import type { Site } from "../../cluster/sites.js";
-import { nameSite, specSite } from "../../cluster/sites.js";
+import { inputsHash } from "../../cluster/fleet.js";
+import { type ClusterRoot, isBuilt, isUnknownText, type Owner } from "../../cluster/model.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
+import { nameLocation, specLocation } from "../../cluster/sites.js";
 import { differingPaths, type FieldPath, stringAt, valueAt } from "../../core/json.js";
 import { listObjects } from "../../core/kube-object.js";
 import { clampPath, isWithin, parentOf } from "../../core/paths.js";
 import { listOf } from "../../core/phrases.js";
-import { editSite, firstEdit } from "../../findings/locate.js";
-import { versionSite } from "../../helm/sites.js";
+import { editLocation, firstEdit } from "../../findings/locate.js";
+import { versionLocation } from "../../helm/sites.js";
 import { unfetchedEntries } from "../../kustomize/remote-bases.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Problem, ProblemDetails, Subject } from "../../plan/problem.js";
@@ -29,12 +29,12 @@ function helpFor(reason: string): string {
   return `check this part by hand${canBeGiven ? ", or give what is missing in .prefluxrc" : ""}`;
 }
 
-function notChecked(subject: Subject, reason: string, sites: readonly Site[]): ProblemDetails {
+function notChecked(subject: Subject, reason: string, locations: readonly ProblemLocation[]): ProblemDetails {
   const message = (subjects: readonly Subject[]): string =>
     subjects.length > 1
       ? `${listObjects(subjects)} were not fully checked. For each, ${reason}`
       : `${listObjects(subjects)} was not fully checked: ${reason}`;
-  return { subject, detail: reason, cause: reason, message, help: helpFor(reason), sites };
+  return { subject, detail: reason, cause: reason, message, help: helpFor(reason), locations };
 }
 
 function gapIn({ verdict, reason, skips = [], isRoutine }: ReleasePlan): string | undefined {
@@ -43,11 +43,11 @@ function gapIn({ verdict, reason, skips = [], isRoutine }: ReleasePlan): string 
 }
 
 /** The edit that touches a release: to its own manifest, to its chart, or else to the chart's source. */
-function editTo({ object, base, head, charts }: ReleasePlan): Site {
-  if (!head || base?.object.digest !== object.digest) return editSite(base?.object, object, "");
+function editTo({ object, base, head, charts }: ReleasePlan): ProblemLocation {
+  if (!head || base?.object.hash !== object.hash) return editLocation(base?.object, object, "");
   const [file] = charts?.base && charts.head ? editedChartFiles(charts.base, charts.head) : [];
-  const place = file && firstEdit(file.before, file.after);
-  return place?.file.repoPath ? { place, label: "" } : versionSite(head, "");
+  const span = file && firstEdit(file.before, file.after);
+  return span?.file.repoPath ? { span, label: "" } : versionLocation(head, "");
 }
 
 function inReleases({ releases }: ClusterPlan): ProblemDetails[] {
@@ -57,47 +57,43 @@ function inReleases({ releases }: ClusterPlan): ProblemDetails[] {
   });
 }
 
-function editsIn(paths: readonly string[], { base, head }: Change): Site[] {
+function editsIn(paths: readonly string[], { base, head }: Change): ProblemLocation[] {
   return paths.slice(0, 3).flatMap((path) => {
-    const place = firstEdit(base.files.get(path), head.files.get(path));
-    return place ? [{ place, label: "" }] : [];
+    const span = firstEdit(base.files.get(path), head.files.get(path));
+    return span ? [{ span, label: "" }] : [];
   });
 }
 
 /** The changed files that an applier reads, or would read if its path were known. */
-function editsUnder(applier: Applier, change: Change): Site[] {
-  const written = clampPath(stringAt(applier.spec, "path") ?? "");
+function editsUnder(owner: Owner, change: Change): ProblemLocation[] {
+  const written = clampPath(stringAt(owner.spec, "path") ?? "");
   const directory = written.includes("${") ? parentOf(`${written.split("${")[0]}x`) : written;
   const isRead = (path: string): boolean =>
-    applier.inputs?.files.has(path) ??
-    (applier.source?.relation === "delivers" && isWithin(path, directory) && /\.ya?ml$/.test(path));
+    owner.inputs?.files.has(path) ??
+    (owner.source?.relation === "delivers" && isWithin(path, directory) && /\.ya?ml$/.test(path));
   return editsIn(change.changedPaths.filter(isRead), change);
 }
 
-function gapInApplier(
-  applier: Applier,
-  before: Applier | undefined,
-  oldProblems: readonly Problem[],
-): string | undefined {
-  const own = oldProblems.filter(({ stops }) => stops === applier.id);
+function gapInOwner(owner: Owner, before: Owner | undefined, oldProblems: readonly Problem[]): string | undefined {
+  const own = oldProblems.filter(({ stops }) => stops === owner.id);
   // `build-failed` warns of these.
   if (own.some(isBuildFailure)) return undefined;
   const [standing] = own;
   if (standing) return `it already fails, so nothing in it deploys until that is mended (${messageOf(standing)})`;
-  const hasNewRemotes = unfetchedEntries(applier.inputs).join() !== unfetchedEntries(before?.inputs).join();
-  return applier.state === "skipped" || (isBuilt(applier) && hasNewRemotes) ? applier.skips[0] : undefined;
+  const hasNewRemotes = unfetchedEntries(owner.inputs).join() !== unfetchedEntries(before?.inputs).join();
+  return owner.state === "skipped" || (isBuilt(owner) && hasNewRemotes) ? owner.skips[0] : undefined;
 }
 
-function inAppliers(plan: CheckedCluster, change: Change): ProblemDetails[] {
+function inOwners(plan: CheckedCluster, change: Change): ProblemDetails[] {
   const { base, head } = plan;
   const oldProblems = existingFailures(plan);
-  return [...head.appliers.values()].flatMap((applier) => {
-    const before = base?.appliers.get(applier.id);
-    const gap = gapInApplier(applier, before, oldProblems);
+  return [...head.owners.values()].flatMap((owner) => {
+    const before = base?.owners.get(owner.id);
+    const gap = gapInOwner(owner, before, oldProblems);
     if (!gap) return [];
-    const edits = editsUnder(applier, change);
-    if (edits.length === 0 && inputsMark(before) === inputsMark(applier)) return [];
-    return [notChecked(applier, gap, edits.length > 0 ? edits : specSite(applier, ["path"], ""))];
+    const edits = editsUnder(owner, change);
+    if (edits.length === 0 && inputsHash(before) === inputsHash(owner)) return [];
+    return [notChecked(owner, gap, edits.length > 0 ? edits : specLocation(owner, ["path"], ""))];
   });
 }
 
@@ -105,7 +101,7 @@ function ofUnknownFate({ objects }: ClusterPlan): ProblemDetails[] {
   return [...objects.withheld.values()].flatMap(({ before, after, why }) => {
     const object = after ?? before;
     if (!object || !("unknown" in why) || object.kind === "HelmRelease") return [];
-    return [notChecked(object, why.unknown, [nameSite(object, "")])];
+    return [notChecked(object, why.unknown, [nameLocation(object, "")])];
   });
 }
 
@@ -117,7 +113,7 @@ function withUnknownVariables({ objects }: ClusterPlan): ProblemDetails[] {
       isUnknownText(after, JSON.stringify(valueAt(after.body, ...path)) ?? "");
     if (!differingPaths(before?.body, after.body).some(isUnknownAt)) return [];
     const reason = "it uses variables whose values are not in Git";
-    return [notChecked(after, reason, [editSite(before, after, "")])];
+    return [notChecked(after, reason, [editLocation(before, after, "")])];
   });
 }
 
@@ -131,21 +127,21 @@ function inBlindSpots(plan: ClusterPlan, change: Change): ProblemDetails[] {
   );
 }
 
-const GAP_FINDERS = [inReleases, inAppliers, inBlindSpots, ofUnknownFate, withUnknownVariables, skippedByRules];
+const GAP_FINDERS = [inReleases, inOwners, inBlindSpots, ofUnknownFate, withUnknownVariables, skippedByRules];
 
 async function inSubmodules(plan: ClusterPlan, change: Change): Promise<ProblemDetails[]> {
   const reason = "its checkout lacks the old or the new commit";
   return (await unreadSubmodules(plan, change)).map(([path, file]) => ({
-    ...notChecked(namedSubject("submodule", path), reason, [{ place: startOf(file), label: "" }]),
+    ...notChecked(namedSubject("submodule", path), reason, [{ span: startOf(file), label: "" }]),
     help: "run `git submodule update --init --recursive`, with enough history for both commits",
   }));
 }
 
-function ofRemovedCluster({ name, path, declaredAt }: Entry): InCluster {
+function ofRemovedCluster({ name, path, declaredAt }: ClusterRoot): InCluster {
   const reason = `the change removes its entry ${path || "."}, so what becomes of its objects was not judged`;
-  const sites = declaredAt ? [{ place: declaredAt, label: "" }] : [];
+  const locations = declaredAt ? [{ span: declaredAt, label: "" }] : [];
   const help = "if its Flux still runs, remove its objects in an earlier merge: a missing path prunes nothing";
-  return { ...notChecked(namedSubject("Cluster", name), reason, sites), help, cluster: name };
+  return { ...notChecked(namedSubject("Cluster", name), reason, locations), help, cluster: name };
 }
 
 export default defineRule({

@@ -1,12 +1,12 @@
 import { isInCheckout } from "../../cluster/editable.js";
-import type { Applier, Cluster } from "../../cluster/model.js";
+import type { Declared, Owner } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import { groupBy, remember, unique } from "../../core/collections.js";
 import { type JsonObject, listAt, sameJson, stringAt } from "../../core/json.js";
 import { isHelmRelease, type KubeObject, splitApiVersion, toKubeObject } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
 import { isBootstrapFile } from "../../core/paths.js";
-import { placeOfOrigin } from "../../findings/locate.js";
+import { spanOfOrigin } from "../../findings/locate.js";
 import { originOfEntry } from "../../findings/origin.js";
 import type { BuildInputs } from "../../kustomize/inputs.js";
 import { describeTarget, namesOneObject, targetSelects, withProbe } from "../../kustomize/patch-target.js";
@@ -14,7 +14,7 @@ import { manifestsInReach, type Patch, patchesOf } from "../../kustomize/patches
 import type { ProblemDetails } from "../../plan/problem.js";
 import { namedSubject } from "../../plan/problem.js";
 import type { Repair } from "../../plan/repair.js";
-import { type Place, textOf } from "../../sources/place.js";
+import { type Span, textOf } from "../../sources/place.js";
 import { append } from "../examples/edits.js";
 import { LIST } from "../examples/repository.js";
 import type { Context } from "../rule.js";
@@ -23,44 +23,44 @@ import { unmatchedPostRendererPatches } from "./post-renderer-patches.js";
 
 /** In one build, a patch whose target names an object, or would select some but for its version. */
 interface Use {
-  readonly cluster: Cluster;
-  readonly applier: Applier;
+  readonly declared: Declared;
+  readonly owner: Owner;
   readonly inputs: BuildInputs;
   readonly patch: Patch;
   readonly target: JsonObject;
 }
 
-function usesIn(cluster: Cluster, applier: Applier): Use[] {
-  const { inputs } = applier;
+function usesIn(declared: Declared, owner: Owner): Use[] {
+  const { inputs } = owner;
   if (!inputs) return [];
   return patchesOf(inputs).flatMap((patch) => {
     const { target } = patch;
-    const use = target && { cluster, applier, inputs, patch, target };
+    const use = target && { declared, owner, inputs, patch, target };
     return use && (namesOneObject(use.target) || isLeftOnOldVersion(use)) ? [use] : [];
   });
 }
 
-function placeOfTarget({ patch, applier }: Use, field: string): Place | undefined {
-  const origin = originOfEntry(patch, applier.manifest, "target", field);
-  return origin && placeOfOrigin(origin);
+function spanOfTarget({ patch, owner }: Use, field: string): Span | undefined {
+  const origin = originOfEntry(patch, owner.manifest, "target", field);
+  return origin && spanOfOrigin(origin);
 }
 
-function placeOfPatch(use: Use): Place | undefined {
-  return placeOfTarget(use, use.target.name ? "name" : "version");
+function spanOfPatch(use: Use): Span | undefined {
+  return spanOfTarget(use, use.target.name ? "name" : "version");
 }
 
 /** The same for all the uses of a patch that is written once. */
 function keyOfPatch(use: Use): string {
   const { layer, path, text } = use.patch;
   const isInLayer = Number(path[1]) < listAt(layer.written, path[0] ?? "").length;
-  const file = isInLayer ? layer.file : placeOfPatch(use)?.file;
+  const file = isInLayer ? layer.file : spanOfPatch(use)?.file;
   return JSON.stringify([file?.repoPath, use.target, text]);
 }
 
 /** The objects that the patch can reach, as they come out of the build. */
-function objectsInReach({ applier, inputs, patch }: Use): KubeObject[] {
+function objectsInReach({ owner, inputs, patch }: Use): KubeObject[] {
   const reach = manifestsInReach(inputs, patch.layer);
-  return applier.objects.flatMap(({ provenance }) =>
+  return owner.objects.flatMap(({ provenance }) =>
     "built" in provenance && reach.has(provenance.built.origin ?? "") ? [toKubeObject(provenance.built.body)] : [],
   );
 }
@@ -82,11 +82,11 @@ function plainlyMatches(use: Use): boolean {
 }
 
 async function mayMatch({ builder }: Workspace, use: Use): Promise<boolean> {
-  const { applier, inputs, patch } = use;
-  if (applier.state !== "built" || plainlyMatches(use) || awaitsBootstrap(use)) return true;
+  const { owner, inputs, patch } = use;
+  if (owner.state !== "built" || plainlyMatches(use) || awaitsBootstrap(use)) return true;
   const [plain, probed] = await Promise.all([builder.build(inputs), builder.build(withProbe(inputs, patch))]);
   if (plain.status !== "built" || probed.status !== "built") return true;
-  return plain.objects.map(({ digest }) => digest).join() !== probed.objects.map(({ digest }) => digest).join();
+  return plain.objects.map(({ hash }) => hash).join() !== probed.objects.map(({ hash }) => hash).join();
 }
 
 /** The version of the object that the target would select, but for naming another version. */
@@ -105,10 +105,10 @@ function isLeftOnOldVersion(use: Use): boolean {
 }
 
 function helpFor(use: Use): string {
-  const { applier, target } = use;
+  const { owner, target } = use;
   const version = versionMeant(use);
   if (version) return `the object is at ${version}: set version: ${version} in the target, or leave the version out`;
-  const names = applier.objects.flatMap(({ kind, name }) => (kind === (target.kind ?? kind) ? [name] : []));
+  const names = owner.objects.flatMap(({ kind, name }) => (kind === (target.kind ?? kind) ? [name] : []));
   if (names.includes(String(target.name))) {
     return target.namespace
       ? "a target sees the namespace in the manifest, not one that is set later: leave the namespace out"
@@ -122,37 +122,38 @@ function helpFor(use: Use): string {
 
 function newVersion(use: Use, everyUse: readonly Use[]): Repair | undefined {
   const [value, ...others] = unique(everyUse.flatMap((each) => versionMeant(each) ?? []));
-  const place = value && others.length === 0 ? placeOfTarget(use, "version") : undefined;
-  if (!value || !place || !isInCheckout(use.cluster, place.file)) return undefined;
-  const marked = textOf(place.file)
+  const span = value && others.length === 0 ? spanOfTarget(use, "version") : undefined;
+  if (!value || !span || !isInCheckout(use.declared, span.file)) return undefined;
+  const marked = textOf(span.file)
     .split("\n")
-    [place.line - 1]?.slice(place.column - 1, place.column - 1 + place.width);
+    [span.line - 1]?.slice(span.column - 1, span.column - 1 + span.width);
   return marked?.replace(/["']/g, "") === use.target.version
-    ? { kind: "set-patch-version", place, target: use.target, value }
+    ? { kind: "set-patch-version", span, target: use.target, value }
     : undefined;
 }
 
 function observe(use: Use, everyUse: readonly Use[]): ProblemDetails {
   const { target } = use;
   const named = describeTarget(target);
-  const place = placeOfPatch(use);
+  const span = spanOfPatch(use);
   return {
     subject: namedSubject("", named),
     detail: stringAt(target, "version"),
     message: () => `the patch for ${named} matches nothing, and kustomize passes over it without a word`,
     help: helpFor(use),
-    sites: place ? [{ place, label: "matches nothing" }] : [],
-    build: use.applier.id,
+    locations: span ? [{ span, label: "matches nothing" }] : [],
+    build: use.owner.id,
     repair: newVersion(use, everyUse),
   };
 }
 
-const usesByPatch = new WeakMap<readonly Cluster[], Map<string, Use[]>>();
+const usesByPatch = new WeakMap<readonly Declared[], Map<string, Use[]>>();
 
 /** A patch that several builds share, as in a component, only has to match in one of them. */
 async function unmatched(use: Use, { workspace, allDeclared }: Context): Promise<ProblemDetails[]> {
   if (plainlyMatches(use)) return [];
-  const usesOf = (cluster: Cluster): Use[] => [...cluster.appliers.values()].flatMap((owner) => usesIn(cluster, owner));
+  const usesOf = (declared: Declared): Use[] =>
+    [...declared.owners.values()].flatMap((owner) => usesIn(declared, owner));
   const all = remember(usesByPatch, allDeclared, () => groupBy(allDeclared.flatMap(usesOf), keyOfPatch));
   const uses = [use, ...(all.get(keyOfPatch(use)) ?? [])];
   for (const each of uses) if (await mayMatch(workspace, each)) return [];

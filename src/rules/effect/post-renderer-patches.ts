@@ -9,7 +9,7 @@ import { templatesMention } from "../../helm/rendering/helm-template.js";
 import { render } from "../../helm/rendering/render.js";
 import { describeTarget, namesOneObject, targetSelects } from "../../kustomize/patch-target.js";
 import type { ProblemDetails } from "../../plan/problem.js";
-import { inspectFresh } from "../../plan/releases/inspect.js";
+import { renderAfresh } from "../../plan/releases/inspect.js";
 
 interface Aim {
   readonly target: JsonObject;
@@ -38,14 +38,14 @@ function observe({ object }: Release, { target, path }: Aim, ofItsKind: readonly
     detail: describeTarget(target),
     message: `the post-renderer patch for ${describeTarget(target)} matches nothing that ${describeObject(subject)} renders`,
     help,
-    sites: [{ object, path: [...path, "name"], label: "matches nothing" }],
+    locations: [{ object, path: [...path, "name"], label: "matches nothing" }],
   };
 }
 
 export async function unmatchedPostRendererPatches(workspace: Workspace, release: Release): Promise<ProblemDetails[]> {
   const aims = aimsOf(release);
   if (aims.length === 0) return [];
-  const { render: patched, skips } = await inspectFresh(workspace, release);
+  const { render: patched, skips } = await renderAfresh(workspace, release);
   if (!patched?.objects || skips.length > 0) return [];
   // A patch may delete or rename what it matches, or match what an earlier one renamed.
   const plain = await render(workspace, { ...patched.request, postRenderSpec: {} });

@@ -1,33 +1,33 @@
-import type { Applier, Cluster } from "../../cluster/model.js";
+import type { Declared, Owner } from "../../cluster/model.js";
 import { isWithin, parentOf } from "../../core/paths.js";
 import type { Change } from "../rule.js";
 
 /** An applier, with the files of the repository that it reads and the directories in which it reads manifests. */
 export interface Reader {
-  readonly cluster: Cluster;
-  readonly applier: Applier;
+  readonly declared: Declared;
+  readonly owner: Owner;
   readonly paths: readonly string[];
   readonly directories: ReadonlySet<string>;
 }
 
-function readerOf(cluster: Cluster, applier: Applier): Reader {
-  const { inputs } = applier;
+function readerOf(declared: Declared, owner: Owner): Reader {
+  const { inputs } = owner;
   const read = [...(inputs?.files ?? [])].flatMap(([path, role]) => {
     const repoPath = inputs?.request.artifact.tree.files.get(path)?.repoPath;
     return repoPath === undefined ? [] : [{ repoPath, role }];
   });
   const manifests = read.filter(({ role }) => role === "resource" || role === "kustomization");
   const directories = new Set(manifests.map(({ repoPath }) => parentOf(repoPath)));
-  return { cluster, applier, paths: read.map(({ repoPath }) => repoPath), directories };
+  return { declared, owner, paths: read.map(({ repoPath }) => repoPath), directories };
 }
 
 export function readersOf({ plans }: Change): Reader[] {
-  return plans.flatMap(({ head }) => [...head.appliers.values()].map((applier) => readerOf(head, applier)));
+  return plans.flatMap(({ head }) => [...head.owners.values()].map((owner) => readerOf(head, owner)));
 }
 
 /** Whether the file lies beside what a reader applies, or under its path. */
-export function isInReach({ applier, directories }: Reader, path: string): boolean {
-  const { inputs, source, isUnseen } = applier;
+export function isInReach({ owner, directories }: Reader, path: string): boolean {
+  const { inputs, source, isUnseen } = owner;
   // Which files an inferred scan takes is only a guess.
   if (isUnseen && directories.size > 0 && inputs?.layers.at(-1)?.file === undefined) return false;
   const readsCheckout = source?.relation === "delivers" && source.ref.kind !== "ExternalArtifact";

@@ -29,7 +29,7 @@ function notHeld({ object, isRace }: LateSuspension, subject: Subject, help: str
     message: (subjects) =>
       `the suspension of ${describeObject(object)} ${outcome} the change to ${listObjects(subjects)}`,
     help,
-    sites: [{ object, path: ["spec", "suspend"], label: "takes effect only once Flux has applied it" }],
+    locations: [{ object, path: ["spec", "suspend"], label: "takes effect only once Flux has applied it" }],
   };
 }
 
@@ -44,7 +44,7 @@ function editsNotHeld(plan: ClusterPlan): ProblemDetails[] {
   const ofObjects = [...plan.objects.changes.values()].flatMap(({ change, before, after }) => {
     const object = after ?? before;
     if (!object || change === "orphan" || isNewlySuspended(plan, object)) return [];
-    const late = lateSuspensionOn(plan, object.applierId);
+    const late = lateSuspensionOn(plan, object.ownerId);
     return late ? [notHeld(late, object, TWO_COMMITS)] : [];
   });
   return [...ofReleases, ...ofObjects];

@@ -1,6 +1,6 @@
 import { KUSTOMIZE_API } from "../../cluster/discovery/discover.js";
 import { holdsClusters } from "../../cluster/discovery/inferred.js";
-import { type Applier, type Cluster, isBuilt } from "../../cluster/model.js";
+import { type Declared, isBuilt, type Owner } from "../../cluster/model.js";
 import { refFrom } from "../../cluster/object-index.js";
 import { CONFIG_FILE } from "../../config/prefluxrc.js";
 import { lazy } from "../../core/collections.js";
@@ -22,7 +22,7 @@ interface BlindSpot {
 const HELM_API = /helm\.toolkit\.fluxcd\.io\/v/;
 
 /** What is written for an applier: a ResourceSet's templates, or the files that a Kustomization would build. */
-function writtenFor({ inputs, manifest, builtWithout = [""] }: Applier): string {
+function writtenFor({ inputs, manifest, builtWithout = [""] }: Owner): string {
   if (!inputs) return manifest?.kind === "ResourceSet" ? JSON.stringify(manifest.body.spec) : "";
   const unbuilt = [...inputs.files.keys()].filter((path) => builtWithout.some((part) => isWithin(path, part)));
   const files = inputs.request.artifact.tree.entries(unbuilt);
@@ -38,12 +38,12 @@ function pathsReadIn(change: Change): Set<string | undefined> {
 }
 
 /** An applier that builds on neither side hides its releases and Kustomizations, and so whatever those read. */
-function belowUnbuilt({ appliers }: Cluster, { head }: Change): BlindSpot[] {
-  const unbuilt = [...appliers.values()].filter(
-    (applier) => applier.builtWithout || (!isBuilt(applier) && applier.objects.length === 0),
+function belowUnbuilt({ owners }: Declared, { head }: Change): BlindSpot[] {
+  const unbuilt = [...owners.values()].filter(
+    (owner) => owner.builtWithout || (!isBuilt(owner) && owner.objects.length === 0),
   );
-  return unbuilt.flatMap((applier) => {
-    const written = writtenFor(applier);
+  return unbuilt.flatMap((owner) => {
+    const written = writtenFor(owner);
     const leadsAnywhere = KUSTOMIZE_API.test(written);
     if (!leadsAnywhere && !HELM_API.test(written)) return [];
     const charts = directoriesWith(head, "", ["Chart.yaml"]);
@@ -52,13 +52,13 @@ function belowUnbuilt({ appliers }: Cluster, { head }: Change): BlindSpot[] {
       const isManifest = isYamlPath(path) && looksLikeManifest(textOf(head.files.get(path)));
       return written.includes(chart ?? path) || (leadsAnywhere && (chart !== undefined || isManifest));
     };
-    const state = applier.state === "failed" ? "does not build" : "cannot be built here";
-    return { covers, reason: `${describeObject(applier)} ${state}, and what it would apply may read the change` };
+    const state = owner.state === "failed" ? "does not build" : "cannot be built here";
+    return { covers, reason: `${describeObject(owner)} ${state}, and what it would apply may read the change` };
   });
 }
 
 /** What uses another repository is not looked at until that repository moves. */
-function includedElsewhere({ index, sources }: Cluster): BlindSpot[] {
+function includedElsewhere({ index, sources }: Declared): BlindSpot[] {
   return index.ofKind("GitRepository").flatMap((source) =>
     listAt(source.body, "spec", "include").flatMap((include) => {
       const from = clampPath(stringAt(include, "fromPath") ?? "");
@@ -70,10 +70,13 @@ function includedElsewhere({ index, sources }: Cluster): BlindSpot[] {
 }
 
 /** A directory of Flux objects beside a cluster's entry is most likely a cluster that is not bootstrapped yet. */
-function besideEntry({ entry }: Cluster, { head, plans, workspace: { options } }: Change): BlindSpot[] {
-  const parent = parentOf(entry.path);
+function besideEntry({ clusterRoot }: Declared, { head, plans, workspace: { options } }: Change): BlindSpot[] {
+  const parent = parentOf(clusterRoot.path);
   if (!holdsClusters(parent) || options.paths?.length || options.clusters?.length) return [];
-  const known = plans.flatMap((plan) => [plan.head.entry.path, plan.base?.entry.path ?? plan.head.entry.path]);
+  const known = plans.flatMap((plan) => [
+    plan.head.clusterRoot.path,
+    plan.base?.clusterRoot.path ?? plan.head.clusterRoot.path,
+  ]);
   const covers = (path: string): boolean =>
     isWithin(parentOf(parentOf(path)), parent) &&
     !known.some((each) => isWithin(path, each)) &&

@@ -7,12 +7,12 @@ import type { Change } from "../rule.js";
 
 /** The submodules that the change moves, and that this cluster's Flux checks out while preflux cannot. */
 export async function unreadSubmodules(
-  { head: cluster, releases }: ClusterPlan,
+  { head: declared, releases }: ClusterPlan,
   change: Change,
 ): Promise<[string, TreeFile][]> {
   const { base, head, workspace } = change;
   const { repository } = workspace.revisions;
-  const recurses = cluster.index
+  const recurses = declared.index
     .ofKind("GitRepository")
     .some(({ body }) => valueAt(body, "spec", "recurseSubmodules") === true);
   if (!repository || !recurses) return [];

@@ -1,20 +1,23 @@
 import { type DataEntry, readConfigData } from "../../cluster/config-data.js";
 import { type ValuesReference, valuesReferencesOf } from "../../cluster/release-values.js";
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import { sameJson } from "../../core/json.js";
 import { describeObject, listNames } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
 import { childPath, clampPath } from "../../core/paths.js";
 import { firstEdit } from "../../findings/locate.js";
 import { isChartInSource, type Release, releasesOf } from "../../helm/release.js";
-import { chartSite } from "../../helm/sites.js";
+import { chartLocation } from "../../helm/sites.js";
 import type { Subject } from "../../plan/problem.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { documentsOf } from "../../sources/place.js";
 import type { InCluster } from "../rule.js";
 
 /** The chart's own values.yaml, where it is edited. */
-function editedDefaults({ head, charts }: ReleasePlan): { path: string; site: Site; isRead: boolean } | undefined {
+function editedDefaults({
+  head,
+  charts,
+}: ReleasePlan): { path: string; location: ProblemLocation; isRead: boolean } | undefined {
   if (!head?.request || !isChartInSource(head.request)) return undefined;
   const path = childPath(clampPath(head.request.chart), "values.yaml");
   const [before, after] = [charts?.base, charts?.head].map((chart) => chart?.inputs?.files.get(path));
@@ -23,12 +26,12 @@ function editedDefaults({ head, charts }: ReleasePlan): { path: string; site: Si
     after &&
     before.id !== after.id &&
     !sameJson(documentsOf(before, "go")[0]?.value, documentsOf(after, "go")[0]?.value);
-  const place = isEdited && firstEdit(before, after);
+  const span = isEdited && firstEdit(before, after);
   const { valuesFiles } = head.request;
-  return place
+  return span
     ? {
         path,
-        site: { place, label: "edited" },
+        location: { span, label: "edited" },
         isRead: valuesFiles.length === 0 || valuesFiles.map(clampPath).includes(path),
       }
     : undefined;
@@ -43,7 +46,7 @@ export function omittedDefaults(all: readonly { cluster: string; plan: ReleasePl
     if (!edit || read.has(edit.path) || !plan.head) return [];
     const message = (subjects: readonly Subject[]): string =>
       `the edit to ${edit.path} never reaches ${listNames(subjects)}: valuesFiles replace that file and do not list it`;
-    const sites = [edit.site, chartSite(plan.head, ["valuesFiles"], "lacks values.yaml")];
+    const locations = [edit.location, chartLocation(plan.head, ["valuesFiles"], "lacks values.yaml")];
     return [
       {
         cluster,
@@ -51,18 +54,18 @@ export function omittedDefaults(all: readonly { cluster: string; plan: ReleasePl
         cause: edit.path,
         message,
         help: `list ${edit.path} first in valuesFiles, or make the edit in a listed file`,
-        sites,
+        locations,
       },
     ];
   });
 }
 
 /** The key that an optional entry is probably meant to read: one like its own, which no release reads. */
-function meantKey({ cluster }: Release, { ref, key, object }: ValuesReference): [string, DataEntry] | undefined {
-  const read = [...releasesOf(cluster).values()]
-    .flatMap((release) => valuesReferencesOf(release.object, cluster.index))
+function meantKey({ declared }: Release, { ref, key, object }: ValuesReference): [string, DataEntry] | undefined {
+  const read = [...releasesOf(declared).values()]
+    .flatMap((release) => valuesReferencesOf(release.object, declared.index))
     .flatMap((reference) => (reference.object === object ? reference.key : []));
-  const entries = [...(readConfigData(cluster.index, ref)?.entries ?? [])];
+  const entries = [...(readConfigData(declared.index, ref)?.entries ?? [])];
   const unread = entries.filter(([name]) => !read.includes(name));
   const near = nearest(
     key,
@@ -73,14 +76,14 @@ function meantKey({ cluster }: Release, { ref, key, object }: ValuesReference): 
 
 /** Flux skips an optional entry whose key is missing, so a slip in the key loses the values in silence. */
 export function mistypedKeys(cluster: string, { base, head, object }: ReleasePlan): InCluster[] {
-  if (!head?.cluster.behaviours.optionalValuesForgiveMissingKey) return [];
+  if (!head?.declared.behaviours.optionalValuesForgiveMissingKey) return [];
   const skipped = head.values().references.filter(({ state, isOptional }) => state === "key-missing" && isOptional);
   return skipped.flatMap((reference): InCluster[] => {
     const { ref, key, position, object: holder } = reference;
     const [name, data] = meantKey(head, reference) ?? [];
     if (!holder || !name || !data) return [];
     const wasSkipped = base?.values().references.some((old) => old.key === key && sameJson({ ...old.ref }, { ...ref }));
-    const former = base && readConfigData(base.cluster.index, ref)?.entries.get(name);
+    const former = base && readConfigData(base.declared.index, ref)?.entries.get(name);
     if (wasSkipped && former?.mark === data.mark) return [];
     return [
       {
@@ -90,7 +93,7 @@ export function mistypedKeys(cluster: string, { base, head, object }: ReleasePla
         message: (subjects) =>
           `${name} in ${describeObject(ref)} never reaches ${listNames(subjects)}: the entry reads ${key}, and is skipped because it is optional`,
         help: `set valuesKey: ${name}, or rename the key to ${key}`,
-        sites: [
+        locations: [
           { object: holder, path: data.path, part: "key", label: "never read" },
           { object, path: ["spec", "valuesFrom", position, "optional"], label: `hides that ${key} is missing` },
         ],

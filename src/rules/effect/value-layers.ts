@@ -1,4 +1,4 @@
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import { type FieldPath, isObject, type JsonObject, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { childPath, clampPath } from "../../core/paths.js";
@@ -6,10 +6,10 @@ import type { Chart, ValuesFile } from "../../helm/charts/chart.js";
 import { defaultsOf, type WrittenDefaults } from "../../helm/charts/defaults.js";
 import { isChartInSource, type Release } from "../../helm/release.js";
 import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import { placeInFile } from "../../sources/place.js";
+import { spanInFile } from "../../sources/place.js";
 
 /** One source of a release's values. */
-export interface Layer {
+export interface EditedLayer {
   readonly id: string;
   readonly name: string;
   readonly values: JsonObject;
@@ -19,11 +19,15 @@ export interface Layer {
   /** How many subchart names come before its own keys in `values`. */
   readonly depth: number;
   readonly hasTargetPath: boolean;
-  siteOf(path: FieldPath, label: string): Site;
+  siteOf(path: FieldPath, label: string): ProblemLocation;
 }
 
 /** A file of default values, whose keys the release finds under the subchart `names`. */
-function defaultsLayer({ path, file, values }: ValuesFile, names: readonly string[], isChartInterface: boolean): Layer {
+function defaultsLayer(
+  { path, file, values }: ValuesFile,
+  names: readonly string[],
+  isChartInterface: boolean,
+): EditedLayer {
   return {
     id: [...names, path].join("/"),
     name: file.repoPath ?? path,
@@ -32,14 +36,14 @@ function defaultsLayer({ path, file, values }: ValuesFile, names: readonly strin
     isChartInterface,
     depth: names.length,
     hasTargetPath: false,
-    siteOf: (field, label) => ({ place: placeInFile(file, field.slice(names.length)), label }),
+    siteOf: (field, label) => ({ span: spanInFile(file, field.slice(names.length)), label }),
   };
 }
 
 /** The defaults of the subcharts that are written in this repository. */
-function subchartLayers({ request, cluster }: Release, chart: Chart): Layer[] {
+function subchartLayers({ request, declared }: Release, chart: Chart): EditedLayer[] {
   if (!request || !isChartInSource(request)) return [];
-  const layersBelow = ({ subcharts }: WrittenDefaults, parents: readonly string[]): Layer[] =>
+  const layersBelow = ({ subcharts }: WrittenDefaults, parents: readonly string[]): EditedLayer[] =>
     subcharts
       .filter(({ isPublished }) => !isPublished)
       .flatMap((subchart) => {
@@ -48,10 +52,10 @@ function subchartLayers({ request, cluster }: Release, chart: Chart): Layer[] {
         const own = file?.repoPath ? [{ path: "values.yaml", file, values: subchart.values }] : [];
         return [...layersBelow(subchart, names), ...own.map((each) => defaultsLayer(each, names, true))];
       });
-  return layersBelow(defaultsOf(chart, false, cluster.behaviours.embedsHelm4 ? 4 : 3), []);
+  return layersBelow(defaultsOf(chart, false, declared.behaviours.embedsHelm4 ? 4 : 3), []);
 }
 
-function chartLayers(release: Release, chart: Chart): Layer[] {
+function chartLayers(release: Release, chart: Chart): EditedLayer[] {
   const { valuesFiles = [], chart: directory = "" } = release.request ?? {};
   const isOwn = (path: string): boolean =>
     valuesFiles.length === 0 || path === childPath(clampPath(directory), "values.yaml");
@@ -65,11 +69,11 @@ function chartLayers(release: Release, chart: Chart): Layer[] {
 export function layersOf(
   release: Release,
   chart: ResolvedChart | undefined,
-): { layers: Layer[]; winnerOf(path: FieldPath): Layer | undefined } {
+): { layers: EditedLayer[]; winnerOf(path: FieldPath): EditedLayer | undefined } {
   const { layers: references, composed } = release.values();
   const plain = { isChartDefault: false, isChartInterface: false, depth: 0, hasTargetPath: false };
   const defaults = isChart(chart?.built) ? chartLayers(release, chart.built) : [];
-  const given = composed.layers.map((values, index): Layer => {
+  const given = composed.layers.map((values, index): EditedLayer => {
     const { object, data, ref, key, targetPath } = references[index] ?? {};
     if (!object || !data || !ref)
       return {
@@ -80,7 +84,7 @@ export function layersOf(
         siteOf: (field, label) => ({ object: release.object, path: ["spec", "values", ...field], label }),
       };
     const id = `${ref.kind} ${ref.name.replace(/-[2456789bcdfghkmt]{10}$/, "")} ${key} ${targetPath}`;
-    const siteOf = (field: FieldPath, label: string): Site => ({
+    const siteOf = (field: FieldPath, label: string): ProblemLocation => ({
       object,
       path: data.path,
       inside: targetPath ? undefined : { path: field },
@@ -94,7 +98,7 @@ export function layersOf(
       const value = valueAt(values, ...path.slice(0, depth + 1));
       return value !== undefined && (!isObject(value) || depth === path.length - 1);
     });
-  const winnerOf = (path: FieldPath): Layer | undefined =>
+  const winnerOf = (path: FieldPath): EditedLayer | undefined =>
     given[composed.assignmentsTo(path)[0]?.layer ?? -1] ??
     [...defaults, ...given].findLast(({ values }) => setsIn(values, path));
   return { layers: [...defaults, ...given], winnerOf };

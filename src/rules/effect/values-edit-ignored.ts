@@ -1,32 +1,32 @@
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import { type FieldPath, formatPath, type Json, leavesOf, sameJson, valueAt } from "../../core/json.js";
 import { describeObject, listNames } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
-import { placeOf } from "../../findings/locate.js";
+import { spanOf } from "../../findings/locate.js";
 import { isChartInSource } from "../../helm/release.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { append, replace } from "../examples/edits.js";
 import { bumpChart, editDefault, RELEASE } from "../examples/repository.js";
 import { defineRule, type InCluster } from "../rule.js";
 import { mistypedKeys, omittedDefaults } from "./unread-values.js";
-import { type Layer, layersOf } from "./value-layers.js";
+import { type EditedLayer, layersOf } from "./value-layers.js";
 
 interface Edit {
   readonly cluster: string;
   readonly plan: ReleasePlan;
-  readonly layer: Layer;
+  readonly layer: EditedLayer;
   readonly path: FieldPath;
   /** Undefined when the edit takes effect. */
-  readonly winner: Layer | undefined;
+  readonly winner: EditedLayer | undefined;
 }
 
 function editsOf(cluster: string, plan: ReleasePlan): Edit[] {
   const { base, head, charts } = plan;
   if (!base || !head || !charts || head.values().failure || base.values().failure) return [];
   const [old, now] = [layersOf(base, charts.base), layersOf(head, charts.head)];
-  const formerly = (layer: Layer, path: FieldPath): Json | undefined =>
+  const formerly = (layer: EditedLayer, path: FieldPath): Json | undefined =>
     valueAt(old.layers.find(({ id }) => id === layer.id)?.values, ...path);
-  const editsIn = (layer: Layer): Edit[] =>
+  const editsIn = (layer: EditedLayer): Edit[] =>
     [...leavesOf(layer.values)].flatMap(([path, value]): Edit[] => {
       const was = formerly(layer, path);
       const isEmpty = typeof value === "object" && (value !== null || layer.isChartDefault);
@@ -53,8 +53,8 @@ function editsOf(cluster: string, plan: ReleasePlan): Edit[] {
 function shadowed(edits: readonly Edit[]): InCluster[] {
   if (!edits.some(({ winner }) => winner)) return [];
   const lineOf = ({ layer, path }: Edit): string => {
-    const place = placeOf(layer.siteOf(path, ""));
-    return `${place?.file.repoPath}:${place?.line} ${path.slice(layer.depth)}`;
+    const span = spanOf(layer.siteOf(path, ""));
+    return `${span?.file.repoPath}:${span?.line} ${path.slice(layer.depth)}`;
   };
   // Overriding a shared value for some releases is what layers are for. The edit is lost only if none takes it.
   const taken = new Set(edits.filter(({ winner }) => !winner).map(lineOf));
@@ -70,7 +70,7 @@ function shadowed(edits: readonly Edit[]): InCluster[] {
         message: (subjects) =>
           `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listNames(subjects)}: it is overridden by ${winner.name}`,
         help: `make the edit in ${winner.name}, or remove the key there`,
-        sites: [layer.siteOf(path, "edited"), winner.siteOf(path, "this wins")],
+        locations: [layer.siteOf(path, "edited"), winner.siteOf(path, "this wins")],
       },
     ];
   });
@@ -82,7 +82,7 @@ function preservesValues({ head }: ReleasePlan): boolean {
   return valueAt(head?.spec, ...PRESERVE_VALUES) === true;
 }
 
-function preservingSite({ object }: ReleasePlan): Site {
+function preservingLocation({ object }: ReleasePlan): ProblemLocation {
   return { object, path: ["spec", ...PRESERVE_VALUES], label: "carries the old values forward" };
 }
 
@@ -99,7 +99,7 @@ function maskedDefaults(edits: readonly Edit[]): InCluster[] {
       message: (subjects) =>
         `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listNames(subjects)}: under preserveValues the old default stays in force`,
       help: "set the value in the HelmRelease, or drop preserveValues",
-      sites: [layer.siteOf(path, "edited"), preservingSite(plan)],
+      locations: [layer.siteOf(path, "edited"), preservingLocation(plan)],
     }));
 }
 
@@ -120,7 +120,7 @@ function preserved(cluster: string, plan: ReleasePlan): InCluster[] {
       detail: "preserveValues",
       message,
       help: "set the value that you want explicitly, or drop preserveValues",
-      sites: [preservingSite(plan)],
+      locations: [preservingLocation(plan)],
     },
   ];
 }

@@ -2,22 +2,22 @@
 
 import { isInCheckout } from "../../cluster/editable.js";
 import type { ClusterPair } from "../../cluster/fleet.js";
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import type { Declared, Resource } from "../../cluster/model.js";
 import { originFileOf } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
 import type { Release } from "../../helm/release.js";
 import { releasesOf } from "../../helm/release.js";
 import { clusterAfter, deletedResources } from "../../plan/after-merge.js";
-import { type RunningCluster, running } from "../../plan/cluster.js";
+import { type Cluster, running } from "../../plan/cluster.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { planCluster } from "../../plan/cluster-plan.js";
 import { withFluxObjectsOfCharts } from "../../plan/follow-charts.js";
 import type { Problem } from "../../plan/problem.js";
 import { newProblems } from "../../plan/problem.js";
-import { inspectFresh } from "../../plan/releases/inspect.js";
+import { renderAfresh } from "../../plan/releases/inspect.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { failedRelease } from "../../plan/releases/plans.js";
-import { editedValueSites } from "../../plan/releases/values-edit.js";
+import { editedValueLocations } from "../../plan/releases/values-edit.js";
 import { touchedOwners, wasUnbuilt } from "../../plan/touched.js";
 import { RULES } from "../index.js";
 import type { CheckedCluster, Unchecked } from "../rule.js";
@@ -42,7 +42,7 @@ class ClusterCheck {
   private readonly workspace: Workspace;
   private readonly pair: ClusterPair;
   private readonly scope: CheckScope;
-  private readonly before: RunningCluster | undefined;
+  private readonly before: Cluster | undefined;
   private readonly head: Checker;
   private readonly unchecked: Unchecked[] = [];
 
@@ -84,7 +84,7 @@ class ClusterCheck {
   /** Runs `check` on the base too, for the rules that found something at the head. */
   private async withBase(
     head: readonly Problem[],
-    check: (checker: Checker, before: RunningCluster) => Promise<Problem[]> | Problem[],
+    check: (checker: Checker, before: Cluster) => Promise<Problem[]> | Problem[],
   ): Promise<Stage> {
     const { workspace, before, scope, pair } = this;
     if (!before || head.length === 0) return { head, base: pair.base === pair.head ? head : [] };
@@ -98,7 +98,7 @@ class ClusterCheck {
     const found = await this.head.owners(touched);
     return this.withBase(found, (checker, { declared }) => {
       // An object that changes owner takes its problems along.
-      const formerOwners = found.flatMap(({ object }) => declared.index.get(object?.key ?? "")?.applierId ?? []);
+      const formerOwners = found.flatMap(({ object }) => declared.index.get(object?.key ?? "")?.ownerId ?? []);
       return checker.owners(new Set([...touched, ...formerOwners]));
     });
   }
@@ -124,16 +124,16 @@ class ClusterCheck {
     const found = ships ? await this.head.release(ships, replaces) : [];
     const withEditedValue = (problem: Problem): Problem => ({
       ...problem,
-      sites: [...problem.sites, ...editedValueSites(base, head, problem.detail)],
+      locations: [...problem.locations, ...editedValueLocations(base, head, problem.detail)],
     });
     return this.withBase(ships?.render ? found.map(withEditedValue) : found, async (checker) =>
-      base ? checker.release(await inspectFresh(this.workspace, base)) : [],
+      base ? checker.release(await renderAfresh(this.workspace, base)) : [],
     );
   }
 
   private async checkMerged(plan: ClusterPlan): Promise<Stage> {
     const touched = new Set(plan.releases.flatMap(({ object, isRoutine }) => (isRoutine ? [] : object.key)));
-    const releasesIn = (declared: Cluster): Release[] =>
+    const releasesIn = (declared: Declared): Release[] =>
       [...releasesOf(declared).values()].filter(({ object }) => this.scope.everything || touched.has(object.key));
     const found = await this.head.cluster({
       cluster: clusterAfter(this.workspace, plan),
@@ -156,7 +156,7 @@ class ClusterCheck {
     const others = [...releasesOf(head).values()].filter(({ object }) => !settled.has(object.key));
     return Promise.all(
       others.map(async (release) => {
-        const helm = await inspectFresh(this.workspace, release);
+        const helm = await renderAfresh(this.workspace, release);
         this.unchecked.push(...helm.skips.map((reason) => ({ subject: release.object, reason })));
         const found = await this.head.release(helm);
         return { head: found, base: found };
@@ -174,13 +174,13 @@ class ClusterCheck {
   private wasHidden({ object, isFatal }: Problem): boolean {
     const { base, head } = this.pair;
     if (!base || !object || isFatal) return false;
-    return wasUnbuilt(base, head, object.applierId) && isInCheckout(base, originFileOf(object));
+    return wasUnbuilt(base, head, object.ownerId) && isInCheckout(base, originFileOf(object));
   }
 
   /** New problems block. An old one still fails its own object when the change edits that. */
   private blocking(stages: readonly Stage[]): Problem[] {
     const { problems, brought } = this.compare(stages);
-    const isEdited = ({ key, digest }: AppliedObject): boolean => this.pair.base?.index.get(key)?.digest !== digest;
+    const isEdited = ({ key, hash }: Resource): boolean => this.pair.base?.index.get(key)?.hash !== hash;
     const old = problems.filter(({ object, isFatal }) => isFatal && object && isEdited(object));
     return [
       ...brought.filter(({ stops, isFatal }) => stops !== undefined || isFatal),

@@ -1,12 +1,12 @@
 import { isLeftAlone, isNeverUpdated } from "../../cluster/markers.js";
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import type { Declared, Resource } from "../../cluster/model.js";
 import { hasOwnObjects } from "../../cluster/model.js";
 import type { Workspace } from "../../cluster/workspace.js";
-import type { RenderedObject } from "../../helm/rendering/rendered.js";
+import type { RenderedResource } from "../../helm/rendering/rendered.js";
 import { appliedObjects } from "../../helm/rendering/resources.js";
 import { running } from "../../plan/cluster.js";
 import type { Problem, ProblemDetails } from "../../plan/problem.js";
-import type { Inspection } from "../../plan/releases/inspect.js";
+import type { RenderedRelease } from "../../plan/releases/inspect.js";
 import type { ClusterContext, Context, Found, ResourceContext, Rule } from "../rule.js";
 
 export function toProblem(rule: Rule, cluster: string, details: ProblemDetails): Problem {
@@ -28,13 +28,13 @@ export class Checker {
     const { declared, before } = this.context;
     const problems: Problem[] = [];
     for (const id of ids) {
-      const owner = declared.appliers.get(id);
+      const owner = declared.owners.get(id);
       if (!owner || owner.kind === "HelmRelease") continue;
       await this.collect(problems, (rule) => rule.owner?.(owner, this.context));
       const context = { ...this.context, owner };
       for (const resource of hasOwnObjects(owner) ? owner.objects : []) {
         const copies = before?.declared.index.byKey.get(resource.key);
-        const old = copies?.find(({ applierId }) => applierId === id) ?? copies?.[0];
+        const old = copies?.find(({ ownerId }) => ownerId === id) ?? copies?.[0];
         await this.resource(problems, resource, isNeverUpdated(resource) ? undefined : old, context);
       }
     }
@@ -42,12 +42,12 @@ export class Checker {
   }
 
   /** Checks a release and what its chart renders. `replaced` is what runs now, if Helm upgrades that in place. */
-  async release(helm: Inspection, replaced?: Inspection): Promise<Problem[]> {
+  async release(helm: RenderedRelease, replaced?: RenderedRelease): Promise<Problem[]> {
     const problems: Problem[] = [];
     await this.collect(problems, (rule) => rule.release?.(helm, this.context));
     const context = { ...this.context, helm };
     // Helm creates hooks anew, and has a policy of its own for crds/.
-    const isPatched = ({ role }: RenderedObject): boolean => role === "resource";
+    const isPatched = ({ role }: RenderedResource): boolean => role === "resource";
     const old = new Map(replaced?.render?.objects?.filter(isPatched).map((object) => [object.key, object]));
     for (const resource of helm.render ? appliedObjects(helm.render) : [])
       await this.resource(problems, resource, isPatched(resource) ? old.get(resource.key) : undefined, context);
@@ -62,14 +62,14 @@ export class Checker {
 
   private async resource(
     problems: Problem[],
-    resource: AppliedObject,
-    old: AppliedObject | undefined,
+    resource: Resource,
+    old: Resource | undefined,
     context: ResourceContext,
   ): Promise<void> {
     if (context.owner && isLeftAlone(resource)) return;
     const applies = ({ kinds }: Rule): boolean => kinds?.includes(resource.kind) ?? true;
     await this.collect(problems, (rule) => (applies(rule) ? rule.resource?.(resource, context) : undefined));
-    if (old && old.digest !== resource.digest)
+    if (old && old.hash !== resource.hash)
       await this.collect(problems, (rule) => (applies(rule) ? rule.update?.(old, resource, context) : undefined));
   }
 
@@ -77,7 +77,8 @@ export class Checker {
     for (const rule of this.rules) {
       const found = check(rule);
       if (found)
-        for (const details of await found) problems.push(toProblem(rule, this.context.declared.entry.name, details));
+        for (const details of await found)
+          problems.push(toProblem(rule, this.context.declared.clusterRoot.name, details));
     }
   }
 }
@@ -85,7 +86,7 @@ export class Checker {
 /** A checker for a revision on its own, with no change to compare. */
 export function checkerFor(
   workspace: Workspace,
-  declared: Cluster,
+  declared: Declared,
   rules: readonly Rule[],
   allDeclared = [declared],
 ): Checker {

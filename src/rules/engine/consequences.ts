@@ -8,12 +8,12 @@ function isEmptiedBy(unset: Problem, problem: Problem): boolean {
   const { object, detail: name = "" } = unset;
   if (!object || problem.rule === "variable-undefined" || !(problem.isFatal || problem.stops)) return false;
   const emptied = fieldsUsing(object, name);
-  return problem.sites.some(
-    (site) =>
-      "object" in site &&
-      site.object === object &&
+  return problem.locations.some(
+    (location) =>
+      "object" in location &&
+      location.object === object &&
       // A problem at `spec` as a whole could be about any field.
-      emptied.some((path) => site.path.length > 1 && startsWithPath(path, site.path)),
+      emptied.some((path) => location.path.length > 1 && startsWithPath(path, location.path)),
   );
 }
 

@@ -1,13 +1,13 @@
 import type { CheckOptions } from "../../config/options.js";
-import type { Edit } from "./edits.js";
+import type { ExampleEdit } from "./edits.js";
 
 export type ExampleFlags = Pick<CheckOptions, "fluxVersion" | "kubeVersion" | "fluxCliVersion" | "targetBranch">;
 
 /** A change to the example repository. */
 export interface Example {
   /** Edits that are on main before the change. */
-  readonly merged?: readonly Edit[];
-  readonly change?: readonly Edit[];
+  readonly merged?: readonly ExampleEdit[];
+  readonly change?: readonly ExampleEdit[];
   readonly flags?: ExampleFlags;
 }
 
@@ -24,11 +24,11 @@ export interface ValidExample {
   /** Continues "Quiet …". */
   readonly when: string;
   /** Further edits that are on main before the change. */
-  readonly mergedFirst?: readonly Edit[];
+  readonly mergedFirst?: readonly ExampleEdit[];
   /** Further edits in the same change. */
-  readonly also?: readonly Edit[];
+  readonly also?: readonly ExampleEdit[];
   /** Another change altogether. */
-  readonly instead?: readonly Edit[];
+  readonly instead?: readonly ExampleEdit[];
   readonly flags?: ExampleFlags;
   /** Another rule that has something to say about it. */
   readonly leaves?: string;

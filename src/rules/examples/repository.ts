@@ -1,4 +1,4 @@
-import { append, type Edit, type Files, remove, replace } from "./edits.js";
+import { append, type ExampleEdit, type Files, remove, replace } from "./edits.js";
 
 export const EXAMPLE_URL = "https://git.example.com/shop/fleet.git";
 
@@ -89,15 +89,15 @@ export const dropClaim = [unlistClaim, remove(CLAIM)];
 export const stopPruning = replace(APPS, "  prune: true", "  prune: false");
 export const protectClaim = annotate(CLAIM, "kustomize.toolkit.fluxcd.io/prune: disabled");
 
-export function annotate(file: string, ...annotations: string[]): Edit {
+export function annotate(file: string, ...annotations: string[]): ExampleEdit {
   return replace(file, "metadata:", "metadata:", "  annotations:", ...annotations.map((each) => `    ${each}`));
 }
 
-export function useApiVersion(version: string): Edit {
+export function useApiVersion(version: string): ExampleEdit {
   return replace(RELEASE, "apiVersion: helm.toolkit.fluxcd.io/v2", `apiVersion: helm.toolkit.fluxcd.io/${version}`);
 }
 
-export function renameApps(name: string): Edit {
+export function renameApps(name: string): ExampleEdit {
   const metadata = (each: string): string => `metadata: { name: ${each}, namespace: flux-system }`;
   return replace(APPS, metadata("apps"), metadata(name));
 }

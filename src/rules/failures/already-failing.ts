@@ -1,5 +1,5 @@
-import { inputsMark } from "../../cluster/fleet.js";
-import { type Applier, lineageOf } from "../../cluster/model.js";
+import { inputsHash } from "../../cluster/fleet.js";
+import { lineageOf, type Owner } from "../../cluster/model.js";
 import { describeObject } from "../../core/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Problem, ProblemDetails } from "../../plan/problem.js";
@@ -17,26 +17,26 @@ export function isBuildFailure({ rule }: Problem): boolean {
 }
 
 /** Whether the change is one that the applier has to deploy. A root has to deploy all that is below it. */
-function bearsOn(applier: Applier, plan: ClusterPlan, change: Change): boolean {
+function bearsOn(owner: Owner, plan: ClusterPlan, change: Change): boolean {
   const { base, head, releases } = plan;
-  const isEdited = (each: Applier): boolean => inputsMark(base?.appliers.get(each.id)) !== inputsMark(each);
-  if (applier.parentId !== undefined) return isEdited(applier);
-  const isBelow = (id: string): boolean => lineageOf(head, id).includes(applier);
+  const isEdited = (each: Owner): boolean => inputsHash(base?.owners.get(each.id)) !== inputsHash(each);
+  if (owner.parentId !== undefined) return isEdited(owner);
+  const isBelow = (id: string): boolean => lineageOf(head, id).includes(owner);
   return (
-    [...head.appliers.values()].some((each) => isBelow(each.id) && isEdited(each)) ||
+    [...head.owners.values()].some((each) => isBelow(each.id) && isEdited(each)) ||
     releases.some(
-      ({ object, verdict, isRoutine }) => verdict !== "unchanged" && !isRoutine && isBelow(object.applierId),
+      ({ object, verdict, isRoutine }) => verdict !== "unchanged" && !isRoutine && isBelow(object.ownerId),
     ) ||
     unreadEdits(plan, change).length > 0
   );
 }
 
-function warningAbout(applier: Applier, problem: Problem): ProblemDetails {
-  const subject = describeObject(applier);
-  const isRoot = applier.parentId === undefined;
+function warningAbout(owner: Owner, problem: Problem): ProblemDetails {
+  const subject = describeObject(owner);
+  const isRoot = owner.parentId === undefined;
   return {
     severity: "warning",
-    subject: applier,
+    subject: owner,
     detail: problem.detail,
     message: `nothing will deploy through ${subject}, which already failed before this change: ${messageOf(problem)}`,
     help: problem.help,
@@ -44,7 +44,7 @@ function warningAbout(applier: Applier, problem: Problem): ProblemDetails {
       ...(isRoot ? ["Kustomizations that it applied before it broke keep running, with the specs that they had"] : []),
       "the rest of this report says what Flux will do once it builds again",
     ],
-    sites: problem.sites,
+    locations: problem.locations,
   };
 }
 
@@ -53,8 +53,8 @@ export function alreadyFailing(plan: CheckedCluster, change: Change): ProblemDet
   // When everything is wanted, the failure is reported as the error that it is.
   if (plan.base === plan.head || change.workspace.options.all) return [];
   const failures = existingFailures(plan).filter(isBuildFailure);
-  return [...plan.head.appliers.values()].flatMap((applier) => {
-    const first = failures.find(({ stops }) => stops === applier.id);
-    return first && bearsOn(applier, plan, change) ? [warningAbout(applier, first)] : [];
+  return [...plan.head.owners.values()].flatMap((owner) => {
+    const first = failures.find(({ stops }) => stops === owner.id);
+    return first && bearsOn(owner, plan, change) ? [warningAbout(owner, first)] : [];
   });
 }

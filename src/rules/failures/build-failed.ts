@@ -1,10 +1,10 @@
 import { NO_REMOTE_BASES, refusesRemoteBases } from "../../cluster/controller-flags.js";
-import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
+import type { Declared, Owner, Resource } from "../../cluster/model.js";
 import { hasOwnObjects } from "../../cluster/model.js";
-import { nameSite, specSite } from "../../cluster/sites.js";
+import { nameLocation, specLocation } from "../../cluster/sites.js";
 import { stringAt } from "../../core/json.js";
 import { describeObject, isSecret } from "../../core/kube-object.js";
-import { placeInLayer } from "../../kustomize/inputs.js";
+import { spanInLayer } from "../../kustomize/inputs.js";
 import type { BuildProblem } from "../../kustomize/problem.js";
 import { type ProblemDetails, rejected } from "../../plan/problem.js";
 import type { VariableUse } from "../../substitution/envsubst.js";
@@ -17,43 +17,43 @@ import { CLAIM, LIST } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { alreadyFailing } from "./already-failing.js";
 import { buildProblems, describeBuildProblem } from "./build-problems.js";
-import { ESCAPE_HELP, placeholderSite } from "./placeholders.js";
+import { ESCAPE_HELP, placeholderLocation } from "./placeholders.js";
 
 /** Kustomize passes an object with no apiVersion, and the controller then refuses it. */
-function incompleteObjects(applier: Applier): ProblemDetails[] {
-  return applier.objects
+function incompleteObjects(owner: Owner): ProblemDetails[] {
+  return owner.objects
     .filter(({ body }) => !stringAt(body, "apiVersion") || !stringAt(body, "metadata", "name"))
     .map((object) => ({
       ...rejected(object),
-      message: `${describeObject(applier)} does not build: ${describeObject(object)} has no ${object.apiVersion ? "name that is text" : "apiVersion"}`,
+      message: `${describeObject(owner)} does not build: ${describeObject(object)} has no ${object.apiVersion ? "name that is text" : "apiVersion"}`,
       help: "complete the object",
-      sites: [nameSite(object, "")],
+      locations: [nameLocation(object, "")],
     }));
 }
 
 /** Whether the flag also stops a single file that is fetched over HTTP is not known, so those are let through. */
-function refusedRemoteBases(cluster: Cluster, { inputs, target }: Applier): BuildProblem[] {
-  if (!inputs?.remotes.length || target !== "" || !refusesRemoteBases(cluster)) return [];
+function refusedRemoteBases(declared: Declared, { inputs, target }: Owner): BuildProblem[] {
+  if (!inputs?.remotes.length || target !== "" || !refusesRemoteBases(declared)) return [];
   return inputs.remotes
     .filter(({ role, entry }) => role !== "data" && role !== "patch" && !/\.(ya?ml|json)(\?|$)/.test(entry))
     .map(({ entry, layer, path }) => ({
       rule: "build-failed",
       cause: `${entry} is a remote base, and kustomize-controller runs with ${NO_REMOTE_BASES}`,
       help: "give it a GitRepository and a Kustomization of its own, or copy its files in",
-      ...placeInLayer(layer, path),
+      ...spanInLayer(layer, path),
     }));
 }
 
 /** The variable that most likely breaks the YAML: one whose value is no scalar, or else one that is blanked. */
-function suspectOf({ variables }: Applier, { uses }: AppliedObject): VariableUse | undefined {
+function suspectOf({ variables }: Owner, { uses }: Resource): VariableUse | undefined {
   const isNoScalar = ({ name }: VariableUse): boolean =>
     orYamlError(() => parseYaml(`key: ${variables?.values.get(name)?.text ?? ""}`, "go")) instanceof YamlError;
   return uses.find(isNoScalar) ?? uses.find(({ outcome }) => outcome === "blanked") ?? uses[0];
 }
 
-function brokenSubstitution(applier: Applier, object: AppliedObject, error: Error): ProblemDetails {
+function brokenSubstitution(owner: Owner, object: Resource, error: Error): ProblemDetails {
   const isSyntax = error instanceof SubstitutionError;
-  const suspect = isSyntax ? undefined : suspectOf(applier, object);
+  const suspect = isSyntax ? undefined : suspectOf(owner, object);
   const expression = isSyntax ? error.expression : (suspect?.expression ?? "${");
   const cause = isSyntax
     ? `${error.message}${isSecret(object) ? "" : ` in ${expression.split("\n")[0]}`}`
@@ -61,27 +61,27 @@ function brokenSubstitution(applier: Applier, object: AppliedObject, error: Erro
   return {
     ...rejected(object),
     detail: error.message,
-    message: `${describeObject(applier)} does not build: substitution fails for ${describeObject(object)}: ${cause}`,
+    message: `${describeObject(owner)} does not build: substitution fails for ${describeObject(object)}: ${cause}`,
     help: isSyntax
       ? ESCAPE_HELP
       : "put quotes into the variable's value, since those around a placeholder do not survive",
-    sites: [placeholderSite(object, expression, "")],
+    locations: [placeholderLocation(object, expression, "")],
   };
 }
 
-function invalidNames(applier: Applier): ProblemDetails[] {
+function invalidNames(owner: Owner): ProblemDetails[] {
   // Names are checked as each object is substituted.
-  const variables = applier.objects.length > 0 ? [...(applier.variables?.values ?? [])] : [];
+  const variables = owner.objects.length > 0 ? [...(owner.variables?.values ?? [])] : [];
   return variables
     .filter(([name]) => !isValidVariableName(name))
     .map(([name, { setBy, path }]) => ({
-      subject: applier,
+      subject: owner,
       detail: name,
-      message: `${describeObject(applier)} does not build: "${name}" is not a valid variable name`,
+      message: `${describeObject(owner)} does not build: "${name}" is not a valid variable name`,
       help: "every key of a substituteFrom object counts, used or not: use only letters, digits and _",
       notes: [`Flux will log: '${name}' var name is invalid`],
-      sites: setBy ? [{ object: setBy, path, part: "key", label: "" }] : specSite(applier, ["postBuild"], ""),
-      stops: applier.id,
+      locations: setBy ? [{ object: setBy, path, part: "key", label: "" }] : specLocation(owner, ["postBuild"], ""),
+      stops: owner.id,
     }));
 }
 

@@ -1,4 +1,4 @@
-import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
+import type { Declared, Owner, Resource } from "../../cluster/model.js";
 import { objectKey, refFrom } from "../../cluster/object-index.js";
 import { groupBy, remember } from "../../core/collections.js";
 import { type FieldPath, listAt, stringAt } from "../../core/json.js";
@@ -12,7 +12,7 @@ import { defineRule } from "../rule.js";
 
 /** `from` cannot be ready before `to` is or, for a `creation`, before `to` has applied it. */
 interface Wait {
-  readonly from: AppliedObject;
+  readonly from: Resource;
   readonly to: string;
   readonly path: FieldPath;
   readonly kind: "dependency" | "health" | "creation";
@@ -27,11 +27,11 @@ const LABELS = {
   creation: "is not created until its parent applies",
 } as const;
 
-function canDepend(object: AppliedObject): boolean {
+function canDepend(object: Resource): boolean {
   return isFluxKustomization(object) || isHelmRelease(object);
 }
 
-function healthWaits({ manifest: from, spec, objects, destination }: Applier): Wait[] {
+function healthWaits({ manifest: from, spec, objects, destination }: Owner): Wait[] {
   if (!from || !isFluxKustomization(from)) return [];
   if (spec.wait === true) {
     const children = objects.filter((object) => canDepend(object) && object.key !== from.key);
@@ -44,18 +44,18 @@ function healthWaits({ manifest: from, spec, objects, destination }: Applier): W
 }
 
 /** `isNew` tells the objects that the cluster does not have yet. */
-function waitsIn(cluster: Cluster, isNew: (object: AppliedObject) => boolean): Wait[] {
-  const dependencies = referencesOf(cluster)
+function waitsIn(declared: Declared, isNew: (object: Resource) => boolean): Wait[] {
+  const dependencies = referencesOf(declared)
     // An expression can let a dependency pass that is not ready.
     .filter(({ field, holder, path }) => field === "dependsOn" && !stringAt(holder.body, ...path, "readyExpr"))
     .map(({ holder, ref, path }): Wait => {
       return { from: holder, to: objectKey(ref), path: [...path, "name"], kind: "dependency" };
     });
   if (dependencies.length === 0) return [];
-  const creations = cluster.index.all
+  const creations = declared.index.all
     .filter((object) => canDepend(object) && isNew(object))
-    .map((from): Wait => ({ from, to: from.applierId, path: ["metadata", "name"], kind: "creation" }));
-  return [...dependencies, ...[...cluster.appliers.values()].flatMap(healthWaits), ...creations];
+    .map((from): Wait => ({ from, to: from.ownerId, path: ["metadata", "name"], kind: "creation" }));
+  return [...dependencies, ...[...declared.owners.values()].flatMap(healthWaits), ...creations];
 }
 
 /** Takes away whatever waits for nothing that is left, until only cycles and what leads into them remain. */
@@ -87,7 +87,7 @@ function shortestCycle(start: Wait, graph: Graph): Cycle | undefined {
 }
 
 /** Gives each object one cause for all the cycles that it is tied up with, since one wrong line can close several. */
-function knotsOf(cycles: readonly Cycle[]): (object: AppliedObject) => string {
+function knotsOf(cycles: readonly Cycle[]): (object: Resource) => string {
   const knots = new Map<string, Set<string>>();
   for (const cycle of cycles) {
     const knot = new Set(cycle.flatMap(({ from }) => [...(knots.get(from.key) ?? [from.key])]));
@@ -116,7 +116,7 @@ function describeCycle(cycle: Cycle, cause: string): ProblemDetails {
     message: () => `${from.kind}s wait for each other, so none becomes ready: ${names}`,
     help: helpFor(cycle),
     notes: [`Flux will log, every 30 seconds for ever: dependency '${qualifiedName(next?.from ?? from)}' ${state}`],
-    sites: cycle.map(({ from: object, path, kind }) => ({ object, path, label: LABELS[kind] })),
+    locations: cycle.map(({ from: object, path, kind }) => ({ object, path, label: LABELS[kind] })),
     object: from,
     stops: isFluxKustomization(from) ? from.key : undefined,
     isFatal: true,
@@ -146,8 +146,8 @@ export default defineRule({
   },
   cluster({ declared, before }) {
     const base = before?.declared;
-    const isNew = ({ key, applierId }: AppliedObject): boolean =>
-      base !== undefined && !base.index.get(key) && !wasUnbuilt(base, declared, applierId);
+    const isNew = ({ key, ownerId }: Resource): boolean =>
+      base !== undefined && !base.index.get(key) && !wasUnbuilt(base, declared, ownerId);
     const graph = withoutDeadEnds(waitsIn(declared, isNew));
     const dependencies = [...graph.values()].flat().filter(({ kind }) => kind === "dependency");
     const cycles = dependencies.map((start) => shortestCycle(start, graph)).filter((cycle) => cycle !== undefined);

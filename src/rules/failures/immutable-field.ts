@@ -1,12 +1,12 @@
 import { isForced } from "../../cluster/markers.js";
-import type { AppliedObject, Applier } from "../../cluster/model.js";
+import type { Owner, Resource } from "../../cluster/model.js";
 import { isUnknownText } from "../../cluster/model.js";
 import { formatPath, valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
-import { fieldSites } from "../../findings/locate.js";
+import { fieldLocations } from "../../findings/locate.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { rejected } from "../../plan/problem.js";
-import type { Inspection } from "../../plan/releases/inspect.js";
+import type { RenderedRelease } from "../../plan/releases/inspect.js";
 import type { ImmutableEdit } from "../../versions/validation/immutable-fields.js";
 import { immutableEdit, refusalOf } from "../../versions/validation/immutable-fields.js";
 import { replace } from "../examples/edits.js";
@@ -17,7 +17,7 @@ import { dryRunFailure } from "./dry-run.js";
 /** The base stands for what the cluster has, which is wrong when the base itself was refused. */
 const IF_A_REVERT = "if this undoes an edit that was refused, add to a commit message: Preflux-Accept: immutable-field";
 
-function failedApply(applier: Applier, object: AppliedObject, edit: ImmutableEdit): ProblemDetails {
+function failedApply(owner: Owner, object: Resource, edit: ImmutableEdit): ProblemDetails {
   const field = formatPath(edit.field);
   const holdsData = /^(PersistentVolume|StatefulSet)/.test(object.kind);
   const isShrunk = field.endsWith("storage");
@@ -25,17 +25,17 @@ function failedApply(applier: Applier, object: AppliedObject, edit: ImmutableEdi
     ...rejected(object),
     detail: field,
     // One line, such as a common label, can make the same edit to many objects.
-    cause: JSON.stringify([edit.path.at(-1), valueAt(object.body, ...edit.path) ?? applier.id]),
-    message: `${field} of ${describeObject(object)} cannot be ${isShrunk ? "lowered" : "changed"}, so ${describeObject(applier)} fails`,
+    cause: JSON.stringify([edit.path.at(-1), valueAt(object.body, ...edit.path) ?? owner.id]),
+    message: `${field} of ${describeObject(object)} cannot be ${isShrunk ? "lowered" : "changed"}, so ${describeObject(owner)} fails`,
     help: holdsData
       ? "undo the edit, or create an object of another name and move the data over"
       : "give the object a new name, or annotate it kustomize.toolkit.fluxcd.io/force: enabled to have Flux delete and recreate it",
     notes: [dryRunFailure(object, refusalOf(object, edit)), IF_A_REVERT],
-    sites: [{ object, path: edit.path, label: "edited" }],
+    locations: [{ object, path: edit.path, label: "edited" }],
   };
 }
 
-function failedUpgrade({ release, chart }: Inspection, object: AppliedObject, edit: ImmutableEdit): ProblemDetails {
+function failedUpgrade({ release, chart }: RenderedRelease, object: Resource, edit: ImmutableEdit): ProblemDetails {
   const field = formatPath(edit.field);
   const howToDelete =
     object.kind === "StatefulSet" ? " with kubectl delete --cascade=orphan, which keeps its pods and claims" : "";
@@ -51,7 +51,7 @@ function failedUpgrade({ release, chart }: Inspection, object: AppliedObject, ed
       `Flux will log: Helm upgrade failed: cannot patch "${object.name}" with kind ${object.kind}: ${refusalOf(object, edit)}`,
       IF_A_REVERT,
     ],
-    sites: fieldSites(object, edit.field, "immutable"),
+    locations: fieldLocations(object, edit.field, "immutable"),
   };
 }
 

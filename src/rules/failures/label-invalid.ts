@@ -1,9 +1,9 @@
-import type { AppliedObject } from "../../cluster/model.js";
+import type { Resource } from "../../cluster/model.js";
 import { bodyBeforeSubstitution, describeResource, isFromChart, unknownTestOf } from "../../cluster/model.js";
-import { specSite } from "../../cluster/sites.js";
+import { specLocation } from "../../cluster/sites.js";
 import { formatPath, stringAt } from "../../core/json.js";
-import { fieldSites, placeInTemplate } from "../../findings/locate.js";
-import { chartSite } from "../../helm/sites.js";
+import { fieldLocations, spanInTemplate } from "../../findings/locate.js";
+import { chartLocation } from "../../helm/sites.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { rejected } from "../../plan/problem.js";
 import type { InvalidLabel } from "../../versions/validation/labels.js";
@@ -14,7 +14,7 @@ import type { ResourceContext } from "../rule.js";
 import { defineRule } from "../rule.js";
 import { dryRunFailure } from "./dry-run.js";
 
-function unquotedIn(object: AppliedObject): InvalidLabel[] {
+function unquotedIn(object: Resource): InvalidLabel[] {
   if (isFromChart(object)) return unquotedLabels(object);
   // kustomize-controller rewrites an object's own labels as text, and variable-retyped covers placeholders.
   const fields = labelFieldsOf(object).filter(([top]) => top === "spec");
@@ -24,18 +24,18 @@ function unquotedIn(object: AppliedObject): InvalidLabel[] {
 }
 
 function advice(
-  object: AppliedObject,
+  object: Resource,
   { path, key, value }: InvalidLabel,
   { owner, helm }: ResourceContext,
-): Pick<ProblemDetails, "help" | "notes" | "sites"> {
+): Pick<ProblemDetails, "help" | "notes" | "locations"> {
   const version = helm?.render?.request.version ?? "";
   if (helm && version.includes("+") && value.includes(version)) {
     const field = helm.release.request?.valuesFiles.length ? "valuesFiles" : "reconcileStrategy";
-    const place = placeInTemplate(object, path);
+    const span = spanInTemplate(object, path);
     return {
       help: 'in the template, pipe the version through replace "+" "_" and trunc 63',
       notes: ["Flux adds a + suffix to .Chart.Version, which a local helm template does not"],
-      sites: [...(place ? [{ place, label: "" }] : []), chartSite(helm.release, [field], "brings the suffix")],
+      locations: [...(span ? [{ span, label: "" }] : []), chartLocation(helm.release, [field], "brings the suffix")],
     };
   }
   const common = ["commonMetadata", "labels", key];
@@ -46,7 +46,7 @@ function advice(
         ? "put it in quotes"
         : "a label's value has at most 63 letters, digits, '-', '_' and '.'; use an annotation for anything else",
     notes: owner ? [dryRunFailure(object, `${formatPath(path.slice(0, -1))}: Invalid value`)] : [],
-    sites: isCommon ? specSite(owner, common, "") : fieldSites(object, path),
+    locations: isCommon ? specLocation(owner, common, "") : fieldLocations(object, path),
   };
 }
 

@@ -1,8 +1,8 @@
 import { isLeftAlone } from "../../cluster/markers.js";
-import type { AppliedObject } from "../../cluster/model.js";
+import type { Resource } from "../../cluster/model.js";
 import { bodyBeforeSubstitution, hasOwnObjects } from "../../cluster/model.js";
-import type { Site } from "../../cluster/sites.js";
-import { specSite } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
+import { specLocation } from "../../cluster/sites.js";
 import { stringAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { rejected } from "../../plan/problem.js";
@@ -10,7 +10,7 @@ import { append } from "../examples/edits.js";
 import { APPS, CLAIM, configMap } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 
-function namespaceSite(object: AppliedObject): Site {
+function namespaceLocation(object: Resource): ProblemLocation {
   const field = stringAt(bodyBeforeSubstitution(object), "metadata", "namespace") ? "namespace" : "name";
   return { object, path: ["metadata", field], label: "no namespace" };
 }
@@ -36,7 +36,7 @@ export default defineRule({
     },
   },
   owner(owner, { declared: { api } }) {
-    const lacksNamespace = (object: AppliedObject): boolean =>
+    const lacksNamespace = (object: Resource): boolean =>
       object.namespace === null && !isLeftAlone(object) && api.scopeOf(object.group, object.kind) === "namespaced";
     const objects = owner.isUnseen || !hasOwnObjects(owner) ? [] : owner.objects.filter(lacksNamespace);
     // When many lack one, the namespace was meant to be set for all of them at once.
@@ -47,7 +47,10 @@ export default defineRule({
       message: `${describeObject(object)} has no namespace, and Flux gives it none, so ${describeObject(owner)} fails`,
       help: "set metadata.namespace, or targetNamespace on the Kustomization",
       notes: [`Flux will log: ${object.kind}/${object.name} namespace not specified`],
-      sites: [namespaceSite(object), ...(isShared ? specSite(owner, ["path"], "sets no targetNamespace") : [])],
+      locations: [
+        namespaceLocation(object),
+        ...(isShared ? specLocation(owner, ["path"], "sets no targetNamespace") : []),
+      ],
     }));
   },
 });

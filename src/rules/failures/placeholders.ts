@@ -1,7 +1,7 @@
 // Where an object uses a variable, and advice on placeholders.
-import type { AppliedObject } from "../../cluster/model.js";
+import type { Resource } from "../../cluster/model.js";
 import { bodyBeforeSubstitution } from "../../cluster/model.js";
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import type { FieldPath } from "../../core/json.js";
 import { leavesOf } from "../../core/json.js";
 
@@ -9,7 +9,7 @@ export const ESCAPE_HELP =
   "write $${…} to keep the text, or annotate the object kustomize.toolkit.fluxcd.io/substitute: disabled";
 
 /** The fields of an object, before substitution, whose text holds `expression`. */
-function fieldsHolding(object: AppliedObject, expression: string): [FieldPath, string][] {
+function fieldsHolding(object: Resource, expression: string): [FieldPath, string][] {
   const body = bodyBeforeSubstitution(object);
   const holds = (text: unknown): text is string =>
     typeof text === "string" && text.replaceAll("$$", "").includes(expression);
@@ -18,14 +18,14 @@ function fieldsHolding(object: AppliedObject, expression: string): [FieldPath, s
   );
 }
 
-export function placeholderSite(object: AppliedObject, expression: string, label: string): Site {
+export function placeholderLocation(object: Resource, expression: string, label: string): ProblemLocation {
   const start = /^\$\{[^\s}]*\}?/.exec(expression)?.[0] ?? "${";
   const [path = []] = fieldsHolding(object, start)[0] ?? [];
   return { object, path, inside: { text: start }, label };
 }
 
 /** The fields of an object that use a variable, in any form. */
-export function fieldsUsing(object: AppliedObject, name: string): FieldPath[] {
+export function fieldsUsing(object: Resource, name: string): FieldPath[] {
   return object.uses
     .filter((use) => use.name === name)
     .flatMap(({ bare }) => fieldsHolding(object, `\${${name}${bare ? "}" : ""}`).map(([path]) => path));

@@ -1,12 +1,12 @@
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import type { Declared, Resource } from "../../cluster/model.js";
 import { isUnknownText } from "../../cluster/model.js";
 import { objectKey } from "../../cluster/object-index.js";
-import { nameSite } from "../../cluster/sites.js";
+import { nameLocation } from "../../cluster/sites.js";
 import type { Settings } from "../../config/settings.js";
 import { uniqueBy } from "../../core/collections.js";
 import { listAt, stringAt } from "../../core/json.js";
 import { describeObject, isFluxKustomization, isHelmRelease, qualifiedName } from "../../core/kube-object.js";
-import { fieldSites } from "../../findings/locate.js";
+import { fieldLocations } from "../../findings/locate.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { wasUnbuilt } from "../../plan/touched.js";
 import { append, replace } from "../examples/edits.js";
@@ -30,7 +30,7 @@ function missingReference({ holder, path, field, ref }: Reference, what: string,
       `Flux will log: ${says}`,
       `if it exists outside Git, list ${ref.kind}/${qualifiedName(ref)} under external in .prefluxrc`,
     ],
-    sites: [{ object: holder, path: [...path, "name"], label: "not found" }],
+    locations: [{ object: holder, path: [...path, "name"], label: "not found" }],
     object: holder,
     stops: isFluxKustomization(holder) ? holder.key : undefined,
     isFatal: true,
@@ -39,14 +39,13 @@ function missingReference({ holder, path, field, ref }: Reference, what: string,
 
 const NO_CROSSING = "--no-cross-namespace-refs";
 
-function blockedReferences(cluster: Cluster): ProblemDetails[] {
-  return referencesOf(cluster).flatMap((reference) => {
+function blockedReferences(declared: Declared): ProblemDetails[] {
+  return referencesOf(declared).flatMap((reference) => {
     const { holder, field, ref } = reference;
     const crosses = holder.namespace !== null && ref.namespace !== holder.namespace && field !== "dependsOn";
     if (!crosses || holder.target !== "" || isUnknownText(holder, qualifiedName(holder))) return [];
     const controller = isHelmRelease(holder) ? "helm-controller" : "kustomize-controller";
-    if (!cluster.install.hasFlag(controller, NO_CROSSING) || cluster.appliers.get(holder.applierId)?.isUnseen)
-      return [];
+    if (!declared.install.hasFlag(controller, NO_CROSSING) || declared.owners.get(holder.ownerId)?.isUnseen) return [];
     const problem = missingReference(
       reference,
       `${controller} runs with ${NO_CROSSING}`,
@@ -56,19 +55,19 @@ function blockedReferences(cluster: Cluster): ProblemDetails[] {
       ...problem,
       cause: `${holder.namespace} ${describeObject(ref)}`,
       notes: ["Flux will log: cross-namespace references have been blocked"],
-      sites: [{ object: holder, path: [...reference.path, "namespace"], label: "another namespace" }],
+      locations: [{ object: holder, path: [...reference.path, "namespace"], label: "another namespace" }],
     };
   });
 }
 
 /** A Kustomization that newly requires variables from an object that only its own next run would create. */
-function ownVariables(base: Cluster, head: Cluster, settings: Settings): ProblemDetails[] {
+function ownVariables(base: Declared, head: Declared, settings: Settings): ProblemDetails[] {
   const wasRequired = ({ ref }: Reference): boolean =>
     referencesOf(base).some((old) => objectKey(old.ref) === objectKey(ref));
   return referencesOf(head).flatMap((reference) => {
     const { holder, field, ref } = reference;
     const copies = field === "substituteFrom" ? head.index.byKey.get(objectKey(ref)) : undefined;
-    if (!copies?.every(({ applierId }) => applierId === holder.key) || wasUnbuilt(base, head, holder.key)) return [];
+    if (!copies?.every(({ ownerId }) => ownerId === holder.key) || wasUnbuilt(base, head, holder.key)) return [];
     if (base.index.find(ref) || wasRequired(reference) || settings.isExternal(ref.kind, ref.namespace, ref.name))
       return [];
     const problem = missingReference(
@@ -76,34 +75,33 @@ function ownVariables(base: Cluster, head: Cluster, settings: Settings): Problem
       "only that same Kustomization creates it, and it reads its variables first",
       `apply ${describeObject(ref)} from another Kustomization or in an earlier merge, or set optional: true`,
     );
-    return { ...problem, sites: [...problem.sites, nameSite(copies[0], "not applied until then")] };
+    return { ...problem, locations: [...problem.locations, nameLocation(copies[0], "not applied until then")] };
   });
 }
 
-function deletedTarget(reference: Reference, target: AppliedObject): ProblemDetails {
+function deletedTarget(reference: Reference, target: Resource): ProblemDetails {
   const help = `keep ${describeObject(target)}, or change the reference in the same merge`;
   const problem = missingReference(reference, "this change deletes it", help);
   return {
     ...problem,
     cause: target.key,
     notes: problem.notes?.slice(0, 1),
-    sites: [...fieldSites(target, ["metadata", "name"], "deleted"), ...problem.sites],
+    locations: [...fieldLocations(target, ["metadata", "name"], "deleted"), ...problem.locations],
     // The Kustomization may still apply this revision, and fails only once the deletion has happened.
     stops: undefined,
     isNew: true,
   };
 }
 
-function misnamedTarget(declared: Cluster, reference: Reference): ProblemDetails | undefined {
-  const isReferredTo = ({ key }: AppliedObject): boolean =>
-    referencesOf(declared).some(({ ref }) => objectKey(ref) === key);
+function misnamedTarget(declared: Declared, reference: Reference): ProblemDetails | undefined {
+  const isReferredTo = ({ key }: Resource): boolean => referencesOf(declared).some(({ ref }) => objectKey(ref) === key);
   const evidence = nearMissOf(declared, reference, isReferredTo);
   if (!evidence) return undefined;
   const problem = missingReference(reference, evidence.what, evidence.help);
   return {
     ...problem,
     cause: `${problem.detail} ${evidence.found.key}`,
-    sites: [...problem.sites, nameSite(evidence.found, "closest match")],
+    locations: [...problem.locations, nameLocation(evidence.found, "closest match")],
   };
 }
 

@@ -1,8 +1,8 @@
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import { describeObject } from "../../core/kube-object.js";
 import type { Release } from "../../helm/release.js";
 import type { RenderFailure } from "../../helm/rendering/render-error.js";
-import { versionSite } from "../../helm/sites.js";
+import { versionLocation } from "../../helm/sites.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { failsRelease } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
@@ -10,18 +10,18 @@ import { bumpChart, RELEASE, TEMPLATE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { chartProblems } from "./build-problems.js";
 
-function failedRender(release: Release, { cause, help, places, specPath }: RenderFailure): ProblemDetails {
-  const inSpec: Site = specPath
+function failedRender(release: Release, { cause, help, spans, specPath }: RenderFailure): ProblemDetails {
+  const inSpec: ProblemLocation = specPath
     ? { object: release.object, path: ["spec", ...specPath], label: "" }
-    : versionSite(release, "rendered for this release");
-  const own = places.map((place): Site => ({ place, label: "" }));
+    : versionLocation(release, "rendered for this release");
+  const own = spans.map((span): ProblemLocation => ({ span, label: "" }));
   return {
     ...failsRelease(release.object),
     detail: cause.replace(/:\d+(:\d+)?|line \d+/g, ""),
     message: `${describeObject(release.object)} does not render: ${cause}`,
     help,
     notes: ["Flux retries such a failure for ever, and leaves an installed release as it is"],
-    sites: specPath ? [inSpec, ...own] : [...own, inSpec],
+    locations: specPath ? [inSpec, ...own] : [...own, inSpec],
   };
 }
 

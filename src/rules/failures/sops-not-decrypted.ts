@@ -1,13 +1,13 @@
 import { hasMarker, isLeftAlone } from "../../cluster/markers.js";
 import {
-  type AppliedObject,
-  type Applier,
-  type Cluster,
+  type Declared,
   hasOwnObjects,
   isUnknownText,
+  type Owner,
   originFileOf,
+  type Resource,
 } from "../../cluster/model.js";
-import { nameSite, specSite } from "../../cluster/sites.js";
+import { nameLocation, specLocation } from "../../cluster/sites.js";
 import { objectAt } from "../../core/json.js";
 import { describeObject, isSecret, qualifiedName } from "../../core/kube-object.js";
 import { namedSubject, type ProblemDetails, rejected } from "../../plan/problem.js";
@@ -15,59 +15,61 @@ import { append } from "../examples/edits.js";
 import { APPS, CLAIM } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 
-function mayDecrypt({ isUnseen, kind, spec }: Applier): boolean {
+function mayDecrypt({ isUnseen, kind, spec }: Owner): boolean {
   return isUnseen || kind !== "Kustomization" || objectAt(spec, "decryption") !== undefined;
 }
 
-function isWhollyEncrypted(object: AppliedObject): boolean {
+function isWhollyEncrypted(object: Resource): boolean {
   return isUnknownText(object, object.kind);
 }
 
-function needsDecryption({ behaviours }: Cluster, object: AppliedObject): boolean {
+function needsDecryption({ behaviours }: Declared, object: Resource): boolean {
   const optsOut = behaviours.canOptOutOfDecryption && hasMarker(object, "decrypt", "disabled");
   return object.isEncrypted && (isSecret(object) || isWhollyEncrypted(object)) && !optsOut && !isLeftAlone(object);
 }
 
-function notDecrypted(applier: Applier, object: AppliedObject): ProblemDetails {
-  const owner = describeObject(applier);
+function notDecrypted(owner: Owner, object: Resource): ProblemDetails {
+  const applying = describeObject(owner);
   const subject = isWhollyEncrypted(object) ? namedSubject("", originFileOf(object)?.repoPath ?? "an object") : object;
   return {
     ...rejected(object),
     subject,
-    detail: owner,
-    cause: owner,
-    message: `${describeObject(subject)} is encrypted, and ${owner}, which applies it, has no decryption`,
+    detail: applying,
+    cause: applying,
+    message: `${describeObject(subject)} is encrypted, and ${applying}, which applies it, has no decryption`,
     help: "add spec.decryption with provider: sops to that Kustomization (children do not inherit it), or move the file out of its path",
     notes: [
       isWhollyEncrypted(object)
         ? "its kind and name are encrypted too, which Flux does not support: encrypt only data and stringData"
         : `Flux will log: ${object.kind}/${qualifiedName(object)} is SOPS encrypted, configuring decryption is required`,
     ],
-    sites: [nameSite(object, "encrypted"), ...specSite(applier, ["path"], "applied from here, without decryption")],
+    locations: [
+      nameLocation(object, "encrypted"),
+      ...specLocation(owner, ["path"], "applied from here, without decryption"),
+    ],
   };
 }
 
-function neverDecrypted(cluster: Cluster, applier: Applier): ProblemDetails[] {
-  const encrypted = mayDecrypt(applier) ? [] : applier.objects.filter((object) => needsDecryption(cluster, object));
-  return encrypted.map((object) => notDecrypted(applier, object));
+function neverDecrypted(declared: Declared, owner: Owner): ProblemDetails[] {
+  const encrypted = mayDecrypt(owner) ? [] : owner.objects.filter((object) => needsDecryption(declared, object));
+  return encrypted.map((object) => notDecrypted(owner, object));
 }
 
 /** A Kustomization that applies its own manifest meets a new Secret with its old spec, and so never gets the new one. */
-function decryptedTooLate(base: Cluster, head: Cluster, applier: Applier): ProblemDetails[] {
-  const old = base.appliers.get(applier.id);
-  if (!old?.manifest || mayDecrypt(old) || !mayDecrypt(applier) || applier.manifest?.applierId !== applier.id)
-    return [];
+function decryptedTooLate(base: Declared, head: Declared, owner: Owner): ProblemDetails[] {
+  const old = base.owners.get(owner.id);
+  if (!old?.manifest || mayDecrypt(old) || !mayDecrypt(owner) || owner.manifest?.ownerId !== owner.id) return [];
   // With encrypted Secrets at the base, the cluster has had its decryption by some other way.
   if (neverDecrypted(base, old).length > 0) return [];
-  return applier.objects
+  return owner.objects
     .filter((object) => needsDecryption(head, object))
     .map((object) => {
-      const problem = notDecrypted(applier, object);
+      const problem = notDecrypted(owner, object);
       return {
         ...problem,
-        message: `${describeObject(problem.subject)} is encrypted, and ${describeObject(applier)} fails on it before it can apply its own new decryption`,
+        message: `${describeObject(problem.subject)} is encrypted, and ${describeObject(owner)} fails on it before it can apply its own new decryption`,
         help: "use two merges: first the decryption, then the Secret; or run flux bootstrap again after the merge",
-        sites: [nameSite(object, "encrypted"), ...specSite(applier, ["decryption"], "comes too late")],
+        locations: [nameLocation(object, "encrypted"), ...specLocation(owner, ["decryption"], "comes too late")],
       };
     });
 }

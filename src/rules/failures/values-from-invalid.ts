@@ -1,5 +1,5 @@
 import type { ValuesFailure } from "../../cluster/release-values.js";
-import type { Site } from "../../cluster/sites.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import { valueAt } from "../../core/json.js";
 import { describeObject } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
@@ -14,7 +14,7 @@ function unusableValues(release: Release, { reference, cause, line }: ValuesFail
   const { object: holder, data, key, ref, position } = reference;
   const keys = holder ? ["data", "stringData"].flatMap((field) => Object.keys(valueAt(holder.body, field) ?? {})) : [];
   const meant = nearest(key, keys) ?? (keys.length === 1 ? keys[0] : undefined);
-  const inHolder: Site[] = holder
+  const inHolder: ProblemLocation[] = holder
     ? [{ object: holder, path: data?.path ?? ["data"], inside: line ? { line } : undefined, label: "" }]
     : [];
   const parseHelp = reference.targetPath
@@ -26,7 +26,7 @@ function unusableValues(release: Release, { reference, cause, line }: ValuesFail
     message: `${describeObject(release.object)} cannot compose its values: ${describeObject(ref)} ${cause}`,
     help: data ? parseHelp : `add the key${meant ? `, or set valuesKey: ${meant}` : ", or correct valuesKey"}`,
     notes: ["Flux will report ValuesError and leave the installed release as it is"],
-    sites: [
+    locations: [
       ...inHolder,
       { object: release.object, path: ["spec", "valuesFrom", position, "name"], label: "read from here" },
     ],

@@ -1,4 +1,4 @@
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import type { Declared, Resource } from "../../cluster/model.js";
 import { type FieldPath, type Json, leavesOf, valueAt } from "../../core/json.js";
 import { describeObject, isHelmRelease } from "../../core/kube-object.js";
 import { originOf } from "../../findings/origin.js";
@@ -13,7 +13,7 @@ const NOT_TEXT =
   /^(replicas|(min|max)Replica(s|Count)|instances|port|\w+Port|number|weight|\w+Seconds|\w+Threshold|\w+Limit|runAs\w+|fsGroup|enabled|suspend|cpu|memory|storage)$/;
 
 /** Where a string would be refused, the quotes were only there to keep the YAML valid. */
-function wantsNoText({ api }: Cluster, object: AppliedObject, path: FieldPath): boolean {
+function wantsNoText({ api }: Declared, object: Resource, path: FieldPath): boolean {
   if (path[0] === "metadata" || path[0] === "data" || path[0] === "stringData") return false;
   const isFreeForm = isHelmRelease(object) && path[1] === "values";
   return (
@@ -26,12 +26,12 @@ function typeOf(value: Json): string {
 }
 
 /** Where the API server takes nothing but text. */
-function needsText({ group, kind }: AppliedObject, path: FieldPath): boolean {
+function needsText({ group, kind }: Resource, path: FieldPath): boolean {
   const isData = group === "" && (path[0] === "data" || path[0] === "stringData");
   return isData || (kind !== "HelmRelease" && path.at(-3) === "env" && path.at(-1) === "value");
 }
 
-function observe(object: AppliedObject, path: FieldPath, { name }: VariableUse, value: Json): ProblemDetails {
+function observe(object: Resource, path: FieldPath, { name }: VariableUse, value: Json): ProblemDetails {
   const subject = object;
   const isRefused = value !== null && needsText(object, path);
   return {
@@ -42,18 +42,18 @@ function observe(object: AppliedObject, path: FieldPath, { name }: VariableUse, 
     message: `"\${${name}}" in ${describeObject(subject)} comes out as ${typeOf(value)}: quotes do not survive substitution`,
     help: `to keep it text, ${howToKeepText(`\${${name}}`)}${isRefused ? "" : `; if ${typeOf(value)} is meant, drop the quotes`}`,
     notes: isRefused ? ["the API server takes only text here, so the apply will fail"] : [],
-    sites: [{ object, path, label: `becomes ${typeOf(value)}` }],
+    locations: [{ object, path, label: `becomes ${typeOf(value)}` }],
   };
 }
 
-function retypedIn(cluster: Cluster, object: AppliedObject): ProblemDetails[] {
+function retypedIn(declared: Declared, object: Resource): ProblemDetails[] {
   if (object.uses.length === 0 || object.substitutionError || !("built" in object.provenance)) return [];
   return [...leavesOf(object.provenance.built.body)].flatMap(([path, written]) => {
     if (typeof written !== "string" || !written.includes("${")) return [];
     const value = valueAt(object.body, ...path);
     if (value !== null && typeof value !== "number" && typeof value !== "boolean") return [];
     const use = object.uses.find(({ expression }) => written.includes(expression));
-    if (!use || use.outcome === "blanked" || wantsNoText(cluster, object, path)) return [];
+    if (!use || use.outcome === "blanked" || wantsNoText(declared, object, path)) return [];
     return originOf(object, path)?.field?.style === "quoted" ? observe(object, path, use, value) : [];
   });
 }

@@ -1,8 +1,8 @@
 import { substitutesStrictly } from "../../cluster/controller-flags.js";
 import { isInCheckout } from "../../cluster/editable.js";
-import type { AppliedObject, Applier, Cluster } from "../../cluster/model.js";
+import type { Declared, Owner, Resource } from "../../cluster/model.js";
 import { bodyBeforeSubstitution, hasOwnObjects, originFileOf } from "../../cluster/model.js";
-import { specSite } from "../../cluster/sites.js";
+import { specLocation } from "../../cluster/sites.js";
 import { uniqueBy } from "../../core/collections.js";
 import { describeObject, isCrd, toKubeObject } from "../../core/kube-object.js";
 import { nearest } from "../../core/nearest.js";
@@ -12,28 +12,23 @@ import type { VariableUse } from "../../substitution/envsubst.js";
 import { append } from "../examples/edits.js";
 import { APPS, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { ESCAPE_HELP, fieldsUsing, placeholderSite } from "./placeholders.js";
+import { ESCAPE_HELP, fieldsUsing, placeholderLocation } from "./placeholders.js";
 
-function failsOn(cluster: Cluster, { failsWhenStrict }: VariableUse): boolean {
+function failsOn(declared: Declared, { failsWhenStrict }: VariableUse): boolean {
   const isCovered =
-    failsWhenStrict === "always" || (failsWhenStrict === "from-2.9" && cluster.behaviours.strictCoversAllForms);
-  return isCovered && substitutesStrictly(cluster);
+    failsWhenStrict === "always" || (failsWhenStrict === "from-2.9" && declared.behaviours.strictCoversAllForms);
+  return isCovered && substitutesStrictly(declared);
 }
 
 /** The descriptions in a CRD's schema are prose for `kubectl explain`, and seldom the user's own. */
-function isOnlyInProse(object: AppliedObject, { name }: VariableUse): boolean {
+function isOnlyInProse(object: Resource, { name }: VariableUse): boolean {
   return isCrd(object) && fieldsUsing(object, name).every((path) => path.at(-1) === "description");
 }
 
-function undefinedVariable(
-  cluster: Cluster,
-  applier: Applier,
-  object: AppliedObject,
-  use: VariableUse,
-): ProblemDetails {
+function undefinedVariable(declared: Declared, owner: Owner, object: Resource, use: VariableUse): ProblemDetails {
   const { name, bare } = use;
   const subject = object.name === "" ? toKubeObject(bodyBeforeSubstitution(object)) : object;
-  const meant = name.length > 2 ? nearest(name, applier.variables?.values.keys() ?? []) : undefined;
+  const meant = name.length > 2 ? nearest(name, owner.variables?.values.keys() ?? []) : undefined;
   const lead = `${describeObject(subject)} uses \${${name}}, which is not set`;
   const blanked: ProblemDetails = {
     subject,
@@ -42,32 +37,31 @@ function undefinedVariable(
     cause: name,
     message: `${lead}, so Flux replaces it with nothing`,
     help: meant ? `did you mean \${${meant}}? Otherwise ${ESCAPE_HELP}` : `set it in postBuild, or ${ESCAPE_HELP}`,
-    sites: [
-      placeholderSite(object, `\${${name}${bare ? "}" : ""}`, "not set"),
-      ...specSite(applier, ["postBuild"], "the variables come from here"),
+    locations: [
+      placeholderLocation(object, `\${${name}${bare ? "}" : ""}`, "not set"),
+      ...specLocation(owner, ["postBuild"], "the variables come from here"),
     ],
   };
-  if (!failsOn(cluster, use)) return blanked;
+  if (!failsOn(declared, use)) return blanked;
   return {
     ...blanked,
     ...rejected(object),
     subject,
     severity: "error",
-    message: `${lead}, so ${describeObject(applier)} fails`,
+    message: `${lead}, so ${describeObject(owner)} fails`,
     notes: [
       `Flux will log: variable not set (strict mode): "${name}"`,
-      ...(cluster.flux ? [] : ["no Flux version is known; before 2.9 it is by default replaced with nothing"]),
+      ...(declared.flux ? [] : ["no Flux version is known; before 2.9 it is by default replaced with nothing"]),
     ],
   };
 }
 
 /** A new object gets, from a shared file or patch, a variable that this cluster already leaves blank in others. */
-function isAlreadyLeftBlank(base: Cluster, object: AppliedObject, { name }: VariableUse): boolean {
+function isAlreadyLeftBlank(base: Declared, object: Resource, { name }: VariableUse): boolean {
   if (base.index.get(object.key)) return false;
   const file = originFileOf(object);
   const isNewlyWritten = !isInCheckout(base, file) && textOf(file).includes(`\${${name}`);
-  const blanksIt = ({ uses }: AppliedObject): boolean =>
-    uses.some((use) => use.name === name && use.outcome === "blanked");
+  const blanksIt = ({ uses }: Resource): boolean => uses.some((use) => use.name === name && use.outcome === "blanked");
   return !isNewlyWritten && base.index.all.some(blanksIt);
 }
 

@@ -1,20 +1,20 @@
 // Evidence that a reference to an object that is not in Git is a mistake.
 
-import { type AppliedObject, type Cluster, isUnknownText, type ObjectRef } from "../../cluster/model.js";
+import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../cluster/model.js";
 import { editDistance } from "../../core/nearest.js";
 import { manifestsInReach } from "../../kustomize/patches.js";
 
 export interface NearMiss {
-  readonly found: AppliedObject;
+  readonly found: Resource;
   /** Continues "…, but". */
   readonly what: string;
   readonly help: string;
 }
 
 interface Sought {
-  readonly holder: AppliedObject;
+  readonly holder: Resource;
   readonly field: string;
-  readonly ref: ObjectRef;
+  readonly ref: ResourceId;
 }
 
 const SOURCE_KINDS = ["GitRepository", "OCIRepository", "HelmRepository", "Bucket", "HelmChart"];
@@ -27,32 +27,32 @@ const MISTAKEN_FOR: Readonly<Record<string, readonly string[]>> = {
 };
 const HASH_SUFFIX = /^-[2456789bcdfghkmt]{10}$/;
 
-export function isData({ kind }: ObjectRef): boolean {
+export function isData({ kind }: ResourceId): boolean {
   return kind === "Secret" || kind === "ConfigMap";
 }
 
-function candidates({ index }: Cluster, { target }: ObjectRef, kind: string): AppliedObject[] {
+function candidates({ index }: Declared, { target }: ResourceId, kind: string): Resource[] {
   return index.ofKind(kind).filter((each) => each.target === target);
 }
 
-function neighboursOf(cluster: Cluster, ref: ObjectRef): AppliedObject[] {
-  return candidates(cluster, ref, ref.kind).filter(({ namespace }) => namespace === ref.namespace);
+function neighboursOf(declared: Declared, ref: ResourceId): Resource[] {
+  return candidates(declared, ref, ref.kind).filter(({ namespace }) => namespace === ref.namespace);
 }
 
 function hasHashAfter(start: string, name: string): boolean {
   return name.startsWith(start) && HASH_SUFFIX.test(name.slice(start.length));
 }
 
-function withHashSuffix(cluster: Cluster, { ref, holder }: Sought): NearMiss | undefined {
-  const found = neighboursOf(cluster, ref).find(({ name }) => hasHashAfter(ref.name, name));
+function withHashSuffix(declared: Declared, { ref, holder }: Sought): NearMiss | undefined {
+  const found = neighboursOf(declared, ref).find(({ name }) => hasHashAfter(ref.name, name));
   const help = `add a nameReference for ${holder.kind} under the kustomization's configurations, or set disableNameSuffixHash`;
   return found && { found, what: `kustomize names it ${found.name}`, help };
 }
 
 /** Kustomize does not follow the references in a custom resource when it renames their object. */
-function withAffix(cluster: Cluster, { ref, holder }: Sought): NearMiss | undefined {
-  const found = neighboursOf(cluster, ref).find((object) => {
-    if (object.applierId !== holder.applierId || !("built" in object.provenance)) return false;
+function withAffix(declared: Declared, { ref, holder }: Sought): NearMiss | undefined {
+  const found = neighboursOf(declared, ref).find((object) => {
+    if (object.ownerId !== holder.ownerId || !("built" in object.provenance)) return false;
     const { inputs, built } = object.provenance;
     const renamers = inputs.layers.filter(({ content }) => content.namePrefix || content.nameSuffix);
     const renamed = renamers
@@ -65,21 +65,21 @@ function withAffix(cluster: Cluster, { ref, holder }: Sought): NearMiss | undefi
 }
 
 function inOtherNamespace(
-  cluster: Cluster,
+  declared: Declared,
   { ref, holder, field }: Sought,
-  isReferredTo: (object: AppliedObject) => boolean,
+  isReferredTo: (object: Resource) => boolean,
 ): NearMiss | undefined {
   // A Kustomization that is not in Git may set another namespace.
-  const hasSureNamespace = (object: AppliedObject): boolean =>
+  const hasSureNamespace = (object: Resource): boolean =>
     object.namespace !== null &&
     !isUnknownText(object, object.namespace) &&
-    !cluster.appliers.get(object.applierId)?.isUnseen;
-  const found = candidates(cluster, ref, ref.kind).find(
+    !declared.owners.get(object.ownerId)?.isUnseen;
+  const found = candidates(declared, ref, ref.kind).find(
     (each) => each.name === ref.name && each.key !== holder.key && hasSureNamespace(each),
   );
   if (!found || !hasSureNamespace(holder)) return undefined;
   // Shared settings are often copied to each namespace, and what does that may be in a part that was not built.
-  const hasUnbuiltPart = [...cluster.appliers.values()].some(({ state }) => state === "skipped");
+  const hasUnbuiltPart = [...declared.owners.values()].some(({ state }) => state === "skipped");
   if (isData(ref) && hasUnbuiltPart && isReferredTo(found)) return undefined;
   const help = isData(ref)
     ? `${field} reads only from ${ref.namespace}: put the ${ref.kind} there`
@@ -88,12 +88,12 @@ function inOtherNamespace(
 }
 
 function ofOtherKind(
-  cluster: Cluster,
+  declared: Declared,
   { ref, holder, field }: Sought,
-  isReferredTo: (object: AppliedObject) => boolean,
+  isReferredTo: (object: Resource) => boolean,
 ): NearMiss | undefined {
   const found = (MISTAKEN_FOR[ref.kind] ?? [])
-    .flatMap((kind) => candidates(cluster, ref, kind))
+    .flatMap((kind) => candidates(declared, ref, kind))
     .find(({ name, namespace }) => name === ref.name && namespace === ref.namespace);
   // A ConfigMap in use often has a Secret of the same name beside it, kept out of Git.
   if (!found || (isData(ref) && isReferredTo(found))) return undefined;
@@ -113,9 +113,9 @@ function areSiblings(one: string, other: string): boolean {
   return one.startsWith(`${other}-`) || other.startsWith(`${one}-`);
 }
 
-function withSimilarName(cluster: Cluster, { ref, holder }: Sought): NearMiss | undefined {
+function withSimilarName(declared: Declared, { ref, holder }: Sought): NearMiss | undefined {
   const slipsAllowed = ref.name.length >= 14 ? 2 : Number(ref.name.length >= 3);
-  const found = neighboursOf(cluster, ref).find(
+  const found = neighboursOf(declared, ref).find(
     ({ key, name }) =>
       key !== holder.key && editDistance(name, ref.name) <= slipsAllowed && !areSiblings(name, ref.name),
   );
@@ -124,15 +124,15 @@ function withSimilarName(cluster: Cluster, { ref, holder }: Sought): NearMiss | 
 
 /** The object that a reference was most likely meant for. */
 export function nearMissOf(
-  cluster: Cluster,
+  declared: Declared,
   sought: Sought,
-  isReferredTo: (object: AppliedObject) => boolean,
+  isReferredTo: (object: Resource) => boolean,
 ): NearMiss | undefined {
   return (
-    withHashSuffix(cluster, sought) ??
-    withAffix(cluster, sought) ??
-    inOtherNamespace(cluster, sought, isReferredTo) ??
-    ofOtherKind(cluster, sought, isReferredTo) ??
-    withSimilarName(cluster, sought)
+    withHashSuffix(declared, sought) ??
+    withAffix(declared, sought) ??
+    inOtherNamespace(declared, sought, isReferredTo) ??
+    ofOtherKind(declared, sought, isReferredTo) ??
+    withSimilarName(declared, sought)
   );
 }

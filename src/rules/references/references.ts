@@ -1,5 +1,5 @@
 import { isMadeByController } from "../../cluster/made-elsewhere.js";
-import { type AppliedObject, type Cluster, isUnknownText, type ObjectRef } from "../../cluster/model.js";
+import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../cluster/model.js";
 import { objectKey, refFrom } from "../../cluster/object-index.js";
 import type { Settings } from "../../config/settings.js";
 import { remember } from "../../core/collections.js";
@@ -8,21 +8,24 @@ import { isData } from "./near-misses.js";
 
 /** One object that a Flux object cannot do without. */
 export interface Reference {
-  readonly holder: AppliedObject;
+  readonly holder: Resource;
   readonly path: FieldPath;
   readonly field: string;
-  readonly ref: ObjectRef;
+  readonly ref: ResourceId;
 }
 
-function referencesIn(holder: AppliedObject): Reference[] {
-  const one = (path: FieldPath, toRef: (entry: Json) => ObjectRef = (entry) => refFrom(holder, entry)): Reference[] => {
+function referencesIn(holder: Resource): Reference[] {
+  const one = (
+    path: FieldPath,
+    toRef: (entry: Json) => ResourceId = (entry) => refFrom(holder, entry),
+  ): Reference[] => {
     const entry = objectAt(holder.body, "spec", ...path);
     const field = String(path.findLast((step) => typeof step === "string"));
     return entry && entry.optional !== true ? [{ holder, path: ["spec", ...path], field, ref: toRef(entry) }] : [];
   };
-  const each = (path: FieldPath, toRef?: (entry: Json) => ObjectRef): Reference[] =>
+  const each = (path: FieldPath, toRef?: (entry: Json) => ResourceId): Reference[] =>
     listAt(holder.body, "spec", ...path).flatMap((_, index) => one([...path, index], toRef));
-  const sameNamespace = (entry: Json): ObjectRef => ({ ...refFrom(holder, entry), namespace: holder.namespace });
+  const sameNamespace = (entry: Json): ResourceId => ({ ...refFrom(holder, entry), namespace: holder.namespace });
   return [
     ...[["sourceRef"], ["chartRef"], ["chart", "spec", "sourceRef"]].flatMap((path) => one(path)),
     ...each(["valuesFrom"], sameNamespace),
@@ -31,27 +34,29 @@ function referencesIn(holder: AppliedObject): Reference[] {
   ].filter(({ ref }) => ref.kind && ref.name && !isUnknownText(holder, `${ref.namespace}/${ref.name}`));
 }
 
-const known = new WeakMap<Cluster, Reference[]>();
+const known = new WeakMap<Declared, Reference[]>();
 
-export function referencesOf(cluster: Cluster): Reference[] {
-  return remember(known, cluster, () =>
-    ["Kustomization", "HelmRelease", "HelmChart"].flatMap((kind) => cluster.index.ofKind(kind)).flatMap(referencesIn),
+export function referencesOf(declared: Declared): Reference[] {
+  return remember(known, declared, () =>
+    ["Kustomization", "HelmRelease", "HelmChart"].flatMap((kind) => declared.index.ofKind(kind)).flatMap(referencesIn),
   );
 }
 
 /** Something in Git says that a controller will create the object. */
-function isProvided({ sources, appliers, index }: Cluster, ref: ObjectRef): boolean {
+function isProvided({ sources, owners, index }: Declared, ref: ResourceId): boolean {
   if (sources.isRootSource(ref)) return true;
   if (ref.kind === "ExternalArtifact") return Boolean(sources.generatorOf(ref));
   if (ref.kind === "Kustomization")
-    return [...appliers.values()].some((each) => !each.manifest && objectKey(each) === objectKey(ref));
+    return [...owners.values()].some((each) => !each.manifest && objectKey(each) === objectKey(ref));
   return isData(ref) && isMadeByController(index, ref);
 }
 
 /** The references that nothing in Git satisfies. */
-export function danglingReferences(cluster: Cluster, settings: Settings): Reference[] {
-  return referencesOf(cluster).filter(
+export function danglingReferences(declared: Declared, settings: Settings): Reference[] {
+  return referencesOf(declared).filter(
     ({ ref }) =>
-      !cluster.index.find(ref) && !settings.isExternal(ref.kind, ref.namespace, ref.name) && !isProvided(cluster, ref),
+      !declared.index.find(ref) &&
+      !settings.isExternal(ref.kind, ref.namespace, ref.name) &&
+      !isProvided(declared, ref),
   );
 }

@@ -1,14 +1,14 @@
-import type { AppliedObject } from "../../cluster/model.js";
+import type { Resource } from "../../cluster/model.js";
 import { originFileOf } from "../../cluster/model.js";
 import { templatesMention } from "../../helm/rendering/helm-template.js";
-import type { Inspection } from "../../plan/releases/inspect.js";
+import type { RenderedRelease } from "../../plan/releases/inspect.js";
 import { textOf } from "../../sources/place.js";
 import { useApiVersion } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { bringsCrdOf, describeApiProblem, servingProblem } from "./api-problems.js";
 
 /** `helm template` claims that removed APIs exist too, so a chart that asks for one may be misled here. */
-function asksForApi({ render }: Inspection, object: AppliedObject): boolean {
+function asksForApi({ render }: RenderedRelease, object: Resource): boolean {
   const question = new RegExp(`APIVersions\\.Has\\s*\\(?\\s*"${object.apiVersion.replace(/\W/g, "\\$&")}`);
   if (textOf(originFileOf(object)).includes("APIVersions")) return true;
   return render !== undefined && templatesMention(render.request.chart, question);

@@ -1,38 +1,38 @@
 // What the four rules about APIs and schemas share.
 
 import { isEditable } from "../../cluster/editable.js";
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
+import type { Declared, Resource } from "../../cluster/model.js";
 import { describeResource, isFromChart, isUnknownText, unknownTestOf } from "../../cluster/model.js";
 import type { FieldPath } from "../../core/json.js";
 import { sameJson, stringAt, valueAt } from "../../core/json.js";
 import { splitApiVersion } from "../../core/kube-object.js";
-import { fieldSites } from "../../findings/locate.js";
+import { fieldLocations } from "../../findings/locate.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { rejected } from "../../plan/problem.js";
-import type { Inspection } from "../../plan/releases/inspect.js";
+import type { RenderedRelease } from "../../plan/releases/inspect.js";
 import type { ApiProblem } from "../../versions/problem.js";
 import { removedFieldsIn } from "../../versions/serving/removed-fields.js";
 import { compareApiVersions, isFluxGroup, lifecycleOf } from "../../versions/tables/lifecycle.js";
 import { howToKeepText } from "../failures/placeholders.js";
 
 /** Whether the object is written here, in an API that some Flux has, and this cluster has a better one for it. */
-function isMigratable(cluster: Cluster, object: AppliedObject): boolean {
+function isMigratable(declared: Declared, object: Resource): boolean {
   const { group, kind, apiVersion } = object;
   const { version } = splitApiVersion(apiVersion);
-  const served = cluster.api.servedVersions(group, kind) ?? [];
+  const served = declared.api.servedVersions(group, kind) ?? [];
   const hasSuccessor = served.some((each) => compareApiVersions(each, version) > 0);
   const isTooNew = served.length > 0 && !served.includes(version);
-  return lifecycleOf(group, kind, version) !== undefined && (hasSuccessor || isTooNew) && isEditable(cluster, object);
+  return lifecycleOf(group, kind, version) !== undefined && (hasSuccessor || isTooNew) && isEditable(declared, object);
 }
 
 /** A removed field that stayed behind when only the apiVersion was changed, as `flux migrate -f` does. */
-function isLeftover(cluster: Cluster, object: AppliedObject, path: FieldPath): boolean {
+function isLeftover(declared: Declared, object: Resource, path: FieldPath): boolean {
   const removed = isFluxGroup(object.group) ? removedFieldsIn(object.kind, object.body) : [];
-  return removed.some((field) => sameJson([...field], [...path])) && isEditable(cluster, object);
+  return removed.some((field) => sameJson([...field], [...path])) && isEditable(declared, object);
 }
 
 /** The usual advice on a number where text belongs is to quote it, which does not work for a placeholder. */
-function helpWithRetyped({ body, provenance, uses }: AppliedObject, path: FieldPath): string | undefined {
+function helpWithRetyped({ body, provenance, uses }: Resource, path: FieldPath): string | undefined {
   const written = "built" in provenance ? stringAt(provenance.built.body, ...path) : undefined;
   const use = uses.find(({ expression }) => expression === written);
   const isRetyped = use && ["number", "boolean"].includes(typeof valueAt(body, ...path));
@@ -40,45 +40,45 @@ function helpWithRetyped({ body, provenance, uses }: AppliedObject, path: FieldP
 }
 
 /** What another cluster serves is not known here. */
-function canValidate(object: AppliedObject): boolean {
+function canValidate(object: Resource): boolean {
   const isKnown = !isUnknownText(object, object.apiVersion + object.kind);
   return object.target === "" && object.apiVersion !== "" && !object.substitutionError && isKnown;
 }
 
 /** Whether the cluster lacks or deprecates the object's apiVersion. */
-export function servingProblem({ api }: Cluster, object: AppliedObject): ApiProblem | undefined {
+export function servingProblem({ api }: Declared, object: Resource): ApiProblem | undefined {
   return canValidate(object) ? api.servingProblem(object) : undefined;
 }
 
 /** What the API server would say about a resource, as far as it concerns one rule. */
 export async function apiProblems(
   rule: ApiProblem["rule"],
-  cluster: Cluster,
-  object: AppliedObject,
+  declared: Declared,
+  object: Resource,
 ): Promise<ProblemDetails[]> {
   if (!canValidate(object)) return [];
-  const problems = await cluster.api.problemsOf(object, unknownTestOf(object));
+  const problems = await declared.api.problemsOf(object, unknownTestOf(object));
   return problems
     .filter((problem) => problem.rule === rule)
-    .map((problem) => describeApiProblem(cluster, object, problem));
+    .map((problem) => describeApiProblem(declared, object, problem));
 }
 
-export function describeApiProblem(cluster: Cluster, object: AppliedObject, problem: ApiProblem): ProblemDetails {
+export function describeApiProblem(declared: Declared, object: Resource, problem: ApiProblem): ProblemDetails {
   const { rule, path, message, help, detail, fluxSays } = problem;
   const isRefused = rule === "api-not-served" || rule === "schema-invalid";
-  const isRepairable = rule === "schema-invalid" ? isLeftover(cluster, object, path) : isMigratable(cluster, object);
+  const isRepairable = rule === "schema-invalid" ? isLeftover(declared, object, path) : isMigratable(declared, object);
   return {
     ...(isRefused ? rejected(object) : { subject: object, object }),
     detail: isFromChart(object) ? `${object.kind} ${detail}` : detail,
     message: `${describeResource(object)} ${message}`,
     help: helpWithRetyped(object, path) ?? help,
     notes: fluxSays && !isFromChart(object) ? [`Flux will log: ${fluxSays}`] : [],
-    sites: fieldSites(object, path),
+    locations: fieldLocations(object, path),
     repair: isRepairable ? { kind: "migrate-api", object } : undefined,
   };
 }
 
 /** Whether the chart itself brings a CRD for the object's API group. */
-export function bringsCrdOf({ render }: Inspection, { group }: AppliedObject): boolean {
+export function bringsCrdOf({ render }: RenderedRelease, { group }: Resource): boolean {
   return render?.objects?.some(({ body }) => valueAt(body, "spec", "group") === group) ?? false;
 }

@@ -3,7 +3,7 @@ import { namedSubject } from "../../plan/problem.js";
 import { cliSkew, fittingCliMinors } from "../../versions/compatibility.js";
 import { minorOf } from "../../versions/version.js";
 import { defineRule } from "../rule.js";
-import { configSite, fluxVersionSites } from "./cluster-versions.js";
+import { configLocation, fluxVersionLocations } from "./cluster-versions.js";
 
 export default defineRule({
   id: "cli-skew",
@@ -17,8 +17,8 @@ export default defineRule({
     invalid: { flags: { fluxVersion: "2.3", fluxCliVersion: "2.6" }, names: "OCIRepository v1" },
     valid: { when: "with a matching CLI", flags: { fluxVersion: "2.3", fluxCliVersion: "2.3" } },
   },
-  cluster({ declared: cluster, workspace: { options } }) {
-    const { flux, install, entry, settings } = cluster;
+  cluster({ declared, workspace: { options } }) {
+    const { flux, install, clusterRoot, settings } = declared;
     const { cli } = settings;
     const skews = cli && flux ? cliSkew(cli.version, flux, install.evidentComponents) : [];
     if (!cli || !flux || skews.length === 0) return [];
@@ -28,18 +28,18 @@ export default defineRule({
     );
     return [
       {
-        subject: namedSubject("Cluster", entry.name),
+        subject: namedSubject("Cluster", clusterRoot.name),
         // A version on the command line is a question, which is answered whatever the change is.
         isNew: (options.fluxCliVersion ?? options.fluxVersion) ? true : undefined,
         detail: `${cli.version.text} ${minorOf(flux)}`,
         cause: cli.version.text,
         message: ({ length }) =>
           `the flux CLI ${cli.version.text} asks for ${asks}, which Flux ${flux.text} does not serve${length > 1 ? `; it does not fit ${countOf(length - 1, "other cluster")} either` : ""}`,
-        help: `use a CLI of version ${listOf(fittingCliMinors(flux, install.evidentComponents), 10).replace(" and ", " or ")} with ${entry.name}`,
+        help: `use a CLI of version ${listOf(fittingCliMinors(flux, install.evidentComponents), 10).replace(" and ", " or ")} with ${clusterRoot.name}`,
         notes: ["commands such as flux get and flux reconcile fail for those kinds"],
-        sites: [
-          ...(cli.byFlag ? [] : configSite(cluster, ["fluxCliVersion"], "the CLI's version")),
-          ...fluxVersionSites(cluster, "the cluster's version"),
+        locations: [
+          ...(cli.byFlag ? [] : configLocation(declared, ["fluxCliVersion"], "the CLI's version")),
+          ...fluxVersionLocations(declared, "the cluster's version"),
         ],
       },
     ];

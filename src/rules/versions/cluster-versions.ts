@@ -1,22 +1,22 @@
 // Where the versions of a cluster are written.
-import type { AppliedObject, Cluster } from "../../cluster/model.js";
-import type { Site } from "../../cluster/sites.js";
+import type { Declared, Resource } from "../../cluster/model.js";
+import type { ProblemLocation } from "../../cluster/sites.js";
 import { CONFIG_FILE } from "../../config/prefluxrc.js";
-import { placeInFile } from "../../sources/place.js";
+import { spanInFile } from "../../sources/place.js";
 
-export function configSite({ side }: Cluster, path: readonly string[], label: string): Site[] {
-  const file = side.tree.files.get(CONFIG_FILE);
-  return file ? [{ place: placeInFile(file, path), label }] : [];
+export function configLocation({ revision }: Declared, path: readonly string[], label: string): ProblemLocation[] {
+  const file = revision.tree.files.get(CONFIG_FILE);
+  return file ? [{ span: spanInFile(file, path), label }] : [];
 }
 
 /** The line that gives a cluster its Flux version; none if a flag does. */
-export function fluxVersionSites(cluster: Cluster, label: string): Site[] {
-  const { settings, install, side, entry } = cluster;
+export function fluxVersionLocations(declared: Declared, label: string): ProblemLocation[] {
+  const { settings, install, revision, clusterRoot } = declared;
   if (settings.flux)
-    return settings.flux.byFlag ? [] : configSite(cluster, ["clusters", entry.name, "fluxVersion"], label);
+    return settings.flux.byFlag ? [] : configLocation(declared, ["clusters", clusterRoot.name, "fluxVersion"], label);
   if (!install.origin) return [];
   if ("object" in install.origin)
-    return [{ object: install.origin.object as AppliedObject, path: install.origin.path, label }];
-  const file = side.tree.files.get(install.origin.file);
-  return file ? [{ place: { file, line: install.origin.line, column: 1, width: 0 }, label }] : [];
+    return [{ object: install.origin.object as Resource, path: install.origin.path, label }];
+  const file = revision.tree.files.get(install.origin.file);
+  return file ? [{ span: { file, line: install.origin.line, column: 1, width: 0 }, label }] : [];
 }

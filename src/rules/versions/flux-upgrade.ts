@@ -1,4 +1,4 @@
-import type { Cluster } from "../../cluster/model.js";
+import type { Declared } from "../../cluster/model.js";
 import { qualifiedName } from "../../core/kube-object.js";
 import { listOf } from "../../core/phrases.js";
 import type { Release } from "../../helm/release.js";
@@ -8,12 +8,12 @@ import { ownReleases } from "../../upgrade/exposure.js";
 import { type BehaviourChange, behaviourChanges, sceneOf } from "../../upgrade/hazards.js";
 import { directionOf, removedApis, routeOf } from "../../upgrade/route.js";
 import { describeApis, mayStrandReleases } from "../../upgrade/steps.js";
-import { releaseOf } from "../../versions/tables/releases.js";
+import { fluxReleaseOf } from "../../versions/tables/releases.js";
 import { compareMinors, type Version } from "../../versions/version.js";
 import { append, replace } from "../examples/edits.js";
 import { COMPONENTS } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { fluxVersionSites } from "./cluster-versions.js";
+import { fluxVersionLocations } from "./cluster-versions.js";
 
 /** A notice is not worth fetching every chart for. */
 async function hasChartHere(release: Release): Promise<boolean> {
@@ -23,19 +23,19 @@ async function hasChartHere(release: Release): Promise<boolean> {
 /** A range that fixes the minor runs its newest patch, whereas a minor in the config just leaves the patch unsaid. */
 function isSameRelease(a: Version, b: Version, isGiven: boolean): boolean {
   if (a.patch !== null && b.patch !== null) return a.text === b.text;
-  return compareMinors(a, b) === 0 && (isGiven || releaseOf(a) === releaseOf(b));
+  return compareMinors(a, b) === 0 && (isGiven || fluxReleaseOf(a) === fluxReleaseOf(b));
 }
 
-function hazardNote({ version, change, exposed }: BehaviourChange): string {
+function breakingChangeNote({ version, change, exposed }: BehaviourChange): string {
   return `${version ? `${version}: ` : ""}${change} (${listOf(exposed.map((each) => each.slice(each.indexOf(" ") + 1)))})`;
 }
 
-function orderNotes(cluster: Cluster, from: Version, to: Version): string[] {
-  const removed = removedApis(cluster, from, to);
+function orderNotes(declared: Declared, from: Version, to: Version): string[] {
+  const removed = removedApis(declared, from, to);
   const stored = describeApis(removed.filter(({ isStored }) => isStored));
   if (directionOf(from, to) === "downgrade")
     return stored ? [`Kubernetes will refuse the older CRDs, which lack what the cluster stores: ${stored}`] : [];
-  const stops = routeOf(cluster, from, to).slice(0, -1);
+  const stops = routeOf(declared, from, to).slice(0, -1);
   return [
     ...(stops.length > 0
       ? [
@@ -48,8 +48,8 @@ function orderNotes(cluster: Cluster, from: Version, to: Version): string[] {
   ];
 }
 
-function releaseNotes(cluster: Cluster, from: Version): string[] {
-  const names = ownReleases(cluster).map(({ object }) => qualifiedName(object));
+function releaseNotes(declared: Declared, from: Version): string[] {
+  const names = ownReleases(declared).map(({ object }) => qualifiedName(object));
   if (names.length === 0) return [];
   const effect = mayStrandReleases(from)
     ? "these releases can be left not ready when the controllers restart"
@@ -81,7 +81,7 @@ export default defineRule({
     const notes = [
       ...orderNotes(base, from, to),
       ...(isBrief ? [] : releaseNotes(head, from)),
-      ...changes.map(hazardNote),
+      ...changes.map(breakingChangeNote),
     ];
     const message = (): string => `this change moves Flux from ${from.text} to ${to.text}`;
     return [
@@ -92,7 +92,7 @@ export default defineRule({
         message,
         help: `preflux upgrade --to ${to.text} --flux-version ${from.text} gives the steps in order`,
         notes,
-        sites: fluxVersionSites(head, ""),
+        locations: fluxVersionLocations(head, ""),
       },
     ];
   },

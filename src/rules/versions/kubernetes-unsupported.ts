@@ -2,7 +2,7 @@ import { namedSubject } from "../../plan/problem.js";
 import { kubernetesProblem } from "../../versions/compatibility.js";
 import { minorOf } from "../../versions/version.js";
 import { defineRule } from "../rule.js";
-import { configSite, fluxVersionSites } from "./cluster-versions.js";
+import { configLocation, fluxVersionLocations } from "./cluster-versions.js";
 
 export default defineRule({
   id: "kubernetes-unsupported",
@@ -21,27 +21,27 @@ export default defineRule({
     },
     valid: { when: "on a newer Kubernetes", flags: { kubeVersion: "1.32" } },
   },
-  cluster({ declared: cluster, workspace: { options } }) {
-    const { flux, kube, settings, entry } = cluster;
+  cluster({ declared, workspace: { options } }) {
+    const { flux, kube, settings, clusterRoot } = declared;
     const problem = flux && kube && kubernetesProblem(flux, kube);
     if (!problem) return [];
-    const sites = [
-      ...fluxVersionSites(cluster, "the Flux version"),
+    const locations = [
+      ...fluxVersionLocations(declared, "the Flux version"),
       ...(settings.kube?.byFlag
         ? []
-        : configSite(cluster, ["clusters", entry.name, "kubeVersion"], "the Kubernetes version")),
+        : configLocation(declared, ["clusters", clusterRoot.name, "kubeVersion"], "the Kubernetes version")),
     ];
     const detail = `${minorOf(flux)} ${minorOf(kube)}`;
     return [
       {
-        subject: namedSubject("Cluster", entry.name),
+        subject: namedSubject("Cluster", clusterRoot.name),
         // A version on the command line is a question, which is answered whatever the change is.
         isNew: (options.kubeVersion ?? options.fluxVersion) ? true : undefined,
         detail,
         cause: detail,
         ...problem,
         message: () => problem.message,
-        sites,
+        locations,
       },
     ];
   },

@@ -1,6 +1,6 @@
 import { objectAt, stringAt } from "../../core/json.js";
 import { isHelmRelease, type KubeObject } from "../../core/kube-object.js";
-import type { FluxEvidence, Origin } from "./evidence.js";
+import type { DetectedAt, FluxEvidence } from "./evidence.js";
 import { isOciRepository, versionRefOf } from "./from-manifests.js";
 
 /** A HelmRelease and the chart that it asks for. */
@@ -10,7 +10,7 @@ export interface ChartRelease {
   /** A version, a range or a tag; undefined means the latest. */
   readonly wanted: string | undefined;
   readonly isInGit: boolean;
-  readonly origin: Origin;
+  readonly origin: DetectedAt;
 }
 
 function lastSegment(path: string | undefined): string {

@@ -2,7 +2,7 @@ import { lazy, unique } from "../../core/collections.js";
 import { type FieldPath, listAt, stringAt, stringsAt } from "../../core/json.js";
 import type { KubeObject } from "../../core/kube-object.js";
 import { fluxKinds } from "../tables/lifecycle.js";
-import { fluxReleases, NEWEST_FLUX, releaseOf } from "../tables/releases.js";
+import { fluxReleaseOf, fluxReleases, NEWEST_FLUX } from "../tables/releases.js";
 import { compareMinors, minorOf, type Version, version } from "../version.js";
 import { DEFAULT_COMPONENTS } from "./evidence.js";
 import { exactVersion } from "./ranges.js";
@@ -59,7 +59,7 @@ function isKnownTag(controller: string, tag: string): boolean {
 /** The Flux minors that an image can belong to; empty if its tag says nothing. */
 function minorsOf({ controller, tag }: ControllerTag): string[] {
   const given = exactVersion(tag);
-  const newest = exactVersion(releaseOf(null).controllers[controller]);
+  const newest = exactVersion(fluxReleaseOf(null).controllers[controller]);
   if (!given || !newest) return [];
   // Each Flux minor has raised each controller's minor by one.
   const ahead = given.major === newest.major ? given.minor - newest.minor : 0;

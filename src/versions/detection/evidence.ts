@@ -15,7 +15,7 @@ export interface FluxEvidence {
   localChartOf(release: KubeObject): { readonly name: string; readonly version: string } | undefined;
 }
 
-export type Origin =
+export type DetectedAt =
   { readonly object: KubeObject; readonly path: FieldPath } | { readonly file: string; readonly line: number };
 
 export interface Reading {
@@ -28,7 +28,7 @@ export interface Reading {
 export interface Installation extends Reading {
   /** Completes "detected from …". */
   readonly detectedFrom: string;
-  readonly origin: Origin | undefined;
+  readonly origin: DetectedAt | undefined;
   /** All the controllers that it installs; `unseen` if it installs some and we cannot tell which. */
   readonly components?: readonly string[] | "unseen" | undefined;
   /** The arguments that it gives to a controller. */

@@ -1,7 +1,7 @@
 import { objectAt, stringAt } from "../../core/json.js";
 import { describeObject, isCrd, isFluxKustomization, type KubeObject } from "../../core/kube-object.js";
 import { isFluxGroup } from "../tables/lifecycle.js";
-import { releaseOf } from "../tables/releases.js";
+import { fluxReleaseOf } from "../tables/releases.js";
 import { type ControllerDeployment, fluxOfImages, partOf } from "./controllers.js";
 import type { FluxEvidence, Installation } from "./evidence.js";
 import { exactVersion, resolveFlux } from "./ranges.js";
@@ -36,7 +36,7 @@ export function fromLabels({ objects }: FluxEvidence, deployments: readonly Cont
     const version = exactVersion(stringAt(object.body, ...path));
     // Add-ons call themselves part of Flux too, with versions of their own.
     const isBelievable =
-      sure.includes(object) || (version?.major === 2 && releaseOf(version).version.text === version.text);
+      sure.includes(object) || (version?.major === 2 && fluxReleaseOf(version).version.text === version.text);
     if (version && isBelievable)
       return [{ version, detectedFrom: `the version label of ${describeObject(object)}`, origin: { object, path } }];
   }

@@ -1,5 +1,5 @@
 import { satisfies } from "../../core/semver.js";
-import { asMinor, fluxReleases, isNewerThanTables, NEWEST_FLUX, releaseOf } from "../tables/releases.js";
+import { asMinor, fluxReleaseOf, fluxReleases, isNewerThanTables, NEWEST_FLUX } from "../tables/releases.js";
 import { compareMinors, minorOf, parseVersion, type Version } from "../version.js";
 import type { Reading } from "./evidence.js";
 
@@ -25,7 +25,7 @@ export function resolveFlux(wanted: string, ceiling: Version = NEWEST_FLUX): Rea
     const lowest = parseVersion(/\d+\.\d+/.exec(wanted)?.[0] ?? "");
     return { version: lowest && compareMinors(lowest, NEWEST_FLUX) >= 0 ? lowest : null };
   }
-  const version = releaseOf(asMinor(highest)).version === highest ? asMinor(highest) : highest;
+  const version = fluxReleaseOf(asMinor(highest)).version === highest ? asMinor(highest) : highest;
   const nextMinor = { ...NEWEST_FLUX, text: `${NEWEST_FLUX.major}.${NEWEST_FLUX.minor + 1}.0` };
   if (matching.every((each) => compareMinors(each, highest) === 0) && !isInRange(nextMinor, wanted)) return { version };
   return { version, assumption: `The range ${wanted} does not fix a Flux minor, so ${minorOf(version)} is assumed.` };

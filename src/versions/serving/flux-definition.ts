@@ -14,7 +14,7 @@ import {
   kindFacts,
   lifecycleOf,
 } from "../tables/lifecycle.js";
-import { isNewerThanTables, type KindFacts, NEWEST_FLUX, releaseOf } from "../tables/releases.js";
+import { fluxReleaseOf, isNewerThanTables, type KindFacts, NEWEST_FLUX } from "../tables/releases.js";
 import { minorOf, type Version } from "../version.js";
 import type { KindDefinition } from "./definition.js";
 import { fieldsMatching } from "./dropped.js";
@@ -97,7 +97,7 @@ export class FluxDefinition implements KindDefinition {
   schemaOf(version: string): Schema | undefined {
     // With no version known, the last Flux to serve an API is the one that it may be meant for.
     const flux = this.flux ?? lifecycleOf(this.group, this.kind, version)?.last ?? null;
-    return schemaInRelease(releaseOf(flux), this.group, this.kind, version);
+    return schemaInRelease(fluxReleaseOf(flux), this.group, this.kind, version);
   }
 
   droppedFields({ apiVersion, body }: KubeObject): FieldPath[] {

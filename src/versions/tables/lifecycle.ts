@@ -1,6 +1,6 @@
 import { lazy, unique } from "../../core/collections.js";
 import type { Version } from "../version.js";
-import { asMinor, type FluxRelease, fluxReleases, type KindFacts, releaseOf } from "./releases.js";
+import { asMinor, type FluxRelease, fluxReleaseOf, fluxReleases, type KindFacts } from "./releases.js";
 
 /** The Flux minors at which an API version came, was deprecated and went. */
 export interface Lifecycle {
@@ -36,7 +36,7 @@ export function isFluxGroup(group: string): boolean {
 
 /** What a Flux version serves, stores and deprecates of a kind; undefined if it lacks the kind. */
 export function kindFacts(flux: Version | null, group: string, kind: string): KindFacts | undefined {
-  return releaseOf(flux).kinds[`${group}/${kind}`];
+  return fluxReleaseOf(flux).kinds[`${group}/${kind}`];
 }
 
 export function storageVersion(flux: Version | null, group: string, kind: string): string | undefined {

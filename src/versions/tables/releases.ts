@@ -98,7 +98,7 @@ export function isNewerThanTables(flux: Version): boolean {
 const judgedAs = new Map<string | undefined, FluxRelease>();
 
 /** The release that a version is judged as: itself, else the last one before it. Unknown means the newest. */
-export function releaseOf(flux: Version | null): FluxRelease {
+export function fluxReleaseOf(flux: Version | null): FluxRelease {
   return remember(judgedAs, flux?.text, () => {
     const wanted = flux ?? NEWEST_FLUX;
     const releases = fluxReleases();

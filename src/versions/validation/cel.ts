@@ -6,7 +6,7 @@ import { formatPath, isObject, type Json, leavesOf, listAt, stringAt } from "../
 import { LIMITS } from "../../core/limits.js";
 import { type ApiProblem, type IsUnknown, invalid } from "../problem.js";
 import { childSchema, fieldsOf, type Schema, schemaAt } from "../schema.js";
-import type { Place } from "./faults.js";
+import type { SchemaPosition } from "./faults.js";
 
 /** The API server gives a rule strings of these formats as other types. */
 const TYPED_FORMATS = ["byte", "date", "date-time", "duration"];
@@ -57,7 +57,7 @@ function isBroken(rule: string, self: unknown): boolean {
   }
 }
 
-function problemsAt({ path, value, schema }: Place, isUnknown: IsUnknown): ApiProblem[] {
+function problemsAt({ path, value, schema }: SchemaPosition, isUnknown: IsUnknown): ApiProblem[] {
   const isOpaque = [...leavesOf(value)].some(
     ([at, leaf]) =>
       typeof leaf === "string" &&
@@ -77,8 +77,8 @@ function problemsAt({ path, value, schema }: Place, isUnknown: IsUnknown): ApiPr
 }
 
 /** The CEL rules of another project's CRD that an object breaks. */
-export function celProblems(places: readonly Place[], isUnknown: IsUnknown): ApiProblem[] {
-  timed.evaluate = (): ApiProblem[] => places.flatMap((place) => problemsAt(place, isUnknown));
+export function celProblems(positions: readonly SchemaPosition[], isUnknown: IsUnknown): ApiProblem[] {
+  timed.evaluate = (): ApiProblem[] => positions.flatMap((position) => problemsAt(position, isUnknown));
   try {
     // Nested loops in a rule can take for ever, and only a time-out of `vm` stops synchronous code.
     return runInContext("evaluate()", timed, { timeout: LIMITS.ruleSeconds * 1000 });

@@ -8,16 +8,16 @@ export interface Breach {
 }
 
 /** `isIn` says false for a value that cannot be read, and so does `isNotIn`. */
-export interface Subject {
+export interface CheckedValue {
   readonly self: JsonObject;
   isIn(path: FieldPath, ...values: string[]): boolean;
   isNotIn(path: FieldPath, ...values: string[]): boolean;
   isReadable(text: string): boolean;
 }
 
-type Check = (subject: Subject) => Breach | undefined;
+type Check = (subject: CheckedValue) => Breach | undefined;
 
-const has = ({ self }: Subject, ...path: FieldPath): boolean => valueAt(self, ...path) !== undefined;
+const has = ({ self }: CheckedValue, ...path: FieldPath): boolean => valueAt(self, ...path) !== undefined;
 const either = (values: readonly string[]): string => values.join(", ").replace(/, (?!.*, )/, " or ");
 
 /** `field` may be set only while `other` has one of `values`. */
@@ -76,7 +76,7 @@ function stsProvider(bucket: string, sts: string): Check {
 const NAME = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 export const DNS_SUBDOMAIN: RegExp = new RegExp(NAME);
 
-function artifactNames({ self, isReadable }: Subject): Breach | undefined {
+function artifactNames({ self, isReadable }: CheckedValue): Breach | undefined {
   const names = listAt(self, "artifacts").map((artifact) => stringAt(artifact, "name") ?? "");
   const index = names.findIndex((name) => isReadable(name) && !DNS_SUBDOMAIN.test(name));
   if (index < 0 || self.pathPattern) return undefined;
@@ -87,7 +87,7 @@ function artifactNames({ self, isReadable }: Subject): Breach | undefined {
   };
 }
 
-const hasOidcProviders = ({ self }: Subject): boolean =>
+const hasOidcProviders = ({ self }: CheckedValue): boolean =>
   typeof self.oidcProviders === "string" || listAt(self, "oidcProviders").length > 0;
 const GIT_HOSTS = ["github", "gitlab", "gitea", "bitbucketserver", "bitbucket", "azuredevops"];
 

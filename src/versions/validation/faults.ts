@@ -1,5 +1,5 @@
 import { remember, unique } from "../../core/collections.js";
-import { digestOf } from "../../core/digest.js";
+import { hashOf } from "../../core/digest.js";
 import { type FieldPath, isObject, type Json, leavesOf, listAt, stringsAt, valueAt } from "../../core/json.js";
 import type { IsUnknown } from "../problem.js";
 import { childSchema, fieldsOf, keepsUnknownFields, type Schema } from "../schema.js";
@@ -7,21 +7,21 @@ import { breaksJunctor, hasJunctor, ownErrors } from "./keywords.js";
 import { matchesPattern } from "./patterns.js";
 
 /** A value and the schema node that describes it. */
-export interface Place {
+export interface SchemaPosition {
   readonly path: FieldPath;
   readonly value: Json;
   readonly schema: Schema;
 }
 
 /** A broken keyword. For `unknown` and `required`, `path` is the field's, and `schema` and `value` are its parent's. */
-export interface Fault extends Place {
+export interface Fault extends SchemaPosition {
   readonly keyword: string;
 }
 
-export interface Inspection {
+export interface SchemaCheck {
   readonly faults: Fault[];
   /** Objects that carry CEL rules. */
-  readonly ruled: Place[];
+  readonly ruled: SchemaPosition[];
 }
 
 const RESOURCE_FIELDS = {
@@ -46,7 +46,7 @@ function isOpaque(value: Json, isUnknown: IsUnknown): boolean {
 }
 
 /** The position of the first item that repeats an earlier one in a list that is a set or a map. */
-function repeatedItem({ value, schema }: Place, isUnknown: IsUnknown): number | undefined {
+function repeatedItem({ value, schema }: SchemaPosition, isUnknown: IsUnknown): number | undefined {
   const listType = schema["x-kubernetes-list-type"];
   if (!Array.isArray(value) || (listType !== "set" && listType !== "map")) return undefined;
   const keys = stringsAt(schema, "x-kubernetes-list-map-keys");
@@ -54,35 +54,36 @@ function repeatedItem({ value, schema }: Place, isUnknown: IsUnknown): number | 
   for (const [index, item] of value.entries()) {
     const identity = listType === "set" ? item : keys.map((key) => valueAt(item, key) ?? null);
     if (isOpaque(identity, isUnknown)) continue;
-    if (seen.size === seen.add(digestOf(identity)).size) return index;
+    if (seen.size === seen.add(hashOf(identity)).size) return index;
   }
   return undefined;
 }
 
 /** Walks a defaulted value and its schema together, as server-side apply and then validation do. */
-export async function inspect(root: Place, isUnknown: IsUnknown): Promise<Inspection> {
+export async function checkSchema(root: SchemaPosition, isUnknown: IsUnknown): Promise<SchemaCheck> {
   const faults: Fault[] = [];
-  const ruled: Place[] = [];
-  const patterned: Place[] = [];
+  const ruled: SchemaPosition[] = [];
+  const patterned: SchemaPosition[] = [];
 
-  const visit = (place: Place, isBelowFreeForm: boolean): void => {
-    const { path, value, schema } = place;
+  const visit = (position: SchemaPosition, isBelowFreeForm: boolean): void => {
+    const { path, value, schema } = position;
     if (typeof value === "string" && isUnknown(value)) return;
     if (value === null && (schema.nullable === true || !(schema.type || schema["x-kubernetes-int-or-string"]))) return;
     const errors = ownErrors(schema, value);
     if (errors.some(({ keyword }) => keyword === "type")) {
-      faults.push({ ...place, keyword: "type" });
+      faults.push({ ...position, keyword: "type" });
       return;
     }
 
     const before = faults.length;
     const broken = errors.find(({ keyword }) => keyword !== "required");
-    if (broken) faults.push({ ...place, keyword: broken.keyword });
-    else if (typeof value === "string" && typeof schema.pattern === "string") patterned.push(place);
+    if (broken) faults.push({ ...position, keyword: broken.keyword });
+    else if (typeof value === "string" && typeof schema.pattern === "string") patterned.push(position);
     for (const { keyword, params } of errors)
-      if (keyword === "required") faults.push({ ...place, keyword, path: [...path, String(params.missingProperty)] });
-    const repeated = repeatedItem(place, isUnknown);
-    if (repeated !== undefined) faults.push({ ...place, keyword: "duplicate", path: [...path, repeated] });
+      if (keyword === "required")
+        faults.push({ ...position, keyword, path: [...path, String(params.missingProperty)] });
+    const repeated = repeatedItem(position, isUnknown);
+    if (repeated !== undefined) faults.push({ ...position, keyword: "duplicate", path: [...path, repeated] });
 
     // Below a free-form node, server-side apply lets undeclared fields through at every depth.
     const isFreeForm = isBelowFreeForm || keepsUnknownFields(schema);
@@ -92,18 +93,18 @@ export async function inspect(root: Place, isUnknown: IsUnknown): Promise<Inspec
       const described = declared?.["x-kubernetes-embedded-resource"] ? withResourceFields(declared) : declared;
       if (described) visit({ path: [...path, step], value: child, schema: described }, isFreeForm);
       else if (typeof step === "string" && !isFreeForm && declaresFields(schema) && !isUnknown(step))
-        faults.push({ ...place, keyword: "unknown", path: [...path, step] });
+        faults.push({ ...position, keyword: "unknown", path: [...path, step] });
     }
 
     if (faults.length === before && hasJunctor(schema) && !isOpaque(value, isUnknown) && breaksJunctor(schema, value))
-      faults.push({ ...place, keyword: "junctor" });
-    if (listAt(schema, "x-kubernetes-validations").length > 0) ruled.push(place);
+      faults.push({ ...position, keyword: "junctor" });
+    if (listAt(schema, "x-kubernetes-validations").length > 0) ruled.push(position);
   };
   visit(root, false);
 
-  for (const place of patterned)
-    if (!(await matchesPattern(String(place.schema.pattern), String(place.value))))
-      faults.push({ ...place, keyword: "pattern" });
+  for (const position of patterned)
+    if (!(await matchesPattern(String(position.schema.pattern), String(position.value))))
+      faults.push({ ...position, keyword: "pattern" });
   return { faults, ruled };
 }
 

@@ -67,14 +67,17 @@ export function suggestField(object: KubeObject, root: Schema, { path, schema, v
   const history = fromFluxHistory(object, path);
   if (history) return { help: history };
 
-  const places = [...placesOf(name, root, [])].map((place) => ({ place, steps: stepsBetween(path, place) }));
-  const fewest = Math.min(FARTHEST_MOVE, ...places.map(({ steps }) => steps));
-  const equallyNear = places.filter(({ steps }) => steps === fewest).map(({ place }) => place);
-  const vacant = equallyNear.filter((place) => valueAt(object.body, ...place) === undefined);
+  const positions = [...placesOf(name, root, [])].map((position) => ({
+    position,
+    steps: stepsBetween(path, position),
+  }));
+  const fewest = Math.min(FARTHEST_MOVE, ...positions.map(({ steps }) => steps));
+  const equallyNear = positions.filter(({ steps }) => steps === fewest).map(({ position }) => position);
+  const vacant = equallyNear.filter((position) => valueAt(object.body, ...position) === undefined);
   const closest = vacant.length > 0 ? vacant : equallyNear;
   const isSlip = spelt !== undefined && valueAt(value, spelt) === undefined && fewest > 1;
   if (closest[0] && !(isSlip || spelt?.toLowerCase() === name.toLowerCase())) {
-    const parents = closest.slice(0, 3).map((place) => withoutPositions(place.slice(0, -1)));
+    const parents = closest.slice(0, 3).map((position) => withoutPositions(position.slice(0, -1)));
     const where = parents[0] ? `under ${parents.join(" or ")}` : "at the top level";
     return { help: `It belongs ${where}.`, meant: closest[0] };
   }

@@ -5,8 +5,8 @@ import { type ApiProblem, type IsUnknown, invalid } from "../problem.js";
 import { fieldsOf, type Schema, withDefaults } from "../schema.js";
 import type { KindDefinition } from "../serving/definition.js";
 import { isFluxGroup } from "../tables/lifecycle.js";
-import { CROSS_FIELD_RULES, type Subject } from "./cross-field.js";
-import { type Fault, inspect, type Place } from "./faults.js";
+import { type CheckedValue, CROSS_FIELD_RULES } from "./cross-field.js";
+import { checkSchema, type Fault, type SchemaPosition } from "./faults.js";
 import { metadataProblems } from "./metadata.js";
 
 export interface Validation {
@@ -39,7 +39,7 @@ function wholeObjectSchema(schema: Schema): Schema {
   });
 }
 
-function crossFieldProblems({ path, value, schema }: Place, isUnknown: IsUnknown): ApiProblem[] {
+function crossFieldProblems({ path, value, schema }: SchemaPosition, isUnknown: IsUnknown): ApiProblem[] {
   if (!isObject(value)) return [];
   const isReadable = (text: string): boolean => !isUnknown(text);
   const read = (field: FieldPath): string | undefined => {
@@ -48,7 +48,7 @@ function crossFieldProblems({ path, value, schema }: Place, isUnknown: IsUnknown
       ? undefined
       : (stringAt(value, ...field) ?? "");
   };
-  const subject: Subject = {
+  const subject: CheckedValue = {
     self: value,
     isReadable,
     isIn: (field, ...values) => values.some((each) => each === read(field)),
@@ -65,8 +65,12 @@ function crossFieldProblems({ path, value, schema }: Place, isUnknown: IsUnknown
 }
 
 /** Flux's own rules have checks that can name the field and the cure. Those of other projects are evaluated. */
-async function ruleProblems(object: KubeObject, ruled: readonly Place[], isUnknown: IsUnknown): Promise<ApiProblem[]> {
-  if (isFluxGroup(object.group)) return ruled.flatMap((place) => crossFieldProblems(place, isUnknown));
+async function ruleProblems(
+  object: KubeObject,
+  ruled: readonly SchemaPosition[],
+  isUnknown: IsUnknown,
+): Promise<ApiProblem[]> {
+  if (isFluxGroup(object.group)) return ruled.flatMap((position) => crossFieldProblems(position, isUnknown));
   return ruled.length > 0 ? (await import("./cel.js")).celProblems(ruled, isUnknown) : [];
 }
 
@@ -82,7 +86,7 @@ export async function schemaProblems(validation: Validation): Promise<ApiProblem
   if (!validation.schema) return metadataProblems(object, isUnknown);
   const schema = wholeObjectSchema(validation.schema);
   const { sops: _, ...body } = object.body;
-  const { faults, ruled } = await inspect({ path: [], value: withDefaults(body, schema), schema }, isUnknown);
+  const { faults, ruled } = await checkSchema({ path: [], value: withDefaults(body, schema), schema }, isUnknown);
   const certain = (definition.mayBeOutdated ? certainFaults(faults) : faults).filter(
     ({ keyword, path, value }) => !(keyword === "enum" && definition.mayBeExtendedWith(path, value)),
   );
