@@ -112,7 +112,7 @@ function main() {
   console.log(`Took in Flux ${release.version}: ${Object.keys(release.kinds).length} kinds.`);
   for (const rule of celRulesOf([release]))
     if (!knownRules.has(rule))
-      console.log(`New CEL rule, to be added to src/versions/validation/cross-field.ts: ${rule}`);
+      console.log(`New CEL rule, to be added to src/flux/api/validation/cross-field.ts: ${rule}`);
 }
 
 try {

@@ -31,9 +31,9 @@ async function buildCli() {
   const whole = { ...shared, splitting: false, banner: {} };
   const outfile = path.join(outdir, "program.cjs");
   const supported = { "dynamic-import": false };
-  const program = await build({ ...whole, entryPoints: ["src/cli/main.ts"], outfile, format: "cjs", supported });
+  const program = await build({ ...whole, entryPoints: ["src/app/cli/main.ts"], outfile, format: "cjs", supported });
   const define = { PROGRAM_DIGEST: JSON.stringify(hash("sha256", fs.readFileSync(outfile))) };
-  const entryPoints = { cli: "src/cli/start.ts", launch: "src/cli/launch.ts" };
+  const entryPoints = { cli: "src/app/cli/start.ts", launch: "src/app/cli/launch.ts" };
   await build({ ...whole, entryPoints, external: ["./launch.js"], outdir, define });
   return program;
 }
@@ -70,7 +70,7 @@ function writeLicences(results) {
 fs.rmSync(outdir, { recursive: true, force: true });
 const results = await Promise.all([
   buildCli(),
-  build({ ...shared, entryPoints: { index: "src/index.ts", "action/main": "src/action/main.ts" }, outdir }),
+  build({ ...shared, entryPoints: { index: "src/index.ts", "action/main": "src/app/action/main.ts" }, outdir }),
 ]);
 fs.chmodSync(path.join(outdir, "cli.js"), 0o755);
 writeTypes();

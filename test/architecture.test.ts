@@ -9,7 +9,16 @@ const SOURCE = path.join(ROOT, "src");
 const ORDER = [
   ...fs.readFileSync(path.join(ROOT, "docs", "architecture.md"), "utf8").matchAll(/^\| `(\w+)\/` +\|/gm),
 ].map(([, name]) => name);
-const folderOf = (file) => path.relative(SOURCE, file).split(path.sep)[0];
+const rankOf = (file) => ORDER.indexOf(file.split(path.sep)[0]);
+
+const FILES = fs.readdirSync(SOURCE, { recursive: true }).filter((file) => file.endsWith(".ts"));
+const IMPORTS = FILES.flatMap((file) =>
+  [
+    ...fs
+      .readFileSync(path.join(SOURCE, file), "utf8")
+      .matchAll(/(?:import (type )?[^;"]*from |import\()"(\.[^"]+)\.js"/g),
+  ].map(([, isType, target]) => ({ file, target: `${path.join(path.dirname(file), target)}.ts`, isType })),
+);
 
 test("the architecture page lists every folder", () => {
   const folders = fs.readdirSync(SOURCE, { withFileTypes: true }).filter((entry) => entry.isDirectory());
@@ -17,19 +26,18 @@ test("the architecture page lists every folder", () => {
 });
 
 test("each folder imports only from those above it", () => {
-  const files = fs.readdirSync(SOURCE, { recursive: true }).map((name) => path.join(SOURCE, name));
-  const imports = files
-    .filter((file) => file.endsWith(".ts") && ORDER.includes(folderOf(file)))
-    .flatMap((file) =>
-      [...fs.readFileSync(file, "utf8").matchAll(/(?:from |import\()"(\.[^"]+\.js)"/g)].map(([, target]) => [
-        file,
-        path.resolve(path.dirname(file), target),
-      ]),
-    );
-  const backwards = imports.filter(
-    ([file, target]) =>
-      ORDER.indexOf(folderOf(target)) > ORDER.indexOf(folderOf(file)) || !ORDER.includes(folderOf(target)),
-  );
-  expect(imports.length).toBeGreaterThan(files.length);
-  expect(backwards.map((pair) => pair.map((file) => path.relative(SOURCE, file)).join(" imports "))).toEqual([]);
+  expect(IMPORTS.length).toBeGreaterThan(FILES.length);
+  expect(IMPORTS.filter(({ file, target }) => rankOf(target) > rankOf(file) || rankOf(target) < 0)).toEqual([]);
+});
+
+test("no files import each other's code in a circle", () => {
+  const cleared = new Set();
+  const visit = (trail) => {
+    const file = trail.at(-1);
+    expect(trail.slice(0, -1), trail.join(" imports ")).not.toContain(file);
+    if (cleared.has(file)) return;
+    for (const { target } of IMPORTS.filter((each) => each.file === file && !each.isType)) visit([...trail, target]);
+    cleared.add(file);
+  };
+  for (const file of FILES) visit([file]);
 });

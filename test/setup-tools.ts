@@ -3,9 +3,9 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Cache, cacheDirectory } from "../src/host/cache.js";
-import { KUSTOMIZE_PIN } from "../src/tools/pins.js";
-import { Toolbox } from "../src/tools/toolbox.js";
+import { Cache, cacheDirectory } from "../src/lib/host/cache.js";
+import { KUSTOMIZE_PIN } from "../src/lib/tools/pins.js";
+import { Toolbox } from "../src/lib/tools/toolbox.js";
 
 export default async function setup() {
   // Tools go into the user's real cache, so that they are installed once.

@@ -1,13 +1,13 @@
-import { isKeptByHelm } from "../cluster/markers.js";
-import type { Resource } from "../cluster/model.js";
-import { ResourceIndex } from "../cluster/object-index.js";
-import type { Workspace } from "../cluster/workspace.js";
-import { lazy } from "../core/collections.js";
-import type { Verdict } from "../core/report.js";
-import { releasesOf } from "../helm/release.js";
+import { isKeptByHelm } from "../build/declared/markers.js";
+import type { Resource } from "../build/declared/model.js";
+import { ResourceIndex } from "../build/declared/resource-index.js";
+import { releasesOf } from "../build/helm/release.js";
+import { renderAfresh, renderRelease } from "../build/helm/rendered-release.js";
+import type { Workspace } from "../build/workspace.js";
+import type { Verdict } from "../flux/verdict.js";
+import { lazy } from "../lib/collections.js";
 import { Cluster } from "./cluster.js";
 import type { ClusterPlan } from "./cluster-plan.js";
-import { renderAfresh, renderRelease } from "./releases/inspect.js";
 
 const DEPLOYING: readonly Verdict[] = ["install", "upgrade", "reinstall"];
 

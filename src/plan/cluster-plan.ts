@@ -1,6 +1,6 @@
-import type { ClusterPair } from "../cluster/fleet.js";
-import type { Workspace } from "../cluster/workspace.js";
-import { groupBy, remember } from "../core/collections.js";
+import type { ClusterPair } from "../build/fleet.js";
+import type { Workspace } from "../build/workspace.js";
+import { groupBy, remember } from "../lib/collections.js";
 import type { Hold } from "./holds.js";
 import { branchHold, gatekeepersOf, ownerHold } from "./holds.js";
 import type { ObjectPlan } from "./objects/changes.js";

@@ -1,14 +1,14 @@
-import type { Declared, Resource, ResourceId } from "../cluster/model.js";
-import { objectKey, type ResourceIndex } from "../cluster/object-index.js";
-import type { Workspace } from "../cluster/workspace.js";
-import { sortedBy } from "../core/collections.js";
-import { describeObject } from "../core/kube-object.js";
-import type { Release } from "../helm/release.js";
-import { releasesOf } from "../helm/release.js";
-import type { RenderedResource } from "../helm/rendering/rendered.js";
-import { appliedObjects } from "../helm/rendering/resources.js";
-import type { RenderedRelease } from "./releases/inspect.js";
-import { renderAfresh } from "./releases/inspect.js";
+import type { Declared, Resource, ResourceId } from "../build/declared/model.js";
+import { objectKey, type ResourceIndex } from "../build/declared/resource-index.js";
+import type { Release } from "../build/helm/release.js";
+import { releasesOf } from "../build/helm/release.js";
+import type { RenderedRelease } from "../build/helm/rendered-release.js";
+import { renderAfresh } from "../build/helm/rendered-release.js";
+import type { RenderedResource } from "../build/helm/rendering/rendered.js";
+import { appliedObjects } from "../build/helm/rendering/resources.js";
+import type { Workspace } from "../build/workspace.js";
+import { describeObject } from "../flux/kube-object.js";
+import { sortedBy } from "../lib/collections.js";
 
 /** The answer to a question about a cluster. It is unknown when something that preflux cannot read may provide it. */
 export type Lookup<Found> = { readonly found: Found } | { readonly missing: true } | { readonly unknown: string };

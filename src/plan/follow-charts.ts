@@ -1,18 +1,18 @@
 // A chart may render Flux objects, which then apply and install things of their own.
 
-import { declare } from "../cluster/build-cluster.js";
-import type { ClusterPair } from "../cluster/fleet.js";
-import type { Resource } from "../cluster/model.js";
-import { isOwnerManifest } from "../cluster/wanted-appliers.js";
-import type { Workspace } from "../cluster/workspace.js";
-import { remember } from "../core/collections.js";
-import { isSecret } from "../core/kube-object.js";
-import { clampPath } from "../core/paths.js";
-import type { Release } from "../helm/release.js";
-import { isChartInSource, releasesOf } from "../helm/release.js";
-import { chartSourceOf } from "../helm/resolving/resolve-chart.js";
-import type { Artifact } from "../sources/artifact.js";
-import { textOf } from "../sources/place.js";
+import { declare } from "../build/declared/declare.js";
+import type { Resource } from "../build/declared/model.js";
+import { isOwnerManifest } from "../build/declared/wanted-owners.js";
+import type { ClusterPair } from "../build/fleet.js";
+import type { Release } from "../build/helm/release.js";
+import { isChartInSource, releasesOf } from "../build/helm/release.js";
+import { chartSourceOf } from "../build/helm/resolving/resolve-chart.js";
+import type { Workspace } from "../build/workspace.js";
+import { isSecret } from "../flux/kube-object.js";
+import { remember } from "../lib/collections.js";
+import { textOf } from "../lib/files/span.js";
+import { clampPath } from "../lib/paths.js";
+import type { Artifact } from "../load/sources/artifact.js";
 import { clusterAfter } from "./after-merge.js";
 import { type Cluster, running } from "./cluster.js";
 import type { ClusterPlan } from "./cluster-plan.js";

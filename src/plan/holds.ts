@@ -1,10 +1,10 @@
-import type { ClusterPair } from "../cluster/fleet.js";
-import { isSuspended } from "../cluster/markers.js";
-import { lineageOf, type Owner, type Resource, type Source } from "../cluster/model.js";
-import { objectKey, refFrom } from "../cluster/object-index.js";
-import { listAt, stringAt } from "../core/json.js";
-import { describeObject } from "../core/kube-object.js";
-import { describeRef } from "../sources/git-ref.js";
+import { isSuspended } from "../build/declared/markers.js";
+import { lineageOf, type Owner, type Resource, type Source } from "../build/declared/model.js";
+import { objectKey, refFrom } from "../build/declared/resource-index.js";
+import type { ClusterPair } from "../build/fleet.js";
+import { describeObject } from "../flux/kube-object.js";
+import { listAt, stringAt } from "../lib/json.js";
+import { describeRef } from "../load/sources/git-ref.js";
 import { type LateSuspension, lateOwnerSuspension, lateSourceSuspension } from "./late-suspensions.js";
 
 /** Why an edit waits. */

@@ -1,11 +1,11 @@
 // A suspension in Git takes effect only when a Kustomization applies it. By then the rest of its commit is under way.
 
-import { waitsForRevisionOf } from "../cluster/depends-on.js";
-import type { ClusterPair } from "../cluster/fleet.js";
-import { isSuspended } from "../cluster/markers.js";
-import type { Owner, Resource, Source } from "../cluster/model.js";
-import { sameJson, valueAt } from "../core/json.js";
-import { changedPaths } from "../git/tree.js";
+import { waitsForRevisionOf } from "../build/declared/depends-on.js";
+import { isSuspended } from "../build/declared/markers.js";
+import type { Owner, Resource, Source } from "../build/declared/model.js";
+import type { ClusterPair } from "../build/fleet.js";
+import { changedPaths } from "../lib/git/tree.js";
+import { sameJson, valueAt } from "../lib/json.js";
 
 /** A suspension that the change brings, and that cannot be relied on to hold the rest of the change. */
 export interface LateSuspension {

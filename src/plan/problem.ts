@@ -1,8 +1,8 @@
-import type { Resource } from "../cluster/model.js";
-import type { ProblemLocation } from "../cluster/sites.js";
-import { groupBy } from "../core/collections.js";
-import { describeObject } from "../core/kube-object.js";
-import type { Severity } from "../core/report.js";
+import type { ProblemLocation } from "../build/declared/locations.js";
+import type { Resource } from "../build/declared/model.js";
+import { describeObject } from "../flux/kube-object.js";
+import { groupBy } from "../lib/collections.js";
+import type { Severity } from "../load/config/severity.js";
 import type { Comparison } from "./releases/comparison.js";
 import type { Repair } from "./repair.js";
 

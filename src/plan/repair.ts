@@ -1,6 +1,6 @@
-import type { Resource } from "../cluster/model.js";
-import type { FieldPath, JsonObject } from "../core/json.js";
-import type { Span } from "../sources/place.js";
+import type { Resource } from "../build/declared/model.js";
+import type { Span } from "../lib/files/span.js";
+import type { FieldPath, JsonObject } from "../lib/json.js";
 
 /** What `preflux fix` would do about a finding. File paths are relative to the repository's root. */
 export type Repair =

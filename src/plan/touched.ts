@@ -1,10 +1,10 @@
 // Which owners a change touches. Rules check only those, since any other has the same problems at the base.
 
-import { refusesRemoteBases, substitutesStrictly } from "../cluster/controller-flags.js";
-import type { ClusterPair } from "../cluster/fleet.js";
-import { inputsHash } from "../cluster/fleet.js";
-import type { Declared, Owner } from "../cluster/model.js";
-import { isBuilt, lineageOf } from "../cluster/model.js";
+import { refusesRemoteBases, substitutesStrictly } from "../build/declared/controller-flags.js";
+import type { Declared, Owner } from "../build/declared/model.js";
+import { isBuilt, lineageOf } from "../build/declared/model.js";
+import type { ClusterPair } from "../build/fleet.js";
+import { inputsHash } from "../build/fleet.js";
 
 /** Whether an applier gives the same objects from the same files. A dead patch, say, changes only the files. */
 function isUntouched(old: Owner | undefined, now: Owner): boolean {

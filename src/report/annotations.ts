@@ -1,6 +1,7 @@
-import { countOf } from "../core/phrases.js";
-import type { Finding, Report, Severity } from "../core/report.js";
+import { countOf } from "../lib/phrases.js";
+import type { Severity } from "../load/config/severity.js";
 import { SEVERITIES } from "../plan/problem.js";
+import type { Finding, Report } from "./report.js";
 import { clip, safeLine, terminalSafe } from "./safe-text.js";
 import { findingSentences, positionOf, totals } from "./wording.js";
 

@@ -1,11 +1,11 @@
-import { qualifiedName } from "../core/kube-object.js";
-import { countOf, listOf } from "../core/phrases.js";
-import type { ReleaseResult, Report } from "../core/report.js";
+import { qualifiedName } from "../flux/kube-object.js";
+import { countOf, listOf } from "../lib/phrases.js";
 import { type Format, type FormatOptions, formatReport } from "./formats.js";
 import { type Group, groupAlike } from "./groups.js";
 import { commitList, skippedItems } from "./markdown/diffs.js";
 import { markdownNote, markdownTitle } from "./markdown/page.js";
 import { blocks, fenced, prose, section } from "./markdown/syntax.js";
+import type { ReleaseResult, Report } from "./report.js";
 import { safeLine } from "./safe-text.js";
 import { colorsFor, diffLines, hanging, noteLines, skippedLines, withClosingLine } from "./terminal/parts.js";
 import { commitLine, withClusters } from "./wording.js";

@@ -1,5 +1,4 @@
-import { countOf } from "../core/phrases.js";
-import type { Report, Skipped } from "../core/report.js";
+import { countOf } from "../lib/phrases.js";
 import { deployedDiffs, releasesWithoutDiff, undeployedDiffs } from "./diffs.js";
 import { type Format, type FormatOptions, formatReport } from "./formats.js";
 import { imageChanges } from "./groups.js";
@@ -7,6 +6,7 @@ import { diffFolds, skippedItems } from "./markdown/diffs.js";
 import { markdownNote, markdownTitle } from "./markdown/page.js";
 import { Room } from "./markdown/room.js";
 import { blocks, bullets, code, section } from "./markdown/syntax.js";
+import type { Report, Skipped } from "./report.js";
 import { safeLine } from "./safe-text.js";
 import { colorsFor, diffWithHeading, noteLines, paragraphs, skippedLines } from "./terminal/parts.js";
 import { countFindings, imageChange } from "./wording.js";

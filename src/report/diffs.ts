@@ -1,6 +1,7 @@
-import { describeObject, qualifiedName } from "../core/kube-object.js";
-import type { CommitSummary, ReleaseResult, Report, Skipped } from "../core/report.js";
+import { describeObject, qualifiedName } from "../flux/kube-object.js";
+import type { CommitSummary } from "../lib/git/commit-summary.js";
 import { type Group, groupAlike, notableReleases } from "./groups.js";
+import type { ReleaseResult, Report, Skipped } from "./report.js";
 
 /** The diff of one release or one applied object on one cluster. */
 export interface Diff {

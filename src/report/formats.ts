@@ -1,7 +1,7 @@
-import type { Report } from "../core/report.js";
 import { formatAnnotations } from "./annotations.js";
 import { formatMarkdown } from "./markdown/page.js";
 import type { FormatOptions } from "./options.js";
+import type { Report } from "./report.js";
 import { inertJson } from "./safe-text.js";
 import { formatSarif } from "./sarif.js";
 import { formatText } from "./terminal/check.js";

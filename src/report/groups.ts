@@ -1,7 +1,9 @@
 // A fleet repeats itself. These gather what is alike, so that every format says it once.
-import { groupBy, sortedBy, unique, uniqueBy } from "../core/collections.js";
-import { describeObject, qualifiedName } from "../core/kube-object.js";
-import type { ImageChange, ObjectResult, ReleaseResult, Report, Skipped, Verdict } from "../core/report.js";
+
+import { describeObject, qualifiedName } from "../flux/kube-object.js";
+import type { Verdict } from "../flux/verdict.js";
+import { groupBy, sortedBy, unique, uniqueBy } from "../lib/collections.js";
+import type { ImageChange, ObjectResult, ReleaseResult, Report, Skipped } from "./report.js";
 
 export type ReleaseOutcome = Verdict | ObjectResult["change"];
 

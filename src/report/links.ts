@@ -1,4 +1,4 @@
-import type { Location } from "../core/report.js";
+import type { Location } from "./report.js";
 
 /** The address at which a reader can see a line, if there is one. */
 export type LinkTo = (location: Location) => string | undefined;

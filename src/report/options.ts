@@ -1,4 +1,4 @@
-import type { Severity } from "../core/report.js";
+import type { Severity } from "../load/config/severity.js";
 
 export interface FormatOptions {
   /** Applies to `text` only. */

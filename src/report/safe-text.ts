@@ -1,4 +1,4 @@
-import { withBigIntegersUnquoted } from "../yaml/big-integers.js";
+import { withBigIntegersUnquoted } from "../lib/yaml/big-integers.js";
 
 // Controls, bidi overrides and other characters that act unseen. Joiners stay, since scripts and emoji need them.
 const UNSEEN = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;

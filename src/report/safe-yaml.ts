@@ -1,6 +1,6 @@
 import { Document, type ScalarTag } from "yaml";
-import type { Json } from "../core/json.js";
-import { BIG_INTEGER_TAG } from "../yaml/big-integers.js";
+import type { Json } from "../lib/json.js";
+import { BIG_INTEGER_TAG } from "../lib/yaml/big-integers.js";
 import { inertJson, safeLine, terminalSafe } from "./safe-text.js";
 
 /** Go's YAML reader refuses the surrogate pairs that JSON writes for a character past U+FFFF. */

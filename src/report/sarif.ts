@@ -1,8 +1,9 @@
 import type * as Sarif from "sarif";
-import { uniqueBy } from "../core/collections.js";
-import type { Finding, Location, Report, Severity } from "../core/report.js";
+import { uniqueBy } from "../lib/collections.js";
+import type { Severity } from "../load/config/severity.js";
 import { urlPath } from "./links.js";
 import type { FormatOptions } from "./options.js";
+import type { Finding, Location, Report } from "./report.js";
 import { inertJson } from "./safe-text.js";
 import { findingSentences } from "./wording.js";
 

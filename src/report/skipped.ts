@@ -1,7 +1,7 @@
-import { unique } from "../core/collections.js";
-import { describeObject } from "../core/kube-object.js";
-import type { Skipped } from "../core/report.js";
+import { describeObject } from "../flux/kube-object.js";
+import { unique } from "../lib/collections.js";
 import type { CheckedCluster } from "../rules/rule.js";
+import type { Skipped } from "./report.js";
 
 /** Everything in a cluster that could not be checked, each with its reason. */
 export function skippedIn({ name: cluster, head, unchecked, objects }: CheckedCluster): Skipped[] {

@@ -1,5 +1,5 @@
-import { countOf, listOf } from "../core/phrases.js";
-import type { Step } from "../upgrade/steps.js";
+import { countOf, listOf } from "../lib/phrases.js";
+import type { Step } from "../plan/upgrade/steps.js";
 import { type Format, type FormatOptions, formatReport } from "./formats.js";
 import { skippedItems } from "./markdown/diffs.js";
 import { findingBlock } from "./markdown/findings.js";

@@ -1,10 +1,13 @@
 // Sentences that several formats share. They are plain text, which each format makes safe in its own way.
-import { unique } from "../core/collections.js";
-import { qualifiedName } from "../core/kube-object.js";
-import { countOf, listOf } from "../core/phrases.js";
-import type { CommitSummary, Finding, ImageChange, Location, Report, Severity } from "../core/report.js";
+
+import { qualifiedName } from "../flux/kube-object.js";
+import { unique } from "../lib/collections.js";
+import type { CommitSummary } from "../lib/git/commit-summary.js";
+import { countOf, listOf } from "../lib/phrases.js";
+import type { Severity } from "../load/config/severity.js";
 import { SEVERITIES } from "../plan/problem.js";
 import { emptyUpgrades, notableObjects, notableReleases } from "./groups.js";
+import type { Finding, ImageChange, Location, Report } from "./report.js";
 
 const EVERY_COMMIT = "reconcileStrategy: Revision upgrades on every commit";
 

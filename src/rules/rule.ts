@@ -1,13 +1,13 @@
-import type { ClusterRoot, Declared, Owner, Resource } from "../cluster/model.js";
-import type { ProblemLocation } from "../cluster/sites.js";
-import type { Workspace } from "../cluster/workspace.js";
-import type { Severity } from "../core/report.js";
-import type { Tree } from "../git/tree.js";
-import type { Release } from "../helm/release.js";
+import type { ProblemLocation } from "../build/declared/locations.js";
+import type { ClusterRoot, Declared, Owner, Resource } from "../build/declared/model.js";
+import type { Release } from "../build/helm/release.js";
+import type { RenderedRelease } from "../build/helm/rendered-release.js";
+import type { Workspace } from "../build/workspace.js";
+import type { Tree } from "../lib/git/tree.js";
+import type { Severity } from "../load/config/severity.js";
 import type { Cluster } from "../plan/cluster.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
 import type { Problem, ProblemDetails, Subject } from "../plan/problem.js";
-import type { RenderedRelease } from "../plan/releases/inspect.js";
 import type { Examples } from "./examples/example.js";
 
 /** Something that a rule could not check. */

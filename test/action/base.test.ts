@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { findBase } from "../../src/action/base.js";
-import { Checkout } from "../../src/action/checkout.js";
-import { type Event, readWorkflowRun } from "../../src/action/event.js";
+import { findBase } from "../../src/app/action/base.js";
+import { Checkout } from "../../src/app/action/checkout.js";
+import { type Event, readWorkflowRun } from "../../src/app/action/event.js";
 import { git, HostedRepository } from "../support/hosted-repository.js";
 
 /** A pull request of three commits, since whose start main has moved, both before the test merge and after it. */

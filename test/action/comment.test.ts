@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { StickyComment } from "../../src/action/comment.js";
-import { readWorkflowRun } from "../../src/action/event.js";
-import { isRefusal, secondsToWait } from "../../src/action/retry.js";
+import { StickyComment } from "../../src/app/action/comment.js";
+import { readWorkflowRun } from "../../src/app/action/event.js";
+import { isRefusal, secondsToWait } from "../../src/app/action/retry.js";
 import { type GitHub, PULL_NUMBER, startGitHub, TOKENS, WORKFLOW_BOT } from "../support/github.js";
 
 const BAD_GATEWAY = { status: 502, body: { message: "Server Error" }, headers: { "retry-after": "0" } };

@@ -1,6 +1,6 @@
 // Inputs on which a build could differ from Flux's own.
 import { expect, test } from "vitest";
-import { LIMITS } from "../../src/core/limits.js";
+import { LIMITS } from "../../src/lib/limits.js";
 import { review, unit } from "../rules/scenes.js";
 import { configMap, object, yaml } from "../support/fleet.js";
 import { findingsOf } from "../support/repository.js";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { build } from "../../src/commands/build/build.js";
+import { build } from "../../src/app/commands/build/build.js";
 import { terminalSafe } from "../../src/report/safe-text.js";
 import { formatBuiltObjects } from "../../src/report/terminal/build.js";
 import { configMap, fleet, kustomization, secret, yaml } from "../support/fleet.js";

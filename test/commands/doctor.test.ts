@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { doctor } from "../../src/commands/doctor/doctor.js";
+import { doctor } from "../../src/app/commands/doctor/doctor.js";
 import { fleet, gitRepository, kustomization, object, yaml } from "../support/fleet.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";
 

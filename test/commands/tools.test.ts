@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
-import { HELM_PINS, installedPath, KUSTOMIZE_PIN } from "../../src/tools/pins.js";
+import { HELM_PINS, installedPath, KUSTOMIZE_PIN } from "../../src/lib/tools/pins.js";
 import { scratchDirectory, TestRepository } from "../support/repository.js";
 
 describe("tools install", () => {

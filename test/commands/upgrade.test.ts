@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { upgrade } from "../../src/commands/upgrade/upgrade.js";
+import { upgrade } from "../../src/app/commands/upgrade/upgrade.js";
 import { bootstrap, configMap, fleet, helmRelease, kustomization, object, yaml } from "../support/fleet.js";
 import { createRepository, findingsOf } from "../support/repository.js";
 

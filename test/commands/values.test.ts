@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { values } from "../../src/commands/values/values.js";
+import { values } from "../../src/app/commands/values/values.js";
 import { formatValues } from "../../src/report/terminal/values.js";
 import { bootstrap, configMap, fleet, kustomization, object, secret, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";

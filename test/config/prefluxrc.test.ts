@@ -2,8 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import schema from "../../schemas/prefluxrc.schema.json" with { type: "json" };
-import { parseConfig, RULE_IDS } from "../../src/config/prefluxrc.js";
-import { makeSettings } from "../../src/config/settings.js";
+import { parseConfig, RULE_IDS } from "../../src/load/config/prefluxrc.js";
+import { makeSettings } from "../../src/load/config/settings.js";
 import { PROJECT_ROOT } from "../support/repository.js";
 
 const parse = (text: string | Buffer) => parseConfig(Buffer.from(text));

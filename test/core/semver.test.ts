@@ -1,13 +1,7 @@
 import { execaSync } from "execa";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import {
-  highestMatch,
-  isExactVersion,
-  parseChartVersion,
-  satisfies,
-  withBuildMetadata,
-} from "../../src/core/semver.js";
+import { highestMatch, isExactVersion, parseChartVersion, satisfies, withBuildMetadata } from "../../src/lib/semver.js";
 import { writeContents } from "../support/archives.js";
 import { testDirectory } from "../support/loopback.js";
 

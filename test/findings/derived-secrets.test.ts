@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { values } from "../../src/commands/values/values.js";
+import { values } from "../../src/app/commands/values/values.js";
 import { fleet, secret, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
 

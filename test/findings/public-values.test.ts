@@ -1,6 +1,6 @@
 // What must stay visible although a Secret holds the same text.
 import { expect, test } from "vitest";
-import { values } from "../../src/commands/values/values.js";
+import { values } from "../../src/app/commands/values/values.js";
 import { startChartRepository } from "../support/chart-repository.js";
 import { configMap, fleet, secret, yaml } from "../support/fleet.js";
 import { chartFiles, fleetFromHelmRepository } from "../support/published.js";

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { values } from "../../src/commands/values/values.js";
+import { values } from "../../src/app/commands/values/values.js";
 import { FORMATS } from "../../src/report/formats.js";
 import { fleet } from "../support/fleet.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";

@@ -1,10 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { CannotFix } from "../../src/fix/attempt.js";
-import { encodedLike } from "../../src/fix/lines.js";
-import { rewriteFields } from "../../src/fix/migration/rewrite-fields.js";
-import { insertItem, removeKey, setField } from "../../src/fix/yaml/collections.js";
-import { editDocument, setScalar } from "../../src/fix/yaml/scalars.js";
-import { YamlSource } from "../../src/fix/yaml/source.js";
+import { CannotFix } from "../../src/app/fix/attempt.js";
+import { encodedLike } from "../../src/app/fix/lines.js";
+import { rewriteFields } from "../../src/app/fix/migration/rewrite-fields.js";
+import { insertItem, removeKey, setField } from "../../src/app/fix/yaml/collections.js";
+import { editDocument, setScalar } from "../../src/app/fix/yaml/scalars.js";
+import { YamlSource } from "../../src/app/fix/yaml/source.js";
 
 describe("setting a field", () => {
   it.each([

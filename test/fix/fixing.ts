@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { type FixOptions, fix } from "../../src/commands/fix/fix.js";
+import { type FixOptions, fix } from "../../src/app/commands/fix/fix.js";
 import type { TestRepository } from "../support/repository.js";
 
 export const HELM = "helm.toolkit.fluxcd.io";

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { Cache, cacheDirectory } from "../../src/host/cache.js";
+import { Cache, cacheDirectory } from "../../src/lib/host/cache.js";
 import { fleet, secret, yaml } from "../support/fleet.js";
 import { editChart } from "../support/hooks.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { run } from "../../src/host/process.js";
+import { run } from "../../src/lib/host/process.js";
 import { testDirectory } from "../support/loopback.js";
 
 const node = (script: string, options = {}) => run(process.execPath, ["-e", script], options);

@@ -4,8 +4,8 @@ import { gzipSync } from "node:zlib";
 import { execaSync } from "execa";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { LIMITS } from "../../src/core/limits.js";
-import { ArchiveError, unpackArchive, unpackChart } from "../../src/remote/archive.js";
+import { ArchiveError, unpackArchive, unpackChart } from "../../src/lib/files/archive.js";
+import { LIMITS } from "../../src/lib/limits.js";
 import { chartArchive, tarOf, tgzOf, writeContents } from "../support/archives.js";
 import { testDirectory } from "../support/loopback.js";
 

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { sha256 } from "../../src/core/digest.js";
-import { listVersions, pickEntry } from "../../src/remote/chart-index.js";
+import { sha256 } from "../../src/lib/hash.js";
+import { listVersions, pickEntry } from "../../src/load/remote/chart-index.js";
 import { chartArchive, writeContents } from "../support/archives.js";
 import { testDirectory } from "../support/loopback.js";
 

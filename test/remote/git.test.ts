@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { parseGitUrl } from "../../src/remote/git-url.js";
-import type { GitRef } from "../../src/remote/remote.js";
+import { parseGitUrl } from "../../src/load/remote/git-url.js";
+import type { GitRef } from "../../src/load/remote/remote.js";
 import { startGitServer } from "../support/git-server.js";
 import { fetched, freshMachine, outcome, setEnvironment } from "../support/remote-machine.js";
 

@@ -4,8 +4,8 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { HttpClient, proxyAwareFetch } from "../../src/host/http.js";
-import { isLinkLocal, proxyFor, withoutCredentials } from "../../src/host/http-address.js";
+import { HttpClient, proxyAwareFetch } from "../../src/lib/host/http.js";
+import { isLinkLocal, proxyFor, withoutCredentials } from "../../src/lib/host/http-address.js";
 import { startLoopback, testDirectory } from "../support/loopback.js";
 import { setEnvironment } from "../support/remote-machine.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isRemoteResource, parseRemoteBase } from "../../src/remote/kustomize-url.js";
+import { isRemoteResource, parseRemoteBase } from "../../src/load/remote/kustomize-url.js";
 import { startGitServer } from "../support/git-server.js";
 import { startFileServer } from "../support/loopback.js";
 import { fetched, freshMachine, outcome } from "../support/remote-machine.js";

@@ -1,8 +1,8 @@
 // Hosted registries hand out tokens, page their tags and keep blobs elsewhere. A stand-in does the same here; the
 // real registry is in test/system.
 import { expect, test } from "vitest";
-import { keyCovers } from "../../src/remote/credentials.js";
-import { contentDigest } from "../../src/remote/session.js";
+import { keyCovers } from "../../src/load/remote/credentials.js";
+import { contentDigest } from "../../src/load/remote/session.js";
 import { chartArchive } from "../support/archives.js";
 import { basic, startLoopback } from "../support/loopback.js";
 import { CHART_LAYER } from "../support/registry.js";

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { Worker } from "node:worker_threads";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { HttpClient } from "../../src/host/http.js";
+import { HttpClient } from "../../src/lib/host/http.js";
 import { setEnvironment } from "../support/remote-machine.js";
 
 // Node limits the time of a handshake only if the host has another address.

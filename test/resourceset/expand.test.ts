@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { toKubeObject } from "../../src/core/kube-object.js";
-import { expandResourceSet } from "../../src/resourceset/expand.js";
+import { toKubeObject } from "../../src/flux/kube-object.js";
+import { expandResourceSet } from "../../src/flux/resourceset/expand.js";
 
 const apiVersion = "fluxcd.controlplane.io/v1";
 

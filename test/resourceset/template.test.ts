@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { Budget, NotExpandable } from "../../src/resourceset/not-expandable.js";
-import { renderTemplate } from "../../src/resourceset/template.js";
-import { parseTemplate } from "../../src/resourceset/template-syntax.js";
+import { Budget, NotExpandable } from "../../src/flux/resourceset/not-expandable.js";
+import { renderTemplate } from "../../src/flux/resourceset/template.js";
+import { parseTemplate } from "../../src/flux/resourceset/template-syntax.js";
 import { HELM, renderWithHelm } from "../values/real-helm.js";
 
 const INPUTS = {

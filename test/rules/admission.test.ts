@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { toKubeObject } from "../../src/core/kube-object.js";
-import { immutableEdit } from "../../src/versions/validation/immutable-fields.js";
+import { immutableEdit } from "../../src/flux/api/validation/immutable-fields.js";
+import { toKubeObject } from "../../src/flux/kube-object.js";
 import { CHART, configMap, gitRepository, helmRelease, kustomization, object, secret, yaml } from "../support/fleet.js";
 import { findingsOf, verdictsOf } from "../support/repository.js";
 import { alarmsOf, claim, review, rulesOf, unit } from "./scenes.js";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { fails } from "../../src/core/report.js";
+import { fails } from "../../src/report/report.js";
 import { fleet, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
 import { claim, namespace, rulesOf } from "./scenes.js";

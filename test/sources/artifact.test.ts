@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { Tree } from "../../src/git/tree.js";
-import { Artifact } from "../../src/sources/artifact.js";
-import { CopyError, generateArtifact } from "../../src/sources/generated-artifact.js";
-import { followedRef } from "../../src/sources/git-ref.js";
-import { repositoryIdentity } from "../../src/sources/git-url.js";
+import { Tree } from "../../src/lib/git/tree.js";
+import { Artifact } from "../../src/load/sources/artifact.js";
+import { CopyError, generateArtifact } from "../../src/load/sources/generated-artifact.js";
+import { followedRef } from "../../src/load/sources/git-ref.js";
+import { repositoryIdentity } from "../../src/load/sources/git-url.js";
 
 const treeOf = (files: Record<string, string>) => Tree.fromContents(Object.entries(files));
 const archive = (files, options = {}) =>

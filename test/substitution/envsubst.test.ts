@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { isValidVariableName, SubstitutionError, substitute } from "../../src/substitution/envsubst.js";
+import { isValidVariableName, SubstitutionError, substitute } from "../../src/flux/substitution/envsubst.js";
 
 const VALUES = { V: "abcabc", UP: "ABC", PATH: "/a/b.tar.gz", EMPTY: "", WIDE: "éß€", REF: "${V}", AMP: "$&" };
 

@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import { sha256 } from "../../src/core/digest.js";
+import { sha256 } from "../../src/lib/hash.js";
 import { chartArchive, type FileContents } from "./archives.js";
 import { type Login, startLoopback } from "./loopback.js";
 

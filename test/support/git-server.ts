@@ -1,7 +1,7 @@
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { execa, execaSync } from "execa";
-import { childEnvironment } from "../../src/host/process.js";
+import { childEnvironment } from "../../src/lib/host/process.js";
 import { type FileContents, writeContents } from "./archives.js";
 import { type Login, startLoopback, testDirectory } from "./loopback.js";
 

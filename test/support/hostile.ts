@@ -1,5 +1,5 @@
 // YAML that is past each of the limits.
-import { LIMITS } from "../../src/core/limits.js";
+import { LIMITS } from "../../src/lib/limits.js";
 
 export function aliasBomb(anchor = "a") {
   const levels = Array.from(

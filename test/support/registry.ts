@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { onTestFinished } from "vitest";
-import { sha256 } from "../../src/core/digest.js";
+import { sha256 } from "../../src/lib/hash.js";
 import { chartArchive, type FileContents, tgzOf } from "./archives.js";
 import { basic, type Login, startLoopback, testDirectory } from "./loopback.js";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
-import { Cache } from "../../src/host/cache.js";
-import { type Fetched, Remote } from "../../src/remote/remote.js";
+import { Cache } from "../../src/lib/host/cache.js";
+import { type Fetched, Remote } from "../../src/load/remote/remote.js";
 import { type FileContents, writeContents } from "./archives.js";
 import { testDirectory } from "./loopback.js";
 

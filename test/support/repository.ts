@@ -4,8 +4,8 @@ import os from "node:os";
 import path from "node:path";
 import { execa } from "execa";
 import { onTestFinished } from "vitest";
-import { check } from "../../src/commands/check/check.js";
-import type { CheckOptions } from "../../src/config/options.js";
+import { check } from "../../src/app/commands/check/check.js";
+import type { CheckOptions } from "../../src/load/config/options.js";
 import { type Files, ORIGIN } from "./fleet.js";
 
 export const PROJECT_ROOT = path.resolve(import.meta.dirname, "..", "..");

@@ -1,4 +1,4 @@
-import type { Finding, ObjectResult, ReleaseResult, Report } from "../../src/core/report.js";
+import type { Finding, ObjectResult, ReleaseResult, Report } from "../../src/report/report.js";
 
 export const BASE = "1a2b3c4d".repeat(5);
 export const HEAD = "9f8e7d6c".repeat(5);

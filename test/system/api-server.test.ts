@@ -3,10 +3,10 @@ import path from "node:path";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { leavesOf, valueAt } from "../../src/core/json.js";
-import { toKubeObject } from "../../src/core/kube-object.js";
-import { ClusterApi, scopeOfKnownKind } from "../../src/versions/api.js";
-import { version } from "../../src/versions/version.js";
+import { ClusterApi, scopeOfKnownKind } from "../../src/flux/api/cluster-api.js";
+import { toKubeObject } from "../../src/flux/kube-object.js";
+import { leavesOf, valueAt } from "../../src/lib/json.js";
+import { version } from "../../src/lib/version.js";
 import { exportFlux, startApiServer } from "../support/api-server.js";
 import { generateObject, seededRandom } from "../support/generated-objects.js";
 

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { toKubeObject } from "../../src/core/kube-object.js";
-import { withBuiltInDefaults } from "../../src/versions/tables/built-in-defaults.js";
+import { toKubeObject } from "../../src/flux/kube-object.js";
+import { withBuiltInDefaults } from "../../src/flux/tables/built-in-defaults.js";
 import { startApiServer } from "../support/api-server.js";
 import { object } from "../support/fleet.js";
 

@@ -3,7 +3,7 @@ import path from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { build } from "../../src/commands/build/build.js";
+import { build } from "../../src/app/commands/build/build.js";
 import { formatBuiltObjects } from "../../src/report/terminal/build.js";
 import { bootstrap, configMap, kustomization, object, yaml } from "../support/fleet.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";

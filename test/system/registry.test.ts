@@ -3,7 +3,7 @@ import { chmodSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import type { OciRef } from "../../src/remote/remote.js";
+import type { OciRef } from "../../src/load/remote/remote.js";
 import { chartArchive, tgzOf } from "../support/archives.js";
 import type { Login } from "../support/loopback.js";
 import { CHART_LAYER, FLUX_LAYER, startRegistry } from "../support/registry.js";

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { ToolCrash } from "../../src/tools/run-tool.js";
+import { ToolCrash } from "../../src/lib/tools/run-tool.js";
 import { fleet } from "../support/fleet.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";
 import { wrapTool } from "../support/wrapped-tool.js";

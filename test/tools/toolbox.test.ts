@@ -2,10 +2,10 @@
 import fs from "node:fs";
 import { basename, delimiter, dirname, join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sha256 } from "../../src/core/digest.js";
-import { HELM_PINS, installedPath, KUSTOMIZE_PIN } from "../../src/tools/pins.js";
-import { downloadRelease, toolReleaseOf } from "../../src/tools/release.js";
-import { Toolbox } from "../../src/tools/toolbox.js";
+import { sha256 } from "../../src/lib/hash.js";
+import { HELM_PINS, installedPath, KUSTOMIZE_PIN } from "../../src/lib/tools/pins.js";
+import { downloadRelease, toolReleaseOf } from "../../src/lib/tools/release.js";
+import { Toolbox } from "../../src/lib/tools/toolbox.js";
 import { tgzOf } from "../support/archives.js";
 import { startFileServer, testDirectory } from "../support/loopback.js";
 import { freshMachine, setEnvironment } from "../support/remote-machine.js";

@@ -1,6 +1,6 @@
 // What differs on Windows, imitated by scripts around the real programs.
 import { describe, expect, test } from "vitest";
-import { build } from "../../src/commands/build/build.js";
+import { build } from "../../src/app/commands/build/build.js";
 import { fleet, object, yaml } from "../support/fleet.js";
 import { createRepository, findingsOf } from "../support/repository.js";
 import { wrapTool } from "../support/wrapped-tool.js";

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { withHeadClusters } from "../../src/commands/head-side.js";
-import { behaviourChanges, sceneOf } from "../../src/upgrade/hazards.js";
-import { directionOf, routeOf } from "../../src/upgrade/route.js";
-import { version } from "../../src/versions/version.js";
+import { withHeadClusters } from "../../src/app/commands/head-clusters.js";
+import { version } from "../../src/lib/version.js";
+import { behaviourChanges, sceneOf } from "../../src/plan/upgrade/breaking-changes.js";
+import { directionOf, routeOf } from "../../src/plan/upgrade/route.js";
 import { configMap, fleet, object, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
 

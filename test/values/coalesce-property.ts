@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { leavesOf, valueAt } from "../../src/core/json.js";
-import { satisfies } from "../../src/core/semver.js";
-import { coalesceValues, SubchartValuesError } from "../../src/values/coalesce.js";
-import { composeValues } from "../../src/values/compose.js";
-import { mergeMaps } from "../../src/values/merge.js";
+import { coalesceValues, SubchartValuesError } from "../../src/flux/values/coalesce.js";
+import { composeValues } from "../../src/flux/values/compose.js";
+import { mergeMaps } from "../../src/flux/values/merge.js";
+import { leavesOf, valueAt } from "../../src/lib/json.js";
+import { satisfies } from "../../src/lib/semver.js";
 import { valuesFromHelm, versionOf } from "./real-helm.js";
 
 // Few names, so that the layers collide often.

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { coalesceValues, SubchartValuesError } from "../../src/values/coalesce.js";
+import { coalesceValues, SubchartValuesError } from "../../src/flux/values/coalesce.js";
 import { expectAgreementWith } from "./coalesce-property.js";
 import { HELM } from "./real-helm.js";
 

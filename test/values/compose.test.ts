@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { composeValues, ValuesError } from "../../src/values/compose.js";
-import { mergeMaps } from "../../src/values/merge.js";
+import { composeValues, ValuesError } from "../../src/flux/values/compose.js";
+import { mergeMaps } from "../../src/flux/values/merge.js";
 
 const at = (targetPath, content = "T") => ({ targetPath, content });
 const whole = (values) => ({ content: JSON.stringify(values) });

@@ -2,7 +2,7 @@ import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
-import { parseChartVersion } from "../../src/core/semver.js";
+import { parseChartVersion } from "../../src/lib/semver.js";
 
 export const HELM = process.env.PREFLUX_HELM || "helm";
 

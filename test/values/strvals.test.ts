@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { groupBy } from "../../src/core/collections.js";
-import { composeValues, ValuesError } from "../../src/values/compose.js";
+import { composeValues, ValuesError } from "../../src/flux/values/compose.js";
+import { groupBy } from "../../src/lib/collections.js";
 import { HELM, valuesFromHelm, versionOf } from "./real-helm.js";
 
 const CHART = { name: "app", values: {}, subcharts: [] };

@@ -8,8 +8,8 @@ import {
   lifecycleOf,
   NEWEST_FLUX,
   storageVersion,
-} from "../../src/versions/compatibility.js";
-import { minorOf, version } from "../../src/versions/version.js";
+} from "../../src/flux/versions/compatibility.js";
+import { minorOf, version } from "../../src/lib/version.js";
 
 const HELM = "helm.toolkit.fluxcd.io";
 

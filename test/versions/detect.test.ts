@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { detectFlux } from "../../src/versions/detect.js";
+import { detectFlux } from "../../src/flux/versions/detect.js";
 import { crdOf, helmRelease, objectOf } from "./objects.js";
 
 const FOUR = ["helm-controller", "kustomize-controller", "notification-controller", "source-controller"];

@@ -1,7 +1,7 @@
 import { parse } from "yaml";
-import { toKubeObject } from "../../src/core/kube-object.js";
-import { ClusterApi } from "../../src/versions/api.js";
-import { version } from "../../src/versions/version.js";
+import { ClusterApi } from "../../src/flux/api/cluster-api.js";
+import { toKubeObject } from "../../src/flux/kube-object.js";
+import { version } from "../../src/lib/version.js";
 
 export function objectOf(apiVersion, kind, spec?, metadata = {}) {
   const body = typeof spec === "string" ? parse(spec) : spec;

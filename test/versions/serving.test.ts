@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { isBuiltInKind, scopeOfKnownKind } from "../../src/versions/api.js";
+import { isBuiltInKind, scopeOfKnownKind } from "../../src/flux/api/cluster-api.js";
 import { apiOf, CHART, crdOf, helmRelease, objectOf, problemsOf, summaryOf } from "./objects.js";
 
 const HELM = "helm.toolkit.fluxcd.io";

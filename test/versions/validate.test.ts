@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import tables from "../../schemas/flux/schemas.json" with { type: "json" };
-import { leavesOf } from "../../src/core/json.js";
-import { toKubeObject } from "../../src/core/kube-object.js";
-import { CROSS_FIELD_RULES } from "../../src/versions/validation/cross-field.js";
+import { CROSS_FIELD_RULES } from "../../src/flux/api/validation/cross-field.js";
+import { toKubeObject } from "../../src/flux/kube-object.js";
+import { leavesOf } from "../../src/lib/json.js";
 import { apiOf, CHART, crdOf, helmRelease, objectOf, problemsOf, summaryOf } from "./objects.js";
 
 async function onlyProblem(flux, object) {

@@ -2,9 +2,9 @@
 import { execa } from "execa";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseDocuments, parseYaml } from "../../src/yaml/parse.js";
-import { printYaml } from "../../src/yaml/print.js";
-import { YamlError } from "../../src/yaml/text.js";
+import { parseDocuments, parseYaml } from "../../src/lib/yaml/parse.js";
+import { printYaml } from "../../src/lib/yaml/print.js";
+import { YamlError } from "../../src/lib/yaml/text.js";
 import { scratchDirectory, TestRepository } from "../support/repository.js";
 
 const seed = Number(process.env.TEST_SEED ?? 11);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { orYamlError, parseYaml } from "../../src/yaml/parse.js";
-import { readPlainYaml } from "../../src/yaml/plain.js";
+import { orYamlError, parseYaml } from "../../src/lib/yaml/parse.js";
+import { readPlainYaml } from "../../src/lib/yaml/plain.js";
 
 const DIALECTS = ["go", "kustomize", "text"] as const;
 const KEYS = ["a", "b", "c", "d.e/f", "on", "010", "null", "$patch", "__proto__", "<<", '"q"', "a b", "-x"];

@@ -1,10 +1,17 @@
-import type { ClusterPair } from "../../cluster/fleet.js";
-import { isLeftAlone, isNeverUpdated, isProtectedFromPruning } from "../../cluster/markers.js";
-import { type Declared, isBuilt, lineageOf, type Owner, originFileOf, type Resource } from "../../cluster/model.js";
-import { hashOf } from "../../core/digest.js";
-import { sameJson } from "../../core/json.js";
-import { isCrd } from "../../core/kube-object.js";
-import { exactBody } from "../../yaml/big-integers.js";
+import { isLeftAlone, isNeverUpdated, isProtectedFromPruning } from "../../build/declared/markers.js";
+import {
+  type Declared,
+  isBuilt,
+  lineageOf,
+  type Owner,
+  originFileOf,
+  type Resource,
+} from "../../build/declared/model.js";
+import type { ClusterPair } from "../../build/fleet.js";
+import { isCrd } from "../../flux/kube-object.js";
+import { hashOf } from "../../lib/hash.js";
+import { sameJson } from "../../lib/json.js";
+import { exactBody } from "../../lib/yaml/big-integers.js";
 import type { Hold } from "../holds.js";
 import { isFluxNamespace, isInside, isNamespace } from "./containment.js";
 import { fateOnDeletionOf, type Gates, lacksRemotesOf, type Obstacle, Pruning } from "./pruning.js";

@@ -1,6 +1,6 @@
-import type { Declared, Resource } from "../../cluster/model.js";
-import { stringAt } from "../../core/json.js";
-import type { KubeObject } from "../../core/kube-object.js";
+import type { Declared, Resource } from "../../build/declared/model.js";
+import type { KubeObject } from "../../flux/kube-object.js";
+import { stringAt } from "../../lib/json.js";
 
 export function isNamespace({ group, kind }: KubeObject): boolean {
   return kind === "Namespace" && group === "";

@@ -1,11 +1,11 @@
-import type { ClusterPair } from "../../cluster/fleet.js";
-import { buildKustomization } from "../../cluster/kustomization.js";
-import { type Declared, type Owner, originFileOf } from "../../cluster/model.js";
-import type { Workspace } from "../../cluster/workspace.js";
-import { unique } from "../../core/collections.js";
-import { sameJson, stringAt } from "../../core/json.js";
-import { clampPath } from "../../core/paths.js";
-import { exactBody } from "../../yaml/big-integers.js";
+import { buildKustomization } from "../../build/declared/kustomization.js";
+import { type Declared, type Owner, originFileOf } from "../../build/declared/model.js";
+import type { ClusterPair } from "../../build/fleet.js";
+import type { Workspace } from "../../build/workspace.js";
+import { unique } from "../../lib/collections.js";
+import { sameJson, stringAt } from "../../lib/json.js";
+import { clampPath } from "../../lib/paths.js";
+import { exactBody } from "../../lib/yaml/big-integers.js";
 import { pinOf } from "../holds.js";
 import type { Withheld } from "./changes.js";
 

@@ -1,13 +1,13 @@
 // What kustomize-controller does about an object that a Kustomization no longer has.
 
-import { waitsForRevisionOf } from "../../cluster/depends-on.js";
-import type { ClusterPair } from "../../cluster/fleet.js";
-import { isProtectedFromPruning, isSuspended } from "../../cluster/markers.js";
-import { type Declared, type Owner, originFileOf, type Resource } from "../../cluster/model.js";
-import { stringAt } from "../../core/json.js";
-import { qualifiedName } from "../../core/kube-object.js";
-import { isBootstrapFile } from "../../core/paths.js";
-import { unfetchedEntries } from "../../kustomize/remote-bases.js";
+import { waitsForRevisionOf } from "../../build/declared/depends-on.js";
+import { isProtectedFromPruning, isSuspended } from "../../build/declared/markers.js";
+import { type Declared, type Owner, originFileOf, type Resource } from "../../build/declared/model.js";
+import type { ClusterPair } from "../../build/fleet.js";
+import { unfetchedEntries } from "../../build/kustomize/remote-bases.js";
+import { qualifiedName } from "../../flux/kube-object.js";
+import { stringAt } from "../../lib/json.js";
+import { isBootstrapFile } from "../../lib/paths.js";
 import type { Hold } from "../holds.js";
 
 export interface Gates {

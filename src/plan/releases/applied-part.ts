@@ -1,7 +1,7 @@
-import { stringAt, valueAt } from "../../core/json.js";
-import type { Release } from "../../helm/release.js";
-import type { HelmAction, Render } from "../../helm/rendering/render.js";
-import type { RenderedResource } from "../../helm/rendering/rendered.js";
+import type { Release } from "../../build/helm/release.js";
+import type { HelmAction, Render } from "../../build/helm/rendering/render.js";
+import type { RenderedResource } from "../../build/helm/rendering/rendered.js";
+import { stringAt, valueAt } from "../../lib/json.js";
 import { type Comparison, changedPairs } from "./comparison.js";
 
 /** The policy under which an action treats the chart's `crds/` directory. */

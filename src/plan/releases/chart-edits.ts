@@ -1,10 +1,10 @@
-import { sameJson } from "../../core/json.js";
-import { clampPath, isWithin } from "../../core/paths.js";
-import { changedPaths, Tree, type TreeFile } from "../../git/tree.js";
-import { ChartError } from "../../helm/charts/chart.js";
-import { applyHelmignore } from "../../helm/charts/helmignore.js";
-import type { ChartRequest } from "../../helm/release.js";
-import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
+import { ChartError } from "../../build/helm/charts/chart.js";
+import { applyHelmignore } from "../../build/helm/charts/helmignore.js";
+import type { ChartRequest } from "../../build/helm/release.js";
+import type { ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
+import { changedPaths, Tree, type TreeFile } from "../../lib/git/tree.js";
+import { sameJson } from "../../lib/json.js";
+import { clampPath, isWithin } from "../../lib/paths.js";
 import { meaningOf } from "./file-meaning.js";
 
 export interface FileEdit {

@@ -1,8 +1,8 @@
-import { RANDOM } from "../../cluster/model.js";
-import { isObject, type Json, type JsonObject, sameJson, setKey, valueAt } from "../../core/json.js";
-import type { Render } from "../../helm/rendering/render.js";
-import { type RenderedResource, renderedKey } from "../../helm/rendering/rendered.js";
-import { exactBody } from "../../yaml/big-integers.js";
+import { RANDOM } from "../../build/declared/model.js";
+import type { Render } from "../../build/helm/rendering/render.js";
+import { type RenderedResource, renderedKey } from "../../build/helm/rendering/rendered.js";
+import { isObject, type Json, type JsonObject, sameJson, setKey, valueAt } from "../../lib/json.js";
+import { exactBody } from "../../lib/yaml/big-integers.js";
 
 /** Two renders of one release. A side that is absent has no objects. */
 export interface Comparison {

@@ -1,6 +1,7 @@
-import { isMadeElsewhere } from "../../cluster/made-elsewhere.js";
-import { isHidden, type ValuesReference } from "../../cluster/release-values.js";
-import type { Settings } from "../../config/settings.js";
+import { isMadeElsewhere } from "../../build/declared/made-elsewhere.js";
+import { isHidden, type ValuesReference } from "../../build/declared/release-values.js";
+import type { Release } from "../../build/helm/release.js";
+import { isChart, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
 import {
   differingPaths,
   type FieldPath,
@@ -10,10 +11,9 @@ import {
   sameJson,
   stringAt,
   valueAt,
-} from "../../core/json.js";
-import { withBuildMetadata } from "../../core/semver.js";
-import type { Release } from "../../helm/release.js";
-import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
+} from "../../lib/json.js";
+import { withBuildMetadata } from "../../lib/semver.js";
+import type { Settings } from "../../load/config/settings.js";
 
 /** A release on one side, with what is known of its chart. */
 export interface ReleaseState {

@@ -1,22 +1,27 @@
-import { isKeptByHelm } from "../../cluster/markers.js";
-import type { Workspace } from "../../cluster/workspace.js";
-import { sameJson, valueAt } from "../../core/json.js";
-import { countOf } from "../../core/phrases.js";
-import { Tree } from "../../git/tree.js";
-import { ChartError } from "../../helm/charts/chart.js";
-import { isChartInSource, type Release } from "../../helm/release.js";
-import { Past } from "../../helm/resolving/past-release.js";
-import { resolveChart } from "../../helm/resolving/resolve-chart.js";
-import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import { type StoredChart, storedChart } from "../../helm/resolving/stored-chart.js";
-import { mergeMaps } from "../../values/merge.js";
+import { isKeptByHelm } from "../../build/declared/markers.js";
+import { ChartError } from "../../build/helm/charts/chart.js";
+import { isChartInSource, type Release } from "../../build/helm/release.js";
+import {
+  type Overrides,
+  type RenderedRelease,
+  renderAfresh,
+  renderRelease,
+} from "../../build/helm/rendered-release.js";
+import { Past } from "../../build/helm/resolving/past-release.js";
+import { resolveChart } from "../../build/helm/resolving/resolve-chart.js";
+import { isChart, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
+import { type StoredChart, storedChart } from "../../build/helm/resolving/stored-chart.js";
+import type { Workspace } from "../../build/workspace.js";
+import { mergeMaps } from "../../flux/values/merge.js";
+import { Tree } from "../../lib/git/tree.js";
+import { sameJson, valueAt } from "../../lib/json.js";
+import { countOf } from "../../lib/phrases.js";
 import { appliedPart } from "./applied-part.js";
 import { editedChartFiles } from "./chart-edits.js";
 import { type Comparison, changedPairs, differenceBetween, rendersDiffer } from "./comparison.js";
 import { type Decision, decide } from "./decide.js";
 import type { Evaluation, Outcome } from "./evaluation.js";
 import { type LeftBehind, leftBehind } from "./ignored-edit.js";
-import { type Overrides, type RenderedRelease, renderAfresh, renderRelease } from "./inspect.js";
 import { forEitherPush } from "./uncertain-push.js";
 import { workingChart } from "./working-chart.js";
 

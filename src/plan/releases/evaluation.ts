@@ -1,11 +1,12 @@
-import type { CommitSummary, Verdict } from "../../core/report.js";
-import type { Release } from "../../helm/release.js";
-import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import type { StoredChart } from "../../helm/resolving/stored-chart.js";
+import type { Release } from "../../build/helm/release.js";
+import type { RenderedRelease } from "../../build/helm/rendered-release.js";
+import type { ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
+import type { StoredChart } from "../../build/helm/resolving/stored-chart.js";
+import type { Verdict } from "../../flux/verdict.js";
+import type { CommitSummary } from "../../lib/git/commit-summary.js";
 import type { Comparison } from "./comparison.js";
 import type { Decision } from "./decide.js";
 import type { IgnoredEdit } from "./ignored-edit.js";
-import type { RenderedRelease } from "./inspect.js";
 
 export interface Outcome {
   readonly verdict: Verdict;

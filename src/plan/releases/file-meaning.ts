@@ -1,7 +1,7 @@
-import { isObject, type Json, type JsonObject, listAt, objectAt } from "../../core/json.js";
-import { baseName, childPath, parentOf } from "../../core/paths.js";
-import type { Tree, TreeFile } from "../../git/tree.js";
-import { documentsOf, textOf } from "../../sources/place.js";
+import { documentsOf, textOf } from "../../lib/files/span.js";
+import type { Tree, TreeFile } from "../../lib/git/tree.js";
+import { isObject, type Json, type JsonObject, listAt, objectAt } from "../../lib/json.js";
+import { baseName, childPath, parentOf } from "../../lib/paths.js";
 
 const isTemplate = (path: string): boolean => /(^|\/)templates\//.test(path);
 

@@ -1,15 +1,15 @@
-import { isHidden } from "../../cluster/release-values.js";
-import type { Workspace } from "../../cluster/workspace.js";
-import { type JsonObject, sameJson } from "../../core/json.js";
-import type { Chart } from "../../helm/charts/chart.js";
-import { isChartInSource, type Release } from "../../helm/release.js";
-import { type Render, render } from "../../helm/rendering/render.js";
-import { isChart, type ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import { textOf } from "../../sources/place.js";
-import { mergeMaps } from "../../values/merge.js";
+import { isHidden } from "../../build/declared/release-values.js";
+import type { Chart } from "../../build/helm/charts/chart.js";
+import { isChartInSource, type Release } from "../../build/helm/release.js";
+import { type RenderedRelease, renderAfresh, renderRelease } from "../../build/helm/rendered-release.js";
+import { type Render, render } from "../../build/helm/rendering/render.js";
+import { isChart, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
+import type { Workspace } from "../../build/workspace.js";
+import { mergeMaps } from "../../flux/values/merge.js";
+import { textOf } from "../../lib/files/span.js";
+import { type JsonObject, sameJson } from "../../lib/json.js";
 import { couldMatter, editedChartFiles, type FileEdit } from "./chart-edits.js";
 import { type Comparison, differenceBetween, rendersDiffer } from "./comparison.js";
-import { type RenderedRelease, renderAfresh, renderRelease } from "./inspect.js";
 
 /** An edit to a chart in Git that Flux will not ship. */
 export interface IgnoredEdit {

@@ -1,7 +1,7 @@
-import { isNeverUpdated } from "../../cluster/markers.js";
-import type { Declared, Resource } from "../../cluster/model.js";
-import { ResourceIndex } from "../../cluster/object-index.js";
-import { type Release, releaseOf } from "../../helm/release.js";
+import { isNeverUpdated } from "../../build/declared/markers.js";
+import type { Declared, Resource } from "../../build/declared/model.js";
+import { ResourceIndex } from "../../build/declared/resource-index.js";
+import { type Release, releaseOf } from "../../build/helm/release.js";
 import { sourceSuspension, suspensionOf } from "../holds.js";
 import type { Surroundings } from "./obstacles.js";
 import { partsOf, type Touch } from "./parts.js";

@@ -1,11 +1,11 @@
-import type { Resource, Source } from "../../cluster/model.js";
-import { valuesReferencesOf } from "../../cluster/release-values.js";
-import { clampPath, isWithin } from "../../core/paths.js";
-import { changedPaths } from "../../git/tree.js";
-import { chartInputs, chartRoots } from "../../helm/charts/package.js";
-import type { Release } from "../../helm/release.js";
-import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
-import type { Artifact } from "../../sources/artifact.js";
+import type { Resource, Source } from "../../build/declared/model.js";
+import { valuesReferencesOf } from "../../build/declared/release-values.js";
+import { chartInputs, chartRoots } from "../../build/helm/charts/package.js";
+import type { Release } from "../../build/helm/release.js";
+import { chartSourceOf } from "../../build/helm/resolving/resolve-chart.js";
+import { changedPaths } from "../../lib/git/tree.js";
+import { clampPath, isWithin } from "../../lib/paths.js";
+import type { Artifact } from "../../load/sources/artifact.js";
 import { couldMatter, editsBetween, type FileEdit } from "./chart-edits.js";
 
 /** The objects that a release is made from. */

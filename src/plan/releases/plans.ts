@@ -1,8 +1,8 @@
-import { isSuspended } from "../../cluster/markers.js";
-import type { Declared, Resource } from "../../cluster/model.js";
-import type { Workspace } from "../../cluster/workspace.js";
-import { describeObject, isHelmRelease } from "../../core/kube-object.js";
-import { type Release, releasesOf } from "../../helm/release.js";
+import { isSuspended } from "../../build/declared/markers.js";
+import type { Declared, Resource } from "../../build/declared/model.js";
+import { type Release, releasesOf } from "../../build/helm/release.js";
+import type { Workspace } from "../../build/workspace.js";
+import { describeObject, isHelmRelease } from "../../flux/kube-object.js";
 import { sourceSuspension, suspensionOf } from "../holds.js";
 import type { Withheld } from "../objects/changes.js";
 import type { Problem } from "../problem.js";

@@ -1,9 +1,9 @@
-import { waitsForRevisionOf } from "../../cluster/depends-on.js";
-import { isSuspended } from "../../cluster/markers.js";
-import type { Resource } from "../../cluster/model.js";
-import { stringAt } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
-import type { Release } from "../../helm/release.js";
+import { waitsForRevisionOf } from "../../build/declared/depends-on.js";
+import { isSuspended } from "../../build/declared/markers.js";
+import type { Resource } from "../../build/declared/model.js";
+import type { Release } from "../../build/helm/release.js";
+import { describeObject } from "../../flux/kube-object.js";
+import { stringAt } from "../../lib/json.js";
 import { lateSuspensionOn, sourceSuspension } from "../holds.js";
 import { isNewlySuspended, type LateSuspension, lateSourceSuspension } from "../late-suspensions.js";
 import { evaluateChange } from "./evaluate.js";

@@ -1,4 +1,4 @@
-import type { StoredChart } from "../../helm/resolving/stored-chart.js";
+import type { StoredChart } from "../../build/helm/resolving/stored-chart.js";
 import type { Evaluation } from "./evaluation.js";
 
 /** Evaluates a release for both charts that Flux may have stored, and says so if the results differ. */

@@ -1,7 +1,7 @@
-import { isFromSecret } from "../../cluster/release-values.js";
-import type { ProblemLocation } from "../../cluster/sites.js";
-import { differingPaths, type FieldPath } from "../../core/json.js";
-import type { Release } from "../../helm/release.js";
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import { isFromSecret } from "../../build/declared/release-values.js";
+import type { Release } from "../../build/helm/release.js";
+import { differingPaths, type FieldPath } from "../../lib/json.js";
 
 function siteOf(release: Release, path: FieldPath): ProblemLocation[] {
   const { layers, composed } = release.values();

@@ -1,8 +1,8 @@
-import type { Workspace } from "../../cluster/workspace.js";
-import type { Release } from "../../helm/release.js";
-import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import type { StoredChart } from "../../helm/resolving/stored-chart.js";
-import { renderRelease } from "./inspect.js";
+import type { Release } from "../../build/helm/release.js";
+import { renderRelease } from "../../build/helm/rendered-release.js";
+import type { ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
+import type { StoredChart } from "../../build/helm/resolving/stored-chart.js";
+import type { Workspace } from "../../build/workspace.js";
 
 /** The search for a cure gives up after this many commits, and takes the current chart. */
 const MOST_TRIED = 12;

@@ -1,7 +1,8 @@
-import { countOf, listOf } from "../../core/phrases.js";
-import type { CommitSummary, Report, Skipped } from "../../core/report.js";
+import type { CommitSummary } from "../../lib/git/commit-summary.js";
+import { countOf, listOf } from "../../lib/phrases.js";
 import { type Diff, diffSize, splitByObject } from "../diffs.js";
 import { type Group, skippedGroups } from "../groups.js";
+import type { Report, Skipped } from "../report.js";
 import { clusterList } from "../wording.js";
 import type { Room } from "./room.js";
 import { blocks, bullets, code, fenced, folded, htmlCode, prose } from "./syntax.js";

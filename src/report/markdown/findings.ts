@@ -1,8 +1,9 @@
-import { groupBy, unique } from "../../core/collections.js";
-import { countOf, listOf } from "../../core/phrases.js";
-import type { Finding, Location, Report, Severity } from "../../core/report.js";
+import { groupBy, unique } from "../../lib/collections.js";
+import { countOf, listOf } from "../../lib/phrases.js";
+import type { Severity } from "../../load/config/severity.js";
 import { excerptOf } from "../diffs.js";
 import type { LinkTo } from "../links.js";
+import type { Finding, Location, Report } from "../report.js";
 import { clip } from "../safe-text.js";
 import { fixOf, withClusters } from "../wording.js";
 import { alert, blocks, bullets, code, fenced, folded, htmlCode, prose, section } from "./syntax.js";

@@ -1,11 +1,13 @@
 // The top of the comment: what a reviewer must know even if they read nothing else.
-import { unique } from "../../core/collections.js";
-import { describeObject, qualifiedName } from "../../core/kube-object.js";
-import { countOf, listOf } from "../../core/phrases.js";
-import type { Finding, ReleaseResult, Report, Verdict } from "../../core/report.js";
+
+import { describeObject, qualifiedName } from "../../flux/kube-object.js";
+import type { Verdict } from "../../flux/verdict.js";
+import { unique } from "../../lib/collections.js";
+import { countOf, listOf } from "../../lib/phrases.js";
 import { ruleOf } from "../../rules/index.js";
 import type { Rule } from "../../rules/rule.js";
 import { notableObjects } from "../groups.js";
+import type { Finding, ReleaseResult, Report } from "../report.js";
 import { clip } from "../safe-text.js";
 import { clusterList, countFindings } from "../wording.js";
 import { alert, blocks, bullets, code, prose } from "./syntax.js";

@@ -1,9 +1,9 @@
-import { unique } from "../../core/collections.js";
-import { countOf, listOf } from "../../core/phrases.js";
-import type { Report } from "../../core/report.js";
+import { unique } from "../../lib/collections.js";
+import { countOf, listOf } from "../../lib/phrases.js";
 import { deployedDiffs, undeployedDiffs } from "../diffs.js";
 import { hasNews } from "../groups.js";
 import type { LinkTo } from "../links.js";
+import type { Report } from "../report.js";
 import { clip } from "../safe-text.js";
 import { emptyUpgradeSentence, findingCounts, totals } from "../wording.js";
 import { diffFolds, skippedItems } from "./diffs.js";

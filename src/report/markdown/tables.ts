@@ -1,8 +1,8 @@
-import { groupBy } from "../../core/collections.js";
-import { countOf, listOf } from "../../core/phrases.js";
-import type { ImageChange, Report } from "../../core/report.js";
+import { groupBy } from "../../lib/collections.js";
+import { countOf, listOf } from "../../lib/phrases.js";
 import { shippedCommits } from "../diffs.js";
 import { notableObjects, notableReleases, objectGroups, type ReleaseOutcome, verdictGroups } from "../groups.js";
+import type { ImageChange, Report } from "../report.js";
 import { clip } from "../safe-text.js";
 import { clusterList, imageChange } from "../wording.js";
 import { blocks, code, folded, prose, table, tableRow } from "./syntax.js";

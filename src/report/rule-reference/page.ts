@@ -1,4 +1,4 @@
-import { groupBy } from "../../core/collections.js";
+import { groupBy } from "../../lib/collections.js";
 import { EXAMPLE_REPOSITORY } from "../../rules/examples/repository.js";
 import { RULES } from "../../rules/index.js";
 import { entryOf, type RuleEntry } from "./entries.js";

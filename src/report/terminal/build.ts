@@ -1,7 +1,7 @@
-import { groupBy, unique } from "../../core/collections.js";
-import type { JsonObject } from "../../core/json.js";
-import { listOf } from "../../core/phrases.js";
-import type { Skipped } from "../../core/report.js";
+import { groupBy, unique } from "../../lib/collections.js";
+import type { JsonObject } from "../../lib/json.js";
+import { listOf } from "../../lib/phrases.js";
+import type { Skipped } from "../report.js";
 import { commentLines, printDocument, safeDocument } from "../safe-yaml.js";
 
 /** What `preflux build` gives. */

@@ -1,9 +1,9 @@
-import { groupBy } from "../../core/collections.js";
-import { countOf, listOf } from "../../core/phrases.js";
-import type { ImageChange, ReleaseResult, Report } from "../../core/report.js";
+import { groupBy } from "../../lib/collections.js";
+import { countOf, listOf } from "../../lib/phrases.js";
 import { SEVERITIES } from "../../plan/problem.js";
 import { deployedDiffs, shippedCommits } from "../diffs.js";
 import { type Group, objectGroups, type ReleaseOutcome, verdictGroups } from "../groups.js";
+import type { ImageChange, ReleaseResult, Report } from "../report.js";
 import { safeLine } from "../safe-text.js";
 import {
   commitLine,

@@ -1,7 +1,7 @@
-import { groupBy } from "../../core/collections.js";
-import { countOf, listOf } from "../../core/phrases.js";
-import type { ClusterSummary } from "../../core/report.js";
-import type { Tool } from "../../tools/toolbox.js";
+import { groupBy } from "../../lib/collections.js";
+import { countOf, listOf } from "../../lib/phrases.js";
+import type { Tool } from "../../lib/tools/toolbox.js";
+import type { ClusterSummary } from "../report.js";
 import { safeLine } from "../safe-text.js";
 import { type Colors, colorsFor, hanging, paragraphs } from "./parts.js";
 

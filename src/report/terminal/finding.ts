@@ -1,6 +1,7 @@
-import { countOf } from "../../core/phrases.js";
-import type { Finding, Location, Report, Severity } from "../../core/report.js";
+import { countOf } from "../../lib/phrases.js";
+import type { Severity } from "../../load/config/severity.js";
 import { excerptOf } from "../diffs.js";
+import type { Finding, Location, Report } from "../report.js";
 import { clip, safeLine } from "../safe-text.js";
 import { fixOf, positionOf, withClusters } from "../wording.js";
 import { type Colors, hanging, paintDiffLine } from "./parts.js";

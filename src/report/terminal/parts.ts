@@ -1,10 +1,10 @@
 // Pieces of terminal output that `check`, `diff` and `audit` share. Each returns lines.
 import picocolors from "picocolors";
-import { unique } from "../../core/collections.js";
-import { listOf } from "../../core/phrases.js";
-import type { Report, Skipped } from "../../core/report.js";
+import { unique } from "../../lib/collections.js";
+import { listOf } from "../../lib/phrases.js";
 import { type Diff, splitByObject } from "../diffs.js";
 import { type Group, skippedGroups } from "../groups.js";
+import type { Report, Skipped } from "../report.js";
 import { safeLine, terminalSafe } from "../safe-text.js";
 import { commitLine, withClusters } from "../wording.js";
 

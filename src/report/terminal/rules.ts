@@ -1,4 +1,4 @@
-import { groupBy } from "../../core/collections.js";
+import { groupBy } from "../../lib/collections.js";
 import type { RuleEntry } from "../rule-reference/entries.js";
 import { type Colors, paintDiffLine, paragraphs } from "./parts.js";
 

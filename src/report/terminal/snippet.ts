@@ -1,5 +1,5 @@
 import { eastAsianWidth } from "get-east-asian-width";
-import type { Location } from "../../core/report.js";
+import type { Location } from "../report.js";
 import { clip, safeLine } from "../safe-text.js";
 
 /** A source line as it is shown, and the terminal cells to underline in it. */

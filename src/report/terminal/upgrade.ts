@@ -1,9 +1,9 @@
-import { groupBy } from "../../core/collections.js";
-import { countOf, listOf } from "../../core/phrases.js";
-import type { Report } from "../../core/report.js";
-import type { BehaviourChange } from "../../upgrade/hazards.js";
-import type { Direction } from "../../upgrade/route.js";
-import type { Step } from "../../upgrade/steps.js";
+import { groupBy } from "../../lib/collections.js";
+import { countOf, listOf } from "../../lib/phrases.js";
+import type { BehaviourChange } from "../../plan/upgrade/breaking-changes.js";
+import type { Direction } from "../../plan/upgrade/route.js";
+import type { Step } from "../../plan/upgrade/steps.js";
+import type { Report } from "../report.js";
 import { safeLine } from "../safe-text.js";
 import { findingLines } from "./finding.js";
 import { type Colors, colorsFor, noteLines, paragraphs, skippedLines } from "./parts.js";

@@ -1,5 +1,5 @@
 import { type Document, isCollection, isMap, isNode, isScalar, type Node } from "yaml";
-import { type FieldPath, formatPath, type Json, type JsonObject } from "../../core/json.js";
+import { type FieldPath, formatPath, type Json, type JsonObject } from "../../lib/json.js";
 import { clip, safeLine } from "../safe-text.js";
 import { commentLines, printDocument, safeDocument } from "../safe-yaml.js";
 

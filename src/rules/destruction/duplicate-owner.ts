@@ -1,9 +1,9 @@
-import { isNeverUpdated } from "../../cluster/markers.js";
-import type { Declared, Owner, Resource } from "../../cluster/model.js";
-import { nameLocation } from "../../cluster/sites.js";
-import { uniqueBy } from "../../core/collections.js";
-import { differingPaths, type FieldPath, formatPath, isObject, leavesOf, valueAt } from "../../core/json.js";
-import { describeObject, listObjects } from "../../core/kube-object.js";
+import { nameLocation } from "../../build/declared/locations.js";
+import { isNeverUpdated } from "../../build/declared/markers.js";
+import type { Declared, Owner, Resource } from "../../build/declared/model.js";
+import { describeObject, listObjects } from "../../flux/kube-object.js";
+import { uniqueBy } from "../../lib/collections.js";
+import { differingPaths, type FieldPath, formatPath, isObject, leavesOf, valueAt } from "../../lib/json.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
 import { CLAIM, configMap } from "../examples/repository.js";

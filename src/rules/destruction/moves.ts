@@ -1,5 +1,5 @@
-import { isProtectedFromPruning } from "../../cluster/markers.js";
-import { type Declared, lineageOf, type Owner, type Resource } from "../../cluster/model.js";
+import { isProtectedFromPruning } from "../../build/declared/markers.js";
+import { type Declared, lineageOf, type Owner, type Resource } from "../../build/declared/model.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Hold } from "../../plan/holds.js";
 import { fateOnDeletionOf } from "../../plan/objects/pruning.js";

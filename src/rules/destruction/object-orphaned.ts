@@ -1,5 +1,5 @@
-import { nameLocation } from "../../cluster/sites.js";
-import { listObjects } from "../../core/kube-object.js";
+import { nameLocation } from "../../build/declared/locations.js";
+import { listObjects } from "../../flux/kube-object.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { replace } from "../examples/edits.js";
 import { dropClaim, stopPruning } from "../examples/repository.js";

@@ -1,10 +1,10 @@
-import { pruneMarkerOf } from "../../cluster/markers.js";
-import type { Owner } from "../../cluster/model.js";
-import { nameLocation } from "../../cluster/sites.js";
-import { groupBy } from "../../core/collections.js";
-import { describeObject } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
-import { causeOfRemoval } from "../../findings/edit-behind.js";
+import { nameLocation } from "../../build/declared/locations.js";
+import { pruneMarkerOf } from "../../build/declared/markers.js";
+import type { Owner } from "../../build/declared/model.js";
+import { causeOfRemoval } from "../../build/origins/causing-edit.js";
+import { describeObject } from "../../flux/kube-object.js";
+import { groupBy } from "../../lib/collections.js";
+import { listOf } from "../../lib/phrases.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { renameApps, stopPruning } from "../examples/repository.js";

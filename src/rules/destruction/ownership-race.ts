@@ -1,8 +1,8 @@
-import { waitsForRevisionOf } from "../../cluster/depends-on.js";
-import { pruneMarkerOf } from "../../cluster/markers.js";
-import { nameLocation, specLocation } from "../../cluster/sites.js";
-import { groupBy } from "../../core/collections.js";
-import { describeObject, listObjects } from "../../core/kube-object.js";
+import { waitsForRevisionOf } from "../../build/declared/depends-on.js";
+import { nameLocation, specLocation } from "../../build/declared/locations.js";
+import { pruneMarkerOf } from "../../build/declared/markers.js";
+import { describeObject, listObjects } from "../../flux/kube-object.js";
+import { groupBy } from "../../lib/collections.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { append, remove, replace } from "../examples/edits.js";

@@ -1,6 +1,6 @@
-import { originFileOf } from "../../cluster/model.js";
-import { sameJson, stringAt } from "../../core/json.js";
-import type { Release } from "../../helm/release.js";
+import { originFileOf } from "../../build/declared/model.js";
+import type { Release } from "../../build/helm/release.js";
+import { sameJson, stringAt } from "../../lib/json.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 

@@ -1,5 +1,5 @@
-import { describeObject, type KubeObject } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
+import { describeObject, type KubeObject } from "../../flux/kube-object.js";
+import { listOf } from "../../lib/phrases.js";
 
 const LOSS: Readonly<Record<string, string>> = {
   "/PersistentVolumeClaim": "with the default reclaim policy its volume and data go too",

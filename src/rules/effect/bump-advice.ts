@@ -1,10 +1,10 @@
-import { childPath, clampPath } from "../../core/paths.js";
-import { parseChartVersion } from "../../core/semver.js";
-import type { Release } from "../../helm/release.js";
-import type { ResolvedChart } from "../../helm/resolving/resolved-chart.js";
-import { versionLocation } from "../../helm/sites.js";
+import { versionLocation } from "../../build/helm/locations.js";
+import type { Release } from "../../build/helm/release.js";
+import type { ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
+import { spanInFile } from "../../lib/files/span.js";
+import { childPath, clampPath } from "../../lib/paths.js";
+import { parseChartVersion } from "../../lib/semver.js";
 import type { ProblemDetails } from "../../plan/problem.js";
-import { spanInFile } from "../../sources/place.js";
 
 export function nextPatchVersion(version: string): string {
   const parsed = parseChartVersion(version);

@@ -1,13 +1,13 @@
-import type { ProblemLocation } from "../../cluster/sites.js";
-import { listNames } from "../../core/kube-object.js";
-import { childPath, clampPath, isWithin, parentOf } from "../../core/paths.js";
-import { firstEdit } from "../../findings/locate.js";
-import type { Tree } from "../../git/tree.js";
-import { isChartInSource, type Release, releasesOf } from "../../helm/release.js";
-import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import { isChartInSource, type Release, releasesOf } from "../../build/helm/release.js";
+import { chartSourceOf } from "../../build/helm/resolving/resolve-chart.js";
+import { firstEdit } from "../../build/origins/locate.js";
+import { listNames } from "../../flux/kube-object.js";
+import { startOf, textOf } from "../../lib/files/span.js";
+import type { Tree } from "../../lib/git/tree.js";
+import { childPath, clampPath, isWithin, parentOf } from "../../lib/paths.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ProblemDetails } from "../../plan/problem.js";
-import { startOf, textOf } from "../../sources/place.js";
 import type { Change } from "../rule.js";
 
 /** Whether Helm would render a file of the chart, or a template would read it, if it were there. */

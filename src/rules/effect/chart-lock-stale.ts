@@ -1,7 +1,7 @@
-import { clampPath } from "../../core/paths.js";
-import { staleLocksIn, UPDATE_LOCK } from "../../helm/charts/lock.js";
-import { isChartInSource, type Release } from "../../helm/release.js";
-import { chartSourceOf } from "../../helm/resolving/resolve-chart.js";
+import { staleLocksIn, UPDATE_LOCK } from "../../build/helm/charts/lock.js";
+import { isChartInSource, type Release } from "../../build/helm/release.js";
+import { chartSourceOf } from "../../build/helm/resolving/resolve-chart.js";
+import { clampPath } from "../../lib/paths.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";
 import { bumpChart, CHART } from "../examples/repository.js";

@@ -1,10 +1,10 @@
-import type { ProblemLocation } from "../../cluster/sites.js";
-import { valueAt } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
-import { firstEdit } from "../../findings/locate.js";
-import { templateFile } from "../../helm/rendering/render-error.js";
-import { versionLocation } from "../../helm/sites.js";
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import { versionLocation } from "../../build/helm/locations.js";
+import { templateFile } from "../../build/helm/rendering/render-error.js";
+import { firstEdit } from "../../build/origins/locate.js";
+import { describeObject } from "../../flux/kube-object.js";
+import { valueAt } from "../../lib/json.js";
+import { listOf } from "../../lib/phrases.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { crdPolicyOf } from "../../plan/releases/applied-part.js";
 import { changedPairs } from "../../plan/releases/comparison.js";

@@ -1,10 +1,10 @@
-import type { Resource } from "../../cluster/model.js";
-import { type FieldPath, formatPath, objectAt, sameJson, stringAt, valueAt } from "../../core/json.js";
-import { describeObject, isHelmRelease } from "../../core/kube-object.js";
-import { satisfies } from "../../core/semver.js";
+import type { Resource } from "../../build/declared/model.js";
+import { describeObject, isHelmRelease } from "../../flux/kube-object.js";
+import { type FieldPath, formatPath, objectAt, sameJson, stringAt, valueAt } from "../../lib/json.js";
+import { satisfies } from "../../lib/semver.js";
+import { GIT_REF_PRECEDENCE, OCI_REF_PRECEDENCE } from "../../load/sources/git-ref.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ProblemDetails } from "../../plan/problem.js";
-import { GIT_REF_PRECEDENCE, OCI_REF_PRECEDENCE } from "../../sources/git-ref.js";
 import { append } from "../examples/edits.js";
 import { bumpChart, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";

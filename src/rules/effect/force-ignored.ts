@@ -1,10 +1,10 @@
-import { isEditable } from "../../cluster/editable.js";
-import type { ProblemLocation } from "../../cluster/sites.js";
-import { sameJson, stringAt } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
-import { manifestOf } from "../../findings/origin.js";
-import type { Release } from "../../helm/release.js";
+import { isEditable } from "../../build/declared/editable.js";
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import type { Release } from "../../build/helm/release.js";
+import { manifestOf } from "../../build/origins/origin.js";
+import { describeObject } from "../../flux/kube-object.js";
+import { sameJson, stringAt } from "../../lib/json.js";
+import { listOf } from "../../lib/phrases.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { annotationOf, awaitedSource, isRequested } from "../../plan/releases/decide.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";

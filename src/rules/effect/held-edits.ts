@@ -1,7 +1,7 @@
-import type { ProblemLocation } from "../../cluster/sites.js";
-import { nameLocation } from "../../cluster/sites.js";
-import { listObjects } from "../../core/kube-object.js";
-import { editLocation, firstEdit } from "../../findings/locate.js";
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import { nameLocation } from "../../build/declared/locations.js";
+import { editLocation, firstEdit } from "../../build/origins/locate.js";
+import { listObjects } from "../../flux/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Hold } from "../../plan/holds.js";
 import type { ProblemDetails, Subject } from "../../plan/problem.js";

@@ -1,6 +1,6 @@
-import { nameLocation } from "../../cluster/sites.js";
-import { valueAt } from "../../core/json.js";
-import { listNames } from "../../core/kube-object.js";
+import { nameLocation } from "../../build/declared/locations.js";
+import { listNames } from "../../flux/kube-object.js";
+import { valueAt } from "../../lib/json.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";
 import { LIST, RELEASE } from "../examples/repository.js";

@@ -1,5 +1,5 @@
-import type { Declared, Owner } from "../../cluster/model.js";
-import { isWithin, parentOf } from "../../core/paths.js";
+import type { Declared, Owner } from "../../build/declared/model.js";
+import { isWithin, parentOf } from "../../lib/paths.js";
 import type { Change } from "../rule.js";
 
 /** An applier, with the files of the repository that it reads and the directories in which it reads manifests. */

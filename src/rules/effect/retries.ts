@@ -1,5 +1,5 @@
-import { qualifiedName } from "../../core/kube-object.js";
-import type { Release } from "../../helm/release.js";
+import type { Release } from "../../build/helm/release.js";
+import { qualifiedName } from "../../flux/kube-object.js";
 
 /** How to get a release going again once its retries are exhausted, on its cluster's Flux. */
 export function howToRevive({ object, declared }: Release): string {

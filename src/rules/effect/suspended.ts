@@ -1,4 +1,4 @@
-import { describeObject, listObjects } from "../../core/kube-object.js";
+import { describeObject, listObjects } from "../../flux/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { lateSuspensionOn } from "../../plan/holds.js";
 import { isNewlySuspended, type LateSuspension } from "../../plan/late-suspensions.js";

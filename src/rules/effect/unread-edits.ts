@@ -1,15 +1,15 @@
-import { KUSTOMIZE_API } from "../../cluster/discovery/discover.js";
-import { holdsClusters } from "../../cluster/discovery/inferred.js";
-import { type Declared, isBuilt, type Owner } from "../../cluster/model.js";
-import { refFrom } from "../../cluster/object-index.js";
-import { CONFIG_FILE } from "../../config/prefluxrc.js";
-import { lazy } from "../../core/collections.js";
-import { listAt, objectAt, stringAt } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
-import { clampPath, isWithin, isYamlPath, parentOf } from "../../core/paths.js";
-import { directoriesWith, looksLikeManifest, outermostAround } from "../../kustomize/scan.js";
+import { type Declared, isBuilt, type Owner } from "../../build/declared/model.js";
+import { refFrom } from "../../build/declared/resource-index.js";
+import { KUSTOMIZE_API } from "../../build/discovery/discover.js";
+import { holdsClusters } from "../../build/discovery/inferred.js";
+import { directoriesWith, looksLikeManifest, outermostAround } from "../../build/kustomize/scan.js";
+import { describeObject } from "../../flux/kube-object.js";
+import { lazy } from "../../lib/collections.js";
+import { textOf } from "../../lib/files/span.js";
+import { listAt, objectAt, stringAt } from "../../lib/json.js";
+import { clampPath, isWithin, isYamlPath, parentOf } from "../../lib/paths.js";
+import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { textOf } from "../../sources/place.js";
 import type { Change } from "../rule.js";
 import { readersOf } from "./readers.js";
 

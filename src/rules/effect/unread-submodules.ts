@@ -1,7 +1,7 @@
-import { valueAt } from "../../core/json.js";
-import { clampPath, isWithin } from "../../core/paths.js";
-import { withSubmodules } from "../../git/submodules.js";
-import { changedPaths, type TreeFile } from "../../git/tree.js";
+import { withSubmodules } from "../../lib/git/submodules.js";
+import { changedPaths, type TreeFile } from "../../lib/git/tree.js";
+import { valueAt } from "../../lib/json.js";
+import { clampPath, isWithin } from "../../lib/paths.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Change } from "../rule.js";
 

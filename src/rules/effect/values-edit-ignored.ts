@@ -1,9 +1,9 @@
-import type { ProblemLocation } from "../../cluster/sites.js";
-import { type FieldPath, formatPath, type Json, leavesOf, sameJson, valueAt } from "../../core/json.js";
-import { describeObject, listNames } from "../../core/kube-object.js";
-import { listOf } from "../../core/phrases.js";
-import { spanOf } from "../../findings/locate.js";
-import { isChartInSource } from "../../helm/release.js";
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import { isChartInSource } from "../../build/helm/release.js";
+import { spanOf } from "../../build/origins/locate.js";
+import { describeObject, listNames } from "../../flux/kube-object.js";
+import { type FieldPath, formatPath, type Json, leavesOf, sameJson, valueAt } from "../../lib/json.js";
+import { listOf } from "../../lib/phrases.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { append, replace } from "../examples/edits.js";
 import { bumpChart, editDefault, RELEASE } from "../examples/repository.js";

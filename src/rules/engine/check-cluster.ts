@@ -1,12 +1,13 @@
 // Checks and plans one cluster. Problems can stop a Kustomization or fail a release, so the two take turns.
 
-import { isInCheckout } from "../../cluster/editable.js";
-import type { ClusterPair } from "../../cluster/fleet.js";
-import type { Declared, Resource } from "../../cluster/model.js";
-import { originFileOf } from "../../cluster/model.js";
-import type { Workspace } from "../../cluster/workspace.js";
-import type { Release } from "../../helm/release.js";
-import { releasesOf } from "../../helm/release.js";
+import { isInCheckout } from "../../build/declared/editable.js";
+import type { Declared, Resource } from "../../build/declared/model.js";
+import { originFileOf } from "../../build/declared/model.js";
+import type { ClusterPair } from "../../build/fleet.js";
+import type { Release } from "../../build/helm/release.js";
+import { releasesOf } from "../../build/helm/release.js";
+import { renderAfresh } from "../../build/helm/rendered-release.js";
+import type { Workspace } from "../../build/workspace.js";
 import { clusterAfter, deletedResources } from "../../plan/after-merge.js";
 import { type Cluster, running } from "../../plan/cluster.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
@@ -14,7 +15,6 @@ import { planCluster } from "../../plan/cluster-plan.js";
 import { withFluxObjectsOfCharts } from "../../plan/follow-charts.js";
 import type { Problem } from "../../plan/problem.js";
 import { newProblems } from "../../plan/problem.js";
-import { renderAfresh } from "../../plan/releases/inspect.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { failedRelease } from "../../plan/releases/plans.js";
 import { editedValueLocations } from "../../plan/releases/values-edit.js";

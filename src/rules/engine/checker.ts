@@ -1,12 +1,12 @@
-import { isLeftAlone, isNeverUpdated } from "../../cluster/markers.js";
-import type { Declared, Resource } from "../../cluster/model.js";
-import { hasOwnObjects } from "../../cluster/model.js";
-import type { Workspace } from "../../cluster/workspace.js";
-import type { RenderedResource } from "../../helm/rendering/rendered.js";
-import { appliedObjects } from "../../helm/rendering/resources.js";
+import { isLeftAlone, isNeverUpdated } from "../../build/declared/markers.js";
+import type { Declared, Resource } from "../../build/declared/model.js";
+import { hasOwnObjects } from "../../build/declared/model.js";
+import type { RenderedRelease } from "../../build/helm/rendered-release.js";
+import type { RenderedResource } from "../../build/helm/rendering/rendered.js";
+import { appliedObjects } from "../../build/helm/rendering/resources.js";
+import type { Workspace } from "../../build/workspace.js";
 import { running } from "../../plan/cluster.js";
 import type { Problem, ProblemDetails } from "../../plan/problem.js";
-import type { RenderedRelease } from "../../plan/releases/inspect.js";
 import type { ClusterContext, Context, Found, ResourceContext, Rule } from "../rule.js";
 
 export function toProblem(rule: Rule, cluster: string, details: ProblemDetails): Problem {

@@ -1,5 +1,5 @@
 // One cause gives one finding, so problems that merely follow from another are dropped.
-import { startsWithPath } from "../../core/json.js";
+import { startsWithPath } from "../../lib/json.js";
 import { messageOf, type Problem } from "../../plan/problem.js";
 import { fieldsUsing } from "../failures/placeholders.js";
 

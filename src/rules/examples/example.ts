@@ -1,4 +1,4 @@
-import type { CheckOptions } from "../../config/options.js";
+import type { CheckOptions } from "../../load/config/options.js";
 import type { ExampleEdit } from "./edits.js";
 
 export type ExampleFlags = Pick<CheckOptions, "fluxVersion" | "kubeVersion" | "fluxCliVersion" | "targetBranch">;

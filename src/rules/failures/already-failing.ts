@@ -1,6 +1,6 @@
-import { inputsHash } from "../../cluster/fleet.js";
-import { lineageOf, type Owner } from "../../cluster/model.js";
-import { describeObject } from "../../core/kube-object.js";
+import { lineageOf, type Owner } from "../../build/declared/model.js";
+import { inputsHash } from "../../build/fleet.js";
+import { describeObject } from "../../flux/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Problem, ProblemDetails } from "../../plan/problem.js";
 import { messageOf } from "../../plan/problem.js";

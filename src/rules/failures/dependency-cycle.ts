@@ -1,8 +1,8 @@
-import type { Declared, Owner, Resource } from "../../cluster/model.js";
-import { objectKey, refFrom } from "../../cluster/object-index.js";
-import { groupBy, remember } from "../../core/collections.js";
-import { type FieldPath, listAt, stringAt } from "../../core/json.js";
-import { isFluxKustomization, isHelmRelease, qualifiedName } from "../../core/kube-object.js";
+import type { Declared, Owner, Resource } from "../../build/declared/model.js";
+import { objectKey, refFrom } from "../../build/declared/resource-index.js";
+import { isFluxKustomization, isHelmRelease, qualifiedName } from "../../flux/kube-object.js";
+import { groupBy, remember } from "../../lib/collections.js";
+import { type FieldPath, listAt, stringAt } from "../../lib/json.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { wasUnbuilt } from "../../plan/touched.js";
 import { append } from "../examples/edits.js";

@@ -1,10 +1,10 @@
-import { isLeftAlone } from "../../cluster/markers.js";
-import type { Resource } from "../../cluster/model.js";
-import { bodyBeforeSubstitution, hasOwnObjects } from "../../cluster/model.js";
-import type { ProblemLocation } from "../../cluster/sites.js";
-import { specLocation } from "../../cluster/sites.js";
-import { stringAt } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import { specLocation } from "../../build/declared/locations.js";
+import { isLeftAlone } from "../../build/declared/markers.js";
+import type { Resource } from "../../build/declared/model.js";
+import { bodyBeforeSubstitution, hasOwnObjects } from "../../build/declared/model.js";
+import { describeObject } from "../../flux/kube-object.js";
+import { stringAt } from "../../lib/json.js";
 import { rejected } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
 import { APPS, CLAIM, configMap } from "../examples/repository.js";

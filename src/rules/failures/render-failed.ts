@@ -1,8 +1,8 @@
-import type { ProblemLocation } from "../../cluster/sites.js";
-import { describeObject } from "../../core/kube-object.js";
-import type { Release } from "../../helm/release.js";
-import type { RenderFailure } from "../../helm/rendering/render-error.js";
-import { versionLocation } from "../../helm/sites.js";
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import { versionLocation } from "../../build/helm/locations.js";
+import type { Release } from "../../build/helm/release.js";
+import type { RenderFailure } from "../../build/helm/rendering/render-error.js";
+import { describeObject } from "../../flux/kube-object.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { failsRelease } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";

@@ -1,4 +1,5 @@
-import { hasMarker, isLeftAlone } from "../../cluster/markers.js";
+import { nameLocation, specLocation } from "../../build/declared/locations.js";
+import { hasMarker, isLeftAlone } from "../../build/declared/markers.js";
 import {
   type Declared,
   hasOwnObjects,
@@ -6,10 +7,9 @@ import {
   type Owner,
   originFileOf,
   type Resource,
-} from "../../cluster/model.js";
-import { nameLocation, specLocation } from "../../cluster/sites.js";
-import { objectAt } from "../../core/json.js";
-import { describeObject, isSecret, qualifiedName } from "../../core/kube-object.js";
+} from "../../build/declared/model.js";
+import { describeObject, isSecret, qualifiedName } from "../../flux/kube-object.js";
+import { objectAt } from "../../lib/json.js";
 import { namedSubject, type ProblemDetails, rejected } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
 import { APPS, CLAIM } from "../examples/repository.js";

@@ -1,4 +1,4 @@
-import { ChartError } from "../../helm/charts/chart.js";
+import { ChartError } from "../../build/helm/charts/chart.js";
 import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";

@@ -1,9 +1,9 @@
-import type { ValuesFailure } from "../../cluster/release-values.js";
-import type { ProblemLocation } from "../../cluster/sites.js";
-import { valueAt } from "../../core/json.js";
-import { describeObject } from "../../core/kube-object.js";
-import { nearest } from "../../core/nearest.js";
-import type { Release } from "../../helm/release.js";
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import type { ValuesFailure } from "../../build/declared/release-values.js";
+import type { Release } from "../../build/helm/release.js";
+import { describeObject } from "../../flux/kube-object.js";
+import { valueAt } from "../../lib/json.js";
+import { nearest } from "../../lib/nearest.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { failsRelease } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";

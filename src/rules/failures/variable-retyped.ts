@@ -1,9 +1,9 @@
-import type { Declared, Resource } from "../../cluster/model.js";
-import { type FieldPath, type Json, leavesOf, valueAt } from "../../core/json.js";
-import { describeObject, isHelmRelease } from "../../core/kube-object.js";
-import { originOf } from "../../findings/origin.js";
+import type { Declared, Resource } from "../../build/declared/model.js";
+import { originOf } from "../../build/origins/origin.js";
+import { describeObject, isHelmRelease } from "../../flux/kube-object.js";
+import type { VariableUse } from "../../flux/substitution/envsubst.js";
+import { type FieldPath, type Json, leavesOf, valueAt } from "../../lib/json.js";
 import type { ProblemDetails } from "../../plan/problem.js";
-import type { VariableUse } from "../../substitution/envsubst.js";
 import { append } from "../examples/edits.js";
 import { APPS, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";

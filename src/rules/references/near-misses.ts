@@ -1,8 +1,8 @@
 // Evidence that a reference to an object that is not in Git is a mistake.
 
-import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../cluster/model.js";
-import { editDistance } from "../../core/nearest.js";
-import { manifestsInReach } from "../../kustomize/patches.js";
+import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../build/declared/model.js";
+import { manifestsInReach } from "../../build/kustomize/patches.js";
+import { editDistance } from "../../lib/nearest.js";
 
 export interface NearMiss {
   readonly found: Resource;

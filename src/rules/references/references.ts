@@ -1,9 +1,9 @@
-import { isMadeByController } from "../../cluster/made-elsewhere.js";
-import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../cluster/model.js";
-import { objectKey, refFrom } from "../../cluster/object-index.js";
-import type { Settings } from "../../config/settings.js";
-import { remember } from "../../core/collections.js";
-import { type FieldPath, type Json, listAt, objectAt } from "../../core/json.js";
+import { isMadeByController } from "../../build/declared/made-elsewhere.js";
+import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../build/declared/model.js";
+import { objectKey, refFrom } from "../../build/declared/resource-index.js";
+import { remember } from "../../lib/collections.js";
+import { type FieldPath, type Json, listAt, objectAt } from "../../lib/json.js";
+import type { Settings } from "../../load/config/settings.js";
 import { isData } from "./near-misses.js";
 
 /** One object that a Flux object cannot do without. */

@@ -1,8 +1,8 @@
-import type { Resource } from "../../cluster/model.js";
-import { originFileOf } from "../../cluster/model.js";
-import { templatesMention } from "../../helm/rendering/helm-template.js";
-import type { RenderedRelease } from "../../plan/releases/inspect.js";
-import { textOf } from "../../sources/place.js";
+import type { Resource } from "../../build/declared/model.js";
+import { originFileOf } from "../../build/declared/model.js";
+import type { RenderedRelease } from "../../build/helm/rendered-release.js";
+import { templatesMention } from "../../build/helm/rendering/helm-template.js";
+import { textOf } from "../../lib/files/span.js";
 import { useApiVersion } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { bringsCrdOf, describeApiProblem, servingProblem } from "./api-problems.js";

@@ -1,18 +1,18 @@
 // What the four rules about APIs and schemas share.
 
-import { isEditable } from "../../cluster/editable.js";
-import type { Declared, Resource } from "../../cluster/model.js";
-import { describeResource, isFromChart, isUnknownText, unknownTestOf } from "../../cluster/model.js";
-import type { FieldPath } from "../../core/json.js";
-import { sameJson, stringAt, valueAt } from "../../core/json.js";
-import { splitApiVersion } from "../../core/kube-object.js";
-import { fieldLocations } from "../../findings/locate.js";
+import { isEditable } from "../../build/declared/editable.js";
+import type { Declared, Resource } from "../../build/declared/model.js";
+import { describeResource, isFromChart, isUnknownText, unknownTestOf } from "../../build/declared/model.js";
+import type { RenderedRelease } from "../../build/helm/rendered-release.js";
+import { fieldLocations } from "../../build/origins/locate.js";
+import type { ApiProblem } from "../../flux/api/api-problem.js";
+import { removedFieldsIn } from "../../flux/api/serving/removed-fields.js";
+import { splitApiVersion } from "../../flux/kube-object.js";
+import { compareApiVersions, isFluxGroup, lifecycleOf } from "../../flux/tables/lifecycle.js";
+import type { FieldPath } from "../../lib/json.js";
+import { sameJson, stringAt, valueAt } from "../../lib/json.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { rejected } from "../../plan/problem.js";
-import type { RenderedRelease } from "../../plan/releases/inspect.js";
-import type { ApiProblem } from "../../versions/problem.js";
-import { removedFieldsIn } from "../../versions/serving/removed-fields.js";
-import { compareApiVersions, isFluxGroup, lifecycleOf } from "../../versions/tables/lifecycle.js";
 import { howToKeepText } from "../failures/placeholders.js";
 
 /** Whether the object is written here, in an API that some Flux has, and this cluster has a better one for it. */

@@ -1,7 +1,7 @@
-import { countOf, listOf } from "../../core/phrases.js";
+import { cliSkew, fittingCliMinors } from "../../flux/versions/compatibility.js";
+import { countOf, listOf } from "../../lib/phrases.js";
+import { minorOf } from "../../lib/version.js";
 import { namedSubject } from "../../plan/problem.js";
-import { cliSkew, fittingCliMinors } from "../../versions/compatibility.js";
-import { minorOf } from "../../versions/version.js";
 import { defineRule } from "../rule.js";
 import { configLocation, fluxVersionLocations } from "./cluster-versions.js";
 

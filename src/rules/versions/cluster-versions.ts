@@ -1,8 +1,9 @@
 // Where the versions of a cluster are written.
-import type { Declared, Resource } from "../../cluster/model.js";
-import type { ProblemLocation } from "../../cluster/sites.js";
-import { CONFIG_FILE } from "../../config/prefluxrc.js";
-import { spanInFile } from "../../sources/place.js";
+
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import type { Declared, Resource } from "../../build/declared/model.js";
+import { spanInFile } from "../../lib/files/span.js";
+import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
 
 export function configLocation({ revision }: Declared, path: readonly string[], label: string): ProblemLocation[] {
   const file = revision.tree.files.get(CONFIG_FILE);

@@ -1,6 +1,6 @@
+import { kubernetesProblem } from "../../flux/versions/compatibility.js";
+import { minorOf } from "../../lib/version.js";
 import { namedSubject } from "../../plan/problem.js";
-import { kubernetesProblem } from "../../versions/compatibility.js";
-import { minorOf } from "../../versions/version.js";
 import { defineRule } from "../rule.js";
 import { configLocation, fluxVersionLocations } from "./cluster-versions.js";
 

@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from "../../core/json.js";
-import { isObject } from "../../core/json.js";
+import type { Json, JsonObject } from "../../lib/json.js";
+import { isObject } from "../../lib/json.js";
 import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";

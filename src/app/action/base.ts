@@ -1,0 +1,108 @@
+import { PrefluxError } from "../../lib/errors.js";
+import type { Target } from "../../load/revisions/base.js";
+import type { Checkout } from "./checkout.js";
+import type { PullRequestEvent, WorkflowRun } from "./event.js";
+
+interface NoBase {
+  readonly commit: null;
+  readonly why: string;
+  /** The event brings no change. Otherwise a change goes unchecked, which must not look like a pass. */
+  readonly isExpected?: boolean;
+}
+
+/** The commit to compare with, or why there is none. */
+export type Base = { readonly commit: string; readonly mergeInto?: Target } | NoBase;
+
+const FULL_HISTORY = "fetch-depth: 0 on actions/checkout";
+
+function gitSaid({ problem }: Checkout): string {
+  return problem ? ` (${problem})` : "";
+}
+
+function noMergeBase(branch: string, checkout: Checkout): Base {
+  const why = `no merge base with ${branch} was found${gitSaid(checkout)}, which ${FULL_HISTORY} may avoid`;
+  return { commit: null, why };
+}
+
+async function exactly(commit: string, head: string, checkout: Checkout): Promise<Base> {
+  if (commit === head) return { commit: null, why: "the workflow checked out the base itself, not the change" };
+  if (!(await checkout.obtain(commit))) {
+    const why = `the base commit ${commit.slice(0, 7)} could not be fetched${gitSaid(checkout)}`;
+    return { commit: null, why: `${why}, which ${FULL_HISTORY} may avoid` };
+  }
+  // The commits in between may carry Preflux-Accept trailers.
+  await checkout.connect(commit, head);
+  return { commit };
+}
+
+async function pullRequestBase(
+  event: PullRequestEvent,
+  run: WorkflowRun,
+  head: string,
+  checkout: Checkout,
+): Promise<Base> {
+  const [first, second] = await checkout.parentsOf(head);
+  const isTestMerge = head !== event.headCommit && (head === run.commit || second === event.headCommit);
+  // Both the payload's base and the branch's tip may differ from what GitHub merged into; the first parent cannot.
+  if (first && second && isTestMerge) return exactly(first, head, checkout);
+
+  const { targetBranch, staleBaseCommit } = event;
+  const tip =
+    (targetBranch && (await checkout.branchTip(targetBranch))) ||
+    (staleBaseCommit && (await checkout.obtain(staleBaseCommit)) && staleBaseCommit);
+  const mergeBase = tip && (await checkout.mergeBase(tip, head));
+  if (!mergeBase) return noMergeBase("the target branch", checkout);
+  const base = await exactly(mergeBase, head, checkout);
+  return base.commit === null ? base : { ...base, mergeInto: { name: targetBranch ?? tip, commit: tip } };
+}
+
+/** The first push of a branch has no previous commit, but it should not answer for all that it branched from. */
+async function newBranchBase(defaultBranch: string | undefined, head: string, checkout: Checkout): Promise<Base> {
+  const tip = defaultBranch && (await checkout.branchTip(defaultBranch));
+  const forkPoint = tip && (await checkout.mergeBase(tip, head));
+  if (forkPoint && forkPoint !== head) return { commit: forkPoint, mergeInto: { name: defaultBranch, commit: tip } };
+  if (defaultBranch && !forkPoint) return noMergeBase(defaultBranch, checkout);
+  return { commit: null, why: "the branch or tag has no earlier commit", isExpected: true };
+}
+
+async function findRef(ref: string, head: string, checkout: Checkout): Promise<string | undefined> {
+  const known = (await checkout.resolve(ref)) ?? (await checkout.resolve(`origin/${ref}`));
+  if (known) return known;
+  const stepsBack = /^HEAD(?:\^|~(\d*))$/.exec(ref);
+  if (!stepsBack) return checkout.fetchTip(ref.replace(/^origin\//, ""));
+  await checkout.deepen([head], Number(stepsBack[1] || 1));
+  return checkout.resolve(ref);
+}
+
+async function givenBase(ref: string, head: string, checkout: Checkout): Promise<Base> {
+  const tip = await findRef(ref, head, checkout);
+  if (!tip) {
+    throw new PrefluxError(
+      `the input base is "${ref}", which is neither in the checkout nor on its remote${gitSaid(checkout)}`,
+      "Name a branch, a tag or a full commit hash, or leave the input out.",
+    );
+  }
+  const commit = await checkout.mergeBase(tip, head);
+  if (!commit)
+    throw new PrefluxError(`no merge base with ${ref} was found${gitSaid(checkout)}`, `Set ${FULL_HISTORY}.`);
+  return { commit, mergeInto: { name: ref, commit: tip } };
+}
+
+/** Picks the base for the event, or the merge base with `given`, and makes sure that the checkout has it. */
+export async function findBase(run: WorkflowRun, head: string, checkout: Checkout, given?: string): Promise<Base> {
+  if (given !== undefined) return givenBase(given, head, checkout);
+  const { event } = run;
+  if (event.kind === "pull_request") return pullRequestBase(event, run, head, checkout);
+  // The default branch is checked out then, and comparing it with the deleted one would invent a change.
+  if (event.kind === "deletion") return { commit: head };
+  if (event.kind === "other") return { commit: null, why: `a ${event.name} event has no base`, isExpected: true };
+  const named = event.baseCommit ? await exactly(event.baseCommit, head, checkout) : undefined;
+  if (named?.commit) return named;
+  // After a force push the previous commit may be gone, which leaves the branch as good as new.
+  const forkPoint = await newBranchBase(
+    event.kind === "push" ? event.defaultBranch : event.targetBranch,
+    head,
+    checkout,
+  );
+  return forkPoint.commit ? forkPoint : (named ?? forkPoint);
+}

@@ -1,0 +1,67 @@
+import { resolve } from "node:path";
+import { getInput } from "@actions/core";
+import { PrefluxError } from "../../lib/errors.js";
+import type { CheckOptions } from "../../load/config/options.js";
+import { parseAcceptance, unknownRule } from "../../load/config/settings.js";
+import type { FailOn } from "../../load/config/severity.js";
+
+/** The inputs of action.yml, checked. */
+export interface Inputs {
+  readonly token: string;
+  readonly directory: string;
+  readonly base: string | undefined;
+  readonly failOn: FailOn;
+  readonly accept: readonly string[];
+  readonly comment: boolean;
+  readonly commentKey: string | undefined;
+  /** What goes to `check` as it is. */
+  readonly check: Pick<CheckOptions, "paths" | "clusters" | "fluxVersion" | "kubeVersion" | "offline">;
+}
+
+function text(name: string): string | undefined {
+  return getInput(name) || undefined;
+}
+
+function list(name: string, separator: RegExp): string[] | undefined {
+  const items = getInput(name).split(separator);
+  const filled = items.map((item) => item.trim()).filter(Boolean);
+  return filled.length > 0 ? filled : undefined;
+}
+
+function oneOf<Choice extends string>(name: string, choices: readonly Choice[], fallback: Choice): Choice {
+  const given = text(name) ?? fallback;
+  const choice = choices.find((each) => each === given.toLowerCase());
+  if (choice === undefined)
+    throw new PrefluxError(`the input ${name} is "${given}"`, `Set it to one of: ${choices.join(", ")}.`);
+  return choice;
+}
+
+function flag(name: string, fallback: "true" | "false"): boolean {
+  return oneOf(name, ["true", "false"], fallback) === "true";
+}
+
+function acceptances(): string[] {
+  const given = list("accept", /[\n,]/) ?? [];
+  const unknown = given.find((each) => !parseAcceptance(each));
+  if (unknown) throw unknownRule(unknown, "the input accept");
+  return given;
+}
+
+export function readInputs(): Inputs {
+  return {
+    token: getInput("github-token"),
+    directory: resolve(process.env.GITHUB_WORKSPACE ?? "", getInput("working-directory")),
+    base: text("base"),
+    failOn: oneOf("fail-on", ["error", "warning", "never"], "error"),
+    accept: acceptances(),
+    comment: flag("comment", "true"),
+    commentKey: text("comment-key"),
+    check: {
+      paths: list("path", /\n/),
+      clusters: list("cluster", /[\n,]/),
+      fluxVersion: text("flux-version"),
+      kubeVersion: text("kube-version"),
+      offline: flag("offline", "false"),
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import { type Command, Help, type HelpConfiguration, type Option } from "commander";
+import { colorsFor } from "../../report/terminal/parts.js";
+import { terminal } from "./terminal.js";
+
+const SELECTING = ["--repo", "--head", "--path", "--cluster", "--flux-version", "--kube-version"];
+const RUNNING = ["--format", "--fail-on", "--offline"];
+
+/** Every command accepts all shared flags, but these commands have a use for only some. */
+const USEFUL_FLAGS: Readonly<Record<string, readonly string[]>> = {
+  audit: [...SELECTING, ...RUNNING],
+  build: [...SELECTING, "--staged", ...RUNNING],
+  values: [...SELECTING, "--staged", ...RUNNING],
+  upgrade: [...SELECTING, "--staged", ...RUNNING],
+  doctor: [...SELECTING, "--staged", "--base", "--flux-cli-version", ...RUNNING],
+  rules: ["--format"],
+  tools: [],
+  install: ["--format"],
+  hook: [],
+};
+
+export const HELP_FOOTER = `
+Examples:
+  preflux                          judge this branch and the working tree
+  preflux --base HEAD~1            judge the last commit too
+  preflux --all --cluster staging  list every finding in one cluster
+  preflux rules data-loss          explain a finding
+
+Exit codes: 0 passed; 1 findings; 2 preflux could not do its job.`;
+
+/** A command's own flags and the shared ones that it has a use for, which keep their headings this way. */
+function visibleOptions(command: Command): Option[] {
+  const help = Object.assign(new Help(), { showGlobalOptions: true });
+  const useful = USEFUL_FLAGS[command.name()];
+  const shared = help
+    .visibleGlobalOptions(command)
+    .filter(({ long = "" }) => useful?.includes(long) ?? long !== "--version");
+  return [...help.visibleOptions(command), ...shared];
+}
+
+export const HELP: HelpConfiguration = {
+  visibleOptions,
+  // The descriptions already name the choices and defaults.
+  optionDescription: ({ description }) => description,
+  styleTitle: (title) => colorsFor(terminal.color).bold(title),
+};

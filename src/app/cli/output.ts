@@ -1,0 +1,36 @@
+// How a command's result becomes its output and its exit code.
+import type { Command } from "commander";
+import manifest from "../../../package.json" with { type: "json" };
+import { PrefluxError } from "../../lib/errors.js";
+import { type Format, type FormatOptions, formatReport } from "../../report/formats.js";
+import { fails, type Report } from "../../report/report.js";
+import { inertJson } from "../../report/safe-text.js";
+import { RULES } from "../../rules/index.js";
+import type { Flags } from "./flags.js";
+import { terminal } from "./terminal.js";
+
+/** A run that has failed stays failed, since a hook may print several reports. */
+export function failIf(hasFailed: boolean, { failOn }: Flags): void {
+  if (hasFailed && failOn !== "never") process.exitCode = 1;
+}
+
+/** Prints a report in the chosen format, and lets its findings decide the exit code. */
+export function finishWith<Shown extends Report>(
+  report: Shown,
+  flags: Flags,
+  format: (report: Shown, format: Format, options: FormatOptions) => string = formatReport,
+): void {
+  terminal.print(format(report, flags.format, { color: terminal.color, toolVersion: manifest.version, rules: RULES }));
+  failIf(fails(report, flags.failOn), flags);
+}
+
+/** The shared flags, for a command whose only formats are text and JSON. */
+export function plainFlags(program: Command, command: string): Flags {
+  const flags = program.opts<Flags>();
+  if (flags.format === "text" || flags.format === "json") return flags;
+  throw new PrefluxError(`preflux ${command} has no ${flags.format} format`, "Use --format text or --format json.");
+}
+
+export function printResult<Result>(result: Result, flags: Flags, asText: (result: Result) => string): void {
+  terminal.print(flags.format === "json" ? inertJson(result) : asText(result));
+}

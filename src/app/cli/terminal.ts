@@ -1,0 +1,53 @@
+import pc from "picocolors";
+import { terminalSafe } from "../../report/safe-text.js";
+
+const QUIET_MILLISECONDS = 1000;
+const REDRAW_MILLISECONDS = 100;
+
+let shownAt = 0;
+
+function isInteractive(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY === true && process.env.TERM !== "dumb";
+}
+
+function wantsColor(stream: NodeJS.WriteStream): boolean {
+  const { NO_COLOR, FORCE_COLOR } = process.env;
+  return !NO_COLOR && (FORCE_COLOR ? !["0", "false"].includes(FORCE_COLOR) : isInteractive(stream));
+}
+
+function clearProgress(): void {
+  if (shownAt > 0) process.stderr.write("\r\x1b[2K");
+  shownAt = 0;
+}
+
+/** Results go to stdout, and all else to stderr. */
+export const terminal = {
+  color: wantsColor(process.stdout),
+
+  print(text: string): void {
+    clearProgress();
+    process.stdout.write(text);
+  },
+
+  log(message: string): void {
+    clearProgress();
+    process.stderr.write(`${terminalSafe(message)}\n`);
+  },
+
+  /** One line that is drawn over itself, and only once a run has taken a while. */
+  progress(activity: string): void {
+    const now = performance.now();
+    if (!isInteractive(process.stderr) || now < QUIET_MILLISECONDS || now - shownAt < REDRAW_MILLISECONDS) return;
+    const line = `[${Math.floor(now / 1000)}s] ${terminalSafe(activity).replaceAll("\n", " ")}`;
+    process.stderr.write(`\r\x1b[2K${line.slice(0, (process.stderr.columns || 80) - 1)}`);
+    shownAt = now;
+  },
+
+  error(cause: string, nextStep: string): void {
+    clearProgress();
+    const { red, bold } = pc.createColors(wantsColor(process.stderr));
+    process.stderr.write(`${bold(red("error"))}: ${terminalSafe(cause)}\n  ${terminalSafe(nextStep)}\n`);
+  },
+
+  clearProgress,
+};

@@ -1,0 +1,93 @@
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import { type Declared, NOT_TOUCHED } from "../../build/declared/model.js";
+import { declareAll } from "../../build/fleet.js";
+import { firstEdit } from "../../build/origins/locate.js";
+import type { Workspace } from "../../build/workspace.js";
+import { describeObject, listNames } from "../../flux/kube-object.js";
+import { PrefluxError } from "../../lib/errors.js";
+import { countOf } from "../../lib/phrases.js";
+import type { CheckOptions } from "../../load/config/options.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import type { Problem, Subject } from "../../plan/problem.js";
+import { undeployedEdits } from "../../plan/releases/undeployed.js";
+import type { Report, Skipped } from "../../report/report.js";
+import { bumpAdvice } from "../../rules/effect/bump-advice.js";
+import type { CheckedCluster } from "../../rules/rule.js";
+import { assembleReport } from "./check/assemble-report.js";
+import { revisionOf } from "./check/review.js";
+import { withHeadWorkspace } from "./head-clusters.js";
+import { planWithoutChange, reviewWithoutChange } from "./no-change.js";
+import { unbuiltOwners } from "./object-names.js";
+
+const RESTART_NOTE =
+  "A restart of source-controller may already have refreshed a stored chart; its edits then ship with the release's next upgrade, or have shipped.";
+const DOES_NOT_BUILD = "it does not build; preflux check --all says why";
+const CUT_HISTORY = "the clone's history ends before the chart's last rebuild; `git fetch --unshallow` brings the rest";
+
+function problemsOf({ name, releases }: ClusterPlan): Problem[] {
+  return releases.flatMap(({ object, head, charts, ignoredEdit, notDeployed, commits = [] }): Problem[] => {
+    if (!ignoredEdit || !head || !charts?.head) return [];
+    const advice = bumpAdvice(head, charts.head);
+    const edits = ignoredEdit.files.flatMap(({ before, after }): ProblemLocation[] => {
+      const span = after && firstEdit(before, after);
+      return span ? [{ span, label: "edited, and never deployed" }] : [];
+    });
+    const message = (subjects: readonly Subject[]): string =>
+      `Flux never deployed ${countOf(commits.length, "commit")} to ${listNames(subjects)}`;
+    return [
+      {
+        cluster: name,
+        rule: "chart-edit-ignored",
+        severity: "error",
+        subject: object,
+        message,
+        ...advice,
+        repair: undefined,
+        locations: [...edits, ...advice.locations],
+        notDeployed,
+      },
+    ];
+  });
+}
+
+/** A plan in which nothing changes, and whose releases carry the edits that are still waiting. */
+async function undeployedPlan(workspace: Workspace, declared: Declared): Promise<CheckedCluster> {
+  const releases = await undeployedEdits(workspace, declared, workspace.revisions.head.commit);
+  const unchecked = releases.flatMap(({ object, skips = [], stored }) =>
+    [...skips, ...(stored?.isHistoryCut ? [CUT_HISTORY] : [])].map((reason) => ({ subject: object, reason })),
+  );
+  return { ...planWithoutChange(declared), releases, unchecked };
+}
+
+/** Of all that preflux cannot see, only what may hide a release, or its history, bears on an audit. */
+function blindSpots(clusters: readonly Declared[], skipped: readonly Skipped[]): Skipped[] {
+  const failed = clusters.flatMap(({ clusterRoot, owners }) =>
+    [...owners.values()]
+      .filter(({ problems }) => problems.length > 0)
+      .map((owner) => ({ cluster: clusterRoot.name, subject: describeObject(owner), reason: DOES_NOT_BUILD })),
+  );
+  const unbuilt = new Set(clusters.flatMap(unbuiltOwners));
+  const mayHideEdits = ({ subject, reason }: Skipped): boolean =>
+    unbuilt.has(subject) || (subject.startsWith("HelmRelease ") && !reason.endsWith("is not in Git"));
+  // Builds explain an unfetched source in terms of a change, which an audit does not have.
+  const reworded = (skip: Skipped): Skipped => ({
+    ...skip,
+    reason: skip.reason.replace(NOT_TOUCHED, "an audit reads only this repository"),
+  });
+  return [...failed, ...skipped.filter(mayHideEdits).map(reworded)];
+}
+
+/** Finds the edits already in history that Flux never deployed. They come as releases with the verdict `ignored`. */
+export function audit(options: CheckOptions = {}): Promise<Report> {
+  return withHeadWorkspace({ ...options, head: options.head ?? "HEAD" }, async (workspace) => {
+    const { head } = workspace.revisions;
+    if (!head.commit)
+      throw new PrefluxError("there is no history to audit", "Run preflux audit in a clone that has commits.");
+    const clusters = await declareAll(workspace, revisionOf(head, "head"), false);
+    const plans = await Promise.all(clusters.map((declared) => undeployedPlan(workspace, declared)));
+    const problems = plans.flatMap(problemsOf);
+    const review = reviewWithoutChange(workspace, plans, problems);
+    const report = await assembleReport(review, problems.length > 0 ? [RESTART_NOTE] : []);
+    return { ...report, skipped: blindSpots(clusters, report.skipped) };
+  });
+}

@@ -1,0 +1,31 @@
+import { withWorkspace } from "../../../build/workspace.js";
+import { countOf } from "../../../lib/phrases.js";
+import type { CheckOptions } from "../../../load/config/options.js";
+import { undeployedEdits } from "../../../plan/releases/undeployed.js";
+import type { Report } from "../../../report/report.js";
+import { assembleReport } from "./assemble-report.js";
+import { withMergeIntoTip } from "./merge-into-tip.js";
+import { type Review, reviewChange } from "./review.js";
+
+/** A first run has no change to judge, but there may be old edits that still wait to surprise someone. */
+async function undeployedNote({ workspace, plans }: Review): Promise<string[]> {
+  const { base, head } = workspace.revisions;
+  const found = await Promise.all(
+    plans.map((plan) => (plan.base ? undeployedEdits(workspace, plan.base, (base ?? head).commit) : [])),
+  );
+  const ignored = found.flat().filter(({ verdict }) => verdict === "ignored");
+  const commits = new Set(ignored.flatMap((release) => release.commits?.map(({ commit }) => commit) ?? []));
+  if (commits.size === 0) return [];
+  return [
+    `Flux never deployed the chart edits of ${countOf(commits.size, "earlier commit")}, to ${countOf(ignored.length, "release")}; \`preflux audit\` lists them.`,
+  ];
+}
+
+/** Says what Flux will do with a change. Throws `PrefluxError` when it cannot do its job. */
+export function check(options: CheckOptions = {}): Promise<Report> {
+  return withWorkspace(options, async (workspace) => {
+    const review = await reviewChange(workspace);
+    const report = await assembleReport(review, review.everything ? await undeployedNote(review) : []);
+    return withMergeIntoTip(report, review);
+  });
+}

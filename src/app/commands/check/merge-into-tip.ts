@@ -1,0 +1,110 @@
+// A change can be right against its merge base and still go wrong once it is merged into a branch that has moved on.
+import { type Workspace, withRevisions } from "../../../build/workspace.js";
+import { sortedBy, uniqueBy } from "../../../lib/collections.js";
+import { PrefluxError } from "../../../lib/errors.js";
+import { changedPaths, preloadYaml } from "../../../lib/git/tree.js";
+import { listOf } from "../../../lib/phrases.js";
+import { mergeRevisions } from "../../../load/revisions/merge.js";
+import type { CommitTree } from "../../../load/revisions/revisions.js";
+import type { Problem } from "../../../plan/problem.js";
+import { identityOf } from "../../../plan/problem.js";
+import type { ReleaseResult, Report } from "../../../report/report.js";
+import { assembleReport, orderOf } from "./assemble-report.js";
+import { type Review, reviewChange } from "./review.js";
+
+interface MergeReview {
+  /** The branch that has moved on. */
+  readonly target: string;
+  readonly conflicts: readonly string[];
+  /** The merge against the tip, with only the errors and warnings that the change alone does not have. */
+  readonly review?: Review;
+}
+
+/** Undefined if the target branch has not moved on, or already holds the change. */
+async function reviewMerge(own: Review): Promise<MergeReview | undefined> {
+  const { workspace } = own;
+  const { repository, base, head, since, target } = workspace.revisions;
+  if (!repository || !base || !target || changedPaths(base.tree, head.tree).length === 0) return undefined;
+  const tip = { commit: target.commit, tree: await repository.treeAt(target.commit) };
+  const [{ tree, conflicts }, earlier] = await Promise.all([
+    mergeRevisions(repository, base, tip, head),
+    since && mergedSince(own, tip, since),
+    preloadYaml(tip.tree),
+  ]);
+  if (conflicts.length > 0) return { target: target.name, conflicts };
+  if (changedPaths(tip.tree, tree).length === 0) return undefined;
+  const merged = { ...workspace.revisions, base: tip, head: { ...head, tree }, since: earlier, target: undefined };
+  try {
+    const atMerge = await withRevisions(workspace, merged);
+    const review = await reviewChange({ ...atMerge, options: { ...atMerge.options, all: false } });
+    return { target: target.name, conflicts, review: { ...review, problems: addedBy(review, own, target.name) } };
+  } catch (error) {
+    if (!(error instanceof PrefluxError)) throw error;
+    throw new PrefluxError(`after the merge into ${target.name}, ${error.message}`, error.nextStep);
+  }
+}
+
+/** The merge as it would have been at `since`, so that a hook reports only what is new. */
+async function mergedSince({ workspace }: Review, tip: CommitTree, since: CommitTree): Promise<CommitTree | undefined> {
+  const { repository, base } = workspace.revisions;
+  const merge = repository && base && (await mergeRevisions(repository, base, tip, since));
+  return merge?.conflicts.length === 0 ? { commit: tip.commit, tree: merge.tree } : undefined;
+}
+
+function addedBy(merge: Review, own: Review, target: string): Problem[] {
+  const keyOf = (problem: Problem): string => `${problem.severity} ${identityOf(problem)}`;
+  const known = new Set(own.problems.map(keyOf));
+  const note = `this comes from the merge into ${target}, which has moved on since the change branched from it`;
+  return merge.problems
+    .filter((each) => each.severity !== "notice" && !known.has(keyOf(each)))
+    .map((each) => ({ ...each, notes: [note, ...(each.notes ?? [])] }));
+}
+
+function keyOfRelease({ cluster, namespace, name }: ReleaseResult): string {
+  return [cluster, namespace, name].join("\0");
+}
+
+function isWorse(merged: ReleaseResult, own: ReleaseResult | undefined): boolean {
+  if (own?.verdict === "fail") return false;
+  if (merged.verdict === "fail" || merged.verdict === "ignored") return merged.verdict !== own?.verdict;
+  return merged.verdict === "upgrade" && own?.verdict === "upgrade" && merged.ignoredDiff !== null && !own.ignoredDiff;
+}
+
+/** Adds to the report of `own` what the merge into the target's tip will break or ignore. */
+export async function withMergeIntoTip(report: Report, own: Review): Promise<Report> {
+  const merge = await reviewMerge(own);
+  if (!merge) return report;
+  const { target, conflicts, review } = merge;
+  if (!review) {
+    const note = `The change conflicts with ${target} in ${listOf(conflicts)}, so its merge was not checked.`;
+    return { ...report, notes: [...report.notes, note] };
+  }
+  // A report of its own, because the tip may have Secrets to hide that the head does not have.
+  const merged = await assembleReport(review);
+  const ownReleases = new Map(report.releases.map((release) => [keyOfRelease(release), release]));
+  const releases = merged.releases
+    .filter((release) => isWorse(release, ownReleases.get(keyOfRelease(release))))
+    .map((release) => ({ ...release, reason: `after the merge into ${target}, ${release.reason}` }));
+  const named = new Set([
+    ...releases.map(({ cluster }) => cluster),
+    ...merged.findings.flatMap(({ clusters }) => clusters),
+  ]);
+  return {
+    ...report,
+    clusters: uniqueBy(
+      [...report.clusters, ...merged.clusters.filter(({ name }) => named.has(name))],
+      ({ name }) => name,
+    ),
+    releases: sortedBy(uniqueBy([...releases, ...report.releases], keyOfRelease), keyOfRelease),
+    findings: sortedBy([...report.findings, ...merged.findings], orderOf),
+    silenced: report.silenced + merged.silenced,
+  };
+}
+
+/** The review of the change, with the chart bumps that the merge needs because the target has taken the same version. */
+export async function reviewForFix(workspace: Workspace): Promise<Review> {
+  const own = await reviewChange(workspace);
+  const bumps = (await reviewMerge(own))?.review?.problems.filter(({ repair }) => repair?.kind === "bump-chart") ?? [];
+  // Their diffs may show Secrets that only the tip has.
+  return { ...own, problems: [...own.problems, ...bumps.map((each) => ({ ...each, notDeployed: undefined }))] };
+}

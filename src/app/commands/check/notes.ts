@@ -1,0 +1,77 @@
+import type { Declared } from "../../../build/declared/model.js";
+import { newerThanTablesNote } from "../../../flux/versions/detect.js";
+import { groupBy } from "../../../lib/collections.js";
+import type { Tree } from "../../../lib/git/tree.js";
+import { isWithin } from "../../../lib/paths.js";
+import { listOf } from "../../../lib/phrases.js";
+import { compareMinors } from "../../../lib/version.js";
+import { CONFIG_FILE } from "../../../load/config/prefluxrc.js";
+import type { ClusterPlan } from "../../../plan/cluster-plan.js";
+import type { Review } from "./review.js";
+
+/** What preflux assumed or noticed about the run as a whole, one sentence each. */
+export function notesOn({ workspace, plans, head }: Review): string[] {
+  return [
+    ...workspace.revisions.notes,
+    ...workspace.tools.notes,
+    ...assumptionsOf(plans.map((plan) => plan.head)),
+    ...plans.flatMap(overruledMoveNote),
+    ...misnamedConfigNote(head),
+    ...plans.flatMap(movedRootNote),
+    ...cutHistoryNote(plans),
+  ];
+}
+
+/** What was assumed, said once however many clusters it holds for. */
+export function assumptionsOf(clusters: readonly Declared[]): string[] {
+  const assumptionOf = ({ flux, install, settings }: Declared): string | undefined =>
+    settings.flux
+      ? newerThanTablesNote(flux)
+      : (install.assumption ??
+        (flux
+          ? undefined
+          : "No Flux version was found, so the newest is assumed; give one with --flux-version or in .prefluxrc."));
+  return [...groupBy(clusters, assumptionOf)].flatMap(([assumption, group]) =>
+    assumption
+      ? [
+          group.length === clusters.length
+            ? assumption
+            : `${listOf(group.map(({ clusterRoot }) => clusterRoot.name))}: ${assumption}`,
+        ]
+      : [],
+  );
+}
+
+/** A given version hides a move in the repository from every rule. */
+function overruledMoveNote({ name, base, head }: ClusterPlan): string[] {
+  const [from, to, given] = [base?.install.version, head.install.version, head.settings.flux];
+  if (!from || !to || !given || compareMinors(from, to) === 0 || compareMinors(given.version, to) === 0) return [];
+  return [
+    `The change moves the Flux of ${name} from ${from.text} to ${to.text}, but ${given.givenBy} says ${given.version.text}, so the move was not checked.`,
+  ];
+}
+
+function misnamedConfigNote(head: Tree): string[] {
+  const misnamed = ["yaml", "yml", "json"]
+    .map((ending) => `${CONFIG_FILE}.${ending}`)
+    .find((file) => head.isFile(file));
+  return misnamed && !head.isFile(CONFIG_FILE) ? [`${misnamed} is not read; rename it to ${CONFIG_FILE}.`] : [];
+}
+
+/** A root that lies in its own directory cannot learn its new path, since it no longer builds. */
+function movedRootNote({ name, base, head }: ClusterPlan): string[] {
+  const declaredIn = base?.clusterRoot.declaredAt?.file.repoPath;
+  if (!base || declaredIn === undefined) return [];
+  const from = base.clusterRoot.path;
+  if (!isWithin(declaredIn, from) || head.revision.tree.isDirectory(from)) return [];
+  return [
+    `Flux in ${name} goes on looking for ${from}, and applies nothing from ${head.clusterRoot.path || "the root"} until you bootstrap it again or apply its new sync settings by hand.`,
+  ];
+}
+
+function cutHistoryNote(plans: readonly ClusterPlan[]): string[] {
+  const isCut = plans.some(({ releases }) => releases.some(({ stored }) => stored?.isHistoryCut));
+  return isCut
+    ? ["This clone is shallow, so earlier chart edits that Flux ignored may be missing from the diffs."]
+    : [];
+}

@@ -1,0 +1,24 @@
+import { noFluxObjects } from "../../../build/discovery/select.js";
+import { PrefluxError } from "../../../lib/errors.js";
+import type { CheckOptions } from "../../../load/config/options.js";
+import { readRevisions } from "../../../load/revisions/revisions.js";
+import type { Report } from "../../../report/report.js";
+import { check } from "../check/check.js";
+
+/** A hook must not block the commits before a repository's first Flux object, only one that removes its last. */
+export async function checkIfFlux(scope: CheckOptions): Promise<Report | undefined> {
+  try {
+    return await check(scope);
+  } catch (error) {
+    const isWithoutFlux = error instanceof PrefluxError && error.message.startsWith(noFluxObjects("").message);
+    if (!isWithoutFlux || scope.paths?.length || (await hadFlux(scope))) throw error;
+    return undefined;
+  }
+}
+
+async function hadFlux(scope: CheckOptions): Promise<boolean> {
+  const { since, base } = await readRevisions(scope);
+  const head = (since ?? base)?.commit;
+  const before = { ...scope, head, staged: false, since: undefined, baseCommit: null };
+  return head !== undefined && (await checkIfFlux(before)) !== undefined;
+}

@@ -1,0 +1,16 @@
+import type { Release } from "../../build/helm/release.js";
+import { renderAfresh } from "../../build/helm/rendered-release.js";
+import type { Render } from "../../build/helm/rendering/render.js";
+import type { Workspace } from "../../build/workspace.js";
+import { PrefluxError } from "../../lib/errors.js";
+import { ToolCrash } from "../../lib/tools/run-tool.js";
+
+/** A render that is wanted only to learn which values end up in a Secret, so a missing helm is no reason to stop. */
+export async function renderForMasking(workspace: Workspace, release: Release): Promise<Render | undefined> {
+  try {
+    return (await renderAfresh(workspace, release)).render;
+  } catch (error) {
+    if (error instanceof PrefluxError && !(error instanceof ToolCrash)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,72 @@
+import { groupBy } from "../../lib/collections.js";
+import { countOf, listOf } from "../../lib/phrases.js";
+import type { Finding } from "../../report/report.js";
+import type { Fix, FixResult } from "./result.js";
+
+function findingLine({ severity, rule, message, locations: [first] }: Finding): string {
+  return `${severity}[${rule}]: ${message}${first ? ` (${first.file}:${first.line})` : ""}`;
+}
+
+function refusalLines(reason: string, findings: readonly Finding[]): string[] {
+  return findings.length > 0
+    ? [`not fixed, because ${reason}`, ...findings.map((each) => `  ${findingLine(each)}`)]
+    : [];
+}
+
+/** A note that many fixes share is printed once, after the last fix. */
+function fixLines(fixes: readonly Fix[], verb: string): string[] {
+  const byNote = groupBy(
+    fixes.flatMap(({ notes }) => notes),
+    (note) => note,
+  );
+  const isCommon = (note: string): boolean => (byNote.get(note)?.length ?? 0) > 3;
+  return [
+    ...fixes.flatMap(({ summary, files, notes }) => [
+      `${verb}: ${summary}`,
+      `  in ${listOf(files)}`,
+      ...notes.filter((note) => !isCommon(note)).map((note) => `  = ${note}`),
+    ]),
+    ...[...byNote]
+      .filter(([note]) => isCommon(note))
+      .map(([note, all]) => `note for ${all.length} of these fixes: ${note}`),
+  ];
+}
+
+function closingLine({ dryRun, fixes, files, remaining }: FixResult): string {
+  const done =
+    fixes.length === 0
+      ? "Nothing was changed."
+      : `${dryRun ? "Would make" : "Made"} ${countOf(fixes.length, "fix", "fixes")} in ${countOf(files.length, "file")}.`;
+  const counts = (["error", "warning"] as const).flatMap((level) => {
+    const count = remaining.findings.filter(({ severity, accepted }) => severity === level && !accepted).length;
+    return count > 0 ? [countOf(count, level)] : [];
+  });
+  const scope = remaining.scope === "change" ? " in this change" : "";
+  return counts.length > 0
+    ? `${done} Remaining${scope}: ${listOf(counts)}. Run \`preflux check${scope ? "" : " --all"}\` for details.`
+    : `${done} No error or warning is left${scope}.${scope && fixes.length === 0 ? " Use --all to fix the whole repository." : ""}`;
+}
+
+/** What was fixed, what was not and why, one line per item. */
+export function summaryLines(result: FixResult): string[] {
+  const { dryRun, fixes, notFixed, withheld, remaining } = result;
+  const explained = new Set(notFixed.map(({ finding }) => finding.fingerprint));
+  const byHand = remaining.findings.filter(
+    ({ severity, accepted, fixable, fingerprint }) =>
+      severity !== "notice" && !accepted && !fixable && !explained.has(fingerprint),
+  );
+  const sections = [
+    fixLines(fixes, dryRun ? "would fix" : "fixed"),
+    ...[...groupBy(notFixed, ({ reason }) => reason)].map(([reason, alike]) =>
+      refusalLines(
+        reason,
+        alike.map(({ finding }) => finding),
+      ),
+    ),
+    refusalLines("preflux has no safe automatic repair", byHand),
+    dryRun && withheld.length > 0
+      ? [`The patch leaves out ${withheld.join(", ")}: it would show a secret or control characters.`]
+      : [],
+  ];
+  return [...sections.flatMap((lines) => (lines.length > 0 ? [...lines, ""] : [])), closingLine(result)];
+}

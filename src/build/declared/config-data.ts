@@ -1,0 +1,71 @@
+import { hasCiphertext, isSecret, type KubeObject } from "../../flux/kube-object.js";
+import { sha256 } from "../../lib/hash.js";
+import { type FieldPath, type JsonObject, objectAt } from "../../lib/json.js";
+import { isUnknownText, type Resource, type ResourceId } from "./model.js";
+import type { ResourceIndex } from "./resource-index.js";
+
+export interface DataEntry {
+  /** Undefined for ciphertext. */
+  readonly text: string | undefined;
+  /** Moves whenever the value may have. */
+  readonly mark: string;
+  readonly path: FieldPath;
+}
+
+/** What a ConfigMap or Secret holds, as far as Git shows it. */
+export interface ConfigData {
+  readonly object: Resource;
+  readonly entries: ReadonlyMap<string, DataEntry>;
+  /** False when something in the cluster may add keys. */
+  readonly hasAllKeys: boolean;
+}
+
+/** The decoded `data` and `stringData` of a ConfigMap or Secret. */
+export function plainEntriesOf(object: KubeObject): { key: string; text: string; path: FieldPath }[] {
+  return (isSecret(object) ? ["data", "stringData"] : ["data"]).flatMap((field) =>
+    Object.entries(objectAt(object.body, field) ?? {}).map(([key, value]) => {
+      const written = typeof value === "string" ? value : value === null ? "" : JSON.stringify(value);
+      const isEncoded = isSecret(object) && field === "data" && /^[\w+/=\s-]*$/.test(written);
+      return { key, text: isEncoded ? Buffer.from(written, "base64").toString() : written, path: [field, key] };
+    }),
+  );
+}
+
+/** Objects that are only seeded from Git, or filled in by another controller. */
+function isFilledElsewhere(object: Resource): boolean {
+  const annotations = objectAt(object.body, "metadata", "annotations") ?? {};
+  const ssa = String(annotations["kustomize.toolkit.fluxcd.io/ssa"]).toLowerCase();
+  const isEmpty = plainEntriesOf(object).length === 0;
+  return ["merge", "ifnotpresent", "ignore"].includes(ssa) || (isEmpty && Object.keys(annotations).length > 0);
+}
+
+function sealedEntries(sealed: Resource): ConfigData {
+  const fields: FieldPath[] = [
+    ["spec", "encryptedData"],
+    ["spec", "template", "data"],
+  ];
+  const entries = fields.flatMap((field) =>
+    Object.entries<unknown>(objectAt(sealed.body, ...field) ?? ({} as JsonObject)).map(
+      ([key, value]) => [key, { text: undefined, mark: sha256(String(value)), path: [...field, key] }] as const,
+    ),
+  );
+  return { object: sealed, entries: new Map(entries), hasAllKeys: true };
+}
+
+export function readConfigData(index: ResourceIndex, ref: ResourceId): ConfigData | undefined {
+  const object = index.find(ref);
+  if (!object) {
+    const sealed = ref.kind === "Secret" ? index.find({ ...ref, kind: "SealedSecret" }) : undefined;
+    return sealed && sealedEntries(sealed);
+  }
+  const plain = plainEntriesOf(object);
+  // An encrypted env file gives a generated Secret keys that decryption takes away again.
+  const isFromEncryptedEnv = plain.some(({ key }) => key === "sops_mac");
+  const entries = plain
+    .filter(({ key }) => !(isFromEncryptedEnv && key.startsWith("sops_")))
+    .map(({ key, text, path }) => {
+      const unseen = isUnknownText(object, text) ? JSON.stringify(object.unknowns) : "";
+      return [key, { text: hasCiphertext(text) ? undefined : text, mark: sha256(text + unseen), path }] as const;
+    });
+  return { object, entries: new Map(entries), hasAllKeys: !isFilledElsewhere(object) };
+}

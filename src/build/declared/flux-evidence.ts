@@ -1,0 +1,95 @@
+import type { KubeObject } from "../../flux/kube-object.js";
+import { behavioursOf } from "../../flux/versions/behaviours.js";
+import { detectFlux, type FluxEvidence, type FluxInstall } from "../../flux/versions/detect.js";
+import { uniqueBy } from "../../lib/collections.js";
+import { documentsOf, textOf } from "../../lib/files/span.js";
+import type { Tree, TreeFile } from "../../lib/git/tree.js";
+import { stringAt } from "../../lib/json.js";
+import { childPath, clampPath } from "../../lib/paths.js";
+import { repositoryIdentity } from "../../load/sources/git-url.js";
+import { type Declared, type Owner, originFileOf, type Resource } from "./model.js";
+import { releaseValues } from "./release-values.js";
+
+type Built = Pick<Declared, "clusterRoot" | "revision" | "owners" | "index">;
+
+function headersIn(files: readonly (TreeFile | undefined)[]): FluxEvidence["headers"] {
+  return uniqueBy(files, (file) => file?.id).flatMap((file) => {
+    const text = textOf(file).slice(0, 2000);
+    return file && /^#\s*flux version/im.test(text) ? { file: file.repoPath ?? "", text } : [];
+  });
+}
+
+function isPartOfFlux({ kind, name, body }: Resource): boolean {
+  return (
+    (kind === "Namespace" && name === "flux-system") ||
+    stringAt(body, "metadata", "labels", "app.kubernetes.io/part-of") === "flux"
+  );
+}
+
+function vendoredChart(tree: Tree, release: KubeObject): { name: string; version: string } | undefined {
+  const path = stringAt(release.body, "spec", "chart", "spec", "chart") ?? "";
+  const file = path.includes("flux") ? tree.files.get(childPath(clampPath(path), "Chart.yaml")) : undefined;
+  const metadata = file && documentsOf(file, "text")[0]?.value;
+  const [name, version] = [stringAt(metadata, "name"), stringAt(metadata, "version")];
+  return name && version ? { name, version } : undefined;
+}
+
+/** The first line that holds `text` outside a comment, or else line 1. */
+function lineWith(text: string, file: TreeFile | undefined): number {
+  const lines = textOf(file).split("\n");
+  return lines.findIndex((line) => line.includes(text) && !/^\s*#/.test(line)) + 1 || 1;
+}
+
+/** A Kustomization of a path in another Git repository, written as the remote base that it amounts to. */
+function asRemoteResource({ source, spec }: Owner): FluxEvidence["remoteResources"] {
+  const object = source?.relation === "elsewhere" ? source.object : undefined;
+  const [url, tag] = [stringAt(object?.body, "spec", "url"), stringAt(object?.body, "spec", "ref", "tag")];
+  if (object?.kind !== "GitRepository" || !url || !tag) return [];
+  const path = clampPath(stringAt(spec, "path") ?? "");
+  const file = originFileOf(object);
+  return [
+    { file: file?.repoPath ?? "", line: lineWith(tag, file), url: `${repositoryIdentity(url)}/${path}?ref=${tag}` },
+  ];
+}
+
+/** Which Flux a cluster runs, by what it applies; failing that, by what was applied by hand to set it up. */
+export function fluxInstallOf({ clusterRoot, revision, owners, index }: Built): FluxInstall {
+  const local = [...owners.values()].filter(({ destination }) => destination === "");
+  const objects = index.all.filter(({ target }) => target === "");
+  const inputs = local.flatMap((owner) => owner.inputs ?? []);
+  const named = inputs.flatMap(({ files, request }) =>
+    request.artifact.tree.entries([...files.keys()].filter((path) => path.includes("gotk-"))),
+  );
+  const evidence: FluxEvidence = {
+    objects,
+    headers: headersIn([...named.map(([, file]) => file), ...objects.filter(isPartOfFlux).map(originFileOf)]),
+    remoteResources: [
+      ...inputs.flatMap(({ remotes }) =>
+        remotes.map(({ layer, entry: url }) => ({
+          file: layer.file?.repoPath ?? layer.path,
+          line: lineWith(url, layer.file),
+          url,
+        })),
+      ),
+      ...local.flatMap(asRemoteResource),
+    ],
+    valuesOf: (release) => releaseValues(release as Resource, index, behavioursOf(null)).composed.values,
+    localChartOf: (release) => vendoredChart(revision.tree, release),
+  };
+  const applied = detectFlux(evidence);
+  if (applied.version) return applied;
+
+  const components = revision.tree.files.get(childPath(clusterRoot.path, "flux-system/gotk-components.yaml"));
+  const byHand = detectFlux({
+    ...evidence,
+    objects: [...objects, ...(clusterRoot.instance ? [clusterRoot.instance] : [])],
+    headers: headersIn([components]),
+  });
+  if (!byHand.version) return applied;
+  const { declaredAt } = clusterRoot;
+  const isInInstance = byHand.origin && "object" in byHand.origin && byHand.origin.object === clusterRoot.instance;
+  const origin =
+    isInInstance && declaredAt ? { file: declaredAt.file.repoPath ?? "", line: declaredAt.line } : byHand.origin;
+  // Controllers may have been added by hand too, so a file that Flux does not apply is no proof that one is absent.
+  return { ...byHand, origin, components: null };
+}

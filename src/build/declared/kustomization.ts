@@ -1,0 +1,161 @@
+import { describeObject } from "../../flux/kube-object.js";
+import { type JsonObject, stringAt, stringsAt } from "../../lib/json.js";
+import { listOf } from "../../lib/phrases.js";
+import type { Artifact } from "../../load/sources/artifact.js";
+import { type BuildInputs, type BuildRequest, collectInputs } from "../kustomize/inputs.js";
+import type { MergeBehaviours } from "../kustomize/merge-spec.js";
+import { withoutPlaceholders } from "../kustomize/placeholders.js";
+import type { BuildProblem } from "../kustomize/problem.js";
+import {
+  fetchRemoteBases,
+  unfetchedEntries,
+  withStandInFiles,
+  withTolerantPatches,
+} from "../kustomize/remote-bases.js";
+import { collectOrReuseInputs } from "../kustomize/reuse-inputs.js";
+import { salvage } from "../kustomize/salvage.js";
+import type { Workspace } from "../workspace.js";
+import { isUnknownText, NOT_TOUCHED, type Owner, originFileOf } from "./model.js";
+import { postBuild } from "./post-build.js";
+
+/** An applier before it has been built. */
+export type PendingOwner = Omit<Owner, "inputs" | "state" | "objects" | "problems" | "skips" | "wantsFetch">;
+
+export interface KustomizationOptions {
+  readonly behaviours: MergeBehaviours;
+  readonly scan: BuildRequest["scan"];
+  readonly fetch: boolean;
+  /** The inputs of the same Kustomization at the base. */
+  readonly earlier?: BuildInputs;
+  /** Whether, if it fails, to build what is left without the files at fault. */
+  readonly salvages?: (inputs: BuildInputs) => boolean;
+}
+
+export const NOTHING_BUILT = { inputs: undefined, objects: [], problems: [], skips: [], wantsFetch: false } as const;
+
+/** The cluster that a spec's `kubeConfig` leads to, named by the object that holds it. */
+export function destinationOf(holder: { target: string; namespace: string | null }, spec: JsonObject): string {
+  const name =
+    stringAt(spec, "kubeConfig", "secretRef", "name") ?? stringAt(spec, "kubeConfig", "configMapRef", "name");
+  return name === undefined ? holder.target : `${holder.target}>${holder.namespace}/${name}`;
+}
+
+export function failedOwner(pending: PendingOwner, cause: string, help: string, field: string): Owner {
+  return {
+    ...pending,
+    ...NOTHING_BUILT,
+    state: "failed",
+    problems: [{ rule: "build-failed", cause, help, spans: [], specPath: [field] }],
+  };
+}
+
+/** Builds one Flux Kustomization as kustomize-controller would, from its source or from `artifact`. */
+export async function buildKustomization(
+  workspace: Workspace,
+  pending: PendingOwner,
+  options: KustomizationOptions,
+  artifact: Artifact | undefined = pending.source?.artifact,
+): Promise<Owner> {
+  const { manifest, source, spec } = pending;
+  const blank = { ...pending, ...NOTHING_BUILT };
+  const unknownPath = [stringAt(spec, "path") ?? "", ...stringsAt(spec, "components")].find(
+    (path) => manifest && isUnknownText(manifest, path),
+  );
+  if (unknownPath)
+    return { ...blank, state: "skipped", skips: [`its path ${unknownPath} depends on a variable from outside Git`] };
+  if (!artifact) {
+    const { kind, reason = "it has no source" } = source?.unread ?? {};
+    if (kind !== "missing") return { ...blank, state: "skipped", skips: [reason], wantsFetch: kind === "unfetched" };
+    return failedOwner(pending, reason, "correct the source's URL or ref", "sourceRef");
+  }
+
+  const local = collectOrReuseInputs(
+    { artifact, spec, behaviours: options.behaviours, scan: options.scan },
+    options.earlier,
+  );
+  const mayFetch = options.fetch && local.remotes.length > 0 && local.problems.length === 0;
+  const fetched = mayFetch ? await fetchRemoteBases(local, workspace.remote) : undefined;
+  const inputs = fetched?.inputs.problems.length ? fetched.inputs : withStandInFiles(fetched?.inputs ?? local);
+  const leftOut = unfetchedEntries(inputs).map(
+    (entry) => `the remote resource ${entry} was left out: ${fetched?.unreachable.get(entry) ?? NOT_TOUCHED}`,
+  );
+  const isPartial = leftOut.length > 0;
+  const read = { ...blank, inputs, skips: leftOut, wantsFetch: isPartial && !options.fetch };
+  let result = await workspace.builder.build(inputs);
+  if (result.status === "failed" && isPartial && !isCertain(inputs, result.problems)) {
+    result = await workspace.builder.build(withTolerantPatches(inputs));
+  }
+
+  if (result.status === "skipped") return { ...read, state: "skipped", skips: [...leftOut, result.reason] };
+  if (result.status === "built") {
+    const objects = postBuild(result.objects, read, workspace.host.cache);
+    return {
+      ...read,
+      state: isPartial ? "partial" : "built",
+      objects,
+      skips: [...leftOut, ...unseenVariables(read, objects), ...unseenObjects(objects)],
+    };
+  }
+  if (isPartial && !isCertain(inputs, result.problems)) return { ...read, state: "skipped" };
+  if (await failsOnVariables(workspace, pending, inputs, result.problems))
+    return { ...read, state: "skipped", skips: [...leftOut, "it does not build without variables from outside Git"] };
+  const failed = { ...read, state: "failed", problems: result.problems } as const;
+  return options.salvages?.(inputs) ? withSalvage(workspace, failed) : failed;
+}
+
+/** A missing file or malformed text fails a build, whatever the remote resources that it lacks would bring. */
+function isCertain(inputs: BuildInputs, problems: readonly BuildProblem[]): boolean {
+  return inputs.problems.length > 0 || problems.some(({ isMalformed }) => isMalformed);
+}
+
+/** Whether kustomize's error goes away with the placeholders that are left in the spec. */
+async function failsOnVariables(
+  { builder }: Workspace,
+  { manifest, spec }: PendingOwner,
+  inputs: BuildInputs,
+  problems: readonly BuildProblem[],
+): Promise<boolean> {
+  const used = JSON.stringify([spec.patches, spec.images, spec.targetNamespace]);
+  if (!manifest || !isUnknownText(manifest, used) || inputs.problems.length > 0) return false;
+  const result = await builder.build(collectInputs({ ...inputs.request, spec: withoutPlaceholders(spec) }));
+  return result.status !== "failed" || result.problems[0]?.cause !== problems[0]?.cause;
+}
+
+async function withSalvage({ builder, host }: Workspace, failed: Owner & { inputs: BuildInputs }): Promise<Owner> {
+  const { problems: further, rest } = await salvage(builder, failed.inputs, failed.problems);
+  const problems = [...failed.problems, ...further];
+  if (!rest) return { ...failed, problems };
+  const builtWithout = rest.inputs.request.leftOut ?? [];
+  return {
+    ...failed,
+    problems,
+    builtWithout,
+    objects: postBuild(rest.objects, { ...failed, inputs: rest.inputs }, host.cache),
+    skips: [...failed.skips, `it does not build, so it was checked without ${listOf(builtWithout)}`],
+  };
+}
+
+function unseenVariables({ variables }: PendingOwner, objects: Owner["objects"]): string[] {
+  const names = new Set(
+    objects.flatMap(({ unknowns, substitutionError }) => (substitutionError ? [] : Object.keys(unknowns))),
+  );
+  const unreadable = variables?.unreadable.map(describeObject) ?? [];
+  if (names.size === 0 && unreadable.length === 0) return [];
+  const which = names.size > 0 ? listOf([...names].sort().map((name) => `\${${name}}`)) : "its variables";
+  // The cause comes first, because reports group reasons by how they open.
+  const cause =
+    unreadable.length > 0
+      ? `Git does not show what ${listOf(unreadable)} holds`
+      : variables?.isUnseen
+        ? "its spec is not in Git"
+        : "some variables are encrypted or set outside Git";
+  return [`${cause}: ${which} may be anything`];
+}
+
+function unseenObjects(objects: Owner["objects"]): string[] {
+  return objects
+    .filter((object) => object.isEncrypted && isUnknownText(object, object.kind))
+    .map(
+      (object) => `${originFileOf(object)?.repoPath ?? "an object"} is encrypted as a whole, kind and name included`,
+    );
+}

@@ -1,0 +1,49 @@
+import type { KubeObject } from "../../flux/kube-object.js";
+import { stringAt, valueAt } from "../../lib/json.js";
+import type { Owner } from "./model.js";
+
+/** Whether a `kustomize.toolkit.fluxcd.io/` label or annotation has this value, in any case. */
+export function hasMarker({ body }: KubeObject, name: string, value: string): boolean {
+  return ["labels", "annotations"].some(
+    (field) => stringAt(body, "metadata", field, `kustomize.toolkit.fluxcd.io/${name}`)?.toLowerCase() === value,
+  );
+}
+
+export function isSuspended(object: KubeObject | undefined): boolean {
+  return valueAt(object?.body, "spec", "suspend") === true;
+}
+
+/** Flux does not apply the object at all. */
+export function isLeftAlone(object: KubeObject): boolean {
+  return hasMarker(object, "reconcile", "disabled") || hasMarker(object, "ssa", "ignore");
+}
+
+/** Flux does not update the object once it exists. */
+export function isNeverUpdated(object: KubeObject): boolean {
+  return isLeftAlone(object) || hasMarker(object, "ssa", "ifnotpresent");
+}
+
+/** Flux deletes the object and creates it again when an update is refused. */
+export function isForced(object: KubeObject, owner: Owner): boolean {
+  return owner.spec.force === true || hasMarker(object, "force", "enabled");
+}
+
+/** The annotation with which an owner of this kind spares an object. */
+export function pruneMarkerOf({ kind }: Pick<Owner, "kind">): string {
+  return kind === "ResourceSet" ? "fluxcd.controlplane.io/prune" : "kustomize.toolkit.fluxcd.io/prune";
+}
+
+/**
+ * Pruning goes by the live object. The markers of `isLeftAlone` would protect that too,
+ * but when written in Git they stop the very apply that would bring them there.
+ */
+export function isProtectedFromPruning(object: KubeObject, owner: Owner): boolean {
+  if (owner.kind === "HelmRelease") return isKeptByHelm(object);
+  return owner.kind === "ResourceSet"
+    ? stringAt(object.body, "metadata", "annotations", pruneMarkerOf(owner)) === "disabled"
+    : hasMarker(object, "prune", "disabled");
+}
+
+export function isKeptByHelm({ body }: KubeObject): boolean {
+  return stringAt(body, "metadata", "annotations", "helm.sh/resource-policy")?.trim().toLowerCase() === "keep";
+}

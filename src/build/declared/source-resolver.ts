@@ -1,0 +1,210 @@
+import { describeObject } from "../../flux/kube-object.js";
+import { remember } from "../../lib/collections.js";
+import { withSubmodules } from "../../lib/git/submodules.js";
+import { memoryFile, preloadYaml, Tree } from "../../lib/git/tree.js";
+import { hashOf } from "../../lib/hash.js";
+import { type Json, type JsonObject, listAt, objectAt, stringAt, stringsAt } from "../../lib/json.js";
+import { childPath, clampPath } from "../../lib/paths.js";
+import type { Fetched } from "../../load/remote/remote.js";
+import { type ArchiveOptions, Artifact } from "../../load/sources/artifact.js";
+import { CopyError, generateArtifact, splitAlias } from "../../load/sources/generated-artifact.js";
+import { describeRef, findLocally, followedRef } from "../../load/sources/git-ref.js";
+import { isUnknownText, NOT_TOUCHED, type Resource, type ResourceId, type Source } from "./model.js";
+import { objectKey, refFrom } from "./resource-index.js";
+import { type Definition, SourceDefinitions, type SourceScope, sharedSubtree } from "./source-definitions.js";
+
+/** What is asked of a source. */
+interface Ask {
+  /** A path that is wanted from it. That it exists here shows that an undefined source is this repository. */
+  readonly path: string;
+  readonly fetch: boolean;
+  /** The sources that are being resolved on the way to this one. */
+  readonly via?: readonly string[];
+}
+
+/** Works out what each source's artifact holds. */
+export class SourceResolver extends SourceDefinitions {
+  private readonly resolved = new Map<string, Promise<Source>>();
+  private readonly root = new Map<boolean, Promise<Source>>();
+
+  resolve(ref: ResourceId, ask: Ask): Promise<Source> {
+    // Most questions are about the root source, which is this repository whatever is asked of it.
+    if (ask.via || ref.target !== "" || !this.isRootSource(ref)) return this.lookUp(ref, ask);
+    return remember(this.root, ask.fetch, () => this.lookUp(ref, ask));
+  }
+
+  private lookUp(ref: ResourceId, ask: Ask): Promise<Source> {
+    const definition = this.define(ref);
+    const { via = [] } = ask;
+    if (via.includes(objectKey(ref))) return Promise.resolve(unread(definition, "unknown", "it is made from itself"));
+    const isHere = this.isThisRepository(definition, ask.path);
+    const inner = { ...ask, via: [...via, objectKey(ref)] };
+    return remember(this.resolved, `${inner.via}|${isHere}|${ask.fetch}`, () => this.read(definition, isHere, inner));
+  }
+
+  private async read(definition: Definition, isHere: boolean, ask: Ask): Promise<Source> {
+    const { ref, spec } = definition;
+    const generated = ref.kind === "ExternalArtifact" ? this.generatorOf(ref) : undefined;
+    if (generated) return this.readGenerated(ref, generated.generator, generated.artifact, ask);
+    if (isHere && ref.kind !== "ExternalArtifact") return this.readThisRepository(definition, ask);
+    const standIn = this.standIn(ref);
+    if (standIn) return this.holding(definition, standIn, standIn.hash, ask);
+    return spec ? this.readRemote(definition, ask) : unread(definition, "unknown", "it is not in Git");
+  }
+
+  private async readThisRepository(definition: Definition, ask: Ask): Promise<Source> {
+    const { revision, clusterRoot, workspace, rootRef } = this.scope;
+    const { ref, spec = {} } = definition;
+    const { repository } = workspace.revisions;
+    const checkOut = async (files: Tree, other?: Tree): Promise<Tree> =>
+      repository && spec.recurseSubmodules === true ? withSubmodules(repository, files, other) : files;
+    const tree = sharedSubtree(
+      await checkOut(revision.tree, revision.otherTree),
+      ref.kind === rootRef.kind ? clusterRoot.sourceRoot : "",
+    );
+    if (this.delivers(definition)) {
+      return { ...(await this.holding(definition, tree, revision.id, ask)), relation: "delivers" };
+    }
+    const commit = repository && ref.kind === "GitRepository" && (await findLocally(repository, followedRef(spec)));
+    const source = commit
+      ? await this.holding(definition, await pinnedTree(await checkOut(await repository.treeAt(commit))), commit, ask)
+      : await this.readRemote(definition, ask);
+    return { ...source, relation: "pinned", unpinned: Artifact.archive(tree, archiveOptions(spec)) };
+  }
+
+  private async readRemote(definition: Definition, ask: Ask): Promise<Source> {
+    const { ref, object, spec = {} } = definition;
+    if (ref.kind !== "GitRepository" && ref.kind !== "OCIRepository") {
+      return unread(definition, "unknown", `preflux fetches no ${ref.kind}; map it under sources in .prefluxrc`);
+    }
+    if (object && isUnknownText(object, JSON.stringify([spec.url, spec.ref]))) {
+      return unread(definition, "unknown", "its URL or ref depends on a variable from outside Git");
+    }
+    if (!ask.fetch) return unread(definition, "unfetched", `it is remote, and ${NOT_TOUCHED}`);
+    const answer = await fetchSource(this.scope, ref.kind, spec);
+    if (answer.status !== "ok")
+      return unread(definition, answer.status === "missing" ? "missing" : "unknown", answer.reason);
+    const { files, commit, hash } = answer.value;
+    return this.holding(definition, files, commit ?? hash ?? "", ask);
+  }
+
+  private async readGenerated(ref: ResourceId, generator: Resource, artifact: Json, ask: Ask): Promise<Source> {
+    const inputs = new Map<string, Source>();
+    for (const step of listAt(artifact, "copy")) {
+      const [alias, from] = splitAlias(stringAt(step, "from") ?? "");
+      const declared = listAt(generator.body, "spec", "sources").find((source) => stringAt(source, "alias") === alias);
+      if (!declared || inputs.has(alias)) continue;
+      const path = from.replace(/[^/]*[*?[{].*/, "");
+      inputs.set(alias, await this.resolve(refFrom(generator, declared), { ...ask, path }));
+    }
+    const sources = [...inputs.values()];
+    const made: Source = {
+      ...described({ ref, object: generator, spec: undefined }),
+      relation: sources.some(({ relation }) => relation === "delivers") ? "delivers" : "elsewhere",
+      specHash: hashOf([artifact, sources.map(({ specHash }) => specHash)]),
+      chain: [generator, ...sources.flatMap(({ chain }) => chain)],
+      unread: sources.find((source) => source.unread)?.unread,
+    };
+    if (made.unread) return made;
+    try {
+      const trees = new Map([...inputs].map(([alias, source]) => [alias, source.artifact?.tree ?? new Tree()]));
+      const files = await generateArtifact(artifact, trees);
+      const [revisionAlias] = splitAlias(stringAt(artifact, "revision") ?? "");
+      return {
+        ...made,
+        artifact: Artifact.verbatim(files),
+        revision: inputs.get(revisionAlias)?.revision ?? files.hash,
+      };
+    } catch (error) {
+      if (!(error instanceof CopyError)) throw error;
+      return {
+        ...made,
+        unread: { kind: "unknown", reason: `${describeObject(generator)} was not followed: ${error.message}` },
+      };
+    }
+  }
+
+  /** A source whose checkout is `tree`. What it includes is copied in before the ignore rules apply. */
+  private async holding(definition: Definition, tree: Tree, revision: string, ask: Ask): Promise<Source> {
+    let checkout = tree;
+    let options = archiveOptions(definition.spec);
+    for (const include of listAt(definition.spec, "include")) {
+      const ref = refFrom(definition.ref, objectAt(include, "repository"), "GitRepository");
+      const from = clampPath(stringAt(include, "fromPath") ?? "");
+      const to = clampPath(stringAt(include, "toPath") ?? ref.name);
+      const included = (await this.resolve(ref, { ...ask, path: from, fetch: true })).artifact?.tree;
+      // What cannot be read is marked like a submodule, so that only the builds that need it are skipped.
+      checkout = new Tree([...checkout.files, ...(included ? moved(included, from, to) : [[to, UNREAD] as const])]);
+      if (!included) options = { ...options, recurseSubmodules: true };
+    }
+    return { ...described(definition), revision, artifact: Artifact.archive(checkout, options) };
+  }
+}
+
+const UNREAD = { ...memoryFile(""), type: "submodule" } as const;
+
+function moved(tree: Tree, from: string, to: string): Tree["files"] {
+  const entries = tree.entries([from, ...tree.pathsUnder(from)]);
+  return new Map(entries.map(([path, file]) => [clampPath(childPath(to, path.slice(from.length))), file]));
+}
+
+function archiveOptions(spec: JsonObject | undefined): ArchiveOptions {
+  return {
+    ignore: stringAt(spec, "ignore") ?? "",
+    sparseCheckout: stringsAt(spec, "sparseCheckout"),
+    recurseSubmodules: spec?.recurseSubmodules === true,
+  };
+}
+
+function fetchSource(
+  { workspace: { remote }, behaviours }: SourceScope,
+  kind: string,
+  spec: JsonObject,
+): Promise<Fetched<{ files: Tree; commit?: string; hash?: string }>> {
+  const fields = Object.entries(objectAt(spec, "ref") ?? {}).flatMap(([field, value]) =>
+    typeof value === "string" && value ? [[field, value]] : [],
+  );
+  const request = { url: stringAt(spec, "url") ?? "", ref: Object.fromEntries(fields) };
+  if (kind === "GitRepository") return remote.git(request);
+  return remote.ociArtifact({
+    ...request,
+    mediaType: stringAt(spec, "layerSelector", "mediaType"),
+    readsBuildMetadata: behaviours.readsBuildMetadataInTags,
+    insecure: spec.insecure === true,
+  });
+}
+
+/** All that can be said of a source without reading it. */
+function described({ ref, object, spec }: Definition): Source {
+  const { interval: _interval, timeout: _timeout, suspend: _suspend, ...fetches } = spec ?? {};
+  const gitRef = ref.kind === "GitRepository" && spec ? followedRef(spec) : undefined;
+  return {
+    ref,
+    object,
+    relation: "elsewhere",
+    follows: gitRef ? describeRef(gitRef) : "another ref",
+    artifact: undefined,
+    unread: undefined,
+    unpinned: undefined,
+    revision: hashOf([spec?.url, gitRef ?? spec?.ref]),
+    specHash: hashOf([objectKey(ref), fetches]),
+    chain: object ? [object] : [],
+  };
+}
+
+function unread(definition: Definition, kind: NonNullable<Source["unread"]>["kind"], why: string): Source {
+  return {
+    ...described(definition),
+    unread: { kind, reason: `${describeObject(definition.ref)} was not read: ${why}` },
+  };
+}
+
+const pinnedTrees = new WeakMap<Tree, Promise<Tree>>();
+
+/** Files at another ref cannot be edited in this change, so findings do not point into them. */
+function pinnedTree(tree: Tree): Promise<Tree> {
+  return remember(pinnedTrees, tree, async () => {
+    await preloadYaml(tree);
+    return new Tree([...tree.files].map(([path, file]) => [path, { ...file, repoPath: undefined }]));
+  });
+}

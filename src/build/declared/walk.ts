@@ -1,0 +1,213 @@
+import type { Behaviours } from "../../flux/versions/behaviours.js";
+import { PrefluxError } from "../../lib/errors.js";
+import { changedPaths } from "../../lib/git/tree.js";
+import { objectAt, stringAt } from "../../lib/json.js";
+import { LIMITS } from "../../lib/limits.js";
+import { isWithin } from "../../lib/paths.js";
+import type { ClusterSettings } from "../../load/config/settings.js";
+import type { BuildInputs } from "../kustomize/inputs.js";
+import type { Workspace } from "../workspace.js";
+import { buildKustomization, destinationOf, failedOwner, NOTHING_BUILT, type PendingOwner } from "./kustomization.js";
+import { isMadeElsewhere } from "./made-elsewhere.js";
+import { isProtectedFromPruning } from "./markers.js";
+import type { Resource } from "./model.js";
+import {
+  type ClusterRoot,
+  type Declared,
+  isBuilt,
+  type Owner,
+  originFileOf,
+  type ResourceId,
+  type Revision,
+} from "./model.js";
+import { ResourceIndex, refFrom } from "./resource-index.js";
+import { buildResourceSet } from "./resource-set.js";
+import { SourceResolver } from "./source-resolver.js";
+import { variablesOf } from "./variables.js";
+import { type Wanted, WantedOwners } from "./wanted-owners.js";
+
+export interface WalkRequest {
+  readonly workspace: Workspace;
+  readonly clusterRoot: ClusterRoot;
+  readonly revision: Revision;
+  readonly settings: ClusterSettings;
+  readonly behaviours: Behaviours;
+  /** Whether what an applier needs from other repositories may be fetched. */
+  readonly fetches: (ownerId: string) => boolean;
+  /** What the cluster ran before. An applier that does not build leaves these objects running. */
+  readonly previous?: Declared;
+  /** Build only these appliers. */
+  readonly only?: ReadonlySet<string>;
+  /** The objects that charts add to the walk, by the key of their HelmRelease. */
+  readonly fromCharts?: ReadonlyMap<string, readonly Resource[]>;
+}
+
+export type Walked = Pick<Declared, "owners" | "index" | "sources">;
+
+interface Job {
+  readonly wanted: Wanted;
+  /** Moves whenever the applier has to be built again. */
+  readonly hash: string;
+  /** It lacks a source or variables that another build may yet bring. */
+  readonly isWaiting: boolean;
+  readonly run: () => Promise<Owner> | Owner;
+}
+
+const DEFAULT_SOURCE: ResourceId = { target: "", kind: "GitRepository", namespace: "flux-system", name: "flux-system" };
+const MOST_ROUNDS = 4 * LIMITS.depth;
+
+/**
+ * Builds a cluster from its entry. Each build may bring more Kustomizations, sources and variables, even for
+ * itself, so rounds go on until nothing that an applier depends on has moved.
+ */
+export async function walkCluster(request: WalkRequest): Promise<Walked> {
+  const { workspace, clusterRoot, previous, only } = request;
+  const wantedOwners = new WantedOwners(
+    clusterRoot,
+    workspace.revisions.remotes.map(({ url }) => url),
+    new Set(request.fromCharts?.keys()),
+  );
+  const [built, hashes] = [new Map<string, Owner>(), new Map<string, string>()];
+  const settled = new Set<string>();
+  for (let round = 0; ; round++) {
+    const wanted = wantedOwners.given(built, only);
+    refuseTooMany(clusterRoot, wanted);
+    const owners = new Map<string, Owner>();
+    for (const { id } of wanted) if (built.has(id)) owners.set(id, built.get(id) as Owner);
+    const index = new ResourceIndex([...owners.values()].flatMap(({ objects }) => objects));
+    const rootRef = rootSourceOf(clusterRoot, wanted[0]);
+    const walked = { owners, index, sources: new SourceResolver({ ...request, index, rootRef }) };
+
+    const jobs = await Promise.all(wanted.map((each) => jobFor(request, walked, each)));
+    const due = worthRunning(jobs.filter(({ wanted: { id }, hash }) => hashes.get(id) !== hash && !settled.has(id)));
+    if (due.length === 0) return walked;
+    if (round > MOST_ROUNDS) return givenUpOn(walked, due);
+    const runs = due.map(async ({ wanted: { id }, hash, run }) => {
+      const owner = await run();
+      if (brokeItsOwnSource(built.get(id), owner)) settled.add(id);
+      built.set(id, isBuilt(owner) ? owner : withStillRunning(owner, previous?.owners.get(id)));
+      hashes.set(id, hash);
+    });
+    await Promise.all(runs);
+  }
+}
+
+/** Whether the change edits what a build reads. The directory counts too, so that both sides see a file that one lacks. */
+function isEdited({ files, directory }: BuildInputs, { tree, otherTree = tree }: Revision): boolean {
+  return changedPaths(tree, otherTree).some((path) => files.has(path) || isWithin(path, directory));
+}
+
+/** An applier that does not build prunes nothing. */
+function withStillRunning(owner: Owner, before: Owner | undefined): Owner {
+  const keys = new Set(owner.objects.map(({ key }) => key));
+  const running = before?.objects.filter(({ key }) => !keys.has(key)) ?? [];
+  return { ...owner, objects: [...owner.objects, ...running] };
+}
+
+/** Once Flux has applied a source that breaks the build, it keeps that source, though the base's objects have another. */
+function brokeItsOwnSource(earlier: Owner | undefined, now: Owner): boolean {
+  const isOwn = earlier?.objects.some((object) => object === now.source?.object) ?? false;
+  return (
+    isOwn && now.state === "failed" && earlier?.state === "built" && earlier.source?.specHash !== now.source?.specHash
+  );
+}
+
+function rootSourceOf(clusterRoot: ClusterRoot, root: Wanted | undefined): ResourceId {
+  const named = objectAt(root?.spec, "sourceRef");
+  return root && named ? refFrom(root, named) : (clusterRoot.rootSource ?? DEFAULT_SOURCE);
+}
+
+/** Kustomizations that make ever more of themselves have to stop somewhere. */
+function excessOf({ depth }: Wanted): string | undefined {
+  return depth > LIMITS.depth ? `it is nested deeper than the limit of ${LIMITS.depth} Kustomizations` : undefined;
+}
+
+/** Flux has no such limit, so this is no finding: preflux cannot check the cluster. */
+function refuseTooMany(clusterRoot: ClusterRoot, wanted: readonly Wanted[]): void {
+  const limit = LIMITS.clusterKustomizations;
+  if (wanted.length <= limit) return;
+  const manifest = wanted[limit]?.manifest;
+  const file = manifest && originFileOf(manifest)?.repoPath;
+  throw new PrefluxError(
+    `the cluster ${clusterRoot.name} has more than the limit of ${limit} Kustomizations${file ? `; the first past it is in ${file}` : ""}`,
+    "Check it in parts with --path, or leave it out with --cluster.",
+  );
+}
+
+/** Whether an object that this side lacks was there before, and its owner has been built without it and deletes it. */
+function isPrunedAway({ workspace, previous }: WalkRequest, { owners, index }: Walked, ref: ResourceId): boolean {
+  const object = previous?.index.find(ref);
+  const owner = object && owners.get(object.ownerId);
+  if (!object || owner?.state !== "built" || owner.spec.prune !== true || owner.spec.suspend === true) return false;
+  return !isProtectedFromPruning(object, owner) && !isMadeElsewhere(index, ref, workspace.settings);
+}
+
+async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Promise<Job> {
+  const { workspace, clusterRoot, settings, behaviours, fetches, previous } = request;
+  const { index, sources } = walked;
+  const { id, namespace, name, target, manifest, spec, parentId, scan } = wanted;
+  const isUnseen = !manifest && clusterRoot.isUnseen;
+  const pending = ({ kind = "Kustomization", source, variables }: Partial<PendingOwner>): PendingOwner => {
+    const destination = destinationOf(wanted, spec);
+    return { id, kind, namespace, name, target, manifest, spec, parentId, isUnseen, destination, source, variables };
+  };
+  const own = `${manifest?.hash}|${JSON.stringify(manifest?.unknowns)}|${parentId}`;
+  const excess = excessOf(wanted);
+  if (excess)
+    return {
+      wanted,
+      hash: own,
+      isWaiting: false,
+      run: () => failedOwner(pending({}), excess, "flatten the hierarchy", "path"),
+    };
+  const rendered = request.fromCharts?.get(id);
+  if (rendered) {
+    // Helm deletes what a chart no longer renders.
+    const release = { ...pending({ kind: "HelmRelease" }), ...NOTHING_BUILT, spec: { prune: true } };
+    return { wanted, hash: own, isWaiting: false, run: () => ({ ...release, state: "built", objects: rendered }) };
+  }
+  if (manifest?.kind === "ResourceSet") {
+    const owner = buildResourceSet(pending({ kind: "ResourceSet" }), manifest, index);
+    const hash = [own, ...owner.skips, ...owner.objects.map(({ hash }) => hash)].join();
+    return { wanted, hash, isWaiting: false, run: () => owner };
+  }
+
+  const fetch = fetches(id);
+  const sourceRef = parentId === undefined ? rootSourceOf(clusterRoot, wanted) : refFrom(wanted, spec.sourceRef);
+  const source = await sources.resolve(sourceRef, { path: stringAt(spec, "path") ?? "", fetch });
+  const variables = variablesOf(
+    { kind: wanted.kind, namespace, name, target, manifest, spec, isUnseen },
+    index,
+    settings.variables,
+    (ref) => isPrunedAway(request, walked, ref),
+  );
+  const lacksSource = source.chain.length === 0 && !sources.isRootSource(sourceRef);
+  const before = previous?.owners.get(id);
+  // A failure that the change brings is an error. One that was there before must not hide the change's mistakes.
+  const salvages = (inputs: BuildInputs): boolean =>
+    (!previous || before?.state === "failed") && (parentId === undefined || isEdited(inputs, request.revision));
+  const options = { behaviours, fetch, scan, earlier: before?.inputs, salvages };
+  return {
+    wanted,
+    hash: `${own}|${source.specHash}|${source.relation}|${source.revision}|${source.unread?.reason}|${variables?.hash}`,
+    isWaiting: lacksSource || (variables?.unreadable.length ?? 0) > 0,
+    run: () => buildKustomization(workspace, pending({ source, variables }), options),
+  };
+}
+
+/** Of the stale jobs, those that are not below another stale one, and not waiting while others can go. */
+function worthRunning(stale: readonly Job[]): Job[] {
+  const staleIds = new Set(stale.map(({ wanted }) => wanted.id));
+  const topmost = stale.filter(({ wanted }) => !staleIds.has(wanted.parentId ?? ""));
+  const ready = topmost.filter(({ isWaiting }) => !isWaiting);
+  return ready.length > 0 ? ready : topmost;
+}
+
+function givenUpOn(walked: Walked, restless: readonly Job[]): Walked {
+  const ids = new Set(restless.map(({ wanted }) => wanted.id));
+  const skipped = { state: "skipped", skips: ["its output keeps changing its own spec or variables"] } as const;
+  return {
+    ...walked,
+    owners: new Map([...walked.owners].map(([id, owner]) => [id, ids.has(id) ? { ...owner, ...skipped } : owner])),
+  };
+}

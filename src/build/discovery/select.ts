@@ -1,0 +1,85 @@
+import { sortedBy } from "../../lib/collections.js";
+import { PrefluxError } from "../../lib/errors.js";
+import { nearest } from "../../lib/nearest.js";
+import { clampPath, isWithin } from "../../lib/paths.js";
+import { listOf } from "../../lib/phrases.js";
+import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
+import type { ClusterRoot, Revision } from "../declared/model.js";
+import type { Workspace } from "../workspace.js";
+import { discoverRoots } from "./discover.js";
+
+/** The clusters to check at the head. Refuses to find nothing, which would look like a pass. */
+export async function selectRoots(
+  workspace: Workspace,
+  revision: Revision,
+  before: readonly ClusterRoot[] = [],
+): Promise<{ all: ClusterRoot[]; chosen: ClusterRoot[] }> {
+  const { options, settings, revisions } = workspace;
+  const all = withStillSynced(await discoverRoots(workspace, revision.tree), before, revision);
+  for (const [name, { path }] of Object.entries(settings.config.clusters ?? {})) {
+    if (path !== undefined && !revision.tree.isDirectory(clampPath(path))) {
+      throw new PrefluxError(
+        `${CONFIG_FILE}: the path ${path} of cluster ${name} does not exist`,
+        "Correct the path, or remove the cluster.",
+      );
+    }
+    const isUnmatched =
+      path === undefined &&
+      !options.paths?.length &&
+      all.length > 0 &&
+      !all.some((clusterRoot) => clusterRoot.name === name);
+    if (isUnmatched) throw missingName(`${CONFIG_FILE}:`, name, all);
+  }
+  if (all.length === 0) throw noFluxObjects(revisions.root);
+  for (const name of options.clusters ?? [])
+    if (!all.some((clusterRoot) => clusterRoot.name === name)) throw missingName("--cluster", name, all);
+  return { all, chosen: all.filter(({ name }) => !options.clusters?.length || options.clusters.includes(name)) };
+}
+
+export function noFluxObjects(span: string): PrefluxError {
+  return new PrefluxError(
+    `no Flux objects found in ${span}`,
+    "Run preflux in a Flux repository, or name a cluster's entry directory with --path.",
+  );
+}
+
+function missingName(subject: string, name: string, roots: readonly ClusterRoot[]): PrefluxError {
+  const names = roots.map((clusterRoot) => clusterRoot.name);
+  const meant = nearest(name, names);
+  return new PrefluxError(
+    `${subject} "${name}" is not a cluster of this repository`,
+    meant ? `Did you mean ${meant}?` : `Its clusters are ${listOf(names, 20)}.`,
+  );
+}
+
+/** Flux goes on syncing a directory whose bootstrap leaves Git, and so prunes itself. That cluster is still judged. */
+function withStillSynced(found: ClusterRoot[], before: readonly ClusterRoot[], { tree }: Revision): ClusterRoot[] {
+  const declared = found.filter(({ parts }) => !parts);
+  const continued = new Set(matchRoots(before, declared).values());
+  const abandoned = before.filter((old) => old.declaredAt && !continued.has(old) && tree.isDirectory(old.path));
+  return abandoned.length > 0 ? sortedBy([...declared, ...abandoned], ({ name }) => name) : found;
+}
+
+/** Which cluster of the base each one of the head is. Entries keep their path, but for moves and inferred ones. */
+export function matchRoots(
+  before: readonly ClusterRoot[],
+  after: readonly ClusterRoot[],
+): Map<ClusterRoot, ClusterRoot> {
+  const matches = new Map<ClusterRoot, ClusterRoot>();
+  const free = new Set(before);
+  const tests: ((old: ClusterRoot, clusterRoot: ClusterRoot) => boolean)[] = [
+    (old, clusterRoot) => old.path === clusterRoot.path,
+    (old, clusterRoot) => old.name === clusterRoot.name,
+    (old, clusterRoot) =>
+      Boolean(old.parts ?? clusterRoot.parts) &&
+      (isWithin(old.path, clusterRoot.path) || isWithin(clusterRoot.path, old.path)),
+    () => free.size === 1 && after.length - matches.size === 1,
+  ];
+  for (const isSame of tests) {
+    for (const clusterRoot of after) {
+      const old = matches.has(clusterRoot) ? undefined : [...free].find((each) => isSame(each, clusterRoot));
+      if (old && free.delete(old)) matches.set(clusterRoot, old);
+    }
+  }
+  return matches;
+}

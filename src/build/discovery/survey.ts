@@ -1,0 +1,72 @@
+import { behavioursOf } from "../../flux/versions/behaviours.js";
+import { remember } from "../../lib/collections.js";
+import { documentsOf, type Span, spanOfField, textOf } from "../../lib/files/span.js";
+import type { Tree, TreeFile } from "../../lib/git/tree.js";
+import { isObject, type Json, type JsonObject, listAt, stringAt } from "../../lib/json.js";
+import { isYamlPath } from "../../lib/paths.js";
+import { Artifact } from "../../load/sources/artifact.js";
+import { collectInputs } from "../kustomize/inputs.js";
+import { directoriesWith, outermostAround } from "../kustomize/scan.js";
+
+/** A document as it is written in the repository, which may be a whole object or a patch. */
+export interface Written {
+  readonly path: string;
+  readonly body: JsonObject;
+  spanOf(...field: (string | number)[]): Span;
+}
+
+/** By content, since both sides of a change have mostly the same files. */
+const matches = new WeakMap<RegExp, Map<string, boolean>>();
+
+/** A first look at a tree's YAML files, before anything is built. Charts and excluded paths are left out. */
+export class Survey {
+  readonly tree: Tree;
+  readonly files: readonly [string, TreeFile][];
+  private readonly closures = new Map<string, ReadonlySet<string>>();
+
+  constructor(tree: Tree, isExcluded: (path: string) => boolean) {
+    this.tree = tree;
+    // Manifests may lie beside a chart at the root of a repository; anywhere else a chart's directory is its own.
+    const charts = directoriesWith(tree, "", ["Chart.yaml"]);
+    if (charts.delete("")) for (const inner of ["templates", "charts", "crds"]) charts.add(inner);
+    const paths = tree.paths.filter(
+      (path) => isYamlPath(path) && outermostAround(path, charts) === undefined && !isExcluded(path),
+    );
+    this.files = tree.entries(paths).filter(([, file]) => file.type === "file");
+  }
+
+  filesMatching(pattern: RegExp): [string, TreeFile][] {
+    const known = remember(matches, pattern, () => new Map<string, boolean>());
+    return this.files.filter(([, file]) => remember(known, file.id, () => pattern.test(textOf(file))));
+  }
+
+  documentsIn(files: readonly [string, TreeFile][]): Written[] {
+    return files.flatMap(([path, file]) =>
+      documentsOf(file, "kustomize").flatMap((document) => {
+        const isList = stringAt(document.value, "kind") === "List";
+        const items: Json[] = isList ? listAt(document.value, "items") : [document.value];
+        return items.flatMap((body, index): Written[] => {
+          const prefix = isList ? ["items", index] : [];
+          return isObject(body)
+            ? [{ path, body, spanOf: (...field) => spanOfField(file, document.field([...prefix, ...field])) }]
+            : [];
+        });
+      }),
+    );
+  }
+
+  /** The files that a build of `directory` reads. */
+  closureOf(directory: string, components: readonly string[] = []): ReadonlySet<string> {
+    return remember(this.closures, [directory, ...components].join("\0"), () => {
+      const spec = { path: directory, components: [...components] };
+      const request = { artifact: Artifact.archive(this.tree), spec, behaviours: behavioursOf(null) };
+      return new Set(this.tree.isDirectory(directory) ? collectInputs(request).files.keys() : []);
+    });
+  }
+}
+
+export function isWrittenKustomization({ body }: Written): boolean {
+  return (
+    body.kind === "Kustomization" && (stringAt(body, "apiVersion")?.startsWith("kustomize.toolkit.fluxcd.io/") ?? false)
+  );
+}

@@ -1,0 +1,14 @@
+import { unique } from "../../lib/collections.js";
+import { stringAt } from "../../lib/json.js";
+import { repositoryIdentity } from "../../load/sources/git-url.js";
+import type { Workspace } from "../workspace.js";
+import { discoverRoots } from "./discover.js";
+
+/** Among several Git remotes, those whose URL a cluster syncs. Empty if there is no choice, or Git does not show it. */
+export async function syncedRemotes(workspace: Workspace): Promise<string[]> {
+  const { remotes, head } = workspace.revisions;
+  if (unique(remotes.map(({ name }) => name)).length < 2) return [];
+  const roots = await discoverRoots(workspace, head.tree);
+  const synced = new Set(roots.map(({ rootSource }) => repositoryIdentity(stringAt(rootSource?.spec, "url") ?? "")));
+  return unique(remotes.flatMap(({ name, url }) => (synced.has(repositoryIdentity(url)) ? name : [])));
+}

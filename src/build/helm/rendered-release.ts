@@ -1,0 +1,67 @@
+import { remember } from "../../lib/collections.js";
+import type { Workspace } from "../workspace.js";
+import { ChartError } from "./charts/chart.js";
+import type { Release } from "./release.js";
+import { refersOutside, templatesMention } from "./rendering/helm-template.js";
+import { type Render, type RenderRequest, render } from "./rendering/render.js";
+import { effectiveVersion, resolveChart } from "./resolving/resolve-chart.js";
+import { isChart, type ResolvedChart } from "./resolving/resolved-chart.js";
+
+/** What Helm makes of a release with one chart. */
+export interface RenderedRelease {
+  readonly release: Release;
+  readonly chart: ResolvedChart;
+  /** Undefined if the chart or the values are broken or not at hand. */
+  readonly render: Render | undefined;
+  /** The chart, the values or the render fail, and would in the cluster too. */
+  readonly fails: boolean;
+  /** Why a failure here may not be one in the cluster. */
+  readonly doubt: string | undefined;
+  readonly skips: readonly string[];
+}
+
+export type Overrides = Partial<Pick<RenderRequest, "values" | "postRenderSpec" | "chart" | "action">>;
+
+export async function renderRelease(
+  workspace: Workspace,
+  release: Release,
+  resolved: ResolvedChart,
+  overrides: Overrides = {},
+): Promise<RenderedRelease> {
+  const { built, revision } = resolved;
+  const { failure, composed, unknowns } = release.values();
+  const blank = { release, chart: resolved, render: undefined, fails: false, doubt: undefined, skips: [] };
+  if (built instanceof ChartError || failure) return { ...blank, fails: true };
+  if (!isChart(built)) return { ...blank, skips: [`its chart was not rendered: ${built.message}`, ...unknowns] };
+
+  const version = effectiveVersion(built, release.request, revision);
+  const result = await render(workspace, { release, chart: built, version, values: composed.values, ...overrides });
+  if (result.failure) {
+    const unseen =
+      result.failure.isInChart || !unknowns[0] ? undefined : `values that preflux cannot see (${unknowns[0]})`;
+    const assumption = result.failure.assumption ?? unseen;
+    if (!assumption) return { ...blank, render: result, fails: true };
+    const doubt = `its chart does not render here, which may hang on ${assumption}: ${result.failure.cause}`;
+    return { ...blank, render: result, doubt, skips: [doubt] };
+  }
+  const schema = built.files.files.get("values.schema.json");
+  const skips = [
+    ...unknowns.map((what) => `its chart was rendered without some values: ${what}`),
+    ...(templatesMention(built, /\{\{[^}]*\blookup\s+["$(.]/)
+      ? ["its chart uses lookup, which finds nothing outside a cluster"]
+      : []),
+    ...(schema && refersOutside(schema)
+      ? ["its values were not validated, because values.schema.json refers to other files"]
+      : []),
+  ];
+  return { ...blank, render: result, skips };
+}
+
+const fresh = new WeakMap<Release, Promise<RenderedRelease>>();
+
+/** A release with its own values, on a chart built from its own side. */
+export function renderAfresh(workspace: Workspace, release: Release): Promise<RenderedRelease> {
+  return remember(fresh, release, async () =>
+    renderRelease(workspace, release, await resolveChart(workspace, release)),
+  );
+}

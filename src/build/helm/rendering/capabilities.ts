@@ -1,0 +1,47 @@
+import { defaultKubeVersion } from "../../../flux/versions/compatibility.js";
+import { remember, unique } from "../../../lib/collections.js";
+import { isAtLeast, version } from "../../../lib/version.js";
+import type { Declared } from "../../declared/model.js";
+
+/** `helm template` knows the built-in API versions but not their kinds, which charts ask for too. By first release. */
+const KINDS_SINCE: Readonly<Record<string, readonly string[]>> = {
+  "1.16": [
+    ...["ConfigMap", "Pod", "Secret", "Service", "ServiceAccount"].map((kind) => `v1/${kind}`),
+    ...["DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"].map((kind) => `apps/v1/${kind}`),
+    ...["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"].map(
+      (kind) => `rbac.authorization.k8s.io/v1/${kind}`,
+    ),
+    ...["Mutating", "Validating"].map((kind) => `admissionregistration.k8s.io/v1/${kind}WebhookConfiguration`),
+    "apiextensions.k8s.io/v1/CustomResourceDefinition",
+    "apiregistration.k8s.io/v1",
+    "apiregistration.k8s.io/v1/APIService",
+    "autoscaling/v1/HorizontalPodAutoscaler",
+    "batch/v1/Job",
+    "networking.k8s.io/v1/NetworkPolicy",
+    "scheduling.k8s.io/v1/PriorityClass",
+    "storage.k8s.io/v1/StorageClass",
+  ],
+  "1.19": ["networking.k8s.io/v1/Ingress", "networking.k8s.io/v1/IngressClass", "storage.k8s.io/v1/CSIDriver"],
+  "1.21": ["batch/v1/CronJob", "policy/v1/PodDisruptionBudget", "discovery.k8s.io/v1/EndpointSlice"],
+  "1.23": ["autoscaling/v2/HorizontalPodAutoscaler"],
+  "1.29": ["flowcontrol.apiserver.k8s.io/v1/FlowSchema"],
+  "1.30": ["", "Binding"].map((suffix) => `admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy${suffix}`),
+};
+
+export interface Capabilities {
+  readonly kubeVersion: string;
+  readonly apiVersions: readonly string[];
+}
+
+const known = new WeakMap<Declared, Capabilities>();
+
+/** What templates see as `.Capabilities`. */
+export function capabilitiesOf(declared: Declared): Capabilities {
+  return remember(known, declared, () => {
+    const kube = declared.kube ?? version(defaultKubeVersion(declared.flux));
+    const builtIn = Object.entries(KINDS_SINCE).flatMap(([since, kinds]) => (isAtLeast(kube, since) ? kinds : []));
+    const all = unique([...builtIn, ...declared.api.crdApiVersions, ...declared.settings.apiVersions]);
+    const kubeVersion = `v${kube.patch === null ? `${kube.major}.${kube.minor}.0` : kube.text}`;
+    return { kubeVersion, apiVersions: all.filter((each) => /^[\w./-]+$/.test(each)).sort() };
+  });
+}

@@ -1,0 +1,114 @@
+import { linesOf, type Span, spanInFile, startOf, textOf } from "../../../lib/files/span.js";
+import type { TreeFile } from "../../../lib/git/tree.js";
+import { type Chart, dependenciesOf, subchartDirectories, subchartName } from "../charts/chart.js";
+
+export interface RenderFailure {
+  readonly cause: string;
+  readonly help: string;
+  readonly spans: readonly Span[];
+  /** The field of the HelmRelease's spec that is at fault, if one is. */
+  readonly specPath?: readonly (string | number)[];
+  /** What the failure may hang on that preflux had to assume. */
+  readonly assumption: string | undefined;
+  /** It happens whatever the values are. */
+  readonly isInChart: boolean;
+}
+
+/** The file behind a path as Helm prints it, where subcharts go by name or alias: `web/charts/db/templates/x.yaml`. */
+export function templateFile(chart: Chart, printed: string): TreeFile | undefined {
+  let files = chart.files;
+  let rest = printed.startsWith("crds/") ? printed : printed.slice(printed.indexOf("/") + 1);
+  for (let match = /^charts\/([^/]+)\/(.*)/.exec(rest); match; match = /^charts\/([^/]+)\/(.*)/.exec(rest)) {
+    const [, label, inner = ""] = match;
+    const name = dependenciesOf(files).declared.find(({ alias }) => alias === label)?.name ?? label;
+    const parent = files;
+    const directory = subchartDirectories(parent).find((each) => subchartName(parent, each) === name);
+    if (!directory) return undefined;
+    [files, rest] = [parent.subtree(directory), inner];
+  }
+  return files.files.get(rest);
+}
+
+function tidy(error: string): string {
+  const text = error
+    .slice(Math.max(0, error.search(/^Error: /m)))
+    .replace(/^Error: /, "")
+    .replace(/\n+Use --debug flag.*/s, "")
+    .replace(/\s+/g, " ")
+    .trim();
+  return text.length > 400 ? `${text.slice(0, 150)} … ${text.slice(-240)}` : text;
+}
+
+/** Reads Helm's error: where it points, and whether it would also happen in the cluster. */
+export function explainRenderError(error: string, chart: Chart, isKubeVersionKnown: boolean): RenderFailure {
+  const cause = tidy(error);
+  const mentions = [...error.matchAll(/([^\s("]+\/templates\/[^\s:)"]+)(?::(\d+))?(?::(\d+))?/g)];
+  const spans = mentions.flatMap(([, printed = "", line, column]): Span[] => {
+    const file = templateFile(chart, printed);
+    return file ? [{ file, line: Number(line ?? 1), column: Number(column ?? 0) + 1, width: 0 }] : [];
+  });
+  const shared = { cause, spans: spans.toReversed().slice(0, 2), assumption: undefined, isInChart: false };
+  const chartFile = chart.files.files.get("Chart.yaml");
+  if (/chart requires kubeVersion/.test(error)) {
+    const assumption = isKubeVersionKnown ? undefined : "the Kubernetes version, which --kube-version would settle";
+    const at = chartFile ? [spanInFile(chartFile, ["kubeVersion"])] : [];
+    return {
+      ...shared,
+      spans: at,
+      assumption,
+      isInChart: true,
+      help: "use a version of the chart that supports this cluster",
+    };
+  }
+  if (/don't meet the specifications/.test(error)) {
+    const pointer = /at '\/([^']*)'|^- ([\w.]+):/m.exec(error);
+    const specPath = ["values", ...(pointer?.[1]?.split("/") ?? pointer?.[2]?.split(".") ?? [])];
+    const schema = chart.files.files.get("values.schema.json");
+    return {
+      ...shared,
+      spans: schema ? [startOf(schema)] : [],
+      specPath,
+      help: "change the values to fit the chart's values.schema.json",
+    };
+  }
+  if (/(?<!YAML )parse error|was refused|validation: chart|not installable|cannot load/.test(error))
+    return { ...shared, isInChart: true, help: "correct the chart" };
+  return {
+    ...shared,
+    assumption: assumptionBehind(chart, spans, isKubeVersionKnown),
+    help: "correct the template, or set the value that it needs",
+  };
+}
+
+const LOOKUP = /\{\{[^}]*\blookup\b/;
+
+/** The quoted names of the named templates that use `lookup`, themselves or through others. */
+function helpersThatLookUp({ files }: Chart): string[] {
+  const helpers = [...files.files]
+    .filter(([path]) => /(^|\/)templates\//.test(path))
+    .flatMap(([, file]) =>
+      textOf(file)
+        .split(/\{\{-?\s*define\s+(?=")/)
+        .slice(1),
+    )
+    .map((body) => ({ name: body.slice(0, body.indexOf('"', 1) + 1), body }));
+  const found = new Set(helpers.filter(({ body }) => LOOKUP.test(body)).map(({ name }) => name));
+  for (const callee of found) for (const { name, body } of helpers) if (body.includes(callee)) found.add(name);
+  return [...found];
+}
+
+function assumptionBehind(chart: Chart, spans: readonly Span[], isKubeVersionKnown: boolean): string | undefined {
+  const helpers = helpersThatLookUp(chart);
+  for (const { file, line } of spans) {
+    const lines = linesOf(file);
+    const nearby = lines.slice(Math.max(0, line - 8), line).join("\n");
+    const above = lines.slice(0, line === 1 ? undefined : line).join("\n");
+    if (LOOKUP.test(above) || helpers.some((name) => nearby.includes(name)))
+      return "`lookup`, which finds nothing outside a cluster";
+    if (/Capabilities\.APIVersions/.test(nearby))
+      return "the cluster's APIs, which apiVersions in .prefluxrc would settle";
+    if (!isKubeVersionKnown && /KubeVersion|kubeVersion/.test(nearby))
+      return "the Kubernetes version, which --kube-version would settle";
+  }
+  return undefined;
+}

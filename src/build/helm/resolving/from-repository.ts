@@ -1,0 +1,101 @@
+import { describeObject } from "../../../flux/kube-object.js";
+import { stringAt, valueAt } from "../../../lib/json.js";
+import { baseName, clampPath } from "../../../lib/paths.js";
+import { isExactVersion } from "../../../lib/semver.js";
+import { isUnknownText } from "../../declared/model.js";
+import type { Workspace } from "../../workspace.js";
+import { ChartError, ChartUnavailable } from "../charts/chart.js";
+import { publishedChart, VALUES_FILES_OF_PUBLISHED } from "../charts/package.js";
+import { checkSize } from "../charts/size.js";
+import type { ChartRequest, Release } from "../release.js";
+import { caught, isChart, NOT_CACHED, NOTHING_KNOWN, type ResolvedChart } from "./resolved-chart.js";
+
+/** What source-controller refuses whatever the repository holds. */
+function checkRemoteReference({ chart, version }: ChartRequest): void {
+  // A placeholder may be filled in by a Kustomization that is not in Git.
+  if (`${chart}${version}`.includes("${")) return;
+  if (/[^-a-z0-9/.]/.test(chart)) {
+    throw new ChartError(`"${chart}" is not a valid name for a chart in a Helm repository`, {
+      help: "give the chart's name alone, which has only lower-case letters, digits, -, / and .",
+      specPath: ["chart"],
+    });
+  }
+  if (!/[\dxX*]/.test(version)) {
+    throw new ChartError(`"${version}" is neither a version nor a range`, {
+      help: 'name a version, or use "*" for the newest',
+      specPath: ["version"],
+    });
+  }
+}
+
+/** For a chart that cannot be read: a path into a folder of this repository is not one into that chart too. */
+function ownValuesFileError({ declared }: Release, request: ChartRequest): ChartError | undefined {
+  const { tree } = declared.revision;
+  const paths = request.valuesFiles.map(clampPath);
+  const position = paths.findIndex((path) => path.includes("/") && tree.isFile(path));
+  if (position < 0 || request.ignoresMissingValuesFiles || tree.isFile("Chart.yaml")) return undefined;
+  return new ChartError(
+    `the values file ${paths[position]} is in this repository, and Flux looks for it in the chart`,
+    {
+      rule: "values-file-missing",
+      help: VALUES_FILES_OF_PUBLISHED,
+      specPath: ["valuesFiles", position],
+    },
+  );
+}
+
+export async function fromHelmRepository(
+  workspace: Workspace,
+  release: Release,
+  request: ChartRequest,
+): Promise<ResolvedChart> {
+  const { index, sources } = release.declared;
+  const { chart: name, version, sourceRef, holder } = request;
+  const repository = index.find(sourceRef);
+  const url = stringAt(repository?.body, "spec", "url") ?? "";
+  const isUnknown =
+    isUnknownText(holder, name + version) || (repository !== undefined && isUnknownText(repository, url));
+  const known = {
+    ...NOTHING_KNOWN,
+    name: baseName(name),
+    isNameCertain: !isUnknownText(holder, name),
+    version: isExactVersion(version) ? version : undefined,
+    selector: JSON.stringify([
+      url.replace(/\/$/, ""),
+      name,
+      version,
+      isUnknownText(holder, version) && holder.unknowns,
+    ]),
+  };
+  const built = await caught(async () => {
+    const standIn = sources.standIn(sourceRef)?.subtree(clampPath(name));
+    if (standIn?.isFile("Chart.yaml")) return publishedChart(standIn, request);
+    if (!isUnknownText(holder, name + version)) checkRemoteReference(request);
+    if (!repository) throw new ChartUnavailable(`${describeObject(sourceRef)} is not in Git`);
+    if (isUnknown) throw new ChartUnavailable("its chart depends on a variable from outside Git");
+    const answer = await workspace.remote.chart({
+      url,
+      name,
+      version,
+      insecure: valueAt(repository.body, "spec", "insecure") === true,
+    });
+    if (answer.status === "unreachable")
+      throw new ChartUnavailable(workspace.host.offline ? NOT_CACHED : answer.reason);
+    if (answer.status === "missing")
+      throw new ChartError(answer.reason, {
+        help: answer.help ?? "ask for a chart and version that the repository has",
+        specPath: ["version"],
+      });
+    const { files, indexBytes, archiveBytes } = answer.value;
+    checkSize(`the index of ${describeObject(sourceRef)}`, indexBytes, request.sizeLimits.index);
+    // With valuesFiles Flux packages the chart again, and never measures the download.
+    if (request.valuesFiles.length === 0) checkSize("the chart's archive", archiveBytes, request.sizeLimits.chart);
+    return publishedChart(files, request);
+  });
+  const isStandIn = sources.standIn(sourceRef) !== undefined;
+  return {
+    ...known,
+    built: (built instanceof ChartUnavailable && ownValuesFileError(release, request)) || built,
+    ...(isChart(built) && { name: built.name, version: (isStandIn && known.version) || built.version }),
+  };
+}

@@ -1,0 +1,66 @@
+import { remember } from "../../../lib/collections.js";
+import { contentOf } from "../../../lib/git/tree.js";
+import { clampPath } from "../../../lib/paths.js";
+import type { Artifact } from "../../../load/sources/artifact.js";
+import { isUnknownText, type Source } from "../../declared/model.js";
+import { isOversized } from "../../kustomize/problem.js";
+import type { Workspace } from "../../workspace.js";
+import { ChartError, ChartUnavailable } from "../charts/chart.js";
+import { openChart } from "../charts/load.js";
+import { chartInputs, packageChart } from "../charts/package.js";
+import { checkSize } from "../charts/size.js";
+import type { ChartRequest } from "../release.js";
+import { caught, NOTHING_KNOWN, type ResolvedChart, unreadSource } from "./resolved-chart.js";
+
+const packaged = new WeakMap<Artifact, Map<string, Promise<ResolvedChart["built"]>>>();
+
+/** A chart in a Git repository or bucket, read from `artifact`, which may be one from history. */
+export async function fromSource(
+  workspace: Workspace,
+  request: ChartRequest,
+  source: Source,
+  artifact: Artifact | undefined = source.artifact,
+): Promise<ResolvedChart> {
+  const revision = request.followsRevision && source.revision;
+  const known = { ...NOTHING_KNOWN, source, revision, selector: `${source.revision} ${clampPath(request.chart)}` };
+  if (!artifact) return { ...known, built: unreadSource(source, ["sourceRef"]) };
+  const unknownPath = [request.chart, ...request.valuesFiles].find((path) => isUnknownText(request.holder, path));
+  if (unknownPath) {
+    const built = new ChartUnavailable(`the path ${unknownPath} depends on a variable from outside Git`);
+    return { ...known, selector: request.chart, built };
+  }
+  const inputs = chartInputs(artifact, request);
+  if (request.chart.startsWith("/")) {
+    const help = `write it as .${request.chart}`;
+    const built = new ChartError(`its path ${request.chart} is not relative`, { help, specPath: ["chart"] });
+    return { ...known, inputs, built };
+  }
+  const opened = await caught(() => {
+    const path = clampPath(request.chart);
+    const archive = artifact.tree.files.get(path);
+    if (archive && !isOversized(archive)) checkSize(path, contentOf(archive).length, request.sizeLimits.chart);
+    return openChart(artifact, path);
+  });
+  if (opened instanceof Error) return { ...known, inputs, built: opened };
+  const key = JSON.stringify([
+    clampPath(request.chart),
+    request.valuesFiles,
+    request.ignoresMissingValuesFiles,
+    request.sizeLimits,
+  ]);
+  const built = await remember(
+    remember(packaged, artifact, () => new Map()),
+    key,
+    () => caught(() => packageChart(artifact, request, workspace.remote)),
+  );
+  return {
+    ...known,
+    name: opened.name,
+    isNameCertain: true,
+    version: opened.version,
+    inputs,
+    directory: clampPath(request.chart),
+    built,
+    failsAtOnce: false,
+  };
+}

@@ -1,0 +1,167 @@
+import { type FieldPath, type JsonObject, listAt, stringAt, valueAt } from "../../../lib/json.js";
+
+/** A broken rule. `field` is relative to the object that carries the rule, and `%` in the texts is that object's path. */
+export interface Breach {
+  readonly field: FieldPath;
+  readonly message: string;
+  readonly help: string;
+}
+
+/** `isIn` says false for a value that cannot be read, and so does `isNotIn`. */
+export interface CheckedValue {
+  readonly self: JsonObject;
+  isIn(path: FieldPath, ...values: string[]): boolean;
+  isNotIn(path: FieldPath, ...values: string[]): boolean;
+  isReadable(text: string): boolean;
+}
+
+type Check = (subject: CheckedValue) => Breach | undefined;
+
+const has = ({ self }: CheckedValue, ...path: FieldPath): boolean => valueAt(self, ...path) !== undefined;
+const either = (values: readonly string[]): string => values.join(", ").replace(/, (?!.*, )/, " or ");
+
+/** `field` may be set only while `other` has one of `values`. */
+function needs(field: string, other: string, ...values: string[]): Check {
+  return (subject) =>
+    has(subject, field) && subject.isNotIn(other.split("."), ...values)
+      ? {
+          field: [field],
+          message: `sets %.${field}, which needs %.${other} to be ${either(values)}`,
+          help: `Set ${other} to ${either(values)}, or remove ${field}.`,
+        }
+      : undefined;
+}
+
+/** `field` may not be set while `other` is `value`. */
+function refused(field: string, other: string, value: string): Check {
+  return (subject) =>
+    has(subject, ...field.split(".")) && subject.isIn(other.split("."), value)
+      ? {
+          field: field.split("."),
+          message: `sets %.${field}, which is refused while %.${other} is ${value}`,
+          help: `Remove ${field}, or change ${other}.`,
+        }
+      : undefined;
+}
+
+function notBoth(first: string, second: string): Check {
+  return (subject) =>
+    has(subject, first) && has(subject, second)
+      ? { field: [second], message: `sets both %.${first} and %.${second}`, help: "Keep one of the two." }
+      : undefined;
+}
+
+function oneAtLeast(first: string, second: string): Check {
+  return (subject) =>
+    has(subject, first) || has(subject, second)
+      ? undefined
+      : { field: [], message: `sets neither %.${first} nor %.${second}`, help: "Set one of the two." };
+}
+
+function missing(field: string, cause: string, value: string): Breach {
+  return { field: [cause], message: `lacks %.${field}, which its %.${cause} needs`, help: `Add ${value}.` };
+}
+
+function stsProvider(bucket: string, sts: string): Check {
+  return (subject) =>
+    has(subject, "sts") && subject.isIn(["provider"], bucket) && subject.isNotIn(["sts", "provider"], sts)
+      ? {
+          field: ["sts", "provider"],
+          message: `has a %.sts.provider that does not go with %.provider ${bucket}`,
+          help: `Set sts.provider to ${sts}.`,
+        }
+      : undefined;
+}
+
+const NAME = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+export const DNS_SUBDOMAIN: RegExp = new RegExp(NAME);
+
+function artifactNames({ self, isReadable }: CheckedValue): Breach | undefined {
+  const names = listAt(self, "artifacts").map((artifact) => stringAt(artifact, "name") ?? "");
+  const index = names.findIndex((name) => isReadable(name) && !DNS_SUBDOMAIN.test(name));
+  if (index < 0 || self.pathPattern) return undefined;
+  return {
+    field: ["artifacts", index, "name"],
+    message: "has a name in %.artifacts that is not a valid object name",
+    help: "Use lower-case letters, digits, inner hyphens and dots, or set pathPattern.",
+  };
+}
+
+const hasOidcProviders = ({ self }: CheckedValue): boolean =>
+  typeof self.oidcProviders === "string" || listAt(self, "oidcProviders").length > 0;
+const GIT_HOSTS = ["github", "gitlab", "gitea", "bitbucketserver", "bitbucket", "azuredevops"];
+
+/** The CEL rules of Flux's CRDs by their text, so that each applies exactly where a CRD carries it. */
+export const CROSS_FIELD_RULES: ReadonlyMap<string, Check> = new Map(
+  Object.entries<Check>({
+    "(has(self.chart) && !has(self.chartRef)) || (!has(self.chart) && has(self.chartRef))": (subject) =>
+      notBoth("chart", "chartRef")(subject) ?? oneAtLeast("chart", "chartRef")(subject),
+    "has(self.configMapRef) || has(self.secretRef)": oneAtLeast("secretRef", "configMapRef"),
+    "!has(self.configMapRef) || !has(self.secretRef)": notBoth("secretRef", "configMapRef"),
+    "!has(self.retryInterval) || self.name != 'RemediateOnFailure'": refused(
+      "retryInterval",
+      "name",
+      "RemediateOnFailure",
+    ),
+    "!has(self.retryInterval) || self.name == 'RetryOnFailure'": needs("retryInterval", "name", "RetryOnFailure"),
+
+    "self.provider == 'aws' || self.provider == 'generic' || !has(self.sts)": needs(
+      "sts",
+      "provider",
+      "aws",
+      "generic",
+    ),
+    "self.provider != 'aws' || !has(self.sts) || self.sts.provider == 'aws'": stsProvider("aws", "aws"),
+    "self.provider != 'generic' || !has(self.sts) || self.sts.provider == 'ldap'": stsProvider("generic", "ldap"),
+    "!has(self.sts) || self.sts.provider != 'aws' || !has(self.sts.secretRef)": refused(
+      "sts.secretRef",
+      "sts.provider",
+      "aws",
+    ),
+    "!has(self.sts) || self.sts.provider != 'aws' || !has(self.sts.certSecretRef)": refused(
+      "sts.certSecretRef",
+      "sts.provider",
+      "aws",
+    ),
+    "self.provider != 'generic' || !has(self.serviceAccountName)": refused("serviceAccountName", "provider", "generic"),
+    "!has(self.secretRef) || !has(self.serviceAccountName)": notBoth("secretRef", "serviceAccountName"),
+
+    "!has(self.serviceAccountName) || (has(self.provider) && self.provider == 'azure')": needs(
+      "serviceAccountName",
+      "provider",
+      "azure",
+    ),
+    "!has(self.serviceAccountName) || (has(self.provider) && (self.provider == 'azure' || self.provider == 'aws'))":
+      needs("serviceAccountName", "provider", "azure", "aws"),
+    "!has(self.verify) || self.sourceRef.kind == 'HelmRepository'": needs("verify", "sourceRef.kind", "HelmRepository"),
+    [`has(self.pathPattern) && size(self.pathPattern) > 0 || self.artifacts.all(a, a.name.matches('${NAME.replace("\\", "\\\\")}'))`]:
+      artifactNames,
+
+    "!has(self.interval) || (has(self.digestReflectionPolicy) && self.digestReflectionPolicy == 'Always')": needs(
+      "interval",
+      "digestReflectionPolicy",
+      "Always",
+    ),
+    "has(self.interval) || !has(self.digestReflectionPolicy) || self.digestReflectionPolicy != 'Always'": (subject) =>
+      !has(subject, "interval") && subject.isIn(["digestReflectionPolicy"], "Always")
+        ? missing("interval", "digestReflectionPolicy", "an interval")
+        : undefined,
+
+    [`${GIT_HOSTS.map((type) => `self.type == '${type}'`).join(" || ")} || !has(self.commitStatusExpr)`]: needs(
+      "commitStatusExpr",
+      "type",
+      ...GIT_HOSTS,
+    ),
+    "self.type != 'generic-oidc' || !has(self.secretRef)": refused("secretRef", "type", "generic-oidc"),
+    "self.type == 'generic-oidc' || has(self.secretRef)": (subject) =>
+      !has(subject, "secretRef") && subject.isNotIn(["type"], "generic-oidc")
+        ? missing("secretRef", "type", "a secretRef")
+        : undefined,
+    "self.type != 'generic-oidc' || (has(self.oidcProviders) && size(self.oidcProviders) > 0)": (subject) =>
+      !hasOidcProviders(subject) && subject.isIn(["type"], "generic-oidc")
+        ? missing("oidcProviders", "type", "an entry to oidcProviders")
+        : undefined,
+    "self.type == 'generic-oidc' || !has(self.oidcProviders) || size(self.oidcProviders) == 0": (subject) =>
+      hasOidcProviders(subject) ? needs("oidcProviders", "type", "generic-oidc")(subject) : undefined,
+  }),
+);

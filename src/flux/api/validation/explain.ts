@@ -1,0 +1,135 @@
+import { type FieldPath, formatPath, type Json, listAt, startsWithPath, stringsAt } from "../../../lib/json.js";
+import { nearest } from "../../../lib/nearest.js";
+import { listOf } from "../../../lib/phrases.js";
+import { type KubeObject, splitApiVersion } from "../../kube-object.js";
+import { type ApiProblem, type Explanation, invalid } from "../api-problem.js";
+import { type Schema, schemaAt } from "../schema.js";
+import type { Fault } from "./faults.js";
+import { addedIn, suggestField } from "./unknown-field.js";
+
+// No text here quotes a value of the object: substitution can put a Secret's value in any field.
+
+const NOUNS: Readonly<Record<string, string>> = {
+  string: "a string",
+  integer: "a whole number",
+  number: "a number",
+  boolean: "a boolean",
+  object: "a map",
+  array: "a list",
+};
+
+const BOUNDS: Readonly<Record<string, readonly [problem: string, need: string, unit: string]>> = {
+  minLength: ["is too short", "at least", " character"],
+  maxLength: ["is too long", "at most", " character"],
+  minItems: ["has too few items", "at least", " item"],
+  maxItems: ["has too many items", "at most", " item"],
+  minProperties: ["has too few keys", "at least", " key"],
+  maxProperties: ["has too many keys", "at most", " key"],
+  minimum: ["is too small", "at least", ""],
+  maximum: ["is too large", "at most", ""],
+  exclusiveMinimum: ["is too small", "more than", ""],
+  exclusiveMaximum: ["is too large", "less than", ""],
+  multipleOf: ["is not allowed", "a multiple of", ""],
+};
+
+function typeOf(value: Json): string {
+  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+}
+
+function durationHelp(pattern: Json | undefined): string | undefined {
+  const units = /\((ms\|s\|m(?:\|h)?)\)\)\+\$$/.exec(typeof pattern === "string" ? pattern : "")?.[1];
+  return units && `Write a duration with a unit, such as 5m or 30s. The units are ${listOf(units.split("|"))}.`;
+}
+
+function typeHelp({ value, schema }: Fault, wanted: string): string {
+  if (value === null) return `Give it ${wanted}, or remove it.`;
+  if (schema.type === "string" && typeof value !== "object") return durationHelp(schema.pattern) ?? "Put it in quotes.";
+  if (schema.type === "boolean") return "Write true or false, without quotes. Flux reads yes, no, on and off as text.";
+  if (schema.type === "array") return "Start each item with `- `.";
+  return `Write ${wanted}${typeof value === "string" && schema.type !== "object" ? ", without quotes" : ""}.`;
+}
+
+function explainType(fault: Fault, field: string): Explanation {
+  const { value, schema } = fault;
+  const wanted = NOUNS[String(schema.type)] ?? "a whole number or a string";
+  const help = typeHelp(fault, wanted);
+  if (value !== null) return { message: `has ${NOUNS[typeOf(value)]} for ${field}, which must be ${wanted}`, help };
+  const fluxSays = `${field} in body must be of type ${schema.type ?? "integer,string"}: "null"`;
+  return { message: `leaves ${field} null, where it must be ${wanted}`, help, fluxSays };
+}
+
+function explainEnum(object: KubeObject, { path, value, schema }: Fault, field: string): Explanation {
+  const allowed = listAt(schema, "enum").map((each) =>
+    typeof each === "string" && each ? each : JSON.stringify(each),
+  );
+  const added = addedIn(object, (root) => listAt(schemaAt(root, path), "enum").includes(value));
+  const meant = typeof value === "string" ? nearest(value, allowed) : undefined;
+  const hint = added ? `That value came with Flux ${added}. ` : meant ? `Did you mean ${meant}? ` : "";
+  return { message: `has an unsupported value for ${field}`, help: `${hint}It takes ${listOf(allowed, 12)}.` };
+}
+
+function explainUnknown(object: KubeObject, owner: string, { path }: Fault, help: string): Explanation {
+  const api = `${object.kind} ${splitApiVersion(object.apiVersion).version}`;
+  return {
+    message: `sets ${formatPath(path)}, which is not a field of ${api} in ${owner}`,
+    help,
+    fluxSays: `.${formatPath(path)}: field not declared in schema`,
+  };
+}
+
+function explain(object: KubeObject, fault: Fault): Explanation {
+  const { keyword, path, schema } = fault;
+  const field = formatPath(path) || "the object";
+  switch (keyword) {
+    case "type":
+      return explainType(fault, field);
+    case "enum":
+      return explainEnum(object, fault, field);
+    case "required":
+      return {
+        message: `lacks the required field ${field}`,
+        help: `Add ${path.at(-1)}.`,
+        fluxSays: `${field}: Required value`,
+      };
+    case "pattern":
+      return {
+        message: `has a malformed value for ${field}`,
+        help: durationHelp(schema.pattern) ?? `It must match ${schema.pattern}`,
+        fluxSays: `${field} in body should match '${schema.pattern}'`,
+      };
+    case "duplicate": {
+      const what = listOf(stringsAt(schema, "x-kubernetes-list-map-keys")) || "value";
+      return {
+        message: `repeats the ${what} of an earlier item at ${field}`,
+        help: "Remove or merge the repeated item.",
+      };
+    }
+  }
+  const bound = BOUNDS[keyword];
+  if (!bound)
+    return {
+      message: `has a value for ${field} that fits none of the forms that its schema allows`,
+      help: "Compare it with the oneOf, anyOf, allOf or not of this field in the CRD.",
+    };
+  const [problem, need, unit] = bound;
+  const limit = schema[keyword.replace("exclusiveM", "m")];
+  const plural = unit && limit !== 1 ? "s" : "";
+  return { message: `has a value for ${field} that ${problem}`, help: `It takes ${need} ${limit}${unit}${plural}.` };
+}
+
+export function faultProblems(object: KubeObject, owner: string, root: Schema, faults: readonly Fault[]): ApiProblem[] {
+  const unknown = faults.filter(({ keyword }) => keyword === "unknown");
+  const suggestions = new Map(unknown.map((fault) => [fault, suggestField(object, root, fault)]));
+  const keysOf = (path: FieldPath = []): FieldPath => path.filter((step) => typeof step === "string");
+  // A misspelt or misplaced field is one mistake, even if it leaves a required field out or its parent empty.
+  const isAccountedFor = ({ keyword, path, value }: Fault): boolean =>
+    (keyword === "required" || value === null) &&
+    [...suggestions.values()].some(({ meant }) => startsWithPath(keysOf(meant), keysOf(path)));
+  return faults
+    .filter((fault) => !isAccountedFor(fault))
+    .map((fault) => {
+      const help = suggestions.get(fault)?.help;
+      const explanation = help ? explainUnknown(object, owner, fault, help) : explain(object, fault);
+      return invalid(fault.path, fault.keyword, explanation);
+    });
+}

@@ -1,0 +1,43 @@
+import { type FieldPath, objectAt } from "../../../lib/json.js";
+import type { KubeObject } from "../../kube-object.js";
+import { type ApiProblem, type IsUnknown, invalid } from "../api-problem.js";
+import { DNS_SUBDOMAIN } from "./cross-field.js";
+
+const LONGEST_NAME = 253;
+const LONGEST_LABEL = 63;
+const KEY_NAME = /^[a-z0-9]([\w.-]*[a-z0-9])?$/;
+
+const isSubdomain = (text: string): boolean => text.length <= LONGEST_NAME && DNS_SUBDOMAIN.test(text);
+const isDnsLabel = (text: string): boolean => text.length <= LONGEST_LABEL && !text.includes(".") && isSubdomain(text);
+
+function isAnnotationKey(key: string): boolean {
+  const [name = "", prefix, extra] = key.toLowerCase().split("/").reverse();
+  const hasValidPrefix = extra === undefined && (prefix === undefined || isSubdomain(prefix));
+  return hasValidPrefix && name.length <= LONGEST_LABEL && KEY_NAME.test(name);
+}
+
+/** The names that the API server refuses in any custom object. Labels have a rule of their own. */
+export function metadataProblems({ name, namespace, body }: KubeObject, isUnknown: IsUnknown): ApiProblem[] {
+  const problems: ApiProblem[] = [];
+  const refuse = (path: FieldPath, what: string, text: string, allowed: string): void => {
+    if (isUnknown(text)) return;
+    const help = `Use at most ${allowed}, with a letter or digit at each end.`;
+    problems.push(
+      invalid(["metadata", ...path], "name", { message: `has ${what} that the API server refuses: ${text}`, help }),
+    );
+  };
+  if (name && !isSubdomain(name))
+    refuse(["name"], "a metadata.name", name, `${LONGEST_NAME} lower-case letters, digits, hyphens and dots`);
+  if (namespace && !isDnsLabel(namespace))
+    refuse(["namespace"], "a metadata.namespace", namespace, `${LONGEST_LABEL} lower-case letters, digits and hyphens`);
+  for (const key of Object.keys(objectAt(body, "metadata", "annotations") ?? {}).filter(
+    (each) => !isAnnotationKey(each),
+  ))
+    refuse(
+      ["annotations", key],
+      "an annotation key",
+      key,
+      `one DNS prefix and ${LONGEST_LABEL} letters, digits, '-', '_' and '.'`,
+    );
+  return problems;
+}

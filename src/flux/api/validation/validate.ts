@@ -1,0 +1,105 @@
+import { remember, uniqueBy } from "../../../lib/collections.js";
+import { type FieldPath, formatPath, isObject, listAt, objectAt, stringAt, valueAt } from "../../../lib/json.js";
+import type { KubeObject } from "../../kube-object.js";
+import { isFluxGroup } from "../../tables/lifecycle.js";
+import { type ApiProblem, type IsUnknown, invalid } from "../api-problem.js";
+import { fieldsOf, type Schema, withDefaults } from "../schema.js";
+import type { KindDefinition } from "../serving/definition.js";
+import { type CheckedValue, CROSS_FIELD_RULES } from "./cross-field.js";
+import { checkSchema, type Fault, type SchemaPosition } from "./faults.js";
+import { metadataProblems } from "./metadata.js";
+
+export interface Validation {
+  readonly object: KubeObject;
+  /** Without one, only the metadata is checked. */
+  readonly schema: Schema | undefined;
+  readonly definition: KindDefinition;
+  readonly isUnknown: IsUnknown;
+}
+
+const METADATA_FIELDS =
+  `annotations creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers generateName
+  generation labels managedFields name namespace ownerReferences resourceVersion selfLink uid`.split(/\s+/);
+
+const wholeSchemas = new WeakMap<Schema, Schema>();
+
+/** A CRD's schema with the fields that every object has. Flux strips `sops`, and the server ignores `status`. */
+function wholeObjectSchema(schema: Schema): Schema {
+  return remember(wholeSchemas, schema, () => {
+    const name = objectAt(schema, "properties", "metadata", "properties", "name") ?? {};
+    const stringMap = { type: "object", nullable: true };
+    const anything = Object.fromEntries(METADATA_FIELDS.map((field) => [field, {}]));
+    const metadata = { properties: { ...anything, name, labels: stringMap, annotations: stringMap } };
+    return {
+      ...schema,
+      ...(Object.keys(fieldsOf(schema)).length === 0 && { "x-kubernetes-preserve-unknown-fields": true }),
+      properties: { ...fieldsOf(schema), apiVersion: {}, kind: {}, metadata, status: {} },
+      required: listAt(schema, "required").filter((field) => field !== "status"),
+    };
+  });
+}
+
+function crossFieldProblems({ path, value, schema }: SchemaPosition, isUnknown: IsUnknown): ApiProblem[] {
+  if (!isObject(value)) return [];
+  const isReadable = (text: string): boolean => !isUnknown(text);
+  const read = (field: FieldPath): string | undefined => {
+    const steps = field.map((_, index) => valueAt(value, ...field.slice(0, index + 1)));
+    return steps.some((step) => typeof step === "string" && isUnknown(step))
+      ? undefined
+      : (stringAt(value, ...field) ?? "");
+  };
+  const subject: CheckedValue = {
+    self: value,
+    isReadable,
+    isIn: (field, ...values) => values.some((each) => each === read(field)),
+    isNotIn: (field, ...values) => read(field) !== undefined && values.every((each) => each !== read(field)),
+  };
+  return listAt(schema, "x-kubernetes-validations").flatMap((rule) => {
+    const breach = CROSS_FIELD_RULES.get(stringAt(rule, "rule") ?? "")?.(subject);
+    if (!breach) return [];
+    const message = breach.message.replaceAll("%", formatPath(path));
+    return [
+      invalid([...path, ...breach.field], "rule", { message, help: breach.help, fluxSays: stringAt(rule, "message") }),
+    ];
+  });
+}
+
+/** Flux's own rules have checks that can name the field and the cure. Those of other projects are evaluated. */
+async function ruleProblems(
+  object: KubeObject,
+  ruled: readonly SchemaPosition[],
+  isUnknown: IsUnknown,
+): Promise<ApiProblem[]> {
+  if (isFluxGroup(object.group)) return ruled.flatMap((position) => crossFieldProblems(position, isUnknown));
+  return ruled.length > 0 ? (await import("./cel.js")).celProblems(ruled, isUnknown) : [];
+}
+
+/** A newer Flux may have the field or value, and an unknown field may have taken a required one's place. */
+function certainFaults(faults: readonly Fault[]): Fault[] {
+  const hasUnknown = faults.some(({ keyword }) => keyword === "unknown");
+  return faults.filter(({ keyword }) => !["unknown", "enum", ...(hasUnknown ? ["required"] : [])].includes(keyword));
+}
+
+/** Why the API server would reject an object of a version that it serves. */
+export async function schemaProblems(validation: Validation): Promise<ApiProblem[]> {
+  const { object, definition, isUnknown } = validation;
+  if (!validation.schema) return metadataProblems(object, isUnknown);
+  const schema = wholeObjectSchema(validation.schema);
+  const { sops: _, ...body } = object.body;
+  const { faults, ruled } = await checkSchema({ path: [], value: withDefaults(body, schema), schema }, isUnknown);
+  const certain = (definition.mayBeOutdated ? certainFaults(faults) : faults).filter(
+    ({ keyword, path, value }) => !(keyword === "enum" && definition.mayBeExtendedWith(path, value)),
+  );
+  const problems = [
+    ...metadataProblems(object, isUnknown),
+    // Explaining needs the history of every schema, which a clean run should not pay for.
+    ...(certain.length > 0
+      ? (await import("./explain.js")).faultProblems(object, definition.owner, schema, certain)
+      : []),
+    // A misspelt or mistyped field would break the rules that mention it as well.
+    ...(certain.length === 0 && !faults.some(({ keyword }) => keyword === "unknown")
+      ? await ruleProblems(object, ruled, isUnknown)
+      : []),
+  ];
+  return uniqueBy(problems, ({ path }) => JSON.stringify(path));
+}

@@ -1,0 +1,99 @@
+import { lazy } from "../../lib/collections.js";
+import { type FieldPath, type Json, type JsonObject, sameJson, startsWithPath, valueAt } from "../../lib/json.js";
+import { applySetting } from "./apply-setting.js";
+import { blamingEntry, copyLayer, type Layer, readLayer, type ValuesEntry, ValuesError } from "./layer.js";
+import { mergeMaps } from "./merge.js";
+import { SettingError } from "./strvals.js";
+
+export { type ValuesEntry, ValuesError };
+
+export interface Assignment {
+  /** An index into the entries; their count stands for the inline values. */
+  layer: number;
+  /** Where the leaf is written in that layer's document; empty for `targetPath` content. */
+  pathInLayer: FieldPath;
+  value: Json;
+}
+
+export interface Composed {
+  values: JsonObject;
+  /** What each entry, and last the inline values, would give alone. */
+  layers: JsonObject[];
+  /** The layer that won this leaf, then those that it overrode, latest first. Empty if `values` lacks the path. */
+  assignmentsTo(path: FieldPath): Assignment[];
+}
+
+interface Options {
+  targetPathSharesInlineValues: boolean;
+}
+
+/** The values that helm-controller hands to Helm. They may share nodes with `inline`. Throws `ValuesError`. */
+export function composeValues(entries: readonly ValuesEntry[], inline: JsonObject, options: Options): Composed {
+  const read: Layer[] = [...entries.map(readLayer), { document: inline }];
+  const writesInPlace = read.some((layer) => "settings" in layer);
+  const values = compose(writesInPlace ? read.map((layer) => copyLayer(layer)) : read, options);
+  const layers = read.map(valuesAlone);
+  const winners = lazy(() => compose(read.map(withLayerNumbers), options));
+
+  function assignmentsTo(path: FieldPath): Assignment[] {
+    const final = valueAt(values, ...path);
+    if (final === undefined) return [];
+    const all = read.flatMap((layer, index) => assignmentIn(layer, index, layers[index], path) ?? []).reverse();
+    const winner = valueAt(winners(), ...path);
+    const first = all.find(({ layer }) => layer === winner) ?? all.find(({ value }) => sameJson(value, final));
+    return first ? [first, ...all.filter((assignment) => assignment !== first)] : all;
+  }
+
+  return { values, layers, assignmentsTo };
+}
+
+/** Changes the layers, of which the last holds the inline values. */
+function compose(layers: readonly Layer[], { targetPathSharesInlineValues }: Options): JsonObject {
+  const last = layers.at(-1);
+  const inline = last && "document" in last ? last.document : {};
+  let result: JsonObject = {};
+  for (const [index, layer] of layers.entries()) {
+    if ("document" in layer) result = mergeMaps(result, layer.document);
+    else {
+      // A write outlives the final merge only if it lands in a node that this merge shares with the inline values.
+      if (targetPathSharesInlineValues) result = mergeMaps(result, inline);
+      for (const setting of layer.settings) blamingEntry(index, () => applySetting(result, setting));
+    }
+  }
+  return result;
+}
+
+/** Composing these shows where each leaf comes from. A null in a list stays, since an index may lead through it. */
+function withLayerNumbers(layer: Layer, index: number): Layer {
+  return copyLayer(layer, (value, path) => (value === null && typeof path.at(-1) === "number" ? null : index));
+}
+
+function valuesAlone(layer: Layer): JsonObject {
+  if ("document" in layer) return layer.document;
+  const alone: JsonObject = {};
+  for (const setting of layer.settings) {
+    try {
+      applySetting(alone, { ...setting, value: structuredClone(setting.value) });
+    } catch (error) {
+      // An empty key passes only in a map that another layer has filled, and sets nothing.
+      if (!(error instanceof SettingError)) throw error;
+    }
+  }
+  return alone;
+}
+
+function assignmentIn(layer: Layer, index: number, alone: Json | undefined, path: FieldPath): Assignment | undefined {
+  if ("document" in layer) {
+    const value = valueAt(alone, ...path);
+    return value === undefined ? undefined : { layer: index, pathInLayer: path, value };
+  }
+  const holder = layer.settings.findLast((setting) => startsWithPath(path, setting.path));
+  // The nulls that pad a list up to an index are no assignments.
+  const isAbove = layer.settings.some((setting) => startsWithPath(setting.path, path));
+  const value = holder
+    ? valueAt(holder.value, ...path.slice(holder.path.length))
+    : isAbove
+      ? valueAt(alone, ...path)
+      : undefined;
+  return value === undefined ? undefined : { layer: index, pathInLayer: [], value };
+}

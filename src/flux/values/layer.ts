@@ -1,0 +1,64 @@
+import { type FieldPath, isObject, type Json, type JsonObject, mapScalars } from "../../lib/json.js";
+import { orYamlError, parseYaml } from "../../lib/yaml/parse.js";
+import { YamlError } from "../../lib/yaml/text.js";
+import { parseSettings, type Setting, SettingError } from "./strvals.js";
+
+/** One `valuesFrom` entry that was found and is readable. */
+export interface ValuesEntry {
+  content: string;
+  targetPath?: string;
+  literal?: boolean;
+}
+
+/** An entry once it is read: a whole document, or what its `targetPath` sets. */
+export type Layer = { readonly document: JsonObject } | { readonly settings: readonly Setting[] };
+
+/** An entry that helm-controller cannot use. The message never quotes the content, which may be a Secret's. */
+export class ValuesError extends Error {
+  readonly entry: number;
+  /** Within the content. */
+  readonly line: number | undefined;
+  /** Flux may accept the entry, but it is past one of preflux's limits. */
+  readonly overLimit: boolean;
+
+  constructor(message: string, entry: number, line?: number, overLimit = false) {
+    super(message);
+    this.entry = entry;
+    this.line = line;
+    this.overLimit = overLimit;
+  }
+}
+
+/** Throws `ValuesError`. */
+export function readLayer({ content, targetPath, literal }: ValuesEntry, entry: number): Layer {
+  if (targetPath) return { settings: blamingEntry(entry, () => readSettings(targetPath, content, literal === true)) };
+  const document = orYamlError(() => parseYaml(content, "go") ?? {});
+  if (document instanceof YamlError) throw new ValuesError(document.message, entry, document.line, document.overLimit);
+  if (!isObject(document)) throw new ValuesError("the content is not a YAML map, and there is no targetPath", entry);
+  return { document };
+}
+
+export function blamingEntry<Result>(entry: number, run: () => Result): Result {
+  try {
+    return run();
+  } catch (error) {
+    throw error instanceof SettingError ? new ValuesError(error.message, entry, undefined, error.overLimit) : error;
+  }
+}
+
+function readSettings(targetPath: string, content: string, literal: boolean): Setting[] {
+  if (literal) return parseSettings(`${targetPath}=${content.replace(/[\\,{]/g, "\\$&")}`, "strings");
+  const isQuoted = ["'", '"'].some((quote) => content.startsWith(quote) && content.endsWith(quote));
+  if (!isQuoted) return parseSettings(`${targetPath}=${content}`, "guessed");
+  return parseSettings(`${targetPath}=${/[^'"](.*[^'"])?/s.exec(content)?.[0] ?? ""}`, "strings");
+}
+
+/** A deep copy of a layer in which `replace` has had its say on every scalar. */
+export function copyLayer(layer: Layer, replace: (value: Json, path: FieldPath) => Json = (value) => value): Layer {
+  if ("document" in layer) return { document: mapScalars(layer.document, replace) as JsonObject };
+  return {
+    settings: layer.settings.map((setting) =>
+      setting.value === undefined ? setting : { ...setting, value: mapScalars(setting.value, replace, setting.path) },
+    ),
+  };
+}

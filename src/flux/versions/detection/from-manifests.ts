@@ -1,0 +1,101 @@
+import { objectAt, stringAt } from "../../../lib/json.js";
+import { describeObject, isCrd, isFluxKustomization, type KubeObject } from "../../kube-object.js";
+import { isFluxGroup } from "../../tables/lifecycle.js";
+import { fluxReleaseOf } from "../../tables/releases.js";
+import { type ControllerDeployment, fluxOfImages, partOf } from "./controllers.js";
+import type { FluxEvidence, Installation } from "./evidence.js";
+import { exactVersion, resolveFlux } from "./ranges.js";
+
+// Flux installed from its plain manifests: in Git, as a remote base, or as an OCI artifact.
+
+export function fromHeaders({ headers }: FluxEvidence): Installation[] {
+  return headers.flatMap(({ file, text }) => {
+    const match = /^[ \t]*#[ \t]*Flux Version:[ \t]*(\S*)/im.exec(text);
+    if (!match) return [];
+    const listed = /^[ \t]*#[ \t]*Components:(.*)/im.exec(text)?.[1]?.match(/[\w-]+/g);
+    return {
+      version: exactVersion(match[1]) ?? null,
+      detectedFrom: `the header of ${file}`,
+      origin: { file, line: text.slice(0, match.index).split("\n").length },
+      components: listed ?? undefined,
+    };
+  });
+}
+
+export function fromLabels({ objects }: FluxEvidence, deployments: readonly ControllerDeployment[]): Installation[] {
+  const path = ["metadata", "labels", "app.kubernetes.io/version"];
+  const labelled = objects.filter((object) => partOf(object) === "flux");
+  const isFluxCrd = (object: KubeObject): boolean =>
+    isCrd(object) && isFluxGroup(stringAt(object.body, "spec", "group") ?? "");
+  const isController = (object: KubeObject): boolean => deployments.some((each) => each.object === object);
+  const sure = [
+    ...labelled.filter((object) => isCrd(object) && object.name === "gitrepositories.source.toolkit.fluxcd.io"),
+    ...labelled.filter((object) => isFluxCrd(object) || isController(object) || object.kind === "Namespace"),
+  ];
+  for (const object of [...sure, ...labelled]) {
+    const version = exactVersion(stringAt(object.body, ...path));
+    // Add-ons call themselves part of Flux too, with versions of their own.
+    const isBelievable =
+      sure.includes(object) || (version?.major === 2 && fluxReleaseOf(version).version.text === version.text);
+    if (version && isBelievable)
+      return [{ version, detectedFrom: `the version label of ${describeObject(object)}`, origin: { object, path } }];
+  }
+  return [];
+}
+
+export function fromImages(deployments: readonly ControllerDeployment[]): Installation[] {
+  const version = fluxOfImages(deployments);
+  const shown = deployments.find(({ controller }) => controller === "helm-controller") ?? deployments[0];
+  if (!version || !shown) return [];
+  return [
+    { version, detectedFrom: "the controllers' image tags", origin: { object: shown.object, path: shown.imagePath } },
+  ];
+}
+
+const REMOTE_INSTALL = /github\.com[/:]fluxcd\/flux2(?:\.git)?\/+(?:manifests\/+install\b|releases\/.*\/install\.yaml)/;
+
+export function fromRemoteResources({ remoteResources }: FluxEvidence): Installation[] {
+  return remoteResources
+    .filter(({ url }) => REMOTE_INSTALL.test(url))
+    .map(({ file, line, url }) => ({
+      version: exactVersion(/(?:[?&](?:ref|version)=(?:refs\/tags\/)?|\/download\/)([^&/]+)/.exec(url)?.[1]) ?? null,
+      detectedFrom: `a remote resource in ${file}`,
+      origin: { file, line },
+      components: "unseen",
+    }));
+}
+
+/** Whether every Kustomization that reads a source sends it to another cluster. */
+function isOnlySentAway(source: KubeObject, objects: readonly KubeObject[]): boolean {
+  const readers = objects.filter(
+    (object) =>
+      isFluxKustomization(object) &&
+      stringAt(object.body, "spec", "sourceRef", "kind") === source.kind &&
+      stringAt(object.body, "spec", "sourceRef", "name") === source.name,
+  );
+  return readers.length > 0 && readers.every(({ body }) => objectAt(body, "spec", "kubeConfig"));
+}
+
+export function isOciRepository({ kind, group }: KubeObject): boolean {
+  return kind === "OCIRepository" && group === "source.toolkit.fluxcd.io";
+}
+
+/** The field of an OCIRepository's `ref` that names a version. A digest outranks both, but a tag beside it still tells. */
+export function versionRefOf({ body }: KubeObject): { path: string[]; wanted: string | undefined } {
+  const path = ["spec", "ref", stringAt(body, "spec", "ref", "semver") ? "semver" : "tag"];
+  return { path, wanted: stringAt(body, ...path) };
+}
+
+export function fromOciManifests({ objects }: FluxEvidence): Installation[] {
+  return objects
+    .filter(
+      (object) =>
+        isOciRepository(object) && /\/fluxcd\/flux-manifests\/?$/.test(stringAt(object.body, "spec", "url") ?? ""),
+    )
+    .filter((object) => !isOnlySentAway(object, objects))
+    .map((object) => {
+      const { path, wanted } = versionRefOf(object);
+      const reading = wanted ? resolveFlux(wanted) : { version: null };
+      return { ...reading, detectedFrom: describeObject(object), origin: { object, path }, components: "unseen" };
+    });
+}

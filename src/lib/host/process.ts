@@ -1,0 +1,113 @@
+import { availableParallelism } from "node:os";
+import { delimiter, isAbsolute } from "node:path";
+import type { Readable } from "node:stream";
+import { execa } from "execa";
+import pLimit from "p-limit";
+import { formatBytes, LIMITS } from "../limits.js";
+import { findOnPath, searchPath } from "./programs.js";
+
+export interface RunOptions {
+  readonly cwd?: string;
+  /** Added to `childEnvironment()`. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  readonly input?: string | Uint8Array;
+  readonly seconds?: number;
+  readonly maxOutputBytes?: number;
+}
+
+export interface RunResult {
+  readonly ok: boolean;
+  readonly stdout: Buffer;
+  /** What the program said; for an interrupted run, why it was interrupted. */
+  readonly stderr: string;
+  /** The program did not start, was killed or hit a limit. That says nothing lasting about its input. */
+  readonly interrupted: boolean;
+  /** Undefined if the program did not exit by itself. */
+  readonly exitCode?: number;
+  /** It was stopped for printing more than `maxOutputBytes`. */
+  readonly exceededOutput?: boolean;
+}
+
+/** What a program says becomes a message, and a template can make helm say anything. */
+const MESSAGE_BYTES = 256 * 1024;
+
+const TOKENS = /^(INPUT_|ACTIONS_)|^(GITHUB|GH|GH_ENTERPRISE|GITHUB_ENTERPRISE)_TOKEN$/i;
+// A hook exports GIT_DIR and GIT_INDEX_FILE, which would aim any other git command at the user's repository.
+const REPOSITORY_BOUND =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|SHALLOW_FILE|GRAFT_FILE|.*_PATHSPECS)$/;
+
+export function childEnvironment(): Record<string, string | undefined> {
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !TOKENS.test(name) && !REPOSITORY_BOUND.test(name) && name.toUpperCase() !== "PATH",
+  );
+  // Git starts programs of its own in the checked repository, and must not find them there either.
+  return {
+    ...Object.fromEntries(inherited),
+    PATH: searchPath().join(delimiter),
+    NoDefaultCurrentDirectoryInExePath: "1",
+  };
+}
+
+/** For a git that may fetch: the tokens that the credential helper of GitHub's CLI reads. */
+export function credentialHelperTokens(): Record<string, string> {
+  const names = ["GH_TOKEN", "GH_ENTERPRISE_TOKEN"];
+  return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
+}
+
+/** Runs a program without a shell, within limits, and captures its output. Never throws for a failed run. */
+export async function run(command: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
+  const { seconds = LIMITS.processSeconds, maxOutputBytes = LIMITS.processOutputBytes } = options;
+  const [file] = isAbsolute(command) ? [command] : findOnPath(command);
+  if (!file) return { ok: false, stdout: Buffer.alloc(0), stderr: `${command} is not on PATH`, interrupted: true };
+  const child = execa(file, args, {
+    cwd: options.cwd,
+    env: { ...childEnvironment(), ...options.env },
+    extendEnv: false,
+    ...(options.input === undefined ? { stdin: "ignore" } : { input: options.input }),
+    // execa would copy all output into its message for a failed run, which for a flood takes more than the heap.
+    buffer: false,
+    // Helm catches SIGTERM and goes on rendering, so it would outlive an interrupted preflux.
+    killSignal: "SIGKILL",
+    reject: false,
+  });
+  let interruption: string | undefined;
+  const stop = (why: string): void => {
+    interruption ??= why;
+    child.kill();
+    // The program behind a wrapper script survives the kill, and would keep the pipes open.
+    for (const stream of [child.stdout, child.stderr]) stream?.destroy();
+  };
+  const flood = `printed more than the limit of ${formatBytes(maxOutputBytes)}`;
+  const stopFlood = (): void => stop(flood);
+  const stdout = capture(child.stdout, maxOutputBytes, stopFlood);
+  const stderr = capture(child.stderr, maxOutputBytes, stopFlood);
+  const timer = setTimeout(stop, seconds * 1000, `ran longer than the limit of ${seconds} seconds`);
+  const { exitCode, signal, code } = await child;
+  clearTimeout(timer);
+  if (exitCode === undefined) interruption ??= `could not run (${signal ?? code})`;
+  return {
+    ok: exitCode === 0 && interruption === undefined,
+    stdout: stdout(),
+    stderr: interruption ? `${command} ${interruption}` : stderr().toString("utf8", 0, MESSAGE_BYTES).trim(),
+    interrupted: interruption !== undefined,
+    exitCode,
+    exceededOutput: interruption === flood,
+  };
+}
+
+/** Collects a stream from now on. The function that it returns gives what has come. */
+function capture(stream: Readable | null, maxBytes: number, onExcess: () => void): () => Buffer {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  stream?.on("data", (chunk: Buffer) => {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > maxBytes) onExcess();
+  });
+  return () => Buffer.concat(chunks);
+}
+
+/** Queues work that keeps a core busy, such as a build with its temporary copy. Such work must not nest. */
+export const withCore: <Result>(work: () => Promise<Result>) => Promise<Result> = pLimit(
+  Math.min(8, availableParallelism() + 1),
+);

@@ -1,0 +1,117 @@
+import { PrefluxError } from "../../lib/errors.js";
+import { globCompiler, globExcess } from "../../lib/glob.js";
+import { parseVersion, type Version } from "../../lib/version.js";
+import type { CheckOptions } from "./options.js";
+import { CONFIG_FILE, type Config, RULE_IDS } from "./prefluxrc.js";
+import { suggestion } from "./suggest.js";
+
+export interface GivenVersion {
+  readonly version: Version;
+  /** The flag, or the config file. */
+  readonly givenBy: string;
+  readonly byFlag: boolean;
+}
+
+export interface ClusterSettings {
+  readonly flux: GivenVersion | undefined;
+  readonly kube: GivenVersion | undefined;
+  /** The flux CLI that is used with it. */
+  readonly cli: GivenVersion | undefined;
+  readonly apiVersions: readonly string[];
+  readonly variables: Readonly<Record<string, string>>;
+}
+
+export interface Acceptance {
+  readonly rule: string;
+  readonly name: string | undefined;
+}
+
+/** Flags and `.prefluxrc`, validated and put together. */
+export interface Settings {
+  readonly config: Config;
+  readonly targetBranch: string | undefined;
+  readonly accepted: readonly Acceptance[];
+  forCluster(name: string): ClusterSettings;
+  isExcluded(path: string): boolean;
+  /** The config says that this object exists in the cluster, though not in Git. */
+  isExternal(kind: string, namespace: string | null, name: string): boolean;
+}
+
+/** No Flux 2 runs on Kubernetes 1.9 or older, so 1.3 is a 1.30 that YAML has read as a number. */
+function requireWholeMinor(kube: GivenVersion | undefined): GivenVersion | undefined {
+  if (!kube || kube.version.minor >= 10) return kube;
+  throw new PrefluxError(
+    `${kube.givenBy} gives Kubernetes ${kube.version.text}, which is older than any that Flux runs on`,
+    "Give one such as 1.30. In a workflow file, quote it, or YAML drops the last zero.",
+  );
+}
+
+export function versionFromFlag(flag: string, text: string | undefined): GivenVersion | undefined {
+  if (text === undefined) return undefined;
+  const version = parseVersion(text);
+  const isKube = flag === "--kube-version";
+  if (version && (isKube ? version.major === 1 : version.major !== 1)) return { version, givenBy: flag, byFlag: true };
+  const [product, example] = isKube ? ["Kubernetes", "1.30 or v1.30.4-eks-a737599"] : ["Flux", "2.6 or v2.6.4"];
+  throw new PrefluxError(`${flag} "${text}" is not a ${product} version`, `Give one such as ${example}.`);
+}
+
+function versionFromConfig(text: string | undefined): GivenVersion | undefined {
+  const version = text === undefined ? undefined : parseVersion(text);
+  return version && { version, givenBy: CONFIG_FILE, byFlag: false };
+}
+
+/** `RULE` or `RULE:NAME`; undefined if there is no such rule. */
+export function parseAcceptance(text: string): Acceptance | undefined {
+  const [, rule = "", name] = /^([^:]*)(?::(.+))?$/.exec(text.trim()) ?? [];
+  return RULE_IDS.includes(rule) ? { rule, name } : undefined;
+}
+
+export function unknownRule(text: string, usedAs: string): PrefluxError {
+  const meant = suggestion(text.split(":")[0] ?? "", RULE_IDS);
+  return new PrefluxError(
+    `${usedAs} "${text}" names no rule`,
+    meant ? `Did you mean ${meant}?` : "`preflux rules` lists them.",
+  );
+}
+
+async function excluder(patterns: readonly string[]): Promise<(path: string) => boolean> {
+  if (patterns.length === 0) return () => false;
+  for (const pattern of patterns) {
+    const excess = globExcess(pattern);
+    if (excess) throw new PrefluxError(`${CONFIG_FILE}: the exclude pattern ${pattern} ${excess}`, "Simplify it.");
+  }
+  const matchers = patterns
+    .map((pattern) => pattern.replace(/^\.?\/|\/$/g, ""))
+    .flatMap((pattern) => [pattern, `${pattern}/**`])
+    .map(await globCompiler());
+  return (path) => matchers.some((matches) => matches(path) || matches(`${path}/`));
+}
+
+export async function makeSettings(options: CheckOptions, config: Config): Promise<Settings> {
+  const flux = versionFromFlag("--flux-version", options.fluxVersion);
+  const kube = requireWholeMinor(versionFromFlag("--kube-version", options.kubeVersion));
+  const cli = versionFromFlag("--flux-cli-version", options.fluxCliVersion) ?? versionFromConfig(config.fluxCliVersion);
+  const external = new Set(config.external?.map((entry) => entry.replace("//", "/")));
+  return {
+    config,
+    targetBranch: options.targetBranch?.replace(/^refs\/heads\//, ""),
+    accepted: (options.accept ?? []).map((text) => {
+      const acceptance = parseAcceptance(text);
+      if (!acceptance) throw unknownRule(text, "--accept");
+      return acceptance;
+    }),
+    forCluster(name: string): ClusterSettings {
+      const cluster = config.clusters?.[name];
+      return {
+        flux: flux ?? versionFromConfig(cluster?.fluxVersion),
+        kube: kube ?? requireWholeMinor(versionFromConfig(cluster?.kubeVersion)),
+        cli,
+        apiVersions: cluster?.apiVersions ?? [],
+        variables: cluster?.variables ?? {},
+      };
+    },
+    isExcluded: await excluder(config.exclude ?? []),
+    isExternal: (kind, namespace, name) =>
+      external.has(`${kind}/${namespace}/${name}`) || external.has(`${kind}/${name}`),
+  };
+}

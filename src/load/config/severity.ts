@@ -1,0 +1,3 @@
+export type Severity = "error" | "warning" | "notice";
+
+export type FailOn = "error" | "warning" | "never";

@@ -1,0 +1,154 @@
+import { unpackArchive, unpackChart, unpackFrom } from "../../lib/files/archive.js";
+import type { Tree } from "../../lib/git/tree.js";
+import { type Json, listAt, stringAt, valueAt } from "../../lib/json.js";
+import { highestMatch, isExactVersion, isValidRange } from "../../lib/semver.js";
+import { parseJson } from "./parse-json.js";
+import { RegistryRepository } from "./registry.js";
+import type { FetchedArtifact, FetchedChart, OciRequest, RemoteChartRequest } from "./requests.js";
+import { contentDigest, DIGEST, Missing, type Session } from "./session.js";
+
+const HELM_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+const CHART_LAYERS = [HELM_LAYER, "application/tar+gzip"];
+const TAG = /^\w[\w.-]{0,127}$/;
+
+// A tag cannot hold `+`, so Helm writes `_`.
+const toTag = (version: string): string => version.replaceAll("+", "_");
+const toVersion = (tag: string): string => tag.replaceAll("_", "+");
+
+/** A chart from a HelmRepository of type `oci`. */
+export async function fetchOciChart(session: Session, request: RemoteChartRequest): Promise<FetchedChart> {
+  const repository = RegistryRepository.at(session, `${request.url}/${request.name}`, request.insecure);
+  const isExact = isExactVersion(request.version);
+  // Flux lists these through Helm's client, which leaves out tags that start with `v`.
+  const tag = isExact
+    ? toTag(request.version)
+    : await resolveRange(session, repository, request.version, "^[^v]", true);
+  // Flux does not notice a version that is pushed again, so an exact one is looked up only once.
+  const digest = await resolveTag(session, repository, tag, isExact);
+  const layer = await readLayer(session, repository, digest, CHART_LAYERS, unpackChart);
+  return { version: toVersion(tag), indexBytes: 0, ...layer };
+}
+
+/** The artifact of an OCIRepository. */
+export async function fetchArtifact(session: Session, request: OciRequest): Promise<FetchedArtifact> {
+  const repository = RegistryRepository.at(session, request.url, request.insecure);
+  const { digest, tag } = await resolveRef(session, repository, request);
+  const mediaTypes = request.mediaType ? [request.mediaType] : [];
+  const { files } = await readLayer(session, repository, digest, mediaTypes, unpackArchive);
+  return { digest, tag, files };
+}
+
+async function resolveRef(
+  session: Session,
+  repository: RegistryRepository,
+  { ref, mediaType, readsBuildMetadata = false }: OciRequest,
+): Promise<{ digest: string; tag: string | undefined }> {
+  // Update bots write `tag: 1.2.3@sha256:…`.
+  const pinned = ref.digest || (ref.semver ? undefined : ref.tag?.split("@")[1]);
+  if (pinned && !DIGEST.test(pinned)) throw new Missing(`${pinned} is not a digest`);
+  if (pinned) return { digest: pinned, tag: undefined };
+  const tag = ref.semver
+    ? await resolveRange(
+        session,
+        repository,
+        ref.semver,
+        ref.semverFilter ?? "",
+        readsBuildMetadata && mediaType === HELM_LAYER,
+      )
+    : ref.tag || "latest";
+
+  return { digest: await resolveTag(session, repository, tag, false), tag };
+}
+
+/** Unless `readsBuildMetadata`, a tag with `_` is no version and matches no range. */
+function resolveRange(
+  session: Session,
+  repository: RegistryRepository,
+  range: string,
+  filter: string,
+  readsBuildMetadata: boolean,
+): Promise<string> {
+  return session.resolution(["oci range", repository.url, range, filter, readsBuildMetadata], async () => {
+    if (range !== "" && !isValidRange(range)) throw new Missing(`${range} is neither a version nor a range`);
+    const tags = await session.resolution(["oci tags", repository.url], () => repository.tags());
+    if (tags.length === 0) throw new Error(`${repository.url} is private or has no tags`);
+    const candidates = await filterTags(tags, filter);
+    const versions = readsBuildMetadata ? candidates.map(toVersion) : candidates;
+    const version = highestMatch(versions.filter(isExactVersion), range);
+    if (version === undefined) throw new Missing(`${repository.url} has no tag that matches ${range || "*"}`);
+    return toTag(version);
+  });
+}
+
+/** The filter is written for Go. RE2 has that syntax, and unlike JavaScript's patterns it cannot run away. */
+async function filterTags(tags: readonly string[], filter: string): Promise<readonly string[]> {
+  if (filter === "") return tags;
+  const { RE2JS } = await import("re2js");
+  try {
+    const pattern = RE2JS.compile(filter);
+    return tags.filter((tag) => pattern.matcher(tag).find());
+  } catch {
+    throw new Missing(`the semverFilter ${filter} is not a valid regular expression`);
+  }
+}
+
+async function resolveTag(
+  session: Session,
+  repository: RegistryRepository,
+  tag: string,
+  isFinal: boolean,
+): Promise<string> {
+  if (!TAG.test(tag)) throw new Missing(`${tag} is not a valid tag`);
+  const lookUp = async (): Promise<string> => {
+    const announced = await repository.hashOf(tag);
+    if (announced) return announced;
+    const manifest = await repository.manifest(tag);
+    const digest = contentDigest(manifest);
+    // Handed over in memory too, for the cache may be read-only.
+    session.once(["manifest", repository.url, digest], () => Promise.resolve(manifest));
+    session.keep([repository.url, digest], manifest);
+    return digest;
+  };
+  const isKept = (digest: string): boolean => session.kept([repository.url, digest]) !== undefined;
+  return session.resolution(["oci tag", repository.url, tag], lookUp, isFinal ? isKept : undefined);
+}
+
+async function readManifest(session: Session, repository: RegistryRepository, digest: string): Promise<Json> {
+  if (!DIGEST.test(digest)) throw new Error(`${repository.url} has a manifest that preflux cannot read`);
+  const bytes = await session.once(["manifest", repository.url, digest], () =>
+    session.content([repository.url, digest], () => repository.manifest(digest)),
+  );
+  return parseJson(bytes);
+}
+
+/** The first layer with one of the media types, or the first of all if none is given. */
+async function readLayer(
+  session: Session,
+  repository: RegistryRepository,
+  manifestDigest: string,
+  mediaTypes: readonly string[],
+  unpack: (bytes: Buffer) => Promise<Tree>,
+): Promise<{ files: Tree; archiveBytes: number }> {
+  let manifest = await readManifest(session, repository, manifestDigest);
+  if (valueAt(manifest, "manifests") !== undefined) {
+    const image = listAt(manifest, "manifests").find(isForDefaultPlatform);
+    manifest = await readManifest(session, repository, stringAt(image, "digest") ?? "");
+  }
+  const layer = listAt(manifest, "layers").find(
+    (each) => mediaTypes.length === 0 || mediaTypes.includes(stringAt(each, "mediaType") ?? ""),
+  );
+  const subject = `the artifact in ${repository.url}`;
+  if (!layer) throw new Missing(`${subject} has no layer${mediaTypes[0] ? ` of type ${mediaTypes[0]}` : ""}`);
+  const digest = stringAt(layer, "digest") ?? "";
+  if (!DIGEST.test(digest)) throw new Error(`${subject} has a layer without a usable digest`);
+  const bytes = await session.once(["blob", repository.url, digest], () =>
+    session.content([digest], () => repository.blob(digest)),
+  );
+  return { files: await unpackFrom(subject, unpack(bytes)), archiveBytes: bytes.length };
+}
+
+/** From an index, Flux takes linux/amd64, which is also what an entry without a platform stands for. */
+function isForDefaultPlatform(image: Json): boolean {
+  const [os = "linux", architecture = "amd64"] = ["os", "architecture"].map((key) => stringAt(image, "platform", key));
+  return os === "linux" && architecture === "amd64";
+}

@@ -1,0 +1,110 @@
+import { createHash } from "node:crypto";
+import { remember } from "../../lib/collections.js";
+import { errorMessage } from "../../lib/errors.js";
+import type { Host } from "../../lib/host/host.js";
+import { HttpClient, type HttpResponse } from "../../lib/host/http.js";
+import { withoutCredentials } from "../../lib/host/http-address.js";
+import type { Fetched } from "./requests.js";
+
+/** The source is known not to have what was asked for. Any other error means that it is unreachable. */
+export class Missing extends Error {
+  /** What to do about it, if that is not to ask for something else. */
+  readonly help: string | undefined;
+
+  constructor(message: string, help?: string) {
+    super(message);
+    this.help = help;
+  }
+}
+
+type Key = readonly unknown[];
+
+const MAX_REASON_LENGTH = 400;
+
+export const DIGEST = /^(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/;
+
+/** `sha256:…`, or by the algorithm of `like`. */
+export function contentDigest(bytes: Buffer, like = "sha256:"): string {
+  const algorithm = like.slice(0, like.indexOf(":"));
+  return `${algorithm}:${createHash(algorithm).update(bytes).digest("hex")}`;
+}
+
+/** The body of a successful answer. Servers say 404 of what is private too, so no status proves an absence. */
+export function bodyOf({ status, body }: HttpResponse, subject: URL | string): Buffer {
+  if (status === 200) return body;
+  let cause = "gave an unexpected answer";
+  if (status === 401 || status === 403) cause = "needs credentials that this machine does not have";
+  else if (status === 404) cause = "is private or does not exist";
+  else if (status === 429) cause = "is limiting the rate of requests";
+  throw new Error(`${withoutCredentials(subject)} ${cause} (HTTP ${status})`);
+}
+
+/** What the fetchers of one run share: connections, work in flight and the cache. */
+export class Session {
+  readonly host: Host;
+  readonly http: HttpClient;
+  private readonly shared = new Map<string, unknown>();
+
+  constructor(host: Host) {
+    this.host = host;
+    this.http = new HttpClient(host.offline);
+  }
+
+  async settle<Value>(fetch: () => Promise<Value>): Promise<Fetched<Value>> {
+    try {
+      return { status: "ok", value: await fetch() };
+    } catch (error) {
+      // A reason may quote a server or the repository, and ends up in terminals and CI logs.
+      const reason = errorMessage(error)
+        .replace(/\p{Cc}+/gu, " ")
+        .slice(0, MAX_REASON_LENGTH);
+      if (!(error instanceof Missing)) return { status: "unreachable", reason };
+      // What was absent when it was last listed may have been published since.
+      if (this.host.offline) return { status: "unreachable", reason: `offline, and as far as is cached, ${reason}` };
+      return { status: "missing", reason, help: error.help };
+    }
+  }
+
+  /** Computes a value once a run. */
+  once<Value>(key: Key, compute: () => Value): Value {
+    return remember(this.shared, JSON.stringify(key), compute) as Value;
+  }
+
+  /** Announces a download, or refuses it when offline. */
+  goOnline(subject: URL | string): void {
+    if (this.host.offline) throw new Error(`offline, and ${withoutCredentials(subject)} is not cached`);
+    this.host.progress(`Fetching ${withoutCredentials(subject)}`);
+  }
+
+  /**
+   * An answer that may change, such as what a tag points at. It is asked for once a run and kept for runs that are
+   * offline. A kept answer for which `isFinal` holds serves online too.
+   */
+  async resolution<Value>(key: Key, lookUp: () => Promise<Value>, isFinal?: (kept: Value) => boolean): Promise<Value> {
+    const cacheKey = JSON.stringify(["remote resolution", ...key]);
+    const kept = this.host.offline || isFinal ? this.host.cache.getJson<Value>(cacheKey) : undefined;
+    if (kept !== undefined && (this.host.offline || isFinal?.(kept))) return kept;
+    return this.once(key, async () => {
+      const value = await lookUp();
+      this.host.cache.putJson(cacheKey, value);
+      return value;
+    });
+  }
+
+  /** Bytes whose key says what they are, so that they never need downloading again. */
+  async content(key: Key, download: () => Promise<Buffer>): Promise<Buffer> {
+    const kept = this.kept(key);
+    if (kept) return kept;
+    const bytes = await download();
+    this.keep(key, bytes);
+    return bytes;
+  }
+
+  kept(key: Key): Buffer | undefined {
+    return this.host.cache.get(JSON.stringify(["remote content", ...key]));
+  }
+
+  keep(key: Key, bytes: Buffer): void {
+    this.host.cache.put(JSON.stringify(["remote content", ...key]), bytes);
+  }
+}

@@ -1,0 +1,112 @@
+import { existsSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { PrefluxError } from "../../lib/errors.js";
+import { directoryTree } from "../../lib/git/disk.js";
+import { type DefaultRef, findDefaultRef, isNoCommit } from "../../lib/git/refs.js";
+import { type GitRemote, Repository } from "../../lib/git/repository.js";
+import { changedPaths, preloadYaml, Tree } from "../../lib/git/tree.js";
+import type { CheckOptions } from "../config/options.js";
+import { chooseBase, requireCommit, type Target } from "./base.js";
+
+export interface CommitTree {
+  readonly tree: Tree;
+  /** For the working tree and the index, the commit that they grew from. */
+  readonly commit: string | undefined;
+}
+
+/** The two sides of a change, and what else is known of the place that they were read from. */
+export interface Revisions {
+  readonly root: string;
+  /** Undefined for a plain directory. */
+  readonly repository: Repository | undefined;
+  readonly head: CommitTree;
+  /** A commit, `index` or `worktree`. */
+  readonly headName: string;
+  readonly base: CommitTree | undefined;
+  /** Only what is new since this revision is wanted. */
+  readonly since: CommitTree | undefined;
+  /** No base was found, by preflux or by its caller, so the head may hold commits that nobody has merged. */
+  readonly lacksBase: boolean;
+  /** Set when the branch that the change will be merged into has moved on since the base. */
+  readonly target?: Target;
+  readonly remotes: readonly GitRemote[];
+  readonly defaultRef?: DefaultRef;
+  readonly defaultBranch: string | undefined;
+  readonly notes: readonly string[];
+}
+
+const NOTHING: CommitTree = { commit: undefined, tree: new Tree() };
+const NO_HISTORY = { base: undefined, since: undefined, remotes: [], defaultBranch: undefined } as const;
+
+/** The default branch is looked for on `remote` first. */
+export async function readRevisions(options: CheckOptions, remote?: string): Promise<Revisions> {
+  const directory = resolve(options.repo ?? ".");
+  if (!existsSync(directory) || !statSync(directory).isDirectory()) {
+    throw new PrefluxError(`${directory} is not a directory`, "Give --repo a directory inside a Flux repository.");
+  }
+  if (options.staged && options.head) {
+    throw new PrefluxError("--staged and --head both name the head", "Give one of them.");
+  }
+  if (options.staged && options.since) {
+    throw new PrefluxError("--staged reports what is new since HEAD, so it cannot take --since", "Give one of them.");
+  }
+  const repository = await Repository.open(directory, options.offline ?? false);
+  const revisions = repository
+    ? await fromGit(repository, options, remote)
+    : await fromPlainDirectory(directory, options);
+  // Discovery looks into every YAML file, so one batch for each side saves a process for each file.
+  const sides = [revisions.head, revisions.base, revisions.since].flatMap((side) => side?.tree ?? []);
+  await Promise.all(sides.map(preloadYaml));
+  return revisions;
+}
+
+async function fromPlainDirectory(root: string, options: CheckOptions): Promise<Revisions> {
+  if (options.base || options.baseCommit || options.head || options.staged || options.since) {
+    throw new PrefluxError(
+      `${root} is not in a Git repository, so it has no revisions to compare`,
+      "Run it in a clone. Here, `preflux check` without --base, --head and --staged checks the files as they are.",
+    );
+  }
+  const head = { tree: await directoryTree(root, true), commit: undefined };
+  const notes = ["This is not a Git repository, so the files were checked as they are, with no change to judge."];
+  const lacksBase = options.baseCommit === null;
+  return { root, repository: undefined, head, headName: "worktree", ...NO_HISTORY, lacksBase, notes };
+}
+
+async function fromGit(repository: Repository, options: CheckOptions, remote: string | undefined): Promise<Revisions> {
+  const [headCommit, defaultRef, remotes, uncommitted] = await Promise.all([
+    options.head ? requireCommit(repository, options.head, "--head") : repository.commitOf("HEAD"),
+    findDefaultRef(repository, remote),
+    repository.remotes(),
+    options.head ? undefined : options.staged ? repository.indexTree() : repository.workingTree(),
+  ]);
+  // Git reads the head's files while the base is looked for.
+  if (uncommitted) void preloadYaml(uncommitted);
+  const chosen = await chooseBase(repository, options, headCommit, defaultRef);
+  const at = async (commit: string | undefined): Promise<CommitTree | undefined> => {
+    if (commit === undefined) return undefined;
+    return isNoCommit(commit) ? NOTHING : { commit, tree: await repository.treeAt(commit) };
+  };
+  const [head = NOTHING, base, since] = await Promise.all([
+    uncommitted ? { commit: headCommit, tree: uncommitted } : at(headCommit),
+    at(chosen.base),
+    at(chosen.since),
+  ]);
+  const lacksBase = chosen.whyLacking !== undefined || options.baseCommit === null;
+  // Without a base, uncommitted edits are compared with HEAD. If there are none, nothing was compared.
+  const comparesNothing = lacksBase && base && changedPaths(base.tree, head.tree).length === 0;
+  return {
+    root: repository.root,
+    repository,
+    head,
+    headName: options.head && headCommit ? headCommit : options.staged ? "index" : "worktree",
+    base: comparesNothing ? undefined : base,
+    since,
+    lacksBase,
+    target: chosen.target,
+    remotes,
+    defaultRef,
+    defaultBranch: defaultRef?.branch,
+    notes: chosen.whyLacking ? [chosen.whyLacking] : [],
+  };
+}
