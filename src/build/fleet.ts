@@ -49,17 +49,26 @@ export async function buildFleet(
   const predecessors = matchRoots(before, all);
   const pairs = chosen.map(async (clusterRoot): Promise<ClusterPair> => {
     const old = predecessors.get(clusterRoot);
-    const fetched = new Set<string>();
+    const [fetched, repaired] = [new Set<string>(), new Set<string>()];
     const fetches = (id: string): boolean => everything || !old || fetched.has(id);
     for (;;) {
       const previous =
-        old && (await declare({ workspace, clusterRoot: { ...old, name: clusterRoot.name }, revision: base, fetches }));
+        old &&
+        (await declare({
+          workspace,
+          clusterRoot: { ...old, name: clusterRoot.name },
+          revision: base,
+          fetches,
+          repaired,
+        }));
       const pair = {
         base: previous,
         head: await declare({ workspace, clusterRoot, revision: head, fetches, previous }),
       };
       const needed = touchedButUnfetched(pair).filter((id) => !fetched.has(id));
-      if (needed.length === 0) return pair;
+      const salvaged = salvagedThoughRepaired(pair);
+      if (needed.length + salvaged.length === 0) return pair;
+      for (const id of salvaged) repaired.add(id);
       for (const id of needed) fetched.add(id);
     }
   });
@@ -85,4 +94,11 @@ function touchedButUnfetched({ base, head }: ClusterPair): string[] {
       isWanting && (inputsHash(before) !== inputsHash(after) || (before && after && isBuilt(before) !== isBuilt(after)))
     );
   });
+}
+
+/** If the change repairs a build, the errors that the failure hid are its to answer for. */
+function salvagedThoughRepaired({ base, head }: ClusterPair): string[] {
+  return [...head.owners.values()].flatMap((owner) =>
+    isBuilt(owner) && base?.owners.get(owner.id)?.builtWithout ? owner.id : [],
+  );
 }

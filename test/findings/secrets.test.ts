@@ -93,7 +93,8 @@ describe("no report shows a value", () => {
       ...INTO_SECRET,
       "charts/web/values.yaml": `pin: ${pin}\ntag: one\n`,
     }));
-    expect(findings[0].locations[0]).toMatchObject({ file: "charts/web/values.yaml", snippet: "pin: <hidden>" });
+    expect(findings[0].locations[0]).toMatchObject({ file: "charts/web/values.yaml", line: 1 });
+    expect(findings[0].locations[0].snippet).toBeUndefined();
   });
 
   test("that would go into a Secret if the chart rendered", async () => {

@@ -12,7 +12,9 @@ test("the HTTP and tar libraries load on demand from a split bundle", async () =
   const repository = await startChartRepository();
   repository.publish("web", "1.0.0");
   await build({
-    entryPoints: ["load/remote/remote", "lib/host/cache"].map((name) => join(import.meta.dirname, `../../src/${name}.ts`)),
+    entryPoints: ["load/remote/remote", "lib/host/cache"].map((name) =>
+      join(import.meta.dirname, `../../src/${name}.ts`),
+    ),
     entryNames: "[name]",
     outdir: home,
     outExtension: { ".js": ".mjs" },

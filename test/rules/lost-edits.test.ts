@@ -84,7 +84,7 @@ test("a label that renders as a number fails the release", async () => {
   const repository = createRepository({ ...fleet(), "charts/web/templates/a.yaml": labelled });
   const report = await repository.write(fleet({ release: { values: { tag: "1.2" } } })).check();
   expect(verdictsOf(report)).toEqual({ "apps/web": "fail" });
-  expect(report.findings).toMatchObject([{ rule: "label-invalid", help: "quote it in the template" }]);
+  expect(report.findings).toMatchObject([{ rule: "label-invalid", help: "put it in quotes in the template" }]);
 });
 
 describe("a Helm release that another HelmRelease takes over", () => {

@@ -36,7 +36,9 @@ export interface WalkRequest {
   readonly fetches: (ownerId: string) => boolean;
   /** What the cluster ran before. An applier that does not build leaves these objects running. */
   readonly previous?: Declared;
-  /** Build only these appliers. */
+  /** The owners that fail here and build after the change. What they left running is not known. */
+  readonly repaired?: ReadonlySet<string>;
+  /** Build only these owners. */
   readonly only?: ReadonlySet<string>;
   /** The objects that charts add to the walk, by the key of their HelmRelease. */
   readonly fromCharts?: ReadonlyMap<string, readonly Resource[]>;
@@ -185,7 +187,9 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Pro
   const before = previous?.owners.get(id);
   // A failure that the change brings is an error. One that was there before must not hide the change's mistakes.
   const salvages = (inputs: BuildInputs): boolean =>
-    (!previous || before?.state === "failed") && (parentId === undefined || isEdited(inputs, request.revision));
+    !request.repaired?.has(id) &&
+    (!previous || before?.state === "failed") &&
+    (parentId === undefined || isEdited(inputs, request.revision));
   const options = { behaviours, fetch, scan, earlier: before?.inputs, salvages };
   return {
     wanted,

@@ -11,6 +11,7 @@ const SECRET_KIND = /\bkind\\?["']?: *\\?["']?Secret\b/;
 const DATA_KEY = /\b(data|stringData)\\?["']?:/;
 
 function isSecretField(path: FieldPath): boolean {
+  if (path.at(-1) === "$patch") return false;
   return !PUBLIC_FIELD.test(path.join(".")) || String(path[2]).endsWith("last-applied-configuration");
 }
 

@@ -105,7 +105,7 @@ export class Secrets {
   }
 
   private addSecret(secret: KubeObject): void {
-    for (const { text } of plainEntriesOf(secret)) this.texts.addEntry(text);
+    for (const { key, text } of plainEntriesOf(secret)) if (key !== "$patch") this.texts.addEntry(text);
     for (const { path } of secretPathsInManifest(secret.body))
       if (path[0] !== "sops") this.texts.add(String(valueAt(secret.body, ...path)));
   }

@@ -43,7 +43,7 @@ function advice(
   return {
     help:
       stringAt(object.body, ...path) === undefined
-        ? "put it in quotes"
+        ? `put it in quotes${helm ? " in the template" : ""}`
         : "a label's value has at most 63 letters, digits, '-', '_' and '.'; use an annotation for anything else",
     notes: owner ? [dryRunFailure(object, `${formatPath(path.slice(0, -1))}: Invalid value`)] : [],
     locations: isCommon ? specLocation(owner, common, "") : fieldLocations(object, path),

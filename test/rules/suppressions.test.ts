@@ -41,6 +41,7 @@ describe("accepting a finding", () => {
   test("the deletion of a Namespace covers what is in it", async () => {
     const repository = createRepository({
       ...fleet(),
+      ".prefluxrc": "rules: { data-loss: error }\n",
       "apps/shop.yaml": yaml(namespace("shop"), claim("shop/uploads")),
     });
     repository.write({ "apps/shop.yaml": null });
