@@ -1,5 +1,8 @@
-export { audit } from "./commands/audit.js";
-export { check } from "./commands/check/check.js";
-export type { CheckOptions } from "./config/options.js";
-export { PrefluxError } from "./core/errors.js";
-export * from "./core/report.js";
+export { audit } from "./app/commands/audit.js";
+export { check } from "./app/commands/check/check.js";
+export type { Verdict } from "./flux/verdict.js";
+export { PrefluxError } from "./lib/errors.js";
+export type { CommitSummary } from "./lib/git/commit-summary.js";
+export type { CheckOptions } from "./load/config/options.js";
+export type { FailOn, Severity } from "./load/config/severity.js";
+export * from "./report/report.js";

@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{a,b}from"./chunk-KQTLJ4WL.js";import"./chunk-SP6X4W4S.js";import"./chunk-HZRY7IBY.js";import"./chunk-O2B26BOB.js";import"./chunk-NMYKQPMK.js";import"./chunk-4YMRSYV3.js";import"./chunk-6TZ6RFXQ.js";import"./chunk-NSYMZ5K7.js";import"./chunk-SCNOHF5P.js";import"./chunk-J3NXSCYE.js";export{a as fetchGitSource,b as fetchRevision};

@@ -1,4 +1,0 @@
-import type { CheckOptions } from "../config/options.js";
-import type { Report } from "../core/report.js";
-/** Finds the edits already in history that Flux never deployed. They come as releases with the verdict `ignored`. */
-export declare function audit(options?: CheckOptions): Promise<Report>;

@@ -1,0 +1,2 @@
+export type Severity = "error" | "warning" | "notice";
+export type FailOn = "error" | "warning" | "never";

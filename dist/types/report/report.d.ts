@@ -1,0 +1,105 @@
+import type { Verdict } from "../flux/verdict.js";
+import type { CommitSummary } from "../lib/git/commit-summary.js";
+import type { FailOn, Severity } from "../load/config/severity.js";
+export interface Report {
+    schemaVersion: 1;
+    /** A commit, or null when there is nothing to compare with. */
+    base: string | null;
+    /** A commit, `index` or `worktree`. */
+    head: string;
+    /** Whether `findings` holds those that the change brings, or all at the head. */
+    scope: "change" | "all";
+    clusters: ClusterSummary[];
+    /** Releases that are `unchanged` are left out. */
+    releases: ReleaseResult[];
+    objects: ObjectResult[];
+    /** Errors first, then warnings, then notices. */
+    findings: Finding[];
+    skipped: Skipped[];
+    /** How many findings an ignore comment silenced. */
+    silenced: number;
+    /** What preflux assumed or noticed about the run as a whole, one sentence each. */
+    notes: string[];
+    /** Places where the change itself alters what preflux reports: `.prefluxrc`, or a new ignore comment. */
+    policyEdits: Location[];
+}
+export interface ClusterSummary {
+    name: string;
+    path: string;
+    fluxVersion: string | null;
+    kubeVersion: string | null;
+    kustomizations: number;
+    helmReleases: number;
+}
+export interface ReleaseResult {
+    cluster: string;
+    namespace: string;
+    name: string;
+    verdict: Verdict;
+    reason: string;
+    /**
+     * What deploys, as a unified diff with one `--- Kind namespace/name` and `+++ …` header per object (`/dev/null` for
+     * the side that lacks it). The text after each `@@ … @@` is the path of the field that the hunk is in.
+     */
+    diff: string | null;
+    /** What was edited but does not deploy, in the same form. */
+    ignoredDiff: string | null;
+    /** The container images that `diff` changes. */
+    images: ImageChange[];
+    /** Helm runs only because `reconcileStrategy: Revision` sees a new commit, and renders what it rendered before. */
+    routine: boolean;
+    /** Earlier commits whose chart edits Flux ignored. They are part of `diff` if they ship now, else of `ignoredDiff`. */
+    commits: CommitSummary[];
+}
+export interface ImageChange {
+    before: string | null;
+    after: string | null;
+}
+export interface ObjectResult {
+    cluster: string;
+    kind: string;
+    namespace: string | null;
+    name: string;
+    change: "create" | "update" | "delete" | "orphan";
+    diff: string;
+    images: ImageChange[];
+}
+export interface Finding {
+    rule: string;
+    severity: Severity;
+    message: string;
+    /** What to do. */
+    help: string;
+    /** Consequences and background, one sentence each. */
+    notes: string[];
+    clusters: string[];
+    /** `preflux fix` can repair it. */
+    fixable: boolean;
+    /** Let through by `--accept` or a trailer: it is shown, and does not count towards the exit code. */
+    accepted: boolean;
+    /** The rendered lines that will not deploy, in the form of `ReleaseResult.diff`. */
+    ignoredDiff: string | null;
+    /** The same from run to run, also when the finding's lines move. */
+    fingerprint: string;
+    /** The primary one first. Empty when no file is at fault, as for a version given by a flag. */
+    locations: Location[];
+}
+export interface Location {
+    file: string;
+    line: number;
+    column: number;
+    /** The column after the last marked character. */
+    endColumn?: number;
+    label: string;
+    /** The text of the line. Left out where it may hold a Secret's value. */
+    snippet?: string;
+    /** Set when the line exists only at the base. */
+    side?: "base";
+}
+export interface Skipped {
+    cluster: string;
+    subject: string;
+    reason: string;
+}
+/** Whether a report should end in exit code 1. */
+export declare function fails(report: Report, failOn: FailOn): boolean;
