@@ -1,3 +1,5 @@
+import QuickLRU from "quick-lru";
+
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, [Item, ...Item[]]> {
   const groups = new Map<Key, [Item, ...Item[]]>();
   for (const item of items) {
@@ -45,4 +47,12 @@ export function lazy<Value>(compute: () => Value): () => Value {
     result ??= { value: compute() };
     return result.value;
   };
+}
+
+/**
+ * A store for `remember` that drops its least recently used entries. Use it for every module-level memo that is keyed
+ * by repository content, so that a program that checks many repositories does not grow.
+ */
+export function boundedMemo<Key, Value>(maxSize: number): Map<Key, Value> {
+  return new QuickLRU<Key, Value>({ maxSize });
 }

@@ -1,4 +1,4 @@
-import { lazy, remember } from "../../lib/collections.js";
+import { boundedMemo, lazy, remember } from "../../lib/collections.js";
 import type { GroupKind } from "./lifecycle.js";
 
 export type Scope = "namespaced" | "cluster";
@@ -67,7 +67,7 @@ export const builtInKinds: () => ReadonlyMap<string, GroupKind & { readonly scop
   return new Map(kinds.map((each) => [`${each.group}/${each.kind}`, each]));
 });
 
-const matched = new Map<string, boolean>();
+const matched = boundedMemo<string, boolean>(500);
 
 /** Whether the `kind` of a kustomize patch target, an anchored regular expression, matches a kind of Kubernetes' own. */
 export function isBuiltInKind(kindPattern: string): boolean {

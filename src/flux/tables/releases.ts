@@ -1,5 +1,5 @@
 import tables from "../../../schemas/flux/releases.json" with { type: "json" };
-import { lazy, remember, uniqueBy } from "../../lib/collections.js";
+import { boundedMemo, lazy, remember, uniqueBy } from "../../lib/collections.js";
 import { compareMinors, minorOf, type Version, version } from "../../lib/version.js";
 
 export interface KindFacts {
@@ -95,7 +95,7 @@ export function isNewerThanTables(flux: Version): boolean {
   return compareMinors(flux, NEWEST_FLUX) > 0;
 }
 
-const judgedAs = new Map<string | undefined, FluxRelease>();
+const judgedAs = boundedMemo<string | undefined, FluxRelease>(100);
 
 /** The release that a version is judged as: itself, else the last one before it. Unknown means the newest. */
 export function fluxReleaseOf(flux: Version | null): FluxRelease {

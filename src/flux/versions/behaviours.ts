@@ -1,4 +1,4 @@
-import { remember } from "../../lib/collections.js";
+import { boundedMemo, remember } from "../../lib/collections.js";
 import { isAtLeast, type Version } from "../../lib/version.js";
 
 type Span = readonly [since: string, until?: string];
@@ -48,7 +48,7 @@ const SPANS = {
 
 export type Behaviours = { readonly [Name in keyof typeof SPANS]: boolean };
 
-const known = new Map<string | undefined, Behaviours>();
+const known = boundedMemo<string | undefined, Behaviours>(100);
 
 /** How a Flux version behaves. An unknown version behaves like the newest. */
 export function behavioursOf(flux: Version | null): Behaviours {

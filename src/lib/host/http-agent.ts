@@ -4,7 +4,7 @@ import type { LookupFunction } from "node:net";
 import { createSecureContext, rootCertificates, type SecureContext } from "node:tls";
 import type Undici from "undici";
 import type { Dispatcher } from "undici";
-import { remember } from "../collections.js";
+import { boundedMemo, remember } from "../collections.js";
 import { isLinkLocal, proxyFor } from "./http-address.js";
 
 /** PEM texts, for a server with a private authority or one that asks for a client certificate. */
@@ -18,7 +18,8 @@ export interface TlsSettings {
 /** Node's own 250 ms for each address of a host is less than a distant server or one lost packet takes. */
 const HANDSHAKE_MILLISECONDS = 2000;
 
-const agents = new Map<string, Dispatcher>();
+/** An agent that is dropped needs no closing: its requests finish, and its idle sockets time out. */
+const agents = boundedMemo<string, Dispatcher>(20);
 
 /** How long a server may stay silent. */
 export function stallSeconds(): number {

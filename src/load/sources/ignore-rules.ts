@@ -1,5 +1,5 @@
 import ignore, { type Ignore } from "ignore";
-import { remember } from "../../lib/collections.js";
+import { boundedMemo, remember } from "../../lib/collections.js";
 import { type Span, textOf } from "../../lib/files/span.js";
 import { contentOf, type Tree, type TreeFile } from "../../lib/git/tree.js";
 import { baseName, parentOf } from "../../lib/paths.js";
@@ -37,7 +37,7 @@ function rulesIn(text: string, directory: string, writtenIn: string, file?: Tree
 }
 
 /** Patterns are compiled once, and remember their answers for the other side of the change. */
-const matchers = new Map<string, Ignore>();
+const matchers = boundedMemo<string, Ignore>(500);
 
 /**
  * Unlike Git, Flux judges each file by the last pattern that matches it or one of its parents, so `!` can bring

@@ -1,7 +1,7 @@
 import { createContext, runInContext } from "node:vm";
 import { Environment, type ParseResult } from "@marcbachmann/cel-js";
 import { RE2JS } from "re2js";
-import { remember } from "../../../lib/collections.js";
+import { boundedMemo, remember } from "../../../lib/collections.js";
 import { formatPath, isObject, type Json, leavesOf, listAt, stringAt } from "../../../lib/json.js";
 import { LIMITS } from "../../../lib/limits.js";
 import { type ApiProblem, type IsUnknown, invalid } from "../api-problem.js";
@@ -17,7 +17,7 @@ const ESCAPES: Readonly<Record<string, string>> = {
   "/": "__slash__",
 };
 
-const patterns = new Map<string, RE2JS>();
+const patterns = boundedMemo<string, RE2JS>(1000);
 const environment = new Environment({ enableOptionalTypes: true })
   .registerVariable("self", "dyn")
   .registerFunction("string.matchesInGo(string): bool", (text: string, pattern: string) =>
@@ -26,7 +26,7 @@ const environment = new Environment({ enableOptionalTypes: true })
       .find(),
   );
 
-const programs = new Map<string, ParseResult>();
+const programs = boundedMemo<string, ParseResult>(1000);
 const timed = createContext();
 
 /** `value` with CEL's types, and with each declared field under the names that a rule may use for it. */

@@ -1,5 +1,5 @@
-import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
-import { remember } from "../../../lib/collections.js";
+import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
+import { boundedMemo, remember } from "../../../lib/collections.js";
 import { isObject, type Json, type JsonObject, listAt, objectAt, stringsAt } from "../../../lib/json.js";
 import type { Schema } from "../schema.js";
 
@@ -62,7 +62,7 @@ function junctorsOf(schema: Schema): Record<string, Json | undefined> {
   return junctors;
 }
 
-const ajv = new Ajv({
+const OPTIONS: Options = {
   meta: false,
   validateSchema: false,
   strict: false,
@@ -72,13 +72,14 @@ const ajv = new Ajv({
   addUsedSchema: false,
   logger: false,
   code: { optimize: false },
-});
+};
 
-const byText = new Map<string, ValidateFunction>();
+const byText = boundedMemo<string, ValidateFunction>(1000);
 
 function validatorOf(keywords: Record<string, Json | undefined>): ValidateFunction | undefined {
   const text = JSON.stringify(keywords);
-  return text === "{}" ? undefined : remember(byText, text, () => ajv.compile(JSON.parse(text)));
+  // An Ajv instance keeps all that it has compiled, so a shared one would grow past the memo's limit.
+  return text === "{}" ? undefined : remember(byText, text, () => new Ajv(OPTIONS).compile(JSON.parse(text)));
 }
 
 function errorsOf(validate: ValidateFunction | undefined, value: Json): ErrorObject[] {

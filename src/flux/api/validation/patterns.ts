@@ -1,9 +1,9 @@
-import { remember } from "../../../lib/collections.js";
+import { boundedMemo, remember } from "../../../lib/collections.js";
 import { isFluxPattern } from "../../tables/releases.js";
 
 type Matcher = (text: string) => boolean;
 
-const matchers = new Map<string, Promise<Matcher>>();
+const matchers = boundedMemo<string, Promise<Matcher>>(1000);
 
 async function compile(pattern: string): Promise<Matcher> {
   if (isFluxPattern(pattern)) {
