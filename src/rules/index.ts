@@ -1,4 +1,5 @@
-// Every rule, in the order of the docs.
+// Every rule, in the order of the docs. Each file directly in effect/, versions/, failures/ or destruction/ is one rule.
+// Helpers are in a folder named after their rule, or in shared/ if several rules use them.
 
 import dataLoss from "./destruction/data-loss.js";
 import duplicateOwner from "./destruction/duplicate-owner.js";

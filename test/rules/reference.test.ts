@@ -42,11 +42,13 @@ describe.each(RULES)("$id", ({ id, severity, examples }) => {
     const { leaves } = examples.valid;
     expect((await findingsIn(validChange(examples))).map(({ rule }) => rule)).toEqual(leaves ? [leaves] : []);
   });
+});
 
-  test("is in a file named after it", () => {
-    const files = fs.readdirSync(path.join(PROJECT_ROOT, "src", "rules"), { recursive: true });
-    expect(files.map((file) => path.basename(file))).toContain(`${id}.ts`);
-  });
+test("each rule is a file named after it, and helpers are in folders of their own", () => {
+  const files = ["effect", "versions", "failures", "destruction"].flatMap((folder) =>
+    fs.readdirSync(path.join(PROJECT_ROOT, "src", "rules", folder)).filter((name) => name.endsWith(".ts")),
+  );
+  expect(files.sort()).toEqual(RULE_IDS.map((id) => `${id}.ts`).sort());
 });
 
 test("the config schema has the ids that `npm run docs` writes", () => {

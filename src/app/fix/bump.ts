@@ -14,7 +14,7 @@ import { baseName, childPath, parentOf, resolveInside } from "../../lib/paths.js
 import { countOf, listOf } from "../../lib/phrases.js";
 import { compareChartVersions, isExactVersion, parseChartVersion, satisfies } from "../../lib/semver.js";
 import type { Problem } from "../../plan/problem.js";
-import { nextPatchVersion } from "../../rules/effect/bump-advice.js";
+import { nextPatchVersion } from "../../rules/shared/bump-advice.js";
 import { type Attempt, CannotFix, orRefusal, type Refusal, type ReviewedTree } from "./attempt.js";
 import { isLockInSync, lockDigest } from "./chart-lock.js";
 import { type Edit, fieldIn, STAGE, setString } from "./edit.js";

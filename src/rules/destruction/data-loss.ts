@@ -16,9 +16,9 @@ import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { editedValueLocations } from "../../plan/releases/values-edit.js";
 import { dropClaim, protectClaim } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { removedAncestor } from "./moves.js";
-import { renamedReleases } from "./renamed-releases.js";
-import { lossOf } from "./stateful.js";
+import { removedAncestor } from "../shared/moved-objects.js";
+import { renamedReleases } from "../shared/renamed-releases.js";
+import { lossOf } from "../shared/stateful-kinds.js";
 
 type Deletion = Omit<ProblemDetails, "help" | "locations">;
 

@@ -9,8 +9,8 @@ import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { renameApps, stopPruning } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { heldMoveNotes, type Move, movesIn, removedAncestor, withWhatTheyPrune } from "./moves.js";
-import { dataAtStake } from "./stateful.js";
+import { heldMoveNotes, type Move, movesIn, removedAncestor, withWhatTheyPrune } from "../shared/moved-objects.js";
+import { dataAtStake } from "../shared/stateful-kinds.js";
 
 /** What makes the deletion of an applier harmless, once it is in the cluster. */
 function safeguardFor(removed: Owner): string {

@@ -8,8 +8,8 @@ import type { ProblemDetails } from "../../plan/problem.js";
 import { append, remove, replace } from "../examples/edits.js";
 import { CLAIM, configMap } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { heldMoveNotes, type Move, movesIn, withWhatTheyPrune } from "./moves.js";
-import { dataAtStake } from "./stateful.js";
+import { heldMoveNotes, type Move, movesIn, withWhatTheyPrune } from "../shared/moved-objects.js";
+import { dataAtStake } from "../shared/stateful-kinds.js";
 
 /** The moves from one owner to one other. */
 function observe({ base, head }: ClusterPlan, route: string, moves: readonly [Move, ...Move[]]): ProblemDetails[] {

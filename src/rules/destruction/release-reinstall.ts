@@ -1,6 +1,5 @@
 import { isEditable } from "../../build/declared/editable.js";
-import type { ProblemLocation } from "../../build/declared/locations.js";
-import { nameLocation } from "../../build/declared/locations.js";
+import { nameLocation, type ProblemLocation } from "../../build/declared/locations.js";
 import { isKeptByHelm } from "../../build/declared/markers.js";
 import { isUnknownText, originFileOf } from "../../build/declared/model.js";
 import { versionLocation } from "../../build/helm/locations.js";
@@ -16,8 +15,8 @@ import type { Repair } from "../../plan/repair.js";
 import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { type Change, defineRule } from "../rule.js";
-import { heirOf, isSameHelmRelease, renamedReleases } from "./renamed-releases.js";
-import { dataAtStake } from "./stateful.js";
+import { heirOf, isSameHelmRelease, renamedReleases } from "../shared/renamed-releases.js";
+import { dataAtStake } from "../shared/stateful-kinds.js";
 
 /** A HelmRelease that is on both sides, and the field of its spec, or `chart`, that gives it a new identity. */
 type NewIdentity = ReleasePlan & { readonly base: Release; readonly head: Release; readonly field: string };

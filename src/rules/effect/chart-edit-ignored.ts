@@ -8,16 +8,14 @@ import { listNames } from "../../flux/kube-object.js";
 import { groupBy, unique } from "../../lib/collections.js";
 import { clampPath } from "../../lib/paths.js";
 import { countOf, listOf } from "../../lib/phrases.js";
-import type { Problem } from "../../plan/problem.js";
-import { messageOf } from "../../plan/problem.js";
+import { messageOf, type Problem } from "../../plan/problem.js";
 import type { FileEdit } from "../../plan/releases/chart-edits.js";
 import type { IgnoredEdit } from "../../plan/releases/ignored-edit.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { bumpChart, editDefault } from "../examples/repository.js";
-import { chartErrorOf } from "../failures/build-problems.js";
-import type { CheckedCluster } from "../rule.js";
-import { defineRule, type InCluster } from "../rule.js";
-import { bumpAdvice } from "./bump-advice.js";
+import { type CheckedCluster, defineRule, type InCluster } from "../rule.js";
+import { chartErrorOf } from "../shared/build-problems.js";
+import { bumpAdvice } from "../shared/bump-advice.js";
 
 /** `Revision` puts a `+` into the chart's version, which is safe only if no label carries that as it is. */
 async function survivesRevision(workspace: Workspace, { cluster, release, chart }: Affected): Promise<boolean> {

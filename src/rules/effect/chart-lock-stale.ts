@@ -5,8 +5,8 @@ import { clampPath } from "../../lib/paths.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";
 import { bumpChart, CHART } from "../examples/repository.js";
-import { chartProblems } from "../failures/build-problems.js";
 import { defineRule } from "../rule.js";
+import { chartProblems } from "../shared/build-problems.js";
 
 async function observe(release: Release): Promise<ProblemDetails[]> {
   const { request, object } = release;

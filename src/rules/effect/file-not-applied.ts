@@ -8,15 +8,13 @@ import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { isObject, type Json, listAt, sameJson, stringAt } from "../../lib/json.js";
 import { baseName, clampPath, isWithin, isYamlPath, parentOf, relativePath } from "../../lib/paths.js";
 import type { YamlDocument } from "../../lib/yaml/document.js";
-import type { ProblemDetails } from "../../plan/problem.js";
-import { namedSubject } from "../../plan/problem.js";
+import { namedSubject, type ProblemDetails } from "../../plan/problem.js";
 import type { Repair } from "../../plan/repair.js";
 import { append } from "../examples/edits.js";
 import { configMap, LIST } from "../examples/repository.js";
-import type { Change, InCluster } from "../rule.js";
-import { defineRule } from "../rule.js";
-import { chartFilesLeftOut } from "./chart-file-left-out.js";
-import { isInReach, type Reader, readersOf } from "./readers.js";
+import { type Change, defineRule, type InCluster } from "../rule.js";
+import { isInReach, type Reader, readersOf } from "../shared/files-read.js";
+import { chartFilesLeftOut } from "./file-not-applied/chart-files.js";
 
 /** A manifest that no build reads. */
 interface Unread {

@@ -11,7 +11,7 @@ import type { ReleasePlan } from "../../plan/releases/plans.js";
 import type { Repair } from "../../plan/repair.js";
 import { annotate, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { howToRevive } from "./retries.js";
+import { howToRevive } from "../shared/retry-advice.js";
 
 function pathOf(name: string): string[] {
   return ["metadata", "annotations", `reconcile.fluxcd.io/${name}`];

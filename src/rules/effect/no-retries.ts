@@ -5,7 +5,7 @@ import type { ProblemDetails } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";
 import { LIST, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { howToRevive } from "./retries.js";
+import { howToRevive } from "../shared/retry-advice.js";
 
 export default defineRule({
   id: "no-retries",

@@ -1,5 +1,4 @@
-import type { ProblemLocation } from "../../build/declared/locations.js";
-import { nameLocation, specLocation } from "../../build/declared/locations.js";
+import { nameLocation, type ProblemLocation, specLocation } from "../../build/declared/locations.js";
 import { type ClusterRoot, isBuilt, isUnknownText, type Owner } from "../../build/declared/model.js";
 import { inputsHash } from "../../build/fleet.js";
 import { versionLocation } from "../../build/helm/locations.js";
@@ -11,17 +10,15 @@ import { differingPaths, type FieldPath, stringAt, valueAt } from "../../lib/jso
 import { clampPath, isWithin, parentOf } from "../../lib/paths.js";
 import { listOf } from "../../lib/phrases.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import type { Problem, ProblemDetails, Subject } from "../../plan/problem.js";
-import { messageOf, namedSubject } from "../../plan/problem.js";
+import { messageOf, namedSubject, type Problem, type ProblemDetails, type Subject } from "../../plan/problem.js";
 import { editedChartFiles } from "../../plan/releases/chart-edits.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { append } from "../examples/edits.js";
 import { configMap, RELEASE } from "../examples/repository.js";
-import { existingFailures, isBuildFailure } from "../failures/already-failing.js";
-import type { Change, CheckedCluster, InCluster } from "../rule.js";
-import { defineRule } from "../rule.js";
-import { unreadEdits } from "./unread-edits.js";
-import { unreadSubmodules } from "./unread-submodules.js";
+import { type Change, type CheckedCluster, defineRule, type InCluster } from "../rule.js";
+import { existingFailures, isBuildFailure } from "../shared/already-failing.js";
+import { unreadEdits } from "../shared/unread-edits.js";
+import { unreadSubmodules } from "./not-checked/submodules.js";
 
 function helpFor(reason: string): string {
   if (/offline/.test(reason)) return "run once without --offline, so that it is fetched and cached";

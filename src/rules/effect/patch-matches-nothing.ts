@@ -12,14 +12,12 @@ import { type Span, textOf } from "../../lib/files/span.js";
 import { type JsonObject, listAt, sameJson, stringAt } from "../../lib/json.js";
 import { nearest } from "../../lib/nearest.js";
 import { isBootstrapFile } from "../../lib/paths.js";
-import type { ProblemDetails } from "../../plan/problem.js";
-import { namedSubject } from "../../plan/problem.js";
+import { namedSubject, type ProblemDetails } from "../../plan/problem.js";
 import type { Repair } from "../../plan/repair.js";
 import { append } from "../examples/edits.js";
 import { LIST } from "../examples/repository.js";
-import type { Context } from "../rule.js";
-import { defineRule } from "../rule.js";
-import { unmatchedPostRendererPatches } from "./post-renderer-patches.js";
+import { type Context, defineRule } from "../rule.js";
+import { unmatchedPostRendererPatches } from "./patch-matches-nothing/post-renderers.js";
 
 /** In one build, a patch whose target names an object, or would select some but for its version. */
 interface Use {

@@ -1,6 +1,6 @@
 import { setInlineTag } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { heldEdits, waiting } from "./held-edits.js";
+import { heldEdits, waiting } from "../shared/held-edits.js";
 
 const HELP = "after the merge, bring the edit to that ref, or move spec.ref";
 

@@ -6,7 +6,7 @@ import type { ProblemDetails, Subject } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";
 import { RELEASE, setInlineTag } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { heldEdits, waiting } from "./held-edits.js";
+import { heldEdits, waiting } from "../shared/held-edits.js";
 
 const RESUME = "resume it when the edit should deploy; all that has piled up then deploys at once";
 const TWO_COMMITS = "use two commits: merge the suspension first, and the edit once Flux has applied it";

@@ -8,8 +8,8 @@ import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { append, replace } from "../examples/edits.js";
 import { bumpChart, editDefault, RELEASE } from "../examples/repository.js";
 import { defineRule, type InCluster } from "../rule.js";
-import { mistypedKeys, omittedDefaults } from "./unread-values.js";
-import { type EditedLayer, layersOf } from "./value-layers.js";
+import { type EditedLayer, layersOf } from "./values-edit-ignored/layers.js";
+import { mistypedKeys, omittedDefaults } from "./values-edit-ignored/unread-values.js";
 
 interface Edit {
   readonly cluster: string;

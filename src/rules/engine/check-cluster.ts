@@ -1,22 +1,17 @@
 // Checks and plans one cluster. Problems can stop a Kustomization or fail a release, so the two take turns.
 
 import { isInCheckout } from "../../build/declared/editable.js";
-import type { Declared, Resource } from "../../build/declared/model.js";
-import { originFileOf } from "../../build/declared/model.js";
+import { type Declared, originFileOf, type Resource } from "../../build/declared/model.js";
 import type { ClusterPair } from "../../build/fleet.js";
-import type { Release } from "../../build/helm/release.js";
-import { releasesOf } from "../../build/helm/release.js";
+import { type Release, releasesOf } from "../../build/helm/release.js";
 import { renderAfresh } from "../../build/helm/rendered-release.js";
 import type { Workspace } from "../../build/workspace.js";
 import { clusterAfter, deletedResources } from "../../plan/after-merge.js";
 import { type Cluster, running } from "../../plan/cluster.js";
-import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { planCluster } from "../../plan/cluster-plan.js";
+import { type ClusterPlan, planCluster } from "../../plan/cluster-plan.js";
 import { withFluxObjectsOfCharts } from "../../plan/follow-charts.js";
-import type { Problem } from "../../plan/problem.js";
-import { newProblems } from "../../plan/problem.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
-import { failedRelease } from "../../plan/releases/plans.js";
+import { newProblems, type Problem } from "../../plan/problem.js";
+import { failedRelease, type ReleasePlan } from "../../plan/releases/plans.js";
 import { editedValueLocations } from "../../plan/releases/values-edit.js";
 import { touchedOwners, wasUnbuilt } from "../../plan/touched.js";
 import { RULES } from "../index.js";

@@ -1,6 +1,5 @@
 import { isLeftAlone, isNeverUpdated } from "../../build/declared/markers.js";
-import type { Declared, Resource } from "../../build/declared/model.js";
-import { hasOwnObjects } from "../../build/declared/model.js";
+import { type Declared, hasOwnObjects, type Resource } from "../../build/declared/model.js";
 import type { RenderedRelease } from "../../build/helm/rendered-release.js";
 import type { RenderedResource } from "../../build/helm/rendering/rendered.js";
 import { appliedObjects } from "../../build/helm/rendering/resources.js";

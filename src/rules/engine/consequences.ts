@@ -1,7 +1,7 @@
 // One cause gives one finding, so problems that merely follow from another are dropped.
 import { startsWithPath } from "../../lib/json.js";
 import { messageOf, type Problem } from "../../plan/problem.js";
-import { fieldsUsing } from "../failures/placeholders.js";
+import { fieldsUsing } from "../shared/placeholders.js";
 
 /** Whether `problem` is about a field that the unset variable of `unset` empties. */
 function isEmptiedBy(unset: Problem, problem: Problem): boolean {

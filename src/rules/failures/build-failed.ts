@@ -1,12 +1,10 @@
 import { NO_REMOTE_BASES, refusesRemoteBases } from "../../build/declared/controller-flags.js";
 import { nameLocation, specLocation } from "../../build/declared/locations.js";
-import type { Declared, Owner, Resource } from "../../build/declared/model.js";
-import { hasOwnObjects } from "../../build/declared/model.js";
+import { type Declared, hasOwnObjects, type Owner, type Resource } from "../../build/declared/model.js";
 import { spanInLayer } from "../../build/kustomize/inputs.js";
 import type { BuildProblem } from "../../build/kustomize/problem.js";
 import { describeObject, isSecret } from "../../flux/kube-object.js";
-import type { VariableUse } from "../../flux/substitution/envsubst.js";
-import { isValidVariableName } from "../../flux/substitution/envsubst.js";
+import { isValidVariableName, type VariableUse } from "../../flux/substitution/envsubst.js";
 import { SubstitutionError } from "../../flux/substitution/error.js";
 import { stringAt } from "../../lib/json.js";
 import { orYamlError, parseYaml } from "../../lib/yaml/parse.js";
@@ -15,9 +13,9 @@ import { type ProblemDetails, rejected } from "../../plan/problem.js";
 import { remove, replace } from "../examples/edits.js";
 import { CLAIM, LIST } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { alreadyFailing } from "./already-failing.js";
-import { buildProblems, describeBuildProblem } from "./build-problems.js";
-import { ESCAPE_HELP, placeholderLocation } from "./placeholders.js";
+import { alreadyFailing } from "../shared/already-failing.js";
+import { buildProblems, describeBuildProblem } from "../shared/build-problems.js";
+import { ESCAPE_HELP, placeholderLocation } from "../shared/placeholders.js";
 
 /** Kustomize passes an object with no apiVersion, and the controller then refuses it. */
 function incompleteObjects(owner: Owner): ProblemDetails[] {

@@ -7,8 +7,8 @@ import type { ProblemDetails } from "../../plan/problem.js";
 import { wasUnbuilt } from "../../plan/touched.js";
 import { append } from "../examples/edits.js";
 import { APPS, SYNC } from "../examples/repository.js";
-import { referencesOf } from "../references/references.js";
 import { defineRule } from "../rule.js";
+import { referencesOf } from "../shared/references.js";
 
 /** `from` cannot be ready before `to` is or, for a `creation`, before `to` has applied it. */
 interface Wait {

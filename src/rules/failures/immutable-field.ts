@@ -1,18 +1,15 @@
 import { isForced } from "../../build/declared/markers.js";
-import type { Owner, Resource } from "../../build/declared/model.js";
-import { isUnknownText } from "../../build/declared/model.js";
+import { isUnknownText, type Owner, type Resource } from "../../build/declared/model.js";
 import type { RenderedRelease } from "../../build/helm/rendered-release.js";
 import { fieldLocations } from "../../build/origins/locate.js";
-import type { ImmutableEdit } from "../../flux/api/validation/immutable-fields.js";
-import { immutableEdit, refusalOf } from "../../flux/api/validation/immutable-fields.js";
+import { type ImmutableEdit, immutableEdit, refusalOf } from "../../flux/api/validation/immutable-fields.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { formatPath, valueAt } from "../../lib/json.js";
-import type { ProblemDetails } from "../../plan/problem.js";
-import { rejected } from "../../plan/problem.js";
+import { type ProblemDetails, rejected } from "../../plan/problem.js";
 import { replace } from "../examples/edits.js";
 import { annotate, CLAIM } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { dryRunFailure } from "./dry-run.js";
+import { dryRunFailure } from "../shared/api-problems.js";
 
 /** The base stands for what the cluster has, which is wrong when the base itself was refused. */
 const IF_A_REVERT = "if this undoes an edit that was refused, add to a commit message: Preflux-Accept: immutable-field";

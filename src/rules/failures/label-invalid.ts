@@ -3,16 +3,13 @@ import type { Resource } from "../../build/declared/model.js";
 import { bodyBeforeSubstitution, describeResource, isFromChart, unknownTestOf } from "../../build/declared/model.js";
 import { chartLocation } from "../../build/helm/locations.js";
 import { fieldLocations, spanInTemplate } from "../../build/origins/locate.js";
-import type { InvalidLabel } from "../../flux/api/validation/labels.js";
-import { invalidLabels, labelFieldsOf, unquotedLabels } from "../../flux/api/validation/labels.js";
+import { type InvalidLabel, invalidLabels, labelFieldsOf, unquotedLabels } from "../../flux/api/validation/labels.js";
 import { formatPath, stringAt } from "../../lib/json.js";
-import type { ProblemDetails } from "../../plan/problem.js";
-import { rejected } from "../../plan/problem.js";
+import { type ProblemDetails, rejected } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";
 import { RELEASE, TEMPLATE } from "../examples/repository.js";
-import type { ResourceContext } from "../rule.js";
-import { defineRule } from "../rule.js";
-import { dryRunFailure } from "./dry-run.js";
+import { defineRule, type ResourceContext } from "../rule.js";
+import { dryRunFailure } from "../shared/api-problems.js";
 
 function unquotedIn(object: Resource): InvalidLabel[] {
   if (isFromChart(object)) return unquotedLabels(object);

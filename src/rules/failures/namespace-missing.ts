@@ -1,8 +1,6 @@
-import type { ProblemLocation } from "../../build/declared/locations.js";
-import { specLocation } from "../../build/declared/locations.js";
+import { type ProblemLocation, specLocation } from "../../build/declared/locations.js";
 import { isLeftAlone } from "../../build/declared/markers.js";
-import type { Resource } from "../../build/declared/model.js";
-import { bodyBeforeSubstitution, hasOwnObjects } from "../../build/declared/model.js";
+import { bodyBeforeSubstitution, hasOwnObjects, type Resource } from "../../build/declared/model.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { stringAt } from "../../lib/json.js";
 import { rejected } from "../../plan/problem.js";

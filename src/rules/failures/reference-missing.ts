@@ -1,6 +1,5 @@
 import { nameLocation } from "../../build/declared/locations.js";
-import type { Declared, Resource } from "../../build/declared/model.js";
-import { isUnknownText } from "../../build/declared/model.js";
+import { type Declared, isUnknownText, type Resource } from "../../build/declared/model.js";
 import { objectKey } from "../../build/declared/resource-index.js";
 import { fieldLocations } from "../../build/origins/locate.js";
 import { describeObject, isFluxKustomization, isHelmRelease, qualifiedName } from "../../flux/kube-object.js";
@@ -11,11 +10,9 @@ import type { ProblemDetails } from "../../plan/problem.js";
 import { wasUnbuilt } from "../../plan/touched.js";
 import { append, replace } from "../examples/edits.js";
 import { configMap, RELEASE } from "../examples/repository.js";
-import { nearMissOf } from "../references/near-misses.js";
-import type { Reference } from "../references/references.js";
-import { danglingReferences, referencesOf } from "../references/references.js";
-import type { ClusterContext } from "../rule.js";
-import { defineRule } from "../rule.js";
+import { type ClusterContext, defineRule } from "../rule.js";
+import { danglingReferences, type Reference, referencesOf } from "../shared/references.js";
+import { nearMissOf } from "./reference-missing/near-misses.js";
 
 function missingReference({ holder, path, field, ref }: Reference, what: string, help: string): ProblemDetails {
   const subject = holder;

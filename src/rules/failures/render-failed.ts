@@ -3,12 +3,11 @@ import { versionLocation } from "../../build/helm/locations.js";
 import type { Release } from "../../build/helm/release.js";
 import type { RenderFailure } from "../../build/helm/rendering/render-error.js";
 import { describeObject } from "../../flux/kube-object.js";
-import type { ProblemDetails } from "../../plan/problem.js";
-import { failsRelease } from "../../plan/problem.js";
+import { failsRelease, type ProblemDetails } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
 import { bumpChart, RELEASE, TEMPLATE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { chartProblems } from "./build-problems.js";
+import { chartProblems } from "../shared/build-problems.js";
 
 function failedRender(release: Release, { cause, help, spans, specPath }: RenderFailure): ProblemDetails {
   const inSpec: ProblemLocation = specPath

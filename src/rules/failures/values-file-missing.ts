@@ -2,7 +2,7 @@ import { ChartError } from "../../build/helm/charts/chart.js";
 import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { chartProblems } from "./build-problems.js";
+import { chartProblems } from "../shared/build-problems.js";
 
 const FAILS_LATER =
   "Flux keeps the chart that it has stored for now, and fails at the next rebuild, which a restart can bring";

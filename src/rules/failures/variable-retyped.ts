@@ -7,7 +7,7 @@ import type { ProblemDetails } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
 import { APPS, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { howToKeepText } from "./placeholders.js";
+import { howToKeepText } from "../shared/placeholders.js";
 
 const NOT_TEXT =
   /^(replicas|(min|max)Replica(s|Count)|instances|port|\w+Port|number|weight|\w+Seconds|\w+Threshold|\w+Limit|runAs\w+|fsGroup|enabled|suspend|cpu|memory|storage)$/;

@@ -12,7 +12,7 @@ import { type ProblemDetails, rejected } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
 import { APPS, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { ESCAPE_HELP, fieldsUsing, placeholderLocation } from "./placeholders.js";
+import { ESCAPE_HELP, fieldsUsing, placeholderLocation } from "../shared/placeholders.js";
 
 function failsOn(declared: Declared, { failsWhenStrict }: VariableUse): boolean {
   const isCovered =

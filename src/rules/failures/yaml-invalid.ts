@@ -1,7 +1,7 @@
 import { append, replace } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { buildProblems, chartProblems } from "./build-problems.js";
+import { buildProblems, chartProblems } from "../shared/build-problems.js";
 
 export default defineRule({
   id: "yaml-invalid",

@@ -1,6 +1,6 @@
 import { useApiVersion } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { describeApiProblem, servingProblem } from "./api-problems.js";
+import { describeApiProblem, servingProblem } from "../shared/api-problems.js";
 
 export default defineRule({
   id: "api-deprecated",

@@ -1,11 +1,10 @@
-import type { Resource } from "../../build/declared/model.js";
-import { originFileOf } from "../../build/declared/model.js";
+import { originFileOf, type Resource } from "../../build/declared/model.js";
 import type { RenderedRelease } from "../../build/helm/rendered-release.js";
 import { templatesMention } from "../../build/helm/rendering/helm-template.js";
 import { textOf } from "../../lib/files/span.js";
 import { useApiVersion } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { bringsCrdOf, describeApiProblem, servingProblem } from "./api-problems.js";
+import { bringsCrdOf, describeApiProblem, servingProblem } from "../shared/api-problems.js";
 
 /** `helm template` claims that removed APIs exist too, so a chart that asks for one may be misled here. */
 function asksForApi({ render }: RenderedRelease, object: Resource): boolean {

@@ -3,7 +3,7 @@ import { countOf, listOf } from "../../lib/phrases.js";
 import { minorOf } from "../../lib/version.js";
 import { namedSubject } from "../../plan/problem.js";
 import { defineRule } from "../rule.js";
-import { configLocation, fluxVersionLocations } from "./cluster-versions.js";
+import { configLocation, fluxVersionLocations } from "../shared/version-locations.js";
 
 export default defineRule({
   id: "cli-skew",

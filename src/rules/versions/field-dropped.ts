@@ -1,7 +1,7 @@
 import { append } from "../examples/edits.js";
 import { RELEASE, useApiVersion } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { apiProblems } from "./api-problems.js";
+import { apiProblems } from "../shared/api-problems.js";
 
 export default defineRule({
   id: "field-dropped",

@@ -13,7 +13,7 @@ import { describeApis, mayStrandReleases } from "../../plan/upgrade/steps.js";
 import { append, replace } from "../examples/edits.js";
 import { COMPONENTS } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { fluxVersionLocations } from "./cluster-versions.js";
+import { fluxVersionLocations } from "../shared/version-locations.js";
 
 /** A notice is not worth fetching every chart for. */
 async function hasChartHere(release: Release): Promise<boolean> {

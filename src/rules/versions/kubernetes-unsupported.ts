@@ -2,7 +2,7 @@ import { kubernetesProblem } from "../../flux/versions/compatibility.js";
 import { minorOf } from "../../lib/version.js";
 import { namedSubject } from "../../plan/problem.js";
 import { defineRule } from "../rule.js";
-import { configLocation, fluxVersionLocations } from "./cluster-versions.js";
+import { configLocation, fluxVersionLocations } from "../shared/version-locations.js";
 
 export default defineRule({
   id: "kubernetes-unsupported",

@@ -1,9 +1,8 @@
-import type { Json, JsonObject } from "../../lib/json.js";
-import { isObject } from "../../lib/json.js";
+import { isObject, type Json, type JsonObject } from "../../lib/json.js";
 import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { apiProblems, bringsCrdOf } from "./api-problems.js";
+import { apiProblems, bringsCrdOf } from "../shared/api-problems.js";
 
 function withoutNulls(body: JsonObject): JsonObject {
   const clean = (value: Json): Json =>

@@ -8,7 +8,7 @@ import { sortedBy, uniqueBy } from "../../../lib/collections.js";
 import type { Tool } from "../../../lib/tools/toolbox.js";
 import type { ClusterSettings } from "../../../load/config/settings.js";
 import type { ClusterFacts, SourceFacts } from "../../../report/terminal/doctor.js";
-import { fluxVersionLocations } from "../../../rules/versions/cluster-versions.js";
+import { fluxVersionLocations } from "../../../rules/shared/version-locations.js";
 import { summaryOf } from "../check/assemble-report.js";
 import { lineOf } from "../line-of.js";
 import { unbuiltOwners } from "../object-names.js";

@@ -1,18 +1,15 @@
 // Turns what stops a kustomize build or a chart into problems. Several rules share these, each taking its own.
 
 import { isInCheckout } from "../../build/declared/editable.js";
-import type { ProblemLocation } from "../../build/declared/locations.js";
-import { specLocation } from "../../build/declared/locations.js";
-import type { Declared, Owner } from "../../build/declared/model.js";
-import { originFileOf } from "../../build/declared/model.js";
+import { type ProblemLocation, specLocation } from "../../build/declared/locations.js";
+import { type Declared, type Owner, originFileOf } from "../../build/declared/model.js";
 import { ChartError } from "../../build/helm/charts/chart.js";
 import { chartLocation, versionLocation } from "../../build/helm/locations.js";
 import type { RenderedRelease } from "../../build/helm/rendered-release.js";
 import type { BuildProblem } from "../../build/kustomize/problem.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { linesOf } from "../../lib/files/span.js";
-import type { ProblemDetails } from "../../plan/problem.js";
-import { failsRelease } from "../../plan/problem.js";
+import { failsRelease, type ProblemDetails } from "../../plan/problem.js";
 
 /** Stays the same when the file at fault moves, so that file is known by the key on its faulty line. */
 function gistOf({ cause, spans: [span] }: BuildProblem): string {

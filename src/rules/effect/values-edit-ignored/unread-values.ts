@@ -1,17 +1,17 @@
-import { type DataEntry, readConfigData } from "../../build/declared/config-data.js";
-import type { ProblemLocation } from "../../build/declared/locations.js";
-import { type ValuesReference, valuesReferencesOf } from "../../build/declared/release-values.js";
-import { chartLocation } from "../../build/helm/locations.js";
-import { isChartInSource, type Release, releasesOf } from "../../build/helm/release.js";
-import { firstEdit } from "../../build/origins/locate.js";
-import { describeObject, listNames } from "../../flux/kube-object.js";
-import { documentsOf } from "../../lib/files/span.js";
-import { sameJson } from "../../lib/json.js";
-import { nearest } from "../../lib/nearest.js";
-import { childPath, clampPath } from "../../lib/paths.js";
-import type { Subject } from "../../plan/problem.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
-import type { InCluster } from "../rule.js";
+import { type DataEntry, readConfigData } from "../../../build/declared/config-data.js";
+import type { ProblemLocation } from "../../../build/declared/locations.js";
+import { type ValuesReference, valuesReferencesOf } from "../../../build/declared/release-values.js";
+import { chartLocation } from "../../../build/helm/locations.js";
+import { isChartInSource, type Release, releasesOf } from "../../../build/helm/release.js";
+import { firstEdit } from "../../../build/origins/locate.js";
+import { describeObject, listNames } from "../../../flux/kube-object.js";
+import { documentsOf } from "../../../lib/files/span.js";
+import { sameJson } from "../../../lib/json.js";
+import { nearest } from "../../../lib/nearest.js";
+import { childPath, clampPath } from "../../../lib/paths.js";
+import type { Subject } from "../../../plan/problem.js";
+import type { ReleasePlan } from "../../../plan/releases/plans.js";
+import type { InCluster } from "../../rule.js";
 
 /** The chart's own values.yaml, where it is edited. */
 function editedDefaults({

@@ -2,10 +2,9 @@ import { lineageOf, type Owner } from "../../build/declared/model.js";
 import { inputsHash } from "../../build/fleet.js";
 import { describeObject } from "../../flux/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import type { Problem, ProblemDetails } from "../../plan/problem.js";
-import { messageOf } from "../../plan/problem.js";
-import { unreadEdits } from "../effect/unread-edits.js";
+import { messageOf, type Problem, type ProblemDetails } from "../../plan/problem.js";
 import type { Change, CheckedCluster } from "../rule.js";
+import { unreadEdits } from "./unread-edits.js";
 
 /** The problems that stop an owner at the head and did so at the base. */
 export function existingFailures({ problems, brought }: CheckedCluster): Problem[] {

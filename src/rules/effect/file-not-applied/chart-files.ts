@@ -1,14 +1,14 @@
-import type { ProblemLocation } from "../../build/declared/locations.js";
-import { isChartInSource, type Release, releasesOf } from "../../build/helm/release.js";
-import { chartSourceOf } from "../../build/helm/resolving/resolve-chart.js";
-import { firstEdit } from "../../build/origins/locate.js";
-import { listNames } from "../../flux/kube-object.js";
-import { startOf, textOf } from "../../lib/files/span.js";
-import type { Tree } from "../../lib/git/tree.js";
-import { childPath, clampPath, isWithin, parentOf } from "../../lib/paths.js";
-import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import type { ProblemDetails } from "../../plan/problem.js";
-import type { Change } from "../rule.js";
+import type { ProblemLocation } from "../../../build/declared/locations.js";
+import { isChartInSource, type Release, releasesOf } from "../../../build/helm/release.js";
+import { chartSourceOf } from "../../../build/helm/resolving/resolve-chart.js";
+import { firstEdit } from "../../../build/origins/locate.js";
+import { listNames } from "../../../flux/kube-object.js";
+import { startOf, textOf } from "../../../lib/files/span.js";
+import type { Tree } from "../../../lib/git/tree.js";
+import { childPath, clampPath, isWithin, parentOf } from "../../../lib/paths.js";
+import type { ClusterPlan } from "../../../plan/cluster-plan.js";
+import type { ProblemDetails } from "../../../plan/problem.js";
+import type { Change } from "../../rule.js";
 
 /** Whether Helm would render a file of the chart, or a template would read it, if it were there. */
 function isWanted(path: string, chart: Tree): boolean {

@@ -1,8 +1,9 @@
 // Evidence that a reference to an object that is not in Git is a mistake.
 
-import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../build/declared/model.js";
-import { manifestsInReach } from "../../build/kustomize/patches.js";
-import { editDistance } from "../../lib/nearest.js";
+import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../../build/declared/model.js";
+import { manifestsInReach } from "../../../build/kustomize/patches.js";
+import { editDistance } from "../../../lib/nearest.js";
+import { isData } from "../../shared/references.js";
 
 export interface NearMiss {
   readonly found: Resource;
@@ -26,10 +27,6 @@ const MISTAKEN_FOR: Readonly<Record<string, readonly string[]>> = {
   HelmRelease: ["Kustomization"],
 };
 const HASH_SUFFIX = /^-[2456789bcdfghkmt]{10}$/;
-
-export function isData({ kind }: ResourceId): boolean {
-  return kind === "Secret" || kind === "ConfigMap";
-}
 
 function candidates({ index }: Declared, { target }: ResourceId, kind: string): Resource[] {
   return index.ofKind(kind).filter((each) => each.target === target);

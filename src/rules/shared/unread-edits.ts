@@ -11,7 +11,7 @@ import { clampPath, isWithin, isYamlPath, parentOf } from "../../lib/paths.js";
 import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Change } from "../rule.js";
-import { readersOf } from "./readers.js";
+import { readersOf } from "./files-read.js";
 
 /** Files that something which preflux does not see may read. */
 interface BlindSpot {

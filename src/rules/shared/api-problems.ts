@@ -7,13 +7,11 @@ import type { RenderedRelease } from "../../build/helm/rendered-release.js";
 import { fieldLocations } from "../../build/origins/locate.js";
 import type { ApiProblem } from "../../flux/api/api-problem.js";
 import { removedFieldsIn } from "../../flux/api/serving/removed-fields.js";
-import { splitApiVersion } from "../../flux/kube-object.js";
+import { qualifiedName, splitApiVersion } from "../../flux/kube-object.js";
 import { compareApiVersions, isFluxGroup, lifecycleOf } from "../../flux/tables/lifecycle.js";
-import type { FieldPath } from "../../lib/json.js";
-import { sameJson, stringAt, valueAt } from "../../lib/json.js";
-import type { ProblemDetails } from "../../plan/problem.js";
-import { rejected } from "../../plan/problem.js";
-import { howToKeepText } from "../failures/placeholders.js";
+import { type FieldPath, sameJson, stringAt, valueAt } from "../../lib/json.js";
+import { type ProblemDetails, rejected } from "../../plan/problem.js";
+import { howToKeepText } from "./placeholders.js";
 
 /** Whether the object is written here, in an API that some Flux has, and this cluster has a better one for it. */
 function isMigratable(declared: Declared, object: Resource): boolean {
@@ -81,4 +79,8 @@ export function describeApiProblem(declared: Declared, object: Resource, problem
 /** Whether the chart itself brings a CRD for the object's API group. */
 export function bringsCrdOf({ render }: RenderedRelease, { group }: Resource): boolean {
   return render?.objects?.some(({ body }) => valueAt(body, "spec", "group") === group) ?? false;
+}
+
+export function dryRunFailure(object: Resource, refusal: string): string {
+  return `Flux will log: ${object.kind}/${qualifiedName(object)} dry-run failed (Invalid): ${refusal}`;
 }

@@ -1,9 +1,9 @@
-import { withSubmodules } from "../../lib/git/submodules.js";
-import { changedPaths, type TreeFile } from "../../lib/git/tree.js";
-import { valueAt } from "../../lib/json.js";
-import { clampPath, isWithin } from "../../lib/paths.js";
-import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import type { Change } from "../rule.js";
+import { withSubmodules } from "../../../lib/git/submodules.js";
+import { changedPaths, type TreeFile } from "../../../lib/git/tree.js";
+import { valueAt } from "../../../lib/json.js";
+import { clampPath, isWithin } from "../../../lib/paths.js";
+import type { ClusterPlan } from "../../../plan/cluster-plan.js";
+import type { Change } from "../../rule.js";
 
 /** The submodules that the change moves, and that this cluster's Flux checks out while preflux cannot. */
 export async function unreadSubmodules(

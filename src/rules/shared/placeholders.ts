@@ -1,10 +1,8 @@
 // Where an object uses a variable, and advice on placeholders.
 
 import type { ProblemLocation } from "../../build/declared/locations.js";
-import type { Resource } from "../../build/declared/model.js";
-import { bodyBeforeSubstitution } from "../../build/declared/model.js";
-import type { FieldPath } from "../../lib/json.js";
-import { leavesOf } from "../../lib/json.js";
+import { bodyBeforeSubstitution, type Resource } from "../../build/declared/model.js";
+import { type FieldPath, leavesOf } from "../../lib/json.js";
 
 export const ESCAPE_HELP =
   "write $${…} to keep the text, or annotate the object kustomize.toolkit.fluxcd.io/substitute: disabled";

@@ -1,5 +1,4 @@
-import type { ProblemLocation } from "../../build/declared/locations.js";
-import { nameLocation } from "../../build/declared/locations.js";
+import { nameLocation, type ProblemLocation } from "../../build/declared/locations.js";
 import { editLocation, firstEdit } from "../../build/origins/locate.js";
 import { listObjects } from "../../flux/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";

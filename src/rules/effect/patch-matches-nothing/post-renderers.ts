@@ -1,15 +1,15 @@
 // The part of patch-matches-nothing that is about a release's post-renderers, which patch what its chart renders.
-import { isUnknownText } from "../../build/declared/model.js";
-import type { Release } from "../../build/helm/release.js";
-import { renderAfresh } from "../../build/helm/rendered-release.js";
-import { templatesMention } from "../../build/helm/rendering/helm-template.js";
-import { render } from "../../build/helm/rendering/render.js";
-import { describeTarget, namesOneObject, targetSelects } from "../../build/kustomize/patch-target.js";
-import type { Workspace } from "../../build/workspace.js";
-import { describeObject, type KubeObject, toKubeObject } from "../../flux/kube-object.js";
-import { type FieldPath, type JsonObject, listAt, objectAt, stringAt } from "../../lib/json.js";
-import { listOf } from "../../lib/phrases.js";
-import type { ProblemDetails } from "../../plan/problem.js";
+import { isUnknownText } from "../../../build/declared/model.js";
+import type { Release } from "../../../build/helm/release.js";
+import { renderAfresh } from "../../../build/helm/rendered-release.js";
+import { templatesMention } from "../../../build/helm/rendering/helm-template.js";
+import { render } from "../../../build/helm/rendering/render.js";
+import { describeTarget, namesOneObject, targetSelects } from "../../../build/kustomize/patch-target.js";
+import type { Workspace } from "../../../build/workspace.js";
+import { describeObject, type KubeObject, toKubeObject } from "../../../flux/kube-object.js";
+import { type FieldPath, type JsonObject, listAt, objectAt, stringAt } from "../../../lib/json.js";
+import { listOf } from "../../../lib/phrases.js";
+import type { ProblemDetails } from "../../../plan/problem.js";
 
 interface Aim {
   readonly target: JsonObject;

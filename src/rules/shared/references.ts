@@ -4,7 +4,6 @@ import { objectKey, refFrom } from "../../build/declared/resource-index.js";
 import { remember } from "../../lib/collections.js";
 import { type FieldPath, type Json, listAt, objectAt } from "../../lib/json.js";
 import type { Settings } from "../../load/config/settings.js";
-import { isData } from "./near-misses.js";
 
 /** One object that a Flux object cannot do without. */
 export interface Reference {
@@ -12,6 +11,10 @@ export interface Reference {
   readonly path: FieldPath;
   readonly field: string;
   readonly ref: ResourceId;
+}
+
+export function isData({ kind }: ResourceId): boolean {
+  return kind === "Secret" || kind === "ConfigMap";
 }
 
 function referencesIn(holder: Resource): Reference[] {
