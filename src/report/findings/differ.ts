@@ -6,6 +6,7 @@ import { HIDDEN } from "../../build/secrets/texts.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { remember } from "../../lib/collections.js";
 import { type JsonObject, stringAt } from "../../lib/json.js";
+import { exactBody } from "../../lib/yaml/big-integers.js";
 import type { ObjectChange } from "../../plan/objects/changes.js";
 import { type Comparison, changedPairs } from "../../plan/releases/comparison.js";
 import type { ImageChange } from "../report.js";
@@ -53,7 +54,7 @@ export class Differ {
 
   ofObject({ before, after }: ObjectChange, base: Declared | undefined, head: Declared): DiffText {
     const hidden = (object: Resource | undefined, declared: Declared): JsonObject | undefined =>
-      object && withTokens(object.body, this.secrets.pathsOfApplied(object, declared));
+      object && exactBody(object, withTokens(object.body, this.secrets.pathsOfApplied(object, declared)));
     const [old, now] = [hidden(before, base ?? head), hidden(after, head)];
     const object = after ?? before;
     return this.ofPairs([{ title: object ? describeObject(object) : "", before: old, after: now }]);

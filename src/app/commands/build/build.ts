@@ -7,6 +7,7 @@ import { Secrets } from "../../../build/secrets/secrets.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { describeObject } from "../../../flux/kube-object.js";
 import type { JsonObject } from "../../../lib/json.js";
+import { exactBody } from "../../../lib/yaml/big-integers.js";
 import type { CheckOptions } from "../../../load/config/options.js";
 import type { Problem } from "../../../plan/problem.js";
 import { messageOf } from "../../../plan/problem.js";
@@ -85,16 +86,14 @@ function resultsOf({ declared, owner, objects, charts }: Part, secrets: Secrets 
     object,
   });
   return [
-    ...objects.map((object) =>
-      result(
-        owner,
-        asApplied(secrets ? withHidden(object.body, secrets.pathsOfApplied(object, declared)) : object.body, owner),
-      ),
-    ),
+    ...objects.map((object) => {
+      const body = secrets ? withHidden(object.body, secrets.pathsOfApplied(object, declared)) : object.body;
+      return result(owner, asApplied(exactBody(object, body), owner));
+    }),
     ...charts.flatMap(({ release, render }) =>
       (render?.objects ?? []).map((object) => {
         const body = secrets ? withHidden(object.body, secrets.pathsOfRendered(object)) : object.body;
-        return result(release.object, asInstalled({ ...object, body }, release));
+        return result(release.object, asInstalled({ ...object, body: exactBody(object, body) }, release));
       }),
     ),
   ];
