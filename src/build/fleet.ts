@@ -1,7 +1,9 @@
+import type { Tree } from "../lib/git/tree.js";
+import type { ClusterSettings } from "../load/config/settings.js";
 import { declare } from "./declared/declare.js";
-import { type ClusterRoot, type Declared, isBuilt, type Owner, type Revision } from "./declared/model.js";
+import { type ClusterRoot, type Declared, isBuilt, type Owner } from "./declared/model.js";
 import { discoverRoots } from "./discovery/discover.js";
-import { matchRoots, noFluxObjects, selectRoots } from "./discovery/select.js";
+import { type ClusterSelection, matchRoots, noFluxObjects, selectRoots } from "./discovery/select.js";
 import type { Workspace } from "./workspace.js";
 
 /** One cluster before and after a change. Without a change, both are the same object. */
@@ -17,6 +19,16 @@ export interface Fleet {
   readonly removed: readonly ClusterRoot[];
 }
 
+/** Which clusters to build, and the settings of each. */
+export interface ClusterScope extends ClusterSelection {
+  readonly settingsOf: (cluster: string) => ClusterSettings;
+}
+
+/** The scope that the flags and `.prefluxrc` give. */
+export function requestedScope({ options: { paths, clusters }, settings }: Workspace): ClusterScope {
+  return { paths, clusters, settingsOf: (name) => settings.forCluster(name) };
+}
+
 /** A directory that `--path` names may turn out to have nothing to do with Flux. */
 export function requireFluxObjects({ options, revisions }: Workspace, clusters: readonly Declared[]): void {
   const showsNoFlux = ({ clusterRoot, index, owners }: Declared): boolean =>
@@ -26,50 +38,59 @@ export function requireFluxObjects({ options, revisions }: Workspace, clusters: 
   if (clusters.every(showsNoFlux)) throw noFluxObjects(options.paths?.join(", ") || revisions.root);
 }
 
-/** Builds the chosen clusters on one side, fetching whatever they need. */
-export async function declareAll(workspace: Workspace, revision: Revision, fetch = true): Promise<Declared[]> {
-  const { chosen } = await selectRoots(workspace, revision);
-  return Promise.all(chosen.map((clusterRoot) => declare({ workspace, clusterRoot, revision, fetches: () => fetch })));
+/** Builds the clusters of one tree. By default those are the requested clusters at the head, with remote sources fetched. */
+export async function declareAll(
+  workspace: Workspace,
+  { tree = workspace.revisions.head.tree, scope = requestedScope(workspace), fetch = true } = {},
+): Promise<Declared[]> {
+  const { chosen } = await selectRoots(workspace, tree, scope);
+  const request = { workspace, revision: { tree, id: "head" }, fetches: () => fetch };
+  return Promise.all(
+    chosen.map((clusterRoot) => declare({ ...request, clusterRoot, settings: scope.settingsOf(clusterRoot.name) })),
+  );
 }
 
-/** Builds both sides. Remote sources are fetched only where the change needs them, unless `everything` is wanted. */
-export async function buildFleet(
-  workspace: Workspace,
-  base: Revision | undefined,
-  head: Revision,
-  everything: boolean,
-): Promise<Fleet> {
-  if (!base)
-    return {
-      pairs: (await declareAll(workspace, head, everything)).map((each) => ({ base: each, head: each })),
-      removed: [],
-    };
-  const before = await discoverRoots(workspace, base.tree);
-  const { all, chosen } = await selectRoots(workspace, head, before);
+export interface FleetRequest {
+  /** Undefined if there is no change. */
+  readonly base: Tree | undefined;
+  readonly head: Tree;
+  readonly scope: ClusterScope;
+  /** The settings at the base, which differ if the change edits a version in `.prefluxrc`. */
+  readonly baseSettingsOf: ClusterScope["settingsOf"];
+  /** Fetch every remote source, and not only those that the change needs. */
+  readonly everything: boolean;
+}
+
+/** Builds each cluster at the base and at the head. */
+export async function buildFleet(workspace: Workspace, request: FleetRequest): Promise<Fleet> {
+  const { base, head, scope, baseSettingsOf, everything } = request;
+  if (!base) {
+    const clusters = await declareAll(workspace, { tree: head, scope, fetch: everything });
+    return { pairs: clusters.map((each) => ({ base: each, head: each })), removed: [] };
+  }
+  const before = await discoverRoots(workspace, base, scope.paths);
+  const { all, chosen } = await selectRoots(workspace, head, scope, before);
   const predecessors = matchRoots(before, all);
   const pairs = chosen.map(async (clusterRoot): Promise<ClusterPair> => {
+    const { name } = clusterRoot;
     const old = predecessors.get(clusterRoot);
     const [fetched, repaired] = [new Set<string>(), new Set<string>()];
-    const fetches = (id: string): boolean => everything || !old || fetched.has(id);
+    const common = { workspace, fetches: (id: string) => everything || !old || fetched.has(id) };
+    const atBase = { ...common, revision: { tree: base, id: "base", otherTree: head }, settings: baseSettingsOf(name) };
+    const atHead = {
+      ...common,
+      revision: { tree: head, id: "head", otherTree: base },
+      settings: scope.settingsOf(name),
+    };
+    // Comparing the two builds shows what else must be fetched or built differently, so repeat until nothing is left.
     for (;;) {
-      const previous =
-        old &&
-        (await declare({
-          workspace,
-          clusterRoot: { ...old, name: clusterRoot.name },
-          revision: base,
-          fetches,
-          repaired,
-        }));
-      const pair = {
-        base: previous,
-        head: await declare({ workspace, clusterRoot, revision: head, fetches, previous }),
-      };
-      const needed = touchedButUnfetched(pair).filter((id) => !fetched.has(id));
-      const salvaged = salvagedThoughRepaired(pair);
-      if (needed.length + salvaged.length === 0) return pair;
-      for (const id of salvaged) repaired.add(id);
-      for (const id of needed) fetched.add(id);
+      const previous = old && (await declare({ ...atBase, clusterRoot: { ...old, name }, repaired }));
+      const pair = { base: previous, head: await declare({ ...atHead, clusterRoot, previous }) };
+      const toFetch = touchedButUnfetched(pair).filter((id) => !fetched.has(id));
+      const toRebuild = salvagedThoughRepaired(pair);
+      if (toFetch.length + toRebuild.length === 0) return pair;
+      for (const id of toRebuild) repaired.add(id);
+      for (const id of toFetch) fetched.add(id);
     }
   });
   const matched = new Set(predecessors.values());

@@ -15,18 +15,25 @@ import { type Revisions, readRevisions } from "../load/revisions/revisions.js";
 import { syncedRemotes } from "./discovery/synced-remotes.js";
 import { Builder } from "./kustomize/builder.js";
 
-/** What every step of one run shares. */
-export interface Workspace {
+/** What every step of one run shares, whichever revisions or clusters it looks at. */
+export interface Run {
   readonly options: CheckOptions;
   readonly host: Host;
-  readonly revisions: Revisions;
-  readonly settings: Settings;
   readonly tools: Toolbox;
   readonly builder: Builder;
   readonly remote: Remote;
-  /** Directories outside the repository that stand in for sources, by their path as the config has it. */
+  /** The repository, and the revisions that the options name. To compare others, pass a `Comparison`. */
+  readonly revisions: Revisions;
+}
+
+/** The options together with the `.prefluxrc` of one revision. */
+interface Configuration {
+  readonly settings: Settings;
+  /** The directories outside the repository that `sources` names, by their path as written there. */
   readonly outsideSources: ReadonlyMap<string, Tree>;
 }
+
+export interface Workspace extends Run, Configuration {}
 
 export function hostFor(options: CheckOptions): Host {
   return {
@@ -37,43 +44,52 @@ export function hostFor(options: CheckOptions): Host {
   };
 }
 
-/** Opens the repository, lends it to `work`, and tidies the cache afterwards. */
+/** Opens the repository, runs `work`, and trims the cache. With `headOnly`, `work` gets no base. */
 export async function withWorkspace<Result>(
   options: CheckOptions,
   work: (workspace: Workspace) => Promise<Result>,
+  { headOnly = false } = {},
 ): Promise<Result> {
   const host = hostFor(options);
   const tools = new Toolbox(host);
-  const run = { options, host, tools, builder: new Builder(host, tools), remote: new Remote(host) };
+  const shared = { options, host, tools, builder: new Builder(host, tools), remote: new Remote(host) };
   try {
-    return await work(await onSyncedRemote(await withRevisions(run, await readRevisions(options))));
+    const first = await readRevisions(options);
+    let configuration = await readConfiguration(options, first);
+    const found = await onSyncedRemote({ ...shared, ...configuration, revisions: first });
+    if (found.base !== first.base) configuration = await readConfiguration(options, found);
+    const revisions = headOnly ? { ...found, base: undefined, notes: [] } : found;
+    return await work({ ...shared, ...configuration, revisions });
   } finally {
     host.cache.trim();
   }
 }
 
-/** A workspace for these revisions, with the config that their head has. */
-export async function withRevisions(
-  run: Omit<Workspace, "revisions" | "settings" | "outsideSources">,
-  revisions: Revisions,
-): Promise<Workspace> {
-  const config = await configIn(revisions.head.tree);
-  const settings = await makeSettings(run.options, config);
-  return { ...run, revisions, settings, outsideSources: await readOutsideSources(config, revisions) };
+/** The same run with the `.prefluxrc` of another head, such as the result of a merge. */
+export async function withConfigOf(run: Run, change: Pick<Revisions, "base" | "head">): Promise<Workspace> {
+  return {
+    ...run,
+    ...(await readConfiguration(run.options, { ...run.revisions, base: change.base, head: change.head })),
+  };
 }
 
-/** In a fork, origin may be stale. The default branch that counts is on the remote that Flux syncs. */
-async function onSyncedRemote(workspace: Workspace): Promise<Workspace> {
+async function readConfiguration(options: CheckOptions, revisions: Revisions): Promise<Configuration> {
+  const config = await configIn(revisions.head.tree);
+  return { settings: await makeSettings(options, config), outsideSources: await readOutsideSources(config, revisions) };
+}
+
+/** In a fork, origin may be stale, so the base is taken from the remote that Flux syncs. */
+async function onSyncedRemote(workspace: Workspace): Promise<Revisions> {
+  const { options, revisions } = workspace;
   const synced = await syncedRemotes(workspace);
   const isDefaultOn = ({ defaultRef }: Revisions): boolean =>
     synced.some((remote) => defaultRef?.ref.startsWith(`refs/remotes/${remote}/`));
-  if (synced.length === 0 || isDefaultOn(workspace.revisions)) return workspace;
-  const revisions = await readRevisions(workspace.options, synced[0]);
-  if (isDefaultOn(revisions)) return withRevisions(workspace, revisions);
-  const { options, revisions: first } = workspace;
-  if (options.base || options.baseCommit !== undefined) return workspace;
+  if (synced.length === 0 || isDefaultOn(revisions)) return revisions;
+  const fromSynced = await readRevisions(options, synced[0]);
+  if (isDefaultOn(fromSynced)) return fromSynced;
+  if (options.base || options.baseCommit !== undefined) return revisions;
   const note = `Flux syncs the remote ${synced[0]}, whose default branch is not here, so the base may be stale; run \`git fetch ${synced[0]}\`.`;
-  return { ...workspace, revisions: { ...first, notes: [...first.notes, note] } };
+  return { ...revisions, notes: [...revisions.notes, note] };
 }
 
 async function configIn(tree: Tree): Promise<Config> {

@@ -68,6 +68,8 @@ export interface Change {
   readonly everything: boolean;
   /** The clusters that the change removes, which have no plan. */
   readonly removedClusters: readonly ClusterRoot[];
+  /** False if `--cluster` or `--path` may have left clusters out. */
+  readonly hasEveryCluster: boolean;
 }
 
 export type InCluster = ProblemDetails & { readonly cluster: string };

@@ -14,7 +14,6 @@ import type { Report, Skipped } from "../../report/report.js";
 import type { CheckedCluster } from "../../rules/rule.js";
 import { bumpAdvice } from "../../rules/shared/bump-advice.js";
 import { assembleReport } from "./check/assemble-report.js";
-import { revisionOf } from "./check/review.js";
 import { withHeadWorkspace } from "./head-clusters.js";
 import { planWithoutChange, reviewWithoutChange } from "./no-change.js";
 import { unbuiltOwners } from "./object-names.js";
@@ -83,7 +82,7 @@ export function audit(options: CheckOptions = {}): Promise<Report> {
     const { head } = workspace.revisions;
     if (!head.commit)
       throw new PrefluxError("there is no history to audit", "Run preflux audit in a clone that has commits.");
-    const clusters = await declareAll(workspace, revisionOf(head, "head"), false);
+    const clusters = await declareAll(workspace, { fetch: false });
     const plans = await Promise.all(clusters.map((declared) => undeployedPlan(workspace, declared)));
     const problems = plans.flatMap(problemsOf);
     const review = reviewWithoutChange(workspace, plans, problems);

@@ -4,7 +4,6 @@ import type { Declared } from "../../build/declared/model.js";
 import { declareAll, requireFluxObjects } from "../../build/fleet.js";
 import { type Workspace, withWorkspace } from "../../build/workspace.js";
 import type { CheckOptions } from "../../load/config/options.js";
-import { revisionOf } from "./check/review.js";
 
 /** Lends `work` a workspace that has no base. */
 export function withHeadWorkspace<Result>(
@@ -13,9 +12,7 @@ export function withHeadWorkspace<Result>(
 ): Promise<Result> {
   // In CI the base is still looked for, since only its config may name directories outside the repository.
   const baseOptions = process.env.CI ? { baseIsOptional: true } : { baseCommit: null };
-  return withWorkspace({ ...options, ...baseOptions }, (workspace) =>
-    work({ ...workspace, revisions: { ...workspace.revisions, base: undefined, notes: [] } }),
-  );
+  return withWorkspace({ ...options, ...baseOptions }, work, { headOnly: true });
 }
 
 /** Lends `work` the chosen clusters, as built at the head. */
@@ -24,7 +21,7 @@ export function withHeadClusters<Result>(
   work: (workspace: Workspace, clusters: Declared[]) => Promise<Result>,
 ): Promise<Result> {
   return withHeadWorkspace(options, async (workspace) => {
-    const clusters = await declareAll(workspace, revisionOf(workspace.revisions.head, "head"));
+    const clusters = await declareAll(workspace);
     requireFluxObjects(workspace, clusters);
     return work(workspace, clusters);
   });

@@ -34,5 +34,6 @@ export function reviewWithoutChange(
     changedPaths: [],
     removedClusters: [],
     everything: true,
+    hasEveryCluster: !workspace.options.paths?.length && !workspace.options.clusters?.length,
   };
 }

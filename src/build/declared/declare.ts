@@ -9,13 +9,12 @@ import type { Declared, Owner, Resource } from "./model.js";
 import { objectKey, ResourceIndex } from "./resource-index.js";
 import { type Walked, type WalkRequest, walkCluster } from "./walk.js";
 
-export type DeclareRequest = Omit<WalkRequest, "settings" | "behaviours">;
+export type DeclareRequest = Omit<WalkRequest, "behaviours">;
 
 /** Builds every Kustomization of a cluster on one side of the change, and finds out which Flux it runs. */
 export async function declare(request: DeclareRequest): Promise<Declared> {
-  const { workspace, clusterRoot, revision, previous } = request;
-  const settings = workspace.settings.forCluster(clusterRoot.name);
-  const walk = (behaviours: Behaviours): Promise<Walked> => walkCluster({ ...request, settings, behaviours });
+  const { clusterRoot, revision, settings, previous } = request;
+  const walk = (behaviours: Behaviours): Promise<Walked> => walkCluster({ ...request, behaviours });
   // The version is read from what is built, and has a small say in how that is built.
   const guess = behavioursOf(settings.flux?.version ?? previous?.flux ?? null);
   const firstWalk = await walk(guess);

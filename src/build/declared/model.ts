@@ -27,7 +27,7 @@ export interface Revision {
   /** Equal on both sides only if nothing changed. */
   readonly id: string;
   /** The other side's files, to tell a path that moved from one that was never here. */
-  readonly otherTree: Tree | undefined;
+  readonly otherTree?: Tree;
 }
 
 export interface ResourceId {

@@ -18,7 +18,11 @@ export const KUSTOMIZE_API = /kustomize\.toolkit\.fluxcd\.io\/v/;
 const NAMED_LIKE_A_ROOT = /^kind: Kustomization\nmetadata:\n(?: .*\n)*? +name: ["']?flux-system\b/m;
 
 /** The clusters of one side, sorted by name: those that `--path` gives, or else the configured and discovered ones. */
-export async function discoverRoots(workspace: Workspace, tree: Tree): Promise<ClusterRoot[]> {
+export async function discoverRoots(
+  workspace: Workspace,
+  tree: Tree,
+  pathFlags: readonly string[] = [],
+): Promise<ClusterRoot[]> {
   const { settings, builder } = workspace;
   const survey = new Survey(tree, settings.isExcluded);
   const instances = await instanceRoots(survey, builder);
@@ -28,7 +32,7 @@ export async function discoverRoots(workspace: Workspace, tree: Tree): Promise<C
       path === undefined ? [] : [[clampPath(path), name] as const],
     ),
   );
-  const given = givenPaths(workspace);
+  const given = pathFlags.length > 0 ? givenPaths(workspace, pathFlags) : undefined;
   const named = (given ?? [...configured.keys()])
     .filter((path) => tree.isDirectory(path))
     .map(
@@ -77,9 +81,8 @@ function outermostOf(roots: readonly FoundRoot[]): FoundRoot[] {
 }
 
 /** `--path` counts from where the user stands, or failing that from the root. */
-function givenPaths({ options, revisions }: Workspace): string[] | undefined {
-  if (!options.paths?.length) return undefined;
-  return options.paths.map((written) => {
+function givenPaths({ revisions }: Workspace, pathFlags: readonly string[]): string[] {
+  return pathFlags.map((written) => {
     const path = (isAbsolute(written) ? relative(revisions.root, written) : written).split(sep).join("/");
     const starts = isAbsolute(written) ? [""] : [revisions.repository?.prefix ?? "", ""];
     const found = starts

@@ -1,39 +1,41 @@
 import { sortedBy } from "../../lib/collections.js";
 import { PrefluxError } from "../../lib/errors.js";
+import type { Tree } from "../../lib/git/tree.js";
 import { nearest } from "../../lib/nearest.js";
 import { clampPath, isWithin } from "../../lib/paths.js";
 import { listOf } from "../../lib/phrases.js";
+import type { CheckOptions } from "../../load/config/options.js";
 import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
-import type { ClusterRoot, Revision } from "../declared/model.js";
+import type { ClusterRoot } from "../declared/model.js";
 import type { Workspace } from "../workspace.js";
 import { discoverRoots } from "./discover.js";
+
+export type ClusterSelection = Pick<CheckOptions, "paths" | "clusters">;
 
 /** The clusters to check at the head. Refuses to find nothing, which would look like a pass. */
 export async function selectRoots(
   workspace: Workspace,
-  revision: Revision,
+  tree: Tree,
+  { paths, clusters }: ClusterSelection,
   before: readonly ClusterRoot[] = [],
 ): Promise<{ all: ClusterRoot[]; chosen: ClusterRoot[] }> {
-  const { options, settings, revisions } = workspace;
-  const all = withStillSynced(await discoverRoots(workspace, revision.tree), before, revision);
+  const { settings, revisions } = workspace;
+  const all = withStillSynced(await discoverRoots(workspace, tree, paths), before, tree);
   for (const [name, { path }] of Object.entries(settings.config.clusters ?? {})) {
-    if (path !== undefined && !revision.tree.isDirectory(clampPath(path))) {
+    if (path !== undefined && !tree.isDirectory(clampPath(path))) {
       throw new PrefluxError(
         `${CONFIG_FILE}: the path ${path} of cluster ${name} does not exist`,
         "Correct the path, or remove the cluster.",
       );
     }
     const isUnmatched =
-      path === undefined &&
-      !options.paths?.length &&
-      all.length > 0 &&
-      !all.some((clusterRoot) => clusterRoot.name === name);
+      path === undefined && !paths?.length && all.length > 0 && !all.some((clusterRoot) => clusterRoot.name === name);
     if (isUnmatched) throw missingName(`${CONFIG_FILE}:`, name, all);
   }
   if (all.length === 0) throw noFluxObjects(revisions.root);
-  for (const name of options.clusters ?? [])
+  for (const name of clusters ?? [])
     if (!all.some((clusterRoot) => clusterRoot.name === name)) throw missingName("--cluster", name, all);
-  return { all, chosen: all.filter(({ name }) => !options.clusters?.length || options.clusters.includes(name)) };
+  return { all, chosen: all.filter(({ name }) => !clusters?.length || clusters.includes(name)) };
 }
 
 export function noFluxObjects(span: string): PrefluxError {
@@ -53,7 +55,7 @@ function missingName(subject: string, name: string, roots: readonly ClusterRoot[
 }
 
 /** Flux goes on syncing a directory whose bootstrap leaves Git, and so prunes itself. That cluster is still judged. */
-function withStillSynced(found: ClusterRoot[], before: readonly ClusterRoot[], { tree }: Revision): ClusterRoot[] {
+function withStillSynced(found: ClusterRoot[], before: readonly ClusterRoot[], tree: Tree): ClusterRoot[] {
   const declared = found.filter(({ parts }) => !parts);
   const continued = new Set(matchRoots(before, declared).values());
   const abandoned = before.filter((old) => old.declaredAt && !continued.has(old) && tree.isDirectory(old.path));

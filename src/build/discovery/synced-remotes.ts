@@ -8,7 +8,7 @@ import { discoverRoots } from "./discover.js";
 export async function syncedRemotes(workspace: Workspace): Promise<string[]> {
   const { remotes, head } = workspace.revisions;
   if (unique(remotes.map(({ name }) => name)).length < 2) return [];
-  const roots = await discoverRoots(workspace, head.tree);
+  const roots = await discoverRoots(workspace, head.tree, workspace.options.paths);
   const synced = new Set(roots.map(({ rootSource }) => repositoryIdentity(stringAt(rootSource?.spec, "url") ?? "")));
   return unique(remotes.flatMap(({ name, url }) => (synced.has(repositoryIdentity(url)) ? name : [])));
 }

@@ -130,16 +130,13 @@ function listedAnywhere(head: Tree): Set<string> {
 }
 
 /** A test for the files that something other than the builds at hand may read. */
-function readElsewhere(
-  { head, workspace: { options } }: Change,
-  readers: readonly Reader[],
-): (path: string) => boolean {
+function readElsewhere({ head, hasEveryCluster }: Change, readers: readonly Reader[]): (path: string) => boolean {
   const pinnedPaths = readers
     .filter(({ owner }) => owner.source?.relation === "pinned")
     .map(({ owner }) => clampPath(stringAt(owner.spec, "path") ?? ""))
     .filter(Boolean);
   const charts = directoriesWith(head, "", ["Chart.yaml"]);
-  const listed = options.clusters?.length || options.paths?.length ? listedAnywhere(head) : undefined;
+  const listed = hasEveryCluster ? undefined : listedAnywhere(head);
   return (path) =>
     listed?.has(path) ||
     outermostAround(path, charts) !== undefined ||

@@ -50,7 +50,7 @@ function warningAbout(owner: Owner, problem: Problem): ProblemDetails {
 /** A build that already failed is not the change's mistake, but it keeps the change from deploying. */
 export function alreadyFailing(plan: CheckedCluster, change: Change): ProblemDetails[] {
   // When everything is wanted, the failure is reported as the error that it is.
-  if (plan.base === plan.head || change.workspace.options.all) return [];
+  if (plan.base === plan.head || change.everything) return [];
   const failures = existingFailures(plan).filter(isBuildFailure);
   return [...plan.head.owners.values()].flatMap((owner) => {
     const first = failures.find(({ stops }) => stops === owner.id);

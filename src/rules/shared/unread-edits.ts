@@ -70,9 +70,9 @@ function includedElsewhere({ index, sources }: Declared): BlindSpot[] {
 }
 
 /** A directory of Flux objects beside a cluster's entry is most likely a cluster that is not bootstrapped yet. */
-function besideEntry({ clusterRoot }: Declared, { head, plans, workspace: { options } }: Change): BlindSpot[] {
+function besideEntry({ clusterRoot }: Declared, { head, plans, hasEveryCluster }: Change): BlindSpot[] {
   const parent = parentOf(clusterRoot.path);
-  if (!holdsClusters(parent) || options.paths?.length || options.clusters?.length) return [];
+  if (!holdsClusters(parent) || !hasEveryCluster) return [];
   const known = plans.flatMap((plan) => [
     plan.head.clusterRoot.path,
     plan.base?.clusterRoot.path ?? plan.head.clusterRoot.path,

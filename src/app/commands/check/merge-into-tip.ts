@@ -1,5 +1,6 @@
 // A change can be right against its merge base and still go wrong once it is merged into a branch that has moved on.
-import { type Workspace, withRevisions } from "../../../build/workspace.js";
+import { requestedScope } from "../../../build/fleet.js";
+import { type Workspace, withConfigOf } from "../../../build/workspace.js";
 import { sortedBy, uniqueBy } from "../../../lib/collections.js";
 import { PrefluxError } from "../../../lib/errors.js";
 import { changedPaths, preloadYaml } from "../../../lib/git/tree.js";
@@ -10,7 +11,7 @@ import type { Problem } from "../../../plan/problem.js";
 import { identityOf } from "../../../plan/problem.js";
 import type { ReleaseResult, Report } from "../../../report/report.js";
 import { assembleReport, orderOf } from "./assemble-report.js";
-import { type Review, reviewChange } from "./review.js";
+import { type Comparison, type Review, requestedComparison, reviewChange } from "./review.js";
 
 interface MergeReview {
   /** The branch that has moved on. */
@@ -21,9 +22,9 @@ interface MergeReview {
 }
 
 /** Undefined if the target branch has not moved on, or already holds the change. */
-async function reviewMerge(own: Review): Promise<MergeReview | undefined> {
+async function reviewMerge(own: Review, { base, head, since, scope }: Comparison): Promise<MergeReview | undefined> {
   const { workspace } = own;
-  const { repository, base, head, since, target } = workspace.revisions;
+  const { repository, target } = workspace.revisions;
   if (!repository || !base || !target || changedPaths(base.tree, head.tree).length === 0) return undefined;
   const tip = { commit: target.commit, tree: await repository.treeAt(target.commit) };
   const [{ tree, conflicts }, earlier] = await Promise.all([
@@ -33,10 +34,13 @@ async function reviewMerge(own: Review): Promise<MergeReview | undefined> {
   ]);
   if (conflicts.length > 0) return { target: target.name, conflicts };
   if (changedPaths(tip.tree, tree).length === 0) return undefined;
-  const merged = { ...workspace.revisions, base: tip, head: { ...head, tree }, since: earlier, target: undefined };
+  const merged = { base: tip, head: { ...head, tree }, since: earlier, all: false };
   try {
-    const atMerge = await withRevisions(workspace, merged);
-    const review = await reviewChange({ ...atMerge, options: { ...atMerge.options, all: false } });
+    const atMerge = await withConfigOf(workspace, merged);
+    const review = await reviewChange(atMerge, {
+      ...merged,
+      scope: { ...scope, settingsOf: requestedScope(atMerge).settingsOf },
+    });
     return { target: target.name, conflicts, review: { ...review, problems: addedBy(review, own, target.name) } };
   } catch (error) {
     if (!(error instanceof PrefluxError)) throw error;
@@ -72,7 +76,7 @@ function isWorse(merged: ReleaseResult, own: ReleaseResult | undefined): boolean
 
 /** Adds to the report of `own` what the merge into the target's tip will break or ignore. */
 export async function withMergeIntoTip(report: Report, own: Review): Promise<Report> {
-  const merge = await reviewMerge(own);
+  const merge = await reviewMerge(own, requestedComparison(own.workspace));
   if (!merge) return report;
   const { target, conflicts, review } = merge;
   if (!review) {
@@ -102,9 +106,10 @@ export async function withMergeIntoTip(report: Report, own: Review): Promise<Rep
 }
 
 /** The review of the change, with the chart bumps that the merge needs because the target has taken the same version. */
-export async function reviewForFix(workspace: Workspace): Promise<Review> {
-  const own = await reviewChange(workspace);
-  const bumps = (await reviewMerge(own))?.review?.problems.filter(({ repair }) => repair?.kind === "bump-chart") ?? [];
+export async function reviewForFix(workspace: Workspace, comparison: Comparison): Promise<Review> {
+  const own = await reviewChange(workspace, comparison);
+  const bumps =
+    (await reviewMerge(own, comparison))?.review?.problems.filter(({ repair }) => repair?.kind === "bump-chart") ?? [];
   // Their diffs may show Secrets that only the tip has.
   return { ...own, problems: [...own.problems, ...bumps.map((each) => ({ ...each, notDeployed: undefined }))] };
 }

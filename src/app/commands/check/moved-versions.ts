@@ -1,49 +1,30 @@
-import type { Revision } from "../../../build/declared/model.js";
-import { buildFleet, type Fleet } from "../../../build/fleet.js";
-import type { Workspace } from "../../../build/workspace.js";
+import type { ClusterScope } from "../../../build/fleet.js";
 import { PrefluxError } from "../../../lib/errors.js";
-import { OversizedFile } from "../../../lib/git/tree.js";
+import { OversizedFile, type Tree } from "../../../lib/git/tree.js";
+import type { CheckOptions } from "../../../load/config/options.js";
 import { CONFIG_FILE, parseConfig } from "../../../load/config/prefluxrc.js";
-import { type ClusterSettings, makeSettings, type Settings } from "../../../load/config/settings.js";
-
-/** Undefined if the change leaves the config alone, or mends one that cannot be read. */
-async function earlierSettings({ options }: Workspace, base: Revision, head: Revision): Promise<Settings | undefined> {
-  const [before, after] = [base, head].map(({ tree }) => tree.files.get(CONFIG_FILE));
-  if (before?.id === after?.id) return undefined;
-  try {
-    return await makeSettings(options, await parseConfig(base.tree.read(CONFIG_FILE)));
-  } catch (error) {
-    if (error instanceof PrefluxError || error instanceof OversizedFile) return undefined;
-    throw error;
-  }
-}
+import { makeSettings } from "../../../load/config/settings.js";
 
 /**
- * Builds both sides. The head's config holds for both, except that the base keeps its own versions, so that what a new
- * one brings to light is brought by the change.
+ * Each cluster's settings at the base. The head's `.prefluxrc` applies to both revisions, except for its versions:
+ * if the change raises one, the problems that the new version brings must count as new.
  */
-export async function buildMovingFleet(
-  workspace: Workspace,
-  base: Revision | undefined,
-  head: Revision,
-  everything: boolean,
-): Promise<Fleet> {
-  const fleet = await buildFleet(workspace, base, head, everything);
-  const earlier = base && (await earlierSettings(workspace, base, head));
-  if (!earlier) return fleet;
-  const forCluster = (name: string): ClusterSettings => {
-    const { flux, kube, cli } = earlier.forCluster(name);
-    return { ...workspace.settings.forCluster(name), flux, kube, cli };
-  };
-  const versionsOf = ({ flux, kube, cli }: ClusterSettings): string =>
-    [flux, kube, cli].map((given) => given?.version.text).join();
-  if (fleet.pairs.every(({ head }) => versionsOf(forCluster(head.clusterRoot.name)) === versionsOf(head.settings)))
-    return fleet;
-  const before = await buildFleet(
-    { ...workspace, settings: { ...workspace.settings, forCluster } },
-    base,
-    head,
-    everything,
-  );
-  return { ...fleet, pairs: fleet.pairs.map((pair, index) => ({ ...pair, base: before.pairs[index]?.base })) };
+export async function settingsAtBase(
+  options: CheckOptions,
+  { settingsOf }: ClusterScope,
+  base: Tree | undefined,
+  head: Tree,
+): Promise<ClusterScope["settingsOf"]> {
+  if (!base || base.files.get(CONFIG_FILE)?.id === head.files.get(CONFIG_FILE)?.id) return settingsOf;
+  try {
+    const earlier = await makeSettings(options, await parseConfig(base.read(CONFIG_FILE)));
+    return (name) => {
+      const { flux, kube, cli } = earlier.forCluster(name);
+      return { ...settingsOf(name), flux, kube, cli };
+    };
+  } catch (error) {
+    // The change repairs a `.prefluxrc` that could not be read.
+    if (error instanceof PrefluxError || error instanceof OversizedFile) return settingsOf;
+    throw error;
+  }
 }

@@ -1,35 +1,48 @@
-import type { Revision } from "../../../build/declared/model.js";
-import { requireFluxObjects } from "../../../build/fleet.js";
+import { buildFleet, type ClusterScope, requestedScope, requireFluxObjects } from "../../../build/fleet.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { changedPaths } from "../../../lib/git/tree.js";
-import type { CommitTree } from "../../../load/revisions/revisions.js";
+import type { CommitTree, Revisions } from "../../../load/revisions/revisions.js";
 import type { Problem } from "../../../plan/problem.js";
 import { identityOf } from "../../../plan/problem.js";
 import { checkChange } from "../../../rules/engine/check-change.js";
 import { checkCluster } from "../../../rules/engine/check-cluster.js";
 import type { Change } from "../../../rules/rule.js";
-import { buildMovingFleet } from "./moved-versions.js";
+import { settingsAtBase } from "./moved-versions.js";
 
 /** A change, what Flux will do with it, and what the rules make of that. */
 export interface Review extends Change {
   readonly problems: readonly Problem[];
 }
 
-export function revisionOf({ tree }: CommitTree, id: string, other?: CommitTree): Revision {
-  return { tree, id, otherTree: other?.tree };
+/** What one review compares, and in which clusters. */
+export interface Comparison extends Pick<Revisions, "base" | "head" | "since"> {
+  readonly scope: ClusterScope;
+  /** Whether to check everything, touched or not. If undefined, that is done when there is no change. */
+  readonly all: boolean | undefined;
 }
 
-async function compare(workspace: Workspace, base: CommitTree | undefined, all: boolean | undefined): Promise<Review> {
-  const { head } = workspace.revisions;
+/** The comparison that the options ask for. */
+export function requestedComparison(workspace: Workspace): Comparison {
+  const {
+    options,
+    revisions: { base, head, since },
+  } = workspace;
+  const all = options.all ?? (options.staged || options.since ? false : undefined);
+  return { base, head, since, scope: requestedScope(workspace), all };
+}
+
+async function compare(workspace: Workspace, { base, head, scope, all }: Comparison): Promise<Review> {
   const changed = base ? changedPaths(base.tree, head.tree) : [];
   const everything = all ?? changed.length === 0;
-  const baseRevision = base && changed.length > 0 ? revisionOf(base, "base", head) : undefined;
-  const { pairs, removed } = await buildMovingFleet(
-    workspace,
-    baseRevision,
-    revisionOf(head, "head", base),
+  const before = changed.length > 0 ? base?.tree : undefined;
+  const baseSettingsOf = await settingsAtBase(workspace.options, scope, before, head.tree);
+  const { pairs, removed } = await buildFleet(workspace, {
+    base: before,
+    head: head.tree,
+    scope,
+    baseSettingsOf,
     everything,
-  );
+  });
   requireFluxObjects(
     workspace,
     pairs.map((pair) => pair.head),
@@ -44,22 +57,22 @@ async function compare(workspace: Workspace, base: CommitTree | undefined, all: 
     head: head.tree,
     changedPaths: changed,
     everything,
+    hasEveryCluster: !scope.paths?.length && !scope.clusters?.length,
     removedClusters: removed,
   };
   return { ...change, problems: await checkChange(change) };
 }
 
 /** Keeps of `whole` what is new since some commit, and still holds against the merge base. */
-async function narrowed(whole: Review, since: CommitTree): Promise<Review> {
+async function narrowed(whole: Review, comparison: Comparison, since: CommitTree): Promise<Review> {
   const { workspace } = whole;
-  const recent = await compare(workspace, since, false);
+  const recent = await compare(workspace, { ...comparison, base: since, all: false });
   const keysOf = (review: Review): Set<string> => new Set(review.problems.map(identityOf));
   const fresh = keysOf(recent);
   let { problems } = whole;
   // A commit can also give an earlier edit its finding, as by taking back the version bump that shipped it.
   if (problems.some((each) => !fresh.has(identityOf(each)))) {
-    const earlier = { ...workspace, revisions: { ...workspace.revisions, head: since } };
-    const known = keysOf(await compare(earlier, workspace.revisions.base, false));
+    const known = keysOf(await compare(workspace, { ...comparison, head: since, all: false }));
     problems = problems.filter((each) => fresh.has(identityOf(each)) || !known.has(identityOf(each)));
   }
   const plans = whole.plans.map((plan) => {
@@ -77,9 +90,7 @@ async function narrowed(whole: Review, since: CommitTree): Promise<Review> {
   return { ...whole, plans, changedPaths: recent.changedPaths, problems };
 }
 
-export async function reviewChange(workspace: Workspace): Promise<Review> {
-  const { options, revisions } = workspace;
-  const all = options.all ?? (options.staged || options.since ? false : undefined);
-  const whole = await compare(workspace, revisions.base, all);
-  return revisions.since && !whole.everything ? narrowed(whole, revisions.since) : whole;
+export async function reviewChange(workspace: Workspace, comparison = requestedComparison(workspace)): Promise<Review> {
+  const whole = await compare(workspace, comparison);
+  return comparison.since && !whole.everything ? narrowed(whole, comparison, comparison.since) : whole;
 }

@@ -14,7 +14,6 @@ import type { CheckOptions } from "../../../load/config/options.js";
 import { CONFIG_FILE } from "../../../load/config/prefluxrc.js";
 import { type GivenVersion, makeSettings } from "../../../load/config/settings.js";
 import type { DoctorProblem, DoctorReport, RepositoryFacts } from "../../../report/terminal/doctor.js";
-import { revisionOf } from "../check/review.js";
 import { clusterFacts, entryFacts } from "./cluster.js";
 
 type Cli = Pick<GivenVersion, "version" | "givenBy">;
@@ -79,13 +78,21 @@ function skewProblems({ version, givenBy }: Cli, clusters: readonly Declared[]):
 }
 
 async function examine(report: DoctorReport, workspace: Workspace): Promise<void> {
-  const { settings, revisions } = workspace;
-  const revision = revisionOf(revisions.head, "head");
+  const { options, settings, revisions } = workspace;
+  const revision = { tree: revisions.head.tree, id: "head" };
   report.repository = repositoryFacts(workspace);
-  const roots = (await attempt(report, () => selectRoots(workspace, revision)))?.chosen ?? [];
+  const roots = (await attempt(report, () => selectRoots(workspace, revision.tree, options)))?.chosen ?? [];
   const built = await Promise.all(
     roots.map((clusterRoot) =>
-      attempt(report, () => declare({ workspace, clusterRoot, revision, fetches: () => true })),
+      attempt(report, () =>
+        declare({
+          workspace,
+          clusterRoot,
+          revision,
+          settings: settings.forCluster(clusterRoot.name),
+          fetches: () => true,
+        }),
+      ),
     ),
   );
   report.clusters = await Promise.all(

@@ -1,13 +1,13 @@
 import { declare } from "../../../build/declared/declare.js";
 import type { Declared } from "../../../build/declared/model.js";
 import { discoverRoots } from "../../../build/discovery/discover.js";
-import { declareAll } from "../../../build/fleet.js";
+import { type ClusterScope, declareAll } from "../../../build/fleet.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { describeObject } from "../../../flux/kube-object.js";
 import { lazy, remember, unique } from "../../../lib/collections.js";
 import type { Tree } from "../../../lib/git/tree.js";
 import type { Version } from "../../../lib/version.js";
-import { makeSettings, type Settings } from "../../../load/config/settings.js";
+import { makeSettings } from "../../../load/config/settings.js";
 import type { Problem } from "../../../plan/problem.js";
 import { groupProblems } from "../../../report/findings/merge.js";
 import { acceptancesIn, isAccepted } from "../../../report/findings/suppressions.js";
@@ -17,40 +17,29 @@ import { fieldsLostOn, supersededApis } from "../../fix/migration/wanted.js";
 import type { Reviewer } from "../../fix/prove.js";
 import { assembleReport } from "../check/assemble-report.js";
 import { reviewForFix } from "../check/merge-into-tip.js";
-import { type Review, revisionOf } from "../check/review.js";
+import { type Review, requestedComparison } from "../check/review.js";
 
-/** The workspace as it would be with other files in the working tree. */
-function at(workspace: Workspace, tree: Tree): Workspace {
-  const { revisions } = workspace;
-  return { ...workspace, revisions: { ...revisions, head: { ...revisions.head, tree } } };
+/** Builds the clusters of `scope`, and also those that --path leaves out. */
+async function buildEvery(workspace: Workspace, tree: Tree, scope: ClusterScope): Promise<Declared[]> {
+  const chosen = await declareAll(workspace, { tree, scope });
+  if (!scope.paths?.length) return chosen;
+  const request = { workspace, revision: { tree, id: "head" }, fetches: () => true };
+  const others = (await discoverRoots(workspace, tree))
+    .filter(({ path, parts }) => !parts && !chosen.some(({ clusterRoot }) => clusterRoot.path === path))
+    .map((clusterRoot) => declare({ ...request, clusterRoot, settings: scope.settingsOf(clusterRoot.name) }));
+  return [...chosen, ...(await Promise.all(others))];
 }
 
-/** Builds all clusters, including those that --path leaves out. */
-async function buildEvery(workspace: Workspace, tree: Tree): Promise<Declared[]> {
-  const revision = revisionOf({ tree, commit: undefined }, "head");
-  const chosen = await declareAll(workspace, revision);
-  if (!workspace.options.paths?.length) return chosen;
-  const unnamed = { ...workspace, options: { ...workspace.options, paths: undefined } };
-  const others = (await discoverRoots(unnamed, tree)).filter(
-    ({ path, parts }) => !parts && !chosen.some(({ clusterRoot }) => clusterRoot.path === path),
-  );
-  return [
-    ...chosen,
-    ...(await Promise.all(
-      others.map((clusterRoot) => declare({ workspace, clusterRoot, revision, fetches: () => true })),
-    )),
-  ];
-}
-
-/** `--flux-version` applies to the selected clusters. The others keep their own version, if they have one. */
-async function settingsForAll(workspace: Workspace, chosen: readonly string[]): Promise<Settings> {
+/** `scope` without `--cluster`. `--flux-version` applies to the chosen clusters, and to others with no version of their own. */
+async function widened(workspace: Workspace, scope: ClusterScope, chosen: readonly string[]): Promise<ClusterScope> {
   const { options, settings, revisions } = workspace;
-  if (options.fluxVersion === undefined) return settings;
+  const wide = { ...scope, clusters: undefined };
+  if (options.fluxVersion === undefined) return wide;
   const withoutFlag = await makeSettings({ ...options, fluxVersion: undefined }, settings.config);
-  const clusters = await buildEvery({ ...workspace, settings: withoutFlag }, revisions.head.tree);
+  const clusters = await buildEvery(workspace, revisions.head.tree, { ...wide, settingsOf: withoutFlag.forCluster });
   const keepsOwn = (name: string): boolean =>
     !chosen.includes(name) && clusters.some(({ clusterRoot, flux }) => clusterRoot.name === name && flux !== null);
-  return { ...settings, forCluster: (name) => (keepsOwn(name) ? withoutFlag : settings).forCluster(name) };
+  return { ...wide, settingsOf: (name) => (keepsOwn(name) ? withoutFlag : settings).forCluster(name) };
 }
 
 async function tipsOf({ options, settings, revisions }: Workspace): Promise<Tree[]> {
@@ -82,23 +71,23 @@ function repairableIn({ problems, plans, everything, workspace }: Review, to: Ve
 }
 
 /** `to` is a later Flux version to prepare for. */
-export async function reviewerFor(given: Workspace, disk: Disk, to: Version | undefined): Promise<FixReviewer> {
-  const first = await reviewForFix(given);
+export async function reviewerFor(workspace: Workspace, disk: Disk, to: Version | undefined): Promise<FixReviewer> {
+  const requested = requestedComparison(workspace);
+  const first = await reviewForFix(workspace, requested);
   // A run that started with no change checks everything, and must keep doing so once the fixes make one.
-  const workspace = { ...given, options: { ...given.options, all: first.everything } };
-  const isPartial = Boolean(given.options.clusters?.length || given.options.paths?.length);
-  const forAll = lazy(async (): Promise<Workspace> => {
-    const wide = { ...workspace, options: { ...workspace.options, clusters: undefined } };
-    const chosen = first.plans.map(({ name }) => name);
-    return isPartial ? { ...wide, settings: await settingsForAll(wide, chosen) } : workspace;
-  });
+  const reviewIn = (scope: ClusterScope, tree: Tree): Promise<Review> =>
+    reviewForFix(workspace, { ...requested, head: { ...requested.head, tree }, scope, all: first.everything });
+  const chosen = first.plans.map(({ name }) => name);
+  const wideScope = lazy(async () =>
+    first.hasEveryCluster ? requested.scope : widened(workspace, requested.scope, chosen),
+  );
   const accepted = lazy(() => acceptancesIn(workspace));
   const reviews = new WeakMap([[first.head, Promise.resolve(first)]]);
   const wideReviews = new WeakMap<Tree, Promise<Review>>();
   const builds = new WeakMap<Tree, Promise<Declared[]>>();
-  const review = (tree: Tree): Promise<Review> => remember(reviews, tree, () => reviewForFix(at(workspace, tree)));
+  const review = (tree: Tree): Promise<Review> => remember(reviews, tree, () => reviewIn(requested.scope, tree));
   const reviewAll = (tree: Tree): Promise<Review> =>
-    isPartial ? remember(wideReviews, tree, async () => reviewForFix(at(await forAll(), tree))) : review(tree);
+    first.hasEveryCluster ? review(tree) : remember(wideReviews, tree, async () => reviewIn(await wideScope(), tree));
   const unsuppressed = async ({ plans }: ReviewedTree, problems: readonly Problem[]): Promise<Problem[]> => {
     const shown = groupProblems(problems, workspace.settings, plans).groups.flat();
     const acceptances = shown.length > 0 ? await accepted() : [];
@@ -108,7 +97,7 @@ export async function reviewerFor(given: Workspace, disk: Disk, to: Version | un
     unsuppressed,
     review,
     reviewAll,
-    buildAll: (tree) => remember(builds, tree, async () => buildEvery(at(await forAll(), tree), tree)),
+    buildAll: (tree) => remember(builds, tree, async () => buildEvery(workspace, tree, await wideScope())),
     tips: lazy(() => tipsOf(workspace)),
     requireWritable: (file) => void disk.original(file),
     async findings(tree: Tree): Promise<{ outcome: Review; wanted: Problem[] }> {

@@ -15,7 +15,6 @@ import {
   type PushDestination,
   type PushedRef,
 } from "../../../load/revisions/push.js";
-import { revisionOf } from "../check/review.js";
 
 /** Whether, as of `commit`, some cluster syncs the branch. Few branches are even mentioned, which saves the build. */
 async function isFollowed(
@@ -32,7 +31,7 @@ async function isFollowed(
   });
   if (!mention.ok) return false;
   const follows = await inspectAt(options, commit, async (workspace) => {
-    const clusters = await declareAll(workspace, revisionOf(workspace.revisions.head, "head"), false);
+    const clusters = await declareAll(workspace, { fetch: false });
     return clusters.some(
       ({ sources: { rootFollows } }) => rootFollows?.type === "branch" && rootFollows.value === branch,
     );

@@ -21,18 +21,6 @@ export interface Judged {
   readonly hasOtherErrors: boolean;
 }
 
-function asIfOn(workspace: Workspace, { clusterRoot, revision }: Declared, version: Version): Promise<Declared> {
-  const { settings } = workspace;
-  const flux = { version, givenBy: "--to", byFlag: true };
-  const forCluster: typeof settings.forCluster = (name) => ({ ...settings.forCluster(name), flux });
-  return declare({
-    workspace: { ...workspace, settings: { ...settings, forCluster } },
-    clusterRoot,
-    revision,
-    fetches: () => true,
-  });
-}
-
 /** Everything that `preflux check --all` would call an error. */
 async function errorsOf(workspace: Workspace, declared: Declared): Promise<Problem[]> {
   const pair = { base: declared, head: declared };
@@ -53,7 +41,8 @@ export async function judgeRoute(workspace: Workspace, declared: Declared, route
   for (const to of route) {
     const from = target.flux;
     const losesFields = doomedFields(target, to).length > 0;
-    target = await asIfOn(workspace, declared, to);
+    const flux = { version: to, givenBy: "--to", byFlag: true };
+    target = await declare({ ...declared.request, settings: { ...declared.settings, flux } });
     const blockers = newProblems(known, await errorsOf(workspace, target));
     known.push(...blockers);
     // On the way back, `fix` finds nothing wrong with the Flux that runs now.

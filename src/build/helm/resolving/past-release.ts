@@ -102,8 +102,8 @@ export class Past {
     const then = await remember(known, `${commit} ${[...(only ?? [])]}`, async () => {
       const tree = await this.repository.treeAt(commit);
       await preloadYaml(tree);
-      const revision = { tree, id: commit, otherTree: undefined };
-      return declare({ workspace, clusterRoot: declared.clusterRoot, revision, fetches: () => false, only });
+      const { clusterRoot, settings } = declared;
+      return declare({ workspace, clusterRoot, revision: { tree, id: commit }, settings, fetches: () => false, only });
     });
     return releasesOf(then).get(object.key);
   }
