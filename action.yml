@@ -14,7 +14,7 @@ inputs:
   base:
     description: Compare with the merge base of this branch, tag or commit, instead of the base that the event gives.
   path:
-    description: Entry directories of clusters, one per line, instead of discovery.
+    description: Root directories of clusters, one per line, instead of discovery.
   cluster:
     description: Names of the clusters to check, one per line or comma-separated. By default, all.
   flux-version:

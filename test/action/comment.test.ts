@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { StickyComment } from "../../src/app/action/comment.js";
 import { readWorkflowRun } from "../../src/app/action/event.js";
-import { isRefusal, secondsToWait } from "../../src/app/action/retry.js";
+import { isForbidden, secondsToWait } from "../../src/app/action/retry.js";
 import { type GitHub, PULL_NUMBER, startGitHub, TOKENS, WORKFLOW_BOT } from "../support/github.js";
 
 const BAD_GATEWAY = { status: 502, body: { message: "Server Error" }, headers: { "retry-after": "0" } };
@@ -67,7 +67,7 @@ test("a rate limit that is about to end is waited for", async () => {
 
 test("a rate limit that lasts an hour is not waited for, and is no refusal", async () => {
   github.exhaustRateLimit(3600);
-  expect(isRefusal(await write("one").catch((error) => error))).toBe(false);
+  expect(isForbidden(await write("one").catch((error) => error))).toBe(false);
   expect(github.requests).toHaveLength(1);
 });
 

@@ -6,7 +6,7 @@ import type { PullRequestEvent, WorkflowRun } from "./event.js";
 interface NoBase {
   readonly commit: null;
   readonly why: string;
-  /** The event brings no change. Otherwise a change goes unchecked, which must not look like a pass. */
+  /** True for an event that has no change. Otherwise a change was not checked, which must not look like a pass. */
   readonly isExpected?: boolean;
 }
 
@@ -15,19 +15,19 @@ export type Base = { readonly commit: string; readonly mergeInto?: Target } | No
 
 const FULL_HISTORY = "fetch-depth: 0 on actions/checkout";
 
-function gitSaid({ problem }: Checkout): string {
+function gitError({ problem }: Checkout): string {
   return problem ? ` (${problem})` : "";
 }
 
 function noMergeBase(branch: string, checkout: Checkout): Base {
-  const why = `no merge base with ${branch} was found${gitSaid(checkout)}, which ${FULL_HISTORY} may avoid`;
+  const why = `no merge base with ${branch} was found${gitError(checkout)}, which ${FULL_HISTORY} may avoid`;
   return { commit: null, why };
 }
 
-async function exactly(commit: string, head: string, checkout: Checkout): Promise<Base> {
+async function baseAt(commit: string, head: string, checkout: Checkout): Promise<Base> {
   if (commit === head) return { commit: null, why: "the workflow checked out the base itself, not the change" };
   if (!(await checkout.obtain(commit))) {
-    const why = `the base commit ${commit.slice(0, 7)} could not be fetched${gitSaid(checkout)}`;
+    const why = `the base commit ${commit.slice(0, 7)} could not be fetched${gitError(checkout)}`;
     return { commit: null, why: `${why}, which ${FULL_HISTORY} may avoid` };
   }
   // The commits in between may carry Preflux-Accept trailers.
@@ -43,8 +43,8 @@ async function pullRequestBase(
 ): Promise<Base> {
   const [first, second] = await checkout.parentsOf(head);
   const isTestMerge = head !== event.headCommit && (head === run.commit || second === event.headCommit);
-  // Both the payload's base and the branch's tip may differ from what GitHub merged into; the first parent cannot.
-  if (first && second && isTestMerge) return exactly(first, head, checkout);
+  // The first parent is the commit that GitHub merged into. The payload's base and the branch's tip may both differ.
+  if (first && second && isTestMerge) return baseAt(first, head, checkout);
 
   const { targetBranch, staleBaseCommit } = event;
   const tip =
@@ -52,11 +52,11 @@ async function pullRequestBase(
     (staleBaseCommit && (await checkout.obtain(staleBaseCommit)) && staleBaseCommit);
   const mergeBase = tip && (await checkout.mergeBase(tip, head));
   if (!mergeBase) return noMergeBase("the target branch", checkout);
-  const base = await exactly(mergeBase, head, checkout);
+  const base = await baseAt(mergeBase, head, checkout);
   return base.commit === null ? base : { ...base, mergeInto: { name: targetBranch ?? tip, commit: tip } };
 }
 
-/** The first push of a branch has no previous commit, but it should not answer for all that it branched from. */
+/** The first push of a branch has no previous commit, so it is compared with where it left the default branch. */
 async function newBranchBase(defaultBranch: string | undefined, head: string, checkout: Checkout): Promise<Base> {
   const tip = defaultBranch && (await checkout.branchTip(defaultBranch));
   const forkPoint = tip && (await checkout.mergeBase(tip, head));
@@ -78,13 +78,13 @@ async function givenBase(ref: string, head: string, checkout: Checkout): Promise
   const tip = await findRef(ref, head, checkout);
   if (!tip) {
     throw new PrefluxError(
-      `the input base is "${ref}", which is neither in the checkout nor on its remote${gitSaid(checkout)}`,
+      `the input base is "${ref}", which is neither in the checkout nor on its remote${gitError(checkout)}`,
       "Name a branch, a tag or a full commit hash, or leave the input out.",
     );
   }
   const commit = await checkout.mergeBase(tip, head);
   if (!commit)
-    throw new PrefluxError(`no merge base with ${ref} was found${gitSaid(checkout)}`, `Set ${FULL_HISTORY}.`);
+    throw new PrefluxError(`no merge base with ${ref} was found${gitError(checkout)}`, `Set ${FULL_HISTORY}.`);
   return { commit, mergeInto: { name: ref, commit: tip } };
 }
 
@@ -93,12 +93,12 @@ export async function findBase(run: WorkflowRun, head: string, checkout: Checkou
   if (given !== undefined) return givenBase(given, head, checkout);
   const { event } = run;
   if (event.kind === "pull_request") return pullRequestBase(event, run, head, checkout);
-  // The default branch is checked out then, and comparing it with the deleted one would invent a change.
+  // When a branch is deleted, the default branch is checked out. Comparing the two would show a change that is not one.
   if (event.kind === "deletion") return { commit: head };
   if (event.kind === "other") return { commit: null, why: `a ${event.name} event has no base`, isExpected: true };
-  const named = event.baseCommit ? await exactly(event.baseCommit, head, checkout) : undefined;
+  const named = event.baseCommit ? await baseAt(event.baseCommit, head, checkout) : undefined;
   if (named?.commit) return named;
-  // After a force push the previous commit may be gone, which leaves the branch as good as new.
+  // After a force push the previous commit may be gone, so the branch is treated as new.
   const forkPoint = await newBranchBase(
     event.kind === "push" ? event.defaultBranch : event.targetBranch,
     head,

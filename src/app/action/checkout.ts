@@ -12,7 +12,7 @@ const DEEPENING_STEPS = [20, 100, 500];
  */
 export class Checkout {
   readonly directory: string;
-  /** What git said when it last could not read the clone or fetch. */
+  /** Git's message from the last time that it could not read the clone or fetch. */
   problem: string | undefined;
 
   constructor(directory: string) {
@@ -44,12 +44,12 @@ export class Checkout {
     return (await this.fetchTip(`refs/heads/${branch}`)) ?? this.resolve(`refs/remotes/origin/${branch}`);
   }
 
-  /** Whether the clone has `commit`, if need be after fetching it. */
+  /** Whether the clone has `commit`, after fetching it if necessary. */
   async obtain(commit: string): Promise<boolean> {
     return (await this.resolve(commit)) !== undefined || (await this.fetchTip(commit)) !== undefined;
   }
 
-  /** The commit that `ref` names on the remote, fetched. */
+  /** Fetches `ref` from the remote, and returns its commit. */
   async fetchTip(ref: string): Promise<string | undefined> {
     // With a colon it would be a refspec, which writes a local ref.
     if (ref.includes(":")) return undefined;
@@ -60,13 +60,13 @@ export class Checkout {
   /** Fetches up to `more` further commits of the history behind each of `commits`. */
   async deepen(commits: readonly string[], more: number): Promise<boolean> {
     if (!(await this.isShallow())) return false;
-    // --deepen passes over commits that no ref of the remote reaches, and a bare --depth could cut history off.
+    // --deepen skips commits that no ref of the remote reaches, and a bare --depth could cut history off.
     const counts = await Promise.all(commits.map((each) => this.git(["rev-list", "--count", "--first-parent", each])));
     const depth = Math.max(...counts.map((count) => Number(count ?? 0))) + more;
     return this.fetch([`--depth=${depth}`], commits);
   }
 
-  /** Fetches, within a bound, all commits that `head` has and `other` lacks. Says whether they are all there. */
+  /** Fetches the commits that `head` has and `other` lacks, up to a limit. Returns whether they are all there. */
   async connect(other: string, head: string): Promise<boolean> {
     for (const more of DEEPENING_STEPS) {
       if (await this.isConnected(other, head)) return true;

@@ -5,19 +5,19 @@ import { type Json, stringAt } from "../../lib/json.js";
 import { COMMENT_BYTES } from "../../report/markdown/page.js";
 import type { WorkflowRun } from "./event.js";
 import { logLine } from "./log.js";
-import { isRefusal, secondsToWait, statusOf, withRetries } from "./retry.js";
+import { isForbidden, secondsToWait, statusOf, withRetries } from "./retry.js";
 
 const REQUEST_SECONDS = 30;
 const WORKFLOW_BOT = "github-actions[bot]";
 
-/** Makes the Markdown of the comment within `maxBytes`; undefined to leave things as they are. */
+/** Returns the Markdown of the comment, within `maxBytes`, or undefined to write nothing. */
 export type Compose = (context: { previous: string | undefined; maxBytes: number }) => string | undefined;
 
 export type CommentOutcome = "created" | "updated" | "unchanged" | "not needed";
 
 function markerFor(key: string | undefined): string {
   if (key === undefined) return "<!-- preflux -->\n";
-  // Anything else might end the HTML comment.
+  // A key with other characters could end the HTML comment, so it is hashed.
   return `<!-- preflux: ${/^(?!.*--)[\w./-]{1,80}$/.test(key) ? key : sha256(key)} -->\n`;
 }
 
@@ -44,7 +44,7 @@ export class StickyComment {
     this.marker = markerFor(key);
   }
 
-  /** Each attempt looks for the comment anew, so one that was created despite an error is not created again. */
+  /** Each attempt looks for the comment first, because a request that failed may still have created it. */
   write(compose: Compose): Promise<CommentOutcome> {
     return withRetries(() => this.attempt(compose), logLine);
   }
@@ -89,8 +89,8 @@ export class StickyComment {
     try {
       return (await this.octokit.users.getAuthenticated()).data.login;
     } catch (error) {
-      // A workflow's or an app's token is refused here, and only GraphQL names its bot.
-      if (!isRefusal(error)) throw error;
+      // This endpoint refuses the token of a workflow or an app. Only GraphQL gives the login of their bot.
+      if (!isForbidden(error)) throw error;
     }
     try {
       const request = { method: "POST", url: this.run.graphqlUrl, query: "{ viewer { login } }" } as const;

@@ -15,7 +15,7 @@ interface MergeGroupEvent {
   readonly kind: "merge_group";
   readonly baseCommit: string | undefined;
   readonly targetBranch: string | undefined;
-  /** Of the last pull request in the group. */
+  /** The number of the last pull request in the group. */
   readonly number: string | undefined;
 }
 
@@ -59,7 +59,7 @@ function readEvent(env: NodeJS.ProcessEnv): Event {
   if (name === "pull_request_target") {
     throw new PrefluxError(
       "preflux does not run on pull_request_target: that event checks out the default branch, which would pass as " +
-        "unchanged, and rendering a stranger's pull request beside your secrets and a writing token is not safe",
+        "unchanged, and it is not safe to render an untrusted pull request in a job that has your secrets and a write token",
       "Use the pull_request event. On forks the report then goes to the job summary and annotations.",
     );
   }

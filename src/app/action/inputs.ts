@@ -5,7 +5,7 @@ import type { CheckOptions } from "../../load/config/options.js";
 import { parseAcceptance, unknownRule } from "../../load/config/settings.js";
 import type { FailOn } from "../../load/config/severity.js";
 
-/** The inputs of action.yml, checked. */
+/** The validated inputs of action.yml. */
 export interface Inputs {
   readonly token: string;
   readonly directory: string;
@@ -14,7 +14,7 @@ export interface Inputs {
   readonly accept: readonly string[];
   readonly comment: boolean;
   readonly commentKey: string | undefined;
-  /** What goes to `check` as it is. */
+  /** The inputs that are passed to `check` unchanged. */
   readonly check: Pick<CheckOptions, "paths" | "clusters" | "fluxVersion" | "kubeVersion" | "offline">;
 }
 

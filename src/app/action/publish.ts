@@ -16,9 +16,9 @@ import type { Compose } from "./comment.js";
 import type { WorkflowRun } from "./event.js";
 import type { Inputs } from "./inputs.js";
 import { annotate, logCommands, logLine, logReport } from "./log.js";
-import { isRefusal } from "./retry.js";
+import { isForbidden } from "./retry.js";
 
-/** The runner drops a larger summary whole. */
+/** The runner discards a summary that is larger than this. */
 const SUMMARY_BYTES = 1024 * 1024;
 const ALL_FIXED = "✅ The findings that preflux reported earlier are fixed.";
 const NOT_COMPARED = "**This change was not checked against its base.** The note at the end says why.";
@@ -47,7 +47,7 @@ async function writeComment(inputs: Inputs, run: WorkflowRun, compose: Compose):
     const comment = new StickyComment(run, run.event.number, inputs.token, inputs.commentKey);
     logLine(`comment ${await comment.write(compose)}`);
   } catch (error) {
-    const cause = isRefusal(error)
+    const cause = isForbidden(error)
       ? "the token may not write one. That is expected on a pull request from a fork; elsewhere, give the job the permission pull-requests: write"
       : `GitHub's API failed: ${errorMessage(error)}`;
     annotate("warning", `No comment was written, because ${cause}. ${fallback}`);
@@ -61,7 +61,7 @@ function hadFindings(previous: string | undefined): boolean {
 export interface Checked {
   readonly report: Report;
   readonly linkTo: LinkTo;
-  /** The change itself went unchecked, which silence or a bare "no findings" would hide. */
+  /** No base was found, so the change was not checked. The comment must say so, even if there are no findings. */
   readonly lacksBase: boolean;
 }
 
@@ -86,7 +86,7 @@ export async function publishReport(
   });
 }
 
-/** Replaces an earlier report, which would otherwise pass for the verdict on this commit. */
+/** Replaces an earlier report, which a reader would otherwise take for the result of this commit. */
 export async function publishFailure(explanation: string, inputs: Inputs, run: WorkflowRun): Promise<void> {
   const markdown = blocks(markdownTitle("could not check this change", inputs.commentKey), prose(explanation));
   writeSummary(`${markdown}\n`);

@@ -30,13 +30,13 @@ export function secondsToWait(error: unknown, attempt: number, now: number = Dat
   return failure.status === 429 || /rate limit/i.test(failure.message) ? 60 * attempt : undefined;
 }
 
-/** The token may not do this, however long we wait. */
-export function isRefusal(error: unknown): boolean {
+/** A 403 that is about permissions, not about a rate limit. */
+export function isForbidden(error: unknown): boolean {
   return statusOf(error) === 403 && secondsToWait(error, 1) === undefined;
 }
 
 /**
- * Runs `work` again after a rate limit or a server error, within a bound.
+ * Runs `work` again after a rate limit or a server error, a limited number of times.
  *
  * Octokit's retry plugins repeat single requests, and so would post a comment twice when only the answer was lost.
  */

@@ -16,7 +16,7 @@ import { acceptedBeforeSquash } from "./squashed.js";
 const HISTORY_COMMITS = 300;
 
 function linksFor(report: Report, head: string | undefined, run: WorkflowRun): LinkTo {
-  // Another commit may be local to this job, or of another repository.
+  // Any other commit may exist only in this job or in another repository, so a link to it could be dead.
   const known = [run.commit, run.event.kind === "pull_request" ? run.event.headCommit : undefined];
   if (head === undefined || !known.includes(head)) return () => undefined;
   return githubLinks(run.repositoryUrl, { base: report.base, head });
@@ -34,12 +34,12 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<Checked> {
     ? await findBase(run, head, checkout, inputs.base)
     : {
         commit: null,
-        why: `the directory is no Git checkout (${checkout.problem})`,
+        why: `the directory is not a Git checkout (${checkout.problem})`,
         isExpected: run.event.kind === "other",
       };
   const lacksBase = base.commit === null && !base.isExpected;
   // Only a base's config may name directories outside the repository. A scheduled or manual run has no base, but it
-  // checks the commit that the workflow itself comes from, which can be trusted as much.
+  // checks the commit that the workflow itself comes from, which is just as trusted.
   const trustedHead = !lacksBase && head === run.commit ? head : undefined;
   const squashed = head && base.commit ? await acceptedBeforeSquash(run.event, base.commit, head, checkout) : [];
   const report = await check({
@@ -80,7 +80,7 @@ async function checkAndPublish(inputs: Inputs, run: WorkflowRun): Promise<number
   return fails(checked.report, inputs.failOn) ? 1 : 0;
 }
 
-/** Runs the Action and gives its exit code, which means what the CLI's does. */
+/** Runs the Action and returns its exit code, which has the same meaning as the CLI's. */
 export async function runAction(): Promise<number> {
   try {
     return await checkAndPublish(readInputs(), readWorkflowRun());

@@ -5,7 +5,7 @@ import type { Checkout } from "./checkout.js";
 import type { Event } from "./event.js";
 import { logLine } from "./log.js";
 
-/** Each one costs a few fetches. */
+/** Each pull request costs a few fetches. */
 const MOST_PULL_REQUESTS = 20;
 
 /** The pull requests that a merge group or a push lands. GitHub ends the subject of a squash commit with `(#N)`. */
@@ -16,7 +16,7 @@ async function pullRequestsIn(event: Event, base: string, head: string, checkout
   return unique([...queued, ...squashed]).slice(0, MOST_PULL_REQUESTS);
 }
 
-/** What the commits of the pull requests in a change accept. A squash may have dropped their trailers. */
+/** The `Preflux-Accept` trailers in the original commits of the merged pull requests, which a squash may have dropped. */
 export async function acceptedBeforeSquash(
   event: Event,
   base: string,

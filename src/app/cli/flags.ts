@@ -4,60 +4,48 @@ import type { FailOn } from "../../load/config/severity.js";
 import { FORMATS, type Format } from "../../report/formats.js";
 import { terminal } from "./terminal.js";
 
-/** The flags that commands share, as commander hands them over. */
-export interface Flags {
-  readonly repo?: string;
-  readonly base?: string;
-  readonly head?: string;
-  readonly staged?: boolean;
-  readonly since?: string;
-  readonly all?: boolean;
-  readonly accept?: string[];
+/** The flags that commands share, as commander parses them. All others have the name of their option. */
+export interface Flags extends Omit<CheckOptions, "paths" | "clusters"> {
   readonly path?: string[];
   readonly cluster?: string[];
-  readonly fluxVersion?: string;
-  readonly kubeVersion?: string;
-  readonly fluxCliVersion?: string;
-  readonly targetBranch?: string;
-  readonly offline?: boolean;
   readonly format: Format;
   readonly failOn: FailOn;
 }
 
-/** An unset variable in a script must not turn into the default, and so check something else. */
-function filled(value: string): string {
+/** An empty value usually comes from an unset shell variable. Using the default instead would check the wrong thing. */
+function nonEmpty(value: string): string {
   if (value === "") throw new InvalidArgumentError("It is empty; give a value, or leave the flag out.");
   return value;
 }
 
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, filled(value)];
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, nonEmpty(value)];
 
-/** They are the program's, so they may stand before or after the command's name. */
+/** These flags belong to the program, so they may come before or after the command's name. */
 export function addSharedFlags(program: Command): void {
   program
     .optionsGroup("Revisions:")
-    .option("-C, --repo <dir>", "run as if in this directory", filled)
-    .option("--base <ref>", "compare with the merge base of this ref, not of the default branch", filled)
-    .option("--head <ref>", "read a commit, not the working tree", filled)
-    .option("--staged", "read the index; report what is new since HEAD")
-    .option("--since <ref>", "report only what is new since this commit", filled)
-    .option("--target-branch <name>", "the branch that the change lands on", filled)
+    .option("-C, --repo <dir>", "run as if in this directory", nonEmpty)
+    .option("--base <ref>", "compare with the merge base of this ref, not of the default branch", nonEmpty)
+    .option("--head <ref>", "check this commit, not the working tree", nonEmpty)
+    .option("--staged", "check the staged files; report what is new since HEAD")
+    .option("--since <ref>", "report only what is new since this commit", nonEmpty)
+    .option("--target-branch <name>", "the branch that the change will be merged into", nonEmpty)
     .optionsGroup("Clusters:")
-    .option("--path <dir>", "a cluster's entry directory, instead of discovery (repeatable)", collect)
+    .option("--path <dir>", "a cluster's root directory, instead of discovery (repeatable)", collect)
     .option("--cluster <name>", "only this cluster (repeatable)", collect)
-    .option("--flux-version <v>", "their Flux version, such as 2.6")
-    .option("--kube-version <v>", "their Kubernetes version, such as 1.30")
+    .option("--flux-version <v>", "the clusters' Flux version, such as 2.6")
+    .option("--kube-version <v>", "the clusters' Kubernetes version, such as 1.30")
     .option("--flux-cli-version <v>", "the version of the flux CLI in use")
     .optionsGroup("Report:")
-    .option("--all", "every finding, not only those that the change brings")
-    .option("--accept <rule[:name]>", "let a deliberate finding through (repeatable)", collect)
+    .option("--all", "report every finding, not only the new ones")
+    .option("--accept <rule[:name]>", "show this finding, but do not fail (repeatable)", collect)
     .addOption(
       new Option("--format <format>", "text (default), json, markdown, sarif or github")
         .choices(FORMATS)
         .default("text"),
     )
     .addOption(
-      new Option("--fail-on <severity>", "exit with 1 from error (default), warning or never")
+      new Option("--fail-on <severity>", "when to exit with 1: error (default), warning or never")
         .choices(["error", "warning", "never"])
         .default("error"),
     )

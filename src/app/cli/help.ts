@@ -5,7 +5,7 @@ import { terminal } from "./terminal.js";
 const SELECTING = ["--repo", "--head", "--path", "--cluster", "--flux-version", "--kube-version"];
 const RUNNING = ["--format", "--fail-on", "--offline"];
 
-/** Every command accepts all shared flags, but these commands have a use for only some. */
+/** Every command accepts all shared flags, but the help of these commands lists only the ones that have an effect. */
 const USEFUL_FLAGS: Readonly<Record<string, readonly string[]>> = {
   audit: [...SELECTING, ...RUNNING],
   build: [...SELECTING, "--staged", ...RUNNING],
@@ -20,14 +20,14 @@ const USEFUL_FLAGS: Readonly<Record<string, readonly string[]>> = {
 
 export const HELP_FOOTER = `
 Examples:
-  preflux                          judge this branch and the working tree
-  preflux --base HEAD~1            judge the last commit too
+  preflux                          check this branch and the working tree
+  preflux --base HEAD~1            check the last commit too
   preflux --all --cluster staging  list every finding in one cluster
   preflux rules data-loss          explain a finding
 
 Exit codes: 0 passed; 1 findings; 2 preflux could not do its job.`;
 
-/** A command's own flags and the shared ones that it has a use for, which keep their headings this way. */
+/** A command's own flags, and the shared ones that apply to it. Listing them together keeps their group headings. */
 function visibleOptions(command: Command): Option[] {
   const help = Object.assign(new Help(), { showGlobalOptions: true });
   const useful = USEFUL_FLAGS[command.name()];

@@ -1,4 +1,4 @@
-// Starts the bundled CLI from V8's bytecode of an earlier run. Compiling it anew takes a third of a warm check.
+// Starts the bundled CLI from V8 bytecode that an earlier run cached. Compiling takes a third of a warm check.
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
@@ -6,10 +6,10 @@ import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { Cache, cacheDirectory } from "../../lib/host/cache.js";
 
-/** Set by the bundler. V8 itself checks only the length of the source. */
+/** A hash of the program, set by the bundler. V8 only checks that cached bytecode is for source of the same length. */
 declare const PROGRAM_DIGEST: string;
 
-/** A shorter run, such as `--help`, has compiled little that a check needs. */
+/** A shorter run, such as `--help`, compiles too little of the program for its bytecode to be worth caching. */
 const WORTH_KEEPING_MILLISECONDS = 300;
 
 // Node 20 optimises functions so eagerly that in a run of a second the compiler costs more than it saves.

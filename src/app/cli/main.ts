@@ -3,12 +3,9 @@ import manifest from "../../../package.json" with { type: "json" };
 import { errorMessage, PrefluxError } from "../../lib/errors.js";
 import { exitOnSignals } from "../../lib/host/signals.js";
 import { nearest } from "../../lib/nearest.js";
+import { addFindingCommands } from "./commands/findings.js";
 import { addHookCommands } from "./commands/hooks.js";
 import { addInspectionCommands } from "./commands/inspection.js";
-import { addRepairCommands } from "./commands/repair.js";
-import { addReportCommands } from "./commands/reports.js";
-import { addRulesCommands } from "./commands/rules.js";
-import { addUpgradeCommands } from "./commands/upgrade.js";
 import { addSharedFlags } from "./flags.js";
 import { HELP, HELP_FOOTER } from "./help.js";
 import { terminal } from "./terminal.js";
@@ -26,17 +23,11 @@ function createProgram(): Command {
     .showHelpAfterError("  `preflux --help` lists the commands and flags.");
   addSharedFlags(program);
   program.version(manifest.version, "-V, --version", "print the version");
-  for (const add of [
-    addReportCommands,
-    addRepairCommands,
-    addUpgradeCommands,
-    addInspectionCommands,
-    addRulesCommands,
-    addHookCommands,
-  ])
-    add(program);
+  addFindingCommands(program);
+  addInspectionCommands(program);
+  addHookCommands(program);
   for (const command of program.commands.filter((each) => each.name() !== "check"))
-    command.showHelpAfterError(`  \`preflux ${command.name()} --help\` says what it takes.`);
+    command.showHelpAfterError(`  \`preflux ${command.name()} --help\` lists its arguments and flags.`);
   // With a default command, commander would take a misspelt command for an argument of `check`.
   return program.hook("preSubcommand", (_, command) => {
     const [word] = program.args;
@@ -49,7 +40,7 @@ function createProgram(): Command {
       `"${word}" is not a command`,
       meant
         ? `Did you mean ${meant}?`
-        : "`preflux --help` lists them. --repo names a repository, and --path a cluster's directory.",
+        : "`preflux --help` lists the commands. To name a repository use --repo, and for a cluster's directory --path.",
     );
   });
 }
@@ -70,10 +61,10 @@ function fail(error: unknown): void {
   process.exit(CANNOT_RUN);
 }
 
-// A reader such as `head` may close the pipe early; the exit code still tells the result.
+// A reader such as `head` may close the pipe early; the exit code still gives the result.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code === "EPIPE") return;
-  fail(new PrefluxError(`cannot write the output: ${error.message}`, "Send it somewhere that has room."));
+  fail(new PrefluxError(`cannot write the output: ${error.message}`, "Check that the destination has free space."));
 });
 process.stderr.on("error", () => undefined);
 process.on("exit", terminal.clearProgress);

@@ -9,12 +9,12 @@ import { RULES } from "../../rules/index.js";
 import type { Flags } from "./flags.js";
 import { terminal } from "./terminal.js";
 
-/** A run that has failed stays failed, since a hook may print several reports. */
+/** Never resets the exit code, because a hook may print several reports. */
 export function failIf(hasFailed: boolean, { failOn }: Flags): void {
   if (hasFailed && failOn !== "never") process.exitCode = 1;
 }
 
-/** Prints a report in the chosen format, and lets its findings decide the exit code. */
+/** Prints a report in the chosen format, and sets the exit code from its findings. */
 export function finishWith<Shown extends Report>(
   report: Shown,
   flags: Flags,

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
-// A file of its own, because an old Node refuses the imports of the rest before it runs a line of it.
+// This check has its own file, because an old Node fails on the imports of the other files before it runs any code.
 import crypto from "node:crypto";
 import manifest from "../../../package.json" with { type: "json" };
 
-// The newest part of Node that preflux uses.
+// `crypto.hash` is the newest Node API that preflux uses.
 if (typeof crypto.hash === "function") await import("./launch.js");
 else {
   process.stderr.write(

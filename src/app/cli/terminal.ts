@@ -20,7 +20,7 @@ function clearProgress(): void {
   shownAt = 0;
 }
 
-/** Results go to stdout, and all else to stderr. */
+/** Results go to stdout, and everything else to stderr. */
 export const terminal = {
   color: wantsColor(process.stdout),
 
@@ -34,7 +34,7 @@ export const terminal = {
     process.stderr.write(`${terminalSafe(message)}\n`);
   },
 
-  /** One line that is drawn over itself, and only once a run has taken a while. */
+  /** Shows one status line, redrawn in place, once the run has taken more than a second. */
   progress(activity: string): void {
     const now = performance.now();
     if (!isInteractive(process.stderr) || now < QUIET_MILLISECONDS || now - shownAt < REDRAW_MILLISECONDS) return;

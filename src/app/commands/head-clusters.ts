@@ -1,21 +1,21 @@
-// Opens a repository for the commands that look at one revision and judge no change.
+// Opens a repository for the commands that look at one revision and not at a change.
 
 import type { Declared } from "../../build/declared/model.js";
 import { declareAll, requireFluxObjects } from "../../build/fleet.js";
 import { type Workspace, withWorkspace } from "../../build/workspace.js";
 import type { CheckOptions } from "../../load/config/options.js";
 
-/** Lends `work` a workspace that has no base. */
+/** Runs `work` with a workspace that has no base. */
 export function withHeadWorkspace<Result>(
   options: CheckOptions,
   work: (workspace: Workspace) => Promise<Result>,
 ): Promise<Result> {
-  // In CI the base is still looked for, since only its config may name directories outside the repository.
+  // In CI the base is still needed, because only the base's config may name directories outside the repository.
   const baseOptions = process.env.CI ? { baseIsOptional: true } : { baseCommit: null };
   return withWorkspace({ ...options, ...baseOptions }, work, { headOnly: true });
 }
 
-/** Lends `work` the chosen clusters, as built at the head. */
+/** Runs `work` with the selected clusters, as the head declares them. */
 export function withHeadClusters<Result>(
   options: CheckOptions,
   work: (workspace: Workspace, clusters: Declared[]) => Promise<Result>,

@@ -5,7 +5,7 @@ import type { Workspace } from "../../build/workspace.js";
 import { PrefluxError } from "../../lib/errors.js";
 import { ToolCrash } from "../../lib/tools/run-tool.js";
 
-/** A render that is wanted only to learn which values end up in a Secret, so a missing helm is no reason to stop. */
+/** Renders a release only to learn which values end up in a Secret. A missing helm is therefore not an error. */
 export async function renderForMasking(workspace: Workspace, release: Release): Promise<Render | undefined> {
   try {
     return (await renderAfresh(workspace, release)).render;

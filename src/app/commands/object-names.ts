@@ -1,4 +1,4 @@
-// Objects as the user names them, and as commands name them back.
+// Matches the name that a user gives to a command against objects, and explains a name that matches none.
 import type { Declared } from "../../build/declared/model.js";
 import { describeObject, qualifiedName } from "../../flux/kube-object.js";
 import { unique } from "../../lib/collections.js";
@@ -17,7 +17,7 @@ export function isNamed(object: Named, name: string): boolean {
   return [object.name, qualifiedName(object), `${object.kind}/${qualifiedName(object)}`].includes(name);
 }
 
-/** The Kustomizations and ResourceSets that did not build whole, so that they may hold objects that were not seen. */
+/** The Kustomizations and ResourceSets that did not build completely, and so may have objects that preflux missed. */
 export function unbuiltOwners({ owners }: Declared): string[] {
   return [...owners.values()].filter(({ state }) => state !== "built").map(describeObject);
 }
@@ -35,6 +35,6 @@ export function unknownName(
   const meant = nearest(name, alike) ?? alike[0] ?? nearest(name, all);
   const listing = all.length > 0 ? `There ${all.length > 1 ? "are" : "is"} ${listOf(all, 10)}.` : "There is none.";
   const unbuilt = clusters.flatMap(unbuiltOwners);
-  const caveat = unbuilt.length > 0 ? ` It may be in ${listOf(unique(unbuilt))}, which did not build whole.` : "";
+  const caveat = unbuilt.length > 0 ? ` It may be in ${listOf(unique(unbuilt))}, which did not build completely.` : "";
   return new PrefluxError(`no ${kinds} is named "${name}"`, (meant ? `Did you mean ${meant}?` : listing) + caveat);
 }

@@ -10,7 +10,7 @@ export async function installTools(
   if (options.offline) {
     throw new PrefluxError(
       "nothing is installed when offline",
-      "Run it without --offline, or put helm and kustomize on PATH; `preflux doctor` shows what is at hand.",
+      "Run it without --offline, or put helm and kustomize on PATH; `preflux doctor` shows which ones it finds.",
     );
   }
   return new Toolbox(hostFor(options)).installAll();

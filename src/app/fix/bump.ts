@@ -14,6 +14,7 @@ import { baseName, childPath, parentOf, resolveInside } from "../../lib/paths.js
 import { countOf, listOf } from "../../lib/phrases.js";
 import { compareChartVersions, isExactVersion, parseChartVersion, satisfies } from "../../lib/semver.js";
 import type { Problem } from "../../plan/problem.js";
+import type { ReleasePlan } from "../../plan/releases/plans.js";
 import { nextPatchVersion } from "../../rules/shared/bump-advice.js";
 import { type Attempt, CannotFix, orRefusal, type Refusal, type ReviewedTree } from "./attempt.js";
 import { isLockInSync, lockDigest } from "./chart-lock.js";
@@ -25,29 +26,29 @@ function fieldOfChart(tree: Tree, chartFile: string, field: "name" | "version"):
   return textAt(objectAt(file && documentsOf(file, "go")[0]?.value), field);
 }
 
-/** `tips` are the trees of the branch that the change will land on, which may have moved on. */
+/** `tips` are the latest trees of the target branch, which may have a newer chart version than the base. */
 export function planBumps(
   problems: readonly Problem[],
-  outcome: ReviewedTree,
+  review: ReviewedTree,
   tips: readonly Tree[],
 ): (Attempt | Refusal)[] {
   const byChart = groupBy(problems, ({ repair }) => (repair?.kind === "bump-chart" ? repair.chartFile : ""));
   return [...byChart].map(([chartFile, own]) =>
     orRefusal(own, (): Attempt => {
-      const bump = new Bump(outcome, tips);
+      const bump = new Bump(review, tips);
       const summary = `bump ${parentOf(chartFile) || "the chart"} ${bump.chart(chartFile)}`;
       return {
         summary,
         problems: own,
         edits: bump.edits,
-        notes: (after) => [...bump.notes, ...shippingNotes(own, outcome, after)],
+        notes: (after) => [...bump.notes, ...shippingNotes(own, review, after)],
       };
     }),
   );
 }
 
 function shippingNotes(problems: readonly Problem[], before: ReviewedTree, after: ReviewedTree): string[] {
-  const releasesIn = ({ plans }: ReviewedTree): ReviewedTree["plans"][number]["releases"] =>
+  const releasesIn = ({ plans }: ReviewedTree): ReleasePlan[] =>
     plans.flatMap(({ name, releases }) =>
       releases.filter(({ object }) =>
         problems.some(({ cluster, subject }) => cluster === name && describeObject(subject) === describeObject(object)),
@@ -64,7 +65,7 @@ function shippingNotes(problems: readonly Problem[], before: ReviewedTree, after
       : []),
     ...(failing.length > 0 ? [`${listOf(failing)} will fail for another reason; \`preflux check\` says which`] : []),
     ...(releases.some(({ ignoredEdit }) => ignoredEdit?.notRendered)
-      ? ["the chart could not be rendered here, so nothing shows that the new version works"]
+      ? ["preflux could not render the chart, so the new version was not checked"]
       : []),
   ];
 }
@@ -74,40 +75,40 @@ class Bump {
   readonly edits: Edit[] = [];
   readonly notes: string[] = [];
   private readonly bumped = new Set<string>();
-  private readonly outcome: ReviewedTree;
+  private readonly review: ReviewedTree;
   private readonly tips: readonly Tree[];
 
-  constructor(outcome: ReviewedTree, tips: readonly Tree[]) {
-    this.outcome = outcome;
+  constructor(review: ReviewedTree, tips: readonly Tree[]) {
+    this.review = review;
     this.tips = tips;
   }
 
-  /** Gives `from 1.0.0 to 1.0.1`. Throws `CannotFix`. */
+  /** Adds the edits for one chart, and returns text such as `from 1.0.0 to 1.0.1`. Throws `CannotFix`. */
   chart(chartFile: string): string {
-    const { head } = this.outcome;
+    const { head } = this.review;
     const current = fieldOfChart(head, chartFile, "version");
     if (!parseChartVersion(current)) throw new CannotFix(`${chartFile} has no valid version in the working tree`);
     const highest = this.tips.map((tip) => fieldOfChart(tip, chartFile, "version")).reduce(higher, current);
     const next = nextPatchVersion(highest);
-    const atBase = fieldOfChart(this.outcome.base, chartFile, "version");
+    const atBase = fieldOfChart(this.review.base, chartFile, "version");
     if (highest !== atBase && this.tips.some((tip) => fieldOfChart(tip, chartFile, "version") === highest))
       this.notes.push(`the base branch has moved ${chartFile} on to ${highest} meanwhile`);
     this.bumped.add(chartFile);
     this.edits.push(setString(fieldIn(chartFile, "version"), next));
     for (const parent of head.paths.filter((path) => baseName(path) === "Chart.yaml" && path !== chartFile))
-      this.follow(parent, chartFile, current, next);
+      this.updateDependent(parent, chartFile, current, next);
     return `from ${current} to ${next}`;
   }
 
-  private follow(parentFile: string, chartFile: string, current: string, next: string): void {
-    const { head, base } = this.outcome;
+  private updateDependent(parentFile: string, chartFile: string, current: string, next: string): void {
+    const { head, base } = this.review;
     const directory = parentOf(parentFile);
     const { declared, locked = [] } = dependenciesOf(head, directory && `${directory}/`);
     const broken = [...declared, ...locked].filter(
       (dependency) =>
         satisfies(current, dependency.version || "*") === true &&
         satisfies(next, dependency.version || "*") !== true &&
-        leadsTo(head, directory, dependency, chartFile),
+        resolvesTo(head, directory, dependency, chartFile),
     );
     if (broken.length === 0) return;
     for (const dependency of broken) this.edits.push(constraintEdit(dependency, next));
@@ -126,8 +127,8 @@ function higher(a: string, b: string): string {
   return first && second && compareChartVersions(second, first) > 0 ? b : a;
 }
 
-/** A copy under `charts/` is what Flux takes, wherever the dependency's repository points. */
-function leadsTo(tree: Tree, directory: string, { name, repository }: Dependency, chartFile: string): boolean {
+/** Whether a dependency is this chart. Flux prefers a copy under `charts/` to the dependency's repository. */
+function resolvesTo(tree: Tree, directory: string, { name, repository }: Dependency, chartFile: string): boolean {
   const files = tree.subtree(directory);
   const copy = subchartDirectories(files).find((each) => subchartName(files, each) === name);
   if (copy) return childPath(directory, copy) === parentOf(chartFile);

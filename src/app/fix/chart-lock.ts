@@ -1,20 +1,10 @@
+import { stringify } from "safe-stable-stringify";
 import { sha256 } from "../../lib/hash.js";
-import { isObject, type Json, type JsonObject, listAt, objectAt, stringAt } from "../../lib/json.js";
+import { type Json, type JsonObject, listAt, objectAt, stringAt } from "../../lib/json.js";
 import { parseYaml } from "../../lib/yaml/parse.js";
 
 /** The fields of Helm's `Dependency` struct, in order. */
 const FIELDS = ["name", "version", "repository", "condition", "tags", "enabled", "import-values", "alias"];
-
-/** Go prints the keys of a map in sorted order. */
-function withSortedKeys(value: Json): Json {
-  if (Array.isArray(value)) return value.map(withSortedKeys);
-  if (!isObject(value)) return value;
-  return Object.fromEntries(
-    Object.keys(value)
-      .sort()
-      .map((key) => [key, withSortedKeys(value[key] ?? null)]),
-  );
-}
 
 function asHelmPrints(dependency: Json): JsonObject {
   const written = Object.entries(objectAt(dependency) ?? {});
@@ -22,7 +12,8 @@ function asHelmPrints(dependency: Json): JsonObject {
     const value = written.find(([key]) => key.toLowerCase() === field)?.[1];
     const isEmpty = !value || (Array.isArray(value) && value.length === 0);
     if (isEmpty) return field === "name" || field === "repository" ? [[field, ""]] : [];
-    if (field === "enabled" || field === "import-values") return [[field, withSortedKeys(value)]];
+    // Go prints the keys of a map in sorted order.
+    if (field === "enabled" || field === "import-values") return [[field, JSON.parse(stringify(value) ?? "")]];
     return [[field, Array.isArray(value) ? value.map(String) : String(value)]];
   });
   return Object.fromEntries(entries);

@@ -13,8 +13,8 @@ import {
 } from "../../lib/json.js";
 import { orYamlError, parseYaml } from "../../lib/yaml/parse.js";
 import { splitDocuments, YamlError } from "../../lib/yaml/text.js";
-import type { ProofFailure } from "./attempt.js";
-import type { Edit, FileField } from "./edit.js";
+import type { Attempt, ProofFailure } from "./attempt.js";
+import type { FileField } from "./edit.js";
 import type { Address, DocumentField } from "./yaml/scalars.js";
 
 function parsed(text = ""): Json {
@@ -51,7 +51,8 @@ function pathInFile({ hosts, document }: Address, path: FieldPath): FieldPath {
 }
 
 /** The first part of the proof: once parsed, the files differ only in the fields that the edits name. */
-export function compareFiles(before: Tree, after: Tree, edits: readonly Edit[]): ProofFailure[] {
+export function compareFiles(before: Tree, after: Tree, attempts: readonly Attempt[]): ProofFailure[] {
+  const edits = attempts.flatMap((each) => each.edits);
   return [...groupBy(edits, ({ file }) => file)].flatMap(([file, own]) => {
     const named = own.flatMap((edit) => edit.paths.map((path) => pathInFile(edit, path)));
     const text = textOf(before.files.get(file));

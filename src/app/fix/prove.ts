@@ -57,11 +57,7 @@ export async function prove(
   attempts: readonly Attempt[],
   isRepairedLater: (finding: Problem) => boolean,
 ): Promise<ProofFailure[]> {
-  const inFiles = compareFiles(
-    tree,
-    edited,
-    attempts.flatMap(({ edits }) => edits),
-  );
+  const inFiles = compareFiles(tree, edited, attempts);
   if (inFiles.length > 0) return inFiles;
   const inBuilds = await compareBuilds(await reviewer.buildAll(tree), await reviewer.buildAll(edited), attempts);
   if (inBuilds.length > 0) return inBuilds;

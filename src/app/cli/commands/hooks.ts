@@ -8,6 +8,7 @@ import { Repository } from "../../../lib/git/repository.js";
 import type { CheckOptions } from "../../../load/config/options.js";
 import { type PushDestination, type PushedRef, parsePushedRefs } from "../../../load/revisions/push.js";
 import type { Report } from "../../../report/report.js";
+import { ruleOf } from "../../../rules/index.js";
 import { checkIfFlux } from "../../commands/hooks/hook-check.js";
 import { pushScope, uncommittedScope } from "../../commands/hooks/scopes.js";
 import { type Flags, toOptions } from "../flags.js";
@@ -18,11 +19,11 @@ export function addHookCommands(program: Command): void {
   const hook = program.command("hook").description("run as a Git hook");
   hook
     .command("pre-commit")
-    .description("judge what is staged")
+    .description("check the staged files")
     .action(() => runHook(program.opts<Flags>(), commitScopes));
   hook
     .command("pre-push")
-    .description("judge what is being pushed, as Git lists it on stdin")
+    .description("check the refs being pushed, which Git lists on stdin")
     .argument("[remote]", "the remote's name, as Git passes it")
     .argument("[url]", "the remote's URL, as Git passes it")
     .action((name: string | undefined, url: string | undefined) =>
@@ -39,9 +40,9 @@ async function runHook(flags: Flags, scopesIn: Scopes): Promise<void> {
   const scopes = await scopesIn(repository, {
     ...toOptions(flags),
     all: flags.all ?? false,
-    // A commit has no message yet to carry a trailer, and `git commit` passes no flags on.
+    // The commit hook runs before there is a message with a trailer, and `git commit` cannot pass it flags.
     accept: [...(flags.accept ?? []), ...(process.env.PREFLUX_ACCEPT?.split(/[\s,]+/).filter(Boolean) ?? [])],
-    // pre-commit lends a terminal but prints its content afterwards, redrawn lines included.
+    // pre-commit gives the hook a terminal but prints the output afterwards, with every redrawn progress line.
     ...(process.env.PRE_COMMIT && { onProgress: undefined }),
   });
   for (const scope of scopes) {
@@ -55,17 +56,17 @@ async function runHook(flags: Flags, scopesIn: Scopes): Promise<void> {
 }
 
 function suggestAccepting({ findings }: Report): void {
-  if (findings.some(({ notes }) => notes.some((note) => note.includes("Preflux-Accept"))))
+  if (findings.some(({ rule, severity, accepted }) => severity === "error" && !accepted && ruleOf(rule)?.mayBeMeant))
     terminal.log("This hook runs before the message exists, so also set PREFLUX_ACCEPT to the trailer's value.");
 }
 
-/** What `pre-commit run --from-ref A --to-ref B` asks for. */
+/** The range of `pre-commit run --from-ref A --to-ref B`. */
 function givenRange(options: CheckOptions): CheckOptions | undefined {
   const { PRE_COMMIT_FROM_REF: base, PRE_COMMIT_TO_REF: head } = process.env;
   return base && head ? { ...options, base, head } : undefined;
 }
 
-/** Run by hand with nothing staged, as `pre-commit run --all-files` is in CI, it judges the whole branch. */
+/** With nothing staged, as for `pre-commit run --all-files` in CI, the hook checks the whole branch. */
 async function commitScopes(repository: Repository, options: CheckOptions): Promise<CheckOptions[]> {
   const range = givenRange(options);
   if (range) return [range];

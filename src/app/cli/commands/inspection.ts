@@ -1,9 +1,14 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
+import { unknownRule } from "../../../load/config/settings.js";
+import { entryOf } from "../../../report/rule-reference/entries.js";
 import { safeLine } from "../../../report/safe-text.js";
 import { buildRemarks, formatBuiltObjects } from "../../../report/terminal/build.js";
 import { formatDoctor, toolText } from "../../../report/terminal/doctor.js";
+import { colorsFor } from "../../../report/terminal/parts.js";
+import { formatRule, formatRuleList } from "../../../report/terminal/rules.js";
 import { formatValues } from "../../../report/terminal/values.js";
+import { RULES, ruleOf } from "../../../rules/index.js";
 import { build } from "../../commands/build/build.js";
 import { doctor } from "../../commands/doctor/doctor.js";
 import { installTools } from "../../commands/tools.js";
@@ -12,6 +17,7 @@ import { toOptions } from "../flags.js";
 import { failIf, plainFlags, printResult } from "../output.js";
 import { terminal } from "../terminal.js";
 
+/** The commands that show what preflux sees and knows. */
 export function addInspectionCommands(program: Command): void {
   program
     .command("build")
@@ -28,7 +34,7 @@ export function addInspectionCommands(program: Command): void {
     });
   program
     .command("values")
-    .description("trace each value of a release to its line")
+    .description("show a release's final values, and the line that sets each")
     .argument("<namespace/name>", "the HelmRelease")
     .option("--show-secrets", "print the values of Secrets")
     .action(async (release: string, own: { showSecrets?: boolean }) => {
@@ -42,7 +48,7 @@ export function addInspectionCommands(program: Command): void {
     });
   program
     .command("doctor")
-    .description("show the clusters, versions, sources and tools found")
+    .description("show which clusters, versions, sources and tools were found")
     .action(async () => {
       const flags = plainFlags(program, "doctor");
       const report = await doctor(toOptions(flags));
@@ -60,5 +66,17 @@ export function addInspectionCommands(program: Command): void {
       const tools = await installTools(toOptions(flags));
       const lines = tools.map((tool) => `${safeLine(`${basename(tool.command)} ${toolText(tool)}`)}\n`);
       printResult({ schemaVersion: 1, tools }, flags, () => lines.join(""));
+    });
+  program
+    .command("rules")
+    .argument("[id]", "the rule to explain")
+    .description("list the rules, or explain one with an example")
+    .action((id: string | undefined) => {
+      const flags = plainFlags(program, "rules");
+      const colors = colorsFor(terminal.color);
+      if (id === undefined) return printResult(RULES.map(entryOf), flags, (entries) => formatRuleList(entries, colors));
+      const rule = ruleOf(id);
+      if (!rule) throw unknownRule(id, "the argument");
+      printResult(entryOf(rule), flags, (entry) => formatRule(entry, colors));
     });
 }

@@ -7,7 +7,7 @@ import { assembleReport } from "./assemble-report.js";
 import { withMergeIntoTip } from "./merge-into-tip.js";
 import { type Review, reviewChange } from "./review.js";
 
-/** A first run has no change to judge, but there may be old edits that still wait to surprise someone. */
+/** A run that checks everything also mentions earlier chart edits that Flux never deployed. */
 async function undeployedNote({ workspace, plans }: Review): Promise<string[]> {
   const { base, head } = workspace.revisions;
   const found = await Promise.all(

@@ -15,14 +15,14 @@ export function notesOn({ workspace, plans, head }: Review): string[] {
     ...workspace.revisions.notes,
     ...workspace.tools.notes,
     ...assumptionsOf(plans.map((plan) => plan.head)),
-    ...plans.flatMap(overruledMoveNote),
+    ...plans.flatMap(overriddenVersionNote),
     ...misnamedConfigNote(head),
     ...plans.flatMap(movedRootNote),
     ...cutHistoryNote(plans),
   ];
 }
 
-/** What was assumed, said once however many clusters it holds for. */
+/** The assumptions about Flux versions. One that holds for several clusters is listed once. */
 export function assumptionsOf(clusters: readonly Declared[]): string[] {
   const assumptionOf = ({ flux, install, settings }: Declared): string | undefined =>
     settings.flux
@@ -42,8 +42,8 @@ export function assumptionsOf(clusters: readonly Declared[]): string[] {
   );
 }
 
-/** A given version hides a move in the repository from every rule. */
-function overruledMoveNote({ name, base, head }: ClusterPlan): string[] {
+/** A version from a flag or from the config overrides the one in Git, so no rule sees that the change upgrades Flux. */
+function overriddenVersionNote({ name, base, head }: ClusterPlan): string[] {
   const [from, to, given] = [base?.install.version, head.install.version, head.settings.flux];
   if (!from || !to || !given || compareMinors(from, to) === 0 || compareMinors(given.version, to) === 0) return [];
   return [
@@ -58,7 +58,7 @@ function misnamedConfigNote(head: Tree): string[] {
   return misnamed && !head.isFile(CONFIG_FILE) ? [`${misnamed} is not read; rename it to ${CONFIG_FILE}.`] : [];
 }
 
-/** A root that lies in its own directory cannot learn its new path, since it no longer builds. */
+/** When a root Kustomization moves with its own directory, Flux finds nothing at the old path and never reads the new one. */
 function movedRootNote({ name, base, head }: ClusterPlan): string[] {
   const declaredIn = base?.clusterRoot.declaredAt?.file.repoPath;
   if (!base || declaredIn === undefined) return [];

@@ -1,4 +1,4 @@
-// Works out which change a Git hook is asked about, as options for `check`.
+// Works out the base and the head that a Git hook should check, as options for `check`.
 
 import { syncedRemotes } from "../../../build/discovery/synced-remotes.js";
 import { declareAll } from "../../../build/fleet.js";
@@ -16,8 +16,8 @@ import {
   type PushedRef,
 } from "../../../load/revisions/push.js";
 
-/** Whether, as of `commit`, some cluster syncs the branch. Few branches are even mentioned, which saves the build. */
-async function isFollowed(
+/** Whether a cluster syncs the branch at `commit`. Nothing is built unless a YAML file mentions the branch. */
+async function isSynced(
   repository: Repository,
   options: CheckOptions,
   branch: string,
@@ -39,7 +39,7 @@ async function isFollowed(
   return follows ?? false;
 }
 
-/** Undefined if `commit` cannot be read. What is wrong with it comes up when the change is checked. */
+/** Undefined if `commit` cannot be read. The error is reported later, when the change is checked. */
 async function inspectAt<Result>(
   options: CheckOptions,
   commit: string,
@@ -65,7 +65,7 @@ async function isDefault(repository: Repository, branch: string): Promise<boolea
   return (await findDefaultRef(repository))?.branch === branch;
 }
 
-/** On a branch that a cluster follows, Flux has seen all that is pushed, so only later bumps count. */
+/** On a branch that a cluster syncs, Flux has seen every pushed commit, so the base is the last of those. */
 export async function uncommittedScope(
   repository: Repository,
   options: CheckOptions,
@@ -73,13 +73,11 @@ export async function uncommittedScope(
 ): Promise<CheckOptions> {
   const tip = options.base ? undefined : await findPublishedTip(repository);
   const isDeployed =
-    tip &&
-    !(await isDefault(repository, tip.branch)) &&
-    (await isFollowed(repository, options, tip.branch, tip.commit));
+    tip && !(await isDefault(repository, tip.branch)) && (await isSynced(repository, options, tip.branch, tip.commit));
   return { ...options, staged, base: isDeployed ? tip.commit : options.base };
 }
 
-/** Undefined if the push brings nothing to judge. */
+/** Undefined if the push has nothing to check. */
 export async function pushScope(
   repository: Repository,
   options: CheckOptions,
@@ -87,17 +85,17 @@ export async function pushScope(
   remote: PushDestination,
 ): Promise<CheckOptions | undefined> {
   const { commit, remoteRef, remoteCommit } = pushed;
-  // A tag may name something other than a commit, and notes are no source for Flux.
+  // A tag may name something other than a commit, and Flux never syncs Git notes.
   const head = remoteRef.startsWith("refs/notes/") ? undefined : await repository.commitOf(commit);
   if (!head) return undefined;
   const branch = branchOf(remoteRef);
   const known = isNoCommit(remoteCommit) ? undefined : await repository.commitOf(remoteCommit);
   const isDeployed =
     (!isNoCommit(remoteCommit) || pushed.mayBeOlder) &&
-    ((await isDefault(repository, branch)) || (await isFollowed(repository, options, branch, known ?? head))) &&
+    ((await isDefault(repository, branch)) || (await isSynced(repository, options, branch, known ?? head))) &&
     !(await isFork(repository, options, head, remote.name));
-  const seen = isDeployed && (await findReplacedCommit(repository, pushed, remote));
-  if (seen) return { ...options, head, baseCommit: seen };
+  const replaced = isDeployed && (await findReplacedCommit(repository, pushed, remote));
+  if (replaced) return { ...options, head, baseCommit: replaced };
   const start = await findStartOfPush(repository, head, remote.name);
   if (!start) return undefined;
   if (isNoCommit(start)) return { ...options, head, baseCommit: start };

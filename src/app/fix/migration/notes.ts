@@ -32,6 +32,6 @@ function* notesOnMove({ declared, object }: FluxObject, version: string, { plans
     yield "its commit template uses .Updated or .Changed.ImageResult, which fail from Flux 2.7: rewrite it by hand with .Changed";
 }
 
-export function versionNotes(instances: readonly FluxObject[], version: string, outcome: ReviewedTree): string[] {
-  return unique(instances.flatMap((instance) => [...notesOnMove(instance, version, outcome)]));
+export function versionNotes(instances: readonly FluxObject[], version: string, review: ReviewedTree): string[] {
+  return unique(instances.flatMap((instance) => [...notesOnMove(instance, version, review)]));
 }

@@ -33,23 +33,23 @@ function manifestToMigrate({ repair, cluster }: Problem, { head, plans }: Review
 /** `clusters` must be all clusters of the repository, because any of them may read a file that is edited. */
 export function planMigrations(
   problems: readonly Problem[],
-  outcome: ReviewedTree,
+  review: ReviewedTree,
   clusters: readonly Declared[],
 ): (Attempt | Refusal)[] {
   const found = problems.map((problem) =>
-    orRefusal([problem], () => ({ problem, written: manifestToMigrate(problem, outcome) })),
+    orRefusal([problem], () => ({ problem, written: manifestToMigrate(problem, review) })),
   );
   const located = found.flatMap((each) => (isRefusal(each) ? [] : [each]));
   const byManifest = groupBy(located, ({ written }) => written.id);
   const problemsOf = ({ id }: TreeManifest): Problem[] => byManifest.get(id)?.map(({ problem }) => problem) ?? [];
-  const usage = new UsageIndex(clusters, outcome.head);
+  const usage = new UsageIndex(clusters, review.head);
   const groups = groupsOf(
     located.map(({ written }) => written),
     usage,
   );
   return [
     ...found.filter(isRefusal),
-    ...groups.flatMap((group) => new GroupPlanner(group, usage, problemsOf, outcome).plan()),
+    ...groups.flatMap((group) => new GroupPlanner(group, usage, problemsOf, review).plan()),
   ];
 }
 
@@ -72,18 +72,18 @@ class GroupPlanner {
   private readonly group: MigrationGroup;
   private readonly usage: UsageIndex;
   private readonly problemsOf: (manifest: TreeManifest) => Problem[];
-  private readonly outcome: ReviewedTree;
+  private readonly review: ReviewedTree;
 
   constructor(
     group: MigrationGroup,
     usage: UsageIndex,
     problemsOf: (manifest: TreeManifest) => Problem[],
-    outcome: ReviewedTree,
+    review: ReviewedTree,
   ) {
     this.group = group;
     this.usage = usage;
     this.problemsOf = problemsOf;
-    this.outcome = outcome;
+    this.review = review;
   }
 
   /** Removed fields are rewritten even if the API version cannot change. */
@@ -110,7 +110,7 @@ class GroupPlanner {
     const version = this.version();
     const rewrites =
       problems.some(isRemovedField) || group.manifests.some(({ object }) => hasRemovedFields(object.kind, version));
-    const optional = group.optional.filter(({ file }) => !this.outcome.workspace.settings.isExcluded(file));
+    const optional = group.optional.filter(({ file }) => !this.review.workspace.settings.isExcluded(file));
     const unchanged = optional.filter((link) => !this.isServedToReaders(link, version));
     const updated = [...group.required, ...optional.filter((link) => !unchanged.includes(link))];
     const apiVersions = unique(group.manifests.map(({ object }) => `${object.group}/${version}`));
@@ -128,7 +128,7 @@ class GroupPlanner {
         ...left.map(
           (file) => `the reference in ${file} is unchanged, because a cluster that reads it may not serve ${version}`,
         ),
-        ...versionNotes(group.instances, version, this.outcome),
+        ...versionNotes(group.instances, version, this.review),
       ],
       // `check` reports nothing else about an object whose API is not served, so its other problems show only now.
       // Also, the newest version that all clusters serve may itself be deprecated in one of them.

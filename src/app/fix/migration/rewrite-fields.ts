@@ -36,17 +36,17 @@ export function rewriteFields(original: YamlSource, root: FieldPath, kind: strin
 }
 
 function moveValuesFile(source: YamlSource, path: FieldPath, list: FieldPath): YamlSource {
-  const clusterRoot = source.require(path);
-  const written = source.writtenAs(clusterRoot.node);
-  if (isBlockList(source, list) && !clusterRoot.parent.flow)
-    return removeKey(insertItemLines(source, list, 0, [`- ${written}${commentOf(source, clusterRoot)}`]), path, false);
+  const entry = source.require(path);
+  const written = source.writtenAs(entry.node);
+  if (isBlockList(source, list) && !entry.parent.flow)
+    return removeKey(insertItemLines(source, list, 0, [`- ${written}${commentOf(source, entry)}`]), path, false);
   if (source.find(list)) return removeKey(insertItem(source, list, 0, valueAt(source.value, ...path) ?? ""), path);
-  const [start, end] = [source.afterColon(clusterRoot), source.startOf(clusterRoot.node)];
+  const [start, end] = [source.afterColon(entry), source.startOf(entry.node)];
   // An anchor or a tag between the colon and the value belongs to the new item.
   const lead = source.text.slice(start, end).trimStart();
-  const listed = clusterRoot.parent.flow
-    ? source.splice(start, source.endOf(clusterRoot.node), ` [${lead}${written}]`)
-    : source.splice(start, end, `\n${" ".repeat(source.columnOf(clusterRoot.key) + 2)}- ${lead}`);
+  const listed = entry.parent.flow
+    ? source.splice(start, source.endOf(entry.node), ` [${lead}${written}]`)
+    : source.splice(start, end, `\n${" ".repeat(source.columnOf(entry.key) + 2)}- ${lead}`);
   return renameKey(listed, path, "valuesFiles");
 }
 
@@ -62,11 +62,11 @@ function movePatches(original: YamlSource, path: FieldPath, list: FieldPath): Ya
   if (!source.find(list)) return renameKey(source, path, "patches");
   // Kustomize runs merge patches, then `patches`, then JSON patches.
   const position = isMerge ? 0 : listAt(source.value, ...list).length;
-  const clusterRoot = source.require(path);
-  if (isBlockList(source, path) && isBlockList(source, list) && !isAlias(clusterRoot.node)) {
-    const lines = linesBelow(source, source.afterColon(clusterRoot), source.endOfEntry(clusterRoot));
-    const heading = commentsAbove(source, clusterRoot).map((line) => line.trimStart());
-    const items = [...heading, ...shifted(lines, -source.columnOf(clusterRoot.node))];
+  const entry = source.require(path);
+  if (isBlockList(source, path) && isBlockList(source, list) && !isAlias(entry.node)) {
+    const lines = linesBelow(source, source.afterColon(entry), source.endOfEntry(entry));
+    const heading = commentsAbove(source, entry).map((line) => line.trimStart());
+    const items = [...heading, ...shifted(lines, -source.columnOf(entry.node))];
     return removeKey(removeCommentsAbove(insertItemLines(source, list, position, items), path), path);
   }
   const items = listAt(source.value, ...path);
@@ -104,22 +104,22 @@ function quoteMergePatch(source: YamlSource, path: FieldPath): YamlSource {
 
 function quoteOperations(source: YamlSource, item: FieldPath): YamlSource {
   const path = [...item, "patch"];
-  const clusterRoot = source.require(path);
-  const [start, end] = [source.afterColon(clusterRoot), source.endOfEntry(clusterRoot)];
+  const entry = source.require(path);
+  const [start, end] = [source.afterColon(entry), source.endOfEntry(entry)];
   if (!isSelfContained(source, path)) {
     // Kustomize reads a patch that starts with a bracket as strict JSON.
     const json = JSON.stringify(valueAt(source.value, ...path));
     return source.splice(
       start,
       end,
-      ` ${clusterRoot.parent.flow ? JSON.stringify(json) : `'${json.replaceAll("'", "''")}'`}`,
+      ` ${entry.parent.flow ? JSON.stringify(json) : `'${json.replaceAll("'", "''")}'`}`,
     );
   }
-  const written = source.columnOf(clusterRoot.node);
-  const column = written > source.columnOf(clusterRoot.key) ? written : written + 2;
+  const written = source.columnOf(entry.node);
+  const column = written > source.columnOf(entry.key) ? written : written + 2;
   const lines = shifted(linesBelow(source, start, end), column - written, column);
   // The first line of a block sets its indentation, even if it is a comment.
   const first = lines.findIndex((line) => line.trim() !== "");
   const body = lines.map((line, index) => (index === first ? " ".repeat(column) + line.trimStart() : line));
-  return source.splice(start, source.lineEnd(end), ` |${commentOf(source, clusterRoot)}\n${body.join("\n")}`);
+  return source.splice(start, source.lineEnd(end), ` |${commentOf(source, entry)}\n${body.join("\n")}`);
 }

@@ -62,7 +62,7 @@ export interface ResolvedMention {
   readonly file: string;
   readonly mention: Mention;
   readonly instances: readonly FluxObject[];
-  /** For a patch: some build finds its object by the patch's own apiVersion, as it has no `target`. */
+  /** True for a patch that has no `target` in some build, so kustomize matches it by its own apiVersion. */
   readonly isUntargeted: boolean;
 }
 

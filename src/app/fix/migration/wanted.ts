@@ -47,7 +47,7 @@ export function fieldsLostOn(declared: Declared, to: Version): Problem[] {
     ...notice(declared, object),
     rule: "field-dropped",
     detail: `${formatPath(path)} on ${to.text}`,
-    message: `${describeObject(object)} sets ${formatPath(path)}, which Flux ${to.text} loses`,
+    message: `${describeObject(object)} sets ${formatPath(path)}, which Flux ${to.text} drops`,
     help: rewriteAdvice(object.group, path) ?? "Remove it.",
     locations: [{ object, path, label: "" }],
   }));

@@ -1,5 +1,5 @@
-import type { YAMLMap, YAMLSeq } from "yaml";
-import { type Document, isAlias, isCollection, isMap, isNode, isScalar, isSeq, type Node, parseDocument } from "yaml";
+import type { Document, Node, YAMLMap, YAMLSeq } from "yaml";
+import { isAlias, isCollection, isMap, isNode, isScalar, isSeq, parseDocument } from "yaml";
 import { type FieldPath, formatPath, type Json } from "../../../lib/json.js";
 import { YamlDocument } from "../../../lib/yaml/document.js";
 import { orYamlError } from "../../../lib/yaml/parse.js";
