@@ -3,7 +3,7 @@ import type { ClusterSettings } from "../load/config/settings.js";
 import { declare } from "./declared/declare.js";
 import { type ClusterRoot, type Declared, isBuilt, type Owner } from "./declared/model.js";
 import { discoverRoots } from "./discovery/discover.js";
-import { type ClusterSelection, matchRoots, noFluxObjects, selectRoots } from "./discovery/select.js";
+import { type ClusterSelection, matchRoots, NoFluxObjects, selectRoots } from "./discovery/select.js";
 import type { Workspace } from "./workspace.js";
 
 /** One cluster before and after a change. Without a change, both are the same object. */
@@ -35,7 +35,7 @@ export function requireFluxObjects({ options, revisions }: Workspace, clusters: 
     !clusterRoot.declaredAt &&
     !index.all.some(({ group }) => group.includes("fluxcd.")) &&
     [...owners.values()].every(({ state }) => state === "built");
-  if (clusters.every(showsNoFlux)) throw noFluxObjects(options.paths?.join(", ") || revisions.root);
+  if (clusters.every(showsNoFlux)) throw new NoFluxObjects(options.paths?.join(", ") || revisions.root);
 }
 
 /** Builds the clusters of one tree. By default those are the requested clusters at the head, with remote sources fetched. */

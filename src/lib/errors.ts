@@ -12,3 +12,6 @@ export class PrefluxError extends Error {
 export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** helm or kustomize is absent, and the run is offline. */
+export class ToolNotInstalled extends PrefluxError {}

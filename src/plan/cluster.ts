@@ -9,9 +9,10 @@ import { appliedObjects } from "../build/helm/rendering/resources.js";
 import type { Workspace } from "../build/workspace.js";
 import { describeObject } from "../flux/kube-object.js";
 import { sortedBy } from "../lib/collections.js";
+import { type Unknown, unknown } from "../lib/unknown.js";
 
 /** The answer to a question about a cluster. It is unknown when something that preflux cannot read may provide it. */
-export type Lookup<Found> = { readonly found: Found } | { readonly missing: true } | { readonly unknown: string };
+export type Lookup<Found> = { readonly found: Found } | { readonly missing: true } | { readonly unknown: Unknown };
 
 /** One look-up renders at most this many charts. */
 const MOST_RENDERS = 8;
@@ -41,14 +42,17 @@ export class Cluster {
     const applied = this.contents.applied().get(key);
     if (applied) return { found: applied };
     const candidates = this.likelyOwnersOf(ref);
-    let unknown = candidates.length > MOST_RENDERS ? `more than ${MOST_RENDERS} charts may render it` : undefined;
+    let why =
+      candidates.length > MOST_RENDERS
+        ? unknown("over-budget", `more than ${MOST_RENDERS} charts may render it`)
+        : undefined;
     for (const release of candidates.slice(0, MOST_RENDERS)) {
       const rendered = await this.renderedBy(release.object.key);
       const found = "found" in rendered && rendered.found.find((object) => object.key === key);
       if (found) return { found };
-      if ("unknown" in rendered) unknown ??= rendered.unknown;
+      if ("unknown" in rendered) why ??= rendered.unknown;
     }
-    return unknown ? { unknown } : { missing: true };
+    return why ? { unknown: why } : { missing: true };
   }
 
   /** The resources that a HelmRelease owns, by the key of its object. */
@@ -57,7 +61,9 @@ export class Cluster {
     if (!release) return { missing: true };
     const { render, skips } = await this.contents.deployed(release);
     if (render?.objects) return { found: appliedObjects(render) };
-    return { unknown: skips[0] ?? `the chart of ${describeObject(release.object)} fails to render` };
+    return {
+      unknown: skips[0] ?? unknown("build-failed", `the chart of ${describeObject(release.object)} fails to render`),
+    };
   }
 
   /** The releases in the object's namespace. Charts name most objects after their release, so those come first. */

@@ -6,7 +6,7 @@ import { diffFolds, skippedItems } from "./markdown/diffs.js";
 import { markdownNote, markdownTitle } from "./markdown/page.js";
 import { Room } from "./markdown/room.js";
 import { blocks, bullets, code, section } from "./markdown/syntax.js";
-import type { Report, Skipped } from "./report.js";
+import type { Finding, Report, Skipped } from "./report.js";
 import { safeLine } from "./safe-text.js";
 import { colorsFor, diffWithHeading, noteLines, paragraphs, skippedLines } from "./terminal/parts.js";
 import { countFindings, imageChange } from "./wording.js";
@@ -17,9 +17,10 @@ const HIDING_RULES = ["not-checked", "yaml-invalid", "build-failed"];
 function withoutDiff(report: Report): Skipped[] {
   const releases = releasesWithoutDiff(report);
   // What a notice says of a release is told with that release: above if it has a diff, else here.
-  const isTold = (message: string): boolean => message.startsWith("HelmRelease ");
+  const isTold = ({ rule, subjects = [] }: Finding): boolean =>
+    rule === "not-checked" && subjects[0]?.split(" ")[0] === "HelmRelease";
   const hidden = report.findings
-    .filter(({ rule, message }) => HIDING_RULES.includes(rule) && !isTold(message))
+    .filter((finding) => HIDING_RULES.includes(finding.rule) && !isTold(finding))
     .flatMap(({ rule, message, clusters, locations }) =>
       (clusters.length > 0 ? clusters : [""]).map((cluster) => ({
         cluster,

@@ -76,7 +76,7 @@ export function releasesWithoutDiff(report: Report): Skipped[] {
     .map((release) => {
       const subject = `HelmRelease ${qualifiedName(release)}`;
       const skip = report.skipped.find((each) => each.cluster === release.cluster && each.subject === subject);
-      return { cluster: release.cluster, subject, reason: skip?.reason ?? `${release.verdict}: ${release.reason}` };
+      return skip ?? { cluster: release.cluster, subject, reason: `${release.verdict}: ${release.reason}` };
     });
 }
 

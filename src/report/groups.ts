@@ -95,20 +95,14 @@ export interface SkippedGroup {
   readonly clusters: readonly string[];
 }
 
-/** The first clause, without the paths and qualified names in it. */
-function openingOf(reason: string): string {
-  const [clause = ""] = reason.split(": ", 1);
-  return clause.replace(/\S+/g, (word) => (word.includes("/") ? "" : word));
-}
-
-/** By reason. Many reasons that open alike, as when no chart can be fetched, are told by the first of them. */
+/** By reason. Many reasons with one code, as when no chart can be fetched, are represented by the first of them. */
 export function skippedGroups(skipped: readonly Skipped[]): SkippedGroup[] {
   const summarize = (reason: string, each: readonly Skipped[]): SkippedGroup => ({
     reason,
     subjects: unique(each.map(({ subject }) => subject)),
     clusters: unique(each.map(({ cluster }) => cluster).filter(Boolean)),
   });
-  return [...groupBy(skipped, ({ reason }) => openingOf(reason)).values()].flatMap((alike) => {
+  return [...groupBy(skipped, ({ code, reason }) => code ?? reason).values()].flatMap((alike) => {
     const byReason = groupBy(alike, ({ reason }) => reason);
     if (byReason.size <= MOST_ALIKE_REASONS) return [...byReason].map(([reason, each]) => summarize(reason, each));
     return summarize(`${alike[0].reason} (and ${byReason.size - 1} reasons like it, in the JSON report)`, alike);

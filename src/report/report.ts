@@ -2,6 +2,7 @@
 
 import type { Verdict } from "../flux/verdict.js";
 import type { CommitSummary } from "../lib/git/commit-summary.js";
+import type { UnknownCode } from "../lib/unknown.js";
 import type { FailOn, Severity } from "../load/config/severity.js";
 
 export interface Report {
@@ -76,6 +77,8 @@ export interface Finding {
   rule: string;
   severity: Severity;
   message: string;
+  /** What it is about: `HelmRelease apps/web`. Reports of the first release lack it. */
+  subjects?: string[];
   /** What to do. */
   help: string;
   /** Consequences and background, one sentence each. */
@@ -109,6 +112,8 @@ export interface Location {
 export interface Skipped {
   cluster: string;
   subject: string;
+  /** Reports of the first release lack it. */
+  code?: UnknownCode;
   reason: string;
 }
 

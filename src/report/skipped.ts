@@ -1,30 +1,31 @@
 import { describeObject } from "../flux/kube-object.js";
 import { unique } from "../lib/collections.js";
+import { type Unknown, unknown } from "../lib/unknown.js";
 import type { CheckedCluster } from "../rules/rule.js";
 import type { Skipped } from "./report.js";
 
 /** Everything in a cluster that could not be checked, each with its reason. */
 export function skippedIn({ name: cluster, head, unchecked, objects }: CheckedCluster): Skipped[] {
   const owners = [...head.owners.values()];
-  const unseen =
-    "its Kustomization is not in Git, so its namespace, variables, decryption and pruning were not checked";
+  const unseen = unknown(
+    "not-in-git",
+    "its Kustomization is not in Git, so its namespace, variables, decryption and pruning were not checked",
+  );
+  const failed = unknown("build-failed", "it does not build, so its objects are unknown");
+  const elsewhere = unknown("needs-cluster", "it applies to another cluster, whose APIs are not known");
   const targets = unique(owners.filter(({ destination }) => destination !== "").map(describeObject));
+  const skip = (subject: string, { code, reason }: Unknown): Skipped => ({ cluster, subject, code, reason });
   return [
-    ...(owners.some(({ isUnseen }) => isUnseen)
-      ? [{ subject: `Entry ${head.clusterRoot.path || "."}`, reason: unseen }]
-      : []),
-    ...owners.flatMap((owner) => owner.skips.map((reason) => ({ subject: describeObject(owner), reason }))),
+    ...(owners.some(({ isUnseen }) => isUnseen) ? [skip(`Entry ${head.clusterRoot.path || "."}`, unseen)] : []),
+    ...owners.flatMap((owner) => owner.skips.map((why) => skip(describeObject(owner), why))),
     ...owners
       .filter(({ state, objects }) => state === "failed" && objects.length === 0)
-      .map((owner) => ({
-        subject: describeObject(owner),
-        reason: "it does not build, so its objects are unknown",
-      })),
-    ...targets.map((subject) => ({ subject, reason: "it applies to another cluster, whose APIs are not known" })),
-    ...unchecked.map(({ subject, reason }) => ({ subject: describeObject(subject), reason })),
+      .map((owner) => skip(describeObject(owner), failed)),
+    ...targets.map((subject) => skip(subject, elsewhere)),
+    ...unchecked.map((each) => skip(describeObject(each.subject), each)),
     ...[...objects.withheld.values()].flatMap(({ before, after, why }) => {
       const object = after ?? before;
-      return object && "unknown" in why ? [{ subject: describeObject(object), reason: why.unknown }] : [];
+      return object && "unknown" in why ? skip(describeObject(object), why.unknown) : [];
     }),
-  ].map((each) => ({ cluster, ...each }));
+  ];
 }

@@ -27,9 +27,8 @@ export function withClusters(text: string, clusters: readonly string[], report: 
   return clusters.length === 0 ? text : `${text} (${clusterList(clusters, report)})`;
 }
 
-/** The help, with the command after the first of its alternatives, which is the one that `preflux fix` takes. */
 export function fixOf({ help, fixable }: Finding): string {
-  return fixable && !help.includes("preflux fix") ? help.replace(/(?=[,;] or )|$/, " (preflux fix)") : help;
+  return fixable ? `run preflux fix, or ${help}` : help;
 }
 
 /** A finding as a few lines of plain text, for formats that carry its primary location apart. */

@@ -4,6 +4,7 @@ import type { Release } from "../build/helm/release.js";
 import type { RenderedRelease } from "../build/helm/rendered-release.js";
 import type { Workspace } from "../build/workspace.js";
 import type { Tree } from "../lib/git/tree.js";
+import type { Unknown } from "../lib/unknown.js";
 import type { Severity } from "../load/config/severity.js";
 import type { Cluster } from "../plan/cluster.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
@@ -11,9 +12,8 @@ import type { Problem, ProblemDetails, Subject } from "../plan/problem.js";
 import type { Examples } from "./examples/example.js";
 
 /** Something that a rule could not check. */
-export interface Unchecked {
+export interface Unchecked extends Unknown {
   readonly subject: Subject;
-  readonly reason: string;
   /** Set if the change edits it, which earns a `not-checked` notice at these lines. */
   readonly edited?: readonly ProblemLocation[];
 }

@@ -53,6 +53,7 @@ test.each([
   repository.fail(path, fault);
   expect(await machine.online().chart(web("1.0.0"))).toEqual({
     status: "unreachable",
+    code: "unreachable",
     reason: expect.stringMatching(cause),
   });
   repository.heal();

@@ -33,7 +33,7 @@ test("leads with consequences, then verdicts, findings, diffs and what was not c
     "**Destroys:**\n> - PersistentVolumeClaim `apps/data` is deleted, with its data\n> - uninstalls `apps/legacy`",
     "**This change alters what preflux reports:** `.prefluxrc:1`",
     "| Verdict |",
-    "**Fix:** set version to 0.1.3 (`preflux fix`)",
+    "**Fix:** run `preflux fix`, or set version to 0.1.3",
     "#### What does not deploy",
     "#### What deploys",
     "chart not cached, offline",
@@ -75,8 +75,17 @@ test("the lead says each thing once", () => {
       releases: [release({ verdict: "fail" })],
       objects: [object({ kind: "Namespace", namespace: null, name: "apps", change: "delete" })],
       findings: [
-        finding({ rule: "schema-invalid", message: "HelmRelease apps/web sets spec.intervall" }),
-        finding({ rule: "data-loss", severity: "warning", message: "Flux will delete Namespace apps" }),
+        finding({
+          rule: "schema-invalid",
+          message: "HelmRelease apps/web sets spec.intervall",
+          subjects: ["HelmRelease apps/web"],
+        }),
+        finding({
+          rule: "data-loss",
+          severity: "warning",
+          message: "Flux will delete Namespace apps",
+          subjects: ["Namespace apps"],
+        }),
       ],
     }),
   );

@@ -38,7 +38,7 @@ error[chart-edit-ignored]: Flux will not deploy this edit to apps/web (productio
   +   image: registry.example.com/web:prod-2
 
   = it may ship later, unannounced, with some unrelated upgrade
-  = fix: set version to 0.1.3 (preflux fix)
+  = fix: run preflux fix, or set version to 0.1.3
 
 ignored   apps/web (production, staging): the chart changed but its version did not
 
@@ -65,10 +65,11 @@ test("a whole-repository run lists what was skipped by reason, and claims nothin
   expect(output).not.toContain("no rendered changes");
 });
 
-test("many reasons that open alike take one entry", () => {
+test("many reasons with one code take one entry", () => {
   const skipped = Array.from({ length: 70 }, (_, index) => ({
     ...SKIPPED[0],
     subject: `r${index}`,
+    code: "unreachable" as const,
     reason: `not rendered: chart ${index}`,
   }));
   expect(text({ scope: "all", skipped: [...skipped, SKIPPED[0]] }).match(/^ {2}- .*/gm)).toEqual([
@@ -79,7 +80,7 @@ test("many reasons that open alike take one entry", () => {
 
 test("preflux fix is named beside the alternative that it takes", () => {
   const findings = [finding({ fixable: true, help: "bump it, or use Revision" })];
-  expect(text({ findings })).toContain("= fix: bump it (preflux fix), or use Revision\n");
+  expect(text({ findings })).toContain("= fix: run preflux fix, or bump it, or use Revision\n");
 });
 
 test("releases share a line only when they share their clusters", () => {

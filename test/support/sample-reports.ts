@@ -156,6 +156,7 @@ export function fleetReport(count = 100): Report {
           rule: "data-loss",
           severity: "warning",
           message: "PersistentVolumeClaim apps/data is deleted, with its data",
+          subjects: ["PersistentVolumeClaim apps/data"],
           help: "to go ahead, add the trailer `Preflux-Accept: data-loss:apps/data`",
           clusters: ["staging"],
           locations: [{ file: "apps/data.yaml", line: 2, column: 1, label: "removed", side: "base" }],

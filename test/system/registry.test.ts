@@ -163,6 +163,7 @@ test.each([
   const request = artifact({ digest });
   expect(await machine.online().ociArtifact(request)).toEqual({
     status: "unreachable",
+    code: "unreachable",
     reason: expect.stringMatching(cause),
   });
   expect(await outcome(machine.offline().ociArtifact(request))).toMatch(/^unreachable: offline/);

@@ -1,11 +1,12 @@
 import type { ProblemLocation } from "../../build/declared/locations.js";
-import { type Declared, NOT_TOUCHED } from "../../build/declared/model.js";
+import type { Declared } from "../../build/declared/model.js";
 import { declareAll } from "../../build/fleet.js";
 import { firstEdit } from "../../build/origins/locate.js";
 import type { Workspace } from "../../build/workspace.js";
 import { describeObject, listNames } from "../../flux/kube-object.js";
 import { PrefluxError } from "../../lib/errors.js";
 import { countOf } from "../../lib/phrases.js";
+import { unknown } from "../../lib/unknown.js";
 import type { CheckOptions } from "../../load/config/options.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Problem, Subject } from "../../plan/problem.js";
@@ -20,8 +21,12 @@ import { unbuiltOwners } from "./object-names.js";
 
 const RESTART_NOTE =
   "A restart of source-controller may already have refreshed a stored chart; its edits then ship with the release's next upgrade, or have shipped.";
-const DOES_NOT_BUILD = "it does not build; preflux check --all says why";
-const CUT_HISTORY = "the clone's history ends before the chart's last rebuild; `git fetch --unshallow` brings the rest";
+const DOES_NOT_BUILD = unknown("build-failed", "it does not build; preflux check --all says why");
+const CUT_HISTORY = unknown(
+  "history",
+  "the clone's history ends before the chart's last rebuild; `git fetch --unshallow` brings the rest",
+);
+const NOT_FETCHED = "it needs a remote source or resource, and an audit reads only this repository";
 
 function problemsOf({ name, releases }: ClusterPlan): Problem[] {
   return releases.flatMap(({ object, head, charts, ignoredEdit, notDeployed, commits = [] }): Problem[] => {
@@ -53,7 +58,7 @@ function problemsOf({ name, releases }: ClusterPlan): Problem[] {
 async function undeployedPlan(workspace: Workspace, declared: Declared): Promise<CheckedCluster> {
   const releases = await undeployedEdits(workspace, declared, workspace.revisions.head.commit);
   const unchecked = releases.flatMap(({ object, skips = [], stored }) =>
-    [...skips, ...(stored?.isHistoryCut ? [CUT_HISTORY] : [])].map((reason) => ({ subject: object, reason })),
+    [...skips, ...(stored?.isHistoryCut ? [CUT_HISTORY] : [])].map((skip) => ({ ...skip, subject: object })),
   );
   return { ...planWithoutChange(declared), releases, unchecked };
 }
@@ -63,16 +68,14 @@ function blindSpots(clusters: readonly Declared[], skipped: readonly Skipped[]):
   const failed = clusters.flatMap(({ clusterRoot, owners }) =>
     [...owners.values()]
       .filter(({ problems }) => problems.length > 0)
-      .map((owner) => ({ cluster: clusterRoot.name, subject: describeObject(owner), reason: DOES_NOT_BUILD })),
+      .map((owner) => ({ cluster: clusterRoot.name, subject: describeObject(owner), ...DOES_NOT_BUILD })),
   );
   const unbuilt = new Set(clusters.flatMap(unbuiltOwners));
-  const mayHideEdits = ({ subject, reason }: Skipped): boolean =>
-    unbuilt.has(subject) || (subject.startsWith("HelmRelease ") && !reason.endsWith("is not in Git"));
+  const releases = new Set(clusters.flatMap(({ index }) => index.ofKind("HelmRelease").map(describeObject)));
+  const mayHideEdits = ({ subject, code }: Skipped): boolean =>
+    unbuilt.has(subject) || (releases.has(subject) && code !== "not-in-git" && code !== "unknown-variable");
   // Builds explain an unfetched source in terms of a change, which an audit does not have.
-  const reworded = (skip: Skipped): Skipped => ({
-    ...skip,
-    reason: skip.reason.replace(NOT_TOUCHED, "an audit reads only this repository"),
-  });
+  const reworded = (skip: Skipped): Skipped => (skip.code === "not-fetched" ? { ...skip, reason: NOT_FETCHED } : skip);
   return [...failed, ...skipped.filter(mayHideEdits).map(reworded)];
 }
 

@@ -2,6 +2,7 @@ import { ClusterApi } from "../../flux/api/cluster-api.js";
 import { type Behaviours, behavioursOf } from "../../flux/versions/behaviours.js";
 import type { FluxInstall } from "../../flux/versions/detect.js";
 import { listAt, stringAt } from "../../lib/json.js";
+import { unknown } from "../../lib/unknown.js";
 import { listsNothing } from "../kustomize/inputs.js";
 import { dependsOnFluxVersion } from "../kustomize/merge-spec.js";
 import { fluxInstallOf } from "./flux-evidence.js";
@@ -67,7 +68,11 @@ function unlessWaiting(owner: Owner, { components }: FluxInstall): Owner {
       return group !== undefined && !components.has(`${group}-controller`);
     });
   return awaited
-    ? { ...owner, objects: [], skips: [`it waits for the CRD ${awaited}, which this cluster does not install`] }
+    ? {
+        ...owner,
+        objects: [],
+        skips: [unknown("needs-cluster", `it waits for the CRD ${awaited}, which this cluster does not install`)],
+      }
     : owner;
 }
 

@@ -1,6 +1,7 @@
 import { describeObject } from "../../flux/kube-object.js";
 import { type JsonObject, stringAt, stringsAt } from "../../lib/json.js";
 import { listOf } from "../../lib/phrases.js";
+import { because, type Unknown, unknown } from "../../lib/unknown.js";
 import type { Artifact } from "../../load/sources/artifact.js";
 import { type BuildInputs, type BuildRequest, collectInputs } from "../kustomize/inputs.js";
 import type { MergeBehaviours } from "../kustomize/merge-spec.js";
@@ -62,10 +63,15 @@ export async function buildKustomization(
     (path) => manifest && isUnknownText(manifest, path),
   );
   if (unknownPath)
-    return { ...blank, state: "skipped", skips: [`its path ${unknownPath} depends on a variable from outside Git`] };
+    return {
+      ...blank,
+      state: "skipped",
+      skips: [unknown("unknown-variable", `its path ${unknownPath} depends on a variable from outside Git`)],
+    };
   if (!artifact) {
-    const { kind, reason = "it has no source" } = source?.unread ?? {};
-    if (kind !== "missing") return { ...blank, state: "skipped", skips: [reason], wantsFetch: kind === "unfetched" };
+    const { code = "not-in-git", reason = "it has no source", isMissing } = source?.unread ?? {};
+    if (!isMissing)
+      return { ...blank, state: "skipped", skips: [{ code, reason }], wantsFetch: code === "not-fetched" };
     return failedOwner(pending, reason, "correct the source's URL or ref", "sourceRef");
   }
 
@@ -76,8 +82,8 @@ export async function buildKustomization(
   const mayFetch = options.fetch && local.remotes.length > 0 && local.problems.length === 0;
   const fetched = mayFetch ? await fetchRemoteBases(local, workspace.remote) : undefined;
   const inputs = fetched?.inputs.problems.length ? fetched.inputs : withStandInFiles(fetched?.inputs ?? local);
-  const leftOut = unfetchedEntries(inputs).map(
-    (entry) => `the remote resource ${entry} was left out: ${fetched?.unreachable.get(entry) ?? NOT_TOUCHED}`,
+  const leftOut = unfetchedEntries(inputs).map((entry) =>
+    because(`the remote resource ${entry} was left out`, fetched?.unreachable.get(entry) ?? NOT_TOUCHED),
   );
   const isPartial = leftOut.length > 0;
   const read = { ...blank, inputs, skips: leftOut, wantsFetch: isPartial && !options.fetch };
@@ -86,7 +92,8 @@ export async function buildKustomization(
     result = await workspace.builder.build(withTolerantPatches(inputs));
   }
 
-  if (result.status === "skipped") return { ...read, state: "skipped", skips: [...leftOut, result.reason] };
+  if (result.status === "skipped")
+    return { ...read, state: "skipped", skips: [...leftOut, unknown("unsupported", result.reason)] };
   if (result.status === "built") {
     const objects = postBuild(result.objects, read, workspace.host.cache);
     return {
@@ -98,7 +105,11 @@ export async function buildKustomization(
   }
   if (isPartial && !isCertain(inputs, result.problems)) return { ...read, state: "skipped" };
   if (await failsOnVariables(workspace, pending, inputs, result.problems))
-    return { ...read, state: "skipped", skips: [...leftOut, "it does not build without variables from outside Git"] };
+    return {
+      ...read,
+      state: "skipped",
+      skips: [...leftOut, unknown("unknown-variable", "it does not build without variables from outside Git")],
+    };
   const failed = { ...read, state: "failed", problems: result.problems } as const;
   return options.salvages?.(inputs) ? withSalvage(workspace, failed) : failed;
 }
@@ -131,31 +142,36 @@ async function withSalvage({ builder, host }: Workspace, failed: Owner & { input
     problems,
     builtWithout,
     objects: postBuild(rest.objects, { ...failed, inputs: rest.inputs }, host.cache),
-    skips: [...failed.skips, `it does not build, so it was checked without ${listOf(builtWithout)}`],
+    skips: [
+      ...failed.skips,
+      unknown("build-failed", `it does not build, so it was checked without ${listOf(builtWithout)}`),
+    ],
   };
 }
 
-function unseenVariables({ variables }: PendingOwner, objects: Owner["objects"]): string[] {
+function unseenVariables({ variables }: PendingOwner, objects: Owner["objects"]): Unknown[] {
   const names = new Set(
     objects.flatMap(({ unknowns, substitutionError }) => (substitutionError ? [] : Object.keys(unknowns))),
   );
   const unreadable = variables?.unreadable.map(describeObject) ?? [];
   if (names.size === 0 && unreadable.length === 0) return [];
   const which = names.size > 0 ? listOf([...names].sort().map((name) => `\${${name}}`)) : "its variables";
-  // The cause comes first, because reports group reasons by how they open.
   const cause =
     unreadable.length > 0
       ? `Git does not show what ${listOf(unreadable)} holds`
       : variables?.isUnseen
         ? "its spec is not in Git"
         : "some variables are encrypted or set outside Git";
-  return [`${cause}: ${which} may be anything`];
+  return [unknown("unknown-variable", `${cause}: ${which} may be anything`)];
 }
 
-function unseenObjects(objects: Owner["objects"]): string[] {
+function unseenObjects(objects: Owner["objects"]): Unknown[] {
   return objects
     .filter((object) => object.isEncrypted && isUnknownText(object, object.kind))
-    .map(
-      (object) => `${originFileOf(object)?.repoPath ?? "an object"} is encrypted as a whole, kind and name included`,
+    .map((object) =>
+      unknown(
+        "encrypted",
+        `${originFileOf(object)?.repoPath ?? "an object"} is encrypted as a whole, kind and name included`,
+      ),
     );
 }

@@ -8,6 +8,7 @@ import { remember } from "../../lib/collections.js";
 import type { Span } from "../../lib/files/span.js";
 import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import type { FieldPath, JsonObject } from "../../lib/json.js";
+import { type Unknown, unknown } from "../../lib/unknown.js";
 import type { Version } from "../../lib/version.js";
 import type { WithBigIntegers } from "../../lib/yaml/big-integers.js";
 import type { ClusterSettings } from "../../load/config/settings.js";
@@ -97,7 +98,7 @@ export interface Source {
   readonly follows: string;
   readonly artifact: Artifact | undefined;
   /** Why there is no artifact. `missing` means that Flux will not get one either. */
-  readonly unread: { readonly reason: string; readonly kind: "unfetched" | "unknown" | "missing" } | undefined;
+  readonly unread: (Unknown & { readonly isMissing?: boolean }) | undefined;
   /** For a pinned source, what it would hold if it followed this side. */
   readonly unpinned: Artifact | undefined;
   /** Moves whenever Flux would see a new revision. */
@@ -130,7 +131,7 @@ export interface Owner extends ResourceId {
   /** Set if it fails and `objects` are what it builds without these files and directories. */
   readonly builtWithout?: readonly string[];
   /** What could not be checked about it. */
-  readonly skips: readonly string[];
+  readonly skips: readonly Unknown[];
   /** Something remote was left unfetched because nobody had asked for it. */
   readonly wantsFetch: boolean;
 }
@@ -153,7 +154,7 @@ export interface Declared {
 }
 
 /** Why something remote was not fetched, though it could have been. */
-export const NOT_TOUCHED = "the change does not touch it";
+export const NOT_TOUCHED = unknown("not-fetched", "the change does not touch it");
 
 /** Whether preflux knows what the applier's objects are on this side. */
 export function isBuilt(owner: Owner): boolean {

@@ -2,6 +2,7 @@ import { describeObject, isSecret } from "../../flux/kube-object.js";
 import { type Composed, composeValues, type ValuesEntry, ValuesError } from "../../flux/values/compose.js";
 import type { Behaviours } from "../../flux/versions/behaviours.js";
 import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../../lib/json.js";
+import { type Unknown, unknown } from "../../lib/unknown.js";
 import { type DataEntry, readConfigData } from "./config-data.js";
 import { isUnknownText, type Resource, type ResourceId } from "./model.js";
 import type { ResourceIndex } from "./resource-index.js";
@@ -33,7 +34,7 @@ export interface ReleaseValues {
   readonly composed: Composed;
   readonly failure: ValuesFailure | undefined;
   /** What of the values preflux cannot see. */
-  readonly unknowns: readonly string[];
+  readonly unknowns: readonly Unknown[];
   /** Moves whenever the unseen variables in them may have. */
   readonly variablesHash: string;
 }
@@ -86,11 +87,15 @@ export function releaseValues(release: Resource, index: ResourceIndex, behaviour
     ...layers.flatMap(({ object, data }) => unknownsIn(object, data?.text ?? "")),
   ]);
   const unknowns = [
-    ...hidden.map(
-      ({ ref, state }) => `${describeObject(ref)} ${state === "encrypted" ? "is encrypted" : "is not in Git"}`,
+    ...hidden.map(({ ref, state }) =>
+      state === "encrypted"
+        ? unknown(state, `${describeObject(ref)} is encrypted`)
+        : unknown("not-in-git", `${describeObject(ref)} is not in Git`),
     ),
-    ...[...variables.keys()].sort().map((name) => `the value of \${${name}} is not in Git`),
-    ...(release.isEncrypted ? ["its inline values are encrypted"] : []),
+    ...[...variables.keys()]
+      .sort()
+      .map((name) => unknown("unknown-variable", `the value of \${${name}} is not in Git`)),
+    ...(release.isEncrypted ? [unknown("encrypted", "its inline values are encrypted")] : []),
   ];
   const variablesHash = JSON.stringify([...variables].sort());
   const result = compose({ references, layers, entries, inline }, behaviours);

@@ -2,6 +2,7 @@ import { toKubeObject } from "../../flux/kube-object.js";
 import { expandResourceSet } from "../../flux/resourceset/expand.js";
 import { hashOf } from "../../lib/hash.js";
 import { type JsonObject, objectAt, stringAt } from "../../lib/json.js";
+import { unknown } from "../../lib/unknown.js";
 import { NOTHING_BUILT, type PendingOwner } from "./kustomization.js";
 import type { Owner, Resource } from "./model.js";
 import { NO_SUBSTITUTION, toAppliedObject } from "./post-build.js";
@@ -27,7 +28,8 @@ export function buildResourceSet(pending: PendingOwner, template: Resource, inde
   const expansion = expandResourceSet(template, providers);
   // A ResourceSet always prunes.
   const blank = { ...pending, ...NOTHING_BUILT, spec: { ...objectAt(template.body, "spec"), prune: true } };
-  if (expansion.status === "skipped") return { ...blank, state: "skipped", skips: [expansion.reason] };
+  if (expansion.status === "skipped")
+    return { ...blank, state: "skipped", skips: [unknown("unsupported", expansion.reason)] };
   const objects = expansion.objects.map(({ body: expanded, path }) => {
     const body = withCopiedData(expanded, template.target, index);
     return toAppliedObject(

@@ -5,6 +5,7 @@ import { memoryFile, preloadYaml, Tree } from "../../lib/git/tree.js";
 import { hashOf } from "../../lib/hash.js";
 import { type Json, type JsonObject, listAt, objectAt, stringAt, stringsAt } from "../../lib/json.js";
 import { childPath, clampPath } from "../../lib/paths.js";
+import { because, type Unknown, unknown } from "../../lib/unknown.js";
 import type { Fetched } from "../../load/remote/remote.js";
 import { type ArchiveOptions, Artifact } from "../../load/sources/artifact.js";
 import { CopyError, generateArtifact, splitAlias } from "../../load/sources/generated-artifact.js";
@@ -36,7 +37,8 @@ export class SourceResolver extends SourceDefinitions {
   private lookUp(ref: ResourceId, ask: Ask): Promise<Source> {
     const definition = this.define(ref);
     const { via = [] } = ask;
-    if (via.includes(objectKey(ref))) return Promise.resolve(unread(definition, "unknown", "it is made from itself"));
+    if (via.includes(objectKey(ref)))
+      return Promise.resolve(unread(definition, unknown("unsupported", "it is made from itself")));
     const isHere = this.isThisRepository(definition, ask.path);
     const inner = { ...ask, via: [...via, objectKey(ref)] };
     return remember(this.resolved, `${inner.via}|${isHere}|${ask.fetch}`, () => this.read(definition, isHere, inner));
@@ -49,7 +51,7 @@ export class SourceResolver extends SourceDefinitions {
     if (isHere && ref.kind !== "ExternalArtifact") return this.readThisRepository(definition, ask);
     const standIn = this.standIn(ref);
     if (standIn) return this.holding(definition, standIn, standIn.hash, ask);
-    return spec ? this.readRemote(definition, ask) : unread(definition, "unknown", "it is not in Git");
+    return spec ? this.readRemote(definition, ask) : unread(definition, unknown("not-in-git", "it is not in Git"));
   }
 
   private async readThisRepository(definition: Definition, ask: Ask): Promise<Source> {
@@ -75,15 +77,18 @@ export class SourceResolver extends SourceDefinitions {
   private async readRemote(definition: Definition, ask: Ask): Promise<Source> {
     const { ref, object, spec = {} } = definition;
     if (ref.kind !== "GitRepository" && ref.kind !== "OCIRepository") {
-      return unread(definition, "unknown", `preflux fetches no ${ref.kind}; map it under sources in .prefluxrc`);
+      return unread(
+        definition,
+        unknown("unsupported", `preflux fetches no ${ref.kind}; map it under sources in .prefluxrc`),
+      );
     }
     if (object && isUnknownText(object, JSON.stringify([spec.url, spec.ref]))) {
-      return unread(definition, "unknown", "its URL or ref depends on a variable from outside Git");
+      return unread(definition, unknown("unknown-variable", "its URL or ref depends on a variable from outside Git"));
     }
-    if (!ask.fetch) return unread(definition, "unfetched", `it is remote, and ${NOT_TOUCHED}`);
+    if (!ask.fetch) return unread(definition, unknown("not-fetched", `it is remote, and ${NOT_TOUCHED.reason}`));
     const answer = await fetchSource(this.scope, ref.kind, spec);
-    if (answer.status !== "ok")
-      return unread(definition, answer.status === "missing" ? "missing" : "unknown", answer.reason);
+    if (answer.status === "unreachable") return unread(definition, answer);
+    if (answer.status === "missing") return unread(definition, unknown("build-failed", answer.reason), true);
     const { files, commit, hash } = answer.value;
     return this.holding(definition, files, commit ?? hash ?? "", ask);
   }
@@ -119,7 +124,7 @@ export class SourceResolver extends SourceDefinitions {
       if (!(error instanceof CopyError)) throw error;
       return {
         ...made,
-        unread: { kind: "unknown", reason: `${describeObject(generator)} was not followed: ${error.message}` },
+        unread: { code: "unsupported", reason: `${describeObject(generator)} was not followed: ${error.message}` },
       };
     }
   }
@@ -192,10 +197,10 @@ function described({ ref, object, spec }: Definition): Source {
   };
 }
 
-function unread(definition: Definition, kind: NonNullable<Source["unread"]>["kind"], why: string): Source {
+function unread(definition: Definition, why: Unknown, isMissing = false): Source {
   return {
     ...described(definition),
-    unread: { kind, reason: `${describeObject(definition.ref)} was not read: ${why}` },
+    unread: { ...because(`${describeObject(definition.ref)} was not read`, why), isMissing },
   };
 }
 

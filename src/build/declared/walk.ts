@@ -4,6 +4,7 @@ import { changedPaths } from "../../lib/git/tree.js";
 import { objectAt, stringAt } from "../../lib/json.js";
 import { LIMITS } from "../../lib/limits.js";
 import { isWithin } from "../../lib/paths.js";
+import { unknown } from "../../lib/unknown.js";
 import type { ClusterSettings } from "../../load/config/settings.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { Workspace } from "../workspace.js";
@@ -170,7 +171,7 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Pro
   }
   if (manifest?.kind === "ResourceSet") {
     const owner = buildResourceSet(pending({ kind: "ResourceSet" }), manifest, index);
-    const hash = [own, ...owner.skips, ...owner.objects.map(({ hash }) => hash)].join();
+    const hash = [own, ...owner.skips.map(({ reason }) => reason), ...owner.objects.map(({ hash }) => hash)].join();
     return { wanted, hash, isWaiting: false, run: () => owner };
   }
 
@@ -209,7 +210,10 @@ function worthRunning(stale: readonly Job[]): Job[] {
 
 function givenUpOn(walked: Walked, restless: readonly Job[]): Walked {
   const ids = new Set(restless.map(({ wanted }) => wanted.id));
-  const skipped = { state: "skipped", skips: ["its output keeps changing its own spec or variables"] } as const;
+  const skipped = {
+    state: "skipped",
+    skips: [unknown("over-budget", "its output keeps changing its own spec or variables")],
+  } as const;
   return {
     ...walked,
     owners: new Map([...walked.owners].map(([id, owner]) => [id, ids.has(id) ? { ...owner, ...skipped } : owner])),

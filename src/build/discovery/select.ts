@@ -32,17 +32,19 @@ export async function selectRoots(
       path === undefined && !paths?.length && all.length > 0 && !all.some((clusterRoot) => clusterRoot.name === name);
     if (isUnmatched) throw missingName(`${CONFIG_FILE}:`, name, all);
   }
-  if (all.length === 0) throw noFluxObjects(revisions.root);
+  if (all.length === 0) throw new NoFluxObjects(revisions.root);
   for (const name of clusters ?? [])
     if (!all.some((clusterRoot) => clusterRoot.name === name)) throw missingName("--cluster", name, all);
   return { all, chosen: all.filter(({ name }) => !clusters?.length || clusters.includes(name)) };
 }
 
-export function noFluxObjects(span: string): PrefluxError {
-  return new PrefluxError(
-    `no Flux objects found in ${span}`,
-    "Run preflux in a Flux repository, or name a cluster's entry directory with --path.",
-  );
+export class NoFluxObjects extends PrefluxError {
+  constructor(directory: string) {
+    super(
+      `no Flux objects found in ${directory}`,
+      "Run preflux in a Flux repository, or name a cluster's entry directory with --path.",
+    );
+  }
 }
 
 function missingName(subject: string, name: string, roots: readonly ClusterRoot[]): PrefluxError {

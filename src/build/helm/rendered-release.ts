@@ -1,4 +1,5 @@
 import { remember } from "../../lib/collections.js";
+import { because, type Unknown, unknown } from "../../lib/unknown.js";
 import type { Workspace } from "../workspace.js";
 import { ChartError } from "./charts/chart.js";
 import type { Release } from "./release.js";
@@ -16,8 +17,8 @@ export interface RenderedRelease {
   /** The chart, the values or the render fail, and would in the cluster too. */
   readonly fails: boolean;
   /** Why a failure here may not be one in the cluster. */
-  readonly doubt: string | undefined;
-  readonly skips: readonly string[];
+  readonly doubt: Unknown | undefined;
+  readonly skips: readonly Unknown[];
 }
 
 export type Overrides = Partial<Pick<RenderRequest, "values" | "postRenderSpec" | "chart" | "action">>;
@@ -32,26 +33,30 @@ export async function renderRelease(
   const { failure, composed, unknowns } = release.values();
   const blank = { release, chart: resolved, render: undefined, fails: false, doubt: undefined, skips: [] };
   if (built instanceof ChartError || failure) return { ...blank, fails: true };
-  if (!isChart(built)) return { ...blank, skips: [`its chart was not rendered: ${built.message}`, ...unknowns] };
+  if (!isChart(built)) return { ...blank, skips: [because("its chart was not rendered", built.unknown), ...unknowns] };
 
   const version = effectiveVersion(built, release.request, revision);
   const result = await render(workspace, { release, chart: built, version, values: composed.values, ...overrides });
   if (result.failure) {
     const unseen =
-      result.failure.isInChart || !unknowns[0] ? undefined : `values that preflux cannot see (${unknowns[0]})`;
+      result.failure.isInChart || !unknowns[0] ? undefined : `values that preflux cannot see (${unknowns[0].reason})`;
     const assumption = result.failure.assumption ?? unseen;
     if (!assumption) return { ...blank, render: result, fails: true };
-    const doubt = `its chart does not render here, which may hang on ${assumption}: ${result.failure.cause}`;
+    const code = result.failure.assumption || !unknowns[0] ? "needs-cluster" : unknowns[0].code;
+    const doubt = unknown(
+      code,
+      `its chart does not render here, which may hang on ${assumption}: ${result.failure.cause}`,
+    );
     return { ...blank, render: result, doubt, skips: [doubt] };
   }
   const schema = built.files.files.get("values.schema.json");
   const skips = [
-    ...unknowns.map((what) => `its chart was rendered without some values: ${what}`),
+    ...unknowns.map((what) => because("its chart was rendered without some values", what)),
     ...(templatesMention(built, /\{\{[^}]*\blookup\s+["$(.]/)
-      ? ["its chart uses lookup, which finds nothing outside a cluster"]
+      ? [unknown("needs-cluster", "its chart uses lookup, which finds nothing outside a cluster")]
       : []),
     ...(schema && refersOutside(schema)
-      ? ["its values were not validated, because values.schema.json refers to other files"]
+      ? [unknown("unsupported", "its values were not validated, because values.schema.json refers to other files")]
       : []),
   ];
   return { ...blank, render: result, skips };

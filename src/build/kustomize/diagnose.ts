@@ -4,7 +4,7 @@ import { isObject, type Json, leavesOf, stringAt, valueAt } from "../../lib/json
 import { baseName, isWithin, isYamlPath, parentOf } from "../../lib/paths.js";
 import { orYamlError, parseDocuments } from "../../lib/yaml/parse.js";
 import { resolvePlainScalar } from "../../lib/yaml/scalars.js";
-import { isUtf16, YamlError } from "../../lib/yaml/text.js";
+import { isUtf16, TooManyAliases, YamlError } from "../../lib/yaml/text.js";
 import { isExcludedByDefault } from "../../load/sources/ignore-rules.js";
 import { filesOf } from "./errors/blame.js";
 import { type ErrorOf, explainError } from "./errors/explain.js";
@@ -29,7 +29,7 @@ export function refusals(inputs: BuildInputs): BuildProblem[] {
     if (isData && !isYamlPath(path)) {
       // Kustomize parses replacements and the like whatever their name, but a generator's file may be anything.
       const excess = mayHaveAliases(textOf(file)) ? limitExceededBy(contentOf(file)) : undefined;
-      return excess?.message.includes("aliases") ? yamlProblem(path, file, excess) : [];
+      return excess instanceof TooManyAliases ? yamlProblem(path, file, excess) : [];
     }
     if (!isData && isUtf16(contentOf(file))) {
       const cause = `${file.repoPath ?? path} is saved as UTF-16, of which Flux reads the first document at most`;

@@ -3,6 +3,7 @@ import { sha256 } from "../../lib/hash.js";
 import { type Json, listAt, stringAt } from "../../lib/json.js";
 import { LIMITS } from "../../lib/limits.js";
 import { baseName, childPath } from "../../lib/paths.js";
+import type { Unknown } from "../../lib/unknown.js";
 import type { Remote } from "../../load/remote/remote.js";
 import { Artifact } from "../../load/sources/artifact.js";
 import { type BuildInputs, collectInputs, type KustomizeLayer, spanInLayer } from "./inputs.js";
@@ -11,7 +12,7 @@ import { documentsOfPatch, patchesOf } from "./patches.js";
 export interface WithRemoteBases {
   readonly inputs: BuildInputs;
   /** Why each remote entry that is left out could not be fetched. */
-  readonly unreachable: ReadonlyMap<string, string>;
+  readonly unreachable: ReadonlyMap<string, Unknown>;
 }
 
 /** Where a remote entry's files go in the artifact, and where an empty file stands in for one that is not there. */
@@ -34,7 +35,7 @@ export function unfetchedEntries(inputs: BuildInputs | undefined): string[] {
 
 /** Fetches a build's remote resources, and theirs, into its artifact. */
 export async function fetchRemoteBases(start: BuildInputs, remote: Remote): Promise<WithRemoteBases> {
-  const unreachable = new Map<string, string>();
+  const unreachable = new Map<string, Unknown>();
   let inputs = start;
   for (let depth = 0; depth < LIMITS.depth; depth++) {
     const wanted = inputs.remotes.filter(
@@ -49,7 +50,7 @@ export async function fetchRemoteBases(start: BuildInputs, remote: Remote): Prom
         const problem = { cause: answer.reason, help: "correct the URL or its ref", ...spanInLayer(layer, path) };
         return { inputs: { ...inputs, problems: [{ rule: "build-failed", ...problem }] }, unreachable };
       }
-      if (answer.status === "unreachable") unreachable.set(entry, answer.reason);
+      if (answer.status === "unreachable") unreachable.set(entry, answer);
       else {
         const directory = `${FETCHED}/${sha256(entry).slice(0, 12)}`;
         for (const [each, file] of answer.value.files.files) files.set(childPath(directory, each), file);

@@ -1,6 +1,6 @@
 import { basename, resolve } from "node:path";
 import { remember, uniqueBy } from "../collections.js";
-import { PrefluxError } from "../errors.js";
+import { PrefluxError, ToolNotInstalled } from "../errors.js";
 import type { Host } from "../host/host.js";
 import { findOnPath, isExecutable } from "../host/programs.js";
 import { isAtLeast, parseVersion } from "../version.js";
@@ -187,7 +187,7 @@ export class Toolbox {
     const { program, version } = pin;
     const { args, oldest } = PROGRAMS[program];
     if (this.host.offline) {
-      throw new PrefluxError(
+      throw new ToolNotInstalled(
         `${program} ${oldest} or later was not found, and nothing is installed when offline`,
         `Put ${program} on PATH, set ${variableFor(program)} to its path, or run \`preflux tools install\` while online.`,
       );

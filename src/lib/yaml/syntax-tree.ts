@@ -2,7 +2,7 @@ import { isAlias, isCollection, isNode, isPair, isScalar, type Node, parseDocume
 import { LIMITS } from "../limits.js";
 import type { Allowance } from "./allowance.js";
 import { indentContinuations } from "./reindent.js";
-import { type DocumentText, positionIn, YamlError } from "./text.js";
+import { type DocumentText, positionIn, TooManyAliases, YamlError } from "./text.js";
 
 const PARSE_OPTIONS = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, logLevel: "error" } as const;
 const MOST_ERRORS_TO_REPAIR = 10_000;
@@ -112,7 +112,11 @@ export class SyntaxTree implements DocumentText {
     this.aliasTargets.set(alias, anchor.node);
     this.allowance.aliasNodes += anchor.extent.nodes;
     if (this.allowance.aliasNodes > LIMITS.aliasNodes)
-      throw this.errorAt(alias, `its aliases expand to more than the limit of ${LIMITS.aliasNodes} nodes`, true);
+      throw new TooManyAliases(
+        `its aliases expand to more than the limit of ${LIMITS.aliasNodes} nodes`,
+        this.errorAt(alias, ""),
+        true,
+      );
     if (depth + anchor.extent.levels > LIMITS.nesting) throw this.tooDeep(alias);
     return anchor.extent;
   }

@@ -16,6 +16,8 @@ export class YamlError extends Error {
   }
 }
 
+export class TooManyAliases extends YamlError {}
+
 /** The Go readers tell UTF-16 by its byte-order mark, and take all else for UTF-8. */
 function encodingOf([first, second]: Buffer): string {
   if (first === 0xff && second === 0xfe) return "utf-16le";

@@ -9,7 +9,7 @@ import { highestMatch, isExactVersion, isValidRange } from "../../lib/semver.js"
 import { type IndexEntry, type ListedVersion, listVersions, pickEntry } from "./chart-index.js";
 import { chartRepositoryLogin } from "./credentials.js";
 import type { FetchedChart, RemoteChartRequest } from "./requests.js";
-import { bodyOf, contentDigest, DIGEST, Missing, type Session } from "./session.js";
+import { bodyOf, contentDigest, DIGEST, Missing, NotCached, type Session } from "./session.js";
 
 /** A chart from a repository that has an index.yaml. */
 export async function fetchIndexedChart(session: Session, request: RemoteChartRequest): Promise<FetchedChart> {
@@ -92,7 +92,7 @@ async function downloadArchive(
   entry: IndexEntry,
   subject: string,
 ): Promise<Buffer> {
-  if (session.host.offline) throw new Error(`offline, and ${subject} is not cached`);
+  if (session.host.offline) throw new NotCached(subject);
   if (!entry.url) throw new Missing(`the index gives no URL for ${subject}`);
   if (entry.url.startsWith("oci://")) {
     const registry = withoutCredentials(entry.url.slice(0, entry.url.lastIndexOf("/")));

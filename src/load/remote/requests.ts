@@ -5,7 +5,7 @@ export type Fetched<Value> =
   /** The repository answered and does not have it: Flux will fail. */
   | { status: "missing"; reason: string; help?: string }
   /** Offline and not cached, a time-out, credentials, a limit: never a pass or a failure. */
-  | { status: "unreachable"; reason: string };
+  | { status: "unreachable"; code: "offline" | "unreachable"; reason: string };
 
 export interface RemoteChartRequest {
   /** A HelmRepository's URL: `http(s)://` or `oci://`. */

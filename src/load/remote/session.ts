@@ -17,6 +17,13 @@ export class Missing extends Error {
   }
 }
 
+/** The run is offline, and the cache lacks `subject`. */
+export class NotCached extends Error {
+  constructor(subject: string) {
+    super(`offline, and ${subject} is not cached`);
+  }
+}
+
 type Key = readonly unknown[];
 
 const MAX_REASON_LENGTH = 400;
@@ -58,9 +65,11 @@ export class Session {
       const reason = errorMessage(error)
         .replace(/\p{Cc}+/gu, " ")
         .slice(0, MAX_REASON_LENGTH);
-      if (!(error instanceof Missing)) return { status: "unreachable", reason };
+      if (!(error instanceof Missing))
+        return { status: "unreachable", code: error instanceof NotCached ? "offline" : "unreachable", reason };
       // What was absent when it was last listed may have been published since.
-      if (this.host.offline) return { status: "unreachable", reason: `offline, and as far as is cached, ${reason}` };
+      if (this.host.offline)
+        return { status: "unreachable", code: "offline", reason: `offline, and as far as is cached, ${reason}` };
       return { status: "missing", reason, help: error.help };
     }
   }
@@ -72,7 +81,7 @@ export class Session {
 
   /** Announces a download, or refuses it when offline. */
   goOnline(subject: URL | string): void {
-    if (this.host.offline) throw new Error(`offline, and ${withoutCredentials(subject)} is not cached`);
+    if (this.host.offline) throw new NotCached(withoutCredentials(subject));
     this.host.progress(`Fetching ${withoutCredentials(subject)}`);
   }
 

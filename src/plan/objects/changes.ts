@@ -11,6 +11,7 @@ import type { ClusterPair } from "../../build/fleet.js";
 import { isCrd } from "../../flux/kube-object.js";
 import { hashOf } from "../../lib/hash.js";
 import { sameJson } from "../../lib/json.js";
+import { type Unknown, unknown } from "../../lib/unknown.js";
 import { exactBody } from "../../lib/yaml/big-integers.js";
 import type { Hold } from "../holds.js";
 import { isFluxNamespace, isInside, isNamespace } from "./containment.js";
@@ -111,16 +112,19 @@ export class ObjectPlanner {
   }
 
   /** Why an object that the base seems to lack may have been there all along. */
-  private blindnessAtBase(object: Resource): string | undefined {
+  private blindnessAtBase(object: Resource): Unknown | undefined {
     const file = originFileOf(object);
     if (file?.repoPath !== undefined && !this.base?.revision.tree.files.has(file.repoPath)) return undefined;
     const old = lineageOf(this.head, object.ownerId)
       .map(({ id }) => this.base?.owners.get(id))
       .find(Boolean);
     if (old && !isBuilt(old))
-      return `Kustomization ${old.name} was not built at the base, so what the cluster has now is unknown`;
+      return unknown(
+        "build-failed",
+        `Kustomization ${old.name} was not built at the base, so what the cluster has now is unknown`,
+      );
     return old && lacksRemotesOf(old, this.head.owners.get(old.id))
-      ? "it may have come from a remote resource that was not fetched"
+      ? unknown("not-fetched", "it may have come from a remote resource that was not fetched")
       : undefined;
   }
 

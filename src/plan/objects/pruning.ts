@@ -8,6 +8,7 @@ import { unfetchedEntries } from "../../build/kustomize/remote-bases.js";
 import { qualifiedName } from "../../flux/kube-object.js";
 import { stringAt } from "../../lib/json.js";
 import { isBootstrapFile } from "../../lib/paths.js";
+import type { Unknown, UnknownCode } from "../../lib/unknown.js";
 import type { Hold } from "../holds.js";
 
 export interface Gates {
@@ -17,7 +18,7 @@ export interface Gates {
 }
 
 /** Why an edit does not reach the cluster, or may not. */
-export type Obstacle = { readonly hold: Hold } | { readonly failing: Owner } | { readonly unknown: string };
+export type Obstacle = { readonly hold: Hold } | { readonly failing: Owner } | { readonly unknown: Unknown };
 
 type Fate =
   | { readonly is: "deleted" }
@@ -26,8 +27,8 @@ type Fate =
 
 const DELETED: Fate = { is: "deleted" };
 const orphaned = (because: string): Fate => ({ is: "orphaned", because });
-const unknown = (reason: string): Fate => ({ is: "withheld", why: { unknown: reason } });
-const UNSEEN_OWNER = unknown("whether it is pruned depends on a Kustomization that is not in Git");
+const undecided = (code: UnknownCode, reason: string): Fate => ({ is: "withheld", why: { unknown: { code, reason } } });
+const UNSEEN_OWNER = undecided("not-in-git", "whether it is pruned depends on a Kustomization that is not in Git");
 
 function nameOf({ kind, name }: Pick<Owner | Resource, "kind" | "name">): string {
   return `${kind} ${name}`;
@@ -89,10 +90,11 @@ export class Pruning {
   private fateUnder(old: Owner, now: Owner, object: Resource): Fate {
     const [hold, failing] = [this.gates.holdOn(now.id), this.gates.failureOn(now.id)];
     if (hold || failing) return { is: "withheld", why: hold ? { hold } : { failing: failing ?? now } };
-    if (lacksRemotesOf(now, old)) return unknown("it may now come from a remote resource that was not fetched");
+    if (lacksRemotesOf(now, old))
+      return undecided("not-fetched", "it may now come from a remote resource that was not fetched");
     if (old.destination !== now.destination) return orphaned("its Kustomization now applies to another cluster");
     const mayBeRenamed = hasUnknownName(object) && now.objects.some(({ kind }) => kind === object.kind);
-    if (mayBeRenamed) return unknown("its name depends on a variable from outside Git");
+    if (mayBeRenamed) return undecided("unknown-variable", "its name depends on a variable from outside Git");
     // The Kustomization may see the new revision before or after its own new spec, so either setting can prune.
     if (old.spec.prune === true || now.spec.prune === true) return DELETED;
     return now.spec.prune === undefined && now.isUnseen ? UNSEEN_OWNER : orphaned(`${nameOf(now)} does not prune`);

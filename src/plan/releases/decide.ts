@@ -1,5 +1,6 @@
 import { isMadeElsewhere } from "../../build/declared/made-elsewhere.js";
 import { isHidden, type ValuesReference } from "../../build/declared/release-values.js";
+import { ChartUnavailable } from "../../build/helm/charts/chart.js";
 import type { Release } from "../../build/helm/release.js";
 import { isChart, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
 import {
@@ -13,6 +14,7 @@ import {
   valueAt,
 } from "../../lib/json.js";
 import { withBuildMetadata } from "../../lib/semver.js";
+import { because, type Unknown, type UnknownCode, unknown } from "../../lib/unknown.js";
 import type { Settings } from "../../load/config/settings.js";
 
 /** A release on one side, with what is known of its chart. */
@@ -25,6 +27,7 @@ export interface ReleaseState {
 export interface Decision {
   readonly action: "reinstall" | "install" | "upgrade" | "unknown" | "none";
   readonly reason: string;
+  readonly code?: UnknownCode;
   /** source-controller builds the chart anew. */
   readonly rebuilds: boolean;
   /** The only trigger is a new commit under `Revision`. */
@@ -40,6 +43,7 @@ type Change =
   | {
       readonly is: "different" | "unknown";
       readonly reason: string;
+      readonly code?: UnknownCode;
       readonly isRevisionOnly?: boolean;
       readonly isForceAtRisk?: boolean;
     };
@@ -48,7 +52,7 @@ export const EVERY_COMMIT = "reconcileStrategy: Revision upgrades on every commi
 
 const SAME: Change = { is: "same" };
 const different = (reason: string): Change => ({ is: "different", reason });
-const unknown = (reason: string): Change => ({ is: "unknown", reason });
+const undecided = (why: Unknown): Change => ({ is: "unknown", ...why });
 
 export function annotationOf({ object }: Release, name: string): string | undefined {
   return stringAt(object.body, "metadata", "annotations", `reconcile.fluxcd.io/${name}`);
@@ -91,7 +95,12 @@ function effectiveVersionChange(base: ReleaseState, head: ReleaseState): Change 
     const isRespelt = old.version.replace(/^v/, "") === now.version.replace(/^v/, "");
     // A Helm repository answers either spelling with the chart that it has.
     if (isRespelt && !now.source && !hasFiles && !(isChart(old.built) && isChart(now.built)))
-      return unknown(`${old.version} and ${now.version} may be the same chart, which could not be read`);
+      return undecided(
+        unknown(
+          whyUnread(now, old).code,
+          `${old.version} and ${now.version} may be the same chart, which could not be read`,
+        ),
+      );
     return different(`the chart moves from version ${old.version} to ${now.version}`);
   }
   if (hadFiles !== hasFiles)
@@ -111,8 +120,13 @@ function effectiveVersionChange(base: ReleaseState, head: ReleaseState): Change 
       : different("the chart's source moves to another revision");
   }
   if (old.selector === now.selector || (areVersionsKnown && now.revision === false)) return SAME;
-  const why = [now.built, old.built].find((built) => built instanceof Error)?.message ?? "it could not be read";
-  return unknown(`whether the chart changes cannot be told: ${why}`);
+  return undecided(because("whether the chart changes cannot be told", whyUnread(now, old)));
+}
+
+function whyUnread(...charts: ResolvedChart[]): Unknown {
+  const error = charts.map(({ built }) => built).find((built) => built instanceof Error);
+  if (error instanceof ChartUnavailable) return error.unknown;
+  return unknown(error ? "build-failed" : "unsupported", error?.message ?? "it could not be read");
 }
 
 /** The placeholders and ciphertexts in a value. */
@@ -151,7 +165,14 @@ function valuesChange(before: Release, after: Release, settings: Settings): Chan
   const paths = differingPaths(old, now);
   if (paths.some(isCertain)) return different("its values change");
   const isSame = paths.length === 0 && hidesAlike && base.variablesHash === head.variablesHash;
-  return isSame ? SAME : unknown(`whether its values change cannot be told: ${unknowns[0]}`);
+  return isSame
+    ? SAME
+    : undecided(
+        because(
+          "whether its values change cannot be told",
+          unknowns[0] ?? unknown("not-in-git", "some are not in Git"),
+        ),
+      );
 }
 
 /** The spec with its defaults, since spelling one out is no edit. */
@@ -182,6 +203,7 @@ function specChange(base: Release, head: Release): Change {
   return awaited
     ? {
         is: "unknown",
+        code: "race",
         reason: `forceAt requests an upgrade, which may be lost because the ${awaited} changes too`,
         isForceAtRisk: true,
       }
@@ -230,6 +252,7 @@ function identityChange(base: ReleaseState, head: ReleaseState): Omit<Decision, 
   if (base.chart.url !== undefined && base.chart.url === head.chart.url) return undefined;
   return {
     action: "unknown",
+    code: whyUnread(head.chart, base.chart).code,
     reason: `its chart moves from ${oldName} to ${name}, which is a reinstall if the name in Chart.yaml changes too`,
   };
 }
@@ -254,6 +277,6 @@ export function decide(base: ReleaseState, head: ReleaseState, isRetrying: boole
   }
   const isForceAtRisk = changes.some((change) => change.is === "unknown" && change.isForceAtRisk);
   return doubt && "reason" in doubt
-    ? { action: "unknown", reason: doubt.reason, rebuilds, isForceAtRisk }
+    ? { action: "unknown", code: doubt.code, reason: doubt.reason, rebuilds, isForceAtRisk }
     : { action: "none", reason: "nothing that Flux compares changes", rebuilds };
 }

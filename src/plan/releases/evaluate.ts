@@ -16,6 +16,7 @@ import { mergeMaps } from "../../flux/values/merge.js";
 import { Tree } from "../../lib/git/tree.js";
 import { sameJson, valueAt } from "../../lib/json.js";
 import { countOf } from "../../lib/phrases.js";
+import { unknown } from "../../lib/unknown.js";
 import { appliedPart } from "./applied-part.js";
 import { editedChartFiles } from "./chart-edits.js";
 import { type Comparison, changedPairs, differenceBetween, rendersDiffer } from "./comparison.js";
@@ -36,7 +37,7 @@ interface Situation {
 }
 
 function unlessInDoubt(planned: Outcome, { doubt }: RenderedRelease): Outcome {
-  return doubt ? { verdict: "unknown", reason: doubt } : planned;
+  return doubt ? { verdict: "unknown", ...doubt } : planned;
 }
 
 export async function evaluateInstall(workspace: Workspace, release: Release): Promise<Evaluation> {
@@ -136,7 +137,12 @@ async function whenHelmRests({ workspace, base, head, charts, stored, decision }
     return { verdict: "ignored", reason: `${unbumped}; it was not rendered`, ignoredEdit, skips: running.skips };
   if (ignoredEdit) return { verdict: "ignored", reason: unbumped, ignoredEdit, notDeployed, commits: stored.edits };
   if (doubt)
-    return { verdict: "unknown", reason: `${unbumped}. The edit changes nothing here, but ${doubt}`, skips: [doubt] };
+    return {
+      verdict: "unknown",
+      code: doubt.code,
+      reason: `${unbumped}. The edit changes nothing here, but ${doubt.reason}`,
+      skips: [doubt],
+    };
   if (sameJson(base.spec.postRenderers, head.spec.postRenderers))
     return { verdict: "unchanged", reason: decision.reason };
 
@@ -202,7 +208,7 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
     commits: shipsChart || notDeployed ? stored.edits : [],
   };
   if (decision.action === "unknown" || decision.action === "none")
-    return { ...shared, verdict: "unknown", reason: decision.reason };
+    return { ...shared, verdict: "unknown", code: decision.code, reason: decision.reason };
 
   const caveat = ignoredEdit ? ", but Helm runs with the old chart" : await earlierEditsCaveat(situation, chart);
   const planned = { verdict: decision.action, reason: decision.reason + caveat };
@@ -212,7 +218,13 @@ async function whenHelmRuns(situation: Situation): Promise<Evaluation> {
     const isRoutine =
       outcome === planned && decision.isRevisionOnly && editedChartFiles(charts.base, charts.head).length === 0;
     const skips = after?.objects
-      ? [...next.skips, "there is no diff, because its chart was not rendered at the base"]
+      ? [
+          ...next.skips,
+          unknown(
+            now.skips[0]?.code ?? "build-failed",
+            "there is no diff, because its chart was not rendered at the base",
+          ),
+        ]
       : next.skips;
     return { ...shared, ...outcome, isRoutine, ships: next, skips };
   }

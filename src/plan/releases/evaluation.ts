@@ -4,6 +4,7 @@ import type { ResolvedChart } from "../../build/helm/resolving/resolved-chart.js
 import type { StoredChart } from "../../build/helm/resolving/stored-chart.js";
 import type { Verdict } from "../../flux/verdict.js";
 import type { CommitSummary } from "../../lib/git/commit-summary.js";
+import type { Unknown, UnknownCode } from "../../lib/unknown.js";
 import type { Comparison } from "./comparison.js";
 import type { Decision } from "./decide.js";
 import type { IgnoredEdit } from "./ignored-edit.js";
@@ -11,6 +12,8 @@ import type { IgnoredEdit } from "./ignored-edit.js";
 export interface Outcome {
   readonly verdict: Verdict;
   readonly reason: string;
+  /** Set with the verdict `unknown`. */
+  readonly code?: UnknownCode;
 }
 
 /** What Flux does about one release, with the evidence. */
@@ -30,7 +33,7 @@ export interface Evaluation extends Outcome {
   readonly replaces?: RenderedRelease;
   /** The change edits only the chart's documentation or comments. */
   readonly isOnlyProse?: boolean;
-  readonly skips?: readonly string[];
+  readonly skips?: readonly Unknown[];
   /** For a release that the change resumes: what it was before its suspension, and so what runs. */
   readonly resumedFrom?: Release;
   readonly stored?: StoredChart;

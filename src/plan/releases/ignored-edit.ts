@@ -8,6 +8,7 @@ import type { Workspace } from "../../build/workspace.js";
 import { mergeMaps } from "../../flux/values/merge.js";
 import { textOf } from "../../lib/files/span.js";
 import { type JsonObject, sameJson } from "../../lib/json.js";
+import { type Unknown, unknown } from "../../lib/unknown.js";
 import { couldMatter, editedChartFiles, type FileEdit } from "./chart-edits.js";
 import { type Comparison, differenceBetween, rendersDiffer } from "./comparison.js";
 
@@ -26,7 +27,7 @@ export interface LeftBehind {
   readonly ignoredEdit?: IgnoredEdit;
   readonly notDeployed?: Comparison;
   /** The edit changes nothing in the render here, and this is why it might in the cluster. */
-  readonly doubt?: string;
+  readonly doubt?: Unknown;
 }
 
 export interface KeptChart {
@@ -38,15 +39,18 @@ export interface KeptChart {
   readonly running: RenderedRelease;
 }
 
-function doubtAbout(release: Release, edits: readonly FileEdit[]): string | undefined {
+function doubtAbout(release: Release, edits: readonly FileEdit[]): Unknown | undefined {
   const templates = edits.filter(({ path }) => /(^|\/)templates\//.test(path));
-  const hidden = release.values().references.some(isHidden);
+  const { references, unknowns } = release.values();
+  const hidden = references.some(isHidden) && unknowns[0];
   if (hidden && edits.length > 0)
-    return `it may matter under values that preflux cannot see (${release.values().unknowns[0]})`;
+    return unknown(hidden.code, `it may matter under values that preflux cannot see (${hidden.reason})`);
   const asksCluster = templates.some(({ after }) =>
     /\bif\b[^}]*(Capabilities\.APIVersions|\blookup\b)/.test(textOf(after)),
   );
-  return asksCluster ? "it may be in a part that is rendered only for a cluster's own APIs or objects" : undefined;
+  return asksCluster
+    ? unknown("needs-cluster", "it may be in a part that is rendered only for a cluster's own APIs or objects")
+    : undefined;
 }
 
 /** Whether the edits are all to defaults that the release overrides where preflux can see it. */
@@ -86,7 +90,7 @@ export async function leftBehind(workspace: Workspace, kept: KeptChart): Promise
   ]);
   const significant = edits.filter((edit) => couldMatter(edit, request, edited));
   if (!meant.render || !without.render || !running.render || (meant.render.failure && without.render.failure)) {
-    const notRendered = meant.fails ? undefined : (meant.skips[0] ?? "its chart was not rendered at the base");
+    const notRendered = meant.fails ? undefined : (meant.skips[0]?.reason ?? "its chart was not rendered at the base");
     return significant.length > 0 ? { ignoredEdit: { files: significant, notRendered, meant, running } } : {};
   }
   const files = significant.length > 0 ? significant : edits;
@@ -98,7 +102,7 @@ export async function leftBehind(workspace: Workspace, kept: KeptChart): Promise
   // An edit that only takes back an earlier ignored one leaves nothing behind.
   if (!rendersDiffer(running.render, meant.render)) return {};
   return {
-    ignoredEdit: { files, notRendered: meant.doubt, meant, running },
+    ignoredEdit: { files, notRendered: meant.doubt?.reason, meant, running },
     notDeployed: differenceBetween(running.render, meant.render),
   };
 }

@@ -6,6 +6,7 @@ import { describeObject } from "../../flux/kube-object.js";
 import { documentsOf } from "../../lib/files/span.js";
 import type { Tree } from "../../lib/git/tree.js";
 import { type Json, sameJson, stringAt } from "../../lib/json.js";
+import { type Unknown, unknown } from "../../lib/unknown.js";
 import { type Hold, pinOf, sourceSuspension, suspensionOf } from "../holds.js";
 import type { ObjectPlan } from "../objects/changes.js";
 import type { Gates } from "../objects/pruning.js";
@@ -63,7 +64,7 @@ export function blockage(
   { pair, gates, objects }: Surroundings,
   release: Release,
   hasEdits: boolean,
-): string | undefined {
+): Unknown | undefined {
   for (const part of partsOf(release)) {
     const owner = pair.head.owners.get(part.ownerId);
     const unbuilt = owner && !isBuilt(owner) ? owner : undefined;
@@ -72,7 +73,12 @@ export function blockage(
       ? isManifestEdited(part, pair.head.revision.tree)
       : hasEdits && objects.changes.has(part.key);
     if (stopped && (isPartEdited || (hasEdits && part === release.object))) {
-      return `it has edits, and ${describeObject(stopped)} ${stopped.state === "skipped" ? "cannot be built here" : "fails"}`;
+      const isSkipped = stopped.state === "skipped";
+      const code = (isSkipped && stopped.skips[0]?.code) || "build-failed";
+      return unknown(
+        code,
+        `it has edits, and ${describeObject(stopped)} ${isSkipped ? "cannot be built here" : "fails"}`,
+      );
     }
   }
   return undefined;

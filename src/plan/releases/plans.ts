@@ -3,6 +3,7 @@ import type { Declared, Resource } from "../../build/declared/model.js";
 import { type Release, releasesOf } from "../../build/helm/release.js";
 import type { Workspace } from "../../build/workspace.js";
 import { describeObject, isHelmRelease } from "../../flux/kube-object.js";
+import { unknown } from "../../lib/unknown.js";
 import { sourceSuspension, suspensionOf } from "../holds.js";
 import type { Withheld } from "../objects/changes.js";
 import type { Problem } from "../problem.js";
@@ -70,7 +71,10 @@ function withLostNamespaces(plans: readonly ReleasePlan[]): ReleasePlan[] {
 
 function outcomeOfWithheld({ why }: Withheld): Outcome {
   if ("hold" in why) return { verdict: "held", reason: why.hold.reason };
-  return { verdict: "unknown", reason: "failing" in why ? `${describeObject(why.failing)} fails` : why.unknown };
+  return {
+    verdict: "unknown",
+    ...("failing" in why ? unknown("build-failed", `${describeObject(why.failing)} fails`) : why.unknown),
+  };
 }
 
 async function judgeAbsent(
@@ -127,7 +131,7 @@ async function judgePresent(
   const failure = clusterHold ? undefined : ownFailure(context, head);
   if (failure) return { verdict: "fail", reason: failure, charts, ignoredEdit, notDeployed };
   const blocked = blockage(context, head, matters(evaluation));
-  if (blocked) return { ...evaluation, verdict: "unknown", reason: blocked, deploys: undefined, isRoutine: false };
+  if (blocked) return { ...evaluation, verdict: "unknown", ...blocked, deploys: undefined, isRoutine: false };
 
   const raced = base && !clusterHold && (await evaluateBeforeSuspension(context, base, head, touch));
   if (raced) return raced;

@@ -24,6 +24,7 @@ function despite(late: LateSuspension, evaluation: Evaluation): RacedEvaluation 
   return {
     ...evaluation,
     verdict: verdict === "upgrade" || verdict === "install" ? "unknown" : verdict,
+    code: evaluation.code ?? "race",
     reason: `${reason}; Helm runs unless the suspension of ${describeObject(late.object)} arrives first`,
     isRoutine: false,
     lateSuspension: late,

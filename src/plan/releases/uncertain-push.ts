@@ -1,4 +1,5 @@
 import type { StoredChart } from "../../build/helm/resolving/stored-chart.js";
+import { unknown } from "../../lib/unknown.js";
 import type { Evaluation } from "./evaluation.js";
 
 /** Evaluates a release for both charts that Flux may have stored, and says so if the results differ. */
@@ -14,10 +15,13 @@ export async function forEitherPush<Result extends Evaluation>(
   // The later chart names only the commits that surely did not deploy.
   if (isSameVerdict && Boolean(apart.ignoredEdit) === Boolean(together.ignoredEdit)) return together;
   const doubtful = edits[other.edits.length]?.commit.slice(0, 7);
-  const doubt = `Flux has the chart edit of ${doubtful} only if it was pushed together with the commit that last rebuilt the chart, which Git does not show; a new chart version settles that`;
+  const doubt = unknown(
+    "history",
+    `Flux has the chart edit of ${doubtful} only if it was pushed together with the commit that last rebuilt the chart, which Git does not show; a new chart version settles that`,
+  );
   return {
     ...apart,
-    ...(!isSameVerdict && { verdict: "unknown", reason: doubt, ships: undefined }),
+    ...(!isSameVerdict && { verdict: "unknown", ...doubt, ships: undefined }),
     ignoredEdit: undefined,
     notDeployed: undefined,
     skips: [doubt, ...(apart.skips ?? [])],

@@ -124,6 +124,7 @@ export function toFinding(group: ProblemGroup, context: FindingContext): Finding
     rule,
     severity,
     message: secrets.hide(typeof message === "string" ? message : message(subjects)),
+    subjects: subjects.map((each) => secrets.hide(describeObject(each).trim())),
     help: secrets.hide(help),
     notes: notes.map((note) => secrets.hide(note)),
     clusters: unique(problems.map(({ cluster }) => cluster))

@@ -42,7 +42,7 @@ export function findingExcerpt({ ignoredDiff }: Finding): string {
 
 /** What the reader is to type is set as one piece of code. */
 function withCommands(sentence: string): string {
-  return prose(sentence.replace(/(?<=\()preflux fix(?=\))|(?<= )Preflux-Accept: [^\s`]+$/g, "`$&`"));
+  return prose(sentence.replace(/(?<=run )preflux fix|(?<= )Preflux-Accept: [^\s`]+$/g, "`$&`"));
 }
 
 export function findingBlock(finding: Finding, report: Report, linkTo: LinkTo, excerpt = ""): string {

@@ -33,8 +33,8 @@ function findingsOf(headline: Rule["headline"], { findings }: Report): Finding[]
   return findings.filter(({ rule, severity }) => ruleOf(rule)?.headline === headline && severity !== "notice");
 }
 
-function mentions({ message }: Finding, name: string): boolean {
-  return `${message.replace(/[,:;]/g, " ")} `.includes(`${name} `);
+function isAbout({ subjects = [] }: Finding, name: string): boolean {
+  return subjects.includes(name);
 }
 
 function messages(findings: readonly Finding[]): string[] {
@@ -61,14 +61,14 @@ function whatWillFail(report: Report): string[] {
   const others = findingsOf("Will fail", report).filter(
     (finding) =>
       finding.severity === "error" &&
-      !failing.some((release) => mentions(finding, `HelmRelease ${qualifiedName(release)}`)),
+      !failing.some((release) => isAbout(finding, `HelmRelease ${qualifiedName(release)}`)),
   );
   return [...tell("%", failing, report), ...messages(others)];
 }
 
 function whatIsDestroyed(report: Report): string[] {
   const findings = findingsOf("Destroys", report);
-  const isTold = (name: string): boolean => findings.slice(0, MOST_MESSAGES).some((each) => mentions(each, name));
+  const isTold = (name: string): boolean => findings.slice(0, MOST_MESSAGES).some((each) => isAbout(each, name));
   const deleted = notableObjects(report).filter((each) => each.change === "delete" && !isTold(describeObject(each)));
   return [
     ...messages(findings),

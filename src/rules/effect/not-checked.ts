@@ -9,6 +9,7 @@ import { startOf } from "../../lib/files/span.js";
 import { differingPaths, type FieldPath, stringAt, valueAt } from "../../lib/json.js";
 import { clampPath, isWithin, parentOf } from "../../lib/paths.js";
 import { listOf } from "../../lib/phrases.js";
+import { type Unknown, type UnknownCode, unknown } from "../../lib/unknown.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { messageOf, namedSubject, type Problem, type ProblemDetails, type Subject } from "../../plan/problem.js";
 import { editedChartFiles } from "../../plan/releases/chart-edits.js";
@@ -20,22 +21,26 @@ import { existingFailures, isBuildFailure } from "../shared/already-failing.js";
 import { unreadEdits } from "../shared/unread-edits.js";
 import { unreadSubmodules } from "./not-checked/submodules.js";
 
-function helpFor(reason: string): string {
-  if (/offline/.test(reason)) return "run once without --offline, so that it is fetched and cached";
-  const canBeGiven = /not in Git|outside Git|does not show/.test(reason);
+function helpFor(code: UnknownCode): string {
+  if (code === "offline") return "run once without --offline, so that it is fetched and cached";
+  const canBeGiven = code === "not-in-git" || code === "unknown-variable";
   return `check this part by hand${canBeGiven ? ", or give what is missing in .prefluxrc" : ""}`;
 }
 
-function notChecked(subject: Subject, reason: string, locations: readonly ProblemLocation[]): ProblemDetails {
+function notChecked(
+  subject: Subject,
+  { code, reason }: Unknown,
+  locations: readonly ProblemLocation[],
+): ProblemDetails {
   const message = (subjects: readonly Subject[]): string =>
     subjects.length > 1
       ? `${listObjects(subjects)} were not fully checked. For each, ${reason}`
       : `${listObjects(subjects)} was not fully checked: ${reason}`;
-  return { subject, detail: reason, cause: reason, message, help: helpFor(reason), locations };
+  return { subject, detail: reason, cause: reason, message, help: helpFor(code), locations };
 }
 
-function gapIn({ verdict, reason, skips = [], isRoutine }: ReleasePlan): string | undefined {
-  if (verdict === "unknown") return reason;
+function gapIn({ verdict, code = "unsupported", reason, skips = [], isRoutine }: ReleasePlan): Unknown | undefined {
+  if (verdict === "unknown") return { code, reason };
   return verdict === "unchanged" || verdict === "ignored" || isRoutine ? undefined : skips[0];
 }
 
@@ -71,12 +76,16 @@ function editsUnder(owner: Owner, change: Change): ProblemLocation[] {
   return editsIn(change.changedPaths.filter(isRead), change);
 }
 
-function gapInOwner(owner: Owner, before: Owner | undefined, oldProblems: readonly Problem[]): string | undefined {
+function gapInOwner(owner: Owner, before: Owner | undefined, oldProblems: readonly Problem[]): Unknown | undefined {
   const own = oldProblems.filter(({ stops }) => stops === owner.id);
   // `build-failed` warns of these.
   if (own.some(isBuildFailure)) return undefined;
   const [standing] = own;
-  if (standing) return `it already fails, so nothing in it deploys until that is mended (${messageOf(standing)})`;
+  if (standing)
+    return unknown(
+      "build-failed",
+      `it already fails, so nothing in it deploys until that is mended (${messageOf(standing)})`,
+    );
   const hasNewRemotes = unfetchedEntries(owner.inputs).join() !== unfetchedEntries(before?.inputs).join();
   return owner.state === "skipped" || (isBuilt(owner) && hasNewRemotes) ? owner.skips[0] : undefined;
 }
@@ -109,25 +118,25 @@ function withUnknownVariables({ objects }: ClusterPlan): ProblemDetails[] {
     const isUnknownAt = (path: FieldPath): boolean =>
       isUnknownText(after, JSON.stringify(valueAt(after.body, ...path)) ?? "");
     if (!differingPaths(before?.body, after.body).some(isUnknownAt)) return [];
-    const reason = "it uses variables whose values are not in Git";
+    const reason = unknown("unknown-variable", "it uses variables whose values are not in Git");
     return [notChecked(after, reason, [editLocation(before, after, "")])];
   });
 }
 
 function skippedByRules({ unchecked }: CheckedCluster): ProblemDetails[] {
-  return unchecked.flatMap(({ subject, reason, edited }) => (edited ? notChecked(subject, reason, edited) : []));
+  return unchecked.flatMap(({ subject, edited, ...why }) => (edited ? notChecked(subject, why, edited) : []));
 }
 
 function inBlindSpots(plan: ClusterPlan, change: Change): ProblemDetails[] {
-  return unreadEdits(plan, change).map(({ reason, paths }) =>
-    notChecked(namedSubject("", `the edit to ${listOf(paths)}`), reason, editsIn(paths, change)),
+  return unreadEdits(plan, change).map(({ paths, ...why }) =>
+    notChecked(namedSubject("", `the edit to ${listOf(paths)}`), why, editsIn(paths, change)),
   );
 }
 
 const GAP_FINDERS = [inReleases, inOwners, inBlindSpots, ofUnknownFate, withUnknownVariables, skippedByRules];
 
 async function inSubmodules(plan: ClusterPlan, change: Change): Promise<ProblemDetails[]> {
-  const reason = "its checkout lacks the old or the new commit";
+  const reason = unknown("history", "its checkout lacks the old or the new commit");
   return (await unreadSubmodules(plan, change)).map(([path, file]) => ({
     ...notChecked(namedSubject("submodule", path), reason, [{ span: startOf(file), label: "" }]),
     help: "run `git submodule update --init --recursive`, with enough history for both commits",
@@ -135,7 +144,10 @@ async function inSubmodules(plan: ClusterPlan, change: Change): Promise<ProblemD
 }
 
 function ofRemovedCluster({ name, path, declaredAt }: ClusterRoot): InCluster {
-  const reason = `the change removes its entry ${path || "."}, so what becomes of its objects was not judged`;
+  const reason = unknown(
+    "unsupported",
+    `the change removes its entry ${path || "."}, so what becomes of its objects was not judged`,
+  );
   const locations = declaredAt ? [{ span: declaredAt, label: "" }] : [];
   const help = "if its Flux still runs, remove its objects in an earlier merge: a missing path prunes nothing";
   return { ...notChecked(namedSubject("Cluster", name), reason, locations), help, cluster: name };

@@ -65,7 +65,7 @@ class ClusterCheck {
     const rest = this.scope.everything ? await this.checkOtherReleases(plan, [declared, merged]) : [];
     const { problems, brought } = this.compare([declared, merged, ...charts, ...rest]);
     const skips = plan.releases.flatMap(({ object, skips = [] }) =>
-      skips.map((reason) => ({ subject: object, reason })),
+      skips.map((skip) => ({ ...skip, subject: object })),
     );
     return {
       ...plan,
@@ -152,7 +152,7 @@ class ClusterCheck {
     return Promise.all(
       others.map(async (release) => {
         const helm = await renderAfresh(this.workspace, release);
-        this.unchecked.push(...helm.skips.map((reason) => ({ subject: release.object, reason })));
+        this.unchecked.push(...helm.skips.map((skip) => ({ ...skip, subject: release.object })));
         const found = await this.head.release(helm);
         return { head: found, base: found };
       }),

@@ -112,6 +112,7 @@ async function checkDangling(reference: Reference, context: ClusterContext): Pro
   const isAdded = field === "dependsOn" && !former.some((entry) => stringAt(entry, "name") === ref.name);
   context.skip({
     subject: holder,
+    code: "not-in-git",
     reason: `${describeObject(ref)}, named in its ${field}, is not in Git`,
     edited: isAdded ? [{ object: holder, path: [...path, "name"], label: "" }] : undefined,
   });

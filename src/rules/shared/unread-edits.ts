@@ -8,15 +8,15 @@ import { lazy } from "../../lib/collections.js";
 import { textOf } from "../../lib/files/span.js";
 import { listAt, objectAt, stringAt } from "../../lib/json.js";
 import { clampPath, isWithin, isYamlPath, parentOf } from "../../lib/paths.js";
+import type { Unknown } from "../../lib/unknown.js";
 import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Change } from "../rule.js";
 import { readersOf } from "./files-read.js";
 
 /** Files that something which preflux does not see may read. */
-interface BlindSpot {
+interface BlindSpot extends Unknown {
   readonly covers: (path: string) => boolean;
-  readonly reason: string;
 }
 
 const HELM_API = /helm\.toolkit\.fluxcd\.io\/v/;
@@ -53,7 +53,11 @@ function belowUnbuilt({ owners }: Declared, { head }: Change): BlindSpot[] {
       return written.includes(chart ?? path) || (leadsAnywhere && (chart !== undefined || isManifest));
     };
     const state = owner.state === "failed" ? "does not build" : "cannot be built here";
-    return { covers, reason: `${describeObject(owner)} ${state}, and what it would apply may read the change` };
+    return {
+      covers,
+      code: "build-failed",
+      reason: `${describeObject(owner)} ${state}, and what it would apply may read the change`,
+    };
   });
 }
 
@@ -64,7 +68,7 @@ function includedElsewhere({ index, sources }: Declared): BlindSpot[] {
       const from = clampPath(stringAt(include, "fromPath") ?? "");
       if (!sources.isRootSource(refFrom(source, objectAt(include, "repository"), "GitRepository"))) return [];
       const reason = `${describeObject(source)} includes it, and what that source feeds was not followed`;
-      return { covers: (path: string) => isWithin(path, from), reason };
+      return { covers: (path: string) => isWithin(path, from), code: "unsupported", reason };
     }),
   );
 }
@@ -82,16 +86,20 @@ function besideEntry({ clusterRoot }: Declared, { head, plans, hasEveryCluster }
     !known.some((each) => isWithin(path, each)) &&
     KUSTOMIZE_API.test(isYamlPath(path) ? textOf(head.files.get(path)) : "");
   return [
-    { covers, reason: `no bootstrap in Git leads there, so it is in no known cluster; ${CONFIG_FILE} can add one` },
+    {
+      covers,
+      code: "unsupported",
+      reason: `no bootstrap in Git leads there, so it is in no known cluster; ${CONFIG_FILE} can add one`,
+    },
   ];
 }
 
 /** The changed files that nothing visible reads, but that something out of sight may. */
-export function unreadEdits({ head }: ClusterPlan, change: Change): { reason: string; paths: string[] }[] {
+export function unreadEdits({ head }: ClusterPlan, change: Change): (Unknown & { paths: string[] })[] {
   const read = lazy(() => pathsReadIn(change));
   const spots = [...belowUnbuilt(head, change), ...includedElsewhere(head), ...besideEntry(head, change)];
-  return spots.flatMap(({ covers, reason }) => {
+  return spots.flatMap(({ covers, ...why }) => {
     const paths = change.changedPaths.filter((path) => change.head.isFile(path) && covers(path) && !read().has(path));
-    return paths.length > 0 ? { reason, paths } : [];
+    return paths.length > 0 ? { ...why, paths } : [];
   });
 }

@@ -7,6 +7,7 @@ import { Secrets } from "../../../build/secrets/secrets.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { describeObject } from "../../../flux/kube-object.js";
 import type { JsonObject } from "../../../lib/json.js";
+import { type Unknown, unknown } from "../../../lib/unknown.js";
 import { exactBody } from "../../../lib/yaml/big-integers.js";
 import type { CheckOptions } from "../../../load/config/options.js";
 import type { Problem } from "../../../plan/problem.js";
@@ -42,7 +43,10 @@ interface Part {
   readonly charts: readonly RenderedRelease[];
 }
 
-const UNSEEN = "its spec is not in Git, so its owner labels, namespace and variables may be missing";
+const UNSEEN = unknown(
+  "not-in-git",
+  "its spec is not in Git, so its owner labels, namespace and variables may be missing",
+);
 
 async function partsOf(workspace: Workspace, declared: Declared, { name, charts }: BuildOptions): Promise<Part[]> {
   const releases = releasesOf(declared);
@@ -103,10 +107,11 @@ function omissionsOf(
   { declared: { clusterRoot }, owner, problems, charts }: Part,
   secrets: Secrets,
 ): Pick<BuildReport, "failures" | "skipped"> {
-  const skips = (owner: Named, reasons: readonly string[]): BuildReport["skipped"] =>
-    reasons.map((reason) => ({
+  const skips = (owner: Named, reasons: readonly Unknown[]): BuildReport["skipped"] =>
+    reasons.map(({ code, reason }) => ({
       cluster: clusterRoot.name,
       subject: describeObject(owner),
+      code,
       reason: secrets.hide(reason),
     }));
   return {

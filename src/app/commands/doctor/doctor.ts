@@ -6,7 +6,7 @@ import { selectRoots } from "../../../build/discovery/select.js";
 import { hostFor, type Workspace, withWorkspace } from "../../../build/workspace.js";
 import { cliSkew, fittingCliMinors } from "../../../flux/versions/compatibility.js";
 import { groupBy, uniqueBy } from "../../../lib/collections.js";
-import { PrefluxError } from "../../../lib/errors.js";
+import { PrefluxError, ToolNotInstalled } from "../../../lib/errors.js";
 import { listOf } from "../../../lib/phrases.js";
 import { Toolbox } from "../../../lib/tools/toolbox.js";
 import { parseVersion } from "../../../lib/version.js";
@@ -20,7 +20,9 @@ type Cli = Pick<GivenVersion, "version" | "givenBy">;
 
 function noteProblem(report: DoctorReport, error: unknown): undefined {
   if (!(error instanceof PrefluxError)) throw error;
-  report.problems.push({ severity: "error", message: error.message, help: error.nextStep });
+  // A tool that is merely absent is one problem, however many steps it has stopped: `missingTools` reports it.
+  if (!(error instanceof ToolNotInstalled))
+    report.problems.push({ severity: "error", message: error.message, help: error.nextStep });
   return undefined;
 }
 
@@ -110,18 +112,15 @@ async function examine(report: DoctorReport, workspace: Workspace): Promise<void
   report.problems.push(...clis.flatMap((cli) => (cli ? skewProblems(cli, clusters) : [])));
 }
 
-/** A tool that is merely absent is one problem, however many steps it has stopped. */
-function withMissingTools({ tools, problems }: DoctorReport, isOffline: boolean): DoctorProblem[] {
+function missingTools({ tools }: DoctorReport, isOffline: boolean): DoctorProblem[] {
   const missing = [...(tools.kustomize ? [] : ["kustomize"]), ...(tools.helm.length > 0 ? [] : ["helm"])];
-  const others = problems.filter(({ help }) => !help.includes("preflux tools install"));
-  const absent = missing.map(
+  return missing.map(
     (program): DoctorProblem => ({
       severity: isOffline ? "error" : "warning",
       message: `${program} was not found`,
       help: "Run `preflux tools install`, or put it on PATH. The first run that needs it installs it, unless it is offline.",
     }),
   );
-  return [...others, ...absent];
 }
 
 /** What preflux detects, and from where. It installs and fetches nothing, and throws only for a bad flag. */
@@ -146,6 +145,8 @@ export async function doctor(given: CheckOptions = {}): Promise<DoctorReport> {
   await examineWith(options);
   // If it was the base that could not be found, the clusters can still be described without one.
   if (!report.repository) await examineWith({ ...options, baseCommit: null });
-  const problems = isNamedWrongly ? report.problems : withMissingTools(report, given.offline ?? false);
+  const problems = isNamedWrongly
+    ? report.problems
+    : [...report.problems, ...missingTools(report, given.offline ?? false)];
   return { ...report, problems: uniqueBy(problems, ({ message }) => message) };
 }

@@ -1,5 +1,4 @@
-import { noFluxObjects } from "../../../build/discovery/select.js";
-import { PrefluxError } from "../../../lib/errors.js";
+import { NoFluxObjects } from "../../../build/discovery/select.js";
 import type { CheckOptions } from "../../../load/config/options.js";
 import { readRevisions } from "../../../load/revisions/revisions.js";
 import type { Report } from "../../../report/report.js";
@@ -10,8 +9,7 @@ export async function checkIfFlux(scope: CheckOptions): Promise<Report | undefin
   try {
     return await check(scope);
   } catch (error) {
-    const isWithoutFlux = error instanceof PrefluxError && error.message.startsWith(noFluxObjects("").message);
-    if (!isWithoutFlux || scope.paths?.length || (await hadFlux(scope))) throw error;
+    if (!(error instanceof NoFluxObjects) || scope.paths?.length || (await hadFlux(scope))) throw error;
     return undefined;
   }
 }

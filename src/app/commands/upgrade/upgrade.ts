@@ -42,7 +42,7 @@ function targetOf(text: string): Version {
 /** A plan in which nothing changes, so that the report lists what could not be checked on the target. */
 async function idlePlan(workspace: Workspace, declared: Declared, target: Declared): Promise<CheckedCluster> {
   const unchecked = ownReleases(target).map(async (release) =>
-    (await renderAfresh(workspace, release)).skips.map((reason) => ({ subject: release.object, reason })),
+    (await renderAfresh(workspace, release)).skips.map((skip) => ({ ...skip, subject: release.object })),
   );
   return { ...planWithoutChange(declared), unchecked: (await Promise.all(unchecked)).flat() };
 }

@@ -2,6 +2,7 @@ import { documentsOf, type Span, spanInFile, spanOfError, startOf } from "../../
 import { contentOf, type Tree, type TreeFile } from "../../../lib/git/tree.js";
 import { type FieldPath, isObject, type JsonObject, listAt, objectAt, stringAt, valueAt } from "../../../lib/json.js";
 import { parseChartVersion } from "../../../lib/semver.js";
+import type { Unknown, UnknownCode } from "../../../lib/unknown.js";
 import { orYamlError, parseDocuments } from "../../../lib/yaml/parse.js";
 import { isUtf16, YamlError } from "../../../lib/yaml/text.js";
 import { isOversized } from "../../kustomize/problem.js";
@@ -44,7 +45,14 @@ export class ChartError extends Error {
 }
 
 /** preflux cannot get at a chart, or at a part of it, although Flux may. */
-export class ChartUnavailable extends Error {}
+export class ChartUnavailable extends Error {
+  readonly unknown: Unknown;
+
+  constructor(code: UnknownCode, reason: string) {
+    super(reason);
+    this.unknown = { code, reason };
+  }
+}
 
 export interface Dependency {
   readonly name: string;

@@ -35,7 +35,7 @@ function dependencyError({ name, file, position }: Dependency, field: string, ca
 async function readLocal(artifact: Artifact, path: string, dependency: Dependency): Promise<Tree> {
   if (!artifact.has(path)) {
     const { cause, help = "correct its repository, or add the chart", isCertain } = artifact.explainAbsence(path);
-    if (!isCertain) throw new ChartUnavailable(`${path} ${cause}`);
+    if (!isCertain) throw new ChartUnavailable("unsupported", `${path} ${cause}`);
     throw dependencyError(dependency, "repository", `is not there: ${path} ${cause}`, help);
   }
   const { version } = await openChart(artifact, path);
@@ -60,7 +60,7 @@ async function fetchRemote(remote: Remote, dependency: Dependency, indexLimit: S
     return withSubchartsUnpacked(answer.value.files);
   }
   if (answer.status === "unreachable")
-    throw new ChartUnavailable(`its dependency ${name} was not fetched: ${answer.reason}`);
+    throw new ChartUnavailable(answer.code, `its dependency ${name} was not fetched: ${answer.reason}`);
   throw dependencyError(
     dependency,
     "version",

@@ -61,7 +61,7 @@ export async function openChart(
     span,
     isCertain,
   } = artifact.explainAbsence(absent);
-  if (!isCertain) throw new ChartUnavailable(`${absent} ${cause}`);
+  if (!isCertain) throw new ChartUnavailable("unsupported", `${absent} ${cause}`);
   throw new ChartError(`${absent} ${cause}`, { help, spans: span ? [span] : [], specPath: ["chart"] });
 }
 

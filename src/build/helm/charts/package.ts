@@ -45,7 +45,7 @@ function readValuesFiles(holder: Artifact, request: ValuesRequest, chartPath: st
     if (file) return [{ path, file, values: readMaps(path, file)[0] ?? {} }];
     if (request.ignoresMissingValuesFiles && !holder.has(path)) return [];
     const { cause, help, span, isCertain } = holder.explainAbsence(path);
-    if (!isCertain) throw new ChartUnavailable(`${path} ${cause}`);
+    if (!isCertain) throw new ChartUnavailable("unsupported", `${path} ${cause}`);
     const besideChart = childPath(chartPath ?? "", path);
     const advice =
       chartPath === undefined

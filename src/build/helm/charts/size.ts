@@ -6,7 +6,7 @@ import { ChartError, ChartUnavailable } from "./chart.js";
 export function checkSize(subject: string, bytes: number, limit: SizeLimit): void {
   if (bytes <= limit.bytes) return;
   const cause = `${subject} is larger than Flux's limit of ${formatBytes(limit.bytes)}`;
-  if (!limit.isCertain) throw new ChartUnavailable(`${cause}, unless ${limit.flag} is set outside Git`);
+  if (!limit.isCertain) throw new ChartUnavailable("not-in-git", `${cause}, unless ${limit.flag} is set outside Git`);
   throw new ChartError(cause, {
     help: `raise source-controller's ${limit.flag}, which counts bytes, to at least ${bytes}`,
     specPath: ["chart"],

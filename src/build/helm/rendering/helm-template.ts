@@ -33,7 +33,7 @@ export interface TemplateRequest {
   readonly isUpgrade?: boolean;
 }
 
-export type TemplateResult = { documents: RenderedDocument[] } | { error: string };
+export type TemplateResult = { documents: RenderedDocument[] } | { error: string; isRefused?: boolean };
 
 const CACHE_FORMAT = "helm 5";
 const VARIES = /\b(rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w+|htpasswd|bcrypt|shuffle|encryptAES|ago)\b/;
@@ -64,7 +64,7 @@ export function helmTemplate(host: Host, helm: Tool, request: TemplateRequest): 
 function refusal({ files }: Chart): TemplateResult | undefined {
   for (const [path, file] of files.files) {
     const excess = isYamlPath(path) && !isTemplate(path) ? limitExceededBy(contentOf(file)) : undefined;
-    if (excess) return { error: `${file.repoPath ?? path} was refused: ${excess.message}` };
+    if (excess) return { error: `${file.repoPath ?? path} was refused: ${excess.message}`, isRefused: true };
   }
   return undefined;
 }

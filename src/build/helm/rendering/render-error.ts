@@ -71,7 +71,7 @@ export function explainRenderError(error: string, chart: Chart, isKubeVersionKno
       help: "change the values to fit the chart's values.schema.json",
     };
   }
-  if (/(?<!YAML )parse error|was refused|validation: chart|not installable|cannot load/.test(error))
+  if (/(?<!YAML )parse error|validation: chart|not installable|cannot load/.test(error))
     return { ...shared, isInChart: true, help: "correct the chart" };
   return {
     ...shared,

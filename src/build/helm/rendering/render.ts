@@ -62,7 +62,13 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
     ),
     runsTests: valueAt(spec, "test", "enable") === true,
   });
-  if ("error" in result) return { request, failure: explainRenderError(result.error, chart, declared.kube !== null) };
+  if ("error" in result) {
+    const failure = explainRenderError(result.error, chart, declared.kube !== null);
+    return {
+      request,
+      failure: result.isRefused ? { ...failure, isInChart: true, help: "correct the chart" } : failure,
+    };
+  }
   const malformed = malformedFailure(request, result.documents);
   if (malformed) return { request, failure: malformed };
   const documents = await postRender(workspace, request, result.documents);

@@ -4,7 +4,6 @@ import { baseName, parentOf } from "../../../lib/paths.js";
 import { compareChartVersions, isExactVersion, parseChartVersion } from "../../../lib/semver.js";
 import { OCI_REF_PRECEDENCE } from "../../../load/sources/git-ref.js";
 import { isUnknownText, type Source } from "../../declared/model.js";
-import type { Workspace } from "../../workspace.js";
 import { ChartError, ChartUnavailable } from "../charts/chart.js";
 import { publishedChart } from "../charts/package.js";
 import type { ChartRequest, Release } from "../release.js";
@@ -25,12 +24,7 @@ function followedOciRef(spec: JsonObject | undefined): { field: string; value: s
   return pinned ? { field: "digest", value: pinned } : { field, value };
 }
 
-export async function fromArtifact(
-  workspace: Workspace,
-  release: Release,
-  request: ChartRequest,
-  source: Source,
-): Promise<ResolvedChart> {
+export async function fromArtifact(release: Release, request: ChartRequest, source: Source): Promise<ResolvedChart> {
   const spec = objectAt(source.object?.body, "spec");
   const url = stringAt(spec, "url") ?? "";
   const { field, value } = followedOciRef(spec);
@@ -60,11 +54,12 @@ export async function fromArtifact(
     revision: tracksDigest && digest,
   };
   const { artifact } = source;
-  const isUncached = isOci && workspace.host.offline && source.unread?.reason.includes("offline");
+  const isUncached = isOci && source.unread?.code === "offline";
   const isUnreadTag = !artifact && isOci && field === "tag";
   const refused = isUnreadTag && (plusInTagError(value) ?? (tracksDigest && namedTagError(release, source, value)));
   if (refused) return { ...known, built: refused };
-  if (!artifact) return { ...known, built: isUncached ? new ChartUnavailable(NOT_CACHED) : unreadSource(source, []) };
+  if (!artifact)
+    return { ...known, built: isUncached ? new ChartUnavailable("offline", NOT_CACHED) : unreadSource(source, []) };
   const files = chartDirectoryOf(
     stringAt(spec, "layerSelector", "operation") === "copy" ? artifact.checkout : artifact.tree,
   );

@@ -71,8 +71,8 @@ export async function fromHelmRepository(
     const standIn = sources.standIn(sourceRef)?.subtree(clampPath(name));
     if (standIn?.isFile("Chart.yaml")) return publishedChart(standIn, request);
     if (!isUnknownText(holder, name + version)) checkRemoteReference(request);
-    if (!repository) throw new ChartUnavailable(`${describeObject(sourceRef)} is not in Git`);
-    if (isUnknown) throw new ChartUnavailable("its chart depends on a variable from outside Git");
+    if (!repository) throw new ChartUnavailable("not-in-git", `${describeObject(sourceRef)} is not in Git`);
+    if (isUnknown) throw new ChartUnavailable("unknown-variable", "its chart depends on a variable from outside Git");
     const answer = await workspace.remote.chart({
       url,
       name,
@@ -80,7 +80,9 @@ export async function fromHelmRepository(
       insecure: valueAt(repository.body, "spec", "insecure") === true,
     });
     if (answer.status === "unreachable")
-      throw new ChartUnavailable(workspace.host.offline ? NOT_CACHED : answer.reason);
+      throw workspace.host.offline
+        ? new ChartUnavailable("offline", NOT_CACHED)
+        : new ChartUnavailable(answer.code, answer.reason);
     if (answer.status === "missing")
       throw new ChartError(answer.reason, {
         help: answer.help ?? "ask for a chart and version that the repository has",

@@ -26,7 +26,10 @@ export async function fromSource(
   if (!artifact) return { ...known, built: unreadSource(source, ["sourceRef"]) };
   const unknownPath = [request.chart, ...request.valuesFiles].find((path) => isUnknownText(request.holder, path));
   if (unknownPath) {
-    const built = new ChartUnavailable(`the path ${unknownPath} depends on a variable from outside Git`);
+    const built = new ChartUnavailable(
+      "unknown-variable",
+      `the path ${unknownPath} depends on a variable from outside Git`,
+    );
     return { ...known, selector: request.chart, built };
   }
   const inputs = chartInputs(artifact, request);

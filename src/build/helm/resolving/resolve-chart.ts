@@ -27,14 +27,12 @@ export function resolveChart(workspace: Workspace, release: Release): Promise<Re
       return {
         ...NOTHING_KNOWN,
         selector,
-        built: new ChartUnavailable("the HelmChart that it refers to is not in Git"),
+        built: new ChartUnavailable("not-in-git", "the HelmChart that it refers to is not in Git"),
       };
     }
     const source = await chartSourceOf(release, true);
     if (!source) return fromHelmRepository(workspace, release, request);
-    return isChartInSource(request)
-      ? fromSource(workspace, request, source)
-      : fromArtifact(workspace, release, request, source);
+    return isChartInSource(request) ? fromSource(workspace, request, source) : fromArtifact(release, request, source);
   });
 }
 

@@ -53,7 +53,7 @@ export function isChart(built: ResolvedChart["built"] | undefined): built is Cha
 
 export function unreadSource({ unread }: Source, specPath: string[]): ChartError | ChartUnavailable {
   const reason = unread?.reason ?? "";
-  return unread?.kind === "missing"
+  return unread?.isMissing
     ? new ChartError(reason, { help: "ask for a ref or version that exists", specPath })
-    : new ChartUnavailable(reason);
+    : new ChartUnavailable(unread?.code ?? "not-in-git", reason);
 }
