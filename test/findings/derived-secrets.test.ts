@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { values } from "../../src/app/commands/values/values.js";
-import { fleet, secret, yaml } from "../support/fleet.js";
+import { configMap, fleet, helmRelease, object, secret, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
 
 const [OLD, NEW] = ["lantern7x", "harbour3z"];
@@ -80,4 +80,42 @@ test.each([
     .check();
   expect(report.findings).not.toEqual([]);
   expect(JSON.stringify(report)).not.toMatch(LEAK);
+});
+
+describe("a Secret's value that a chart passes on through a Flux object", () => {
+  const source = { kind: "GitRepository", name: "flux-system", namespace: "flux-system" };
+  const child = (spec) => helmRelease("apps/child", { chart: { chart: "./charts/child" }, ...spec });
+  const pin = "{{ upper .Values.pin }}";
+  const files = (tag: string) => ({
+    "charts/child/Chart.yaml": `apiVersion: v2\nname: child\nversion: 1.0.0-${tag}\n`,
+    "charts/child/templates/made.yaml": yaml(configMap("apps/in-child", { pin: "{{ .Values.pin }}", tag })),
+    "more/made.yaml": yaml(configMap("apps/in-more", { pin: "${PIN}", tag })),
+    [TEMPLATE]: yaml(
+      child({ values: { pin } }),
+      object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps/more", {
+        spec: {
+          interval: "1m",
+          prune: true,
+          path: "./more",
+          sourceRef: source,
+          postBuild: { substitute: { PIN: pin } },
+        },
+      }),
+    ),
+  });
+
+  test.each([
+    ["when the Secret changes", fromSecret(NEW)],
+    ["when the parent release is not touched", {}],
+  ])("stays hidden %s", async (_, change) => {
+    const report = await createRepository({ ...fromSecret(OLD), ...files("one") })
+      .write({ ...files("two"), ...change })
+      .check();
+    const diffs = [
+      report.releases.find(({ name }) => name === "child"),
+      report.objects.find(({ name }) => name === "in-more"),
+    ];
+    expect(diffs.map((each) => each?.diff)).toEqual(Array(2).fill(expect.stringContaining("+  tag: two")));
+    expect(JSON.stringify(report)).not.toMatch(LEAK);
+  });
 });

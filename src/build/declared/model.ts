@@ -13,6 +13,7 @@ import type { Version } from "../../lib/version.js";
 import type { WithBigIntegers } from "../../lib/yaml/big-integers.js";
 import type { ClusterSettings } from "../../load/config/settings.js";
 import type { Artifact } from "../../load/sources/artifact.js";
+import type { RenderRequest } from "../helm/rendering/render.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { BuiltDocument } from "../kustomize/output.js";
 import type { BuildProblem } from "../kustomize/problem.js";
@@ -67,6 +68,8 @@ export type Provenance =
   | {
       /** The HelmRelease whose chart renders the object. */
       readonly release: Resource;
+      /** The render that the object came from. */
+      readonly request: RenderRequest;
       readonly templateFile: TreeFile | undefined;
       /** The field that selects the chart. */
       readonly selectedAt: FieldRef;

@@ -1,58 +1,54 @@
 // Follows secrets through postBuild variables and ResourceSet inputs, by building an object again without them.
 
-import { isSecret, type KubeObject, toKubeObject, withCommonMetadata } from "../../flux/kube-object.js";
+import { type KubeObject, toKubeObject, withCommonMetadata } from "../../flux/kube-object.js";
 import { expandResourceSet } from "../../flux/resourceset/expand.js";
 import { groupBy, remember } from "../../lib/collections.js";
-import { type FieldPath, isObject, type JsonObject, leavesOf, objectAt, sameJson, valueAt } from "../../lib/json.js";
+import { isObject, type JsonObject, leavesOf, objectAt, sameJson, valueAt } from "../../lib/json.js";
 import { readableDocuments } from "../../lib/yaml/parse.js";
+import type { FieldRef } from "../declared/locations.js";
 import type { Declared, Resource } from "../declared/model.js";
+import { isFromChart } from "../declared/model.js";
 import { substituteText } from "../declared/post-build.js";
 import { secretPathsInManifest } from "./manifests.js";
 import { covers, differences, replaceAt, type SecretPath } from "./paths.js";
 import type { SecretTexts } from "./texts.js";
 
-interface Input {
-  readonly holder: Resource;
-  readonly path: FieldPath;
-}
-
-/** The data of the Secrets among some objects. */
-export function secretDataOf(objects: readonly KubeObject[]): JsonObject[] {
-  return objects.filter(isSecret).map(({ body: { metadata: _metadata, ...data } }) => data);
-}
-
-/** Where the objects that one cluster's Kustomizations and ResourceSets apply hold something from a Secret. */
+/** Finds the fields of one cluster's objects whose values come from a Secret. */
 export class AppliedSecrets {
   private readonly declared: Declared;
   private readonly texts: SecretTexts;
+  /** The secret paths of an object that a chart renders, which only rendering the chart again can show. */
+  private readonly pathsFromChart: (object: Resource) => SecretPath[];
   private readonly bodies = new Map<Resource, JsonObject>();
-  private readonly inputs = new Map<Resource, Input[]>();
+  private readonly inputs = new Map<Resource, FieldRef[]>();
   private readonly expansions = new Map<Resource, KubeObject[] | undefined>();
 
-  constructor(declared: Declared, texts: SecretTexts) {
+  constructor(declared: Declared, texts: SecretTexts, pathsFromChart: (object: Resource) => SecretPath[]) {
     this.declared = declared;
     this.texts = texts;
+    this.pathsFromChart = pathsFromChart;
   }
 
   derivedPaths(object: Resource): SecretPath[] {
+    if (isFromChart(object)) return this.pathsFromChart(object);
     return differences(object.body, this.withoutSecrets(object)).filter(
       ({ path }) => !/^(kind|apiVersion)$/.test(path.join()),
     );
   }
 
   /** The inputs of a ResourceSet, and of its providers, that its templates write into a Secret. */
-  secretInputs(set: Resource): Input[] {
+  secretInputs(set: Resource): FieldRef[] {
     return remember(this.inputs, set, () => {
       if (secretPathsInManifest(set.body).length === 0) return [];
-      const all = [set, ...this.providersOf(set)].flatMap((holder) => {
-        const root = ["spec", holder === set ? "inputs" : "defaultValues"];
-        return [...leavesOf(valueAt(holder.body, ...root) ?? null, root)].flatMap(([path, value]) =>
+      const all = [set, ...this.providersOf(set)].flatMap((object) => {
+        const root = ["spec", object === set ? "inputs" : "defaultValues"];
+        return [...leavesOf(valueAt(object.body, ...root) ?? null, root)].flatMap(([path, value]) =>
           typeof value === "object" || typeof value === "boolean" || this.texts.isInName(String(value))
             ? []
-            : { holder, path },
+            : { object, path },
         );
       });
-      const dataWith = (inputs: readonly Input[]): JsonObject[] | undefined => {
+      const dataWith = (inputs: readonly FieldRef[]): JsonObject[] | undefined => {
         const objects = this.expand(set, inputs, ({ body }) => body);
         // A Secret may also be among the values of a HelmRelease that the set makes.
         return objects?.map(({ body }) => ({
@@ -74,11 +70,11 @@ export class AppliedSecrets {
 
   private expand(
     set: Resource,
-    replaced: readonly Input[],
+    replaced: readonly FieldRef[],
     bodyOf: (object: Resource) => JsonObject,
   ): KubeObject[] | undefined {
     const altered = (object: Resource): KubeObject => {
-      const paths = replaced.flatMap(({ holder, path }) => (holder === object ? [path] : []));
+      const paths = replaced.flatMap((input) => (input.object === object ? [input.path] : []));
       return { ...object, body: replaceAt(bodyOf(object), paths) };
     };
     const expansion = expandResourceSet(altered(set), this.providersOf(set).map(altered));
@@ -91,8 +87,10 @@ export class AppliedSecrets {
       // A Kustomization may apply the very ConfigMap that holds its variables.
       this.bodies.set(object, object.body);
       const { provenance } = object;
-      // A chart's objects are marked when it is rendered.
-      if ("release" in provenance) return object.body;
+      if ("release" in provenance) {
+        const paths = this.pathsFromChart(object).map(({ path }) => path);
+        return paths.length > 0 ? replaceAt(object.body, paths) : object.body;
+      }
       return "built" in provenance
         ? this.substitutedAgain(object, provenance.built.text ?? "")
         : this.expandedAgain(object, provenance.template);

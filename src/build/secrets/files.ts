@@ -6,13 +6,12 @@ import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { type FieldPath, isObject, type JsonObject, leavesOf, stringAt, valueAt } from "../../lib/json.js";
 import { childPath, clampPath, isYamlPath } from "../../lib/paths.js";
 import type { Render } from "../helm/rendering/render.js";
+import { KUSTOMIZATION_FILE_NAMES } from "../kustomize/kustomization-file.js";
 import { linesNearSecrets } from "./lines.js";
 import { secretPathsInManifest } from "./manifests.js";
 import { linesOfField } from "./paths.js";
 import { filesIntoSecrets, makesSecret } from "./templates.js";
 import type { SecretTexts } from "./texts.js";
-
-const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 function directoriesAbove(path: string): string[] {
   const steps = path.split("/");
@@ -77,8 +76,8 @@ export class SecretFiles {
   private pathsIn(body: JsonObject, file: TreeFile): FieldPath[] {
     const source = lazy(() => textOf(file));
     const marked = secretPathsInManifest(body).map(({ path }) => path);
-    // Escapes and line breaks keep a secret from being found in the text of its line.
-    const respelt = [...leavesOf(body)].flatMap(([path, value]) => {
+    // A secret that is written with escapes or over several lines cannot be found by searching its line.
+    const escaped = [...leavesOf(body)].flatMap(([path, value]) => {
       const text = String(value);
       const found = this.texts.rangesIn(text).map((range) => text.slice(...range));
       return found.some((secret) => secret.includes("\n") || !source().includes(secret)) ? [path] : [];
@@ -88,7 +87,7 @@ export class SecretFiles {
       ...(body.kind === "HelmRelease" ? this.secretValuesOf(body).map((path) => ["spec", "values", ...path]) : []),
       ...(this.inValuesFiles.get(file.repoPath ?? "") ?? []),
     ];
-    return [...marked, ...respelt, ...inputs.filter((path) => valueAt(body, ...path))];
+    return [...marked, ...escaped, ...inputs.filter((path) => valueAt(body, ...path))];
   }
 
   private secretValuesOf(release: JsonObject): FieldPath[] {
@@ -96,9 +95,9 @@ export class SecretFiles {
     if (known) return known;
     const chart = stringAt(release, "spec", "chart", "spec", "chart");
     // A patch of a HelmRelease does not say which chart it is for.
-    const isInDoubt =
+    const mayMakeSecret =
       chart === undefined ? !valueAt(release, "spec", "chartRef") : this.isChartWithSecret(clampPath(chart));
-    return isInDoubt ? [[]] : [];
+    return mayMakeSecret ? [[]] : [];
   }
 
   private isUnrenderedChartWithSecret(directory: string): boolean {
@@ -115,7 +114,7 @@ export class SecretFiles {
 
   private generatesSecretFrom(directory: string, path: string): boolean {
     return [...this.trees]
-      .flatMap((tree) => KUSTOMIZATION_FILES.flatMap((name) => tree.files.get(childPath(directory, name)) ?? []))
+      .flatMap((tree) => KUSTOMIZATION_FILE_NAMES.flatMap((name) => tree.files.get(childPath(directory, name)) ?? []))
       .map((file) => documentsOf(file, "go")[0]?.value)
       .some((content) => JSON.stringify(valueAt(content, "secretGenerator") ?? "").includes(posix.basename(path)));
   }

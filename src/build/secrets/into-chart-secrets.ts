@@ -1,5 +1,6 @@
 // Which of the values that a user wrote in plain text a chart puts into a Secret.
 
+import type { KubeObject } from "../../flux/kube-object.js";
 import { isSecret } from "../../flux/kube-object.js";
 import { mergeMaps } from "../../flux/values/merge.js";
 import { type FieldPath, type JsonObject, leavesOf, sameJson, startsWithPath, valueAt } from "../../lib/json.js";
@@ -8,20 +9,19 @@ import type { Chart } from "../helm/charts/chart.js";
 import { templatesMention } from "../helm/rendering/helm-template.js";
 import type { Render, RenderRequest } from "../helm/rendering/render.js";
 import type { Workspace } from "../workspace.js";
-import { secretDataOf } from "./applied.js";
 import { replaceAt } from "./paths.js";
 import { renderWith } from "./renders.js";
 import { makesSecret, pathsIntoSecrets } from "./templates.js";
 import { isDistinctive, isNamedLikeSecret, type SecretTexts } from "./texts.js";
 
 export interface ValuesInSecrets {
-  /** Paths of the values that are known to reach a Secret. Their texts are secret wherever they stand. */
+  /** Paths of the values that are known to reach a Secret. These values are hidden wherever they appear. */
   readonly known: readonly FieldPath[];
-  /** Paths of the values that are hidden only in their own place, because they may reach one or are plain words. */
+  /** Paths of the values that may reach a Secret, or are common words. These are hidden only at their own path. */
   readonly withheld: readonly FieldPath[];
 }
 
-/** How often the values in doubt are halved to find those that reach a Secret. Each half costs a render. */
+/** How often the list of suspect values is halved to find those that reach a Secret. Each half costs a render. */
 const MOST_SPLITS = 2;
 /** The result of these functions differs in each render, so a second render cannot show what went into them. */
 const SALTED = /\b(htpasswd|bcrypt|encryptAES)\b/;
@@ -41,8 +41,12 @@ function decodedParts(text: string): string[] {
   return decoded.filter((part) => !part.includes("\uFFFD"));
 }
 
+function secretDataOf(objects: readonly KubeObject[]): JsonObject[] {
+  return objects.filter(isSecret).map(({ body: { metadata: _metadata, ...data } }) => data);
+}
+
 /** Those of `paths` that cannot be changed without changing a Secret. */
-async function notCleared(
+async function pathsThatChangeSecrets(
   workspace: Workspace,
   original: Render,
   paths: readonly FieldPath[],
@@ -53,7 +57,9 @@ async function notCleared(
   if (objects && sameJson(secretDataOf(objects), secretDataOf(original.objects ?? []))) return [];
   if (splits === 0 || paths.length === 1) return paths;
   const halves = [paths.slice(0, paths.length / 2), paths.slice(paths.length / 2)];
-  return (await Promise.all(halves.map((half) => notCleared(workspace, original, half, splits - 1)))).flat();
+  return (
+    await Promise.all(halves.map((half) => pathsThatChangeSecrets(workspace, original, half, splits - 1)))
+  ).flat();
 }
 
 export async function valuesInSecrets(
@@ -71,29 +77,29 @@ export async function valuesInSecrets(
   const named = pathsIntoSecrets(chart);
   const published = chart.defaults.filter(({ file }) => file.repoPath === undefined);
   const elsewhere = JSON.stringify((objects ?? []).flatMap((object) => (isSecret(object) ? [] : object.body)));
-  const [known, withheld, inDoubt]: [FieldPath[], FieldPath[], FieldPath[]] = [[], [], []];
+  const [known, withheld, suspects]: [FieldPath[], FieldPath[], FieldPath[]] = [[], [], []];
   for (const [path, value] of leavesOf(ownValues(request))) {
     if (typeof value === "object" || typeof value === "boolean" || value === "") continue;
     if (fromSecrets.some((each) => startsWithPath(path, each))) continue;
     const text = String(value);
     const isCredential = isNamedLikeSecret(path);
-    const holders = contents.filter((content) => content.includes(text));
+    const containing = contents.filter((content) => content.includes(text));
     const isPublic = texts.isInName(text) || published.some(({ values }) => valueAt(values, ...path) === value);
     const isShown = elsewhere.includes(JSON.stringify(text).slice(1, -1));
-    // A long text holds any common word by chance.
-    const isWritten = holders.some(
+    // A long entry may contain a common word by chance.
+    const isWritten = containing.some(
       (content) =>
         content === text || (text.length >= 4 && (isCredential || isDistinctive(text) || !content.includes("\n"))),
     );
-    // Without a render nothing can be cleared, but a small number is a count or a port.
+    // Without a render every value is suspect, except a small number, which is a count or a port.
     const isCount = !objects && typeof value === "number" && !isDistinctive(text);
     if (isPublic) {
-      if (isCredential && holders.includes(text)) withheld.push(path);
+      if (isCredential && containing.includes(text)) withheld.push(path);
     } else if (isWritten || (isCredential && !isShown) || named.some((each) => sameJson([...each], [...path])))
       known.push(path);
-    else if (!isShown && !isCount) (holders.length > 0 ? withheld : inDoubt).push(path);
+    else if (!isShown && !isCount) (containing.length > 0 ? withheld : suspects).push(path);
   }
-  const canClear = objects && !templatesMention(chart, SALTED);
-  const left = canClear ? await notCleared(workspace, original, inDoubt, MOST_SPLITS) : inDoubt;
+  const canTest = objects && !templatesMention(chart, SALTED);
+  const left = canTest ? await pathsThatChangeSecrets(workspace, original, suspects, MOST_SPLITS) : suspects;
   return { known, withheld: [...withheld, ...left] };
 }

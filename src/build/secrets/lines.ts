@@ -6,7 +6,7 @@ const HARMLESS = /^\s*(- )?(apiVersion|kind|name|namespace|type|metadata): *[\w.
 const MENTIONS_SECRET =
   /^[\s{-]*["']?(kind["']?: *["']?Secret["']?,?\s*(#.*)?$|stringData["']?:|secretGenerator:)|[{,] *"?kind"?: *"?Secret\b/m;
 
-/** Goes by the text, since the file may be one that does not parse. */
+/** Searches the text, because the file may not parse. */
 function mentionsSecret(text: string): boolean {
   const withoutReferences = text.replace(
     /^ +(- )?kind: *["']?Secret["']?\s*\n(?= +(name|valuesKey|optional|targetPath):)|^ +(- )?name:.*\n +kind: *["']?Secret["']?$/gm,
@@ -28,7 +28,7 @@ export function linesNearSecrets(file: TreeFile): boolean[] {
   let topLine = "";
   return lines.map((written, index) => {
     if (/^\S/.test(written)) topLine = written;
-    // A key such as `name` is harmless at the top and in `metadata`. Anywhere else it may be one of a Secret's own.
+    // A key such as `name` is harmless at the top and in `metadata`. Anywhere else it may be a key of a Secret's data.
     const isNested = /^\s{2}/.test(written) && topLine !== "metadata:";
     return inSecret[index] === true && (isNested || !HARMLESS.test(written));
   });

@@ -1,4 +1,4 @@
-// The secrets that a manifest shows by its own shape, whoever builds it.
+// The secrets that can be recognised from a manifest alone, such as the data of a Secret.
 
 import { hasCiphertext, isSecret, toKubeObject } from "../../flux/kube-object.js";
 import { type FieldPath, type JsonObject, leavesOf, stringAt } from "../../lib/json.js";
@@ -26,8 +26,8 @@ function isInNestedSecret(body: JsonObject, path: FieldPath): boolean {
 }
 
 function isPatchOfSecret(body: JsonObject, path: FieldPath, text: string): boolean {
-  const isAimed = path.at(-1) === "patch" && stringAt(body, ...path.slice(0, -1), "target", "kind") === "Secret";
-  return isAimed && /\b(data|stringData)\b/.test(text);
+  const targetsSecret = path.at(-1) === "patch" && stringAt(body, ...path.slice(0, -1), "target", "kind") === "Secret";
+  return targetsSecret && /\b(data|stringData)\b/.test(text);
 }
 
 /** The data of the Secrets in a text. It goes by indentation, because the text may be a template that does not parse. */

@@ -26,7 +26,7 @@ export function covers(paths: readonly SecretPath[], path: FieldPath): boolean {
   return paths.some((each) => startsWithPath(path, each.path));
 }
 
-/** `shownOf` says how many characters at the start of a line may be shown, or undefined if all may. */
+/** The ranges to hide. `shownOf` gives how many leading characters of a line may be shown, or undefined for all. */
 export function lineRanges(text: string, shownOf: (line: string, index: number) => number | undefined): Range[] {
   let end = -1;
   return text.split("\n").flatMap((line, index): Range[] => {
@@ -71,7 +71,7 @@ export function differences(value: Json, other: Json | undefined, path: FieldPat
 const NEXT: Readonly<Record<string, string>> = { z: "a", Z: "A", 9: "1" };
 const next = (character: string): string => NEXT[character] ?? String.fromCharCode(character.charCodeAt(0) + 1);
 
-/** Another value of the same shape: each letter and digit moves on by one. Template actions stay, so that they run. */
+/** Another value of the same shape: each letter and digit becomes the next one. Template actions are kept. */
 export function shifted(value: Json): Json {
   if (typeof value === "number") return Number(String(value).replace(/(?<!e.*)\d/g, next));
   if (typeof value !== "string") return value;

@@ -55,7 +55,7 @@ function pathsOfObjects(
     objects.map((object) => {
       const other = left.get(slotOf(object))?.next().value?.body;
       if (other) return [object, differences(object.body, other)];
-      // Nothing shows that any value of this object is free of a secret.
+      // The second render lacks this object, so any of its values may come from a secret.
       const paths = differences(object.body, undefined);
       return [object, paths.filter(({ path }) => !/^(apiVersion|kind|metadata,name(space)?)$/.test(path.join()))];
     }),
@@ -98,7 +98,7 @@ export async function derivedInError(
   const [words, others] = [failure.cause.split(/\s+/), other.failure?.cause.split(/\s+/) ?? []];
   const differing = words.filter((word) => !others.includes(word));
   if (words.length === others.length) return differing;
-  // The other values do not fail alike, so only plain words and the chart's own text are known to be harmless.
+  // The made-up values fail differently, so only plain words and the chart's own text are known to be harmless.
   const chartText = [...request.chart.files.files].map(([path, file]) => `${path} ${textOf(file)}`).join();
   return differing
     .map((word) => word.replace(/^\W+|\W+$/g, ""))

@@ -1,13 +1,21 @@
 import { isHelmRelease, isSecret, type KubeObject, toKubeObject } from "../../flux/kube-object.js";
-import { remember } from "../../lib/collections.js";
+import { remember, unique } from "../../lib/collections.js";
 import { documentsOf, textOf } from "../../lib/files/span.js";
-import { type FieldPath, formatPath, isObject, type JsonObject, leavesOf, valueAt } from "../../lib/json.js";
+import {
+  type FieldPath,
+  formatPath,
+  isObject,
+  type JsonObject,
+  leavesOf,
+  startsWithPath,
+  valueAt,
+} from "../../lib/json.js";
 import { readableDocuments } from "../../lib/yaml/parse.js";
 import { plainEntriesOf } from "../declared/config-data.js";
-import { type Declared, isBuilt, type Owner, type Resource } from "../declared/model.js";
+import { type Declared, isBuilt, isFromChart, type Owner, type Resource } from "../declared/model.js";
 import type { Release } from "../helm/release.js";
-import type { Render } from "../helm/rendering/render.js";
-import type { RenderedResource } from "../helm/rendering/rendered.js";
+import type { Render, RenderRequest } from "../helm/rendering/render.js";
+import { render } from "../helm/rendering/render.js";
 import type { Workspace } from "../workspace.js";
 import { AppliedSecrets } from "./applied.js";
 import { SecretFiles } from "./files.js";
@@ -17,78 +25,83 @@ import { lineRanges, linesOfField, type SecretPath } from "./paths.js";
 import { derivedInError, derivedInRender, valuesFromSecrets } from "./renders.js";
 import { HIDDEN, isDistinctive, isNamedLikeSecret, replaceRanges, SENSITIVE_KEY, SecretTexts } from "./texts.js";
 
+/** Each render of a chart gives new objects, so those are identified by their content. */
+function identify(object: Resource): Resource | string {
+  return isFromChart(object) ? `${object.key} ${object.hash}` : object;
+}
+
 /** Says which paths of an object or of a release's values hold a Secret's value, or derive from one. */
 export class Secrets {
   private readonly texts = new SecretTexts();
   readonly files = new SecretFiles(this.texts);
+  private readonly workspace: Workspace;
   private readonly clusters = new Map<Declared, AppliedSecrets>();
   /** Paths that only something other than the object shows to be secret: a render, or a ResourceSet's templates. */
-  private readonly marked = new Map<KubeObject, SecretPath[]>();
+  private readonly marked = new Map<Resource | string, SecretPath[]>();
   private readonly values = new Map<Render, readonly FieldPath[]>();
-  private readonly rendered = new Set<Resource>();
+  private readonly renderedReleases = new Set<Resource | string>();
+  private readonly parentRenders = new Set<RenderRequest>();
 
-  /** Learns all that it needs first, since any cluster or render may reveal a secret that another one repeats. */
+  private constructor(workspace: Workspace) {
+    this.workspace = workspace;
+  }
+
+  /** Reads every cluster and render before it answers, since one may reveal a secret that another repeats. */
   static async of(
     workspace: Workspace,
     clusters: readonly Declared[],
     renders: readonly (Render | undefined)[],
   ): Promise<Secrets> {
-    const secrets = new Secrets();
-    const distinct = [...new Set(renders)].filter((render) => render !== undefined);
+    const secrets = new Secrets(workspace);
     for (const declared of clusters) secrets.addCluster(declared);
-    const traced = distinct.map((render) => secrets.addNames(render));
-    // What a successful render shows to be free of secrets also holds for the release's failed renders.
-    for (const hasFailed of [false, true]) {
-      const group = traced.filter(({ render }) => hasFailed === !render.objects);
-      await Promise.all(group.map(({ render, fromSecrets }) => secrets.addRender(workspace, render, fromSecrets)));
-    }
+    for (const declared of clusters) await secrets.addParentCharts(declared);
+    await secrets.addRenders(unique(renders).filter((each) => each !== undefined));
     return secrets;
   }
 
-  pathsOfApplied(object: Resource, declared: Declared): SecretPath[] {
-    // Without a render, only its key tells that a value may be on its way into a Secret.
-    const values = isHelmRelease(object) && !this.rendered.has(object) ? valueAt(object.body, "spec", "values") : null;
-    const guessed = [...leavesOf(values ?? null, ["spec", "values"])].flatMap(([path, value]) =>
-      isNamedLikeSecret(path) && typeof value !== "boolean" ? { path } : [],
-    );
-    return [...this.pathsOf(object), ...this.appliedIn(declared).derivedPaths(object), ...guessed];
-  }
-
-  pathsOfRendered(object: RenderedResource): SecretPath[] {
-    return this.pathsOf(object);
+  /** The secret paths of an object of that cluster, whether Git declares it or a chart renders it. */
+  pathsOf(object: Resource, declared: Declared): SecretPath[] {
+    const isUnrendered = isHelmRelease(object) && !this.renderedReleases.has(identify(object));
+    const found = [...leavesOf(object.body)].flatMap(([path, value]): SecretPath[] => {
+      // Without a render, only its key suggests that a value may go into a Secret.
+      const mayGoIntoSecret = isUnrendered && startsWithPath(path, ["spec", "values"]) && isNamedLikeSecret(path);
+      if (mayGoIntoSecret && typeof value !== "boolean") return [{ path }];
+      const isPlain = typeof value === "object" || /^(apiVersion|kind)$/.test(path.join());
+      const ranges = isPlain ? [] : this.texts.rangesIn(String(value));
+      return ranges.length > 0 ? [{ path, ranges }] : [];
+    });
+    const derived = this.appliedIn(declared).derivedPaths(object);
+    return unique([...secretPathsInManifest(object.body), ...this.markedIn(object), ...derived, ...found]);
   }
 
   pathsOfValues(render: Render): readonly FieldPath[] {
     return this.values.get(render) ?? [];
   }
 
-  /** For text that has no fields to mark, such as a message that quotes a tool. */
+  /** Hides secrets in plain text, such as a message that quotes a tool. */
   hide(text: string): string {
     return replaceRanges(text, this.texts.rangesIn(text), () => HIDDEN);
   }
 
-  private pathsOf(object: KubeObject): SecretPath[] {
-    const copies = [...leavesOf(object.body)].flatMap(([path, value]): SecretPath[] => {
-      const isPlain = typeof value === "object" || /^(apiVersion|kind)$/.test(path.join());
-      const ranges = isPlain ? [] : this.texts.rangesIn(String(value));
-      return ranges.length > 0 ? [{ path, ranges }] : [];
-    });
-    return [...secretPathsInManifest(object.body), ...(this.marked.get(object) ?? []), ...copies];
+  private markedIn(object: Resource): SecretPath[] {
+    return this.marked.get(identify(object)) ?? [];
   }
 
-  private mark(object: KubeObject, paths: readonly SecretPath[]): void {
-    this.marked.set(object, [...(this.marked.get(object) ?? []), ...paths]);
+  private mark(object: Resource, paths: readonly SecretPath[]): void {
+    this.marked.set(identify(object), [...this.markedIn(object), ...paths]);
   }
 
   private appliedIn(declared: Declared): AppliedSecrets {
-    return remember(this.clusters, declared, () => new AppliedSecrets(declared, this.texts));
+    const markedIn = this.markedIn.bind(this);
+    return remember(this.clusters, declared, () => new AppliedSecrets(declared, this.texts, markedIn));
   }
 
   private addCluster(declared: Declared): void {
     const { clusterRoot, index, owners, revision } = declared;
     this.files.trees.add(revision.tree);
-    for (const name of [clusterRoot.name, ...index.all.flatMap((object) => [object.name, object.namespace ?? ""])])
-      this.texts.addName(name);
+    // A chart may name an object after a secret, so `addRenders` decides which of those names are public.
+    const names = index.all.flatMap((object) => (isFromChart(object) ? [] : [object.name, object.namespace ?? ""]));
+    for (const name of [clusterRoot.name, ...names]) this.texts.addName(name);
     for (const owner of owners.values()) this.addInputFiles(owner);
     for (const secret of index.all.filter(isSecret)) {
       this.addSecret(secret);
@@ -97,9 +110,9 @@ export class Secrets {
         this.texts.add(owners.get(secret.ownerId)?.variables?.values.get(name)?.text ?? "");
     }
     for (const set of index.ofKind("ResourceSet")) {
-      for (const { holder, path } of this.appliedIn(declared).secretInputs(set)) {
-        this.mark(holder, [{ path }]);
-        this.texts.add(String(valueAt(holder.body, ...path)));
+      for (const { object, path } of this.appliedIn(declared).secretInputs(set)) {
+        this.mark(object, [{ path }]);
+        this.texts.add(String(valueAt(object.body, ...path)));
       }
     }
   }
@@ -110,7 +123,7 @@ export class Secrets {
       if (path[0] !== "sops") this.texts.add(String(valueAt(secret.body, ...path)));
   }
 
-  /** The files of an owner that was not built still show its Secrets. */
+  /** Reads Secrets from the input files of an owner that was not built, and notes the files of a secretGenerator. */
   private addInputFiles(owner: Owner): void {
     const { inputs } = owner;
     const hasGenerator = inputs?.layers.some(({ content }) => content.secretGenerator);
@@ -123,18 +136,36 @@ export class Secrets {
     }
   }
 
-  private addNames(render: Render): { render: Render; fromSecrets: FieldPath[] } {
-    const { request, objects = [] } = render;
-    const fromSecrets = valuesFromSecrets(request, this.appliedIn(request.release.declared));
-    const secret = fromSecrets.map((path) => String(valueAt(request.values, ...path))).filter(isDistinctive);
-    for (const { name } of objects) if (!secret.some((text) => name.includes(text))) this.texts.addName(name);
-    return { render, fromSecrets };
+  /** A chart can pass a secret on through the Flux objects that it renders, so such charts are read first. */
+  private async addParentCharts({ index }: Declared): Promise<void> {
+    for (const { provenance } of index.all) {
+      if (!("release" in provenance) || this.parentRenders.has(provenance.request)) continue;
+      this.parentRenders.add(provenance.request);
+      await this.addParentCharts(provenance.request.release.declared);
+      await this.addRenders([await render(this.workspace, provenance.request)]);
+    }
   }
 
-  private async addRender(workspace: Workspace, render: Render, fromSecrets: readonly FieldPath[]): Promise<void> {
+  private async addRenders(renders: readonly Render[]): Promise<void> {
+    const traced = renders.map((render) => {
+      const { request, objects = [] } = render;
+      const fromSecrets = valuesFromSecrets(request, this.appliedIn(request.release.declared));
+      const secret = fromSecrets.map((path) => String(valueAt(request.values, ...path))).filter(isDistinctive);
+      for (const { name } of objects) if (!secret.some((text) => name.includes(text))) this.texts.addName(name);
+      return { render, fromSecrets };
+    });
+    // What a successful render shows to be free of secrets also holds for the release's failed renders.
+    for (const hasFailed of [false, true]) {
+      const group = traced.filter(({ render }) => hasFailed === !render.objects);
+      await Promise.all(group.map(({ render, fromSecrets }) => this.addRender(render, fromSecrets)));
+    }
+  }
+
+  private async addRender(render: Render, fromSecrets: readonly FieldPath[]): Promise<void> {
+    const { workspace } = this;
     const { release, chart } = render.request;
-    const { known, withheld: inDoubt } = await valuesInSecrets(workspace, render, fromSecrets, this.texts);
-    const withheld = render.objects ? inDoubt : this.notClearedElsewhere(release, inDoubt);
+    const { known, withheld: suspects } = await valuesInSecrets(workspace, render, fromSecrets, this.texts);
+    const withheld = render.objects ? suspects : this.withoutKnownPublic(release, suspects);
     const values = known.length > 0 ? ownValues(render.request) : render.request.values;
     const own = ownDefaults(chart);
     this.values.set(render, [...fromSecrets, ...known, ...withheld]);
@@ -148,32 +179,26 @@ export class Secrets {
         this.texts.add(word);
       return;
     }
-    this.rendered.add(release.object);
+    this.renderedReleases.add(identify(release.object));
     const derived = await derivedInRender(workspace, render, values, { fromSecrets, intoSecrets: known });
     for (const [object, paths] of derived) this.mark(object, paths);
-    // All else in a published chart's Secret is public, or made of the values above.
+    // In a published chart's Secret, everything else is public or made from the values above.
     if (own.length === 0) return;
     for (const { text } of render.objects.filter(isSecret).flatMap(plainEntriesOf)) this.texts.add(text);
   }
 
-  private notClearedElsewhere({ object }: Release, paths: readonly FieldPath[]): FieldPath[] {
+  /** Leaves out the values that a successful render of the same release shows to reach no Secret. */
+  private withoutKnownPublic({ object }: Release, paths: readonly FieldPath[]): FieldPath[] {
     const others = [...this.values]
       .filter(([{ objects, request }]) => objects && request.release.object.key === object.key)
-      .map(([{ request }, secret]) => ({
-        values: ownValues(request),
-        secret: new Set(secret.map(formatPath)),
-      }));
+      .map(([{ request }, secret]) => ({ values: ownValues(request), secret: new Set(secret.map(formatPath)) }));
     // An empty value may be the reason why a Secret was not rendered.
     return paths.filter(
       (path) => !others.some(({ values, secret }) => !secret.has(formatPath(path)) && valueAt(values, ...path)),
     );
   }
 
-  private addValues(
-    layers: readonly JsonObject[],
-    paths: readonly FieldPath[],
-    isWanted: (text: string) => boolean,
-  ): void {
+  private addValues(layers: JsonObject[], paths: readonly FieldPath[], isWanted: (text: string) => boolean): void {
     for (const value of paths.flatMap((path) => layers.map((layer) => valueAt(layer, ...path))))
       if ((typeof value === "string" || typeof value === "number") && isWanted(String(value)))
         this.texts.add(String(value));

@@ -22,14 +22,14 @@ function actionsIntoSecrets({ files }: Chart): string[] {
     .flatMap((data) => data.match(/\{\{(?!-?\s*(?:if|else|with)\b).*?\}\}/g) ?? []);
 }
 
-/** The values that go into a Secret, as far as the templates' text tells. */
+/** The values that go into a Secret, as far as the text of the templates shows. */
 export function pathsIntoSecrets(chart: Chart): FieldPath[] {
   return actionsIntoSecrets(chart).flatMap((action) =>
     [...action.matchAll(/\.Values\.([\w.]+)/g)].map(([, path = ""]) => path.split(".")),
   );
 }
 
-/** The files of the repository that go into a Secret through `.Files`. A glob stands for all that starts like it. */
+/** The files of the repository that go into a Secret through `.Files`. For a glob, only its fixed prefix is compared. */
 export function filesIntoSecrets(chart: Chart): string[] {
   const starts = actionsIntoSecrets(chart).flatMap((action) =>
     [...action.matchAll(/\.Files\.\w+\s+"([^"*?{[]*)/g)].map(([, start = ""]) => start),

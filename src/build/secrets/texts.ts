@@ -29,7 +29,7 @@ function spellingsOf(text: string): string[] {
   return [text, encoded, JSON.stringify(text).slice(1, -1), text.replaceAll("'", "''")];
 }
 
-/** The texts of secrets. They find a secret where no field leads to it: in a tool's message, or in a copy. */
+/** Known secret values, for finding them where no path is marked: in a tool's message, or copied into a field. */
 export class SecretTexts {
   private readonly texts = new Set<string>();
   private readonly names = new Set<string>();
@@ -81,9 +81,9 @@ export class SecretTexts {
     for (let start = 0; byStart.size > 0 && start + SHORTEST <= text.length; start++) {
       for (const secret of byStart.get(text.slice(start, start + SHORTEST)) ?? []) {
         const end = start + secret.length;
-        // A short secret inside a longer word is chance, and hiding it there would give it away.
-        const isChance = secret.length < 8 && (isInWord(start - 1) || isInWord(end));
-        if (!isChance && text.startsWith(secret, start)) ranges.push([start, end]);
+        // A short secret inside a longer word is a coincidence, and hiding it there would give it away.
+        const isCoincidence = secret.length < 8 && (isInWord(start - 1) || isInWord(end));
+        if (!isCoincidence && text.startsWith(secret, start)) ranges.push([start, end]);
       }
     }
     return ranges;

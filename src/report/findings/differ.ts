@@ -37,10 +37,9 @@ export class Differ {
   ofRenders(comparison: Comparison | undefined): DiffText {
     const view = (render: Render | undefined): RenderedResource[] =>
       remember(this.views, render, () =>
-        (render?.objects ?? []).map((object) => ({
-          ...object,
-          body: withTokens(object.body, this.secrets.pathsOfRendered(object)),
-        })),
+        render?.objects
+          ? render.objects.map((object) => ({ ...object, body: this.masked(object, render.request.release.declared) }))
+          : [],
       );
     const pairs = comparison ? changedPairs(comparison, view) : [];
     return this.ofPairs(
@@ -54,10 +53,14 @@ export class Differ {
 
   ofObject({ before, after }: ObjectChange, base: Declared | undefined, head: Declared): DiffText {
     const hidden = (object: Resource | undefined, declared: Declared): JsonObject | undefined =>
-      object && exactBody(object, withTokens(object.body, this.secrets.pathsOfApplied(object, declared)));
+      object && exactBody(object, this.masked(object, declared));
     const [old, now] = [hidden(before, base ?? head), hidden(after, head)];
     const object = after ?? before;
     return this.ofPairs([{ title: object ? describeObject(object) : "", before: old, after: now }]);
+  }
+
+  private masked(object: Resource, declared: Declared): JsonObject {
+    return withTokens(object.body, this.secrets.pathsOf(object, declared));
   }
 
   private ofPairs(pairs: readonly BodyPair[]): DiffText {

@@ -91,12 +91,12 @@ function resultsOf({ declared, owner, objects, charts }: Part, secrets: Secrets 
   });
   return [
     ...objects.map((object) => {
-      const body = secrets ? withHidden(object.body, secrets.pathsOfApplied(object, declared)) : object.body;
+      const body = secrets ? withHidden(object.body, secrets.pathsOf(object, declared)) : object.body;
       return result(owner, asApplied(exactBody(object, body), owner));
     }),
     ...charts.flatMap(({ release, render }) =>
       (render?.objects ?? []).map((object) => {
-        const body = secrets ? withHidden(object.body, secrets.pathsOfRendered(object)) : object.body;
+        const body = secrets ? withHidden(object.body, secrets.pathsOf(object, declared)) : object.body;
         return result(release.object, asInstalled({ ...object, body: exactBody(object, body) }, release));
       }),
     ),

@@ -20,7 +20,7 @@ export const NO_MASK: ValueMask = ({ value }) => value;
  */
 export function maskFor(release: Release, render: Render | undefined, secrets: Secrets): ValueMask {
   const { values } = release.values().composed;
-  const inline = secrets.pathsOfApplied(release.object, release.declared);
+  const inline = secrets.pathsOf(release.object, release.declared);
   const marked = [
     ...(render ? secrets.pathsOfValues(render) : []),
     ...inline.flatMap(({ path, ranges }) => (path[1] === "values" && !ranges ? [path.slice(2)] : [])),

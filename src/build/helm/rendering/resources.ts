@@ -12,10 +12,8 @@ import type { RenderedDocument, RenderedResource } from "./rendered.js";
 const LIKELY_CLUSTER_SCOPED = /^Cluster[A-Z]|Class$/;
 
 /** What a chart renders, as resources that the HelmRelease owns. */
-export function toResources(
-  { release, chart }: RenderRequest,
-  documents: readonly RenderedDocument[],
-): RenderedResource[] {
+export function toResources(request: RenderRequest, documents: readonly RenderedDocument[]): RenderedResource[] {
+  const { release, chart } = request;
   const { declared, object: manifest, identity, destination: target } = release;
   const holders = [manifest, ...release.values().layers.flatMap(({ object }) => object ?? [])];
   const unknowns = Object.fromEntries(holders.flatMap((holder) => Object.entries(holder.unknowns)));
@@ -36,7 +34,7 @@ export function toResources(
       key: objectKey({ target, kind, namespace, name }, group),
       hash: sha256(JSON.stringify(document.body)),
       ownerId: manifest.key,
-      provenance: { release: manifest, templateFile: templateFile(chart, document.template), selectedAt },
+      provenance: { release: manifest, request, templateFile: templateFile(chart, document.template), selectedAt },
       isEncrypted: false,
       unknowns,
     };
