@@ -1,6 +1,6 @@
 import type { Resource } from "../../build/declared/model.js";
 import { targetSelects } from "../../build/kustomize/patch-target.js";
-import { originOf } from "../../build/origins/origin.js";
+import { originOf } from "../../build/origins/assignments.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { groupBy, unique } from "../../lib/collections.js";
 import { type Span, textOf } from "../../lib/files/span.js";

@@ -76,13 +76,15 @@ function failedSubstitution(built: BuiltDocument, substitutionError: Error): Sub
   return { ...NO_SUBSTITUTION, unknowns: Object.fromEntries(names), substitutionError };
 }
 
-const parsedTexts = new Map<string, (JsonObject | string)[]>();
+/** Each run has its own `Cache`, so these results end with the run. */
+const parsedTexts = new WeakMap<Cache, Map<string, (JsonObject | string)[]>>();
 
 /** Each text's object, or why it is no longer one. Parsing is the slow step, so its results are cached. */
 function parseSubstituted(texts: readonly string[], cache: Cache): (JsonObject | string)[] {
   if (texts.length === 0) return [];
   const key = sha256(["substituted 1", ...texts].join("\0"));
-  return remember(parsedTexts, key, () => {
+  const known = remember(parsedTexts, cache, () => new Map<string, (JsonObject | string)[]>());
+  return remember(known, key, () => {
     const cached = cache.getJson<(JsonObject | string)[]>(key);
     if (cached) return cached;
     const results = texts.map((text) => {

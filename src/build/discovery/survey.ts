@@ -1,5 +1,5 @@
 import { behavioursOf } from "../../flux/versions/behaviours.js";
-import { remember } from "../../lib/collections.js";
+import { boundedMemo, remember } from "../../lib/collections.js";
 import { documentsOf, type Span, spanOfField, textOf } from "../../lib/files/span.js";
 import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { isObject, type Json, type JsonObject, listAt, stringAt } from "../../lib/json.js";
@@ -36,7 +36,7 @@ export class Survey {
   }
 
   filesMatching(pattern: RegExp): [string, TreeFile][] {
-    const known = remember(matches, pattern, () => new Map<string, boolean>());
+    const known = remember(matches, pattern, () => boundedMemo<string, boolean>(20_000));
     return this.files.filter(([, file]) => remember(known, file.id, () => pattern.test(textOf(file))));
   }
 

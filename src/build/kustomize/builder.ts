@@ -34,6 +34,7 @@ export class Builder {
   private readonly host: Host;
   private readonly tools: Toolbox;
   private readonly outcomes = new Map<string, Promise<Outcome>>();
+  private readonly bodies = new Map<string, JsonObject>();
 
   constructor(host: Host, tools: Toolbox) {
     this.host = host;
@@ -77,7 +78,7 @@ export class Builder {
     if (refusals(inputs).length > 0) return { isRefused: true };
     const outcome = await withCore(() => {
       this.host.progress(activityOf(inputs));
-      return buildObjects(inputs, tool);
+      return buildObjects(inputs, tool, this.bodies);
     });
     this.host.cache.putJson(key, outcome);
     return outcome;
@@ -120,11 +121,13 @@ function activityOf({ directory }: BuildInputs): string {
 }
 
 /** preflux asks for origin annotations, to learn each object's file. They must leave no trace in the objects. */
-async function buildObjects(inputs: BuildInputs, tool: Tool): Promise<Outcome> {
+async function buildObjects(inputs: BuildInputs, tool: Tool, bodies: Map<string, JsonObject>): Promise<Outcome> {
   const keepsOrigin = listAt(inputs.layers.at(-1)?.content, "buildMetadata").includes("originAnnotations");
   const read = (answer: ToolAnswer, keeps: boolean): Outcome => {
     if ("error" in answer) return answer;
-    const objects = orYamlError(() => readOutput(answer.output, inputs.directory, keeps));
+    const objects = orYamlError(() =>
+      readOutput(answer.output, { directory: inputs.directory, keepsOrigin: keeps, bodies }),
+    );
     return objects instanceof YamlError ? { error: `its output was refused: ${objects.message}` } : { objects };
   };
   const answer = await runKustomize(inputs, tool, true);

@@ -1,4 +1,4 @@
-import { remember } from "../../lib/collections.js";
+import { boundedMemo, remember } from "../../lib/collections.js";
 import { contentOf, type Tree, type TreeFile } from "../../lib/git/tree.js";
 import { type FieldPath, isObject, type Json, type JsonObject, listAt, setKey, valueAt } from "../../lib/json.js";
 import { childPath } from "../../lib/paths.js";
@@ -72,7 +72,7 @@ const KUSTOMIZATION: Shape = {
   helmChartInflationGenerator: "any",
 };
 
-const folded = new Map<string, string>();
+const folded = boundedMemo<string, string>(1000);
 
 /** Go matches the keys of a struct regardless of case. */
 function foldKey(key: string): string {
@@ -103,7 +103,7 @@ function isListShape(shape: Shape): shape is readonly [Shape] {
   return Array.isArray(shape);
 }
 
-const read = new Map<string, JsonObject | YamlError>();
+const read = boundedMemo<string, JsonObject | YamlError>(5000);
 
 /** A kustomization file as kustomize reads it. Throws `OversizedFile`. */
 export function readKustomizationFile(file: TreeFile): JsonObject | YamlError {

@@ -20,9 +20,6 @@ const ORIGIN_KEY = /config\.kubernetes\.io\/origin["']?:/;
 const ORIGIN = /^ {4}config\.kubernetes\.io\/origin:.*\n(?: {5,}.*\n)*/m;
 const EMPTY_ANNOTATIONS = /^ {2}annotations:\n(?! {4})/m;
 
-/** Clusters mostly share their objects, and the largest of all, Flux's own CRDs. */
-const bodies = new Map<string, JsonObject>();
-
 /** An object's own origin annotation, and its text without that. */
 function splitOrigin(printed: string): { annotation: string | undefined; text: string } {
   const start = Math.max(0, printed.search(/^metadata:$/m));
@@ -32,7 +29,14 @@ function splitOrigin(printed: string): { annotation: string | undefined; text: s
   return { annotation, text };
 }
 
-function readObject(printed: string, directory: string, keepsOrigin: boolean): BuiltDocument {
+interface OutputOptions {
+  readonly directory: string;
+  readonly keepsOrigin: boolean;
+  /** Objects that are already parsed, by hash. Clusters share most objects, and Flux's CRDs are large. */
+  readonly bodies: Map<string, JsonObject>;
+}
+
+function readObject(printed: string, { directory, keepsOrigin, bodies }: OutputOptions): BuiltDocument {
   const { annotation, text: withoutOrigin } = splitOrigin(printed);
   const text = keepsOrigin ? printed : withoutOrigin;
   const hash = sha256(text);
@@ -64,9 +68,9 @@ export function hasCopiedOrigin(output: string): boolean {
 }
 
 /** Reads kustomize's output, taking back out the origin annotations that preflux asked for. Throws `YamlError`. */
-export function readOutput(output: string, directory: string, keepsOrigin: boolean): BuiltDocument[] {
+export function readOutput(output: string, options: OutputOptions): BuiltDocument[] {
   return output
     .split(DOCUMENT_START)
     .filter((printed) => printed.trim() !== "")
-    .map((printed) => readObject(printed, directory, keepsOrigin));
+    .map((printed) => readObject(printed, options));
 }

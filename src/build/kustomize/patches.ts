@@ -1,5 +1,6 @@
 import { isBuiltInKind } from "../../flux/api/cluster-api.js";
-import { remember } from "../../lib/collections.js";
+import { type KubeObject, toKubeObject } from "../../flux/kube-object.js";
+import { boundedMemo, remember } from "../../lib/collections.js";
 import { textOf } from "../../lib/files/span.js";
 import type { TreeFile } from "../../lib/git/tree.js";
 import { type FieldPath, type Json, type JsonObject, listAt, objectAt, stringAt } from "../../lib/json.js";
@@ -9,6 +10,8 @@ import { readableDocuments } from "../../lib/yaml/parse.js";
 import type { LayerEntry } from "./entries.js";
 import type { BuildInputs, KustomizeLayer } from "./inputs.js";
 import { isInlineYaml } from "./kustomization-file.js";
+import type { BuiltDocument } from "./output.js";
+import { targetSelects } from "./patch-target.js";
 
 /** One entry of `patches`, `patchesStrategicMerge` or `patchesJson6902`. */
 export interface Patch extends LayerEntry {
@@ -37,7 +40,7 @@ export function patchesOf(inputs: BuildInputs): Patch[] {
   );
 }
 
-const parsed = new Map<string, YamlDocument[]>();
+const parsed = boundedMemo<string, YamlDocument[]>(2000);
 
 /** A patch's documents: maps for a strategic merge, or one list of JSON operations. */
 export function documentsOfPatch({ text }: Patch): YamlDocument[] {
@@ -52,6 +55,26 @@ export function manifestsInReach(inputs: BuildInputs, layer: KustomizeLayer): Se
   }
   for (const each of layers) for (const child of each.children) layers.add(child);
   return new Set([...layers].flatMap((each) => [each.path, ...each.manifests]));
+}
+
+export interface PatchDocument {
+  readonly patch: Patch;
+  readonly document: YamlDocument;
+}
+
+/** The patch documents that select an object, as built or as `written`, in the order in which they apply. */
+export function patchesOn(inputs: BuildInputs, built: BuiltDocument, written: KubeObject | undefined): PatchDocument[] {
+  const forms = [toKubeObject(built.body), ...(written ? [written] : [])];
+  return patchesOf(inputs).flatMap((patch) => {
+    if (built.origin && !manifestsInReach(inputs, patch.layer).has(built.origin)) return [];
+    const selects = ({ value }: YamlDocument, form: KubeObject): boolean =>
+      patch.target
+        ? targetSelects(patch.target, form)
+        : form.kind === stringAt(value, "kind") && form.name === stringAt(value, "metadata", "name");
+    return documentsOfPatch(patch)
+      .filter((document) => forms.some((form) => selects(document, form)))
+      .map((document) => ({ patch, document }));
+  });
 }
 
 /** Built-in kinds with no list that is merged by key, but for the few that `KEYED_LISTS` names. */

@@ -9,7 +9,8 @@ import { plainEntriesOf } from "../declared/config-data.js";
 import type { FieldRef, ProblemLocation } from "../declared/locations.js";
 import type { Resource } from "../declared/model.js";
 import { originFileOf } from "../declared/model.js";
-import { type Origin, originOf, within } from "./origin.js";
+import { originOf } from "./assignments.js";
+import { type Origin, within } from "./origin.js";
 
 export function spanOfOrigin({ file, field }: Origin, part?: "key" | "value"): Span {
   return field ? spanOfField(file, field, part) : startOf(file);

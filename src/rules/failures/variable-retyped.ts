@@ -1,5 +1,5 @@
 import type { Declared, Resource } from "../../build/declared/model.js";
-import { originOf } from "../../build/origins/origin.js";
+import { originOf } from "../../build/origins/assignments.js";
 import { describeObject, isHelmRelease } from "../../flux/kube-object.js";
 import type { VariableUse } from "../../flux/substitution/envsubst.js";
 import { type FieldPath, type Json, leavesOf, valueAt } from "../../lib/json.js";

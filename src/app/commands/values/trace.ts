@@ -2,8 +2,9 @@ import type { Resource } from "../../../build/declared/model.js";
 import type { ValuesReference } from "../../../build/declared/release-values.js";
 import { chartsIn, type DefaultsDocument, type WrittenDefaults } from "../../../build/helm/charts/defaults.js";
 import type { Release } from "../../../build/helm/release.js";
+import { assignments, originOf } from "../../../build/origins/assignments.js";
 import { spanOf } from "../../../build/origins/locate.js";
-import { type Origin, originOf, within } from "../../../build/origins/origin.js";
+import { type Origin, within } from "../../../build/origins/origin.js";
 import type { Coalesced, Contribution } from "../../../flux/values/coalesce.js";
 import type { Assignment, Composed } from "../../../flux/values/compose.js";
 import { remember } from "../../../lib/collections.js";
@@ -11,12 +12,12 @@ import { type FieldPath, type Json, valueAt } from "../../../lib/json.js";
 import type { YamlDocument } from "../../../lib/yaml/document.js";
 import { readableDocuments } from "../../../lib/yaml/parse.js";
 import { lineOf } from "../line-of.js";
-import { type UsedVariable, variablesAt, writingsOf } from "./history.js";
 import { contentOf, referenceLocation } from "./layers.js";
+import { type UsedVariable, variablesAt } from "./variables.js";
 
 export type LayerId = DefaultsDocument | ValuesReference | "inline";
 
-/** One place that gives a value, with nothing masked yet. */
+/** One assignment to a value, in any layer. Secrets are not hidden yet. */
 export interface Trace {
   readonly layer: LayerId;
   readonly value: Json;
@@ -42,7 +43,7 @@ export class ValuesTracer {
     this.traced = traced;
   }
 
-  /** The winner first. */
+  /** Every assignment to the value at `path`, the winner first. */
   tracesOf(path: FieldPath): Trace[] {
     return this.traced.coalesced
       .contributionsTo(path)
@@ -77,12 +78,22 @@ export class ValuesTracer {
     const reference = release.values().references[layer];
     if (reference) return [this.inReference(reference, pathInLayer, value)];
     const path = ["spec", "values", ...pathInLayer];
-    return writingsOf(release.object, path).map((writing, index) => ({
+    const { object } = release;
+    const trace = (by: string, given: Json, origin: Origin | undefined): Trace => ({
       layer: "inline",
-      value: index === 0 ? value : writing.value,
-      via: writing.isPatch ? "patch" : "inline",
-      ...this.writtenAt(release.object, path, writing.origin),
-    }));
+      value: given,
+      via: by === "patch" ? by : "inline",
+      ...this.writtenAt(object, path, origin),
+    });
+    const [winner, ...overridden] = assignments({ object, path });
+    // A value that a transformer or a variable gives is shown at its place in the manifest.
+    const isWritten = winner?.value !== undefined && winner.by !== "transformer";
+    return [
+      isWritten ? trace(winner.by, value, winner.origin) : trace("manifest", value, originOf(object, path)),
+      ...overridden.flatMap((each) =>
+        each.value !== undefined && (isWritten || each.by === "patch") ? trace(each.by, each.value, each.origin) : [],
+      ),
+    ];
   }
 
   private inReference(reference: ValuesReference, path: FieldPath, value: Json): Trace {

@@ -1,0 +1,263 @@
+// Which lines assign a value to a field of a built object, and which of them wins.
+
+import { toKubeObject } from "../../flux/kube-object.js";
+import { remember } from "../../lib/collections.js";
+import { documentsOf, textOf } from "../../lib/files/span.js";
+import type { TreeFile } from "../../lib/git/tree.js";
+import { type FieldPath, type Json, listAt, sameJson, stringAt, stringsAt, valueAt } from "../../lib/json.js";
+import { baseName, resolveInside } from "../../lib/paths.js";
+import { resolvePlainScalar } from "../../lib/yaml/scalars.js";
+import type { FieldRef } from "../declared/locations.js";
+import type { Resource } from "../declared/model.js";
+import type { LayerEntry } from "../kustomize/entries.js";
+import type { BuildInputs, KustomizeLayer } from "../kustomize/inputs.js";
+import type { BuiltDocument } from "../kustomize/output.js";
+import { manifestsInReach, type PatchDocument, patchesOn } from "../kustomize/patches.js";
+import { manifestOf, type Origin, within } from "./origin.js";
+
+export interface Assignment {
+  /** A `transformer` is any other step of kustomize: `images`, `namespace`, `replacements` and so on. */
+  readonly by: "manifest" | "generator" | "patch" | "transformer";
+  /** Where the value is written. For a transformer, the setting that most likely did it, if there is one. */
+  readonly origin: Origin | undefined;
+  /** Before substitution. Undefined if a patch removes the field, and for a generator that is overridden. */
+  readonly value: Json | undefined;
+  /** The `path` of a JSON patch operation that sets exactly this field. */
+  readonly pointer?: Origin;
+}
+
+/**
+ * Every assignment to a field, last applied first: the first one wins, and it overrides the others. For a map or a
+ * list, earlier assignments may be merged in rather than overridden.
+ *
+ * This reads the build's files and runs nothing. kustomize's output decides the winner, so a patch that seemed to
+ * select the object but had no effect is left out. For an object of a ResourceSet, these are the assignments to its
+ * template. For one that a chart renders, there are none.
+ */
+export function assignments({ object, path }: FieldRef): Assignment[] {
+  const { provenance } = object;
+  if ("release" in provenance) return [];
+  if ("template" in provenance)
+    return assignments({ object: provenance.template, path: [...provenance.path, ...path] });
+  const { inputs, built, kustomization } = provenance;
+  const final = valueAt(built.body, ...path);
+  const patches = patchesFor(object)
+    .flatMap((patch) => inPatch(patch, kustomization, built, path))
+    .reverse();
+  const manifest = inManifest(object, built, path);
+  const generator = manifest ? undefined : generatedOrigin(inputs, built, path);
+  const all = [...patches, ...(manifest?.value === undefined ? [] : [manifest])];
+  const winner = all.findIndex(({ value }) => gives(value, final));
+  const generated = (value: Json | undefined): Assignment[] =>
+    generator ? [{ by: "generator", origin: generator, value }] : [];
+  if (winner >= 0) return [...all.slice(winner), ...generated(undefined)];
+  if (final === undefined)
+    return all.length > 0 ? [{ by: "transformer", origin: undefined, value: final }, ...all] : [];
+  if (generator) return generated(final);
+  return [{ by: "transformer", origin: transformerOrigin(inputs, built, kustomization, path), value: final }, ...all];
+}
+
+/**
+ * The one line to show for a field: the patch that changes it, or else its manifest or generator.
+ * For a field that is not set, the nearest parent that is.
+ */
+export function originOf(object: Resource, path: FieldPath): Origin | undefined {
+  const { provenance } = object;
+  if ("release" in provenance) return undefined;
+  if ("template" in provenance) return originOf(provenance.template, [...provenance.path, ...path]);
+  const { inputs, built } = provenance;
+  const [manifest, final] = [inManifest(object, built, path), valueAt(built.body, ...path)];
+  const isAsWritten =
+    manifest?.value !== undefined &&
+    (typeof final === "object" || sameJson(manifest.value, final) || path.join() === "metadata,name");
+  const [winner] = isAsWritten || final === undefined ? [] : assignments({ object, path });
+  const patched = winner?.by === "patch" ? (winner.pointer ?? winner.origin) : undefined;
+  const top = inputs.layers.at(-1)?.file;
+  return (
+    patched ?? manifest?.origin ?? generatedOrigin(inputs, built, path) ?? (top && { file: top, field: undefined })
+  );
+}
+
+/** A field of a list entry in its kustomization file, or in the Flux Kustomization that adds the entry. */
+export function originOfEntry(
+  { layer, path }: LayerEntry,
+  kustomization: Resource | undefined,
+  ...rest: FieldPath
+): Origin | undefined {
+  const [list = "", index = 0] = path;
+  const own = listAt(layer.written, list).length;
+  if (Number(index) >= own)
+    return kustomization && originOf(kustomization, ["spec", list, Number(index) - own, ...rest]);
+  return originInLayer(layer, [...path, ...rest]);
+}
+
+export function originInLayer({ file }: KustomizeLayer, path: FieldPath): Origin | undefined {
+  return file && { file, field: documentsOf(file, "go")[0]?.field(path) };
+}
+
+/** Whether assigning `value` explains the value that kustomize printed. */
+function gives(value: Json | undefined, final: Json | undefined): boolean {
+  if (final === undefined) return value === undefined || value === null;
+  if (value === undefined || typeof final === "object") return value !== undefined;
+  // kustomize trims a patch, so a string at its end loses its line feed. In a JSON patch, `yes` is true.
+  return (
+    String(value).trimEnd() === String(final).trimEnd() ||
+    (typeof value === "string" && resolvePlainScalar(value, "go") === final)
+  );
+}
+
+/** The same field in a document that `built` was made from. Patches reorder lists, so items are found by name. */
+function counterpartOf(path: FieldPath, built: Json, source: Json | undefined): FieldPath {
+  const steps: (string | number)[] = [];
+  for (const [depth, step] of path.entries()) {
+    const name = typeof step === "number" ? stringAt(built, ...path.slice(0, depth + 1), "name") : undefined;
+    const names = name === undefined ? [] : listAt(source, ...steps).map((item) => stringAt(item, "name"));
+    steps.push(names.includes(name) && names[Number(step)] !== name ? names.indexOf(name) : step);
+  }
+  return steps;
+}
+
+function inManifest(object: Resource, built: BuiltDocument, path: FieldPath): Assignment | undefined {
+  const manifest = manifestOf(object);
+  if (!manifest) return undefined;
+  const { file, document, prefix, written } = manifest;
+  const at = counterpartOf(path, built.body, written.body);
+  return {
+    by: "manifest",
+    origin: { file, field: document.field([...prefix, ...at]) },
+    value: valueAt(written.body, ...at),
+  };
+}
+
+const knownPatches = new WeakMap<Resource, PatchDocument[]>();
+
+function patchesFor(object: Resource): PatchDocument[] {
+  const { provenance } = object;
+  if (!("built" in provenance)) return [];
+  return remember(knownPatches, object, () =>
+    patchesOn(provenance.inputs, provenance.built, manifestOf(object)?.written),
+  );
+}
+
+/** The assignments that one patch document makes to a field, in the order in which they apply. */
+function inPatch(
+  { patch, document }: PatchDocument,
+  kustomization: Resource | undefined,
+  built: BuiltDocument,
+  path: FieldPath,
+): Assignment[] {
+  const originAt = (at: FieldPath): Origin | undefined => {
+    const host = patch.file ? { file: patch.file, field: undefined } : originOfEntry(patch, kustomization, "patch");
+    return host && within(host, document.field(at));
+  };
+  if (!Array.isArray(document.value)) {
+    const at = counterpartOf(path, built.body, document.value);
+    const value = valueAt(document.value, ...at);
+    const removesParent = at.some((_, depth) => {
+      const parent = valueAt(document.value, ...at.slice(0, depth));
+      return parent === null || stringAt(parent, "$patch") === "delete";
+    });
+    return value !== undefined || removesParent ? [{ by: "patch", origin: originAt(at), value }] : [];
+  }
+  return document.value.flatMap((operation, index): Assignment[] => {
+    const op = stringAt(operation, "op") ?? "";
+    const steps = (stringAt(operation, "path") ?? "")
+      .split("/")
+      .slice(1)
+      .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+    const leadsThere =
+      steps.length <= path.length &&
+      steps.every((step, at) => step === String(path[at]) || (step === "-" && typeof path[at] === "number"));
+    if (!leadsThere || !["add", "replace", "remove"].includes(op)) return [];
+    const rest = path.slice(steps.length);
+    const value = valueAt(operation, "value", ...rest);
+    // Adding an item to a list removes nothing, and where an appended item lands shows only in the output.
+    if (value === undefined && op === "add" && typeof path[steps.length - 1] === "number") return [];
+    if (steps.includes("-") && !gives(value, valueAt(built.body, ...path))) return [];
+    const pointer = rest.length === 0 ? originAt([index, "path"]) : undefined;
+    return [
+      {
+        by: "patch",
+        origin: originAt(value === undefined ? [index, "path"] : [index, "value", ...rest]),
+        value,
+        pointer,
+      },
+    ];
+  });
+}
+
+/** A key of a generated ConfigMap or Secret comes from a file, a line of an env file, or a literal. */
+function generatedOrigin(inputs: BuildInputs, built: BuiltDocument, path: FieldPath): Origin | undefined {
+  const { tree } = inputs.request.artifact;
+  const { kind, name } = toKubeObject(built.body);
+  const list = kind === "Secret" ? "secretGenerator" : "configMapGenerator";
+  const key = path[0] === "data" ? String(path[1]) : undefined;
+  let fallback: Origin | undefined;
+  for (const layer of inputs.layers.toReversed()) {
+    for (const [index, generator] of listAt(layer.written, list).entries()) {
+      if (!layer.file || !name.includes(stringAt(generator, "name") ?? "\0")) continue;
+      const fileAt = (entry: string | undefined): TreeFile | undefined =>
+        tree.files.get(resolveInside(layer.directory, entry?.slice(entry.indexOf("=") + 1) ?? "\0") ?? "");
+      const whole = fileAt(
+        stringsAt(generator, "files").find(
+          (entry) => entry.startsWith(`${key}=`) || (!entry.includes("=") && baseName(entry) === key),
+        ),
+      );
+      const env = stringsAt(generator, "envs")
+        .map(fileAt)
+        .find((each) => `\n${textOf(each)}`.includes(`\n${key}=`));
+      const literal = stringsAt(generator, "literals").findIndex((entry) => entry.startsWith(`${key}=`));
+      const file = whole ?? env;
+      if (file) return { file, field: undefined };
+      if (literal >= 0) return originInLayer(layer, [list, index, "literals", literal]);
+      fallback = originInLayer(layer, [list, index, "name"]);
+    }
+  }
+  return fallback;
+}
+
+/** The fields that kustomize's transformers write, and their settings in a kustomization file and in a Flux spec. */
+const TRANSFORMERS: readonly (readonly [writes: RegExp, inFile: readonly string[], inSpec: readonly string[]])[] = [
+  [
+    /^metadata\.name(space)?$/,
+    ["namespace", "namePrefix", "nameSuffix"],
+    ["targetNamespace", "namePrefix", "nameSuffix"],
+  ],
+  [/\b(labels|selector)\b/, ["commonLabels", "labels"], ["commonMetadata"]],
+  [/\bannotations\b/, ["commonAnnotations"], ["commonMetadata"]],
+  [/\.image$/, ["images"], ["images"]],
+  [/^spec\.replicas$/, ["replicas"], []],
+  // A generated name ends in a hash of the content.
+  [/\.(name|secretName)$/, ["configMapGenerator", "secretGenerator"], []],
+];
+
+/** The settings that can rewrite a field, outermost first: keys of the Flux spec, and lines of kustomization files. */
+export function transformersOf(
+  inputs: BuildInputs,
+  built: BuiltDocument,
+  path: FieldPath,
+): { inSpec: readonly string[]; inFiles: Origin[] }[] {
+  const layers = inputs.layers.filter((layer) => manifestsInReach(inputs, layer).has(built.origin ?? "")).reverse();
+  const transformers = layers.length > 0 ? TRANSFORMERS.filter(([writes]) => writes.test(path.join("."))) : [];
+  return transformers.map(([, keys, inSpec]) => ({
+    inSpec,
+    inFiles: layers.flatMap((layer) =>
+      keys.flatMap((key) => (layer.written[key] && originInLayer(layer, [key])) || []),
+    ),
+  }));
+}
+
+function transformerOrigin(
+  inputs: BuildInputs,
+  built: BuiltDocument,
+  kustomization: Resource | undefined,
+  path: FieldPath,
+): Origin | undefined {
+  for (const { inSpec, inFiles } of transformersOf(inputs, built, path)) {
+    const key = inSpec.find((each) => valueAt(kustomization?.body, "spec", each) !== undefined);
+    const origin = kustomization && key ? originOf(kustomization, ["spec", key]) : inFiles[0];
+    if (origin) return origin;
+  }
+  const replacing = inputs.layers.findLast(({ written }) => written.replacements);
+  return replacing && originInLayer(replacing, ["replacements"]);
+}
