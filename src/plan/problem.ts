@@ -62,9 +62,7 @@ export function identityOf({ rule, subject, detail, cluster }: Problem): string 
 export function newProblems(before: readonly Problem[], after: readonly Problem[]): Problem[] {
   const known = groupBy(before, identityOf);
   const rank = ({ severity }: Problem): number => SEVERITIES.indexOf(severity);
-  return after.filter(
-    (problem) => problem.isNew ?? !known.get(identityOf(problem))?.some((old) => rank(old) <= rank(problem)),
-  );
+  return after.filter((problem) => !known.get(identityOf(problem))?.some((old) => rank(old) <= rank(problem)));
 }
 
 export function messageOf({ message, subject }: ProblemDetails): string {

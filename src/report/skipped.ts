@@ -1,11 +1,11 @@
 import { describeObject } from "../flux/kube-object.js";
 import { unique } from "../lib/collections.js";
 import { type Unknown, unknown } from "../lib/unknown.js";
-import type { CheckedCluster } from "../rules/rule.js";
 import type { Skipped } from "./report.js";
+import type { ReportedCluster } from "./reported-cluster.js";
 
 /** Everything in a cluster that could not be checked, each with its reason. */
-export function skippedIn({ name: cluster, head, unchecked, objects }: CheckedCluster): Skipped[] {
+export function skippedIn({ name: cluster, head, unchecked, objects }: ReportedCluster): Skipped[] {
   const owners = [...head.owners.values()];
   const unseen = unknown(
     "not-in-git",
@@ -23,7 +23,7 @@ export function skippedIn({ name: cluster, head, unchecked, objects }: CheckedCl
       .map((owner) => skip(describeObject(owner), failed)),
     ...targets.map((subject) => skip(subject, elsewhere)),
     ...unchecked.map((each) => skip(describeObject(each.subject), each)),
-    ...[...objects.withheld.values()].flatMap(({ before, after, why }) => {
+    ...[...(objects?.withheld.values() ?? [])].flatMap(({ before, after, why }) => {
       const object = after ?? before;
       return object && "unknown" in why ? skip(describeObject(object), why.unknown) : [];
     }),

@@ -72,6 +72,11 @@ export interface Change {
   readonly hasEveryCluster: boolean;
 }
 
+/** A change, with the problems that the rules found in it. */
+export interface Review extends Change {
+  readonly problems: readonly Problem[];
+}
+
 export type InCluster = ProblemDetails & { readonly cluster: string };
 export type Found<Details = ProblemDetails> = readonly Details[] | Promise<readonly Details[]>;
 

@@ -8,15 +8,13 @@ import { PrefluxError } from "../../lib/errors.js";
 import { countOf } from "../../lib/phrases.js";
 import { unknown } from "../../lib/unknown.js";
 import type { CheckOptions } from "../../load/config/options.js";
-import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Problem, Subject } from "../../plan/problem.js";
 import { undeployedEdits } from "../../plan/releases/undeployed.js";
 import type { Report, Skipped } from "../../report/report.js";
-import type { CheckedCluster } from "../../rules/rule.js";
+import type { ReportedCluster } from "../../report/reported-cluster.js";
 import { bumpAdvice } from "../../rules/shared/bump-advice.js";
 import { assembleReport } from "./check/assemble-report.js";
 import { withHeadWorkspace } from "./head-clusters.js";
-import { planWithoutChange, reviewWithoutChange } from "./no-change.js";
 import { unbuiltOwners } from "./object-names.js";
 
 const RESTART_NOTE =
@@ -28,7 +26,7 @@ const CUT_HISTORY = unknown(
 );
 const NOT_FETCHED = "it needs a remote source or resource, and an audit reads only this repository";
 
-function problemsOf({ name, releases }: ClusterPlan): Problem[] {
+function problemsOf({ name, releases }: ReportedCluster): Problem[] {
   return releases.flatMap(({ object, head, charts, ignoredEdit, notDeployed, commits = [] }): Problem[] => {
     if (!ignoredEdit || !head || !charts?.head) return [];
     const advice = bumpAdvice(head, charts.head);
@@ -54,17 +52,17 @@ function problemsOf({ name, releases }: ClusterPlan): Problem[] {
   });
 }
 
-/** A plan in which nothing changes, and whose releases carry the edits that are still waiting. */
-async function undeployedPlan(workspace: Workspace, declared: Declared): Promise<CheckedCluster> {
+/** The releases of a cluster that have undeployed edits, and those whose history could not be read. */
+async function auditCluster(workspace: Workspace, declared: Declared): Promise<ReportedCluster> {
   const releases = await undeployedEdits(workspace, declared, workspace.revisions.head.commit);
   const unchecked = releases.flatMap(({ object, skips = [], stored }) =>
     [...skips, ...(stored?.isHistoryCut ? [CUT_HISTORY] : [])].map((skip) => ({ ...skip, subject: object })),
   );
-  return { ...planWithoutChange(declared), releases, unchecked };
+  return { name: declared.clusterRoot.name, base: undefined, head: declared, releases, unchecked };
 }
 
-/** Of all that preflux cannot see, only what may hide a release, or its history, bears on an audit. */
-function blindSpots(clusters: readonly Declared[], skipped: readonly Skipped[]): Skipped[] {
+/** An audit lists something as not checked only if it may hide a release or the history of its chart. */
+function skipsThatMatter(clusters: readonly Declared[], skipped: readonly Skipped[]): Skipped[] {
   const failed = clusters.flatMap(({ clusterRoot, owners }) =>
     [...owners.values()]
       .filter(({ problems }) => problems.length > 0)
@@ -79,17 +77,17 @@ function blindSpots(clusters: readonly Declared[], skipped: readonly Skipped[]):
   return [...failed, ...skipped.filter(mayHideEdits).map(reworded)];
 }
 
-/** Finds the edits already in history that Flux never deployed. They come as releases with the verdict `ignored`. */
+/** Finds the edits already in history that Flux never deployed. They are reported as releases with the verdict `ignored`. */
 export function audit(options: CheckOptions = {}): Promise<Report> {
   return withHeadWorkspace({ ...options, head: options.head ?? "HEAD" }, async (workspace) => {
     const { head } = workspace.revisions;
     if (!head.commit)
       throw new PrefluxError("there is no history to audit", "Run preflux audit in a clone that has commits.");
     const clusters = await declareAll(workspace, { fetch: false });
-    const plans = await Promise.all(clusters.map((declared) => undeployedPlan(workspace, declared)));
-    const problems = plans.flatMap(problemsOf);
-    const review = reviewWithoutChange(workspace, plans, problems);
-    const report = await assembleReport(review, problems.length > 0 ? [RESTART_NOTE] : []);
-    return { ...report, skipped: blindSpots(clusters, report.skipped) };
+    const audited = await Promise.all(clusters.map((declared) => auditCluster(workspace, declared)));
+    const problems = audited.flatMap(problemsOf);
+    const notes = problems.length > 0 ? [RESTART_NOTE] : [];
+    const report = await assembleReport(workspace, { clusters: audited, problems, notes });
+    return { ...report, skipped: skipsThatMatter(clusters, report.skipped) };
   });
 }

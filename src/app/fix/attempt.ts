@@ -1,16 +1,11 @@
 import type { Resource } from "../../build/declared/model.js";
 import type { FieldPath } from "../../lib/json.js";
 import type { Problem } from "../../plan/problem.js";
-import type { Change } from "../../rules/rule.js";
+import type { Review } from "../../rules/rule.js";
 import type { Edit } from "./edit.js";
 
 /** A repair cannot be made. The message completes "not fixed, because …". */
 export class CannotFix extends Error {}
-
-/** The result of `check` for one version of the working tree. */
-export interface ReviewedTree extends Change {
-  readonly problems: readonly Problem[];
-}
 
 /** Edits that are applied together or not at all, and the findings that they must remove. */
 export interface Attempt {
@@ -22,7 +17,7 @@ export interface Attempt {
   /** Whether a finding that is reported only after the edits describes a problem that existed before them. */
   isOldProblem?(finding: Problem): boolean;
   /** Consequences that the user should know about. */
-  notes?(after: ReviewedTree): readonly string[];
+  notes?(after: Review): readonly string[];
 }
 
 export interface Refusal {

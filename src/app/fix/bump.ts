@@ -15,8 +15,9 @@ import { countOf, listOf } from "../../lib/phrases.js";
 import { compareChartVersions, isExactVersion, parseChartVersion, satisfies } from "../../lib/semver.js";
 import type { Problem } from "../../plan/problem.js";
 import type { ReleasePlan } from "../../plan/releases/plans.js";
+import type { Review } from "../../rules/rule.js";
 import { nextPatchVersion } from "../../rules/shared/bump-advice.js";
-import { type Attempt, CannotFix, orRefusal, type Refusal, type ReviewedTree } from "./attempt.js";
+import { type Attempt, CannotFix, orRefusal, type Refusal } from "./attempt.js";
 import { isLockInSync, lockDigest } from "./chart-lock.js";
 import { type Edit, fieldIn, STAGE, setString } from "./edit.js";
 import { setScalar } from "./yaml/scalars.js";
@@ -27,11 +28,7 @@ function fieldOfChart(tree: Tree, chartFile: string, field: "name" | "version"):
 }
 
 /** `tips` are the latest trees of the target branch, which may have a newer chart version than the base. */
-export function planBumps(
-  problems: readonly Problem[],
-  review: ReviewedTree,
-  tips: readonly Tree[],
-): (Attempt | Refusal)[] {
+export function planBumps(problems: readonly Problem[], review: Review, tips: readonly Tree[]): (Attempt | Refusal)[] {
   const byChart = groupBy(problems, ({ repair }) => (repair?.kind === "bump-chart" ? repair.chartFile : ""));
   return [...byChart].map(([chartFile, own]) =>
     orRefusal(own, (): Attempt => {
@@ -47,8 +44,8 @@ export function planBumps(
   );
 }
 
-function shippingNotes(problems: readonly Problem[], before: ReviewedTree, after: ReviewedTree): string[] {
-  const releasesIn = ({ plans }: ReviewedTree): ReleasePlan[] =>
+function shippingNotes(problems: readonly Problem[], before: Review, after: Review): string[] {
+  const releasesIn = ({ plans }: Review): ReleasePlan[] =>
     plans.flatMap(({ name, releases }) =>
       releases.filter(({ object }) =>
         problems.some(({ cluster, subject }) => cluster === name && describeObject(subject) === describeObject(object)),
@@ -75,10 +72,10 @@ class Bump {
   readonly edits: Edit[] = [];
   readonly notes: string[] = [];
   private readonly bumped = new Set<string>();
-  private readonly review: ReviewedTree;
+  private readonly review: Review;
   private readonly tips: readonly Tree[];
 
-  constructor(review: ReviewedTree, tips: readonly Tree[]) {
+  constructor(review: Review, tips: readonly Tree[]) {
     this.review = review;
     this.tips = tips;
   }

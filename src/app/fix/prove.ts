@@ -1,20 +1,22 @@
 import type { Declared } from "../../build/declared/model.js";
 import { describeObject } from "../../flux/kube-object.js";
 import type { Tree } from "../../lib/git/tree.js";
-import type { Problem } from "../../plan/problem.js";
-import { identityOf } from "../../plan/problem.js";
-import type { Attempt, ProofFailure, ReviewedTree } from "./attempt.js";
+import { identityOf, newProblems, type Problem } from "../../plan/problem.js";
+import type { Review } from "../../rules/rule.js";
+import type { Attempt, ProofFailure } from "./attempt.js";
 import { compareBuilds } from "./compare-builds.js";
 import { compareFiles } from "./compare-files.js";
 
 /** Builds and checks edited versions of the working tree, which exist only in memory. */
 export interface Reviewer {
-  /** The result of `check` with the user's flags, and the findings in it that are to be repaired. */
-  findings(tree: Tree): Promise<{ outcome: ReviewedTree; wanted: readonly Problem[] }>;
+  /** The result of `check` with the user's flags. */
+  review(tree: Tree): Promise<Review>;
+  /** The findings in a review that are to be repaired. */
+  toRepair(review: Review): Promise<Problem[]>;
   /** The result of `check` for all clusters. */
-  reviewAll(tree: Tree): Promise<ReviewedTree>;
+  reviewAll(tree: Tree): Promise<Review>;
   /** Leaves out the findings that are excluded, silenced or accepted. */
-  unsuppressed(outcome: ReviewedTree, problems: readonly Problem[]): Promise<Problem[]>;
+  unsuppressed(review: Review, problems: readonly Problem[]): Promise<Problem[]>;
   buildAll(tree: Tree): Promise<readonly Declared[]>;
   /** The tips of the branch that the change lands on. */
   tips(): Promise<readonly Tree[]>;
@@ -32,17 +34,10 @@ export async function newFindings(
   attempts: readonly Attempt[],
 ): Promise<Problem[]> {
   const [before, after] = [await reviewer.reviewAll(tree), await reviewer.reviewAll(edited)];
-  const ofSeverity = (severity: Problem["severity"]): Problem[] => {
-    const known = new Set(
-      before.problems.filter((each) => each.severity === severity || each.severity === "error").map(identityOf),
-    );
-    return after.problems.filter(
-      (each) =>
-        each.severity === severity &&
-        !known.has(identityOf(each)) &&
-        !attempts.some(({ isOldProblem }) => isOldProblem?.(each)),
-    );
-  };
+  const caused = newProblems(before.problems, after.problems).filter(
+    (each) => !attempts.some(({ isOldProblem }) => isOldProblem?.(each)),
+  );
+  const ofSeverity = (wanted: Problem["severity"]): Problem[] => caused.filter(({ severity }) => severity === wanted);
   return [...ofSeverity("error"), ...(await reviewer.unsuppressed(after, ofSeverity("warning")))];
 }
 

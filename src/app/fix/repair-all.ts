@@ -1,7 +1,6 @@
 import { describeObject } from "../../flux/kube-object.js";
 import { memoryFile, Tree } from "../../lib/git/tree.js";
-import type { Problem } from "../../plan/problem.js";
-import { identityOf } from "../../plan/problem.js";
+import { identityOf, type Problem } from "../../plan/problem.js";
 import { type Attempt, isRefusal, orRefusal, type ProofFailure, type Refusal } from "./attempt.js";
 import { planBumps } from "./bump.js";
 import { editedTexts } from "./edit.js";
@@ -63,11 +62,12 @@ export async function repairAll(
 }
 
 async function plan(step: (typeof STEPS)[number], reviewer: Reviewer, tree: Tree): Promise<(Attempt | Refusal)[]> {
-  const { outcome, wanted } = await reviewer.findings(tree);
+  const review = await reviewer.review(tree);
+  const wanted = await reviewer.toRepair(review);
   const own = wanted.filter(({ repair }) => step === (STEPS.find((each) => each === repair?.kind) ?? "small"));
   if (own.length === 0) return [];
-  if (step === "migrate-api") return planMigrations(own, outcome, await reviewer.buildAll(tree));
-  return step === "bump-chart" ? planBumps(own, outcome, await reviewer.tips()) : planSmallRepairs(own, tree);
+  if (step === "migrate-api") return planMigrations(own, review, await reviewer.buildAll(tree));
+  return step === "bump-chart" ? planBumps(own, review, await reviewer.tips()) : planSmallRepairs(own, tree);
 }
 
 /** Throws `CannotFix`. */

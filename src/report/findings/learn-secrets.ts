@@ -3,13 +3,13 @@ import { renderAfresh } from "../../build/helm/rendered-release.js";
 import { Secrets } from "../../build/secrets/secrets.js";
 import type { Workspace } from "../../build/workspace.js";
 import { unique } from "../../lib/collections.js";
-import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Problem } from "../../plan/problem.js";
+import type { ReportedCluster } from "../reported-cluster.js";
 
 /** The secrets of all the clusters and renders that a report on these plans may show. */
 export async function learnSecrets(
   workspace: Workspace,
-  plans: readonly ClusterPlan[],
+  plans: readonly ReportedCluster[],
   observations: readonly Problem[],
 ): Promise<Secrets> {
   const clusters = unique(plans.flatMap(({ base, head }) => [head, base ?? head]));

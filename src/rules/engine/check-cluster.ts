@@ -33,6 +33,12 @@ interface Stage {
   readonly base: readonly Problem[];
 }
 
+/** A rule may overrule the comparison with the base, by setting `isNew`. */
+function newAtHead(base: readonly Problem[], head: readonly Problem[]): Problem[] {
+  const added = new Set(newProblems(base, head));
+  return head.filter((problem) => problem.isNew ?? added.has(problem));
+}
+
 class ClusterCheck {
   private readonly workspace: Workspace;
   private readonly pair: ClusterPair;
@@ -107,7 +113,7 @@ class ClusterCheck {
         const failure = stage.head.find(({ isFatal }) => isFatal);
         if (!failure) return [{ release, stage }];
         // An edit to a README has nothing to do with a release that was failing already.
-        const isUnrelated = release.isOnlyProse && newProblems(stage.base, stage.head).length === 0;
+        const isUnrelated = release.isOnlyProse && newAtHead(stage.base, stage.head).length === 0;
         return isUnrelated ? [] : [{ release: failedRelease(release, failure), stage }];
       }),
     );
@@ -162,7 +168,7 @@ class ClusterCheck {
   private compare(stages: readonly Stage[]): Pick<CheckedCluster, "problems" | "brought"> {
     const problems = withoutConsequences(stages.flatMap(({ head }) => head));
     const old = withoutConsequences(stages.flatMap(({ base }) => base));
-    return { problems, brought: newProblems(old, problems).filter((problem) => !this.wasHidden(problem)) };
+    return { problems, brought: newAtHead(old, problems).filter((problem) => !this.wasHidden(problem)) };
   }
 
   /** If a change fixes a broken build, problems in files that it did not edit are not new. */

@@ -1,18 +1,19 @@
 import type { Declared } from "../../../build/declared/model.js";
 import { isFromChart } from "../../../build/declared/model.js";
 import type { Secrets } from "../../../build/secrets/secrets.js";
+import type { Workspace } from "../../../build/workspace.js";
 import { sortedBy, uniqueBy } from "../../../lib/collections.js";
-import type { ClusterPlan } from "../../../plan/cluster-plan.js";
-import { SEVERITIES } from "../../../plan/problem.js";
+import { type Problem, SEVERITIES } from "../../../plan/problem.js";
 import { Differ } from "../../../report/findings/differ.js";
 import { learnSecrets } from "../../../report/findings/learn-secrets.js";
 import { toLocation } from "../../../report/findings/location.js";
 import { groupProblems, toFinding } from "../../../report/findings/merge.js";
 import { acceptancesIn, policyEdits } from "../../../report/findings/suppressions.js";
 import type { ClusterSummary, Finding, ObjectResult, ReleaseResult, Report } from "../../../report/report.js";
+import type { ReportedCluster } from "../../../report/reported-cluster.js";
 import { skippedIn } from "../../../report/skipped.js";
+import type { Change, Review } from "../../../rules/rule.js";
 import { notesOn } from "./notes.js";
-import type { Review } from "./review.js";
 
 export function summaryOf({ clusterRoot, flux, kube, owners, index }: Declared): ClusterSummary {
   return {
@@ -27,7 +28,7 @@ export function summaryOf({ clusterRoot, flux, kube, owners, index }: Declared):
   };
 }
 
-function releaseResults({ name, releases }: ClusterPlan, differ: Differ, secrets: Secrets): ReleaseResult[] {
+function releaseResults({ name, releases }: ReportedCluster, differ: Differ, secrets: Secrets): ReleaseResult[] {
   return releases
     .filter(({ verdict }) => verdict !== "unchanged")
     .map(({ object, verdict, reason, deploys, notDeployed, isRoutine, commits = [] }) => {
@@ -47,8 +48,8 @@ function releaseResults({ name, releases }: ClusterPlan, differ: Differ, secrets
     });
 }
 
-function objectResults({ name, objects, base, head }: ClusterPlan, differ: Differ): ObjectResult[] {
-  return [...objects.changes.values()].flatMap((change) => {
+function objectResults({ name, objects, base, head }: ReportedCluster, differ: Differ): ObjectResult[] {
+  return [...(objects?.changes.values() ?? [])].flatMap((change) => {
     const object = change.after ?? change.before;
     // What a chart renders is shown in the diff of its release.
     if (!object || isFromChart(object)) return [];
@@ -73,23 +74,32 @@ export function orderOf({ severity, locations: [first], rule, message }: Finding
   return [rank, first?.file, String(first?.line).padStart(7, "0"), rule, message].join("\0");
 }
 
-export async function assembleReport(review: Review, moreNotes: readonly string[] = []): Promise<Report> {
-  const { workspace, plans, base, head, changedPaths, everything } = review;
+interface Results {
+  readonly clusters: readonly ReportedCluster[];
+  readonly problems: readonly Problem[];
+  readonly notes?: readonly string[];
+  /** Absent for `audit` and `upgrade`, which look at one revision. */
+  readonly change?: Change;
+}
+
+export function reportOn(review: Review, notes?: readonly string[]): Promise<Report> {
+  return assembleReport(review.workspace, { clusters: review.plans, problems: review.problems, notes, change: review });
+}
+
+export async function assembleReport(workspace: Workspace, results: Results): Promise<Report> {
+  const { clusters, problems, notes = [], change } = results;
   const { revisions, settings } = workspace;
-  const { groups, silenced } = groupProblems(review.problems, settings, plans);
+  const head = change?.head ?? revisions.head.tree;
+  const edits = change ? policyEdits(change.base, head, change.changedPaths) : [];
+  const { groups, silenced } = groupProblems(problems, settings, clusters);
   const [secrets, accepted] = await Promise.all([
-    learnSecrets(workspace, plans, review.problems),
+    learnSecrets(workspace, clusters, problems),
     groups.length > 0 ? acceptancesIn(workspace) : [],
   ]);
   const differ = new Differ(secrets);
-  const context = {
-    base: changedPaths.length > 0 ? base : undefined,
-    head,
-    secrets,
-    differ,
-    accepted,
-  };
-  const skipped = uniqueBy(plans.flatMap(skippedIn), (each) => JSON.stringify(each)).map((each) => ({
+  const base = change?.changedPaths.length ? change.base : undefined;
+  const context = { base, head, secrets, differ, accepted };
+  const skipped = uniqueBy(clusters.flatMap(skippedIn), (each) => JSON.stringify(each)).map((each) => ({
     ...each,
     reason: secrets.hide(each.reason),
   }));
@@ -97,14 +107,14 @@ export async function assembleReport(review: Review, moreNotes: readonly string[
     schemaVersion: 1,
     base: revisions.base?.commit ?? null,
     head: revisions.headName,
-    scope: everything ? "all" : "change",
-    clusters: plans.map((plan) => summaryOf(plan.head)),
+    scope: change && !change.everything ? "change" : "all",
+    clusters: clusters.map((cluster) => summaryOf(cluster.head)),
     releases: sortedBy(
-      plans.flatMap((plan) => releaseResults(plan, differ, secrets)),
+      clusters.flatMap((cluster) => releaseResults(cluster, differ, secrets)),
       ({ cluster, namespace, name }) => [cluster, namespace, name].join("\0"),
     ),
     objects: sortedBy(
-      plans.flatMap((plan) => objectResults(plan, differ)),
+      clusters.flatMap((cluster) => objectResults(cluster, differ)),
       ({ cluster, kind, namespace, name }) => [cluster, kind, namespace, name].join("\0"),
     ),
     findings: sortedBy(
@@ -113,7 +123,7 @@ export async function assembleReport(review: Review, moreNotes: readonly string[
     ),
     skipped: sortedBy(skipped, ({ cluster, subject, reason }) => [cluster, subject, reason].join("\0")),
     silenced,
-    notes: [...notesOn(review), ...moreNotes],
-    policyEdits: policyEdits(base, head, changedPaths).map(({ span, label }) => toLocation(span, label, context)),
+    notes: [...notesOn(workspace, clusters, head), ...notes],
+    policyEdits: edits.map(({ span, label }) => toLocation(span, label, context)),
   };
 }

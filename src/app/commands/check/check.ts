@@ -3,9 +3,10 @@ import { countOf } from "../../../lib/phrases.js";
 import type { CheckOptions } from "../../../load/config/options.js";
 import { undeployedEdits } from "../../../plan/releases/undeployed.js";
 import type { Report } from "../../../report/report.js";
-import { assembleReport } from "./assemble-report.js";
+import type { Review } from "../../../rules/rule.js";
+import { reportOn } from "./assemble-report.js";
 import { withMergeIntoTip } from "./merge-into-tip.js";
-import { type Review, reviewChange } from "./review.js";
+import { reviewChange } from "./review.js";
 
 /** A run that checks everything also mentions earlier chart edits that Flux never deployed. */
 async function undeployedNote({ workspace, plans }: Review): Promise<string[]> {
@@ -25,7 +26,7 @@ async function undeployedNote({ workspace, plans }: Review): Promise<string[]> {
 export function check(options: CheckOptions = {}): Promise<Report> {
   return withWorkspace(options, async (workspace) => {
     const review = await reviewChange(workspace);
-    const report = await assembleReport(review, review.everything ? await undeployedNote(review) : []);
+    const report = await reportOn(review, review.everything ? await undeployedNote(review) : []);
     return withMergeIntoTip(report, review);
   });
 }

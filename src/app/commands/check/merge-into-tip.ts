@@ -1,4 +1,5 @@
 // A change can be right against its merge base and still go wrong once it is merged into a branch that has moved on.
+
 import { requestedScope } from "../../../build/fleet.js";
 import { type Workspace, withConfigOf } from "../../../build/workspace.js";
 import { sortedBy, uniqueBy } from "../../../lib/collections.js";
@@ -7,11 +8,11 @@ import { changedPaths, preloadYaml } from "../../../lib/git/tree.js";
 import { listOf } from "../../../lib/phrases.js";
 import { mergeRevisions } from "../../../load/revisions/merge.js";
 import type { CommitTree } from "../../../load/revisions/revisions.js";
-import type { Problem } from "../../../plan/problem.js";
-import { identityOf } from "../../../plan/problem.js";
+import { newProblems, type Problem } from "../../../plan/problem.js";
 import type { ReleaseResult, Report } from "../../../report/report.js";
-import { assembleReport, orderOf } from "./assemble-report.js";
-import { type Comparison, type Review, requestedComparison, reviewChange } from "./review.js";
+import type { Review } from "../../../rules/rule.js";
+import { orderOf, reportOn } from "./assemble-report.js";
+import { type Comparison, requestedComparison, reviewChange } from "./review.js";
 
 interface MergeReview {
   /** The branch that has moved on. */
@@ -56,11 +57,9 @@ async function mergedSince({ workspace }: Review, tip: CommitTree, since: Commit
 }
 
 function addedBy(merge: Review, own: Review, target: string): Problem[] {
-  const keyOf = (problem: Problem): string => `${problem.severity} ${identityOf(problem)}`;
-  const known = new Set(own.problems.map(keyOf));
   const note = `this comes from the merge into ${target}, which has moved on since the change branched from it`;
-  return merge.problems
-    .filter((each) => each.severity !== "notice" && !known.has(keyOf(each)))
+  return newProblems(own.problems, merge.problems)
+    .filter(({ severity }) => severity !== "notice")
     .map((each) => ({ ...each, notes: [note, ...(each.notes ?? [])] }));
 }
 
@@ -83,8 +82,8 @@ export async function withMergeIntoTip(report: Report, own: Review): Promise<Rep
     const note = `The change conflicts with ${target} in ${listOf(conflicts)}, so its merge was not checked.`;
     return { ...report, notes: [...report.notes, note] };
   }
-  // A report of its own, because the tip may have Secrets to hide that the head does not have.
-  const merged = await assembleReport(review);
+  // The merge gets its own report, because the tip may have Secrets to hide that the head does not have.
+  const merged = await reportOn(review);
   const ownReleases = new Map(report.releases.map((release) => [keyOfRelease(release), release]));
   const releases = merged.releases
     .filter((release) => isWorse(release, ownReleases.get(keyOfRelease(release))))
@@ -105,11 +104,11 @@ export async function withMergeIntoTip(report: Report, own: Review): Promise<Rep
   };
 }
 
-/** The review of the change, with the chart bumps that the merge needs because the target has taken the same version. */
+/** The review of the change, plus the chart bumps that are needed because the target branch uses the same version. */
 export async function reviewForFix(workspace: Workspace, comparison: Comparison): Promise<Review> {
   const own = await reviewChange(workspace, comparison);
   const bumps =
     (await reviewMerge(own, comparison))?.review?.problems.filter(({ repair }) => repair?.kind === "bump-chart") ?? [];
-  // Their diffs may show Secrets that only the tip has.
+  // Their diffs are dropped, because they may show Secrets that only the tip has.
   return { ...own, problems: [...own.problems, ...bumps.map((each) => ({ ...each, notDeployed: undefined }))] };
 }

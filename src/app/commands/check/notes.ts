@@ -1,4 +1,5 @@
 import type { Declared } from "../../../build/declared/model.js";
+import type { Workspace } from "../../../build/workspace.js";
 import { newerThanTablesNote } from "../../../flux/versions/detect.js";
 import { groupBy } from "../../../lib/collections.js";
 import type { Tree } from "../../../lib/git/tree.js";
@@ -6,19 +7,18 @@ import { isWithin } from "../../../lib/paths.js";
 import { listOf } from "../../../lib/phrases.js";
 import { compareMinors } from "../../../lib/version.js";
 import { CONFIG_FILE } from "../../../load/config/prefluxrc.js";
-import type { ClusterPlan } from "../../../plan/cluster-plan.js";
-import type { Review } from "./review.js";
+import type { ReportedCluster } from "../../../report/reported-cluster.js";
 
 /** What preflux assumed or noticed about the run as a whole, one sentence each. */
-export function notesOn({ workspace, plans, head }: Review): string[] {
+export function notesOn(workspace: Workspace, clusters: readonly ReportedCluster[], head: Tree): string[] {
   return [
     ...workspace.revisions.notes,
     ...workspace.tools.notes,
-    ...assumptionsOf(plans.map((plan) => plan.head)),
-    ...plans.flatMap(overriddenVersionNote),
+    ...assumptionsOf(clusters.map((cluster) => cluster.head)),
+    ...clusters.flatMap(overriddenVersionNote),
     ...misnamedConfigNote(head),
-    ...plans.flatMap(movedRootNote),
-    ...cutHistoryNote(plans),
+    ...clusters.flatMap(movedRootNote),
+    ...cutHistoryNote(clusters),
   ];
 }
 
@@ -43,7 +43,7 @@ export function assumptionsOf(clusters: readonly Declared[]): string[] {
 }
 
 /** A version from a flag or from the config overrides the one in Git, so no rule sees that the change upgrades Flux. */
-function overriddenVersionNote({ name, base, head }: ClusterPlan): string[] {
+function overriddenVersionNote({ name, base, head }: ReportedCluster): string[] {
   const [from, to, given] = [base?.install.version, head.install.version, head.settings.flux];
   if (!from || !to || !given || compareMinors(from, to) === 0 || compareMinors(given.version, to) === 0) return [];
   return [
@@ -59,7 +59,7 @@ function misnamedConfigNote(head: Tree): string[] {
 }
 
 /** When a root Kustomization moves with its own directory, Flux finds nothing at the old path and never reads the new one. */
-function movedRootNote({ name, base, head }: ClusterPlan): string[] {
+function movedRootNote({ name, base, head }: ReportedCluster): string[] {
   const declaredIn = base?.clusterRoot.declaredAt?.file.repoPath;
   if (!base || declaredIn === undefined) return [];
   const from = base.clusterRoot.path;
@@ -69,8 +69,8 @@ function movedRootNote({ name, base, head }: ClusterPlan): string[] {
   ];
 }
 
-function cutHistoryNote(plans: readonly ClusterPlan[]): string[] {
-  const isCut = plans.some(({ releases }) => releases.some(({ stored }) => stored?.isHistoryCut));
+function cutHistoryNote(clusters: readonly ReportedCluster[]): string[] {
+  const isCut = clusters.some(({ releases }) => releases.some(({ stored }) => stored?.isHistoryCut));
   return isCut
     ? ["This clone is shallow, so earlier chart edits that Flux ignored may be missing from the diffs."]
     : [];

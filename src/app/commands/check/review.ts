@@ -2,17 +2,11 @@ import { buildFleet, type ClusterScope, requestedScope, requireFluxObjects } fro
 import type { Workspace } from "../../../build/workspace.js";
 import { changedPaths } from "../../../lib/git/tree.js";
 import type { CommitTree, Revisions } from "../../../load/revisions/revisions.js";
-import type { Problem } from "../../../plan/problem.js";
-import { identityOf } from "../../../plan/problem.js";
+import { newProblems } from "../../../plan/problem.js";
 import { checkChange } from "../../../rules/engine/check-change.js";
 import { checkCluster } from "../../../rules/engine/check-cluster.js";
-import type { Change } from "../../../rules/rule.js";
+import type { Review } from "../../../rules/rule.js";
 import { settingsAtBase } from "./moved-versions.js";
-
-/** A change, what Flux will do with it, and what the rules make of that. */
-export interface Review extends Change {
-  readonly problems: readonly Problem[];
-}
 
 /** What one review compares, and in which clusters. */
 export interface Comparison extends Pick<Revisions, "base" | "head" | "since"> {
@@ -23,10 +17,8 @@ export interface Comparison extends Pick<Revisions, "base" | "head" | "since"> {
 
 /** The comparison that the options ask for. */
 export function requestedComparison(workspace: Workspace): Comparison {
-  const {
-    options,
-    revisions: { base, head, since },
-  } = workspace;
+  const { options } = workspace;
+  const { base, head, since } = workspace.revisions;
   const all = options.all ?? (options.staged || options.since ? false : undefined);
   return { base, head, since, scope: requestedScope(workspace), all };
 }
@@ -63,17 +55,18 @@ async function compare(workspace: Workspace, { base, head, scope, all }: Compari
   return { ...change, problems: await checkChange(change) };
 }
 
-/** Keeps of `whole` what is new since some commit, and still holds against the merge base. */
+/** Narrows a review against the merge base to the problems and changes that are new since a later commit. */
 async function narrowed(whole: Review, comparison: Comparison, since: CommitTree): Promise<Review> {
   const { workspace } = whole;
   const recent = await compare(workspace, { ...comparison, base: since, all: false });
-  const keysOf = (review: Review): Set<string> => new Set(review.problems.map(identityOf));
-  const fresh = keysOf(recent);
   let { problems } = whole;
-  // A commit can also give an earlier edit its finding, as by taking back the version bump that shipped it.
-  if (problems.some((each) => !fresh.has(identityOf(each)))) {
-    const known = keysOf(await compare(workspace, { ...comparison, head: since, all: false }));
-    problems = problems.filter((each) => fresh.has(identityOf(each)) || !known.has(identityOf(each)));
+  const older = newProblems(recent.problems, problems);
+  // A later commit can cause a finding in an earlier edit, for example by reverting the version bump that shipped it.
+  if (older.length > 0) {
+    const atSince = await compare(workspace, { ...comparison, head: since, all: false });
+    const caused = new Set(newProblems(atSince.problems, older));
+    const known = new Set(older.filter((each) => !caused.has(each)));
+    problems = problems.filter((each) => !known.has(each));
   }
   const plans = whole.plans.map((plan) => {
     const other = recent.plans.find(({ name }) => name === plan.name);

@@ -7,13 +7,13 @@ import type { CheckOptions } from "../../../load/config/options.js";
 import { versionFromFlag } from "../../../load/config/settings.js";
 import { learnSecrets } from "../../../report/findings/learn-secrets.js";
 import { terminalSafe } from "../../../report/safe-text.js";
+import type { Review } from "../../../rules/rule.js";
 import type { Refusal } from "../../fix/attempt.js";
 import { Disk } from "../../fix/disk.js";
 import { patchFor } from "../../fix/patch.js";
 import { repairAll } from "../../fix/repair-all.js";
 import type { FixResult, NotFixed } from "../../fix/result.js";
-import { assembleReport } from "../check/assemble-report.js";
-import type { Review } from "../check/review.js";
+import { reportOn } from "../check/assemble-report.js";
 import { reviewerFor } from "./reviewer.js";
 
 export interface FixOptions extends CheckOptions {
@@ -26,7 +26,7 @@ export interface FixOptions extends CheckOptions {
 async function notFixedIn(review: Review, refused: readonly Refusal[], secrets: Secrets): Promise<NotFixed[]> {
   const notFixed: NotFixed[] = [];
   for (const [reason, alike] of groupBy(refused, ({ reason }) => secrets.hide(reason))) {
-    const { findings } = await assembleReport({ ...review, problems: alike.flatMap(({ problems }) => problems) });
+    const { findings } = await reportOn({ ...review, problems: alike.flatMap(({ problems }) => problems) });
     notFixed.push(...findings.map((finding) => ({ finding, reason })));
   }
   return notFixed;
@@ -67,7 +67,7 @@ export async function fix({ dryRun = false, to, ...options }: FixOptions = {}): 
       files: [...files],
       patch: patches.join(""),
       withheld: files.filter((_, index) => patches[index] === undefined),
-      remaining: await assembleReport(review),
+      remaining: await reportOn(review),
     };
     if (!dryRun) disk.write(changes);
     return result;

@@ -11,13 +11,13 @@ import { makeSettings } from "../../../load/config/settings.js";
 import type { Problem } from "../../../plan/problem.js";
 import { groupProblems } from "../../../report/findings/merge.js";
 import { acceptancesIn, isAccepted } from "../../../report/findings/suppressions.js";
-import type { ReviewedTree } from "../../fix/attempt.js";
+import type { Review } from "../../../rules/rule.js";
 import type { Disk } from "../../fix/disk.js";
 import { fieldsLostOn, supersededApis } from "../../fix/migration/wanted.js";
 import type { Reviewer } from "../../fix/prove.js";
-import { assembleReport } from "../check/assemble-report.js";
+import { reportOn } from "../check/assemble-report.js";
 import { reviewForFix } from "../check/merge-into-tip.js";
-import { type Review, requestedComparison } from "../check/review.js";
+import { requestedComparison } from "../check/review.js";
 
 /** Builds the clusters of `scope`, and also those that --path leaves out. */
 async function buildEvery(workspace: Workspace, tree: Tree, scope: ClusterScope): Promise<Declared[]> {
@@ -53,11 +53,6 @@ async function tipsOf({ options, settings, revisions }: Workspace): Promise<Tree
   );
 }
 
-export interface FixReviewer extends Reviewer {
-  /** The result of `check` with the user's flags. */
-  review(tree: Tree): Promise<Review>;
-}
-
 /** The findings that have a repair, and the migrations that `check` does not report yet. */
 function repairableIn({ problems, plans, everything, workspace }: Review, to: Version | undefined): Problem[] {
   const upcoming = plans.flatMap(({ head }) => [
@@ -71,7 +66,7 @@ function repairableIn({ problems, plans, everything, workspace }: Review, to: Ve
 }
 
 /** `to` is a later Flux version to prepare for. */
-export async function reviewerFor(workspace: Workspace, disk: Disk, to: Version | undefined): Promise<FixReviewer> {
+export async function reviewerFor(workspace: Workspace, disk: Disk, to: Version | undefined): Promise<Reviewer> {
   const requested = requestedComparison(workspace);
   const first = await reviewForFix(workspace, requested);
   // A run that started with no change checks everything, and must keep doing so once the fixes make one.
@@ -88,7 +83,7 @@ export async function reviewerFor(workspace: Workspace, disk: Disk, to: Version 
   const review = (tree: Tree): Promise<Review> => remember(reviews, tree, () => reviewIn(requested.scope, tree));
   const reviewAll = (tree: Tree): Promise<Review> =>
     first.hasEveryCluster ? review(tree) : remember(wideReviews, tree, async () => reviewIn(await wideScope(), tree));
-  const unsuppressed = async ({ plans }: ReviewedTree, problems: readonly Problem[]): Promise<Problem[]> => {
+  const unsuppressed = async ({ plans }: Review, problems: readonly Problem[]): Promise<Problem[]> => {
     const shown = groupProblems(problems, workspace.settings, plans).groups.flat();
     const acceptances = shown.length > 0 ? await accepted() : [];
     return shown.map(({ problem }) => problem).filter((each) => !isAccepted(each, acceptances));
@@ -100,12 +95,9 @@ export async function reviewerFor(workspace: Workspace, disk: Disk, to: Version 
     buildAll: (tree) => remember(builds, tree, async () => buildEvery(workspace, tree, await wideScope())),
     tips: lazy(() => tipsOf(workspace)),
     requireWritable: (file) => void disk.original(file),
-    async findings(tree: Tree): Promise<{ outcome: Review; wanted: Problem[] }> {
-      const outcome = await review(tree);
-      return { outcome, wanted: await unsuppressed(outcome, repairableIn(outcome, to)) };
-    },
+    toRepair: (reviewed) => unsuppressed(reviewed, repairableIn(reviewed, to)),
     async describe(tree: Tree, problem: Problem): Promise<string> {
-      const { findings } = await assembleReport({ ...(await reviewAll(tree)), problems: [problem] });
+      const { findings } = await reportOn({ ...(await reviewAll(tree)), problems: [problem] });
       return findings[0]?.message ?? describeObject(problem.subject);
     },
   };

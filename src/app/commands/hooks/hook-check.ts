@@ -4,7 +4,7 @@ import { readRevisions } from "../../../load/revisions/revisions.js";
 import type { Report } from "../../../report/report.js";
 import { check } from "../check/check.js";
 
-/** A hook must not block the commits before a repository's first Flux object, only one that removes its last. */
+/** Undefined if the repository has no Flux objects yet. A change that removes the last one is still an error. */
 export async function checkIfFlux(scope: CheckOptions): Promise<Report | undefined> {
   try {
     return await check(scope);

@@ -28,8 +28,7 @@ async function errorsOf(workspace: Workspace, declared: Declared): Promise<Probl
   const configured = workspace.settings.config.rules ?? {};
   return problems
     .filter(({ rule, severity }) => severity === "error" && configured[rule] !== "off")
-    .filter((problem) => !(declared.flux && isCuredByMove(problem, declared.flux)))
-    .map((problem) => ({ ...problem, isNew: undefined }));
+    .filter((problem) => !(declared.flux && isCuredByMove(problem, declared.flux)));
 }
 
 /** Builds the cluster as if it ran each version of the route, and keeps the errors that this brings. */

@@ -12,12 +12,11 @@ import { ownReleases } from "../../../plan/upgrade/affected-resources.js";
 import { behaviourChanges, sceneOf } from "../../../plan/upgrade/breaking-changes.js";
 import { directionOf, routeOf } from "../../../plan/upgrade/route.js";
 import { stepsFor } from "../../../plan/upgrade/steps.js";
+import type { ReportedCluster } from "../../../report/reported-cluster.js";
 import type { ClusterUpgrade, UpgradeReport } from "../../../report/terminal/upgrade.js";
-import type { CheckedCluster } from "../../../rules/rule.js";
 import { assembleReport } from "../check/assemble-report.js";
 import { assumptionsOf } from "../check/notes.js";
 import { withHeadClusters } from "../head-clusters.js";
-import { planWithoutChange, reviewWithoutChange } from "../no-change.js";
 import { judgeRoute } from "./blockers.js";
 
 export interface UpgradeOptions extends CheckOptions {
@@ -26,7 +25,7 @@ export interface UpgradeOptions extends CheckOptions {
 }
 
 interface Planned {
-  readonly plan: CheckedCluster;
+  readonly plan: ReportedCluster;
   readonly problems: readonly Problem[];
   readonly upgrade: Omit<ClusterUpgrade, "blockers">;
   readonly hasOtherErrors: boolean;
@@ -39,12 +38,18 @@ function targetOf(text: string): Version {
   throw new PrefluxError(`--to "${text}" is older than any Flux that preflux knows`, `Give ${oldest.text} or later.`);
 }
 
-/** A plan in which nothing changes, so that the report lists what could not be checked on the target. */
-async function idlePlan(workspace: Workspace, declared: Declared, target: Declared): Promise<CheckedCluster> {
+/** The cluster for the report, with what could not be checked on the target version. */
+async function reportedCluster(workspace: Workspace, declared: Declared, target: Declared): Promise<ReportedCluster> {
   const unchecked = ownReleases(target).map(async (release) =>
     (await renderAfresh(workspace, release)).skips.map((skip) => ({ ...skip, subject: release.object })),
   );
-  return { ...planWithoutChange(declared), unchecked: (await Promise.all(unchecked)).flat() };
+  return {
+    name: declared.clusterRoot.name,
+    base: undefined,
+    head: declared,
+    releases: [],
+    unchecked: (await Promise.all(unchecked)).flat(),
+  };
 }
 
 /** The flags that choose the clusters on this one's version, which take the same steps. None if that is all of them. */
@@ -77,7 +82,7 @@ async function planFor(
     steps: stepsFor(declared, hops, scope),
   };
   const problems = hops.flatMap(({ blockers }) => blockers);
-  return { plan: await idlePlan(workspace, declared, target), problems, upgrade, hasOtherErrors };
+  return { plan: await reportedCluster(workspace, declared, target), problems, upgrade, hasOtherErrors };
 }
 
 function notesOn(planned: readonly Planned[], to: Version): string[] {
@@ -113,7 +118,7 @@ export async function upgrade(options: UpgradeOptions): Promise<UpgradeReport> {
     );
     const plans = planned.map(({ plan }) => plan);
     const blockers = planned.flatMap(({ problems }) => problems);
-    const report = await assembleReport(reviewWithoutChange(workspace, plans, blockers));
+    const report = await assembleReport(workspace, { clusters: plans, problems: blockers });
     const upgrades = planned.map(({ upgrade }) => ({
       ...upgrade,
       blockers: report.findings.filter((finding) => finding.clusters.includes(upgrade.cluster)).length,

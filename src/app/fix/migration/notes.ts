@@ -3,7 +3,7 @@ import { kindFacts } from "../../../flux/tables/lifecycle.js";
 import { unique } from "../../../lib/collections.js";
 import { formatPath, valueAt } from "../../../lib/json.js";
 import { hasOutdatedCommitTemplate } from "../../../plan/upgrade/affected-resources.js";
-import type { ReviewedTree } from "../attempt.js";
+import type { Review } from "../../../rules/rule.js";
 import { serves } from "./target.js";
 import type { FluxObject } from "./usage.js";
 
@@ -21,7 +21,7 @@ export function fieldNotes(instances: readonly FluxObject[]): string[] {
   );
 }
 
-function* notesOnMove({ declared, object }: FluxObject, version: string, { plans }: ReviewedTree): Generator<string> {
+function* notesOnMove({ declared, object }: FluxObject, version: string, { plans }: Review): Generator<string> {
   const installed = declared.settings.flux && declared.install.version;
   if (installed && !kindFacts(installed, object.group, object.kind)?.served.includes(version))
     yield `the repository installs Flux ${installed.text}, which does not serve the new version: check which Flux version runs before you merge`;
@@ -32,6 +32,6 @@ function* notesOnMove({ declared, object }: FluxObject, version: string, { plans
     yield "its commit template uses .Updated or .Changed.ImageResult, which fail from Flux 2.7: rewrite it by hand with .Changed";
 }
 
-export function versionNotes(instances: readonly FluxObject[], version: string, review: ReviewedTree): string[] {
+export function versionNotes(instances: readonly FluxObject[], version: string, review: Review): string[] {
   return unique(instances.flatMap((instance) => [...notesOnMove(instance, version, review)]));
 }

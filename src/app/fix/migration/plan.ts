@@ -6,7 +6,8 @@ import { groupBy, unique } from "../../../lib/collections.js";
 import { listOf } from "../../../lib/phrases.js";
 import { isAtLeast } from "../../../lib/version.js";
 import type { Problem } from "../../../plan/problem.js";
-import { type Attempt, CannotFix, isRefusal, orRefusal, type Refusal, type ReviewedTree } from "../attempt.js";
+import type { Review } from "../../../rules/rule.js";
+import { type Attempt, CannotFix, isRefusal, orRefusal, type Refusal } from "../attempt.js";
 import { fieldEdits, versionEdits } from "./edits.js";
 import { groupsOf, type MigrationGroup } from "./groups.js";
 import { fieldNotes, versionNotes } from "./notes.js";
@@ -17,7 +18,7 @@ function isPinned(declared: Declared | undefined, ownerId: string): boolean {
   return declared?.owners.get(ownerId)?.source?.relation === "pinned";
 }
 
-function manifestToMigrate({ repair, cluster }: Problem, { head, plans }: ReviewedTree): TreeManifest {
+function manifestToMigrate({ repair, cluster }: Problem, { head, plans }: Review): TreeManifest {
   const object = repair?.kind === "migrate-api" ? repair.object : undefined;
   if (object && isPinned(plans.find(({ name }) => name === cluster)?.head, object.ownerId))
     throw new CannotFix(
@@ -33,7 +34,7 @@ function manifestToMigrate({ repair, cluster }: Problem, { head, plans }: Review
 /** `clusters` must be all clusters of the repository, because any of them may read a file that is edited. */
 export function planMigrations(
   problems: readonly Problem[],
-  review: ReviewedTree,
+  review: Review,
   clusters: readonly Declared[],
 ): (Attempt | Refusal)[] {
   const found = problems.map((problem) =>
@@ -72,13 +73,13 @@ class GroupPlanner {
   private readonly group: MigrationGroup;
   private readonly usage: UsageIndex;
   private readonly problemsOf: (manifest: TreeManifest) => Problem[];
-  private readonly review: ReviewedTree;
+  private readonly review: Review;
 
   constructor(
     group: MigrationGroup,
     usage: UsageIndex,
     problemsOf: (manifest: TreeManifest) => Problem[],
-    review: ReviewedTree,
+    review: Review,
   ) {
     this.group = group;
     this.usage = usage;
