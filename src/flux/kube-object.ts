@@ -81,7 +81,6 @@ export function withCommonMetadata(body: JsonObject, common: JsonObject | undefi
     const values = objectAt(common, field) ?? {};
     return Object.keys(values).length > 0 ? [[field, { ...objectAt(body, "metadata", field), ...values }]] : [];
   });
-  return added.length === 0
-    ? body
-    : { ...body, metadata: { ...objectAt(body, "metadata"), ...Object.fromEntries(added) } };
+  if (added.length === 0) return body;
+  return { ...body, metadata: { ...objectAt(body, "metadata"), ...Object.fromEntries(added) } };
 }

@@ -15,3 +15,12 @@ export function errorMessage(error: unknown): string {
 
 /** helm or kustomize is absent, and the run is offline. */
 export class ToolNotInstalled extends PrefluxError {}
+
+/** The result of `compute`, or undefined if it throws. For work whose failure needs no explanation. */
+export function orUndefined<Value>(compute: () => Value): Value | undefined {
+  try {
+    return compute();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,3 +1,5 @@
+import { orUndefined } from "./errors.js";
+
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json;
@@ -64,13 +66,14 @@ export function sameJson(a: Maybe, b: Maybe): boolean {
   );
 }
 
+/** The items of a list or the fields of a map, each with its index or key. */
+export function childrenOf(value: Maybe): [string | number, Json][] {
+  return Array.isArray(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
+}
+
 /** Every scalar, empty map and empty list below `root`. */
 export function* leavesOf(root: Json, path: FieldPath = []): Generator<[FieldPath, Json]> {
-  const children: [string | number, Json][] = Array.isArray(root)
-    ? [...root.entries()]
-    : isObject(root)
-      ? Object.entries(root)
-      : [];
+  const children = childrenOf(root);
   if (children.length === 0) yield [path, root];
   for (const [step, child] of children) yield* leavesOf(child, [...path, step]);
 }
@@ -103,4 +106,9 @@ export function startsWithPath(path: FieldPath, prefix: FieldPath): boolean {
 /** `spec.valuesFrom[0].name` */
 export function formatPath(path: FieldPath): string {
   return path.map((step, index) => (typeof step === "number" ? `[${step}]` : index === 0 ? step : `.${step}`)).join("");
+}
+
+/** Null if `bytes` is not JSON. The parser's own error is dropped because it quotes the text, which may be a password. */
+export function parseJson(bytes: Uint8Array | undefined): Json {
+  return orUndefined(() => JSON.parse(new TextDecoder().decode(bytes)) as Json) ?? null;
 }

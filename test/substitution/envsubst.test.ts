@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { isValidVariableName, SubstitutionError, substitute } from "../../src/flux/substitution/envsubst.js";
+import { isValidVariableName, substitute } from "../../src/flux/substitution/envsubst.js";
+import { SubstitutionError } from "../../src/flux/substitution/error.js";
 
 const VALUES = { V: "abcabc", UP: "ABC", PATH: "/a/b.tar.gz", EMPTY: "", WIDE: "éß€", REF: "${V}", AMP: "$&" };
 
@@ -101,7 +102,7 @@ describe("limits", () => {
     ["growth", "${BIG//a/${BIG}}"],
     ["matching", `\${BIG##${"*a".repeat(1000)}}`],
   ])("bounds %s", (_, text) => {
-    expect(errorOf(text, { BIG: "a".repeat(100_000) }).overLimit).toBe(true);
+    expect(errorOf(text, { BIG: "a".repeat(100_000) }).message).toMatch(/the limit of/);
   });
 
   it("takes any number of expressions in a row", () => {

@@ -1,7 +1,8 @@
 import { execa } from "execa";
 import fc from "fast-check";
 import { beforeAll, expect, it } from "vitest";
-import { SubstitutionError, substitute } from "../../src/flux/substitution/envsubst.js";
+import { substitute } from "../../src/flux/substitution/envsubst.js";
+import { SubstitutionError } from "../../src/flux/substitution/error.js";
 import { groupBy } from "../../src/lib/collections.js";
 
 const VALUES = { A: "abcabc", B: "a/b.c-B*", E: "", N: "-2", G: "*b", D: "$${A}\\", W: "éßİ€a" };

@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { coalesceValues, SubchartValuesError } from "../../src/flux/values/coalesce.js";
+import { coalesceValues } from "../../src/flux/values/coalesce.js";
 import { composeValues } from "../../src/flux/values/compose.js";
 import { mergeMaps } from "../../src/flux/values/merge.js";
+import { SubchartValuesError } from "../../src/flux/values/overlay.js";
 import { leavesOf, valueAt } from "../../src/lib/json.js";
 import { satisfies } from "../../src/lib/semver.js";
 import { valuesFromHelm, versionOf } from "./real-helm.js";

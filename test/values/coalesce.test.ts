@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { coalesceValues, SubchartValuesError } from "../../src/flux/values/coalesce.js";
+import { coalesceValues } from "../../src/flux/values/coalesce.js";
+import { SubchartValuesError } from "../../src/flux/values/overlay.js";
 import { expectAgreementWith } from "./coalesce-property.js";
 import { HELM } from "./real-helm.js";
 

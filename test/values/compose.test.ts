@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { composeValues, ValuesError } from "../../src/flux/values/compose.js";
+import { composeValues } from "../../src/flux/values/compose.js";
+import { ValuesError } from "../../src/flux/values/layer.js";
 import { mergeMaps } from "../../src/flux/values/merge.js";
 
 const at = (targetPath, content = "T") => ({ targetPath, content });
@@ -159,12 +160,12 @@ describe("errors", () => {
     [at("scalar[0]", "hunter2"), undefined],
   ])("name the entry of %j without quoting it", (entry, line) => {
     const error = errorOf(whole({ scalar: 1 }), entry);
-    expect(error).toMatchObject({ entry: 1, line, overLimit: false });
+    expect(error).toMatchObject({ entry: 1, line });
     expect(error.message).not.toContain("hunter2");
   });
 
   it("bound what indexes can allocate", () => {
-    expect(errorOf(at(`a${"[65536]".repeat(100)}`)).overLimit).toBe(true);
-    expect(errorOf(at("k", `1,a${"[0]".repeat(100_000)}=1`)).overLimit).toBe(true);
+    expect(errorOf(at(`a${"[65536]".repeat(100)}`)).message).toMatch(/the limit of/);
+    expect(errorOf(at("k", `1,a${"[0]".repeat(100_000)}=1`)).message).toMatch(/the limit of/);
   });
 });

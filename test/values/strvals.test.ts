@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { composeValues, ValuesError } from "../../src/flux/values/compose.js";
+import { composeValues } from "../../src/flux/values/compose.js";
+import { ValuesError } from "../../src/flux/values/layer.js";
 import { groupBy } from "../../src/lib/collections.js";
 import { HELM, valuesFromHelm, versionOf } from "./real-helm.js";
 

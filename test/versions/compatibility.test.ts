@@ -1,13 +1,11 @@
 import { expect, test } from "vitest";
+import { lifecycleOf, storageVersion } from "../../src/flux/tables/lifecycle.js";
+import { knownMinors, NEWEST_FLUX } from "../../src/flux/tables/releases.js";
 import {
   cliSkew,
   defaultKubeVersion,
   fittingCliMinors,
-  knownMinors,
   kubernetesProblem,
-  lifecycleOf,
-  NEWEST_FLUX,
-  storageVersion,
 } from "../../src/flux/versions/compatibility.js";
 import { minorOf, version } from "../../src/lib/version.js";
 

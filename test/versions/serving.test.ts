@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { isBuiltInKind, scopeOfKnownKind } from "../../src/flux/api/cluster-api.js";
+import { scopeOfKnownKind } from "../../src/flux/api/cluster-api.js";
+import { isBuiltInKind } from "../../src/flux/tables/built-in-kinds.js";
 import { apiOf, CHART, crdOf, helmRelease, objectOf, problemsOf, summaryOf } from "./objects.js";
 
 const HELM = "helm.toolkit.fluxcd.io";

@@ -1,5 +1,5 @@
 import { type Declared, isUnknownText, lineageOf, type Owner, type Resource } from "../../build/declared/model.js";
-import type { ApiProblem } from "../../flux/api/cluster-api.js";
+import type { ApiProblem } from "../../flux/api/api-problem.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { groupBy } from "../../lib/collections.js";
 import { differingPaths, type FieldPath, formatPath, type Json, listAt, objectAt } from "../../lib/json.js";

@@ -1,6 +1,8 @@
 import type { KubeObject } from "../../flux/kube-object.js";
 import { behavioursOf } from "../../flux/versions/behaviours.js";
-import { detectFlux, type FluxEvidence, type FluxInstall } from "../../flux/versions/detect.js";
+import type { FluxInstall } from "../../flux/versions/detect.js";
+import { detectFlux } from "../../flux/versions/detect.js";
+import type { FluxEvidence } from "../../flux/versions/detection/evidence.js";
 import { uniqueBy } from "../../lib/collections.js";
 import { documentsOf, textOf } from "../../lib/files/span.js";
 import type { Tree, TreeFile } from "../../lib/git/tree.js";

@@ -1,6 +1,8 @@
 import { scopeOfKnownKind } from "../../flux/api/cluster-api.js";
 import { toKubeObject, withCommonMetadata } from "../../flux/kube-object.js";
-import { SubstitutionError, substitute, type Variable, type VariableUse } from "../../flux/substitution/envsubst.js";
+import type { Variable, VariableUse } from "../../flux/substitution/envsubst.js";
+import { substitute } from "../../flux/substitution/envsubst.js";
+import { SubstitutionError } from "../../flux/substitution/error.js";
 import { remember, unique } from "../../lib/collections.js";
 import { sha256 } from "../../lib/hash.js";
 import type { Cache } from "../../lib/host/cache.js";

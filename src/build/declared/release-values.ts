@@ -1,5 +1,8 @@
 import { describeObject, isSecret } from "../../flux/kube-object.js";
-import { type Composed, composeValues, type ValuesEntry, ValuesError } from "../../flux/values/compose.js";
+import type { Composed } from "../../flux/values/compose.js";
+import { composeValues } from "../../flux/values/compose.js";
+import type { ValuesEntry } from "../../flux/values/layer.js";
+import { ValuesError } from "../../flux/values/layer.js";
 import type { Behaviours } from "../../flux/versions/behaviours.js";
 import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../../lib/json.js";
 import { type Unknown, unknown } from "../../lib/unknown.js";

@@ -1,5 +1,5 @@
-import { isBuiltInKind } from "../../flux/api/cluster-api.js";
 import { type KubeObject, toKubeObject } from "../../flux/kube-object.js";
+import { isBuiltInKind } from "../../flux/tables/built-in-kinds.js";
 import { boundedMemo, remember } from "../../lib/collections.js";
 import { textOf } from "../../lib/files/span.js";
 import type { TreeFile } from "../../lib/git/tree.js";

@@ -14,9 +14,6 @@ import type { KindDefinition } from "./serving/definition.js";
 import { droppedProblem, withoutFields } from "./serving/dropped.js";
 import { FluxDefinition, OPERATOR_KINDS, unknownFluxKindProblem } from "./serving/flux-definition.js";
 
-export { isBuiltInKind } from "../tables/built-in-kinds.js";
-export type { ApiProblem } from "./api-problem.js";
-
 export interface ApiInputs {
   readonly flux: Version | null;
   /** The version is from a flag or the config, so the tables beat the repository's copies of Flux's CRDs. */
@@ -32,19 +29,13 @@ export function scopeOfKnownKind(group: string, kind: string): Scope | undefined
   return builtInKinds().get(`${group}/${kind}`)?.scope ?? (controllerOf(group, kind) ? "namespaced" : undefined);
 }
 
-const crdDigests = new WeakMap<CrdDefinition, string>();
-
-function digestOfCrd(crd: CrdDefinition): string {
-  return remember(crdDigests, crd, () => sha256(JSON.stringify(crd.spec)));
-}
-
 function weightOf(problems: readonly (ApiProblem | undefined)[]): number {
   return problems.reduce((sum, each) => sum + (each ? (each.rule === "api-deprecated" ? 1 : 2) : 0), 0);
 }
 
-/** Where a kind has several CRDs, nothing says which one wins, so the mildest verdict stands. */
-function mildest<Verdict>(verdicts: readonly Verdict[], weigh: (verdict: Verdict) => number): Verdict | undefined {
-  return verdicts.toSorted((a, b) => weigh(a) - weigh(b))[0];
+/** If a kind has several CRDs, Git does not show which one the cluster has, so the least severe result is used. */
+function mildest<Result>(results: readonly Result[], weigh: (result: Result) => number): Result | undefined {
+  return results.toSorted((a, b) => weigh(a) - weigh(b))[0];
 }
 
 /** What one cluster's API server would make of an object. */
@@ -69,7 +60,7 @@ export class ClusterApi {
   get fingerprint(): string {
     if (this.knownFingerprint === undefined) {
       const { flux, kube, components } = this.inputs;
-      const crds = unique([...this.crds.values()].flat().map(digestOfCrd)).sort();
+      const crds = unique([...this.crds.values()].flat().map((crd) => crd.hash())).sort();
       this.knownFingerprint = sha256(
         JSON.stringify([flux?.text, kube?.text, components && [...components].sort(), crds]),
       );
@@ -152,9 +143,8 @@ export class ClusterApi {
   private async judge(object: KubeObject, definition: KindDefinition, isUnknown: IsUnknown): Promise<ApiProblem[]> {
     const serving = definition.servingProblem(object);
     if (serving?.rule === "api-not-served") return [serving];
-    const schema = definition.schemaOf(splitApiVersion(object.apiVersion).version);
     const { schemaProblems } = await import("./validation/validate.js");
-    const invalid = await schemaProblems({ object, schema, definition, isUnknown });
+    const invalid = await schemaProblems(object, definition, isUnknown);
     const dropped = definition
       .droppedFields(object)
       .filter((path) => !invalid.some((problem) => startsWithPath(problem.path, path)))

@@ -44,11 +44,8 @@ function providersFor(reference: Json, providers: readonly KubeObject[]): KubeOb
     name ? provider.name === name : selector && selects(selector, objectAt(provider.body, "metadata", "labels")),
   );
   if (found.length > 0) return sortedBy(found, (provider) => provider.name);
-  throw new NotExpandable(
-    name
-      ? `the input provider ${name} is not in the repository`
-      : "its selector matches no input provider in the repository",
-  );
+  if (name) throw new NotExpandable(`the input provider ${name} is not in the repository`);
+  throw new NotExpandable("its selector matches no input provider in the repository");
 }
 
 function selects(selector: JsonObject, labels: JsonObject | undefined): boolean {

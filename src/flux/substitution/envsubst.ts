@@ -3,8 +3,6 @@ import { SubstitutionError } from "./error.js";
 import { applyOperation, costOf } from "./operations.js";
 import { type Expression, type Part, parseParts } from "./syntax.js";
 
-export { SubstitutionError };
-
 /** An unknown variable is set, or may be set, to something that preflux cannot read. */
 export type Variable = { known: true; value: string } | { known: false };
 
@@ -76,7 +74,7 @@ class Evaluation {
     this.cost += costOf(expression, value, operands);
     if (this.cost > LIMITS.fileBytes) {
       const message = `substitution works through more than the limit of ${formatBytes(LIMITS.fileBytes)}`;
-      throw new SubstitutionError(message, expression.written, true);
+      throw new SubstitutionError(message, expression.written);
     }
     return applyOperation(expression, value, operands);
   }

@@ -4,12 +4,9 @@ const SHOWN_CHARACTERS = 60;
 export class SubstitutionError extends Error {
   /** The offending text from its `${` on, cut short. It is part of the object, which may be a Secret. */
   readonly expression: string;
-  /** Flux may accept the text, but it is past one of preflux's limits. */
-  readonly overLimit: boolean;
 
-  constructor(message: string, textFromExpression: string, overLimit = false) {
+  constructor(message: string, textFromExpression: string) {
     super(message);
     this.expression = /^[^\n}]*\}*/.exec(textFromExpression.slice(0, SHOWN_CHARACTERS))?.[0] ?? "";
-    this.overLimit = overLimit;
   }
 }

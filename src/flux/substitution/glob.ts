@@ -5,29 +5,18 @@ type Token = "*" | ((character: string) => boolean);
  * This is Go's `path.Match` with no special role for `/`; a malformed glob matches nothing.
  */
 export function matchingPrefixLengths(glob: readonly string[], text: readonly string[]): number[] {
-  const tokens = tokensOf(glob);
-  if (!tokens) return [];
+  const unread = glob.toReversed();
   let ends = [0];
-  for (const token of tokens) {
+  while (unread.length > 0) {
+    const token = takeToken(unread);
     const [first] = ends;
-    if (first === undefined) break;
+    if (!token || first === undefined) return [];
     ends =
       token === "*"
         ? Array.from({ length: text.length - first + 1 }, (_, index) => first + index)
         : ends.filter((end) => end < text.length && token(text[end] ?? "")).map((end) => end + 1);
   }
   return ends;
-}
-
-function tokensOf(glob: readonly string[]): Token[] | undefined {
-  const unread = glob.toReversed();
-  const tokens: Token[] = [];
-  while (unread.length > 0) {
-    const token = takeToken(unread);
-    if (!token) return undefined;
-    tokens.push(token);
-  }
-  return tokens;
 }
 
 function takeToken(unread: string[]): Token | undefined {

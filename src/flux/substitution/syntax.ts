@@ -56,7 +56,7 @@ class Reader {
   private expression(): Expression {
     const start = this.at;
     if (this.open.push(start) > LIMITS.nesting) {
-      this.fail(`expressions are nested deeper than the limit of ${LIMITS.nesting} levels`, true);
+      this.fail(`expressions are nested deeper than the limit of ${LIMITS.nesting} levels`);
     }
     this.skip("${");
     const isLength = this.skip("#");
@@ -128,7 +128,7 @@ class Reader {
     return taken;
   }
 
-  private fail(message: string, overLimit = false): never {
-    throw new SubstitutionError(message, this.text.slice(this.open.at(-1)), overLimit);
+  private fail(message: string): never {
+    throw new SubstitutionError(message, this.text.slice(this.open.at(-1)));
   }
 }

@@ -12,7 +12,7 @@ function under(prefix: string, table: DefaultsByPath): DefaultsByPath {
   return Object.fromEntries(Object.entries(table).map(([path, each]) => [path ? `${prefix}.${path}` : prefix, each]));
 }
 
-function defaultPullPolicy(image: string): string {
+export function defaultPullPolicy(image: string): string {
   const tag = /:([^/:]*)$/.exec(image.split("@")[0] ?? "")?.[1];
   return tag === "latest" || (!tag && !image.includes("@")) ? "Always" : "IfNotPresent";
 }

@@ -1,4 +1,5 @@
 import { boundedMemo, lazy, remember } from "../../lib/collections.js";
+import { orUndefined } from "../../lib/errors.js";
 import type { GroupKind } from "./lifecycle.js";
 
 export type Scope = "namespaced" | "cluster";
@@ -71,16 +72,11 @@ const matched = boundedMemo<string, boolean>(500);
 
 /** Whether the `kind` of a kustomize patch target, an anchored regular expression, matches a kind of Kubernetes' own. */
 export function isBuiltInKind(kindPattern: string): boolean {
-  return remember(matched, kindPattern, () => {
-    return [...builtInKinds().values()].some(({ kind }) => matchesWhole(kindPattern, kind));
-  });
+  const kinds = builtInKinds().values();
+  return remember(matched, kindPattern, () => [...kinds].some(({ kind }) => matchesWhole(kindPattern, kind)));
 }
 
 /** Matches as a kustomize patch target does. A pattern that does not compile matches nothing. */
 export function matchesWhole(pattern: string, text: string): boolean {
-  try {
-    return new RegExp(`^(?:${pattern})$`).test(text);
-  } catch {
-    return false;
-  }
+  return orUndefined(() => new RegExp(`^(?:${pattern})$`).test(text)) ?? false;
 }

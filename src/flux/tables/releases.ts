@@ -1,6 +1,6 @@
 import tables from "../../../schemas/flux/releases.json" with { type: "json" };
 import { boundedMemo, lazy, remember, uniqueBy } from "../../lib/collections.js";
-import { compareMinors, minorOf, type Version, version } from "../../lib/version.js";
+import { compareMinors, minorOf, parseVersion, type Version, version } from "../../lib/version.js";
 
 export interface KindFacts {
   readonly controller: string;
@@ -114,21 +114,16 @@ export function nameOf({ version: given }: FluxRelease): string {
   return given.patch ? given.text : minorOf(given);
 }
 
-function lookUp(table: Readonly<Record<string, string>>, key: Version): Version | undefined {
-  const found = table[key.text];
-  return found === undefined ? undefined : version(found);
-}
-
 export function communityChartVersions(): Version[] {
   return Object.keys(TABLES.communityChart).map(version);
 }
 
 /** The Flux that a version of the community `flux2` chart installs. */
 export function fluxOfCommunityChart(chart: Version): Version | undefined {
-  return lookUp(TABLES.communityChart, chart);
+  return parseVersion(TABLES.communityChart[chart.text] ?? "");
 }
 
 /** The newest Flux that a version of Flux Operator carries. */
 export function fluxOfOperator(operator: Version): Version | undefined {
-  return lookUp(TABLES.operatorBundles, operator);
+  return parseVersion(TABLES.operatorBundles[operator.text] ?? "");
 }

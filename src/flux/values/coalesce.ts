@@ -1,8 +1,7 @@
-import { type FieldPath, type JsonObject, sameJson, valueAt } from "../../lib/json.js";
-import { type ChartTree, overlay, SubchartValuesError } from "./overlay.js";
+import { isDeepStrictEqual } from "node:util";
+import { type FieldPath, type JsonObject, valueAt } from "../../lib/json.js";
+import { type ChartTree, overlay } from "./overlay.js";
 import { type Contribution, leafOn, plainValues, type Table, tableOf } from "./value-tree.js";
-
-export { type Contribution, SubchartValuesError };
 
 export interface ChartDefaults {
   /** The alias, if it has one. */
@@ -44,14 +43,13 @@ export function coalesceValues(chart: ChartDefaults, user: JsonObject, helmMajor
     // A scalar or list higher up has replaced everything beneath it.
     if (value === undefined) return [];
     const winner = { chart: found.leaf.chart, path: [...found.leaf.path, ...found.rest], value };
-    return [winner, ...all.filter((other) => !sameJson(spanOf(other), spanOf(winner)))];
+    return [
+      winner,
+      ...all.filter((other) => !isDeepStrictEqual([other.chart, other.path], [winner.chart, winner.path])),
+    ];
   }
 
   return { values: plainValues(table), contributionsTo };
-}
-
-function spanOf({ chart, path }: Contribution): JsonObject {
-  return { chart: chart ? [...chart] : null, path: [...path] };
 }
 
 function chartOf(source: ChartDefaults, names: readonly string[]): Chart {

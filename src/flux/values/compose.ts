@@ -1,11 +1,9 @@
 import { lazy } from "../../lib/collections.js";
 import { type FieldPath, type Json, type JsonObject, sameJson, startsWithPath, valueAt } from "../../lib/json.js";
 import { applySetting } from "./apply-setting.js";
-import { blamingEntry, copyLayer, type Layer, readLayer, type ValuesEntry, ValuesError } from "./layer.js";
+import { blamingEntry, copyLayer, type Layer, readLayer, type ValuesEntry } from "./layer.js";
 import { mergeMaps } from "./merge.js";
 import { SettingError } from "./strvals.js";
-
-export { type ValuesEntry, ValuesError };
 
 export interface Assignment {
   /** An index into the entries; their count stands for the inline values. */
@@ -90,10 +88,7 @@ function assignmentIn(layer: Layer, index: number, alone: Json | undefined, path
   const holder = layer.settings.findLast((setting) => startsWithPath(path, setting.path));
   // The nulls that pad a list up to an index are no assignments.
   const isAbove = layer.settings.some((setting) => startsWithPath(setting.path, path));
-  const value = holder
-    ? valueAt(holder.value, ...path.slice(holder.path.length))
-    : isAbove
-      ? valueAt(alone, ...path)
-      : undefined;
+  if (!holder && !isAbove) return undefined;
+  const value = holder ? valueAt(holder.value, ...path.slice(holder.path.length)) : valueAt(alone, ...path);
   return value === undefined ? undefined : { layer: index, pathInLayer: [], value };
 }

@@ -18,14 +18,11 @@ export class ValuesError extends Error {
   readonly entry: number;
   /** Within the content. */
   readonly line: number | undefined;
-  /** Flux may accept the entry, but it is past one of preflux's limits. */
-  readonly overLimit: boolean;
 
-  constructor(message: string, entry: number, line?: number, overLimit = false) {
+  constructor(message: string, entry: number, line?: number) {
     super(message);
     this.entry = entry;
     this.line = line;
-    this.overLimit = overLimit;
   }
 }
 
@@ -33,7 +30,7 @@ export class ValuesError extends Error {
 export function readLayer({ content, targetPath, literal }: ValuesEntry, entry: number): Layer {
   if (targetPath) return { settings: blamingEntry(entry, () => readSettings(targetPath, content, literal === true)) };
   const document = orYamlError(() => parseYaml(content, "go") ?? {});
-  if (document instanceof YamlError) throw new ValuesError(document.message, entry, document.line, document.overLimit);
+  if (document instanceof YamlError) throw new ValuesError(document.message, entry, document.line);
   if (!isObject(document)) throw new ValuesError("the content is not a YAML map, and there is no targetPath", entry);
   return { document };
 }
@@ -42,7 +39,7 @@ export function blamingEntry<Result>(entry: number, run: () => Result): Result {
   try {
     return run();
   } catch (error) {
-    throw error instanceof SettingError ? new ValuesError(error.message, entry, undefined, error.overLimit) : error;
+    throw error instanceof SettingError ? new ValuesError(error.message, entry) : error;
   }
 }
 

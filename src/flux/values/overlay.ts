@@ -18,10 +18,8 @@ export class SubchartValuesError extends PrefluxError {
   readonly subchart: string;
 
   constructor(subchart: string) {
-    super(
-      `The values for the subchart ${subchart} are not a map`,
-      `Make ${subchart} a map in the values, or remove it.`,
-    );
+    const message = `The values for the subchart ${subchart} are not a map`;
+    super(message, `Make ${subchart} a map in the values, or remove it.`);
     this.subchart = subchart;
   }
 }

@@ -12,15 +12,7 @@ export interface Setting {
 }
 
 /** The message never quotes the text, which may be a Secret's. */
-export class SettingError extends Error {
-  /** Helm may accept the text, but it is past one of preflux's limits. */
-  readonly overLimit: boolean;
-
-  constructor(message: string, overLimit = false) {
-    super(message);
-    this.overLimit = overLimit;
-  }
-}
+export class SettingError extends Error {}
 
 const HELM_MAX_INDEX = 65_536;
 const HELM_MAX_DOTS = 30;
@@ -84,11 +76,11 @@ class Reader {
     if (index === undefined || index < 0) throw new SettingError("a list index is negative or no whole number");
     if (index > HELM_MAX_INDEX) throw new SettingError(`a list index is above Helm's limit of ${HELM_MAX_INDEX}`);
     if (depth > LIMITS.nesting) {
-      throw new SettingError(`lists are nested deeper than the limit of ${LIMITS.nesting} levels`, true);
+      throw new SettingError(`lists are nested deeper than the limit of ${LIMITS.nesting} levels`);
     }
     this.listSlots += index;
     if (this.listSlots > LIMITS.documentItems) {
-      throw new SettingError(`list indexes add up to more than the limit of ${LIMITS.documentItems}`, true);
+      throw new SettingError(`list indexes add up to more than the limit of ${LIMITS.documentItems}`);
     }
     return index;
   }

@@ -2,16 +2,6 @@ import { compareMinors, isAtLeast, minorOf, type Version, version } from "../../
 import { splitGroupKind } from "../tables/lifecycle.js";
 import { fluxReleaseOf, fluxReleases, isNewerThanTables, knownMinors } from "../tables/releases.js";
 
-export {
-  apiVersionsOf,
-  compareApiVersions,
-  kindFacts,
-  type Lifecycle,
-  lifecycleOf,
-  storageVersion,
-} from "../tables/lifecycle.js";
-export { isNewerThanTables, knownMinors, NEWEST_FLUX } from "../tables/releases.js";
-
 export interface KubernetesProblem {
   readonly severity: "error" | "warning";
   readonly message: string;

@@ -1,6 +1,7 @@
 import { remember } from "../../lib/collections.js";
 import { stringAt } from "../../lib/json.js";
 import { compareMinors, minorOf, type Version } from "../../lib/version.js";
+import { CrdDefinition } from "../api/serving/crd-definition.js";
 import { isCrd } from "../kube-object.js";
 import { controllerOf, isFluxGroup } from "../tables/lifecycle.js";
 import { chartReleases } from "./detection/chart-releases.js";
@@ -13,18 +14,9 @@ import {
 import { DEFAULT_COMPONENTS, type DetectedAt, type FluxEvidence, type Installation } from "./detection/evidence.js";
 import { flagValueIn, gateIn, isFlagOn } from "./detection/flags.js";
 import { fromCommunityChart } from "./detection/from-community-chart.js";
-import {
-  fromHeaders,
-  fromImages,
-  fromLabels,
-  fromOciManifests,
-  fromRemoteResources,
-} from "./detection/from-manifests.js";
+import { fromImages, fromManifests } from "./detection/from-manifests.js";
 import { fromOperator } from "./detection/from-operator.js";
 import { newerThanTablesNote } from "./detection/ranges.js";
-
-export type { FluxEvidence } from "./detection/evidence.js";
-export { newerThanTablesNote } from "./detection/ranges.js";
 
 export interface FluxInstall {
   readonly version: Version | null;
@@ -82,20 +74,15 @@ function componentsOf(
   if (lists.includes("unseen")) return null;
   const withCrds = objects
     .filter(isCrd)
-    .flatMap(
-      ({ body }) =>
-        controllerOf(stringAt(body, "spec", "group") ?? "", stringAt(body, "spec", "names", "kind") ?? "") ?? [],
-    );
+    .map(CrdDefinition.of)
+    .flatMap(({ group, kind }) => controllerOf(group, kind) ?? []);
   // A shard has a name of its own, and can be all that Git holds of a Flux installed by other means.
   const seen = [...withCrds, ...deployments.map(({ object }) => object.name)];
   const isWhole = lists.length > 0 || (seen.includes("source-controller") && seen.includes("kustomize-controller"));
   if (!isWhole) return null;
-  const urls = [
-    ...remoteResources.map(({ url }) => url),
-    ...objects.flatMap(
-      ({ group, body }) => (group === "source.toolkit.fluxcd.io" && stringAt(body, "spec", "url")) || [],
-    ),
-  ];
+  const sources = objects.filter(({ group }) => group === "source.toolkit.fluxcd.io");
+  const sourceUrls = sources.flatMap(({ body }) => stringAt(body, "spec", "url") ?? []);
+  const urls = [...remoteResources.map(({ url }) => url), ...sourceUrls];
   // Other manifests from Flux's own repository may bring any controller.
   if (urls.some((url) => /fluxcd\/flux2(\.git)?([/?]|$)/.test(url))) return null;
   const fetched = controllerNames().filter((name) => urls.some((url) => url.includes(name)));
@@ -112,12 +99,7 @@ export function detectFlux(evidence: FluxEvidence): FluxInstall {
   const releases = chartReleases(evidence);
   // An operator or a chart takes over from the manifests that first installed Flux.
   const managers = [...fromOperator(releases, evidence), ...fromCommunityChart(releases, evidence)];
-  const manifests = [
-    ...fromHeaders(evidence),
-    ...fromLabels(evidence, deployments),
-    ...fromRemoteResources(evidence),
-    ...fromOciManifests(evidence),
-  ];
+  const manifests = fromManifests(evidence, deployments);
   const candidates = [...managers, reconcileWithImages(manifests, deployments)];
   const { version, assumption, detectedFrom, origin } =
     candidates.find((each) => each?.version) ?? candidates[0] ?? NOTHING;

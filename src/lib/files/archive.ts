@@ -7,15 +7,7 @@ import { formatBytes, LIMITS } from "../limits.js";
 import { parentOf, resolveInside } from "../paths.js";
 
 /** The message is a clause about "the archive", to go after the name of the file. */
-export class ArchiveError extends Error {
-  /** The archive may be sound, but it is past one of preflux's limits. */
-  readonly overLimit: boolean;
-
-  constructor(message: string, overLimit = false) {
-    super(message);
-    this.overLimit = overLimit;
-  }
-}
+export class ArchiveError extends Error {}
 
 const GZIP = "1f8b";
 const ZSTD = "28b52ffd";
@@ -58,7 +50,7 @@ function pathInside(name: string): string {
   const path = /^[a-z]:\/|\0/i.test(name) ? undefined : resolveInside("", name);
   if (!path) throw new ArchiveError(`the archive has an entry outside its root: ${quote(name)}`);
   if (parentOf(path).split("/").length > LIMITS.nesting || path.length > MAX_PATH_LENGTH)
-    throw new ArchiveError(`the archive has a path that is too long or too deep: ${quote(name)}`, true);
+    throw new ArchiveError(`the archive has a path that is too long or too deep: ${quote(name)}`);
   return path;
 }
 
@@ -71,14 +63,14 @@ async function readFiles(bytes: Buffer): Promise<[string, Buffer][]> {
   let entries = 0;
   const countEntry = (): void => {
     if (++entries > LIMITS.archiveEntries)
-      failure ??= new ArchiveError(`the archive has more than the limit of ${LIMITS.archiveEntries} entries`, true);
+      failure ??= new ArchiveError(`the archive has more than the limit of ${LIMITS.archiveEntries} entries`);
   };
   const collect = (entry: ReadEntry): void => {
     countEntry();
     if (!REGULAR_FILES.has(entry.type)) return void entry.resume();
     if (entry.size > LIMITS.fileBytes) {
       const limit = formatBytes(LIMITS.fileBytes);
-      failure ??= new ArchiveError(`the archive has ${quote(entry.path)}, which is over the limit of ${limit}`, true);
+      failure ??= new ArchiveError(`the archive has ${quote(entry.path)}, which is over the limit of ${limit}`);
     }
     const chunks: Buffer[] = [];
     entry.on("data", (chunk) => chunks.push(chunk));
@@ -99,12 +91,12 @@ async function readFiles(bytes: Buffer): Promise<[string, Buffer][]> {
 
 async function decompress(bytes: Buffer): Promise<Buffer> {
   const tooLarge = `the archive unpacks to more than the limit of ${formatBytes(LIMITS.unpackedBytes)}`;
-  if (bytes.length > LIMITS.unpackedBytes) throw new ArchiveError(tooLarge, true);
+  if (bytes.length > LIMITS.unpackedBytes) throw new ArchiveError(tooLarge);
   if (!startsWith(bytes, GZIP)) return bytes;
   try {
     return await promisify(gunzip)(bytes, { maxOutputLength: LIMITS.unpackedBytes, chunkSize: CHUNK_BYTES });
   } catch (error) {
-    if (error instanceof RangeError) throw new ArchiveError(tooLarge, true);
+    if (error instanceof RangeError) throw new ArchiveError(tooLarge);
     throw new ArchiveError(`the archive is damaged (${errorMessage(error)})`);
   }
 }

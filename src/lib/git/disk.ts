@@ -1,19 +1,10 @@
-import { lstatSync, readFileSync, type Stats } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { lazy } from "../collections.js";
-import { errorMessage, PrefluxError } from "../errors.js";
+import { errorMessage, orUndefined, PrefluxError } from "../errors.js";
 import { sha256 } from "../hash.js";
 import { LIMITS } from "../limits.js";
-import { oversizedFile } from "./object-store.js";
-import { Tree, type TreeFile } from "./tree.js";
-
-function statOf(file: string): Stats | undefined {
-  try {
-    return lstatSync(file);
-  } catch {
-    return undefined;
-  }
-}
+import { OversizedFile, Tree, type TreeFile } from "./tree.js";
 
 function readOrExplain(file: string): Buffer {
   try {
@@ -25,19 +16,19 @@ function readOrExplain(file: string): Buffer {
 
 /** Whether it is a regular file within the size limit. */
 export function isReadableFile(file: string): boolean {
-  const stats = statOf(file);
+  const stats = orUndefined(() => lstatSync(file));
   return stats?.isFile() === true && stats.size <= LIMITS.fileBytes;
 }
 
 /** A file as it is on disk, read on first use. */
 export function diskFile(file: string, repoPath: string | undefined): TreeFile | undefined {
-  const stats = statOf(file);
+  const stats = orUndefined(() => lstatSync(file));
   if (!stats?.isFile() && !stats?.isSymbolicLink()) return undefined;
   const isReadable = isReadableFile(file);
   const content = lazy(() => readOrExplain(file));
   const id = lazy(() => (isReadable ? sha256(content()) : `unread:${stats.size}:${stats.mtimeMs}`));
   const read = (): Buffer => {
-    if (!isReadable) throw oversizedFile();
+    if (!isReadable) throw new OversizedFile();
     return content();
   };
   return {

@@ -1,3 +1,4 @@
+import { unique } from "../collections.js";
 import type { CommitSummary } from "./commit-summary.js";
 import type { Repository } from "./repository.js";
 
@@ -19,20 +20,12 @@ export async function commitsTouching(
   paths: readonly string[],
   word?: string,
 ): Promise<LoggedCommit[]> {
-  const named = paths.length > MOST_PATHS ? [...new Set(paths.map((path) => path.split("/")[0] ?? ""))] : paths;
+  const named = paths.length > MOST_PATHS ? unique(paths.map((path) => path.split("/")[0] ?? "")) : paths;
   const pathspecs = named.map((path) => path || ".");
   const format = "--format=%H%x09%P%x09%cs%x09%s";
   const search = word ? ["-m", "--no-patch", "--no-textconv", `-G${word}`] : [];
-  const lines = await repository.ask([
-    "log",
-    "--first-parent",
-    "--no-follow",
-    ...search,
-    format,
-    range,
-    "--",
-    ...pathspecs,
-  ]);
+  const log = ["log", "--first-parent", "--no-follow", ...search, format];
+  const lines = await repository.ask([...log, range, "--", ...pathspecs]);
   return lines.map((line) => {
     const [commit = "", parents = "", date = "", ...subject] = line.split("\t");
     return { commit, date, subject: subject.join(" "), firstParent: parents.split(" ")[0] || undefined };
@@ -50,7 +43,6 @@ export async function trailersBetween(
   // Whole messages are searched, because a squash merge moves trailers into the body.
   const lines = await repository.ask(["log", "--format=%B", `${base}..${head}`]);
   const prefix = `${name.toLowerCase()}:`;
-  return lines.flatMap((line) =>
-    line.trim().toLowerCase().startsWith(prefix) ? line.trim().slice(prefix.length) : [],
-  );
+  const trailers = lines.map((line) => line.trim()).filter((line) => line.toLowerCase().startsWith(prefix));
+  return trailers.map((line) => line.slice(prefix.length));
 }

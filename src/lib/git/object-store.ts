@@ -1,9 +1,9 @@
-import { type SpawnSyncReturns, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { lazy } from "../collections.js";
 import { PrefluxError } from "../errors.js";
 import { childEnvironment, run } from "../host/process.js";
 import { findOnPath } from "../host/programs.js";
-import { formatBytes, LIMITS } from "../limits.js";
+import { LIMITS } from "../limits.js";
 import { fetchMissingBlobs, promisorRemote } from "./partial-clone.js";
 import { type BlobStore, OversizedFile } from "./tree.js";
 
@@ -11,10 +11,6 @@ export interface GitInvocation {
   readonly cwd: string;
   readonly args: readonly string[];
   readonly env: Readonly<Record<string, string>>;
-}
-
-export function oversizedFile(): OversizedFile {
-  return new OversizedFile(`it is larger than the limit of ${formatBytes(LIMITS.fileBytes)}`);
 }
 
 /** Blobs of one repository, read in batches and kept for the run. */
@@ -33,7 +29,7 @@ export class ObjectStore implements BlobStore {
   read(id: string): Buffer {
     const blob = this.blobs.get(id) ?? this.readAlone(id);
     this.blobs.set(id, blob);
-    if (blob === "oversized") throw oversizedFile();
+    if (blob === "oversized") throw new OversizedFile();
     return blob;
   }
 
@@ -73,20 +69,16 @@ export class ObjectStore implements BlobStore {
     }
   }
 
-  private runNow(command: readonly string[]): SpawnSyncReturns<Buffer> {
+  private readAlone(id: string): Buffer | "oversized" {
     const { cwd, args, env } = this.git;
     const [git] = findOnPath("git");
     if (!git) throw new PrefluxError("git is not on PATH", "Install Git, and put it on PATH.");
-    return spawnSync(git, [...args, ...command], {
+    const result = spawnSync(git, [...args, "cat-file", "blob", id], {
       cwd,
       env: { ...childEnvironment(), ...env },
       maxBuffer: LIMITS.fileBytes,
       timeout: LIMITS.processSeconds * 1000,
     });
-  }
-
-  private readAlone(id: string): Buffer | "oversized" {
-    const result = this.runNow(["cat-file", "blob", id]);
     if (result.error && "code" in result.error && result.error.code === "ENOBUFS") return "oversized";
     if (result.status === 0) return result.stdout;
     throw new PrefluxError(

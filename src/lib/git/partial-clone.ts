@@ -11,12 +11,9 @@ export const FETCH_OBJECTS = [
   "--no-auto-gc",
 ];
 
-async function linesOf({ cwd, args, env }: GitInvocation, command: string[], input?: string[]): Promise<string[]> {
-  const { stdout } = await run("git", [...args, ...command], {
-    cwd,
-    env,
-    input: input?.map((id) => `${id}\n`).join(""),
-  });
+async function linesOf({ cwd, args, env }: GitInvocation, command: string[], ids?: string[]): Promise<string[]> {
+  const input = ids?.map((id) => `${id}\n`).join("");
+  const { stdout } = await run("git", [...args, ...command], { cwd, env, input });
   return stdout.toString().split("\n").filter(Boolean);
 }
 
@@ -32,14 +29,6 @@ export async function fetchMissingBlobs(git: GitInvocation, remote: string, ids:
   const present = new Set(await linesOf(git, list, [...ids]));
   const missing = ids.filter((id) => !present.has(id));
   if (missing.length === 0) return;
-  const fetch = [
-    "-c",
-    "fetch.negotiationAlgorithm=noop",
-    ...FETCH_OBJECTS,
-    "--filter=blob:none",
-    "--stdin",
-    "--",
-    remote,
-  ];
-  await linesOf(git, fetch, missing);
+  const fetch = ["-c", "fetch.negotiationAlgorithm=noop", ...FETCH_OBJECTS, "--filter=blob:none"];
+  await linesOf(git, [...fetch, "--stdin", "--", remote], missing);
 }

@@ -7,9 +7,8 @@ import { parentOf } from "../paths.js";
 import { readAsAdded } from "./as-added.js";
 import { diskFile, isReadableFile } from "./disk.js";
 import { type GitInvocation, ObjectStore } from "./object-store.js";
-import { memoryFile, Tree, type TreeFile } from "./tree.js";
+import { memoryFile, Tree, type TreeFile, typeOfMode } from "./tree.js";
 
-const TYPE_BY_MODE: Readonly<Record<string, TreeFile["type"]>> = { "120000": "symlink", "160000": "submodule" };
 const EMPTY_BLOB = /^(e69de29bb2d1d6434b8b|473a0f4c3be8a93681a2)/;
 const PLAIN_OUTPUT = ["core.quotePath=false", "log.showSignature=false", "i18n.logOutputEncoding=UTF-8"];
 const READ_ONLY = { GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };
@@ -170,7 +169,7 @@ export class Repository {
     const tab = entry.indexOf("\t");
     const columns = entry.slice(0, tab).split(" ");
     const repoPath = entry.slice(tab + 1);
-    const type = TYPE_BY_MODE[columns[0] ?? ""] ?? "file";
+    const type = typeOfMode(columns[0]);
     const id = columns[idColumn] ?? "";
     return [repoPath, type === "submodule" ? submoduleEntry(id, repoPath) : { id, type, repoPath, store: this.store }];
   }

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { remember } from "../collections.js";
 import { sha256 } from "../hash.js";
 import { temporarySpaceError } from "../host/scratch.js";
+import { formatBytes, LIMITS } from "../limits.js";
 import { isWithin, isYamlPath } from "../paths.js";
 
 export interface BlobStore {
@@ -12,7 +13,9 @@ export interface BlobStore {
   preload(ids: readonly string[]): Promise<void>;
 }
 
-export class OversizedFile extends Error {}
+export class OversizedFile extends Error {
+  override readonly message: string = `it is larger than the limit of ${formatBytes(LIMITS.fileBytes)}`;
+}
 
 export interface TreeFile {
   /** Equal ids mean equal content. */
@@ -21,6 +24,10 @@ export interface TreeFile {
   /** Where the user edits this file, if it is in the checked repository. Survives copies and moves between trees. */
   readonly repoPath: string | undefined;
   readonly store: BlobStore;
+}
+
+export function typeOfMode(gitMode: string | undefined): TreeFile["type"] {
+  return gitMode === "120000" ? "symlink" : gitMode === "160000" ? "submodule" : "file";
 }
 
 export function memoryFile(content: Buffer | string, repoPath?: string): TreeFile {
@@ -81,9 +88,8 @@ export class Tree {
   /** The tree whose root is `directory`. */
   subtree(directory: string): Tree {
     if (directory === "") return this;
-    return new Tree(
-      this.entries(this.pathsUnder(directory)).map(([path, file]) => [path.slice(directory.length + 1), file]),
-    );
+    const entries = this.entries(this.pathsUnder(directory));
+    return new Tree(entries.map(([path, file]) => [path.slice(directory.length + 1), file]));
   }
 
   filter(keep: (path: string, file: TreeFile) => boolean): Tree {

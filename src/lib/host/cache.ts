@@ -2,6 +2,7 @@ import { createCipheriv, createDecipheriv, hash, randomBytes } from "node:crypto
 import fs from "node:fs";
 import os from "node:os";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { orUndefined } from "../errors.js";
 import { LIMITS } from "../limits.js";
 
 const NONCE_BYTES = 12;
@@ -18,12 +19,8 @@ export function cacheDirectory(env: NodeJS.ProcessEnv = process.env): string {
 
 /** A container may run as a user who has none. The root stands in, where that user gets no cache. */
 function homeDirectory(): string {
-  try {
-    const home = os.homedir();
-    return isAbsolute(home) ? home : sep;
-  } catch {
-    return sep;
-  }
+  const home = orUndefined(os.homedir);
+  return home && isAbsolute(home) ? home : sep;
 }
 
 /**
@@ -47,19 +44,15 @@ export class Cache {
 
   get(key: string): Buffer | undefined {
     const { file, secret } = this.slot(key);
-    let content: Buffer;
-    try {
+    return orUndefined(() => {
       const sealed = fs.readFileSync(file);
-      const decipher = createDecipheriv("aes-256-gcm", secret, sealed.subarray(0, NONCE_BYTES), {
-        authTagLength: TAG_BYTES,
-      });
+      const nonce = sealed.subarray(0, NONCE_BYTES);
+      const decipher = createDecipheriv("aes-256-gcm", secret, nonce, { authTagLength: TAG_BYTES });
       decipher.setAuthTag(sealed.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
-      content = decipher.update(sealed.subarray(NONCE_BYTES + TAG_BYTES));
+      const content = decipher.update(sealed.subarray(NONCE_BYTES + TAG_BYTES));
       decipher.final();
-    } catch {
-      return undefined;
-    }
-    return content;
+      return content;
+    });
   }
 
   put(key: string, content: Uint8Array): void {
@@ -74,7 +67,7 @@ export class Cache {
       fs.renameSync(partial, file);
       this.bytesWritten += body.length;
     } catch {
-      discard(partial);
+      orUndefined(() => fs.unlinkSync(partial));
     }
   }
 
@@ -99,7 +92,7 @@ export class Cache {
       let room = this.maxBytes;
       for (const { file, bytes } of this.newestFirst()) {
         room -= bytes;
-        if (room < 0) discard(file);
+        if (room < 0) orUndefined(() => fs.unlinkSync(file));
       }
       this.bytesWritten = 0;
     } catch {
@@ -122,13 +115,5 @@ export class Cache {
     const digest = hash("sha512", key, "buffer");
     const name = digest.toString("hex", 32, 52);
     return { file: join(this.entries, name.slice(0, 1), name), secret: digest.subarray(0, 32) };
-  }
-}
-
-function discard(file: string): void {
-  try {
-    fs.unlinkSync(file);
-  } catch {
-    // It is gone already, or cannot be removed; either way the cache stays usable.
   }
 }

@@ -1,4 +1,5 @@
 import { BlockList, isIPv4, isIPv6 } from "node:net";
+import { orUndefined } from "../errors.js";
 
 function subnets(...ranges: string[]): (address: string) => boolean {
   const list = new BlockList();
@@ -62,13 +63,7 @@ export function proxyFor(url: URL, env: NodeJS.ProcessEnv = process.env): string
 function covers(exception: string, url: URL): boolean {
   const host = bareHost(url.hostname);
   if (exception === "*" || exception === host) return true;
-  if (exception.includes("/")) {
-    try {
-      return subnets(exception)(host);
-    } catch {
-      return false;
-    }
-  }
+  if (exception.includes("/")) return orUndefined(() => subnets(exception)(host)) ?? false;
   const [, name = "", port] = /^\*?(.*?)(?::(\d+))?$/.exec(exception) ?? [];
   if (port && port !== (url.port || (url.protocol === "https:" ? "443" : "80"))) return false;
   return name.startsWith(".") ? host.endsWith(name) : host === bareHost(name) || host.endsWith(`.${name}`);

@@ -5,6 +5,7 @@ import { createSecureContext, rootCertificates, type SecureContext } from "node:
 import type Undici from "undici";
 import type { Dispatcher } from "undici";
 import { boundedMemo, remember } from "../collections.js";
+import { orUndefined } from "../errors.js";
 import { isLinkLocal, proxyFor } from "./http-address.js";
 
 /** PEM texts, for a server with a private authority or one that asks for a client certificate. */
@@ -36,20 +37,13 @@ const guardedLookup: LookupFunction = (hostname, options, callback) => {
   });
 };
 
-/** As in Go, a file that cannot be read adds no authority. */
-function certificatesIn(file: string | undefined): string[] {
-  try {
-    return file ? [readFileSync(file, "utf8")] : [];
-  } catch {
-    return [];
-  }
-}
-
 /** Helm trusts SSL_CERT_FILE, and Node does not. Naming any authority drops Node's own, so they are named too. */
 function trustingCertFile(tls: TlsSettings): SecureContext | undefined {
   const { SSL_CERT_FILE, NODE_EXTRA_CA_CERTS } = process.env;
   if (tls.ca || !SSL_CERT_FILE) return undefined;
-  const ca = [...rootCertificates, ...[SSL_CERT_FILE, NODE_EXTRA_CA_CERTS].flatMap(certificatesIn)];
+  // As in Go, a file that cannot be read is ignored.
+  const read = (file = ""): string | [] => orUndefined(() => readFileSync(file, "utf8")) ?? [];
+  const ca = [...rootCertificates, ...[SSL_CERT_FILE, NODE_EXTRA_CA_CERTS].flatMap(read)];
   return createSecureContext({ ...tls, ca });
 }
 

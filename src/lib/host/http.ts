@@ -121,10 +121,8 @@ export class HttpClient {
       const { code, name } = error as NodeJS.ErrnoException;
       const fault = FAULTS.find(({ codes }) => codes.test(`${code} ${name}`));
       if (fault?.passing && !isLast) return undefined;
-      const failure = new HttpError(
-        `${url.host} cannot be reached: ${fault?.cause ?? errorMessage(error)}`,
-        fault?.wholeHost,
-      );
+      const cause = fault?.cause ?? errorMessage(error);
+      const failure = new HttpError(`${url.host} cannot be reached: ${cause}`, fault?.wholeHost);
       if (failure.isHostDown) this.deadOrigins.set(url.origin, failure);
       throw failure;
     }

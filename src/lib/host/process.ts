@@ -3,6 +3,7 @@ import { delimiter, isAbsolute } from "node:path";
 import type { Readable } from "node:stream";
 import { execa } from "execa";
 import pLimit from "p-limit";
+import { orUndefined } from "../errors.js";
 import { formatBytes, LIMITS } from "../limits.js";
 import { findOnPath, searchPath } from "./programs.js";
 
@@ -13,6 +14,10 @@ export interface RunOptions {
   readonly input?: string | Uint8Array;
   readonly seconds?: number;
   readonly maxOutputBytes?: number;
+  /** Runs it in a new session, where it has no terminal to prompt on, and where a kill also reaches its children. */
+  readonly detached?: boolean;
+  /** Called every 250 ms with the number of bytes printed so far. It returns a reason to stop the program, if any. */
+  readonly watch?: (outputBytes: number) => string | undefined;
 }
 
 export interface RunResult {
@@ -59,10 +64,12 @@ export async function run(command: string, args: readonly string[], options: Run
   const { seconds = LIMITS.processSeconds, maxOutputBytes = LIMITS.processOutputBytes } = options;
   const [file] = isAbsolute(command) ? [command] : findOnPath(command);
   if (!file) return { ok: false, stdout: Buffer.alloc(0), stderr: `${command} is not on PATH`, interrupted: true };
+  const detached = options.detached === true && process.platform !== "win32";
   const child = execa(file, args, {
     cwd: options.cwd,
     env: { ...childEnvironment(), ...options.env },
     extendEnv: false,
+    detached,
     ...(options.input === undefined ? { stdin: "ignore" } : { input: options.input }),
     // execa would copy all output into its message for a failed run, which for a flood takes more than the heap.
     buffer: false,
@@ -70,41 +77,49 @@ export async function run(command: string, args: readonly string[], options: Run
     killSignal: "SIGKILL",
     reject: false,
   });
+  const kill = (): unknown =>
+    detached ? orUndefined(() => child.pid && process.kill(-child.pid, "SIGKILL")) : child.kill();
+  // execa kills only attached children when preflux exits.
+  if (detached) process.once("exit", kill);
   let interruption: string | undefined;
-  const stop = (why: string): void => {
+  const stop = (why: string | undefined): void => {
+    if (why === undefined) return;
     interruption ??= why;
-    child.kill();
+    kill();
     // The program behind a wrapper script survives the kill, and would keep the pipes open.
     for (const stream of [child.stdout, child.stderr]) stream?.destroy();
   };
   const flood = `printed more than the limit of ${formatBytes(maxOutputBytes)}`;
-  const stopFlood = (): void => stop(flood);
-  const stdout = capture(child.stdout, maxOutputBytes, stopFlood);
-  const stderr = capture(child.stderr, maxOutputBytes, stopFlood);
+  let outputBytes = 0;
+  const capture = (stream: Readable | null): Buffer[] => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    stream?.on("data", (chunk: Buffer) => {
+      chunks.push(chunk);
+      size += chunk.length;
+      outputBytes += chunk.length;
+      if (size > maxOutputBytes) stop(flood);
+    });
+    return chunks;
+  };
+  const [stdout, stderr] = [capture(child.stdout), capture(child.stderr)];
   const timer = setTimeout(stop, seconds * 1000, `ran longer than the limit of ${seconds} seconds`);
+  const watcher = options.watch && setInterval(() => stop(options.watch?.(outputBytes)), 250);
   const { exitCode, signal, code } = await child;
   clearTimeout(timer);
+  clearInterval(watcher);
+  process.off("exit", kill);
   if (exitCode === undefined) interruption ??= `could not run (${signal ?? code})`;
   return {
     ok: exitCode === 0 && interruption === undefined,
-    stdout: stdout(),
-    stderr: interruption ? `${command} ${interruption}` : stderr().toString("utf8", 0, MESSAGE_BYTES).trim(),
+    stdout: Buffer.concat(stdout),
+    stderr: interruption
+      ? `${command} ${interruption}`
+      : Buffer.concat(stderr).toString("utf8", 0, MESSAGE_BYTES).trim(),
     interrupted: interruption !== undefined,
     exitCode,
     exceededOutput: interruption === flood,
   };
-}
-
-/** Collects a stream from now on. The function that it returns gives what has come. */
-function capture(stream: Readable | null, maxBytes: number, onExcess: () => void): () => Buffer {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  stream?.on("data", (chunk: Buffer) => {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > maxBytes) onExcess();
-  });
-  return () => Buffer.concat(chunks);
 }
 
 /** Queues work that keeps a core busy, such as a build with its temporary copy. Such work must not nest. */

@@ -61,9 +61,8 @@ export async function installPin(host: Host, pin: Pin): Promise<string> {
 function installersFor(pin: Pin): Installer[] {
   const [mamba] = [...findOnPath("micromamba"), ...findOnPath("mamba")];
   const release: Installer = { name: "its release archive", fetch: (scratch) => downloadRelease(pin, scratch) };
-  return mamba
-    ? [{ name: "conda-forge", fetch: (scratch) => fetchWithMamba(mamba, pin, scratch) }, release]
-    : [release];
+  if (!mamba) return [release];
+  return [{ name: "conda-forge", fetch: (scratch) => fetchWithMamba(mamba, pin, scratch) }, release];
 }
 
 /** Both programs are self-contained, so the one file is all that is kept of the environment. */

@@ -1,6 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { devNull } from "node:os";
 import { basename, dirname } from "node:path";
+import { orUndefined } from "../errors.js";
 import type { Host } from "../host/host.js";
 import { run } from "../host/process.js";
 import { withScratch } from "../host/scratch.js";
@@ -36,13 +37,11 @@ export async function probeVersion(host: Host, program: Program, file: string): 
 
 /** Undefined for a shim or wrapper script, which stays the same while the program behind it changes. */
 function fingerprint(program: Program, file: string): string | undefined {
-  try {
+  return orUndefined(() => {
     const real = realpathSync.native(file);
     const { size, mtimeMs } = statSync(real);
     const isShim =
       size <= LARGEST_SHIM_BYTES || !basename(real).includes(program) || basename(dirname(real)) === "shims";
     return isShim ? undefined : JSON.stringify(["tool version", program, real, size, mtimeMs]);
-  } catch {
-    return undefined;
-  }
+  });
 }

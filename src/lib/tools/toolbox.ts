@@ -123,10 +123,8 @@ export class Toolbox {
     const named = await this.named("helm");
     if (named) return [named];
     const tools = await Promise.all(this.helmCandidates().map((candidate) => this.usable(candidate)));
-    return uniqueBy(
-      tools.filter((tool) => tool !== undefined),
-      (tool) => tool.major,
-    );
+    const usable = tools.filter((tool) => tool !== undefined);
+    return uniqueBy(usable, (tool) => tool.major);
   }
 
   private helmCandidates(): Candidate[] {
@@ -167,16 +165,11 @@ export class Toolbox {
   }
 
   private async usable(candidate: Candidate): Promise<Tool | undefined> {
+    const { program, command, foundBy } = candidate;
     const version = parseVersion((await this.versionOf(candidate)) ?? "");
-    const { args, oldest } = PROGRAMS[candidate.program];
+    const { args, oldest } = PROGRAMS[program];
     if (!version || !isAtLeast(version, oldest)) return undefined;
-    return {
-      command: candidate.command,
-      args,
-      version: version.text,
-      major: version.major,
-      foundBy: candidate.foundBy,
-    };
+    return { command, args, version: version.text, major: version.major, foundBy };
   }
 
   private versionOf({ program, command }: Candidate): Promise<string | undefined> {

@@ -1,9 +1,9 @@
 // Kubernetes keeps 64-bit integers, and a JavaScript number rounds them above 2^53. An object's body holds the rounded
 // number, which is right for schemas and for Helm's values. The digits are kept beside it, to compare and to print.
 import type { ScalarTag } from "yaml";
+import { orUndefined } from "../errors.js";
 import { type FieldPath, type Json, type JsonObject, leavesOf, mapScalars, stringAt } from "../json.js";
-import { orYamlError, parseYaml } from "./parse.js";
-import { YamlError } from "./text.js";
+import { parseYaml } from "./parse.js";
 
 export interface BigInteger {
   readonly path: FieldPath;
@@ -25,9 +25,9 @@ const isRounded = (value: Json): boolean => Number.isInteger(value) && !Number.i
 export function bigIntegersIn(text: string, value: Json): BigInteger[] | undefined {
   const rounded = LONG_NUMBER.test(text) ? [...leavesOf(value)].filter(([, leaf]) => isRounded(leaf)) : [];
   if (rounded.length === 0) return undefined;
-  const asTyped = orYamlError(() => parseYaml(text, "text"));
+  const asTyped = orUndefined(() => parseYaml(text, "text"));
   return rounded.flatMap(([path]) => {
-    const digits = asTyped instanceof YamlError ? "" : (stringAt(asTyped, ...path) ?? "");
+    const digits = stringAt(asTyped, ...path) ?? "";
     return INTEGER.test(digits) ? { path, digits } : [];
   });
 }

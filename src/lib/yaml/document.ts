@@ -4,7 +4,7 @@ import { Allowance } from "./allowance.js";
 import { readPlainYaml } from "./plain.js";
 import { type Dialect, isNotFinite, resolvePlainScalar } from "./scalars.js";
 import { rangeOf, SyntaxTree } from "./syntax-tree.js";
-import type { DocumentText, YamlError } from "./text.js";
+import type { DocumentText } from "./text.js";
 
 export interface Position {
   readonly line: number;
@@ -68,12 +68,12 @@ export class YamlDocument {
       lastLine: this.syntax.positionAt(start + source.length).line,
       keyWidth: keyEnd - keyStart,
       valueWidth: isOneLine ? source.length : 0,
-      style: styleOf(this.resolve(node)),
+      style: styleOf(this.syntax.resolve(node)),
     };
   }
 
   private child(parent: unknown, step: string | number): { key: unknown; value: unknown } | undefined {
-    const node = this.resolve(parent);
+    const node = this.syntax.resolve(parent);
     if (isSeq(node))
       return typeof step === "number" && node.items[step] ? { key: undefined, value: node.items[step] } : undefined;
     if (!isMap(node)) return undefined;
@@ -83,16 +83,8 @@ export class YamlDocument {
     return merged.map((source) => this.child(source, step)).find(Boolean);
   }
 
-  private errorAt(node: unknown, message: string): YamlError {
-    return this.syntax.errorAt(node, message);
-  }
-
-  private resolve(node: unknown): unknown {
-    return this.syntax.resolve(node);
-  }
-
   private convert(written: unknown): Json {
-    const node = this.resolve(written);
+    const node = this.syntax.resolve(written);
     if (isScalar(node)) return this.scalar(node);
     if (isSeq(node)) return node.items.map((item) => this.convert(item));
     return isMap(node) ? this.mapping(node) : null;
@@ -104,22 +96,24 @@ export class YamlDocument {
     if (tag === "!!binary") return Buffer.from(text, "base64").toString();
     const typed = tag ? /^!!(int|float|bool|null)$/.test(tag) : node.type === "PLAIN" || node.type === undefined;
     if (!typed) return text;
-    if (this.dialect !== "text" && isNotFinite(text)) throw this.errorAt(node, `${text} has no JSON form; quote it`);
+    if (this.dialect !== "text" && isNotFinite(text))
+      throw this.syntax.errorAt(node, `${text} has no JSON form; quote it`);
     const value = resolvePlainScalar(text, this.dialect);
-    if (tag && typeof value === "string" && this.dialect !== "text") throw this.errorAt(node, `the value is no ${tag}`);
+    if (tag && typeof value === "string" && this.dialect !== "text")
+      throw this.syntax.errorAt(node, `the value is no ${tag}`);
     return value;
   }
 
   private keyOf(key: unknown): string {
-    const node = this.resolve(key);
+    const node = this.syntax.resolve(key);
     if (isMap(node) || isSeq(node))
-      throw this.errorAt(key, "a map or list is used as a key, as an unquoted {{ … }} is");
+      throw this.syntax.errorAt(key, "a map or list is used as a key, as an unquoted {{ … }} is");
     if (!isScalar(node)) return "null";
     return this.dialect === "go" ? String(this.scalar(node)) : (node.source ?? String(node.value));
   }
 
   private mergeSources(value: unknown): unknown[] {
-    const node = this.resolve(value);
+    const node = this.syntax.resolve(value);
     return isSeq(node) ? node.items : [value];
   }
 
@@ -130,7 +124,7 @@ export class YamlDocument {
       if (isMergeKey(pair.key)) {
         for (const source of this.mergeSources(pair.value).toReversed()) {
           const merged = this.convert(source);
-          if (!isObject(merged)) throw this.errorAt(pair.key, "a merge key (<<) needs a map or a list of maps");
+          if (!isObject(merged)) throw this.syntax.errorAt(pair.key, "a merge key (<<) needs a map or a list of maps");
           for (const [key, value] of Object.entries(merged)) {
             if (this.dialect === "go" || !written.has(key)) setKey(result, key, value);
           }
@@ -138,7 +132,8 @@ export class YamlDocument {
         continue;
       }
       const key = this.keyOf(pair.key);
-      if (written.has(key) && this.dialect !== "go") throw this.errorAt(pair.key, `the key "${key}" is repeated`);
+      if (written.has(key) && this.dialect !== "go")
+        throw this.syntax.errorAt(pair.key, `the key "${key}" is repeated`);
       written.add(key);
       setKey(result, key, this.convert(pair.value));
     }

@@ -18,16 +18,11 @@ export function parseDocuments(content: Buffer | string, dialect: Dialect): Yaml
   return documentTexts(content).map((document) => new YamlDocument(document, dialect, allowance));
 }
 
-/** The first document alone, which is all that Go's `Unmarshal` looks at. Throws `YamlError`. */
-function parseFirstDocument(content: Buffer | string, dialect: Dialect): YamlDocument {
+/** The data of the first document, which is all that Go's `Unmarshal` reads. Throws `YamlError`. */
+export function parseYaml(content: Buffer | string, dialect: Dialect): Json {
   refuseUnreadable(content);
   const [first = { text: "", firstLine: 1 }] = documentTexts(content);
-  return new YamlDocument(first, dialect);
-}
-
-/** The data of the first document. Throws `YamlError`. */
-export function parseYaml(content: Buffer | string, dialect: Dialect): Json {
-  return parseFirstDocument(content, dialect).value;
+  return new YamlDocument(first, dialect).value;
 }
 
 /** Runs `read`, and hands back a `YamlError` rather than throwing it. */

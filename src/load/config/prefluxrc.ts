@@ -83,17 +83,12 @@ function explain(error: ErrorObject | undefined, document: YamlDocument): Preflu
     return fail([...parent, unknown], `unknown key "${unknown}"`, nextStep);
   }
   const subject = formatPath(parent) || "the file";
-  if (error?.keyword === "enum") {
-    return fail(
-      parent,
-      `${subject} cannot be ${JSON.stringify(error.data)}`,
-      `Use one of ${stringsAt(rule, "enum").join(", ")}.`,
-    );
-  }
+  const refused = `${subject} cannot be ${JSON.stringify(error?.data)}`;
+  if (error?.keyword === "enum") return fail(parent, refused, `Use one of ${stringsAt(rule, "enum").join(", ")}.`);
   if (error?.keyword === "pattern") {
     const version = parent.at(-1) === "kubeVersion" ? "1.30 or v1.30.4" : "2.6 or v2.6.4";
     const form = parent[0] === "external" ? "Kind/namespace/name" : `a version such as ${version}`;
-    return fail(parent, `${subject} cannot be ${JSON.stringify(error.data)}`, `Write ${form}.`);
+    return fail(parent, refused, `Write ${form}.`);
   }
   const shape = { object: "a map", array: "a list" }[String(error?.params.type)] ?? "a single value";
   return fail(parent, `${subject} must be ${shape}`, "docs/configuration.md shows every key.");

@@ -68,10 +68,8 @@ export function parseAcceptance(text: string): Acceptance | undefined {
 
 export function unknownRule(text: string, usedAs: string): PrefluxError {
   const meant = suggestion(text.split(":")[0] ?? "", RULE_IDS);
-  return new PrefluxError(
-    `${usedAs} "${text}" names no rule`,
-    meant ? `Did you mean ${meant}?` : "`preflux rules` lists them.",
-  );
+  const nextStep = meant ? `Did you mean ${meant}?` : "`preflux rules` lists them.";
+  return new PrefluxError(`${usedAs} "${text}" names no rule`, nextStep);
 }
 
 async function excluder(patterns: readonly string[]): Promise<(path: string) => boolean> {

@@ -2,11 +2,10 @@
 // by indentation, and only the few fields of the entry that is picked go through the YAML parser.
 
 import { lazy } from "../../lib/collections.js";
-import { type Json, listAt, stringAt, stringsAt, valueAt } from "../../lib/json.js";
+import { type Json, listAt, parseJson, stringAt, stringsAt, valueAt } from "../../lib/json.js";
 import { highestInRange } from "../../lib/semver.js";
 import { parseYaml } from "../../lib/yaml/parse.js";
 import { decodeText } from "../../lib/yaml/text.js";
-import { parseJson } from "./parse-json.js";
 
 export interface IndexEntry {
   readonly version: string;

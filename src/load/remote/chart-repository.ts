@@ -8,7 +8,7 @@ import { LIMITS } from "../../lib/limits.js";
 import { highestMatch, isExactVersion, isValidRange } from "../../lib/semver.js";
 import { type IndexEntry, type ListedVersion, listVersions, pickEntry } from "./chart-index.js";
 import { chartRepositoryLogin } from "./credentials.js";
-import type { FetchedChart, RemoteChartRequest } from "./requests.js";
+import type { FetchedChart, RemoteChartRequest } from "./remote.js";
 import { bodyOf, contentDigest, DIGEST, Missing, NotCached, type Session } from "./session.js";
 
 /** A chart from a repository that has an index.yaml. */
@@ -31,7 +31,7 @@ export async function fetchIndexedChart(session: Session, request: RemoteChartRe
   const subject = `chart ${name} ${entry.version} of ${withoutCredentials(url)}`;
   const chart = await session.once(["chart files", url, name, entry], async () => {
     const archive = await session.content(archiveKey(entry), async () => {
-      const bytes = await downloadArchive(session, url, entry, subject);
+      const bytes = await download(session, url, entry, subject);
       // Without a digest, only this shows that it is not some sign-in page.
       if (!digestIn(entry)) await unpackFrom(subject, unpackChart(bytes));
       return bytes;
@@ -60,10 +60,8 @@ async function findEntry(
   if (entry) return { entry, indexBytes: index.length };
   if (versions.length === 0) throw new Missing(`${shown} has no chart named ${name}`);
   if (range !== "" && !isValidRange(range)) throw new Missing(`${range} is neither a version nor a range`);
-  const newest = highestMatch(
-    versions.map(({ version }) => version),
-    "*",
-  );
+  const listed = versions.map(({ version }) => version);
+  const newest = highestMatch(listed, "*");
   const hint = newest ? `; its newest is ${newest}` : "";
   throw new Missing(`${shown} has no version of ${name} that matches ${range || "*"}${hint}`);
 }
@@ -86,12 +84,7 @@ async function fetchIndex(session: Session, repository: string): Promise<Buffer>
   return index;
 }
 
-async function downloadArchive(
-  session: Session,
-  repository: string,
-  entry: IndexEntry,
-  subject: string,
-): Promise<Buffer> {
+async function download(session: Session, repository: string, entry: IndexEntry, subject: string): Promise<Buffer> {
   if (session.host.offline) throw new NotCached(subject);
   if (!entry.url) throw new Missing(`the index gives no URL for ${subject}`);
   if (entry.url.startsWith("oci://")) {

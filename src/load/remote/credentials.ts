@@ -1,14 +1,13 @@
 import { readFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
+import { orUndefined } from "../../lib/errors.js";
 import { basicAuthorization, type HttpRequest } from "../../lib/host/http.js";
 import { isLoopback } from "../../lib/host/http-address.js";
 import { run } from "../../lib/host/process.js";
 import { findOnPath } from "../../lib/host/programs.js";
-import { type Json, listAt, objectAt, stringAt } from "../../lib/json.js";
-import { orYamlError, parseYaml } from "../../lib/yaml/parse.js";
-import { YamlError } from "../../lib/yaml/text.js";
-import { parseJson } from "./parse-json.js";
+import { type Json, listAt, objectAt, parseJson, stringAt } from "../../lib/json.js";
+import { parseYaml } from "../../lib/yaml/parse.js";
 
 export type RegistryLogin = { readonly authorization: string } | { readonly refreshToken: string };
 
@@ -24,11 +23,9 @@ export function registryHost(name: string): string {
 /** What `helm repo add` stored for this very repository. */
 export function chartRepositoryLogin(url: string): Pick<HttpRequest, "authorization" | "tls"> {
   const text = readText(process.env.HELM_REPOSITORY_CONFIG || join(helmConfigHome(), "repositories.yaml"));
-  const config = orYamlError(() => parseYaml(text ?? "", "text"));
+  const config = orUndefined(() => parseYaml(text ?? "", "text"));
   const trimmed = (each = ""): string => each.replace(/\/+$/, "");
-  const entries = listAt(config instanceof YamlError ? null : config, "repositories").filter(
-    (entry) => trimmed(stringAt(entry, "url")) === trimmed(url),
-  );
+  const entries = listAt(config, "repositories").filter((entry) => trimmed(stringAt(entry, "url")) === trimmed(url));
   const entry = entries.find((each) => stringAt(each, "password")) ?? entries[0];
   const field = (name: string): string => stringAt(entry, name) ?? "";
   return {
@@ -49,7 +46,7 @@ export async function registryLogin(origin: URL): Promise<RegistryLogin | undefi
     join(process.env.DOCKER_CONFIG || join(homedir(), ".docker"), "config.json"),
   ];
   for (const file of files) {
-    const login = await loginIn(parseJson(readBytes(file)), origin);
+    const login = await loginIn(parseJson(orUndefined(() => readFileSync(file))), origin);
     if (login) return login;
   }
   return undefined;
@@ -96,13 +93,5 @@ function helmConfigHome(): string {
 }
 
 function readText(file: string): string | undefined {
-  return readBytes(file)?.toString();
-}
-
-function readBytes(file: string): Buffer | undefined {
-  try {
-    return readFileSync(file);
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => readFileSync(file, "utf8"));
 }

@@ -1,7 +1,7 @@
 // A commit's files as one cache entry: a line of JSON that lists them, and then the output of `git cat-file --batch`.
 
 import { uniqueBy } from "../../lib/collections.js";
-import { type BlobStore, OversizedFile, Tree, type TreeFile } from "../../lib/git/tree.js";
+import { type BlobStore, OversizedFile, Tree, type TreeFile, typeOfMode } from "../../lib/git/tree.js";
 import type { RunResult } from "../../lib/host/process.js";
 import { formatBytes, LIMITS } from "../../lib/limits.js";
 
@@ -13,7 +13,6 @@ interface Listing {
   readonly spans: Record<string, [number, number]>;
 }
 
-const TYPES: Record<string, TreeFile["type"]> = { "120000": "symlink", "160000": "submodule" };
 const BATCH_OVERHEAD_BYTES = 64;
 
 export async function packSnapshot(git: LocalGit, commit: string, subject: string): Promise<Buffer> {
@@ -24,7 +23,7 @@ export async function packSnapshot(git: LocalGit, commit: string, subject: strin
   };
   const records = (await output(["ls-tree", "-r", "-l", "-z", commit])).toString();
   const entries = [...records.matchAll(/(\d+) \w+ (\w+) +(\S+)\t([^\0]+)\0/g)]
-    .map(([, mode = "", id = "", size, path = ""]) => ({ path, id, type: TYPES[mode] ?? "file", size: Number(size) }))
+    .map(([, mode = "", id = "", size, path = ""]) => ({ path, id, type: typeOfMode(mode), size: Number(size) }))
     // Git lets a tree hold names that it would never check out.
     .filter(({ path }) => !/(^|[\\/])(\.\.?|\.git|)([\\/]|$)/i.test(path));
   if (entries.length > LIMITS.archiveEntries)
@@ -53,7 +52,7 @@ export function readSnapshot(snapshot: Buffer): Tree {
   const store: BlobStore = {
     read: (id) => {
       const span = spans[id];
-      if (!span) throw new OversizedFile(`it is larger than the limit of ${formatBytes(LIMITS.fileBytes)}`);
+      if (!span) throw new OversizedFile();
       return batch.subarray(...span);
     },
     preload: async () => {},

@@ -3,7 +3,7 @@ import { highestInRange, isValidRange } from "../../lib/semver.js";
 import { downloadCommit, listRefs } from "./git-server.js";
 import { readSnapshot } from "./git-snapshot.js";
 import { parseGitUrl } from "./git-url.js";
-import type { FetchedCommit, GitRef, GitRequest } from "./requests.js";
+import type { FetchedCommit, GitRef, GitRequest } from "./remote.js";
 import { Missing, type Session } from "./session.js";
 
 interface Target {

@@ -4,7 +4,7 @@ import { formatBytes, LIMITS } from "../../lib/limits.js";
 import { baseName } from "../../lib/paths.js";
 import { fetchRevision } from "./git.js";
 import { parseRemoteBase, type RemoteBase } from "./kustomize-url.js";
-import type { FetchedResource } from "./requests.js";
+import type { FetchedResource } from "./remote.js";
 import { bodyOf, Missing, type Session } from "./session.js";
 
 const FILE_ENDING = /\.(ya?ml|json)$/i;

@@ -1,10 +1,10 @@
+import { orUndefined } from "../../lib/errors.js";
 import { unpackArchive, unpackChart, unpackFrom } from "../../lib/files/archive.js";
 import type { Tree } from "../../lib/git/tree.js";
-import { type Json, listAt, stringAt, valueAt } from "../../lib/json.js";
+import { type Json, listAt, parseJson, stringAt, valueAt } from "../../lib/json.js";
 import { highestMatch, isExactVersion, isValidRange } from "../../lib/semver.js";
-import { parseJson } from "./parse-json.js";
 import { RegistryRepository } from "./registry.js";
-import type { FetchedArtifact, FetchedChart, OciRequest, RemoteChartRequest } from "./requests.js";
+import type { FetchedArtifact, FetchedChart, OciRequest, RemoteChartRequest } from "./remote.js";
 import { contentDigest, DIGEST, Missing, type Session } from "./session.js";
 
 const HELM_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
@@ -20,26 +20,23 @@ export async function fetchOciChart(session: Session, request: RemoteChartReques
   const repository = RegistryRepository.at(session, `${request.url}/${request.name}`, request.insecure);
   const isExact = isExactVersion(request.version);
   // Flux lists these through Helm's client, which leaves out tags that start with `v`.
-  const tag = isExact
-    ? toTag(request.version)
-    : await resolveRange(session, repository, request.version, "^[^v]", true);
+  const tag = isExact ? toTag(request.version) : await resolveRange(repository, request.version, "^[^v]", true);
   // Flux does not notice a version that is pushed again, so an exact one is looked up only once.
-  const digest = await resolveTag(session, repository, tag, isExact);
-  const layer = await readLayer(session, repository, digest, CHART_LAYERS, unpackChart);
+  const digest = await resolveTag(repository, tag, isExact);
+  const layer = await readLayer(repository, digest, CHART_LAYERS, unpackChart);
   return { version: toVersion(tag), indexBytes: 0, ...layer };
 }
 
 /** The artifact of an OCIRepository. */
 export async function fetchArtifact(session: Session, request: OciRequest): Promise<FetchedArtifact> {
   const repository = RegistryRepository.at(session, request.url, request.insecure);
-  const { digest, tag } = await resolveRef(session, repository, request);
+  const { digest, tag } = await resolveRef(repository, request);
   const mediaTypes = request.mediaType ? [request.mediaType] : [];
-  const { files } = await readLayer(session, repository, digest, mediaTypes, unpackArchive);
+  const { files } = await readLayer(repository, digest, mediaTypes, unpackArchive);
   return { digest, tag, files };
 }
 
 async function resolveRef(
-  session: Session,
   repository: RegistryRepository,
   { ref, mediaType, readsBuildMetadata = false }: OciRequest,
 ): Promise<{ digest: string; tag: string | undefined }> {
@@ -47,27 +44,22 @@ async function resolveRef(
   const pinned = ref.digest || (ref.semver ? undefined : ref.tag?.split("@")[1]);
   if (pinned && !DIGEST.test(pinned)) throw new Missing(`${pinned} is not a digest`);
   if (pinned) return { digest: pinned, tag: undefined };
+  const readsPlus = readsBuildMetadata && mediaType === HELM_LAYER;
   const tag = ref.semver
-    ? await resolveRange(
-        session,
-        repository,
-        ref.semver,
-        ref.semverFilter ?? "",
-        readsBuildMetadata && mediaType === HELM_LAYER,
-      )
+    ? await resolveRange(repository, ref.semver, ref.semverFilter ?? "", readsPlus)
     : ref.tag || "latest";
 
-  return { digest: await resolveTag(session, repository, tag, false), tag };
+  return { digest: await resolveTag(repository, tag, false), tag };
 }
 
 /** Unless `readsBuildMetadata`, a tag with `_` is no version and matches no range. */
 function resolveRange(
-  session: Session,
   repository: RegistryRepository,
   range: string,
   filter: string,
   readsBuildMetadata: boolean,
 ): Promise<string> {
+  const { session } = repository;
   return session.resolution(["oci range", repository.url, range, filter, readsBuildMetadata], async () => {
     if (range !== "" && !isValidRange(range)) throw new Missing(`${range} is neither a version nor a range`);
     const tags = await session.resolution(["oci tags", repository.url], () => repository.tags());
@@ -84,20 +76,13 @@ function resolveRange(
 async function filterTags(tags: readonly string[], filter: string): Promise<readonly string[]> {
   if (filter === "") return tags;
   const { RE2JS } = await import("re2js");
-  try {
-    const pattern = RE2JS.compile(filter);
-    return tags.filter((tag) => pattern.matcher(tag).find());
-  } catch {
-    throw new Missing(`the semverFilter ${filter} is not a valid regular expression`);
-  }
+  const pattern = orUndefined(() => RE2JS.compile(filter));
+  if (!pattern) throw new Missing(`the semverFilter ${filter} is not a valid regular expression`);
+  return tags.filter((tag) => pattern.matcher(tag).find());
 }
 
-async function resolveTag(
-  session: Session,
-  repository: RegistryRepository,
-  tag: string,
-  isFinal: boolean,
-): Promise<string> {
+async function resolveTag(repository: RegistryRepository, tag: string, isFinal: boolean): Promise<string> {
+  const { session } = repository;
   if (!TAG.test(tag)) throw new Missing(`${tag} is not a valid tag`);
   const lookUp = async (): Promise<string> => {
     const announced = await repository.hashOf(tag);
@@ -113,26 +98,25 @@ async function resolveTag(
   return session.resolution(["oci tag", repository.url, tag], lookUp, isFinal ? isKept : undefined);
 }
 
-async function readManifest(session: Session, repository: RegistryRepository, digest: string): Promise<Json> {
+async function readManifest(repository: RegistryRepository, digest: string): Promise<Json> {
   if (!DIGEST.test(digest)) throw new Error(`${repository.url} has a manifest that preflux cannot read`);
-  const bytes = await session.once(["manifest", repository.url, digest], () =>
-    session.content([repository.url, digest], () => repository.manifest(digest)),
-  );
+  const { session, url } = repository;
+  const download = (): Promise<Buffer> => session.content([url, digest], () => repository.manifest(digest));
+  const bytes = await session.once(["manifest", url, digest], download);
   return parseJson(bytes);
 }
 
 /** The first layer with one of the media types, or the first of all if none is given. */
 async function readLayer(
-  session: Session,
   repository: RegistryRepository,
   manifestDigest: string,
   mediaTypes: readonly string[],
   unpack: (bytes: Buffer) => Promise<Tree>,
 ): Promise<{ files: Tree; archiveBytes: number }> {
-  let manifest = await readManifest(session, repository, manifestDigest);
+  let manifest = await readManifest(repository, manifestDigest);
   if (valueAt(manifest, "manifests") !== undefined) {
     const image = listAt(manifest, "manifests").find(isForDefaultPlatform);
-    manifest = await readManifest(session, repository, stringAt(image, "digest") ?? "");
+    manifest = await readManifest(repository, stringAt(image, "digest") ?? "");
   }
   const layer = listAt(manifest, "layers").find(
     (each) => mediaTypes.length === 0 || mediaTypes.includes(stringAt(each, "mediaType") ?? ""),
@@ -141,7 +125,8 @@ async function readLayer(
   if (!layer) throw new Missing(`${subject} has no layer${mediaTypes[0] ? ` of type ${mediaTypes[0]}` : ""}`);
   const digest = stringAt(layer, "digest") ?? "";
   if (!DIGEST.test(digest)) throw new Error(`${subject} has a layer without a usable digest`);
-  const bytes = await session.once(["blob", repository.url, digest], () =>
+  const { session, url } = repository;
+  const bytes = await session.once(["blob", url, digest], () =>
     session.content([digest], () => repository.blob(digest)),
   );
   return { files: await unpackFrom(subject, unpack(bytes)), archiveBytes: bytes.length };

@@ -1,8 +1,7 @@
 import { HttpError, type HttpRequest, type HttpResponse } from "../../lib/host/http.js";
 import { isLoopback, withoutCredentials } from "../../lib/host/http-address.js";
-import { stringAt, stringsAt, valueAt } from "../../lib/json.js";
+import { parseJson, stringAt, stringsAt, valueAt } from "../../lib/json.js";
 import { DOCKER_HUB, type RegistryLogin, registryHost, registryLogin } from "./credentials.js";
-import { parseJson } from "./parse-json.js";
 import { bodyOf, contentDigest, DIGEST, Missing, type Session } from "./session.js";
 
 const ADDRESS = /^oci:\/\/((?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d+)?)((?:\/+[a-z0-9][\w.-]*)+)\/*$/i;
@@ -19,7 +18,7 @@ const MAX_TAG_PAGES = 200;
 export class RegistryRepository {
   /** `oci://host/path` */
   readonly url: string;
-  private readonly session: Session;
+  readonly session: Session;
   private readonly host: string;
   private readonly path: string;
   private readonly mayBePlain: boolean;

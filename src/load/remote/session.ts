@@ -4,7 +4,7 @@ import { errorMessage } from "../../lib/errors.js";
 import type { Host } from "../../lib/host/host.js";
 import { HttpClient, type HttpResponse } from "../../lib/host/http.js";
 import { withoutCredentials } from "../../lib/host/http-address.js";
-import type { Fetched } from "./requests.js";
+import type { Fetched } from "./remote.js";
 
 /** The source is known not to have what was asked for. Any other error means that it is unreachable. */
 export class Missing extends Error {

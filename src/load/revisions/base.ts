@@ -41,11 +41,8 @@ export async function chooseBase(
 
   const { baseCommit } = options;
   if (baseCommit === null) return choose(undefined);
-  if (baseCommit)
-    return choose(
-      isNoCommit(baseCommit) ? NO_COMMIT : await requireCommit(repository, baseCommit, "the base"),
-      options.mergeInto,
-    );
+  if (baseCommit && isNoCommit(baseCommit)) return choose(NO_COMMIT, options.mergeInto);
+  if (baseCommit) return choose(await requireCommit(repository, baseCommit, "the base"), options.mergeInto);
 
   const target = options.base
     ? { name: options.base, commit: await requireCommit(repository, options.base, "--base") }

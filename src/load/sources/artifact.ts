@@ -71,25 +71,16 @@ export class Artifact {
     const [obstaclePath, obstacle] = this.checkout.obstacleAt(path) ?? [];
     if (obstacle?.type === "symlink") {
       const cause = `${obstaclePath === path ? "is" : `is behind ${obstaclePath},`} a symlink, which Flux leaves out of its artifact`;
-      return {
-        ...certain,
-        cause,
-        help: "name the real path, or replace the link with a copy",
-        span: startOf(obstacle),
-      };
+      const help = "name the real path, or replace the link with a copy";
+      return { ...certain, cause, help, span: startOf(obstacle) };
+    }
+    if (obstacle && this.options.recurseSubmodules) {
+      const cause = `is in ${obstaclePath}, a submodule or included repository that preflux has not read`;
+      return { ...certain, cause, isCertain: false };
     }
     if (obstacle) {
-      return this.options.recurseSubmodules
-        ? {
-            ...certain,
-            cause: `is in ${obstaclePath}, a submodule or included repository that preflux has not read`,
-            isCertain: false,
-          }
-        : {
-            ...certain,
-            cause: `is in the submodule ${obstaclePath}`,
-            help: "set recurseSubmodules on the GitRepository",
-          };
+      const help = "set recurseSubmodules on the GitRepository";
+      return { ...certain, cause: `is in the submodule ${obstaclePath}`, help };
     }
     const sample = this.checkout.isFile(path) ? path : this.checkout.pathsUnder(path)[0];
     if (sample === undefined) {

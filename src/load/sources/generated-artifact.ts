@@ -72,14 +72,12 @@ function merged(existing: TreeFile, added: TreeFile): TreeFile {
 
 /** The directories that an ArtifactGenerator's `pathPattern` matches, as the values of its `{captures}`. */
 export function capturesOf(pattern: string, tree: Tree): Record<string, string>[] {
-  const segments = pattern.replace(/\/$/, "").split("/");
+  const trimmed = pattern.replace(/\/$/, "");
+  const depth = trimmed.split("/").length;
   const names = [...pattern.matchAll(/\{([^}]+)\}/g)].map(([, name = ""]) => name);
-  const escaped = segments
-    .join("/")
-    .split(/\{[^}]+\}/)
-    .map((part) => part.replace(/[.*+?^$()|[\]\\{}]/g, "\\$&"));
+  const escaped = trimmed.split(/\{[^}]+\}/).map((part) => part.replace(/[.*+?^$()|[\]\\{}]/g, "\\$&"));
   const expression = new RegExp(`^${escaped.join("([^/]+)")}$`);
-  const directories = new Set(tree.paths.map((path) => parentOf(path).split("/").slice(0, segments.length).join("/")));
+  const directories = new Set(tree.paths.map((path) => parentOf(path).split("/").slice(0, depth).join("/")));
   return [...directories].flatMap((directory) => {
     const match = expression.exec(directory);
     return match ? [Object.fromEntries(names.map((name, index) => [name, match[index + 1] ?? ""]))] : [];

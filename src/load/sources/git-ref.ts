@@ -36,10 +36,8 @@ export async function findLocally(repository: Repository, { type, value }: Follo
     case "branch":
       return (await repository.commitOf(`refs/remotes/origin/${value}`)) ?? repository.commitOf(`refs/heads/${value}`);
     case "semver": {
-      const tag = highestMatch(
-        await repository.ask(["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"]),
-        value,
-      );
+      const tags = await repository.ask(["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"]);
+      const tag = highestMatch(tags, value);
       return tag && repository.commitOf(`refs/tags/${tag}`);
     }
   }

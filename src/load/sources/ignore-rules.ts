@@ -1,5 +1,6 @@
 import ignore, { type Ignore } from "ignore";
-import { boundedMemo, remember } from "../../lib/collections.js";
+import QuickLRU from "quick-lru";
+import { remember } from "../../lib/collections.js";
 import { type Span, textOf } from "../../lib/files/span.js";
 import { contentOf, type Tree, type TreeFile } from "../../lib/git/tree.js";
 import { baseName, parentOf } from "../../lib/paths.js";
@@ -36,8 +37,8 @@ function rulesIn(text: string, directory: string, writtenIn: string, file?: Tree
   });
 }
 
-/** Patterns are compiled once, and remember their answers for the other side of the change. */
-const matchers = boundedMemo<string, Ignore>(500);
+/** A matcher remembers its answer for every path, which the base and the head share. It expires so as not to grow. */
+const matchers = new QuickLRU<string, Ignore>({ maxSize: 500, maxAge: 60_000 });
 
 /**
  * Unlike Git, Flux judges each file by the last pattern that matches it or one of its parents, so `!` can bring
@@ -66,9 +67,7 @@ export function exclusionsOf(
   specIgnore: string,
   read: (file: TreeFile) => string = undecodedText,
 ): Exclusion {
-  const files = tree.entries(
-    tree.paths.filter((path) => path.endsWith(".sourceignore") && baseName(path) === ".sourceignore"),
-  );
+  const files = tree.entries(tree.paths.filter((path) => path === ".sourceignore" || path.endsWith("/.sourceignore")));
   const rules = [
     ...files
       .sort(([a], [b]) => a.split("/").length - b.split("/").length)

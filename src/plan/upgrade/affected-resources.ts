@@ -5,7 +5,8 @@ import type { Chart } from "../../build/helm/charts/chart.js";
 import { chartsIn, defaultsOf } from "../../build/helm/charts/defaults.js";
 import { isChartInSource, type Release, releasesOf } from "../../build/helm/release.js";
 import { templatesMention } from "../../build/helm/rendering/helm-template.js";
-import { coalesceValues, SubchartValuesError } from "../../flux/values/coalesce.js";
+import { coalesceValues } from "../../flux/values/coalesce.js";
+import { SubchartValuesError } from "../../flux/values/overlay.js";
 import { differingPaths, type JsonObject, listAt, sameJson, stringAt, valueAt } from "../../lib/json.js";
 
 /** A cluster, and those of its releases' charts that are at hand. */

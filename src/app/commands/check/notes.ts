@@ -1,6 +1,6 @@
 import type { Declared } from "../../../build/declared/model.js";
 import type { Workspace } from "../../../build/workspace.js";
-import { newerThanTablesNote } from "../../../flux/versions/detect.js";
+import { newerThanTablesNote } from "../../../flux/versions/detection/ranges.js";
 import { groupBy } from "../../../lib/collections.js";
 import type { Tree } from "../../../lib/git/tree.js";
 import { isWithin } from "../../../lib/paths.js";

@@ -1,14 +1,6 @@
-import { remember } from "../../../lib/collections.js";
-import {
-  type FieldPath,
-  isObject,
-  type Json,
-  type JsonObject,
-  listAt,
-  objectAt,
-  stringAt,
-  valueAt,
-} from "../../../lib/json.js";
+import { lazy, remember } from "../../../lib/collections.js";
+import { sha256 } from "../../../lib/hash.js";
+import { type FieldPath, isObject, type JsonObject, listAt, objectAt, stringAt, valueAt } from "../../../lib/json.js";
 import { listOf } from "../../../lib/phrases.js";
 import { type KubeObject, splitApiVersion } from "../../kube-object.js";
 import type { Scope } from "../../tables/built-in-kinds.js";
@@ -30,7 +22,8 @@ export class CrdDefinition implements KindDefinition {
   readonly scope: Scope | undefined;
   readonly served: readonly string[];
   readonly storage: string | undefined;
-  readonly spec: JsonObject;
+  readonly hash: () => string = lazy(() => sha256(JSON.stringify(this.spec)));
+  private readonly spec: JsonObject;
   private readonly versions: ReadonlyMap<string, JsonObject>;
 
   static of({ body }: KubeObject): CrdDefinition {
@@ -43,8 +36,8 @@ export class CrdDefinition implements KindDefinition {
     this.kind = stringAt(spec, "names", "kind") ?? "";
     this.scope = spec.scope === "Cluster" ? "cluster" : spec.scope === "Namespaced" ? "namespaced" : undefined;
     // apiextensions.k8s.io/v1beta1 could name a single version.
-    const listed: Json[] = spec.versions ? listAt(spec, "versions") : [{ name: spec.version ?? null }];
-    const named = listed.filter(isObject).filter((each) => typeof each.name === "string");
+    const listed = spec.versions ? listAt(spec, "versions").filter(isObject) : [{ name: spec.version ?? null }];
+    const named = listed.filter((each) => typeof each.name === "string");
     this.versions = new Map(named.map((each) => [String(each.name), each]));
     const names = [...this.versions.keys()].sort(compareApiVersions);
     this.served = names.filter((name) => this.versions.get(name)?.served !== false);

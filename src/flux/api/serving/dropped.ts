@@ -1,13 +1,9 @@
-import { type FieldPath, formatPath, isObject, type Json, type JsonObject, valueAt } from "../../../lib/json.js";
+import { childrenOf, type FieldPath, formatPath, type Json, type JsonObject, valueAt } from "../../../lib/json.js";
 import { rewriteAdvice } from "../../tables/rewrite-advice.js";
 import { type ApiProblem, withoutPositions } from "../api-problem.js";
 import { childSchema, keepsUnknownFields, type Schema } from "../schema.js";
 
 // Without a conversion webhook the API server relabels an object as the storage version and prunes what that lacks.
-
-function childrenOf(value: Json | undefined): [string | number, Json][] {
-  return Array.isArray(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
-}
 
 /** The fields of `value` that match a pattern from the tables, in which `*` is any item. */
 export function fieldsMatching(value: Json | undefined, pattern: readonly string[], path: FieldPath = []): FieldPath[] {
@@ -19,12 +15,7 @@ export function fieldsMatching(value: Json | undefined, pattern: readonly string
 }
 
 /** The fields of `value` that `written` declares and `stored` does not. */
-export function fieldsLost(
-  value: Json | undefined,
-  written: Schema,
-  stored: Schema,
-  path: FieldPath = [],
-): FieldPath[] {
+export function fieldsLost(value: Json, written: Schema, stored: Schema, path: FieldPath = []): FieldPath[] {
   return childrenOf(value).flatMap(([step, child]) => {
     const isServerField = path.length === 0 && ["apiVersion", "kind", "metadata", "status"].includes(String(step));
     const [from, to] = [childSchema(written, step), childSchema(stored, step)];

@@ -2,6 +2,7 @@ import { createContext, runInContext } from "node:vm";
 import { Environment, type ParseResult } from "@marcbachmann/cel-js";
 import { RE2JS } from "re2js";
 import { boundedMemo, remember } from "../../../lib/collections.js";
+import { orUndefined } from "../../../lib/errors.js";
 import { formatPath, isObject, type Json, leavesOf, listAt, stringAt } from "../../../lib/json.js";
 import { LIMITS } from "../../../lib/limits.js";
 import { type ApiProblem, type IsUnknown, invalid } from "../api-problem.js";
@@ -18,12 +19,11 @@ const ESCAPES: Readonly<Record<string, string>> = {
 };
 
 const patterns = boundedMemo<string, RE2JS>(1000);
+const compiled = (pattern: string): RE2JS => remember(patterns, pattern, () => RE2JS.compile(pattern));
 const environment = new Environment({ enableOptionalTypes: true })
   .registerVariable("self", "dyn")
   .registerFunction("string.matchesInGo(string): bool", (text: string, pattern: string) =>
-    remember(patterns, pattern, () => RE2JS.compile(pattern))
-      .matcher(text)
-      .find(),
+    compiled(pattern).matcher(text).find(),
   );
 
 const programs = boundedMemo<string, ParseResult>(1000);
@@ -49,12 +49,8 @@ function toCel(value: Json, schema: Schema | undefined): unknown {
 /** A rule that needs the old object, or one of the functions that Kubernetes adds to CEL, is not judged. */
 function isBroken(rule: string, self: unknown): boolean {
   if (rule.includes("oldSelf")) return false;
-  try {
-    const program = remember(programs, rule, () => environment.parse(rule.replaceAll(".matches(", ".matchesInGo(")));
-    return program({ self }) === false;
-  } catch {
-    return false;
-  }
+  const compile = (): ParseResult => environment.parse(rule.replaceAll(".matches(", ".matchesInGo("));
+  return orUndefined(() => remember(programs, rule, compile)({ self })) === false;
 }
 
 function problemsAt({ path, value, schema }: SchemaPosition, isUnknown: IsUnknown): ApiProblem[] {

@@ -15,47 +15,33 @@ export interface CheckedValue {
   isReadable(text: string): boolean;
 }
 
-type Check = (subject: CheckedValue) => Breach | undefined;
+type Check = (subject: CheckedValue) => Breach | false;
 
 const has = ({ self }: CheckedValue, ...path: FieldPath): boolean => valueAt(self, ...path) !== undefined;
 const either = (values: readonly string[]): string => values.join(", ").replace(/, (?!.*, )/, " or ");
 
 /** `field` may be set only while `other` has one of `values`. */
 function needs(field: string, other: string, ...values: string[]): Check {
-  return (subject) =>
-    has(subject, field) && subject.isNotIn(other.split("."), ...values)
-      ? {
-          field: [field],
-          message: `sets %.${field}, which needs %.${other} to be ${either(values)}`,
-          help: `Set ${other} to ${either(values)}, or remove ${field}.`,
-        }
-      : undefined;
+  const message = `sets %.${field}, which needs %.${other} to be ${either(values)}`;
+  const breach = { field: [field], message, help: `Set ${other} to ${either(values)}, or remove ${field}.` };
+  return (subject) => has(subject, field) && subject.isNotIn(other.split("."), ...values) && breach;
 }
 
 /** `field` may not be set while `other` is `value`. */
 function refused(field: string, other: string, value: string): Check {
-  return (subject) =>
-    has(subject, ...field.split(".")) && subject.isIn(other.split("."), value)
-      ? {
-          field: field.split("."),
-          message: `sets %.${field}, which is refused while %.${other} is ${value}`,
-          help: `Remove ${field}, or change ${other}.`,
-        }
-      : undefined;
+  const message = `sets %.${field}, which is refused while %.${other} is ${value}`;
+  const breach = { field: field.split("."), message, help: `Remove ${field}, or change ${other}.` };
+  return (subject) => has(subject, ...breach.field) && subject.isIn(other.split("."), value) && breach;
 }
 
 function notBoth(first: string, second: string): Check {
-  return (subject) =>
-    has(subject, first) && has(subject, second)
-      ? { field: [second], message: `sets both %.${first} and %.${second}`, help: "Keep one of the two." }
-      : undefined;
+  const breach = { field: [second], message: `sets both %.${first} and %.${second}`, help: "Keep one of the two." };
+  return (subject) => has(subject, first) && has(subject, second) && breach;
 }
 
 function oneAtLeast(first: string, second: string): Check {
-  return (subject) =>
-    has(subject, first) || has(subject, second)
-      ? undefined
-      : { field: [], message: `sets neither %.${first} nor %.${second}`, help: "Set one of the two." };
+  const breach = { field: [], message: `sets neither %.${first} nor %.${second}`, help: "Set one of the two." };
+  return (subject) => !has(subject, first) && !has(subject, second) && breach;
 }
 
 function missing(field: string, cause: string, value: string): Breach {
@@ -63,23 +49,19 @@ function missing(field: string, cause: string, value: string): Breach {
 }
 
 function stsProvider(bucket: string, sts: string): Check {
+  const message = `has a %.sts.provider that does not go with %.provider ${bucket}`;
+  const breach = { field: ["sts", "provider"], message, help: `Set sts.provider to ${sts}.` };
   return (subject) =>
-    has(subject, "sts") && subject.isIn(["provider"], bucket) && subject.isNotIn(["sts", "provider"], sts)
-      ? {
-          field: ["sts", "provider"],
-          message: `has a %.sts.provider that does not go with %.provider ${bucket}`,
-          help: `Set sts.provider to ${sts}.`,
-        }
-      : undefined;
+    has(subject, "sts") && subject.isIn(["provider"], bucket) && subject.isNotIn(breach.field, sts) && breach;
 }
 
 const NAME = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 export const DNS_SUBDOMAIN: RegExp = new RegExp(NAME);
 
-function artifactNames({ self, isReadable }: CheckedValue): Breach | undefined {
+function artifactNames({ self, isReadable }: CheckedValue): Breach | false {
   const names = listAt(self, "artifacts").map((artifact) => stringAt(artifact, "name") ?? "");
   const index = names.findIndex((name) => isReadable(name) && !DNS_SUBDOMAIN.test(name));
-  if (index < 0 || self.pathPattern) return undefined;
+  if (index < 0 || self.pathPattern) return false;
   return {
     field: ["artifacts", index, "name"],
     message: "has a name in %.artifacts that is not a valid object name",
@@ -95,7 +77,7 @@ const GIT_HOSTS = ["github", "gitlab", "gitea", "bitbucketserver", "bitbucket", 
 export const CROSS_FIELD_RULES: ReadonlyMap<string, Check> = new Map(
   Object.entries<Check>({
     "(has(self.chart) && !has(self.chartRef)) || (!has(self.chart) && has(self.chartRef))": (subject) =>
-      notBoth("chart", "chartRef")(subject) ?? oneAtLeast("chart", "chartRef")(subject),
+      notBoth("chart", "chartRef")(subject) || oneAtLeast("chart", "chartRef")(subject),
     "has(self.configMapRef) || has(self.secretRef)": oneAtLeast("secretRef", "configMapRef"),
     "!has(self.configMapRef) || !has(self.secretRef)": notBoth("secretRef", "configMapRef"),
     "!has(self.retryInterval) || self.name != 'RemediateOnFailure'": refused(
@@ -143,9 +125,9 @@ export const CROSS_FIELD_RULES: ReadonlyMap<string, Check> = new Map(
       "Always",
     ),
     "has(self.interval) || !has(self.digestReflectionPolicy) || self.digestReflectionPolicy != 'Always'": (subject) =>
-      !has(subject, "interval") && subject.isIn(["digestReflectionPolicy"], "Always")
-        ? missing("interval", "digestReflectionPolicy", "an interval")
-        : undefined,
+      !has(subject, "interval") &&
+      subject.isIn(["digestReflectionPolicy"], "Always") &&
+      missing("interval", "digestReflectionPolicy", "an interval"),
 
     [`${GIT_HOSTS.map((type) => `self.type == '${type}'`).join(" || ")} || !has(self.commitStatusExpr)`]: needs(
       "commitStatusExpr",
@@ -154,14 +136,14 @@ export const CROSS_FIELD_RULES: ReadonlyMap<string, Check> = new Map(
     ),
     "self.type != 'generic-oidc' || !has(self.secretRef)": refused("secretRef", "type", "generic-oidc"),
     "self.type == 'generic-oidc' || has(self.secretRef)": (subject) =>
-      !has(subject, "secretRef") && subject.isNotIn(["type"], "generic-oidc")
-        ? missing("secretRef", "type", "a secretRef")
-        : undefined,
+      !has(subject, "secretRef") &&
+      subject.isNotIn(["type"], "generic-oidc") &&
+      missing("secretRef", "type", "a secretRef"),
     "self.type != 'generic-oidc' || (has(self.oidcProviders) && size(self.oidcProviders) > 0)": (subject) =>
-      !hasOidcProviders(subject) && subject.isIn(["type"], "generic-oidc")
-        ? missing("oidcProviders", "type", "an entry to oidcProviders")
-        : undefined,
+      !hasOidcProviders(subject) &&
+      subject.isIn(["type"], "generic-oidc") &&
+      missing("oidcProviders", "type", "an entry to oidcProviders"),
     "self.type == 'generic-oidc' || !has(self.oidcProviders) || size(self.oidcProviders) == 0": (subject) =>
-      hasOidcProviders(subject) ? needs("oidcProviders", "type", "generic-oidc")(subject) : undefined,
+      hasOidcProviders(subject) && needs("oidcProviders", "type", "generic-oidc")(subject),
   }),
 );

@@ -59,9 +59,7 @@ function explainType(fault: Fault, field: string): Explanation {
 }
 
 function explainEnum(object: KubeObject, { path, value, schema }: Fault, field: string): Explanation {
-  const allowed = listAt(schema, "enum").map((each) =>
-    typeof each === "string" && each ? each : JSON.stringify(each),
-  );
+  const allowed = listAt(schema, "enum").map((each) => (typeof each === "string" && each) || JSON.stringify(each));
   const added = addedIn(object, (root) => listAt(schemaAt(root, path), "enum").includes(value));
   const meant = typeof value === "string" ? nearest(value, allowed) : undefined;
   const hint = added ? `That value came with Flux ${added}. ` : meant ? `Did you mean ${meant}? ` : "";

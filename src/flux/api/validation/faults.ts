@@ -1,6 +1,15 @@
 import { remember, unique } from "../../../lib/collections.js";
 import { hashOf } from "../../../lib/hash.js";
-import { type FieldPath, isObject, type Json, leavesOf, listAt, stringsAt, valueAt } from "../../../lib/json.js";
+import {
+  childrenOf,
+  type FieldPath,
+  isObject,
+  type Json,
+  leavesOf,
+  listAt,
+  stringsAt,
+  valueAt,
+} from "../../../lib/json.js";
 import type { IsUnknown } from "../api-problem.js";
 import { childSchema, fieldsOf, keepsUnknownFields, type Schema } from "../schema.js";
 import { breaksJunctor, hasJunctor, ownErrors } from "./keywords.js";
@@ -87,8 +96,7 @@ export async function checkSchema(root: SchemaPosition, isUnknown: IsUnknown): P
 
     // Below a free-form node, server-side apply lets undeclared fields through at every depth.
     const isFreeForm = isBelowFreeForm || keepsUnknownFields(schema);
-    const children = Array.isArray(value) ? value.entries() : isObject(value) ? Object.entries(value) : [];
-    for (const [step, child] of children) {
+    for (const [step, child] of childrenOf(value)) {
       const declared = childSchema(schema, step);
       const described = declared?.["x-kubernetes-embedded-resource"] ? withResourceFields(declared) : declared;
       if (described) visit({ path: [...path, step], value: child, schema: described }, isFreeForm);

@@ -8,6 +8,8 @@ import {
   valueAt,
 } from "../../../lib/json.js";
 import type { KubeObject } from "../../kube-object.js";
+import { defaultPullPolicy } from "../../tables/built-in-defaults.js";
+import type { IsUnknown } from "../api-problem.js";
 
 /** A field and its default. Where the default depends on the cluster, only two written values are compared. */
 type Field = readonly [path: string, whenAbsent?: Json];
@@ -82,10 +84,6 @@ const DEFAULTS = new Map<string, Json>([
   ["defaultMode", 0o644],
 ]);
 
-function defaultPullPolicy(image: string): string {
-  return /:latest(@|$)/.test(image) || !/:[^/]*$/.test(image) ? "Always" : "IfNotPresent";
-}
-
 /** What the API server would make of a value, as far as ways of writing the same thing go. */
 function normalised(value: Json | undefined, key = ""): Json | undefined {
   if (value === null || value === undefined || DEFAULTS.get(key) === value) return undefined;
@@ -139,11 +137,7 @@ function shrunkClaim(before: KubeObject, after: KubeObject): ImmutableEdit | und
 }
 
 /** The first edit that the API server will refuse. Texts for which `isUnknown` holds may be equal to anything. */
-export function immutableEdit(
-  before: KubeObject,
-  after: KubeObject,
-  isUnknown: (text: string) => boolean,
-): ImmutableEdit | undefined {
+export function immutableEdit(before: KubeObject, after: KubeObject, isUnknown: IsUnknown): ImmutableEdit | undefined {
   const job = before.kind === "Job" ? before.body.spec : undefined;
   // A Job that removes itself may be gone by the time of the update.
   if (valueAt(job, "ttlSecondsAfterFinished") !== undefined) return undefined;

@@ -1,7 +1,8 @@
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import { boundedMemo, remember } from "../../../lib/collections.js";
-import { isObject, type Json, type JsonObject, listAt, objectAt, stringsAt } from "../../../lib/json.js";
+import { isObject, type Json, type JsonObject, listAt, stringsAt } from "../../../lib/json.js";
 import type { Schema } from "../schema.js";
+import { fieldsOf } from "../schema.js";
 
 // ajv checks one node's own keywords at a time. Compiling a whole HelmRelease schema would cost more than the rest of a
 // small run, whereas the nodes that an object uses come down to a dozen tiny schemas, shared by all kinds and clusters.
@@ -42,10 +43,7 @@ function ownKeywords(schema: Schema): JsonObject {
 /** A branch of a junctor as JSON Schema; undefined if any part of it cannot be judged exactly. */
 function exactBranch(branch: Json): JsonObject | undefined {
   if (!isObject(branch) || !Object.keys(branch).every((keyword) => EXACT.has(keyword))) return undefined;
-  const fields = Object.entries(objectAt(branch, "properties") ?? {}).map(([name, field]) => [
-    name,
-    exactBranch(field),
-  ]);
+  const fields = Object.entries(fieldsOf(branch)).map(([name, field]) => [name, exactBranch(field)]);
   const items = branch.items ? exactBranch(branch.items) : {};
   const junctors = junctorsOf(branch);
   if (!items || fields.some(([, field]) => !field) || Object.values(junctors).includes(undefined)) return undefined;
@@ -91,10 +89,8 @@ const junctorValidators = new WeakMap<Schema, ValidateFunction | undefined>();
 
 /** How a value breaks its node's type, enum, bounds and required fields. */
 export function ownErrors(schema: Schema, value: Json): ErrorObject[] {
-  return errorsOf(
-    remember(ownValidators, schema, () => validatorOf(ownKeywords(schema))),
-    value,
-  );
+  const validate = remember(ownValidators, schema, () => validatorOf(ownKeywords(schema)));
+  return errorsOf(validate, value);
 }
 
 export function hasJunctor(schema: Schema): boolean {

@@ -1,6 +1,8 @@
 import { uniqueBy } from "../../../lib/collections.js";
+import type { Json } from "../../../lib/json.js";
 import { type FieldPath, objectAt } from "../../../lib/json.js";
 import type { KubeObject } from "../../kube-object.js";
+import type { IsUnknown } from "../api-problem.js";
 
 export interface InvalidLabel {
   readonly path: FieldPath;
@@ -25,7 +27,7 @@ export function labelFieldsOf({ group, kind }: KubeObject): FieldPath[] {
   return group === "" && kind === "Service" ? [own, ["spec", "selector"]] : [own];
 }
 
-function faultOf(key: string, value: string): string | undefined {
+function whyInvalid(key: string, value: string): string | undefined {
   const [name = "", prefix, extra] = key.split("/").reverse();
   if (!NAME.test(name) || name.length > 63 || extra !== undefined || (prefix !== undefined && !PREFIX.test(prefix)))
     return "has a key that is not a valid name";
@@ -38,16 +40,9 @@ function faultOf(key: string, value: string): string | undefined {
 }
 
 /** Labels that the API server refuses. Texts for which `isUnknown` holds get the benefit of the doubt. */
-export function invalidLabels(object: KubeObject, isUnknown: (text: string) => boolean): InvalidLabel[] {
-  const seen = new Set<string>();
-  return labelFieldsOf(object).flatMap((field) =>
-    Object.entries(objectAt(object.body, ...field) ?? {}).flatMap(([key, value]) => {
-      const cause =
-        typeof value === "string" && !isUnknown(key + value) && !seen.has(key) ? faultOf(key, value) : undefined;
-      if (!cause) return [];
-      seen.add(key);
-      return { path: [...field, key], key, value: String(value), cause };
-    }),
+export function invalidLabels(object: KubeObject, isUnknown: IsUnknown): InvalidLabel[] {
+  return labelsWith(object, labelFieldsOf(object), (key, value) =>
+    typeof value === "string" && !isUnknown(key + value) ? whyInvalid(key, value) : undefined,
   );
 }
 
@@ -56,19 +51,24 @@ export function unquotedLabels(
   object: KubeObject,
   fields: readonly FieldPath[] = labelFieldsOf(object),
 ): InvalidLabel[] {
+  return labelsWith(object, fields, (_, value) =>
+    typeof value === "number" || typeof value === "boolean"
+      ? `is a ${typeof value}, where a string is needed`
+      : undefined,
+  );
+}
+
+/** The labels in `fields` for which `causeOf` gives a cause. A key that is repeated counts once. */
+function labelsWith(
+  { body }: KubeObject,
+  fields: readonly FieldPath[],
+  causeOf: (key: string, value: Json) => string | undefined,
+): InvalidLabel[] {
   const found = fields.flatMap((field) =>
-    Object.entries(objectAt(object.body, ...field) ?? {}).flatMap(([key, value]) =>
-      typeof value === "number" || typeof value === "boolean"
-        ? [
-            {
-              path: [...field, key],
-              key,
-              value: String(value),
-              cause: `is a ${typeof value}, where a string is needed`,
-            },
-          ]
-        : [],
-    ),
+    Object.entries(objectAt(body, ...field) ?? {}).flatMap(([key, value]) => {
+      const cause = causeOf(key, value);
+      return cause ? { path: [...field, key], key, value: String(value), cause } : [];
+    }),
   );
   return uniqueBy(found, ({ key }) => key);
 }

@@ -22,22 +22,15 @@ export function metadataProblems({ name, namespace, body }: KubeObject, isUnknow
   const refuse = (path: FieldPath, what: string, text: string, allowed: string): void => {
     if (isUnknown(text)) return;
     const help = `Use at most ${allowed}, with a letter or digit at each end.`;
-    problems.push(
-      invalid(["metadata", ...path], "name", { message: `has ${what} that the API server refuses: ${text}`, help }),
-    );
+    const message = `has ${what} that the API server refuses: ${text}`;
+    problems.push(invalid(["metadata", ...path], "name", { message, help }));
   };
   if (name && !isSubdomain(name))
     refuse(["name"], "a metadata.name", name, `${LONGEST_NAME} lower-case letters, digits, hyphens and dots`);
   if (namespace && !isDnsLabel(namespace))
     refuse(["namespace"], "a metadata.namespace", namespace, `${LONGEST_LABEL} lower-case letters, digits and hyphens`);
-  for (const key of Object.keys(objectAt(body, "metadata", "annotations") ?? {}).filter(
-    (each) => !isAnnotationKey(each),
-  ))
-    refuse(
-      ["annotations", key],
-      "an annotation key",
-      key,
-      `one DNS prefix and ${LONGEST_LABEL} letters, digits, '-', '_' and '.'`,
-    );
+  const keyForm = `one DNS prefix and ${LONGEST_LABEL} letters, digits, '-', '_' and '.'`;
+  for (const key of Object.keys(objectAt(body, "metadata", "annotations") ?? {}))
+    if (!isAnnotationKey(key)) refuse(["annotations", key], "an annotation key", key, keyForm);
   return problems;
 }

@@ -1,4 +1,5 @@
 import { boundedMemo, remember } from "../../../lib/collections.js";
+import { orUndefined } from "../../../lib/errors.js";
 import { isFluxPattern } from "../../tables/releases.js";
 
 type Matcher = (text: string) => boolean;
@@ -12,12 +13,8 @@ async function compile(pattern: string): Promise<Matcher> {
   }
   // A CRD's pattern is written for Go: JavaScript reads some differently, and may backtrack for ever on others.
   const { RE2JS } = await import("re2js");
-  try {
-    const expression = RE2JS.compile(pattern);
-    return (text) => expression.matcher(text).find();
-  } catch {
-    return () => true;
-  }
+  const expression = orUndefined(() => RE2JS.compile(pattern));
+  return (text) => expression?.matcher(text).find() ?? true;
 }
 
 /** Whether Go would find `pattern` in `text`. A pattern that does not compile rejects nothing. */

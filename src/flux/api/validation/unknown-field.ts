@@ -63,16 +63,12 @@ export function suggestField(object: KubeObject, root: Schema, { path, schema, v
   const parent = path.slice(0, -1);
   const siblings = Object.keys(fieldsOf(schema));
   const spelt = nearest(name, siblings);
-  const respelt = spelt ? { help: `Did you mean ${spelt}?`, meant: [...parent, spelt] } : undefined;
   const history = fromFluxHistory(object, path);
   if (history) return { help: history };
 
-  const positions = [...placesOf(name, root, [])].map((position) => ({
-    position,
-    steps: stepsBetween(path, position),
-  }));
-  const fewest = Math.min(FARTHEST_MOVE, ...positions.map(({ steps }) => steps));
-  const equallyNear = positions.filter(({ steps }) => steps === fewest).map(({ position }) => position);
+  const declared = [...placesOf(name, root, [])];
+  const fewest = Math.min(FARTHEST_MOVE, ...declared.map((position) => stepsBetween(path, position)));
+  const equallyNear = declared.filter((position) => stepsBetween(path, position) === fewest);
   const vacant = equallyNear.filter((position) => valueAt(object.body, ...position) === undefined);
   const closest = vacant.length > 0 ? vacant : equallyNear;
   const isSlip = spelt !== undefined && valueAt(value, spelt) === undefined && fewest > 1;
@@ -81,7 +77,7 @@ export function suggestField(object: KubeObject, root: Schema, { path, schema, v
     const where = parents[0] ? `under ${parents.join(" or ")}` : "at the top level";
     return { help: `It belongs ${where}.`, meant: closest[0] };
   }
-  if (respelt) return respelt;
+  if (spelt) return { help: `Did you mean ${spelt}?`, meant: [...parent, spelt] };
   if (isHelmRelease(object) && formatPath(parent) === "spec")
     return { help: "Remove it, or move it under spec.values if it is a value for the chart." };
   return { help: `Remove it. The fields here are ${listOf(siblings, 8)}.` };

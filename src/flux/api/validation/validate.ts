@@ -1,6 +1,7 @@
 import { remember, uniqueBy } from "../../../lib/collections.js";
 import { type FieldPath, formatPath, isObject, listAt, objectAt, stringAt, valueAt } from "../../../lib/json.js";
 import type { KubeObject } from "../../kube-object.js";
+import { splitApiVersion } from "../../kube-object.js";
 import { isFluxGroup } from "../../tables/lifecycle.js";
 import { type ApiProblem, type IsUnknown, invalid } from "../api-problem.js";
 import { fieldsOf, type Schema, withDefaults } from "../schema.js";
@@ -8,14 +9,6 @@ import type { KindDefinition } from "../serving/definition.js";
 import { type CheckedValue, CROSS_FIELD_RULES } from "./cross-field.js";
 import { checkSchema, type Fault, type SchemaPosition } from "./faults.js";
 import { metadataProblems } from "./metadata.js";
-
-export interface Validation {
-  readonly object: KubeObject;
-  /** Without one, only the metadata is checked. */
-  readonly schema: Schema | undefined;
-  readonly definition: KindDefinition;
-  readonly isUnknown: IsUnknown;
-}
 
 const METADATA_FIELDS =
   `annotations creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers generateName
@@ -58,9 +51,8 @@ function crossFieldProblems({ path, value, schema }: SchemaPosition, isUnknown: 
     const breach = CROSS_FIELD_RULES.get(stringAt(rule, "rule") ?? "")?.(subject);
     if (!breach) return [];
     const message = breach.message.replaceAll("%", formatPath(path));
-    return [
-      invalid([...path, ...breach.field], "rule", { message, help: breach.help, fluxSays: stringAt(rule, "message") }),
-    ];
+    const fluxSays = stringAt(rule, "message");
+    return invalid([...path, ...breach.field], "rule", { message, help: breach.help, fluxSays });
   });
 }
 
@@ -81,25 +73,25 @@ function certainFaults(faults: readonly Fault[]): Fault[] {
 }
 
 /** Why the API server would reject an object of a version that it serves. */
-export async function schemaProblems(validation: Validation): Promise<ApiProblem[]> {
-  const { object, definition, isUnknown } = validation;
-  if (!validation.schema) return metadataProblems(object, isUnknown);
-  const schema = wholeObjectSchema(validation.schema);
+export async function schemaProblems(
+  object: KubeObject,
+  definition: KindDefinition,
+  isUnknown: IsUnknown,
+): Promise<ApiProblem[]> {
+  const declared = definition.schemaOf(splitApiVersion(object.apiVersion).version);
+  if (!declared) return metadataProblems(object, isUnknown);
+  const schema = wholeObjectSchema(declared);
   const { sops: _, ...body } = object.body;
   const { faults, ruled } = await checkSchema({ path: [], value: withDefaults(body, schema), schema }, isUnknown);
   const certain = (definition.mayBeOutdated ? certainFaults(faults) : faults).filter(
     ({ keyword, path, value }) => !(keyword === "enum" && definition.mayBeExtendedWith(path, value)),
   );
-  const problems = [
-    ...metadataProblems(object, isUnknown),
-    // Explaining needs the history of every schema, which a clean run should not pay for.
-    ...(certain.length > 0
-      ? (await import("./explain.js")).faultProblems(object, definition.owner, schema, certain)
-      : []),
-    // A misspelt or mistyped field would break the rules that mention it as well.
-    ...(certain.length === 0 && !faults.some(({ keyword }) => keyword === "unknown")
-      ? await ruleProblems(object, ruled, isUnknown)
-      : []),
-  ];
+  const problems = metadataProblems(object, isUnknown);
+  // Explaining needs the history of every schema, which a clean run should not have to load.
+  if (certain.length > 0)
+    problems.push(...(await import("./explain.js")).faultProblems(object, definition.owner, schema, certain));
+  // A misspelt or mistyped field would also break the CEL rules that mention it, so those are then skipped.
+  else if (!faults.some(({ keyword }) => keyword === "unknown"))
+    problems.push(...(await ruleProblems(object, ruled, isUnknown)));
   return uniqueBy(problems, ({ path }) => JSON.stringify(path));
 }

@@ -28,11 +28,11 @@ function fluxOfChart(wanted: string): Reading {
   const fluxes = matching.flatMap((chart) => fluxOfCommunityChart(chart) ?? []);
   const highest = fluxes.at(-1);
   const unknown = `preflux does not know which Flux version ${wanted} of the flux2 chart installs`;
-  if (!highest) return { version: null, assumption: `${unknown}, so the newest is assumed.` };
+  const newest = { version: null, assumption: `${unknown}, so it assumes the newest.` };
+  if (!highest) return newest;
   if (fluxes.every((flux) => compareMinors(flux, highest) === 0)) return { version: asMinor(highest) };
   // A range that reaches the last chart in the tables also takes the charts after it.
-  if (matching.at(-1)?.text === charts.at(-1)?.text)
-    return { version: null, assumption: `${unknown}, so the newest is assumed.` };
+  if (matching.at(-1)?.text === charts.at(-1)?.text) return newest;
   return { version: asMinor(highest), assumption: `${unknown}, so ${minorOf(highest)} is assumed.` };
 }
 
@@ -58,11 +58,10 @@ export function fromCommunityChart(releases: readonly ChartRelease[], evidence: 
       const values = evidence.valuesOf(release);
       // A copy in Git may have other defaults, and valuesFrom may hold what we cannot read.
       const knowsDefaults = !isInGit && listAt(release.body, "spec", "valuesFrom").length === 0;
-      const isCreated = ([controller, key]: [string, string]): boolean =>
-        (valueAt(values, key, "create") ?? !(controller === "source-watcher" && knowsDefaults)) !== false;
-      const components = Object.entries(VALUE_KEYS)
-        .filter(isCreated)
-        .map(([controller]) => controller);
+      const isCreated = (controller: string): boolean =>
+        (valueAt(values, VALUE_KEYS[controller] ?? "", "create") ??
+          !(controller === "source-watcher" && knowsDefaults)) !== false;
+      const components = Object.keys(VALUE_KEYS).filter(isCreated);
       const implied = {
         isMultitenant: valueAt(values, "multitenancy", "enabled") === true,
         hasSourceWatcher: valueAt(values, "sourceWatcher", "create") === true,

@@ -6,9 +6,13 @@ import { type ControllerDeployment, fluxOfImages, partOf } from "./controllers.j
 import type { FluxEvidence, Installation } from "./evidence.js";
 import { exactVersion, resolveFlux } from "./ranges.js";
 
-// Flux installed from its plain manifests: in Git, as a remote base, or as an OCI artifact.
+/** Flux installed from its plain manifests: in Git, as a remote base, or as an OCI artifact. Best evidence first. */
+export function fromManifests(evidence: FluxEvidence, deployments: readonly ControllerDeployment[]): Installation[] {
+  const inGit = [...fromHeaders(evidence), ...fromLabels(evidence, deployments)];
+  return [...inGit, ...fromRemoteResources(evidence), ...fromOciManifests(evidence)];
+}
 
-export function fromHeaders({ headers }: FluxEvidence): Installation[] {
+function fromHeaders({ headers }: FluxEvidence): Installation[] {
   return headers.flatMap(({ file, text }) => {
     const match = /^[ \t]*#[ \t]*Flux Version:[ \t]*(\S*)/im.exec(text);
     if (!match) return [];
@@ -22,7 +26,7 @@ export function fromHeaders({ headers }: FluxEvidence): Installation[] {
   });
 }
 
-export function fromLabels({ objects }: FluxEvidence, deployments: readonly ControllerDeployment[]): Installation[] {
+function fromLabels({ objects }: FluxEvidence, deployments: readonly ControllerDeployment[]): Installation[] {
   const path = ["metadata", "labels", "app.kubernetes.io/version"];
   const labelled = objects.filter((object) => partOf(object) === "flux");
   const isFluxCrd = (object: KubeObject): boolean =>
@@ -47,14 +51,13 @@ export function fromImages(deployments: readonly ControllerDeployment[]): Instal
   const version = fluxOfImages(deployments);
   const shown = deployments.find(({ controller }) => controller === "helm-controller") ?? deployments[0];
   if (!version || !shown) return [];
-  return [
-    { version, detectedFrom: "the controllers' image tags", origin: { object: shown.object, path: shown.imagePath } },
-  ];
+  const origin = { object: shown.object, path: shown.imagePath };
+  return [{ version, detectedFrom: "the controllers' image tags", origin }];
 }
 
 const REMOTE_INSTALL = /github\.com[/:]fluxcd\/flux2(?:\.git)?\/+(?:manifests\/+install\b|releases\/.*\/install\.yaml)/;
 
-export function fromRemoteResources({ remoteResources }: FluxEvidence): Installation[] {
+function fromRemoteResources({ remoteResources }: FluxEvidence): Installation[] {
   return remoteResources
     .filter(({ url }) => REMOTE_INSTALL.test(url))
     .map(({ file, line, url }) => ({
@@ -86,12 +89,10 @@ export function versionRefOf({ body }: KubeObject): { path: string[]; wanted: st
   return { path, wanted: stringAt(body, ...path) };
 }
 
-export function fromOciManifests({ objects }: FluxEvidence): Installation[] {
+function fromOciManifests({ objects }: FluxEvidence): Installation[] {
   return objects
-    .filter(
-      (object) =>
-        isOciRepository(object) && /\/fluxcd\/flux-manifests\/?$/.test(stringAt(object.body, "spec", "url") ?? ""),
-    )
+    .filter(isOciRepository)
+    .filter(({ body }) => /\/fluxcd\/flux-manifests\/?$/.test(stringAt(body, "spec", "url") ?? ""))
     .filter((object) => !isOnlySentAway(object, objects))
     .map((object) => {
       const { path, wanted } = versionRefOf(object);

@@ -1,3 +1,4 @@
+import { orUndefined } from "../../../lib/errors.js";
 import {
   type FieldPath,
   type Json,
@@ -10,8 +11,7 @@ import {
   valueAt,
 } from "../../../lib/json.js";
 import { compareMinors, isAtLeast, type Version } from "../../../lib/version.js";
-import { orYamlError, parseYaml } from "../../../lib/yaml/parse.js";
-import { YamlError } from "../../../lib/yaml/text.js";
+import { parseYaml } from "../../../lib/yaml/parse.js";
 import { describeObject, type KubeObject } from "../../kube-object.js";
 import { matchesWhole } from "../../tables/built-in-kinds.js";
 import { fluxOfOperator } from "../../tables/releases.js";
@@ -48,8 +48,8 @@ function isSelected(selector: string, controller: string): boolean {
 
 function argumentsFromPatch(entry: Json, controller: string): string[] {
   const text = stringAt(entry, "patch") ?? "";
-  const patch = text.includes("args") ? orYamlError(() => parseYaml(text, "kustomize")) : null;
-  if (patch === null || patch instanceof YamlError) return [];
+  const patch = text.includes("args") ? orUndefined(() => parseYaml(text, "kustomize")) : null;
+  if (!patch) return [];
   const target = objectAt(entry, "target") ?? {
     kind: valueAt(patch, "kind") ?? "",
     name: valueAt(patch, "metadata", "name") ?? "",
