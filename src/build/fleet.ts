@@ -15,7 +15,7 @@ export interface ClusterPair {
 
 export interface Fleet {
   readonly pairs: readonly ClusterPair[];
-  /** Clusters whose entry the change removes. */
+  /** Clusters whose root the change removes. */
   readonly removed: readonly ClusterRoot[];
 }
 
@@ -87,7 +87,7 @@ export async function buildFleet(workspace: Workspace, request: FleetRequest): P
       const previous = old && (await declare({ ...atBase, clusterRoot: { ...old, name }, repaired }));
       const pair = { base: previous, head: await declare({ ...atHead, clusterRoot, previous }) };
       const toFetch = touchedButUnfetched(pair).filter((id) => !fetched.has(id));
-      const toRebuild = salvagedThoughRepaired(pair);
+      const toRebuild = repairedByChange(pair);
       if (toFetch.length + toRebuild.length === 0) return pair;
       for (const id of toRebuild) repaired.add(id);
       for (const id of toFetch) fetched.add(id);
@@ -97,7 +97,7 @@ export async function buildFleet(workspace: Workspace, request: FleetRequest): P
   return { pairs: await Promise.all(pairs), removed: before.filter((clusterRoot) => !matched.has(clusterRoot)) };
 }
 
-/** Everything that goes into an applier's build, as far as it is known without fetching. */
+/** A hash of the inputs of an owner's build, as far as they are known without fetching. */
 export function inputsHash(owner: Owner | undefined): string {
   const { inputs, source, variables, manifest } = owner ?? {};
   const files = [...(inputs?.files.keys() ?? [])].map(
@@ -117,8 +117,11 @@ function touchedButUnfetched({ base, head }: ClusterPair): string[] {
   });
 }
 
-/** If the change repairs a build, the errors that the failure hid are its to answer for. */
-function salvagedThoughRepaired({ base, head }: ClusterPair): string[] {
+/**
+ * Owners that the change repairs. Their base must not be built in part, so that the errors which the failure hid count
+ * as new.
+ */
+function repairedByChange({ base, head }: ClusterPair): string[] {
   return [...head.owners.values()].flatMap((owner) =>
     isBuilt(owner) && base?.owners.get(owner.id)?.builtWithout ? owner.id : [],
   );

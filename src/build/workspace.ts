@@ -111,7 +111,7 @@ async function readOutsideSources(config: Config, revisions: Revisions): Promise
   const trees = new Map<string, Tree>();
   for (const [source, directory] of Object.entries(config.sources ?? {})) {
     if (resolveInside("", directory) !== undefined && !/^[a-z]:|\\/i.test(directory)) continue;
-    // In CI the change may be a stranger's, who must not be able to have the runner's files printed.
+    // In CI the change may come from anyone, who must not be able to print the runner's files.
     if (process.env.CI && revisions.lacksBase) continue;
     if (process.env.CI && revisions.base) {
       const merged = await configIn(revisions.base.tree).catch((): Config => ({}));

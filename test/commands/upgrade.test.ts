@@ -145,7 +145,7 @@ describe("upgrade", () => {
     const { found, notes } = await plan(fleet({ release: { apiVersion: "v2beta2" } }), "2.99");
     expect([found, notes]).toEqual([
       ["api-not-served apps/web.yaml:1"],
-      [expect.stringContaining("judged 2.99 as that")],
+      [expect.stringContaining("checked 2.99 as that")],
     ]);
     await expect(plan(fleet(), "latest")).rejects.toThrow('--to "latest" is not a Flux version');
     await expect(plan(fleet(), "0.1")).rejects.toThrow("older than any Flux");

@@ -7,8 +7,8 @@ import type { ResourceIndex } from "./resource-index.js";
 export interface DataEntry {
   /** Undefined for ciphertext. */
   readonly text: string | undefined;
-  /** Moves whenever the value may have. */
-  readonly mark: string;
+  /** Changes whenever the value may have changed. */
+  readonly hash: string;
   readonly path: FieldPath;
 }
 
@@ -46,7 +46,7 @@ function sealedEntries(sealed: Resource): ConfigData {
   ];
   const entries = fields.flatMap((field) =>
     Object.entries<unknown>(objectAt(sealed.body, ...field) ?? ({} as JsonObject)).map(
-      ([key, value]) => [key, { text: undefined, mark: sha256(String(value)), path: [...field, key] }] as const,
+      ([key, value]) => [key, { text: undefined, hash: sha256(String(value)), path: [...field, key] }] as const,
     ),
   );
   return { object: sealed, entries: new Map(entries), hasAllKeys: true };
@@ -59,13 +59,13 @@ export function readConfigData(index: ResourceIndex, ref: ResourceId): ConfigDat
     return sealed && sealedEntries(sealed);
   }
   const plain = plainEntriesOf(object);
-  // An encrypted env file gives a generated Secret keys that decryption takes away again.
+  // A Secret generated from an encrypted env file has `sops_` keys, which decryption removes.
   const isFromEncryptedEnv = plain.some(({ key }) => key === "sops_mac");
   const entries = plain
     .filter(({ key }) => !(isFromEncryptedEnv && key.startsWith("sops_")))
     .map(({ key, text, path }) => {
-      const unseen = isUnknownText(object, text) ? JSON.stringify(object.unknowns) : "";
-      return [key, { text: hasCiphertext(text) ? undefined : text, mark: sha256(text + unseen), path }] as const;
+      const unknowns = isUnknownText(object, text) ? JSON.stringify(object.unknowns) : "";
+      return [key, { text: hasCiphertext(text) ? undefined : text, hash: sha256(text + unknowns), path }] as const;
     });
   return { object, entries: new Map(entries), hasAllKeys: !isFilledElsewhere(object) };
 }

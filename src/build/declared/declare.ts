@@ -12,11 +12,11 @@ import { type Walked, type WalkRequest, walkCluster } from "./walk.js";
 
 export type DeclareRequest = Omit<WalkRequest, "behaviours">;
 
-/** Builds every Kustomization of a cluster on one side of the change, and finds out which Flux it runs. */
+/** Builds every Kustomization of a cluster at one revision, and detects which Flux it runs. */
 export async function declare(request: DeclareRequest): Promise<Declared> {
   const { clusterRoot, revision, settings, previous } = request;
   const walk = (behaviours: Behaviours): Promise<Walked> => walkCluster({ ...request, behaviours });
-  // The version is read from what is built, and has a small say in how that is built.
+  // The Flux version comes from the build but also affects it. Guess, build, and rebuild if the guess mattered.
   const guess = behavioursOf(settings.flux?.version ?? previous?.flux ?? null);
   const firstWalk = await walk(guess);
   const install = fluxInstallOf({ clusterRoot, revision, ...firstWalk });
@@ -26,13 +26,8 @@ export async function declare(request: DeclareRequest): Promise<Declared> {
 
   const kube = settings.kube?.version ?? null;
   const crds = walked.index.ofKind("CustomResourceDefinition").filter(({ target }) => target === "");
-  const api = new ClusterApi({
-    flux,
-    fluxIsExplicit: settings.flux !== undefined,
-    components: install.components,
-    kube,
-    crds,
-  });
+  const fluxIsExplicit = settings.flux !== undefined;
+  const api = new ClusterApi({ flux, fluxIsExplicit, components: install.components, kube, crds });
   const settled = mapOwners(walked, (owner) => withoutStrayNamespaces(unlessWaiting(owner, install), api));
   return { request, clusterRoot, revision, settings, ...settled, install, flux, kube, behaviours, api };
 }
@@ -67,24 +62,21 @@ function unlessWaiting(owner: Owner, { components }: FluxInstall): Owner {
       const group = /^\w+\.(helm|kustomize|source|notification)\.toolkit\.fluxcd\.io$/.exec(name)?.[1];
       return group !== undefined && !components.has(`${group}-controller`);
     });
-  return awaited
-    ? {
-        ...owner,
-        objects: [],
-        skips: [unknown("needs-cluster", `it waits for the CRD ${awaited}, which this cluster does not install`)],
-      }
-    : owner;
+  if (!awaited) return owner;
+  const skip = unknown("needs-cluster", `it waits for the CRD ${awaited}, which this cluster does not install`);
+  return { ...owner, objects: [], skips: [skip] };
 }
 
-/** Kustomize gives a namespace to every kind that it does not know, and the API server takes it off again. */
+/**
+ * kustomize gives a namespace to every kind that it does not know. The API server drops it from cluster-scoped kinds.
+ */
 function withoutStrayNamespaces(owner: Owner, api: ClusterApi): Owner {
   const isStray = ({ namespace, group, kind }: Resource): boolean =>
     namespace !== null && api.scopeOf(group, kind) === "cluster";
   if (!owner.objects.some(isStray)) return owner;
-  const corrected = (object: Resource): Resource => ({
-    ...object,
-    namespace: null,
-    key: objectKey({ ...object, namespace: null }, object.group),
-  });
-  return { ...owner, objects: owner.objects.map((object) => (isStray(object) ? corrected(object) : object)) };
+  const corrected = (object: Resource): Resource =>
+    isStray(object)
+      ? { ...object, namespace: null, key: objectKey({ ...object, namespace: null }, object.group) }
+      : object;
+  return { ...owner, objects: owner.objects.map(corrected) };
 }

@@ -1,7 +1,6 @@
 import type { KubeObject } from "../../flux/kube-object.js";
 import { behavioursOf } from "../../flux/versions/behaviours.js";
-import type { FluxInstall } from "../../flux/versions/detect.js";
-import { detectFlux } from "../../flux/versions/detect.js";
+import { detectFlux, type FluxInstall } from "../../flux/versions/detect.js";
 import type { FluxEvidence } from "../../flux/versions/detection/evidence.js";
 import { uniqueBy } from "../../lib/collections.js";
 import { documentsOf, textOf } from "../../lib/files/span.js";
@@ -42,7 +41,7 @@ function lineWith(text: string, file: TreeFile | undefined): number {
   return lines.findIndex((line) => line.includes(text) && !/^\s*#/.test(line)) + 1 || 1;
 }
 
-/** A Kustomization of a path in another Git repository, written as the remote base that it amounts to. */
+/** A Kustomization that reads another Git repository, expressed as the equivalent kustomize remote base. */
 function asRemoteResource({ source, spec }: Owner): FluxEvidence["remoteResources"] {
   const object = source?.relation === "elsewhere" ? source.object : undefined;
   const [url, tag] = [stringAt(object?.body, "spec", "url"), stringAt(object?.body, "spec", "ref", "tag")];
@@ -54,7 +53,7 @@ function asRemoteResource({ source, spec }: Owner): FluxEvidence["remoteResource
   ];
 }
 
-/** Which Flux a cluster runs, by what it applies; failing that, by what was applied by hand to set it up. */
+/** Detects a cluster's Flux from the objects that it applies, or else from the files that were applied by hand. */
 export function fluxInstallOf({ clusterRoot, revision, owners, index }: Built): FluxInstall {
   const local = [...owners.values()].filter(({ destination }) => destination === "");
   const objects = index.all.filter(({ target }) => target === "");
@@ -92,6 +91,6 @@ export function fluxInstallOf({ clusterRoot, revision, owners, index }: Built): 
   const isInInstance = byHand.origin && "object" in byHand.origin && byHand.origin.object === clusterRoot.instance;
   const origin =
     isInInstance && declaredAt ? { file: declaredAt.file.repoPath ?? "", line: declaredAt.line } : byHand.origin;
-  // Controllers may have been added by hand too, so a file that Flux does not apply is no proof that one is absent.
+  // Controllers may have been added by hand too, so these files do not prove that one is absent.
   return { ...byHand, origin, components: null };
 }

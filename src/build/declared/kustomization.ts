@@ -7,6 +7,7 @@ import { type BuildInputs, type BuildRequest, collectInputs } from "../kustomize
 import type { MergeBehaviours } from "../kustomize/merge-spec.js";
 import { withoutPlaceholders } from "../kustomize/placeholders.js";
 import type { BuildProblem } from "../kustomize/problem.js";
+import { buildRemainder } from "../kustomize/remainder.js";
 import {
   fetchRemoteBases,
   unfetchedEntries,
@@ -14,12 +15,11 @@ import {
   withTolerantPatches,
 } from "../kustomize/remote-bases.js";
 import { collectOrReuseInputs } from "../kustomize/reuse-inputs.js";
-import { salvage } from "../kustomize/salvage.js";
 import type { Workspace } from "../workspace.js";
 import { isUnknownText, NOT_TOUCHED, type Owner, originFileOf } from "./model.js";
 import { postBuild } from "./post-build.js";
 
-/** An applier before it has been built. */
+/** An owner before it has been built. */
 export type PendingOwner = Omit<Owner, "inputs" | "state" | "objects" | "problems" | "skips" | "wantsFetch">;
 
 export interface KustomizationOptions {
@@ -28,8 +28,8 @@ export interface KustomizationOptions {
   readonly fetch: boolean;
   /** The inputs of the same Kustomization at the base. */
   readonly earlier?: BuildInputs;
-  /** Whether, if it fails, to build what is left without the files at fault. */
-  readonly salvages?: (inputs: BuildInputs) => boolean;
+  /** If the build fails, whether to build it again without the broken files. */
+  readonly buildsRemainder?: (inputs: BuildInputs) => boolean;
 }
 
 export const NOTHING_BUILT = { inputs: undefined, objects: [], problems: [], skips: [], wantsFetch: false } as const;
@@ -42,12 +42,12 @@ export function destinationOf(holder: { target: string; namespace: string | null
 }
 
 export function failedOwner(pending: PendingOwner, cause: string, help: string, field: string): Owner {
-  return {
-    ...pending,
-    ...NOTHING_BUILT,
-    state: "failed",
-    problems: [{ rule: "build-failed", cause, help, spans: [], specPath: [field] }],
-  };
+  const problem: BuildProblem = { rule: "build-failed", cause, help, spans: [], specPath: [field] };
+  return { ...pending, ...NOTHING_BUILT, state: "failed", problems: [problem] };
+}
+
+export function skippedOwner(owner: Omit<Owner, "state">, why: Unknown): Owner {
+  return { ...owner, state: "skipped", skips: [...owner.skips, why] };
 }
 
 /** Builds one Flux Kustomization as kustomize-controller would, from its source or from `artifact`. */
@@ -63,22 +63,18 @@ export async function buildKustomization(
     (path) => manifest && isUnknownText(manifest, path),
   );
   if (unknownPath)
-    return {
-      ...blank,
-      state: "skipped",
-      skips: [unknown("unknown-variable", `its path ${unknownPath} depends on a variable from outside Git`)],
-    };
+    return skippedOwner(
+      blank,
+      unknown("unknown-variable", `its path ${unknownPath} depends on a variable from outside Git`),
+    );
   if (!artifact) {
     const { code = "not-in-git", reason = "it has no source", isMissing } = source?.unread ?? {};
-    if (!isMissing)
-      return { ...blank, state: "skipped", skips: [{ code, reason }], wantsFetch: code === "not-fetched" };
-    return failedOwner(pending, reason, "correct the source's URL or ref", "sourceRef");
+    if (isMissing) return failedOwner(pending, reason, "correct the source's URL or ref", "sourceRef");
+    return { ...skippedOwner(blank, { code, reason }), wantsFetch: code === "not-fetched" };
   }
 
-  const local = collectOrReuseInputs(
-    { artifact, spec, behaviours: options.behaviours, scan: options.scan },
-    options.earlier,
-  );
+  const { behaviours, scan, earlier } = options;
+  const local = collectOrReuseInputs({ artifact, spec, behaviours, scan }, earlier);
   const mayFetch = options.fetch && local.remotes.length > 0 && local.problems.length === 0;
   const fetched = mayFetch ? await fetchRemoteBases(local, workspace.remote) : undefined;
   const inputs = fetched?.inputs.problems.length ? fetched.inputs : withStandInFiles(fetched?.inputs ?? local);
@@ -92,26 +88,17 @@ export async function buildKustomization(
     result = await workspace.builder.build(withTolerantPatches(inputs));
   }
 
-  if (result.status === "skipped")
-    return { ...read, state: "skipped", skips: [...leftOut, unknown("unsupported", result.reason)] };
+  if (result.status === "skipped") return skippedOwner(read, unknown("unsupported", result.reason));
   if (result.status === "built") {
     const objects = postBuild(result.objects, read, workspace.host.cache);
-    return {
-      ...read,
-      state: isPartial ? "partial" : "built",
-      objects,
-      skips: [...leftOut, ...unseenVariables(read, objects), ...unseenObjects(objects)],
-    };
+    const skips = [...leftOut, ...unknownVariables(read, objects), ...whollyEncrypted(objects)];
+    return { ...read, state: isPartial ? "partial" : "built", objects, skips };
   }
   if (isPartial && !isCertain(inputs, result.problems)) return { ...read, state: "skipped" };
   if (await failsOnVariables(workspace, pending, inputs, result.problems))
-    return {
-      ...read,
-      state: "skipped",
-      skips: [...leftOut, unknown("unknown-variable", "it does not build without variables from outside Git")],
-    };
+    return skippedOwner(read, unknown("unknown-variable", "it does not build without variables from outside Git"));
   const failed = { ...read, state: "failed", problems: result.problems } as const;
-  return options.salvages?.(inputs) ? withSalvage(workspace, failed) : failed;
+  return options.buildsRemainder?.(inputs) ? withRemainder(workspace, failed) : failed;
 }
 
 /** A missing file or malformed text fails a build, whatever the remote resources that it lacks would bring. */
@@ -119,7 +106,7 @@ function isCertain(inputs: BuildInputs, problems: readonly BuildProblem[]): bool
   return inputs.problems.length > 0 || problems.some(({ isMalformed }) => isMalformed);
 }
 
-/** Whether kustomize's error goes away with the placeholders that are left in the spec. */
+/** Whether kustomize's error is caused by the `${NAME}` placeholders that are left in the spec. */
 async function failsOnVariables(
   { builder }: Workspace,
   { manifest, spec }: PendingOwner,
@@ -132,24 +119,17 @@ async function failsOnVariables(
   return result.status !== "failed" || result.problems[0]?.cause !== problems[0]?.cause;
 }
 
-async function withSalvage({ builder, host }: Workspace, failed: Owner & { inputs: BuildInputs }): Promise<Owner> {
-  const { problems: further, rest } = await salvage(builder, failed.inputs, failed.problems);
+async function withRemainder({ builder, host }: Workspace, failed: Owner & { inputs: BuildInputs }): Promise<Owner> {
+  const { problems: further, rest } = await buildRemainder(builder, failed.inputs, failed.problems);
   const problems = [...failed.problems, ...further];
   if (!rest) return { ...failed, problems };
   const builtWithout = rest.inputs.request.leftOut ?? [];
-  return {
-    ...failed,
-    problems,
-    builtWithout,
-    objects: postBuild(rest.objects, { ...failed, inputs: rest.inputs }, host.cache),
-    skips: [
-      ...failed.skips,
-      unknown("build-failed", `it does not build, so it was checked without ${listOf(builtWithout)}`),
-    ],
-  };
+  const objects = postBuild(rest.objects, { ...failed, inputs: rest.inputs }, host.cache);
+  const skip = unknown("build-failed", `it does not build, so it was checked without ${listOf(builtWithout)}`);
+  return { ...failed, problems, builtWithout, objects, skips: [...failed.skips, skip] };
 }
 
-function unseenVariables({ variables }: PendingOwner, objects: Owner["objects"]): Unknown[] {
+function unknownVariables({ variables }: PendingOwner, objects: Owner["objects"]): Unknown[] {
   const names = new Set(
     objects.flatMap(({ unknowns, substitutionError }) => (substitutionError ? [] : Object.keys(unknowns))),
   );
@@ -165,13 +145,9 @@ function unseenVariables({ variables }: PendingOwner, objects: Owner["objects"])
   return [unknown("unknown-variable", `${cause}: ${which} may be anything`)];
 }
 
-function unseenObjects(objects: Owner["objects"]): Unknown[] {
+function whollyEncrypted(objects: Owner["objects"]): Unknown[] {
   return objects
     .filter((object) => object.isEncrypted && isUnknownText(object, object.kind))
-    .map((object) =>
-      unknown(
-        "encrypted",
-        `${originFileOf(object)?.repoPath ?? "an object"} is encrypted as a whole, kind and name included`,
-      ),
-    );
+    .map((object) => originFileOf(object)?.repoPath ?? "an object")
+    .map((file) => unknown("encrypted", `${file} is encrypted as a whole, kind and name included`));
 }

@@ -7,13 +7,13 @@ export interface FieldRef {
   readonly object: Resource;
   readonly path: FieldPath;
   readonly part?: "key" | "value";
-  /** Within a text value: the line that holds this text, the nth line, or the field of the YAML that it is. */
+  /** Within a string value: the line that holds this text, the nth line, or a field of the YAML in the string. */
   readonly inside?: { readonly text: string } | { readonly line: number } | { readonly path: FieldPath };
 }
 
 export type ProblemLocation = (FieldRef | { readonly span: Span }) & { readonly label: string };
 
-/** A field of an applier's spec, if its manifest is in Git. */
+/** A field of an owner's spec, if its manifest is in Git. */
 export function specLocation({ manifest }: Owner, path: FieldPath, label: string): ProblemLocation[] {
   return manifest ? [{ object: manifest, path: ["spec", ...path], label }] : [];
 }

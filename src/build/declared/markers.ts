@@ -28,14 +28,14 @@ export function isForced(object: KubeObject, owner: Owner): boolean {
   return owner.spec.force === true || hasMarker(object, "force", "enabled");
 }
 
-/** The annotation with which an owner of this kind spares an object. */
+/** The annotation that stops an owner of this kind from pruning an object. */
 export function pruneMarkerOf({ kind }: Pick<Owner, "kind">): string {
   return kind === "ResourceSet" ? "fluxcd.controlplane.io/prune" : "kustomize.toolkit.fluxcd.io/prune";
 }
 
 /**
- * Pruning goes by the live object. The markers of `isLeftAlone` would protect that too,
- * but when written in Git they stop the very apply that would bring them there.
+ * Flux reads these annotations from the live object. Those of `isLeftAlone` would also prevent pruning, but when they
+ * are written in Git, Flux never applies them, so the live object lacks them.
  */
 export function isProtectedFromPruning(object: KubeObject, owner: Owner): boolean {
   if (owner.kind === "HelmRelease") return isKeptByHelm(object);

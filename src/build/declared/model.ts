@@ -23,12 +23,12 @@ import type { ResourceIndex } from "./resource-index.js";
 import type { SourceResolver } from "./source-resolver.js";
 import type { Variables } from "./variables.js";
 
-/** One side of the change. */
+/** The files at the base or at the head of a change. */
 export interface Revision {
   readonly tree: Tree;
-  /** Equal on both sides only if nothing changed. */
+  /** Stands for the commit: equal at the base and the head only if nothing changed. */
   readonly id: string;
-  /** The other side's files, to tell a path that moved from one that was never here. */
+  /** The files at the other revision. They show whether a missing path was moved or never existed. */
   readonly otherTree?: Tree;
 }
 
@@ -40,14 +40,16 @@ export interface ResourceId {
   readonly target: string;
 }
 
-/** Where Flux starts in a cluster. */
+/** The directory that a cluster's root Kustomization syncs. */
 export interface ClusterRoot {
   readonly name: string;
   /** From the repository's root. */
   readonly path: string;
-  /** The directory that the root source's paths count from; not the root when an OCI artifact is made of a folder. */
+  /**
+   * The directory that the root source's paths are relative to. Set when an OCI artifact is made from a subdirectory.
+   */
   readonly sourceRoot: string;
-  /** How the entry was found, for `doctor`. */
+  /** How the cluster was discovered, for `doctor`. */
   readonly foundBy: string;
   readonly declaredAt: Span | undefined;
   /** The root Kustomization, as far as it is known before anything is built. */
@@ -56,9 +58,9 @@ export interface ClusterRoot {
   readonly rootSource: (ResourceId & { readonly spec: JsonObject }) | undefined;
   /** The FluxInstance that declares it, which may be one that is applied by hand. */
   readonly instance?: KubeObject;
-  /** Nothing in Git says what the root Kustomization's spec is, unless the build turns it up. */
+  /** Discovery did not find the root Kustomization's spec. The build may still find it. */
   readonly isUnseen: boolean;
-  /** For an inferred entry, the parts that are built one by one, each a directory or some files in one. */
+  /** For an inferred cluster, the parts that are built separately: each is a directory, or some files in one. */
   readonly parts: readonly { readonly directory: string; readonly files?: readonly string[] }[] | undefined;
 }
 
@@ -75,16 +77,16 @@ export type Provenance =
       readonly selectedAt: FieldRef;
     };
 
-/** An object as Flux would send it to the API server, but for the owner labels. */
+/** An object as Flux would send it to the API server, without the owner labels. */
 export interface Resource extends KubeObject, ResourceId, WithBigIntegers {
-  /** What Flux's inventory knows it by, which leaves out the API version. */
+  /** Its identity in Flux's inventory, which leaves out the API version. */
   readonly key: string;
   readonly hash: string;
   readonly ownerId: string;
   readonly provenance: Provenance;
   readonly isEncrypted: boolean;
   readonly uses: readonly VariableUse[];
-  /** Variables whose values preflux cannot see and left as `${NAME}`, each with a mark that moves when it may have. */
+  /** Variables with unknown values, left as `${NAME}`. Each has a hash that changes when its value may have. */
   readonly unknowns: Readonly<Record<string, string>>;
   /** Variables that were filled in from a Secret. */
   readonly secretVariables: readonly string[];
@@ -100,19 +102,19 @@ export interface Source {
   /** `tag v1.0.0` */
   readonly follows: string;
   readonly artifact: Artifact | undefined;
-  /** Why there is no artifact. `missing` means that Flux will not get one either. */
+  /** Why there is no artifact. `isMissing` means that Flux will not get one either. */
   readonly unread: (Unknown & { readonly isMissing?: boolean }) | undefined;
-  /** For a pinned source, what it would hold if it followed this side. */
+  /** For a pinned source, what it would hold if it followed this revision. */
   readonly unpinned: Artifact | undefined;
-  /** Moves whenever Flux would see a new revision. */
+  /** Changes whenever Flux would see a new revision. */
   readonly revision: string;
-  /** Moves whenever the source is told to fetch something else. */
+  /** Changes whenever the spec asks for other content. */
   readonly specHash: string;
   /** The source's own object, and those that it is made from. */
   readonly chain: readonly Resource[];
 }
 
-/** Something that applies objects and prunes them. A HelmRelease is listed as one only if it renders Flux objects. */
+/** Applies objects and prunes them. A HelmRelease is listed only if its chart renders Flux objects. */
 export interface Owner extends ResourceId {
   readonly id: string;
   readonly kind: "Kustomization" | "ResourceSet" | "HelmRelease";
@@ -127,7 +129,9 @@ export interface Owner extends ResourceId {
   readonly source: Source | undefined;
   readonly inputs: BuildInputs | undefined;
   readonly variables: Variables | undefined;
-  /** A `partial` build lacks its remote resources. With the last two, `objects` are those of the base, if any. */
+  /**
+   * A `partial` build lacks its remote resources. If `failed` or `skipped`, `objects` are those of the base, if any.
+   */
   readonly state: "built" | "partial" | "failed" | "skipped";
   readonly objects: readonly Resource[];
   readonly problems: readonly BuildProblem[];
@@ -135,12 +139,12 @@ export interface Owner extends ResourceId {
   readonly builtWithout?: readonly string[];
   /** What could not be checked about it. */
   readonly skips: readonly Unknown[];
-  /** Something remote was left unfetched because nobody had asked for it. */
+  /** It needs a remote source or base that this build was told not to fetch. */
   readonly wantsFetch: boolean;
 }
 
 export interface Declared {
-  /** What it was built from, for building it again with one thing changed. */
+  /** The arguments of `declare`. Change one and call it again to get, say, the same cluster on another Flux version. */
   readonly request: DeclareRequest;
   readonly clusterRoot: ClusterRoot;
   readonly revision: Revision;
@@ -159,23 +163,23 @@ export interface Declared {
 /** Why something remote was not fetched, though it could have been. */
 export const NOT_TOUCHED = unknown("not-fetched", "the change does not touch it");
 
-/** Whether preflux knows what the applier's objects are on this side. */
+/** Whether preflux knows which objects the owner applies at this revision. */
 export function isBuilt(owner: Owner): boolean {
   return owner.state === "built" || owner.state === "partial";
 }
 
-/** Whether its objects come from this revision, if need be from a build that leaves out the files at fault. */
+/** Whether its objects come from this revision, even if from a build that leaves out the broken files. */
 export function hasOwnObjects(owner: Owner): boolean {
   return isBuilt(owner) || owner.builtWithout !== undefined;
 }
 
-/** Whether a text of `object` stands for a value that preflux cannot see. */
+/** Whether a string in `object` holds ciphertext, a random value or a variable whose value is unknown. */
 export function isUnknownText(object: Resource, text: string): boolean {
   if (hasCiphertext(text) || text.includes(RANDOM)) return true;
   return text.includes("${") && Object.keys(object.unknowns).some((name) => text.includes(`\${${name}`));
 }
 
-/** The applier and those that lead to it, nearest first. */
+/** The owner, its parent, and so on up to the root. */
 export function lineageOf(declared: Pick<Declared, "owners">, id: string | undefined): Owner[] {
   const lineage: Owner[] = [];
   for (let owner = declared.owners.get(id ?? ""); owner; owner = declared.owners.get(owner.parentId ?? "")) {
@@ -192,7 +196,7 @@ export function originFileOf({ provenance }: Resource): TreeFile | undefined {
   return provenance.inputs.request.artifact.tree.files.get(provenance.built.origin ?? "");
 }
 
-/** Stands for a value that the chart makes up anew in every render. */
+/** Replaces a value that the chart generates anew in every render. */
 export const RANDOM = "<random>";
 
 const unknownTests = new WeakMap<Resource["unknowns"], IsUnknown>();

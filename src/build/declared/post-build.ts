@@ -1,7 +1,6 @@
 import { scopeOfKnownKind } from "../../flux/api/cluster-api.js";
 import { toKubeObject, withCommonMetadata } from "../../flux/kube-object.js";
-import type { Variable, VariableUse } from "../../flux/substitution/envsubst.js";
-import { substitute } from "../../flux/substitution/envsubst.js";
+import { substitute, type Variable, type VariableUse } from "../../flux/substitution/envsubst.js";
 import { SubstitutionError } from "../../flux/substitution/error.js";
 import { remember, unique } from "../../lib/collections.js";
 import { sha256 } from "../../lib/hash.js";
@@ -39,7 +38,7 @@ export function substituteText(text: string, variables: Variables): { text: stri
     return value || isOpen ? { known: false } : undefined;
   };
   const result = substitute(text, lookUp);
-  // A variable that nothing in Git sets is taken at its default, or an edit to that default would be invisible.
+  // A variable that nothing in Git sets gets its default value. Otherwise an edit to that default would not show.
   const maybeSet = result.uses.filter(({ name, outcome }) => outcome === "unknown" && !variables.values.has(name));
   const defaulted = new Set(maybeSet.map(({ name }) => name));
   for (const { name, expression } of maybeSet) if (!HAS_DEFAULT.test(expression)) defaulted.delete(name);
@@ -55,15 +54,15 @@ function substituteIn(built: BuiltDocument, variables: Variables | undefined): S
   try {
     const { text, uses } = substituteText(built.text, variables);
     const unknown = uses.filter(({ outcome }) => outcome === "unknown");
-    const markOf = (name: string): string =>
+    const hashOfVariable = (name: string): string =>
       [
-        variables.values.get(name)?.mark,
+        variables.values.get(name)?.hash,
         ...unique(unknown.flatMap((use) => (use.name === name && !use.bare ? use.expression : []))),
       ].join("");
     return {
       text: text === built.text ? undefined : text,
       uses,
-      unknowns: Object.fromEntries(unknown.map(({ name }) => [name, markOf(name)])),
+      unknowns: Object.fromEntries(unknown.map(({ name }) => [name, hashOfVariable(name)])),
       secretVariables: unique(uses.flatMap(({ name }) => (variables.values.get(name)?.isSecret ? name : []))),
       substitutionError: undefined,
     };
@@ -81,7 +80,7 @@ function failedSubstitution(built: BuiltDocument, substitutionError: Error): Sub
 /** Each run has its own `Cache`, so these results end with the run. */
 const parsedTexts = new WeakMap<Cache, Map<string, (JsonObject | string)[]>>();
 
-/** Each text's object, or why it is no longer one. Parsing is the slow step, so its results are cached. */
+/** Parses each substituted text into an object, or an error message. Parsing is slow, so the results are cached. */
 function parseSubstituted(texts: readonly string[], cache: Cache): (JsonObject | string)[] {
   if (texts.length === 0) return [];
   const key = sha256(["substituted 1", ...texts].join("\0"));
@@ -155,11 +154,7 @@ export function postBuild(
     const outcome = isBroken
       ? { ...failedSubstitution(object, new YamlError(result)), uses: substitution.uses }
       : substitution;
-    return toAppliedObject(
-      { body, bigIntegers, hash },
-      owner,
-      { inputs: owner.inputs, built: object, kustomization: owner.manifest },
-      outcome,
-    );
+    const provenance = { inputs: owner.inputs, built: object, kustomization: owner.manifest };
+    return toAppliedObject({ body, bigIntegers, hash }, owner, provenance, outcome);
   });
 }

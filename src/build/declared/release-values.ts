@@ -1,8 +1,6 @@
 import { describeObject, isSecret } from "../../flux/kube-object.js";
-import type { Composed } from "../../flux/values/compose.js";
-import { composeValues } from "../../flux/values/compose.js";
-import type { ValuesEntry } from "../../flux/values/layer.js";
-import { ValuesError } from "../../flux/values/layer.js";
+import { type Composed, composeValues } from "../../flux/values/compose.js";
+import { type ValuesEntry, ValuesError } from "../../flux/values/layer.js";
 import type { Behaviours } from "../../flux/versions/behaviours.js";
 import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../../lib/json.js";
 import { type Unknown, unknown } from "../../lib/unknown.js";
@@ -32,13 +30,13 @@ export interface ValuesFailure {
 /** The values that helm-controller hands to Helm. */
 export interface ReleaseValues {
   readonly references: readonly ValuesReference[];
-  /** The references behind the layers of `composed`, but for the last layer, which is the inline values. */
+  /** The reference for each layer of `composed`, except the last layer, which is the inline values. */
   readonly layers: readonly ValuesReference[];
   readonly composed: Composed;
   readonly failure: ValuesFailure | undefined;
-  /** What of the values preflux cannot see. */
+  /** The parts of the values that preflux cannot read. */
   readonly unknowns: readonly Unknown[];
-  /** Moves whenever the unseen variables in them may have. */
+  /** Changes whenever an unknown variable in the values may have changed. */
   readonly variablesHash: string;
 }
 
@@ -50,16 +48,9 @@ export function valuesReferencesOf(release: Resource, index: ResourceIndex): Val
     const found = readConfigData(index, ref);
     const data = found?.entries.get(key);
     const withoutData = found?.hasAllKeys && !isUnknownText(release, key) ? "key-missing" : "not-in-git";
-    return {
-      position,
-      ref,
-      key,
-      targetPath: stringAt(entry, "targetPath") || undefined,
-      isOptional: valueAt(entry, "optional") === true,
-      object: found?.object,
-      data,
-      state: data ? (data.text === undefined ? "encrypted" : "read") : withoutData,
-    };
+    const state = data ? (data.text === undefined ? "encrypted" : "read") : withoutData;
+    const [targetPath, isOptional] = [stringAt(entry, "targetPath") || undefined, valueAt(entry, "optional") === true];
+    return { position, ref, key, targetPath, isOptional, object: found?.object, data, state };
   });
 }
 
@@ -71,7 +62,7 @@ export function isFromSecret({ object }: ValuesReference): boolean {
   return object !== undefined && isSecret(object);
 }
 
-/** Names of the unseen variables that a part of `object` uses. */
+/** The unknown variables that `text`, a part of `object`, uses. */
 function unknownsIn(object: Resource | undefined, text: string): [string, string][] {
   return Object.entries(object?.unknowns ?? {}).filter(([name]) => text.includes(`\${${name}`));
 }
@@ -121,18 +112,12 @@ function compose(given: Layers, behaviours: Behaviours): Pick<ReleaseValues, "co
   } catch (error) {
     const reference = error instanceof ValuesError ? given.layers[error.entry] : undefined;
     if (!reference || !(error instanceof ValuesError)) throw error;
-    const composed = composeValues(
-      given.entries.map(() => ({ content: "" })),
-      given.inline,
-      behaviours,
-    );
-    return {
-      composed,
-      failure: failure ?? {
-        reference,
-        cause: `has a key ${reference.key} that cannot be used: ${error.message}`,
-        line: error.line,
-      },
+    const emptied = given.entries.map(() => ({ content: "" }));
+    const invalid = {
+      reference,
+      cause: `has a key ${reference.key} that cannot be used: ${error.message}`,
+      line: error.line,
     };
+    return { composed: composeValues(emptied, given.inline, behaviours), failure: failure ?? invalid };
   }
 }

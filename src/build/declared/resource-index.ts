@@ -43,7 +43,7 @@ export function refFrom(holder: Omit<ResourceId, "name">, reference: Json | unde
   };
 }
 
-/** A cluster's objects, for look-ups. Where two appliers have the same object, the first one's is found. */
+/** A cluster's objects, for look-ups. If two owners apply the same object, the first owner's is found. */
 export class ResourceIndex {
   readonly all: readonly Resource[];
   readonly byKey: ReadonlyMap<string, readonly [Resource, ...Resource[]]>;

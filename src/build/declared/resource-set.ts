@@ -3,7 +3,7 @@ import { expandResourceSet } from "../../flux/resourceset/expand.js";
 import { hashOf } from "../../lib/hash.js";
 import { type JsonObject, objectAt, stringAt } from "../../lib/json.js";
 import { unknown } from "../../lib/unknown.js";
-import { NOTHING_BUILT, type PendingOwner } from "./kustomization.js";
+import { NOTHING_BUILT, type PendingOwner, skippedOwner } from "./kustomization.js";
 import type { Owner, Resource } from "./model.js";
 import { NO_SUBSTITUTION, toAppliedObject } from "./post-build.js";
 import type { ResourceIndex } from "./resource-index.js";
@@ -28,16 +28,11 @@ export function buildResourceSet(pending: PendingOwner, template: Resource, inde
   const expansion = expandResourceSet(template, providers);
   // A ResourceSet always prunes.
   const blank = { ...pending, ...NOTHING_BUILT, spec: { ...objectAt(template.body, "spec"), prune: true } };
-  if (expansion.status === "skipped")
-    return { ...blank, state: "skipped", skips: [unknown("unsupported", expansion.reason)] };
+  if (expansion.status === "skipped") return skippedOwner(blank, unknown("unsupported", expansion.reason));
+  const substitution = { ...NO_SUBSTITUTION, unknowns: template.unknowns };
   const objects = expansion.objects.map(({ body: expanded, path }) => {
     const body = withCopiedData(expanded, template.target, index);
-    return toAppliedObject(
-      { body, hash: hashOf(body) },
-      pending,
-      { template, path },
-      { ...NO_SUBSTITUTION, unknowns: template.unknowns },
-    );
+    return toAppliedObject({ body, hash: hashOf(body) }, pending, { template, path }, substitution);
   });
   return { ...blank, state: "built", objects };
 }

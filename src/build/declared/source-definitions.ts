@@ -21,7 +21,7 @@ export interface SourceScope {
   readonly rootRef: ResourceId;
 }
 
-/** A source as Git describes it. One that Git does not hold has no object, and a spec only if it is the root source. */
+/** A source as Git defines it. If it is not in Git it has no object, and only the root source then has a spec. */
 export interface Definition {
   readonly ref: ResourceId;
   readonly object: Resource | undefined;
@@ -36,16 +36,13 @@ export function sharedSubtree(tree: Tree, directory: string): Tree {
   return remember(known, directory, () => tree.subtree(directory));
 }
 
-/** What a cluster's objects say about its sources: which are this repository, and which of those deliver. */
+/** Decides which sources are this repository, and which of those follow the ref that the change merges into. */
 export class SourceDefinitions {
   protected readonly scope: SourceScope;
   private readonly ownUrls = lazy(() => {
     const rootUrl = stringAt(this.define(this.scope.rootRef).spec, "url");
-    return new Set(
-      [...this.scope.workspace.revisions.remotes.map(({ url }) => url), ...(rootUrl ? [rootUrl] : [])].map(
-        repositoryIdentity,
-      ),
-    );
+    const urls = [...this.scope.workspace.revisions.remotes.map(({ url }) => url), ...(rootUrl ? [rootUrl] : [])];
+    return new Set(urls.map(repositoryIdentity));
   });
 
   constructor(scope: SourceScope) {
@@ -64,7 +61,7 @@ export class SourceDefinitions {
     return kind === rootRef.kind && name === rootRef.name && namespace === rootRef.namespace;
   }
 
-  /** The directory that the config puts in a source's place. */
+  /** The directory that `sources` in `.prefluxrc` maps this source to. */
   standIn(ref: ResourceId): Tree | undefined {
     const { workspace, revision } = this.scope;
     const mapped = Object.entries(workspace.settings.config.sources ?? {});
@@ -82,9 +79,8 @@ export class SourceDefinitions {
   generatorOf(ref: ResourceId): { generator: Resource; artifact: Json } | undefined {
     for (const generator of this.scope.index.ofKind("ArtifactGenerator")) {
       if (generator.namespace !== ref.namespace || generator.target !== ref.target) continue;
-      const artifact = artifactsOf(generator, this.scope.revision.tree).find(
-        (each) => stringAt(each, "name") === ref.name,
-      );
+      const artifacts = artifactsOf(generator, this.scope.revision.tree);
+      const artifact = artifacts.find((each) => stringAt(each, "name") === ref.name);
       if (artifact) return { generator, artifact };
     }
     return undefined;
@@ -96,7 +92,7 @@ export class SourceDefinitions {
     return { ref, object, spec: object ? (objectAt(object.body, "spec") ?? {}) : implied };
   }
 
-  /** Goes by the URL. Without a readable one, a source is this repository if what is asked of it exists here. */
+  /** Compares URLs. A source whose URL is unknown counts as this repository if the requested path exists here. */
   protected isThisRepository({ ref, object, spec }: Definition, askedPath: string): boolean {
     if (this.isRootSource(ref) && (ref.target === "" || !object)) return true;
     const url = stringAt(spec, "url") ?? "";

@@ -14,9 +14,9 @@ import { isUnknownText, NOT_TOUCHED, type Resource, type ResourceId, type Source
 import { objectKey, refFrom } from "./resource-index.js";
 import { type Definition, SourceDefinitions, type SourceScope, sharedSubtree } from "./source-definitions.js";
 
-/** What is asked of a source. */
-interface Ask {
-  /** A path that is wanted from it. That it exists here shows that an undefined source is this repository. */
+/** What a Kustomization or a chart needs from a source. */
+interface SourceRequest {
+  /** The path to read. If the source's URL is unknown and the path exists here, the source is this repository. */
   readonly path: string;
   readonly fetch: boolean;
   /** The sources that are being resolved on the way to this one. */
@@ -28,13 +28,13 @@ export class SourceResolver extends SourceDefinitions {
   private readonly resolved = new Map<string, Promise<Source>>();
   private readonly root = new Map<boolean, Promise<Source>>();
 
-  resolve(ref: ResourceId, ask: Ask): Promise<Source> {
-    // Most questions are about the root source, which is this repository whatever is asked of it.
+  resolve(ref: ResourceId, ask: SourceRequest): Promise<Source> {
+    // Most look-ups are for the root source, which is this repository whatever the path.
     if (ask.via || ref.target !== "" || !this.isRootSource(ref)) return this.lookUp(ref, ask);
     return remember(this.root, ask.fetch, () => this.lookUp(ref, ask));
   }
 
-  private lookUp(ref: ResourceId, ask: Ask): Promise<Source> {
+  private lookUp(ref: ResourceId, ask: SourceRequest): Promise<Source> {
     const definition = this.define(ref);
     const { via = [] } = ask;
     if (via.includes(objectKey(ref)))
@@ -44,7 +44,7 @@ export class SourceResolver extends SourceDefinitions {
     return remember(this.resolved, `${inner.via}|${isHere}|${ask.fetch}`, () => this.read(definition, isHere, inner));
   }
 
-  private async read(definition: Definition, isHere: boolean, ask: Ask): Promise<Source> {
+  private async read(definition: Definition, isHere: boolean, ask: SourceRequest): Promise<Source> {
     const { ref, spec } = definition;
     const generated = ref.kind === "ExternalArtifact" ? this.generatorOf(ref) : undefined;
     if (generated) return this.readGenerated(ref, generated.generator, generated.artifact, ask);
@@ -54,16 +54,14 @@ export class SourceResolver extends SourceDefinitions {
     return spec ? this.readRemote(definition, ask) : unread(definition, unknown("not-in-git", "it is not in Git"));
   }
 
-  private async readThisRepository(definition: Definition, ask: Ask): Promise<Source> {
+  private async readThisRepository(definition: Definition, ask: SourceRequest): Promise<Source> {
     const { revision, clusterRoot, workspace, rootRef } = this.scope;
     const { ref, spec = {} } = definition;
     const { repository } = workspace.revisions;
     const checkOut = async (files: Tree, other?: Tree): Promise<Tree> =>
       repository && spec.recurseSubmodules === true ? withSubmodules(repository, files, other) : files;
-    const tree = sharedSubtree(
-      await checkOut(revision.tree, revision.otherTree),
-      ref.kind === rootRef.kind ? clusterRoot.sourceRoot : "",
-    );
+    const sourceRoot = ref.kind === rootRef.kind ? clusterRoot.sourceRoot : "";
+    const tree = sharedSubtree(await checkOut(revision.tree, revision.otherTree), sourceRoot);
     if (this.delivers(definition)) {
       return { ...(await this.holding(definition, tree, revision.id, ask)), relation: "delivers" };
     }
@@ -74,13 +72,11 @@ export class SourceResolver extends SourceDefinitions {
     return { ...source, relation: "pinned", unpinned: Artifact.archive(tree, archiveOptions(spec)) };
   }
 
-  private async readRemote(definition: Definition, ask: Ask): Promise<Source> {
+  private async readRemote(definition: Definition, ask: SourceRequest): Promise<Source> {
     const { ref, object, spec = {} } = definition;
     if (ref.kind !== "GitRepository" && ref.kind !== "OCIRepository") {
-      return unread(
-        definition,
-        unknown("unsupported", `preflux fetches no ${ref.kind}; map it under sources in .prefluxrc`),
-      );
+      const reason = `preflux fetches no ${ref.kind}; map it under sources in .prefluxrc`;
+      return unread(definition, unknown("unsupported", reason));
     }
     if (object && isUnknownText(object, JSON.stringify([spec.url, spec.ref]))) {
       return unread(definition, unknown("unknown-variable", "its URL or ref depends on a variable from outside Git"));
@@ -93,7 +89,12 @@ export class SourceResolver extends SourceDefinitions {
     return this.holding(definition, files, commit ?? hash ?? "", ask);
   }
 
-  private async readGenerated(ref: ResourceId, generator: Resource, artifact: Json, ask: Ask): Promise<Source> {
+  private async readGenerated(
+    ref: ResourceId,
+    generator: Resource,
+    artifact: Json,
+    ask: SourceRequest,
+  ): Promise<Source> {
     const inputs = new Map<string, Source>();
     for (const step of listAt(artifact, "copy")) {
       const [alias, from] = splitAlias(stringAt(step, "from") ?? "");
@@ -115,22 +116,17 @@ export class SourceResolver extends SourceDefinitions {
       const trees = new Map([...inputs].map(([alias, source]) => [alias, source.artifact?.tree ?? new Tree()]));
       const files = await generateArtifact(artifact, trees);
       const [revisionAlias] = splitAlias(stringAt(artifact, "revision") ?? "");
-      return {
-        ...made,
-        artifact: Artifact.verbatim(files),
-        revision: inputs.get(revisionAlias)?.revision ?? files.hash,
-      };
+      const revision = inputs.get(revisionAlias)?.revision ?? files.hash;
+      return { ...made, artifact: Artifact.verbatim(files), revision };
     } catch (error) {
       if (!(error instanceof CopyError)) throw error;
-      return {
-        ...made,
-        unread: { code: "unsupported", reason: `${describeObject(generator)} was not followed: ${error.message}` },
-      };
+      const reason = `${describeObject(generator)} was not followed: ${error.message}`;
+      return { ...made, unread: unknown("unsupported", reason) };
     }
   }
 
   /** A source whose checkout is `tree`. What it includes is copied in before the ignore rules apply. */
-  private async holding(definition: Definition, tree: Tree, revision: string, ask: Ask): Promise<Source> {
+  private async holding(definition: Definition, tree: Tree, revision: string, ask: SourceRequest): Promise<Source> {
     let checkout = tree;
     let options = archiveOptions(definition.spec);
     for (const include of listAt(definition.spec, "include")) {
@@ -138,7 +134,8 @@ export class SourceResolver extends SourceDefinitions {
       const from = clampPath(stringAt(include, "fromPath") ?? "");
       const to = clampPath(stringAt(include, "toPath") ?? ref.name);
       const included = (await this.resolve(ref, { ...ask, path: from, fetch: true })).artifact?.tree;
-      // What cannot be read is marked like a submodule, so that only the builds that need it are skipped.
+      // An include that cannot be read is treated like a missing submodule, so only the builds that need it are
+      // skipped.
       checkout = new Tree([...checkout.files, ...(included ? moved(included, from, to) : [[to, UNREAD] as const])]);
       if (!included) options = { ...options, recurseSubmodules: true };
     }
@@ -179,7 +176,7 @@ function fetchSource(
   });
 }
 
-/** All that can be said of a source without reading it. */
+/** The facts about a source that need no files. */
 function described({ ref, object, spec }: Definition): Source {
   const { interval: _interval, timeout: _timeout, suspend: _suspend, ...fetches } = spec ?? {};
   const gitRef = ref.kind === "GitRepository" && spec ? followedRef(spec) : undefined;

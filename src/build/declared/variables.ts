@@ -8,7 +8,7 @@ import type { ResourceIndex } from "./resource-index.js";
 export interface VariableValue {
   /** Undefined when the name is known and the value is not. */
   readonly text: string | undefined;
-  readonly mark: string;
+  readonly hash: string;
   /** The object that sets it: a ConfigMap, a Secret or the Kustomization. Undefined for the config file. */
   readonly setBy: Resource | undefined;
   readonly path: readonly (string | number)[];
@@ -20,7 +20,7 @@ export interface Variables {
   readonly values: ReadonlyMap<string, VariableValue>;
   /** Sources that may set further variables, because Git does not show all their keys. */
   readonly unreadable: readonly ResourceId[];
-  /** Any name may be set, and substitution may not run at all. */
+  /** The Kustomization's spec is not in Git: any variable may be set, and substitution may not run at all. */
   readonly isUnseen: boolean;
   readonly hash: string;
 }
@@ -43,19 +43,23 @@ export function variablesOf(
   const values = new Map<string, VariableValue>();
   const unreadable: ResourceId[] = [];
   const set = (name: string, value: VariableValue): void => {
-    // A value that is partly unknown is unknown: its placeholders would be taken for text.
+    // A value that holds an unknown variable is unknown as a whole, or its `${NAME}` would count as literal text.
     const isPartial = value.text !== undefined && value.setBy && isUnknownText(value.setBy, value.text);
-    const mark = isPartial ? sha256(value.mark + JSON.stringify(value.setBy.unknowns)) : value.mark;
-    values.set(name, { ...value, mark, text: isPartial ? undefined : value.text?.replaceAll("\n", "") });
+    const hash = isPartial ? sha256(value.hash + JSON.stringify(value.setBy.unknowns)) : value.hash;
+    values.set(name, { ...value, hash, text: isPartial ? undefined : value.text?.replaceAll("\n", "") });
   };
   for (const entry of listAt(postBuild, "substituteFrom")) {
-    const ref = { ...holder, kind: stringAt(entry, "kind") ?? "", name: stringAt(entry, "name") ?? "" };
+    const ref = {
+      target: holder.target,
+      namespace: holder.namespace,
+      kind: stringAt(entry, "kind") ?? "",
+      name: stringAt(entry, "name") ?? "",
+    };
     const data = readConfigData(index, ref);
     if (!data && valueAt(entry, "optional") === true && isPruned(ref)) continue;
-    if (!data?.hasAllKeys)
-      unreadable.push({ target: ref.target, kind: ref.kind, namespace: ref.namespace, name: ref.name });
-    for (const [name, { text, mark, path }] of data?.entries ?? []) {
-      if (data) set(name, { text, mark, path, setBy: data.object, isSecret: isSecret(data.object) });
+    if (!data?.hasAllKeys) unreadable.push(ref);
+    for (const [name, { text, hash, path }] of data?.entries ?? []) {
+      if (data) set(name, { text, hash, path, setBy: data.object, isSecret: isSecret(data.object) });
     }
   }
   const manifest = holder.manifest;
@@ -64,20 +68,16 @@ export function variablesOf(
     const text = value === null ? "" : String(value);
     const written = manifest && "built" in manifest.provenance ? stringAt(manifest.provenance.built.body, ...path) : "";
     const isFromSecret = manifest?.secretVariables.some((secret) => written?.includes(`\${${secret}`)) ?? false;
-    set(name, { text, mark: sha256(text), path, setBy: manifest, isSecret: isFromSecret });
+    set(name, { text, hash: sha256(text), path, setBy: manifest, isSecret: isFromSecret });
   }
   const isOpen = holder.isUnseen || unreadable.length > 0;
   for (const [name, text] of Object.entries(configured)) {
     const isWanted = values.has(name) ? values.get(name)?.text === undefined : isOpen || values.size > 0;
     if (isWanted)
-      set(name, { text, mark: values.get(name)?.mark ?? sha256(text), path: [], setBy: undefined, isSecret: false });
+      set(name, { text, hash: values.get(name)?.hash ?? sha256(text), path: [], setBy: undefined, isSecret: false });
   }
   if (values.size === 0 && !isOpen && valueAt(postBuild, "substituteStrategy") !== "Always") return undefined;
-  const marks = [...values].map(([name, { mark, isSecret }]) => [name, mark, isSecret]);
-  return {
-    values,
-    unreadable,
-    isUnseen: holder.isUnseen,
-    hash: sha256(JSON.stringify([marks, unreadable, holder.isUnseen])),
-  };
+  const hashes = [...values].map(([name, { hash, isSecret }]) => [name, hash, isSecret]);
+  const hash = sha256(JSON.stringify([hashes, unreadable, holder.isUnseen]));
+  return { values, unreadable, isUnseen: holder.isUnseen, hash };
 }

@@ -11,13 +11,13 @@ import type { Workspace } from "../workspace.js";
 import { buildKustomization, destinationOf, failedOwner, NOTHING_BUILT, type PendingOwner } from "./kustomization.js";
 import { isMadeElsewhere } from "./made-elsewhere.js";
 import { isProtectedFromPruning } from "./markers.js";
-import type { Resource } from "./model.js";
 import {
   type ClusterRoot,
   type Declared,
   isBuilt,
   type Owner,
   originFileOf,
+  type Resource,
   type ResourceId,
   type Revision,
 } from "./model.js";
@@ -33,11 +33,11 @@ export interface WalkRequest {
   readonly revision: Revision;
   readonly settings: ClusterSettings;
   readonly behaviours: Behaviours;
-  /** Whether what an applier needs from other repositories may be fetched. */
+  /** Whether an owner's remote sources and bases may be fetched. */
   readonly fetches: (ownerId: string) => boolean;
-  /** What the cluster ran before. An applier that does not build leaves these objects running. */
+  /** The cluster at the base. An owner that does not build leaves its objects from there running. */
   readonly previous?: Declared;
-  /** The owners that fail here and build after the change. What they left running is not known. */
+  /** The owners that fail at this revision and build after the change. What they left running is unknown. */
   readonly repaired?: ReadonlySet<string>;
   /** Build only these owners. */
   readonly only?: ReadonlySet<string>;
@@ -49,7 +49,7 @@ export type Walked = Pick<Declared, "owners" | "index" | "sources">;
 
 interface Job {
   readonly wanted: Wanted;
-  /** Moves whenever the applier has to be built again. */
+  /** Changes whenever the owner has to be built again. */
   readonly hash: string;
   /** It lacks a source or variables that another build may yet bring. */
   readonly isWaiting: boolean;
@@ -60,16 +60,13 @@ const DEFAULT_SOURCE: ResourceId = { target: "", kind: "GitRepository", namespac
 const MOST_ROUNDS = 4 * LIMITS.depth;
 
 /**
- * Builds a cluster from its entry. Each build may bring more Kustomizations, sources and variables, even for
- * itself, so rounds go on until nothing that an applier depends on has moved.
+ * Builds a cluster from its root. Each build may define more Kustomizations, sources and variables, even its own,
+ * so this repeats until no owner's inputs change.
  */
 export async function walkCluster(request: WalkRequest): Promise<Walked> {
   const { workspace, clusterRoot, previous, only } = request;
-  const wantedOwners = new WantedOwners(
-    clusterRoot,
-    workspace.revisions.remotes.map(({ url }) => url),
-    new Set(request.fromCharts?.keys()),
-  );
+  const remoteUrls = workspace.revisions.remotes.map(({ url }) => url);
+  const wantedOwners = new WantedOwners(clusterRoot, remoteUrls, new Set(request.fromCharts?.keys()));
   const [built, hashes] = [new Map<string, Owner>(), new Map<string, string>()];
   const settled = new Set<string>();
   for (let round = 0; ; round++) {
@@ -84,7 +81,7 @@ export async function walkCluster(request: WalkRequest): Promise<Walked> {
     const jobs = await Promise.all(wanted.map((each) => jobFor(request, walked, each)));
     const due = worthRunning(jobs.filter(({ wanted: { id }, hash }) => hashes.get(id) !== hash && !settled.has(id)));
     if (due.length === 0) return walked;
-    if (round > MOST_ROUNDS) return givenUpOn(walked, due);
+    if (round > MOST_ROUNDS) return withUnstableSkipped(walked, due);
     const runs = due.map(async ({ wanted: { id }, hash, run }) => {
       const owner = await run();
       if (brokeItsOwnSource(built.get(id), owner)) settled.add(id);
@@ -95,19 +92,22 @@ export async function walkCluster(request: WalkRequest): Promise<Walked> {
   }
 }
 
-/** Whether the change edits what a build reads. The directory counts too, so that both sides see a file that one lacks. */
+/** Whether the change edits what a build reads. Any file in its directory counts, as one revision may lack the file. */
 function isEdited({ files, directory }: BuildInputs, { tree, otherTree = tree }: Revision): boolean {
   return changedPaths(tree, otherTree).some((path) => files.has(path) || isWithin(path, directory));
 }
 
-/** An applier that does not build prunes nothing. */
+/** An owner that does not build prunes nothing. */
 function withStillRunning(owner: Owner, before: Owner | undefined): Owner {
   const keys = new Set(owner.objects.map(({ key }) => key));
   const running = before?.objects.filter(({ key }) => !keys.has(key)) ?? [];
   return { ...owner, objects: [...owner.objects, ...running] };
 }
 
-/** Once Flux has applied a source that breaks the build, it keeps that source, though the base's objects have another. */
+/**
+ * Whether an owner applied a source that breaks its own build. Flux keeps that source, so the base's is not tried
+ * again.
+ */
 function brokeItsOwnSource(earlier: Owner | undefined, now: Owner): boolean {
   const isOwn = earlier?.objects.some((object) => object === now.source?.object) ?? false;
   return (
@@ -120,12 +120,7 @@ function rootSourceOf(clusterRoot: ClusterRoot, root: Wanted | undefined): Resou
   return root && named ? refFrom(root, named) : (clusterRoot.rootSource ?? DEFAULT_SOURCE);
 }
 
-/** Kustomizations that make ever more of themselves have to stop somewhere. */
-function excessOf({ depth }: Wanted): string | undefined {
-  return depth > LIMITS.depth ? `it is nested deeper than the limit of ${LIMITS.depth} Kustomizations` : undefined;
-}
-
-/** Flux has no such limit, so this is no finding: preflux cannot check the cluster. */
+/** The limit is preflux's and not Flux's, so this is an error of the run and not a finding. */
 function refuseTooMany(clusterRoot: ClusterRoot, wanted: readonly Wanted[]): void {
   const limit = LIMITS.clusterKustomizations;
   if (wanted.length <= limit) return;
@@ -137,7 +132,7 @@ function refuseTooMany(clusterRoot: ClusterRoot, wanted: readonly Wanted[]): voi
   );
 }
 
-/** Whether an object that this side lacks was there before, and its owner has been built without it and deletes it. */
+/** Whether the change prunes an object: the base has it, and its owner now builds without it. */
 function isPrunedAway({ workspace, previous }: WalkRequest, { owners, index }: Walked, ref: ResourceId): boolean {
   const object = previous?.index.find(ref);
   const owner = object && owners.get(object.ownerId);
@@ -155,43 +150,37 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Pro
     return { id, kind, namespace, name, target, manifest, spec, parentId, isUnseen, destination, source, variables };
   };
   const own = `${manifest?.hash}|${JSON.stringify(manifest?.unknowns)}|${parentId}`;
-  const excess = excessOf(wanted);
-  if (excess)
-    return {
-      wanted,
-      hash: own,
-      isWaiting: false,
-      run: () => failedOwner(pending({}), excess, "flatten the hierarchy", "path"),
-    };
+  const ready = (owner: Owner, hash = own): Job => ({ wanted, hash, isWaiting: false, run: () => owner });
+  // A Kustomization can generate new ones without end.
+  if (wanted.depth > LIMITS.depth) {
+    const cause = `it is nested deeper than the limit of ${LIMITS.depth} Kustomizations`;
+    return ready(failedOwner(pending({}), cause, "flatten the hierarchy", "path"));
+  }
   const rendered = request.fromCharts?.get(id);
   if (rendered) {
     // Helm deletes what a chart no longer renders.
     const release = { ...pending({ kind: "HelmRelease" }), ...NOTHING_BUILT, spec: { prune: true } };
-    return { wanted, hash: own, isWaiting: false, run: () => ({ ...release, state: "built", objects: rendered }) };
+    return ready({ ...release, state: "built", objects: rendered });
   }
   if (manifest?.kind === "ResourceSet") {
     const owner = buildResourceSet(pending({ kind: "ResourceSet" }), manifest, index);
     const hash = [own, ...owner.skips.map(({ reason }) => reason), ...owner.objects.map(({ hash }) => hash)].join();
-    return { wanted, hash, isWaiting: false, run: () => owner };
+    return ready(owner, hash);
   }
 
   const fetch = fetches(id);
   const sourceRef = parentId === undefined ? rootSourceOf(clusterRoot, wanted) : refFrom(wanted, spec.sourceRef);
   const source = await sources.resolve(sourceRef, { path: stringAt(spec, "path") ?? "", fetch });
-  const variables = variablesOf(
-    { kind: wanted.kind, namespace, name, target, manifest, spec, isUnseen },
-    index,
-    settings.variables,
-    (ref) => isPrunedAway(request, walked, ref),
-  );
+  const holder = { kind: wanted.kind, namespace, name, target, manifest, spec, isUnseen };
+  const variables = variablesOf(holder, index, settings.variables, (ref) => isPrunedAway(request, walked, ref));
   const lacksSource = source.chain.length === 0 && !sources.isRootSource(sourceRef);
   const before = previous?.owners.get(id);
-  // A failure that the change brings is an error. One that was there before must not hide the change's mistakes.
-  const salvages = (inputs: BuildInputs): boolean =>
+  // A new failure is reported as an error. An old one must not hide the change's mistakes, so the rest is built.
+  const buildsRemainder = (inputs: BuildInputs): boolean =>
     !request.repaired?.has(id) &&
     (!previous || before?.state === "failed") &&
     (parentId === undefined || isEdited(inputs, request.revision));
-  const options = { behaviours, fetch, scan, earlier: before?.inputs, salvages };
+  const options = { behaviours, fetch, scan, earlier: before?.inputs, buildsRemainder };
   return {
     wanted,
     hash: `${own}|${source.specHash}|${source.relation}|${source.revision}|${source.unread?.reason}|${variables?.hash}`,
@@ -200,7 +189,7 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Pro
   };
 }
 
-/** Of the stale jobs, those that are not below another stale one, and not waiting while others can go. */
+/** The stale jobs to run now: those whose parent is up to date, preferring those that wait for nothing. */
 function worthRunning(stale: readonly Job[]): Job[] {
   const staleIds = new Set(stale.map(({ wanted }) => wanted.id));
   const topmost = stale.filter(({ wanted }) => !staleIds.has(wanted.parentId ?? ""));
@@ -208,14 +197,9 @@ function worthRunning(stale: readonly Job[]): Job[] {
   return ready.length > 0 ? ready : topmost;
 }
 
-function givenUpOn(walked: Walked, restless: readonly Job[]): Walked {
-  const ids = new Set(restless.map(({ wanted }) => wanted.id));
-  const skipped = {
-    state: "skipped",
-    skips: [unknown("over-budget", "its output keeps changing its own spec or variables")],
-  } as const;
-  return {
-    ...walked,
-    owners: new Map([...walked.owners].map(([id, owner]) => [id, ids.has(id) ? { ...owner, ...skipped } : owner])),
-  };
+function withUnstableSkipped(walked: Walked, unstable: readonly Job[]): Walked {
+  const ids = new Set(unstable.map(({ wanted }) => wanted.id));
+  const skips = [unknown("over-budget", "its output keeps changing its own spec or variables")];
+  const skipped = (owner: Owner): Owner => (ids.has(owner.id) ? { ...owner, state: "skipped", skips } : owner);
+  return { ...walked, owners: new Map([...walked.owners].map(([id, owner]) => [id, skipped(owner)])) };
 }

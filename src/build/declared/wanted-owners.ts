@@ -7,7 +7,7 @@ import { destinationOf } from "./kustomization.js";
 import { type ClusterRoot, isBuilt, isUnknownText, type Owner, type Resource, type ResourceId } from "./model.js";
 import { objectKey, refFrom } from "./resource-index.js";
 
-/** An applier that the objects found so far call for. */
+/** An owner that the builds so far define. */
 export interface Wanted extends ResourceId {
   readonly id: string;
   readonly manifest: Resource | undefined;
@@ -17,7 +17,7 @@ export interface Wanted extends ResourceId {
   readonly scan?: BuildRequest["scan"];
 }
 
-/** The root has the same id on both sides, whatever it is called and whether or not it is in Git. */
+/** The root has the same id at the base and the head, whatever its name and whether or not it is in Git. */
 const ROOT_ID = "root";
 const ROOT = { id: ROOT_ID, kind: "Kustomization", target: "", manifest: undefined, parentId: undefined, depth: 0 };
 
@@ -29,13 +29,13 @@ function inferredName(directory: string): string {
   return `(inferred for ${directory || "the root"})`;
 }
 
-/** Works out, from the builds so far, which appliers a cluster has. */
+/** Lists a cluster's owners, given the builds so far. */
 export class WantedOwners {
   private readonly clusterRoot: ClusterRoot;
   private readonly remoteUrls: readonly string[];
   /** The keys of the HelmReleases whose charts render Flux objects. */
   private readonly followedReleases: ReadonlySet<string>;
-  /** The root keeps the spec that it last gave itself, also if that spec breaks its build. */
+  /** The root keeps the spec that it last applied to itself, even if that spec breaks its build. */
   private rootManifest: Resource | undefined;
 
   constructor(clusterRoot: ClusterRoot, remoteUrls: readonly string[], followedReleases: ReadonlySet<string>) {
@@ -44,7 +44,7 @@ export class WantedOwners {
     this.remoteUrls = remoteUrls;
   }
 
-  /** The roots, and breadth first whatever their latest builds define. */
+  /** The roots, and then the owners that each latest build defines, breadth first. */
   given(built: ReadonlyMap<string, Owner>, only: ReadonlySet<string> | undefined): Wanted[] {
     const wanted = this.roots();
     const seen = new Set<string>();
@@ -56,7 +56,7 @@ export class WantedOwners {
         seen.add(manifest.key);
         if (!hasRoot && this.isRoot(manifest, built)) {
           hasRoot = true;
-          // What a failed build left running is the base's spec, not this side's.
+          // The objects of a failed build are the base's, so they do not give this revision's spec.
           if (owner && isBuilt(owner)) this.rootManifest = manifest;
         } else if (only?.has(manifest.key) ?? true) wanted.push(wantedFor(manifest, parent));
       }

@@ -8,25 +8,27 @@ import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
 import type { ClusterRoot } from "../declared/model.js";
 import type { Workspace } from "../workspace.js";
 import { instanceRoots } from "./flux-instance.js";
-import { bareEntry, type FoundRoot } from "./found-root.js";
+import { bareRoot, type FoundRoot } from "./found-root.js";
 import { gotkRoots } from "./gotk.js";
 import { inferredRoots } from "./inferred.js";
 import { declaredKustomizations, selfManagingRoots } from "./self-managing.js";
-import { Survey } from "./survey.js";
+import { YamlFiles } from "./yaml-files.js";
 
 export const KUSTOMIZE_API = /kustomize\.toolkit\.fluxcd\.io\/v/;
 const NAMED_LIKE_A_ROOT = /^kind: Kustomization\nmetadata:\n(?: .*\n)*? +name: ["']?flux-system\b/m;
 
-/** The clusters of one side, sorted by name: those that `--path` gives, or else the configured and discovered ones. */
+/**
+ * The clusters of one revision, sorted by name: those that `--path` gives, or else the configured and discovered ones.
+ */
 export async function discoverRoots(
   workspace: Workspace,
   tree: Tree,
   pathFlags: readonly string[] = [],
 ): Promise<ClusterRoot[]> {
   const { settings, builder } = workspace;
-  const survey = new Survey(tree, settings.isExcluded);
-  const instances = await instanceRoots(survey, builder);
-  const bootstrapped = [...gotkRoots(survey, instances), ...instances];
+  const yaml = new YamlFiles(tree, settings.isExcluded);
+  const instances = await instanceRoots(yaml, builder);
+  const bootstrapped = [...gotkRoots(yaml, instances), ...instances];
   const configured = new Map(
     Object.entries(settings.config.clusters ?? {}).flatMap(([name, { path }]) =>
       path === undefined ? [] : [[clampPath(path), name] as const],
@@ -37,12 +39,11 @@ export async function discoverRoots(
     .filter((path) => tree.isDirectory(path))
     .map(
       (path) =>
-        bootstrapped.find((clusterRoot) => clusterRoot.path === path) ??
-        bareEntry(path, given ? "--path" : CONFIG_FILE),
+        bootstrapped.find((clusterRoot) => clusterRoot.path === path) ?? bareRoot(path, given ? "--path" : CONFIG_FILE),
     );
   const found = given
     ? []
-    : discovered(survey, bootstrapped, named.length === 0).filter(({ path }) => !settings.isExcluded(path));
+    : discovered(yaml, bootstrapped, named.length === 0).filter(({ path }) => !settings.isExcluded(path));
   const roots = uniqueBy([...named, ...found], ({ path }) => path);
   const paths = roots.map(({ path }) => path);
   const withNames = roots.map((clusterRoot) => ({
@@ -52,21 +53,21 @@ export async function discoverRoots(
   return sortedBy(withNames, ({ name }) => name);
 }
 
-function discovered(survey: Survey, bootstrapped: readonly FoundRoot[], mayInfer: boolean): FoundRoot[] {
+function discovered(yaml: YamlFiles, bootstrapped: readonly FoundRoot[], mayInfer: boolean): FoundRoot[] {
   const known = outermostOf(bootstrapped);
   if (known.length > 0) {
-    const roots = survey.filesMatching(NAMED_LIKE_A_ROOT).filter(([path]) => !path.includes("gotk-"));
-    const declared = declaredKustomizations(survey, roots).filter(
+    const roots = yaml.filesMatching(NAMED_LIKE_A_ROOT).filter(([path]) => !path.includes("gotk-"));
+    const declared = declaredKustomizations(yaml, roots).filter(
       ({ body }) => stringAt(body, "metadata", "name") === "flux-system",
     );
     return [...known, ...selfManagingRoots(declared)];
   }
-  const declared = declaredKustomizations(survey, survey.filesMatching(KUSTOMIZE_API));
+  const declared = declaredKustomizations(yaml, yaml.filesMatching(KUSTOMIZE_API));
   const selfManaging = selfManagingRoots(declared);
-  return selfManaging.length > 0 || !mayInfer ? selfManaging : inferredRoots(survey, declared);
+  return selfManaging.length > 0 || !mayInfer ? selfManaging : inferredRoots(yaml, declared);
 }
 
-/** A repository kept as an example inside another is no cluster of it, unless there is no other. */
+/** Ignores the clusters of a repository that is nested in this one, such as an example, unless there are no others. */
 function outermostOf(roots: readonly FoundRoot[]): FoundRoot[] {
   const nested = roots.filter(
     ({ sourceRoot, rootSource }) => sourceRoot !== "" && rootSource?.kind === "GitRepository",
@@ -80,7 +81,7 @@ function outermostOf(roots: readonly FoundRoot[]): FoundRoot[] {
   return outer.length > 0 ? outer : nested;
 }
 
-/** `--path` counts from where the user stands, or failing that from the root. */
+/** `--path` is relative to the current directory, or else to the repository's root. */
 function givenPaths({ revisions }: Workspace, pathFlags: readonly string[]): string[] {
   return pathFlags.map((written) => {
     const path = (isAbsolute(written) ? relative(revisions.root, written) : written).split(sep).join("/");
@@ -96,7 +97,7 @@ function givenPaths({ revisions }: Workspace, pathFlags: readonly string[]): str
   });
 }
 
-/** The last segment, lengthened leftwards until no other path ends in it. */
+/** The shortest end of the path that no other cluster's path shares. */
 function nameOf(path: string, all: readonly string[]): string {
   const segments = path.split("/");
   for (let length = 1; length < segments.length; length++) {

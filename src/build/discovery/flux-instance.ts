@@ -5,8 +5,8 @@ import { childPath, clampPath, parentOf } from "../../lib/paths.js";
 import { readableDocuments } from "../../lib/yaml/parse.js";
 import type { ClusterRoot } from "../declared/model.js";
 import type { Builder } from "../kustomize/builder.js";
-import { bareEntry, type FoundRoot } from "./found-root.js";
-import type { Survey, Written } from "./survey.js";
+import { bareRoot, type FoundRoot } from "./found-root.js";
+import type { Written, YamlFiles } from "./yaml-files.js";
 
 const MENTIONS_INSTANCE = /FluxInstance|(^|[ \n{"])instance"?:/;
 
@@ -64,23 +64,23 @@ async function impliedByInstance(
   return { root: { namespace, name, spec: root }, rootSource: { target: "", kind, namespace, name, spec: source } };
 }
 
-/** The directory from which `syncPath` leads somewhere: the root, or else a parent of the file that declares it. */
-function sourceRootOf(survey: Survey, declaredIn: string, syncPath: string): string | undefined {
+/** The directory in which `syncPath` exists: the root, or else a parent of the file that declares it. */
+function sourceRootOf(yaml: YamlFiles, declaredIn: string, syncPath: string): string | undefined {
   const parents = [parentOf(declaredIn)];
   while (parents[0]) parents.unshift(parentOf(parents[0]));
-  return parents.find((root) => survey.tree.isDirectory(childPath(root, syncPath)));
+  return parents.find((root) => yaml.tree.isDirectory(childPath(root, syncPath)));
 }
 
 /** Clusters run by Flux Operator. */
-export async function instanceRoots(survey: Survey, builder: Builder): Promise<FoundRoot[]> {
-  const files = survey.filesMatching(MENTIONS_INSTANCE).filter(([, file]) => textOf(file).includes("sync"));
+export async function instanceRoots(yaml: YamlFiles, builder: Builder): Promise<FoundRoot[]> {
+  const files = yaml.filesMatching(MENTIONS_INSTANCE).filter(([, file]) => textOf(file).includes("sync"));
   const roots: FoundRoot[] = [];
-  for (const instance of survey.documentsIn(files).flatMap(instancesIn)) {
+  for (const instance of yaml.documentsIn(files).flatMap(instancesIn)) {
     const syncPath = stringAt(instance.spec, "sync", "path");
-    const sourceRoot =
-      syncPath === undefined ? undefined : sourceRootOf(survey, instance.written.path, clampPath(syncPath));
-    if (syncPath === undefined || sourceRoot === undefined) continue;
-    const clusterRoot = bareEntry(childPath(sourceRoot, clampPath(syncPath)), instance.written.path);
+    if (syncPath === undefined) continue;
+    const sourceRoot = sourceRootOf(yaml, instance.written.path, clampPath(syncPath));
+    if (sourceRoot === undefined) continue;
+    const clusterRoot = bareRoot(childPath(sourceRoot, clampPath(syncPath)), instance.written.path);
     roots.push({
       ...clusterRoot,
       ...(await impliedByInstance(instance, builder)),

@@ -1,10 +1,10 @@
 import type { ClusterRoot } from "../declared/model.js";
 
-/** An entry before it is named, which takes knowing all the others. */
+/** A cluster root without a name. Names are chosen once all roots are known. */
 export type FoundRoot = Omit<ClusterRoot, "name">;
 
-/** An entry of which only the directory is known. */
-export function bareEntry(path: string, foundBy: string): FoundRoot {
+/** A cluster root of which only the directory is known. */
+export function bareRoot(path: string, foundBy: string): FoundRoot {
   const root = { namespace: null, name: undefined, spec: { path } };
   return {
     path,

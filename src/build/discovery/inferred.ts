@@ -4,9 +4,9 @@ import { textOf } from "../../lib/files/span.js";
 import { baseName, childPath, isWithin, parentOf } from "../../lib/paths.js";
 import { KUSTOMIZATION_FILE_NAMES, kustomizationFilesIn } from "../kustomize/kustomization-file.js";
 import { directoriesWith, looksLikeManifest } from "../kustomize/scan.js";
-import { bareEntry, type FoundRoot } from "./found-root.js";
+import { bareRoot, type FoundRoot } from "./found-root.js";
 import type { Declaration } from "./self-managing.js";
-import type { Survey } from "./survey.js";
+import type { YamlFiles } from "./yaml-files.js";
 
 /** A directory with a kustomization file, or the loose manifests of one without. */
 interface Part {
@@ -25,50 +25,50 @@ export function holdsClusters(directory: string): boolean {
   return /^(clusters|envs|environments|overlays)$/.test(baseName(directory));
 }
 
-/** With no bootstrap in Git: the places that hold Flux objects and that nothing else includes. */
-export function inferredRoots(survey: Survey, declared: readonly Declaration[]): FoundRoot[] {
-  const parts = topParts(survey, declared);
-  return groupsOf(
-    parts.filter(({ holdsFlux }) => holdsFlux),
-    declared,
-  ).map((group, _index, groups) => {
+/** With no bootstrap in Git, the roots are the directories that hold Flux objects and that nothing else includes. */
+export function inferredRoots(yaml: YamlFiles, declared: readonly Declaration[]): FoundRoot[] {
+  const parts = topParts(yaml, declared);
+  const withFlux = parts.filter(({ holdsFlux }) => holdsFlux);
+  const groups = groupsOf(withFlux, declared);
+  const paths = groups.map(commonDirectory);
+  return groups.map((group) => {
     const path = commonDirectory(group);
     const isNearest = ({ directory }: Part): boolean =>
-      !groups.some(
-        (other) =>
-          other !== group && commonDirectory(other).length > path.length && isWithin(directory, commonDirectory(other)),
-      );
+      !paths.some((other) => other.length > path.length && isWithin(directory, other));
     const others = parts.filter((part) => !part.holdsFlux && isWithin(part.directory, path) && isNearest(part));
     return {
-      ...bareEntry(path, "inference: it holds Flux objects that nothing else includes"),
+      ...bareRoot(path, "inference: it holds Flux objects that nothing else includes"),
       parts: [...group, ...others].map(({ directory, files }) => ({ directory, files })),
     };
   });
 }
 
-/** Where `clusters/NAME` directories hold Kustomizations that lead somewhere, those are the entries, and the rest is unused. */
+/**
+ * If Kustomizations in `clusters/NAME` point at existing paths, those directories are the clusters, and the rest is
+ * unused.
+ */
 function groupsOf(parts: readonly Part[], declared: readonly Declaration[]): Part[][] {
   const clusterOf = (directory: string): string | undefined => /^(.*\/)?clusters\/[^/]+/.exec(directory)?.[0];
-  const isLed = declared.some(({ path, reads }) => clusterOf(parentOf(path)) !== undefined && reads.size > 0);
+  const pointsAtPaths = declared.some(({ path, reads }) => clusterOf(parentOf(path)) !== undefined && reads.size > 0);
   const inClusters = groupBy(
     parts.filter(({ directory }) => clusterOf(directory)),
     ({ directory }) => clusterOf(directory),
   );
-  return isLed && inClusters.size > 0 ? [...inClusters.values()].flatMap(split) : split(parts);
+  return pointsAtPaths && inClusters.size > 0 ? [...inClusters.values()].flatMap(split) : split(parts);
 }
 
-function topParts(survey: Survey, declared: readonly Declaration[]): Part[] {
-  const { tree } = survey;
-  const surveyed = new Set(survey.files.map(([path]) => path));
-  const fluxFiles = new Set(survey.filesMatching(FLUX_API).map(([path]) => path));
+function topParts(yaml: YamlFiles, declared: readonly Declaration[]): Part[] {
+  const { tree } = yaml;
+  const yamlPaths = new Set(yaml.files.map(([path]) => path));
+  const fluxFiles = new Set(yaml.filesMatching(FLUX_API).map(([path]) => path));
   const fileOf = (directory: string): string => kustomizationFilesIn(tree, directory)[0] ?? "";
   const directories = [...directoriesWith(tree, "", KUSTOMIZATION_FILE_NAMES)].filter(
-    (directory) => surveyed.has(fileOf(directory)) || baseName(fileOf(directory)) === "Kustomization",
+    (directory) => yamlPaths.has(fileOf(directory)) || baseName(fileOf(directory)) === "Kustomization",
   );
   const included = new Set([
     ...declared.flatMap(({ reads, path }) => (reads.has(path) ? [] : [...reads])),
     ...directories.flatMap((directory) =>
-      [...survey.closureOf(directory)].filter((path) => path !== fileOf(directory)),
+      [...yaml.filesReadBy(directory)].filter((path) => path !== fileOf(directory)),
     ),
   ]);
   const templated = declared.flatMap(({ directory }) =>
@@ -79,27 +79,22 @@ function topParts(survey: Survey, declared: readonly Declaration[]): Part[] {
     templated.some((prefix) => isWithin(path, prefix) && !declared.some((each) => each.path === path));
   const toPart = (directory: string, reads: readonly string[], files?: readonly string[]): Part => {
     const holding = reads.filter((path) => fluxFiles.has(path));
-    const objects = survey.documentsIn(tree.entries(holding)).map(({ body }) => toKubeObject(body));
+    const objects = yaml.documentsIn(tree.entries(holding)).map(({ body }) => toKubeObject(body));
     const defines = unique(
       objects.filter(({ kind }) => kind === "HelmRelease" || kind === "Kustomization").map(describeObject),
     );
     return { directory, files, defines, holdsFlux: holding.length > 0 };
   };
   const built = directories
-    .filter((directory) => !isIncluded(fileOf(directory)) && !isComponent(survey, fileOf(directory)))
-    .map((directory) => toPart(directory, [...survey.closureOf(directory)]));
+    .filter((directory) => !isIncluded(fileOf(directory)) && !isComponent(yaml, fileOf(directory)))
+    .map((directory) => toPart(directory, [...yaml.filesReadBy(directory)]));
   const isLoose = (path: string): boolean => {
     const text = textOf(tree.files.get(path));
-    const isTemplate = /^\s*\{[{%]|: \{\{/m.test(text) && survey.documentsIn(tree.entries([path])).length === 0;
-    return (
-      !isIncluded(path) &&
-      !directories.includes(parentOf(path)) &&
-      !path.startsWith(".") &&
-      looksLikeManifest(text) &&
-      !isTemplate
-    );
+    const isTemplate = /^\s*\{[{%]|: \{\{/m.test(text) && yaml.documentsIn(tree.entries([path])).length === 0;
+    const isBuiltElsewhere = isIncluded(path) || directories.includes(parentOf(path));
+    return !isBuiltElsewhere && !path.startsWith(".") && looksLikeManifest(text) && !isTemplate;
   };
-  const loose = groupBy([...surveyed].filter(isLoose), parentOf);
+  const loose = groupBy([...yamlPaths].filter(isLoose), parentOf);
   return [
     ...built,
     ...[...loose].flatMap(([directory, files]) => {
@@ -111,8 +106,8 @@ function topParts(survey: Survey, declared: readonly Declaration[]): Part[] {
   ];
 }
 
-function isComponent(survey: Survey, path: string): boolean {
-  return survey.documentsIn(survey.tree.entries([path])).some(({ body }) => body.kind === "Component");
+function isComponent(yaml: YamlFiles, path: string): boolean {
+  return yaml.documentsIn(yaml.tree.entries([path])).some(({ body }) => body.kind === "Component");
 }
 
 function hasConflict(parts: readonly Part[]): boolean {

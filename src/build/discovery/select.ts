@@ -12,7 +12,7 @@ import { discoverRoots } from "./discover.js";
 
 export type ClusterSelection = Pick<CheckOptions, "paths" | "clusters">;
 
-/** The clusters to check at the head. Refuses to find nothing, which would look like a pass. */
+/** The clusters to check at the head. Throws if there are none, since an empty report would look like a pass. */
 export async function selectRoots(
   workspace: Workspace,
   tree: Tree,
@@ -21,6 +21,7 @@ export async function selectRoots(
 ): Promise<{ all: ClusterRoot[]; chosen: ClusterRoot[] }> {
   const { settings, revisions } = workspace;
   const all = withStillSynced(await discoverRoots(workspace, tree, paths), before, tree);
+  const has = (name: string): boolean => all.some((root) => root.name === name);
   for (const [name, { path }] of Object.entries(settings.config.clusters ?? {})) {
     if (path !== undefined && !tree.isDirectory(clampPath(path))) {
       throw new PrefluxError(
@@ -28,13 +29,11 @@ export async function selectRoots(
         "Correct the path, or remove the cluster.",
       );
     }
-    const isUnmatched =
-      path === undefined && !paths?.length && all.length > 0 && !all.some((clusterRoot) => clusterRoot.name === name);
+    const isUnmatched = path === undefined && !paths?.length && all.length > 0 && !has(name);
     if (isUnmatched) throw missingName(`${CONFIG_FILE}:`, name, all);
   }
   if (all.length === 0) throw new NoFluxObjects(revisions.root);
-  for (const name of clusters ?? [])
-    if (!all.some((clusterRoot) => clusterRoot.name === name)) throw missingName("--cluster", name, all);
+  for (const name of clusters ?? []) if (!has(name)) throw missingName("--cluster", name, all);
   return { all, chosen: all.filter(({ name }) => !clusters?.length || clusters.includes(name)) };
 }
 
@@ -42,7 +41,7 @@ export class NoFluxObjects extends PrefluxError {
   constructor(directory: string) {
     super(
       `no Flux objects found in ${directory}`,
-      "Run preflux in a Flux repository, or name a cluster's entry directory with --path.",
+      "Run preflux in a Flux repository, or give --path the directory that Flux syncs.",
     );
   }
 }
@@ -56,7 +55,10 @@ function missingName(subject: string, name: string, roots: readonly ClusterRoot[
   );
 }
 
-/** Flux goes on syncing a directory whose bootstrap leaves Git, and so prunes itself. That cluster is still judged. */
+/**
+ * If the change deletes a cluster's bootstrap files, Flux still syncs the directory and prunes itself, so it is
+ * checked.
+ */
 function withStillSynced(found: ClusterRoot[], before: readonly ClusterRoot[], tree: Tree): ClusterRoot[] {
   const declared = found.filter(({ parts }) => !parts);
   const continued = new Set(matchRoots(before, declared).values());
@@ -64,7 +66,7 @@ function withStillSynced(found: ClusterRoot[], before: readonly ClusterRoot[], t
   return abandoned.length > 0 ? sortedBy([...declared, ...abandoned], ({ name }) => name) : found;
 }
 
-/** Which cluster of the base each one of the head is. Entries keep their path, but for moves and inferred ones. */
+/** Maps each cluster at the head to the same one at the base: by path, then name, then nesting, then elimination. */
 export function matchRoots(
   before: readonly ClusterRoot[],
   after: readonly ClusterRoot[],

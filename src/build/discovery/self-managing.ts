@@ -3,8 +3,8 @@ import { remember, sortedBy, uniqueBy } from "../../lib/collections.js";
 import type { TreeFile } from "../../lib/git/tree.js";
 import { objectAt, stringAt, stringsAt } from "../../lib/json.js";
 import { clampPath } from "../../lib/paths.js";
-import { bareEntry, type FoundRoot } from "./found-root.js";
-import { isWrittenKustomization, type Survey, type Written } from "./survey.js";
+import { bareRoot, type FoundRoot } from "./found-root.js";
+import { isWrittenKustomization, type Written, type YamlFiles } from "./yaml-files.js";
 
 /** A Flux Kustomization, or a patch of one, that names a path. */
 export interface Declaration extends Written {
@@ -13,20 +13,20 @@ export interface Declaration extends Written {
   readonly reads: ReadonlySet<string>;
 }
 
-export function declaredKustomizations(survey: Survey, files: readonly [string, TreeFile][]): Declaration[] {
-  return survey
+export function declaredKustomizations(yaml: YamlFiles, files: readonly [string, TreeFile][]): Declaration[] {
+  return yaml
     .documentsIn(files)
     .filter(isWrittenKustomization)
     .flatMap((written) => {
       const path = stringAt(written.body, "spec", "path");
-      // With no path, or at the root, it is far more likely to be about another repository.
+      // A Kustomization of the root directory most likely reads another repository.
       if (path === undefined || (clampPath(path) === "" && toKubeObject(written.body).name !== "flux-system"))
         return [];
       const directory = clampPath(path);
       return {
         ...written,
         directory,
-        reads: survey.closureOf(directory, stringsAt(written.body, "spec", "components")),
+        reads: yaml.filesReadBy(directory, stringsAt(written.body, "spec", "components")),
       };
     });
 }
@@ -56,7 +56,7 @@ export function selfManagingRoots(declared: readonly Declaration[]): FoundRoot[]
   );
   return uniqueBy(sortedBy(roots, rank), ({ directory }) => directory).map(({ directory, path, body, spanOf }) => {
     const { namespace, name } = toKubeObject(body);
-    const clusterRoot = bareEntry(directory, `${path}, a Kustomization that applies itself`);
+    const clusterRoot = bareRoot(directory, `${path}, a Kustomization that applies itself`);
     return { ...clusterRoot, declaredAt: spanOf("spec", "path"), root: { namespace, name, spec: { path: directory } } };
   });
 }

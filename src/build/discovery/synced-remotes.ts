@@ -4,7 +4,7 @@ import { repositoryIdentity } from "../../load/sources/git-url.js";
 import type { Workspace } from "../workspace.js";
 import { discoverRoots } from "./discover.js";
 
-/** Among several Git remotes, those whose URL a cluster syncs. Empty if there is no choice, or Git does not show it. */
+/** The Git remotes whose URL a cluster syncs. Empty if the clone has only one remote, or if none matches. */
 export async function syncedRemotes(workspace: Workspace): Promise<string[]> {
   const { remotes, head } = workspace.revisions;
   if (unique(remotes.map(({ name }) => name)).length < 2) return [];

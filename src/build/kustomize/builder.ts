@@ -43,7 +43,7 @@ export class Builder {
 
   async build(inputs: BuildInputs): Promise<BuildResult> {
     if (inputs.problems.length > 0) return { status: "failed", problems: inputs.problems };
-    if (inputs.obstacles[0]) return { status: "skipped", reason: inputs.obstacles[0] };
+    if (inputs.unsupported[0]) return { status: "skipped", reason: inputs.unsupported[0] };
     const outcome = await this.outcomeOf(inputs);
     if ("objects" in outcome) return { status: "built", objects: outcome.objects };
     if ("isRefused" in outcome) return { status: "failed", problems: refusals(inputs) };
@@ -108,7 +108,7 @@ function runKustomize(inputs: BuildInputs, tool: Tool, withOrigins: boolean): Pr
       args: ["--load-restrictor", "LoadRestrictionsNone", join(scratch, inputs.directory)],
       activity: activityOf(inputs),
       cwd: scratch,
-      // Remote bases are fetched beforehand, so kustomize has no business running git.
+      // Remote bases are fetched beforehand, so kustomize must never run git.
       env: { GIT_ALLOW_PROTOCOL: "none" },
     });
     if ("output" in answer) return answer;
@@ -139,7 +139,7 @@ async function buildObjects(inputs: BuildInputs, tool: Tool, bodies: Map<string,
   return { objects: plain.objects.map((object, index) => ({ ...object, origin: annotated.objects[index]?.origin })) };
 }
 
-/** The files that kustomize gets. Kustomization files are written anew, so that it follows just what we checked. */
+/** The files that kustomize gets. Kustomization files are rewritten, so that it follows only the checked references. */
 function stage(inputs: BuildInputs, withOrigins: boolean): Tree {
   const files = new Map<string, TreeFile>(inputs.request.artifact.tree.entries(inputs.files.keys()));
   for (const layer of inputs.layers) {

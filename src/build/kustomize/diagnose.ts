@@ -1,4 +1,4 @@
-import { documentsOf, spanOfField, startOf, textOf } from "../../lib/files/span.js";
+import { documentsOf, linesOf, spanOfField, startOf, textOf } from "../../lib/files/span.js";
 import { contentOf, type TreeFile } from "../../lib/git/tree.js";
 import { isObject, type Json, leavesOf, stringAt, valueAt } from "../../lib/json.js";
 import { baseName, isWithin, isYamlPath, parentOf } from "../../lib/paths.js";
@@ -6,8 +6,8 @@ import { orYamlError, parseDocuments } from "../../lib/yaml/parse.js";
 import { resolvePlainScalar } from "../../lib/yaml/scalars.js";
 import { isUtf16, TooManyAliases, YamlError } from "../../lib/yaml/text.js";
 import { isExcludedByDefault } from "../../load/sources/ignore-rules.js";
-import { filesOf } from "./errors/blame.js";
 import { type ErrorOf, explainError } from "./errors/explain.js";
+import { filesOf } from "./errors/locate.js";
 import { type BuildInputs, spanInLayer } from "./inputs.js";
 import { patchesOf } from "./patches.js";
 import {
@@ -40,17 +40,16 @@ export function refusals(inputs: BuildInputs): BuildProblem[] {
   });
   const inPatches = patchesOf(inputs).flatMap((patch): BuildProblem | never[] => {
     const excess = patch.file ? undefined : limitExceededBy(patch.text);
-    const at = (): Pick<BuildProblem, "spans"> => spanInLayer(patch.layer, patch.path);
-    return excess
-      ? { rule: "build-failed", cause: `a patch was refused: ${excess.message}`, help: "simplify it", ...at() }
-      : [];
+    if (!excess) return [];
+    const cause = `a patch was refused: ${excess.message}`;
+    return { rule: "build-failed", cause, help: "simplify it", ...spanInLayer(patch.layer, patch.path) };
   });
   return [...inFiles, ...inPatches];
 }
 
 /** Turns kustomize's one long error into problems that point at lines. */
 export async function diagnose(inputs: BuildInputs, error: string, errorOf: ErrorOf): Promise<BuildProblem[]> {
-  // Our reader is stricter here and there, so its word counts only when kustomize also stumbled over a file.
+  // preflux's YAML parser is stricter than kustomize's, so its errors count only if kustomize also failed on a file.
   const inFiles = ABOUT_A_FILE.test(error) ? problemsInFiles(inputs, error) : [];
   return inFiles.length > 0 ? inFiles : [{ rule: "build-failed", ...(await explainError(inputs, error, errorOf)) }];
 }
@@ -63,7 +62,7 @@ function problemsInFiles(inputs: BuildInputs, error: string): BuildProblem[] {
   ]);
 }
 
-/** A chart in a scanned path is one mistake, however many of its files are no manifests. */
+/** A chart in a scanned path is one problem, however many of its files are not manifests. */
 function withChartsAsOne(inputs: BuildInputs, problems: readonly BuildProblem[]): BuildProblem[] {
   const resources = filesOf(inputs, "resource");
   const charts = resources.filter(([path]) => baseName(path) === "Chart.yaml");
@@ -86,16 +85,12 @@ function withChartsAsOne(inputs: BuildInputs, problems: readonly BuildProblem[])
 function syntaxProblem(path: string, file: TreeFile): BuildProblem | undefined {
   const result = orYamlError(() => parseDocuments(contentOf(file), "kustomize"));
   if (result instanceof YamlError) return yamlProblem(path, file, result);
-  const line =
-    textOf(file)
-      .split("\n")
-      .findIndex((text, index) => index > 0 && /^--- +[^\s#]/.test(text)) + 1;
-  return line > 0
-    ? yamlProblem(path, file, new YamlError("content follows --- on the same line", { line, column: 1 }))
-    : undefined;
+  const line = linesOf(file).findIndex((text, index) => index > 0 && /^--- +[^\s#]/.test(text)) + 1;
+  if (line === 0) return undefined;
+  return yamlProblem(path, file, new YamlError("content follows --- on the same line", { line, column: 1 }));
 }
 
-function lackOf(value: Json): string | undefined {
+function missingFieldOf(value: Json): string | undefined {
   if (value === null || (isObject(value) && Object.keys(value).length === 0)) return undefined;
   if (!stringAt(value, "kind")) return "kind";
   return stringAt(value, "kind")?.endsWith("List") || valueAt(value, "metadata", "name") ? undefined : "metadata.name";
@@ -113,11 +108,11 @@ function helpWithNonObject({ request }: BuildInputs, path: string, value: Json):
 }
 
 function nonObjectProblem(inputs: BuildInputs, path: string, file: TreeFile): BuildProblem | undefined {
-  const document = documentsOf(file, "kustomize").find(({ value }) => lackOf(value));
+  const document = documentsOf(file, "kustomize").find(({ value }) => missingFieldOf(value));
   if (!document) return undefined;
   return {
     rule: "build-failed",
-    cause: `${file.repoPath ?? path} holds YAML that is not a Kubernetes object: it has no ${lackOf(document.value)}`,
+    cause: `${file.repoPath ?? path} holds YAML that is not a Kubernetes object: it has no ${missingFieldOf(document.value)}`,
     help: helpWithNonObject(inputs, path, document.value),
     spans: [spanOfField(file, document.field([]), "key")],
   };

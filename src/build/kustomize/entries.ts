@@ -10,7 +10,7 @@ export interface LayerEntry {
   readonly path: FieldPath;
 }
 
-/** The entries by which a build gets to one of its files, outermost first. */
+/** The list entries that lead from a build's top directory to one of its files, outermost first. */
 export function entriesLeadingTo({ layers }: BuildInputs, file: string): LayerEntry[] {
   const onTheWay = new Set<string | undefined>([file]);
   const entries = layers.flatMap((layer) => {

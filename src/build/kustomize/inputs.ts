@@ -26,7 +26,14 @@ import {
   readKustomizationFile,
 } from "./kustomization-file.js";
 import { type MergeBehaviours, mergeSpec } from "./merge-spec.js";
-import { type BuildProblem, isOversized, limitExceededBy, oversizedProblem, yamlProblem } from "./problem.js";
+import {
+  type BuildProblem,
+  type ErrorLocation,
+  isOversized,
+  limitExceededBy,
+  oversizedProblem,
+  yamlProblem,
+} from "./problem.js";
 import { scanDirectory } from "./scan.js";
 
 export interface BuildRequest {
@@ -38,7 +45,7 @@ export interface BuildRequest {
   readonly scan?: "lenient" | readonly string[];
   /** Where remote resources have been put in the artifact, by the entry that names them. */
   readonly vendored?: ReadonlyMap<string, string>;
-  /** Files and directories to pass over where they are listed as resources. */
+  /** Files and directories to skip where they are listed as resources. */
   readonly leftOut?: readonly string[];
 }
 
@@ -74,24 +81,20 @@ export interface BuildInputs {
   readonly remotes: RemoteReference[];
   readonly problems: BuildProblem[];
   /** Why preflux cannot build this although Flux may. */
-  readonly obstacles: string[];
-  /** Set when a layer's content was altered for an experiment, and says how. */
+  readonly unsupported: string[];
+  /** Set when preflux has altered a layer's content to test something. It is part of the cache key. */
   readonly variant?: string;
 }
 
 /**
  * Follows every reference from a Kustomization's path. Kustomize is later given only these files, and runs only
- * if none of the references leaves the artifact: that is the fence which its own CLI lacks.
+ * if none of the references leaves the artifact. Flux enforces that too, but the kustomize CLI does not.
  */
 export function collectInputs(request: BuildRequest): BuildInputs {
   return new InputWalk(request).start();
 }
 
-export function spanInLayer(
-  layer: KustomizeLayer,
-  path: FieldPath,
-  part?: "key" | "value",
-): Pick<BuildProblem, "spans" | "specPath"> {
+export function spanInLayer(layer: KustomizeLayer, path: FieldPath, part?: "key" | "value"): ErrorLocation {
   const [field, index, ...rest] = path;
   const own = listAt(layer.written, String(field)).length;
   if (layer.isTop && typeof index === "number" && index >= own)
@@ -99,14 +102,12 @@ export function spanInLayer(
   return layer.file ? { spans: [spanInFile(layer.file, path, part)] } : { spans: [], specPath: ["path"] };
 }
 
-/** Flux itself fills in a top file that lists nothing. */
+/** Whether a kustomization file is empty. The top one never counts, because Flux fills it in. */
 export function listsNothing({ isTop, written }: Pick<KustomizeLayer, "isTop" | "written">): boolean {
   return (
     !isTop && Object.entries(written).every(([key, value]) => key === "apiVersion" || key === "kind" || value === null)
   );
 }
-
-type Blame = Pick<BuildProblem, "spans" | "specPath" | "absent">;
 
 const MERGE_KEY = /<<["']?\s*:/;
 
@@ -119,7 +120,7 @@ class InputWalk {
 
   constructor(request: BuildRequest) {
     const directory = clampPath(stringAt(request.spec, "path") ?? "");
-    this.inputs = { request, directory, layers: [], files: new Map(), remotes: [], problems: [], obstacles: [] };
+    this.inputs = { request, directory, layers: [], files: new Map(), remotes: [], problems: [], unsupported: [] };
     this.artifact = request.artifact;
     this.tree = request.artifact.tree;
   }
@@ -183,19 +184,16 @@ class InputWalk {
     return { directory, path, file, written, content, isTop, isComponent, manifests: [], children: [] };
   }
 
-  /** A null takes each entry's place, so that the others keep their indexes and so their lines. */
+  /** Replaces each entry with null, so that the others keep their indexes, and therefore their lines. */
   private withoutLeftOut(directory: string, content: JsonObject): JsonObject {
     const { leftOut } = this.inputs.request;
     if (!leftOut) return content;
-    return (
-      objectAt(
-        mapScalars(content, (entry, [field]) => {
-          const isResource = typeof entry === "string" && (field === "resources" || field === "bases");
-          const path = isResource ? resolveEntry(directory, entry) : undefined;
-          return path !== undefined && leftOut.some((part) => isWithin(path, part)) ? null : entry;
-        }),
-      ) ?? {}
-    );
+    const kept = mapScalars(content, (entry, [field]) => {
+      const isResource = typeof entry === "string" && (field === "resources" || field === "bases");
+      const path = isResource ? resolveEntry(directory, entry) : undefined;
+      return path !== undefined && leftOut.some((part) => isWithin(path, part)) ? null : entry;
+    });
+    return objectAt(kept) ?? {};
   }
 
   private withoutAbsentComponents(spec: JsonObject): JsonObject {
@@ -206,12 +204,14 @@ class InputWalk {
 
   private follow(layer: KustomizeLayer, reference: FileReference, writtenAt: FieldPath = reference.path): void {
     const { entry, role } = reference;
-    const at = (): ReturnType<typeof spanInLayer> => spanInLayer(layer, writtenAt);
+    const at = (): ErrorLocation => spanInLayer(layer, writtenAt);
     let path = resolveEntry(layer.directory, entry);
     if (isInlineYaml(reference)) {
-      // What kustomize cannot read as objects, it goes on to open as a path or URL.
+      // If kustomize cannot parse an inline entry as objects, it opens the entry as a path or URL.
       if (path === undefined || isRemoteResource(entry))
-        this.inputs.obstacles.push(`an inline entry of ${layer.path} could be taken for a path outside the repository`);
+        this.inputs.unsupported.push(
+          `an inline entry of ${layer.path} could be taken for a path outside the repository`,
+        );
       else if (role === "plugin") this.followPlugins(layer, entry, `an inline plugin of ${layer.path}`, writtenAt);
       return;
     }
@@ -221,7 +221,7 @@ class InputWalk {
       path = this.inputs.request.vendored?.get(entry);
       const canBeLeftOut = writtenAt === reference.path && (role === "resource" || role === "component");
       if (writtenAt !== reference.path || (path === undefined && !canBeLeftOut)) {
-        this.inputs.obstacles.push(`it needs the remote file ${entry}`);
+        this.inputs.unsupported.push(`it needs the remote file ${entry}`);
       }
       if (path === undefined) return;
     }
@@ -241,18 +241,13 @@ class InputWalk {
     const fail = (cause: string, help: string, absent?: string): void =>
       this.fail(cause, help, { ...spanInLayer(layer, path), absent });
     if (this.open.includes(directory)) {
-      fail(
-        `directories include each other: ${[...this.open.slice(this.open.indexOf(directory)), directory].join(" → ")}`,
-        "remove one of the entries",
-      );
+      const cycle = [...this.open.slice(this.open.indexOf(directory)), directory];
+      fail(`directories include each other: ${cycle.join(" → ")}`, "remove one of the entries");
     } else if (this.open.length >= LIMITS.depth) {
       fail(`${directory} is nested deeper than the limit of ${LIMITS.depth} kustomization files`, "flatten the layers");
     } else if (kustomizationFilesIn(this.tree, directory).length === 0) {
-      fail(
-        `${directory} has no kustomization file`,
-        "add one there, or list its files: Flux generates one only at spec.path",
-        role === "resource" ? directory : undefined,
-      );
+      const help = "add one there, or list its files: Flux generates one only at spec.path";
+      fail(`${directory} has no kustomization file`, help, role === "resource" ? directory : undefined);
     } else {
       const child = this.enter(directory);
       if (!child) return;
@@ -277,7 +272,7 @@ class InputWalk {
     const layers = new Set([top]);
     for (const plugins of layers) {
       if (Object.keys(plugins.content).some((key) => !harmless.includes(key)))
-        this.inputs.obstacles.push(`${plugins.path} transforms the configuration of kustomize plugins`);
+        this.inputs.unsupported.push(`${plugins.path} transforms the configuration of kustomize plugins`);
       this.followPluginFiles(layer, plugins.manifests, writtenAt);
       for (const child of plugins.children) layers.add(child);
     }
@@ -292,10 +287,10 @@ class InputWalk {
 
   private followPlugins(layer: KustomizeLayer, text: string, subject: string, writtenAt: FieldPath): void {
     const configs = orYamlError(() => parseDocuments(text, "kustomize").map(({ value }) => value));
-    // Kustomize reads a configuration twice over, so there is no telling which of two merged paths it takes.
+    // kustomize parses a plugin's configuration twice, so with a YAML merge key it is unclear which path it uses.
     if (configs instanceof YamlError || MERGE_KEY.test(text + JSON.stringify(configs))) {
       const why = configs instanceof YamlError ? configs.message : "it has a merge key";
-      this.inputs.obstacles.push(`preflux cannot tell which files ${subject} reads: ${why}`);
+      this.inputs.unsupported.push(`preflux cannot tell which files ${subject} reads: ${why}`);
       return;
     }
     for (const [, value] of leavesOf(configs)) {
@@ -305,17 +300,14 @@ class InputWalk {
     for (const reference of pluginReferencesOf(configs)) this.follow(layer, reference, writtenAt);
   }
 
-  private reportAbsent(path: string, lead: string, at: Blame): void {
+  private reportAbsent(path: string, lead: string, at: ErrorLocation): void {
     const { cause, help, span, isCertain } = this.artifact.explainAbsence(path);
-    if (!isCertain) this.inputs.obstacles.push(`${path} ${cause}`);
-    else
-      this.fail(`${lead}${path} ${cause}`, help ?? "correct the path, or add what it names", {
-        ...at,
-        spans: [...at.spans, ...(span ? [span] : [])],
-      });
+    const location = { ...at, spans: [...at.spans, ...(span ? [span] : [])] };
+    if (isCertain) this.fail(`${lead}${path} ${cause}`, help ?? "correct the path, or add what it names", location);
+    else this.inputs.unsupported.push(`${path} ${cause}`);
   }
 
-  private fail(cause: string, help: string, at: Blame): void {
+  private fail(cause: string, help: string, at: ErrorLocation): void {
     this.inputs.problems.push({ rule: "build-failed", cause, help, ...at });
   }
 }

@@ -31,7 +31,7 @@ function mergeImages(own: readonly Json[], overrides: readonly Json[], behaviour
   return images;
 }
 
-/** Whether the Flux version has a say in how this spec is merged. */
+/** Whether the Flux version affects how this spec is merged. */
 export function dependsOnFluxVersion(spec: JsonObject): boolean {
   return ["images", "patchesStrategicMerge", "patchesJson6902"].some((field) => listAt(spec, field).length > 0);
 }
@@ -39,39 +39,27 @@ export function dependsOnFluxVersion(spec: JsonObject): boolean {
 /** Writes a Flux Kustomization's spec into the top-level kustomization file, in place and not as an overlay. */
 export function mergeSpec(file: JsonObject, spec: JsonObject, behaviours: MergeBehaviours): JsonObject {
   const merged = { ...file };
-  const append = (key: string, items: readonly Json[]): void => {
-    // What is no list is left for kustomize to refuse, as Flux does.
+  const append = (key: string, convert?: (item: Json) => Json): void => {
+    const items = convert ? listAt(spec, key).map(convert) : stringsAt(spec, key);
+    // A field that is not a list is left for kustomize to reject, as Flux leaves it.
     if (items.length > 0 && Array.isArray(file[key] ?? [])) merged[key] = [...listAt(file, key), ...items];
   };
-  for (const [field, key] of Object.entries({
-    targetNamespace: "namespace",
-    namePrefix: "namePrefix",
-    nameSuffix: "nameSuffix",
-  })) {
+  for (const field of ["targetNamespace", "namePrefix", "nameSuffix"]) {
     const value = stringAt(spec, field);
-    if (value) merged[key] = value;
+    if (value) merged[field === "targetNamespace" ? "namespace" : field] = value;
   }
-  append(
-    "patches",
-    listAt(spec, "patches").map((patch) => pick(patch, ["patch", "target"])),
-  );
-  append("components", stringsAt(spec, "components"));
+  append("patches", (patch) => pick(patch, ["patch", "target"]));
+  append("components");
   if (behaviours.readsLegacyPatches) {
-    append(
-      "patchesStrategicMerge",
-      listAt(spec, "patchesStrategicMerge").map((patch) => JSON.stringify(patch)),
-    );
-    append(
-      "patchesJson6902",
-      listAt(spec, "patchesJson6902").map((item) => ({
-        ...pick(item, ["target"]),
-        patch: JSON.stringify(valueAt(item, "patch") ?? []),
-      })),
-    );
+    append("patchesStrategicMerge", (patch) => JSON.stringify(patch));
+    append("patchesJson6902", (item) => ({
+      ...pick(item, ["target"]),
+      patch: JSON.stringify(valueAt(item, "patch") ?? []),
+    }));
   }
   if (listAt(spec, "images").length > 0)
     merged.images = mergeImages(listAt(file, "images"), listAt(spec, "images"), behaviours);
-  // Flux does this to keep kustomize from refusing an empty file, and it shows on what such a file generates.
+  // Flux adds this so that kustomize accepts an empty file. It annotates the objects that such a file generates.
   if (listAt(file, "resources").length === 0) merged.buildMetadata = ["originAnnotations"];
   if (listAt(spec, "buildMetadata").length > 0) merged.buildMetadata = listAt(spec, "buildMetadata");
   return merged;

@@ -7,7 +7,7 @@ import { parseYaml } from "../../lib/yaml/parse.js";
 
 /** An object as kustomize printed it, before substitution. */
 export interface BuiltDocument extends WithBigIntegers {
-  /** Equal digests mean equal bodies. */
+  /** Equal hashes mean equal bodies. */
   readonly hash: string;
   /** The printed text, which is what Flux substitutes in. Kept only if it has a `$`. */
   readonly text?: string;
@@ -67,7 +67,7 @@ export function hasCopiedOrigin(output: string): boolean {
   return output.split(DOCUMENT_START).some((printed) => ORIGIN_KEY.test(splitOrigin(printed).text));
 }
 
-/** Reads kustomize's output, taking back out the origin annotations that preflux asked for. Throws `YamlError`. */
+/** Parses kustomize's output, and removes the origin annotations that preflux asked for. Throws `YamlError`. */
 export function readOutput(output: string, options: OutputOptions): BuiltDocument[] {
   return output
     .split(DOCUMENT_START)

@@ -3,7 +3,7 @@ import { type JsonObject, listAt, objectAt, stringAt } from "../../lib/json.js";
 import type { BuildInputs } from "./inputs.js";
 import type { Patch } from "./patches.js";
 
-/** Patterns with nested repetition could take for ever here, where Go's engine is linear. */
+/** Nested repetition can take exponential time in JavaScript, while Go's engine is linear. */
 const RUNAWAY = /\)[*+{]|([*+?].*){6}/;
 
 function matchesPattern(pattern: string | undefined, text: string): boolean {
@@ -27,7 +27,7 @@ function matchesSelector(selector: string | undefined, pairs: JsonObject | undef
   });
 }
 
-/** Whether a patch's `target` selects an object that is as given. Errs towards yes. */
+/** Whether a patch's `target` selects the object. If unsure, the answer is yes. */
 export function targetSelects(target: JsonObject, object: KubeObject): boolean {
   const { group, version } = splitApiVersion(object.apiVersion);
   const fields = { group, version, kind: object.kind, name: object.name, namespace: object.namespace ?? "default" };
@@ -38,7 +38,7 @@ export function targetSelects(target: JsonObject, object: KubeObject): boolean {
   );
 }
 
-/** A target that is a pattern, or that names only a kind, may well be meant to match nothing at times. */
+/** Whether a target names one object. A pattern or a bare kind may be meant to match nothing at times. */
 export function namesOneObject(target: JsonObject): boolean {
   return /^[\w.:-]+$/.test(stringAt(target, "name") ?? "");
 }
@@ -46,20 +46,18 @@ export function namesOneObject(target: JsonObject): boolean {
 export function describeTarget(target: JsonObject): string {
   const kind = stringAt(target, "kind") ?? "object";
   if (!target.name) return `every ${kind} of ${target.version}`;
-  return describeObject({
-    kind,
-    namespace: stringAt(target, "namespace") ?? null,
-    name: String(target.name),
-  });
+  return describeObject({ kind, namespace: stringAt(target, "namespace") ?? null, name: String(target.name) });
 }
 
-const MARK = "- { op: add, path: /metadata/preflux-probe, value: matched }";
+const PROBE = "- { op: add, path: /metadata/preflux-probe, value: matched }";
 
-/** The same build with one patch swapped for one that marks what it matches. Kustomize itself then gives the answer. */
+/**
+ * The same build with one patch replaced by one that adds a field, so that the output shows what the target matches.
+ */
 export function withProbe(inputs: BuildInputs, { layer, path, target }: Patch): BuildInputs {
   const field = String(path[0]);
   const entries = listAt(layer.content, field).map((entry, index) =>
-    index === path[1] ? { target: target ?? {}, patch: MARK } : entry,
+    index === path[1] ? { target: target ?? {}, patch: PROBE } : entry,
   );
   const probed = { ...layer, content: { ...layer.content, [field]: entries } };
   return {

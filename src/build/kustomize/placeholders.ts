@@ -1,4 +1,4 @@
-// Tells a mistake in a Kustomization's patches from a failure that only an unknown variable causes.
+// Separates mistakes in a Kustomization's patches from failures that only an unknown variable causes.
 import { isObject, type Json, type JsonObject, listAt, stringAt } from "../../lib/json.js";
 import { orYamlError, parseDocuments } from "../../lib/yaml/parse.js";
 import { YamlError } from "../../lib/yaml/text.js";
@@ -42,7 +42,7 @@ function knownPartOfPatch(entry: Json): Json[] {
   return known.length > 0 ? [{ target, patch: known.map((value) => JSON.stringify(value)).join("\n---\n") }] : [];
 }
 
-/** The spec without what depends on a placeholder. An error that it still gives does not depend on one either. */
+/** The spec without the parts that hold a placeholder. If it still fails to build, no variable is the cause. */
 export function withoutPlaceholders(spec: JsonObject): JsonObject {
   return {
     ...spec,

@@ -12,33 +12,27 @@ export interface BuildProblem {
   readonly rule: "build-failed" | "yaml-invalid";
   readonly cause: string;
   readonly help: string;
-  /** The lines at fault, when they are in files of the build. */
+  /** The lines that cause it, if they are in files of the build. */
   readonly spans: readonly Span[];
-  /** The field of the Flux Kustomization's spec that is at fault, if one is. */
+  /** The field of the Flux Kustomization's spec that causes it, if any. */
   readonly specPath?: FieldPath;
-  /** The text at fault is wrong whichever objects the build has. */
+  /** The error is in the text itself, so it does not depend on which objects the build has. */
   readonly isMalformed?: boolean;
   /** The listed resource that cannot be found or entered. */
   readonly absent?: string;
 }
 
+export type ErrorLocation = Pick<BuildProblem, "spans" | "specPath" | "absent">;
+
 export function yamlProblem(path: string, file: TreeFile, error: YamlError): BuildProblem {
   const spans = [spanOfError(file, error)];
   const name = file.repoPath ?? path;
-  return error.overLimit
-    ? {
-        rule: "build-failed",
-        cause: `${name} was refused: ${error.message}`,
-        help: "make the file smaller or simpler",
-        spans,
-      }
-    : {
-        rule: "yaml-invalid",
-        cause: `${name} is not valid YAML: ${error.message}`,
-        help: "correct the YAML here",
-        isMalformed: true,
-        spans,
-      };
+  if (error.overLimit) {
+    const cause = `${name} was refused: ${error.message}`;
+    return { rule: "build-failed", cause, help: "make the file smaller or simpler", spans };
+  }
+  const cause = `${name} is not valid YAML: ${error.message}`;
+  return { rule: "yaml-invalid", cause, help: "correct the YAML here", isMalformed: true, spans };
 }
 
 export function oversizedProblem(path: string, file: TreeFile): BuildProblem {
@@ -77,7 +71,7 @@ function opensTooMany(text: string, tokens: RegExp): boolean {
   return false;
 }
 
-/** Only a document with aliases, very deep indentation or very many open brackets needs parsing to be cleared. */
+/** Only a document with aliases, very deep indentation or very many open brackets can exceed a limit. */
 function needsParsing(text: string): boolean {
   return (
     mayHaveAliases(text) ||

@@ -15,7 +15,7 @@ export interface WithRemoteBases {
   readonly unreachable: ReadonlyMap<string, Unknown>;
 }
 
-/** Where a remote entry's files go in the artifact, and where an empty file stands in for one that is not there. */
+/** The artifact's directories for fetched files, and for the empty files that replace unfetched ones. */
 const [FETCHED, ABSENT] = [".remote", ".remote-absent"];
 
 function withFiles(
@@ -68,16 +68,11 @@ export function withStandInFiles(inputs: BuildInputs): BuildInputs {
   const unfetched = unfetchedEntries(inputs);
   const generated = inputs.remotes.filter(({ entry, path }) => unfetched.includes(entry) && path[2] === "files");
   const standIns = generated.map(({ entry }) => [entry, `${ABSENT}/${baseName(entry)}`] as const);
-  return standIns.length > 0
-    ? withFiles(
-        inputs,
-        standIns.map(([, path]) => [path, memoryFile("")]),
-        standIns,
-      )
-    : inputs;
+  const files = standIns.map(([, path]) => [path, memoryFile("")] as const);
+  return standIns.length > 0 ? withFiles(inputs, files, standIns) : inputs;
 }
 
-/** A patch with no target fails if its object is among those left out. With one, it need not match. */
+/** Gives every patch a target. Without one, a patch fails the build if its object was left out. */
 export function withTolerantPatches(inputs: BuildInputs): BuildInputs {
   return { ...inputs, layers: inputs.layers.map((layer) => withTargets(inputs, layer)), variant: "tolerant" };
 }

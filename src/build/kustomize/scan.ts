@@ -30,8 +30,8 @@ export function outermostAround(path: string, directories: ReadonlySet<string>):
 
 /**
  * What Flux lists for a path with no kustomization file: every `.yaml` and `.yml` file at any depth, except that a
- * directory with a kustomization file stands for all that is in it. A lenient scan, for an entry whose Kustomization
- * is not in Git, also passes over charts and YAML that holds no object.
+ * directory with a kustomization file stands for all that is in it. A lenient scan, for a root whose Kustomization
+ * is not in Git, also skips charts and YAML that holds no object.
  */
 export function scanDirectory(tree: Tree, directory: string, lenient: boolean): string[] {
   const built = directoriesWith(tree, directory, KUSTOMIZATION_FILE_NAMES);

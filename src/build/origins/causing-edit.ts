@@ -42,7 +42,7 @@ function candidatesFor({ object, path }: FieldRef, own: Owner, other: Owner | un
   const text = JSON.stringify(valueAt(built.body, ...(isIdentity ? ["metadata"] : path))) ?? "";
   const editedVariables = [...text.matchAll(/\$\{(\w+)/g)].flatMap(([, name = ""]) => {
     const [variable, otherVariable] = [own, other].map((owner) => owner?.variables?.values.get(name));
-    const isEdited = variable?.mark !== otherVariable?.mark;
+    const isEdited = variable?.hash !== otherVariable?.hash;
     return variable?.setBy && variable.setBy !== object && isEdited
       ? { object: variable.setBy, path: variable.path }
       : [];

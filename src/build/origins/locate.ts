@@ -2,13 +2,11 @@ import { diffArrays } from "diff";
 import { remember } from "../../lib/collections.js";
 import { linesOf, type Span, spanOfField, startOf, textOf } from "../../lib/files/span.js";
 import type { TreeFile } from "../../lib/git/tree.js";
-import type { FieldPath } from "../../lib/json.js";
-import { differingPaths, stringAt, valueAt } from "../../lib/json.js";
+import { differingPaths, type FieldPath, stringAt, valueAt } from "../../lib/json.js";
 import { readableDocuments } from "../../lib/yaml/parse.js";
 import { plainEntriesOf } from "../declared/config-data.js";
 import type { FieldRef, ProblemLocation } from "../declared/locations.js";
-import type { Resource } from "../declared/model.js";
-import { originFileOf } from "../declared/model.js";
+import { originFileOf, type Resource } from "../declared/model.js";
 import { originOf } from "./assignments.js";
 import { type Origin, within } from "./origin.js";
 
@@ -56,7 +54,7 @@ export function fieldLocations(object: Resource, path: FieldPath, label = ""): P
   return [...(span ? [{ span, label }] : []), { ...provenance.selectedAt, label: "rendered for this release" }];
 }
 
-/** The line behind a site. For an object from a file that is not in this repository, the Kustomization that brings it. */
+/** The line that a location refers to. If its file is not in this repository, the Kustomization that applies it. */
 export function spanOf(location: ProblemLocation): Span | undefined {
   if ("span" in location) return location.span.file.repoPath === undefined ? undefined : location.span;
   const { provenance } = location.object;
@@ -64,8 +62,8 @@ export function spanOf(location: ProblemLocation): Span | undefined {
     return spanInTemplate(location.object, location.path) ?? spanOf({ ...provenance.selectedAt, label: "" });
   const origin = originOf(location.object, location.path);
   if (origin?.file.repoPath !== undefined) return spanInside(origin, location) ?? spanOfOrigin(origin, location.part);
-  const bringer = "template" in provenance ? provenance.template : provenance.kustomization;
-  return bringer && spanOf({ object: bringer, path: ["spec", "sourceRef", "name"], label: "" });
+  const parent = "template" in provenance ? provenance.template : provenance.kustomization;
+  return parent && spanOf({ object: parent, path: ["spec", "sourceRef", "name"], label: "" });
 }
 
 /** The first field that an edit to an object changes. */
@@ -77,7 +75,7 @@ export function editLocation(before: Resource | undefined, after: Resource, labe
 
 interface LineChanges {
   readonly added: readonly number[];
-  /** Those, and the lines that now stand where others were only taken out, in order. */
+  /** The added lines, and the line after each removal, in order. */
   readonly edited: ReadonlySet<number>;
 }
 
@@ -118,7 +116,7 @@ export function isEditedLine(before: TreeFile | undefined, after: TreeFile, line
   return lineChanges(before, after).edited.has(line);
 }
 
-/** The first edited line of a file that is more than a comment, marked from where it starts to differ. */
+/** The first edited line of a file that is not a comment. The column is the value's, if only that changed. */
 export function firstEdit(before: TreeFile | undefined, after: TreeFile | undefined): Span | undefined {
   if (!after) return before && startOf(before);
   const lines = linesOf(after);

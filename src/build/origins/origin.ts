@@ -87,13 +87,8 @@ export function within(host: Origin, inner: Field): Origin {
   if (!host.field) return { file: host.file, field: inner };
   if (host.field.style !== "block") return host;
   const above = host.field.value.line;
-  const indent = Math.max(
-    0,
-    linesOf(host.file)
-      .slice(above, host.field.lastLine)
-      .find((line) => line.trim() !== "")
-      ?.search(/\S/) ?? 0,
-  );
+  const lines = linesOf(host.file).slice(above, host.field.lastLine);
+  const indent = lines.find((line) => line.trim() !== "")?.search(/\S/) ?? 0;
   const shift = ({ line, column }: Field["key"]): Field["key"] => ({ line: line + above, column: column + indent });
   return {
     file: host.file,

@@ -146,7 +146,7 @@ function hiddenLayersHash(release: Release, other: Release, settings: Settings):
   const hidden = release.values().references.filter((each) => isHidden(each) && !isAbsent(each));
   // Ciphertext that stays the same may move to a Secret of another name.
   return JSON.stringify(
-    hidden.map(({ ref, key, targetPath, data }) => [data?.mark ?? [ref.kind, ref.name, key], targetPath]),
+    hidden.map(({ ref, key, targetPath, data }) => [data?.hash ?? [ref.kind, ref.name, key], targetPath]),
   );
 }
 

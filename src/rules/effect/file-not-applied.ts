@@ -1,5 +1,5 @@
 import { isBuilt } from "../../build/declared/model.js";
-import { Survey } from "../../build/discovery/survey.js";
+import { YamlFiles } from "../../build/discovery/yaml-files.js";
 import type { KustomizeLayer } from "../../build/kustomize/inputs.js";
 import { KUSTOMIZATION_FILE_NAMES } from "../../build/kustomize/kustomization-file.js";
 import { directoriesWith, outermostAround } from "../../build/kustomize/scan.js";
@@ -123,9 +123,9 @@ function observe(unread: Unread): InCluster[] {
 
 /** With only some clusters checked, a file that any kustomization lists may be read by one of the others. */
 function listedAnywhere(head: Tree): Set<string> {
-  const survey = new Survey(head, () => false);
+  const yaml = new YamlFiles(head, () => false);
   return new Set(
-    [...directoriesWith(head, "", KUSTOMIZATION_FILE_NAMES)].flatMap((directory) => [...survey.closureOf(directory)]),
+    [...directoriesWith(head, "", KUSTOMIZATION_FILE_NAMES)].flatMap((directory) => [...yaml.filesReadBy(directory)]),
   );
 }
 

@@ -10,8 +10,7 @@ import type { JsonObject } from "../../../lib/json.js";
 import { type Unknown, unknown } from "../../../lib/unknown.js";
 import { exactBody } from "../../../lib/yaml/big-integers.js";
 import type { CheckOptions } from "../../../load/config/options.js";
-import type { Problem } from "../../../plan/problem.js";
-import { messageOf } from "../../../plan/problem.js";
+import { messageOf, type Problem } from "../../../plan/problem.js";
 import { withHidden } from "../../../report/findings/hide.js";
 import type { BuildReport, BuiltResult } from "../../../report/terminal/build.js";
 import { checkerFor } from "../../../rules/engine/checker.js";
@@ -33,17 +32,17 @@ export interface BuildOptions extends CheckOptions {
   showSecrets?: boolean;
 }
 
-/** What is wanted of one applier. */
+/** What to print for one owner. */
 interface Part {
   readonly declared: Declared;
   readonly owner: Owner;
-  /** What keeps it from applying anything, or else what fails its releases. */
+  /** The problems that stop it from applying anything, or else those that fail its releases. */
   readonly problems: readonly Problem[];
   readonly objects: readonly Resource[];
   readonly charts: readonly RenderedRelease[];
 }
 
-const UNSEEN = unknown(
+const SPEC_NOT_IN_GIT = unknown(
   "not-in-git",
   "its spec is not in Git, so its owner labels, namespace and variables may be missing",
 );
@@ -123,7 +122,7 @@ function omissionsOf(
       location: lineOf(problem.locations.map(spanOf).find(Boolean)),
     })),
     skipped: [
-      ...skips(owner, [...(owner.isUnseen ? [UNSEEN] : []), ...owner.skips]),
+      ...skips(owner, [...(owner.isUnseen ? [SPEC_NOT_IN_GIT] : []), ...owner.skips]),
       ...charts.flatMap((chart) => skips(chart.release.object, chart.skips)),
     ],
   };

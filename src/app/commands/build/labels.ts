@@ -1,4 +1,4 @@
-// The last touches that the controllers give an object, which the rest of preflux has no use for.
+// The labels that the controllers add when they apply an object. Only `preflux build` needs them.
 import type { Owner } from "../../../build/declared/model.js";
 import type { Release } from "../../../build/helm/release.js";
 import { postRendersHooks } from "../../../build/helm/rendering/render.js";
@@ -16,7 +16,7 @@ function ownerLabels(kind: keyof typeof LABEL_GROUPS, namespace: string | null, 
   return { [`${LABEL_GROUPS[kind]}/name`]: name, ...(namespace && { [`${LABEL_GROUPS[kind]}/namespace`]: namespace }) };
 }
 
-/** With the owner labels, over which `commonMetadata` has the last word. An inferred Kustomization has no name to give. */
+/** Adds the owner labels, unless `commonMetadata` sets them. An inferred Kustomization has no name, so it adds none. */
 export function asApplied(body: JsonObject, { kind, namespace, name, spec, manifest }: Owner): JsonObject {
   if (!manifest && name.startsWith("(")) return body;
   const common = objectAt(spec, "commonMetadata", "labels") ?? {};

@@ -15,7 +15,7 @@ import { unbuiltOwners } from "../object-names.js";
 
 const RELATION_ORDER: readonly Source["relation"][] = ["delivers", "pinned", "elsewhere"];
 
-/** Adds `file:line` to words that may name the file already. */
+/** Adds `file:line` to a text that may name the file already. */
 function withLine(words: string, line: string | null): string {
   if (!line) return words;
   const file = line.replace(/:\d+$/, "");
@@ -23,7 +23,7 @@ function withLine(words: string, line: string | null): string {
 }
 
 /** What is known of a cluster before it is built. */
-export function entryFacts(
+export function rootFacts(
   { name, path, foundBy, declaredAt }: ClusterRoot,
   { flux, kube }: ClusterSettings,
 ): ClusterFacts {
@@ -82,7 +82,7 @@ async function sourcesOf(declared: Declared): Promise<SourceFacts[]> {
 
 export async function clusterFacts(declared: Declared, helms: readonly Tool[]): Promise<ClusterFacts> {
   const { clusterRoot, settings, behaviours, flux } = declared;
-  const known = entryFacts(clusterRoot, settings);
+  const known = rootFacts(clusterRoot, settings);
   const embedded = behaviours.embedsHelm4 ? 4 : 3;
   const helm = helms.find(({ major }) => major === embedded) ?? helms[0];
   return {

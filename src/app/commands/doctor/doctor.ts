@@ -14,7 +14,7 @@ import type { CheckOptions } from "../../../load/config/options.js";
 import { CONFIG_FILE } from "../../../load/config/prefluxrc.js";
 import { type GivenVersion, makeSettings } from "../../../load/config/settings.js";
 import type { DoctorProblem, DoctorReport, RepositoryFacts } from "../../../report/terminal/doctor.js";
-import { clusterFacts, entryFacts } from "./cluster.js";
+import { clusterFacts, rootFacts } from "./cluster.js";
 
 type Cli = Pick<GivenVersion, "version" | "givenBy">;
 
@@ -26,7 +26,7 @@ function noteProblem(report: DoctorReport, error: unknown): undefined {
   return undefined;
 }
 
-/** Runs `work`, and writes down why it cannot be done instead of giving up on the rest. */
+/** Runs `work`. If it fails, records the problem, so that the rest of the report is still made. */
 async function attempt<Result>(report: DoctorReport, work: () => Promise<Result>): Promise<Result | undefined> {
   try {
     return await work();
@@ -54,25 +54,22 @@ function repositoryFacts({ revisions, options }: Workspace): RepositoryFacts {
     isGit: repository !== undefined,
     head: headName,
     base: base?.commit ?? null,
-    baseFrom: base?.commit ? chosen : "so there is no change to judge",
+    baseFrom: base?.commit ? chosen : "so there is no change to check",
     config: head.tree.isFile(CONFIG_FILE) ? CONFIG_FILE : null,
   };
 }
 
 function skewProblems({ version, givenBy }: Cli, clusters: readonly Declared[]): DoctorProblem[] {
-  const misfits = clusters.flatMap(({ clusterRoot, flux, install }) => {
+  const mismatches = clusters.flatMap(({ clusterRoot, flux, install }) => {
     const asks = flux
       ? cliSkew(version, flux, install.evidentComponents).map(({ kind, asks }) => `${kind} ${asks}`)
       : [];
     if (!flux || asks.length === 0) return [];
     const fitting = listOf(fittingCliMinors(flux, install.evidentComponents), 12).replace(" and ", " or ");
-    return {
-      name: clusterRoot.name,
-      cause: `it asks for ${listOf(asks, 5)}, which Flux ${flux.text} does not serve`,
-      fitting,
-    };
+    const cause = `it asks for ${listOf(asks, 5)}, which Flux ${flux.text} does not serve`;
+    return { name: clusterRoot.name, cause, fitting };
   });
-  return [...groupBy(misfits, ({ cause, fitting }) => cause + fitting).values()].map((group) => ({
+  return [...groupBy(mismatches, ({ cause, fitting }) => cause + fitting).values()].map((group) => ({
     severity: "warning",
     message: `the flux CLI ${version.text} (${givenBy}) does not fit ${listOf(group.map(({ name }) => name))}: ${group[0].cause}`,
     help: `Use a CLI of version ${group[0].fitting} there.`,
@@ -84,26 +81,17 @@ async function examine(report: DoctorReport, workspace: Workspace): Promise<void
   const revision = { tree: revisions.head.tree, id: "head" };
   report.repository = repositoryFacts(workspace);
   const roots = (await attempt(report, () => selectRoots(workspace, revision.tree, options)))?.chosen ?? [];
-  const built = await Promise.all(
-    roots.map((clusterRoot) =>
-      attempt(report, () =>
-        declare({
-          workspace,
-          clusterRoot,
-          revision,
-          settings: settings.forCluster(clusterRoot.name),
-          fetches: () => true,
-        }),
-      ),
-    ),
-  );
+  const request = { workspace, revision, fetches: () => true };
+  const requests = roots.map((clusterRoot) => ({
+    ...request,
+    clusterRoot,
+    settings: settings.forCluster(clusterRoot.name),
+  }));
+  const built = await Promise.all(requests.map((each) => attempt(report, () => declare(each))));
   report.clusters = await Promise.all(
-    roots.map((clusterRoot, index) => {
-      const declared = built[index];
-      return declared
-        ? clusterFacts(declared, report.tools.helm)
-        : entryFacts(clusterRoot, settings.forCluster(clusterRoot.name));
-    }),
+    requests.map((each, index) =>
+      built[index] ? clusterFacts(built[index], report.tools.helm) : rootFacts(each.clusterRoot, each.settings),
+    ),
   );
   const onPath = parseVersion(report.tools.flux?.version ?? "");
   const clusters = built.filter((declared) => declared !== undefined);

@@ -2,22 +2,21 @@ import { declare } from "../../../build/declared/declare.js";
 import type { Declared } from "../../../build/declared/model.js";
 import type { Workspace } from "../../../build/workspace.js";
 import type { Version } from "../../../lib/version.js";
-import type { Problem } from "../../../plan/problem.js";
-import { newProblems } from "../../../plan/problem.js";
+import { newProblems, type Problem } from "../../../plan/problem.js";
 import { doomedFields } from "../../../plan/upgrade/doomed-fields.js";
 import { isCuredByMove } from "../../../plan/upgrade/replaced.js";
 import { directionOf } from "../../../plan/upgrade/route.js";
 import type { Hop } from "../../../plan/upgrade/steps.js";
 import { checkCluster } from "../../../rules/engine/check-cluster.js";
 
-/** These block a version even where they are errors already. */
+/** These rules block an upgrade even if they already fail on the current version. */
 const VERSION_RULES: readonly string[] = ["api-not-served", "field-dropped", "kubernetes-unsupported"];
 
-export interface Judged {
+export interface CheckedRoute {
   readonly hops: readonly (Hop & { readonly blockers: readonly Problem[] })[];
   /** The cluster as it would be at the end. */
   readonly target: Declared;
-  /** The cluster has errors that the move neither brings nor cures. */
+  /** The cluster has errors that the upgrade neither causes nor fixes. */
   readonly hasOtherErrors: boolean;
 }
 
@@ -32,10 +31,14 @@ async function errorsOf(workspace: Workspace, declared: Declared): Promise<Probl
 }
 
 /** Builds the cluster as if it ran each version of the route, and keeps the errors that this brings. */
-export async function judgeRoute(workspace: Workspace, declared: Declared, route: readonly Version[]): Promise<Judged> {
+export async function checkRoute(
+  workspace: Workspace,
+  declared: Declared,
+  route: readonly Version[],
+): Promise<CheckedRoute> {
   const unrelated = (await errorsOf(workspace, declared)).filter(({ rule }) => !VERSION_RULES.includes(rule));
   const known = [...unrelated];
-  const hops: Judged["hops"][number][] = [];
+  const hops: CheckedRoute["hops"][number][] = [];
   let target = declared;
   for (const to of route) {
     const from = target.flux;
@@ -44,14 +47,10 @@ export async function judgeRoute(workspace: Workspace, declared: Declared, route
     target = await declare({ ...declared.request, settings: { ...declared.settings, flux } });
     const blockers = newProblems(known, await errorsOf(workspace, target));
     known.push(...blockers);
-    // On the way back, `fix` finds nothing wrong with the Flux that runs now.
+    // In a downgrade, `fix` offers no repair, because the manifests are valid on the current version.
     const isBack = directionOf(from, to) === "downgrade";
-    hops.push({
-      from,
-      to,
-      losesFields,
-      blockers: isBack ? blockers.map((each) => ({ ...each, repair: undefined })) : blockers,
-    });
+    const shown = isBack ? blockers.map((each) => ({ ...each, repair: undefined })) : blockers;
+    hops.push({ from, to, losesFields, blockers: shown });
   }
   return { hops, target, hasOtherErrors: unrelated.length > 0 };
 }

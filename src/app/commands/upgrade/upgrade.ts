@@ -17,7 +17,7 @@ import type { ClusterUpgrade, UpgradeReport } from "../../../report/terminal/upg
 import { assembleReport } from "../check/assemble-report.js";
 import { assumptionsOf } from "../check/notes.js";
 import { withHeadClusters } from "../head-clusters.js";
-import { judgeRoute } from "./blockers.js";
+import { checkRoute } from "./blockers.js";
 
 export interface UpgradeOptions extends CheckOptions {
   /** The Flux version to move to: `2.8` or `v2.8.8`. */
@@ -52,7 +52,7 @@ async function reportedCluster(workspace: Workspace, declared: Declared, target:
   };
 }
 
-/** The flags that choose the clusters on this one's version, which take the same steps. None if that is all of them. */
+/** The flags that select the clusters with the same Flux version, which share their steps. Empty if all have it. */
 function scopeOf(declared: Declared, chosen: readonly Declared[], options: CheckOptions): string[] {
   const alike = chosen.filter(({ flux }) => flux?.text === declared.flux?.text);
   const named = alike.length < chosen.length || options.clusters?.length ? alike : [];
@@ -70,7 +70,7 @@ async function planFor(
 ): Promise<Planned> {
   const direction = directionOf(declared.flux, to);
   const route = routeOf(declared, declared.flux, to);
-  const { hops, target, hasOtherErrors } = await judgeRoute(workspace, declared, route);
+  const { hops, target, hasOtherErrors } = await checkRoute(workspace, declared, route);
   const from = declared.flux ?? knownMinors().findLast((minor) => compareMinors(minor, to) < 0) ?? to;
   const upgrade = {
     cluster: declared.clusterRoot.name,
@@ -86,27 +86,17 @@ async function planFor(
 }
 
 function notesOn(planned: readonly Planned[], to: Version): string[] {
-  const note = (holds: (each: Planned) => boolean, text: (clusters: string) => string): string[] => {
-    const names = planned.filter(holds).map(({ plan }) => plan.name);
-    return names.length > 0 ? [text(listOf(names))] : [];
-  };
+  const namesOf = (clusters: readonly Planned[]): string => listOf(clusters.map(({ plan }) => plan.name));
+  const versionless = planned.filter(({ upgrade }) => upgrade.direction === "unknown");
+  const failing = planned.filter(({ hasOtherErrors }) => hasOtherErrors);
   return [
-    ...(isNewerThanTables(to)
-      ? [
-          `preflux knows Flux up to ${NEWEST_FLUX.text}, and judged ${to.text} as that. Read the release notes for what later versions remove or change.`,
-        ]
-      : []),
-    ...note(
-      ({ upgrade }) => upgrade.direction === "unknown",
-      (names) =>
-        `No Flux version was found for ${names}, so only the changes that ${to.text} itself brings are listed.`,
-    ),
-    ...note(
-      ({ hasOtherErrors }) => hasOtherErrors,
-      (names) =>
-        `There are errors in ${names} whatever the version, which may hide blockers; \`preflux check --all\` lists them.`,
-    ),
-  ];
+    isNewerThanTables(to) &&
+      `preflux knows Flux up to ${NEWEST_FLUX.text}, and checked ${to.text} as that version. Read the release notes for what later versions remove or change.`,
+    versionless.length > 0 &&
+      `No Flux version was found for ${namesOf(versionless)}, so only the changes that ${to.text} itself brings are listed.`,
+    failing.length > 0 &&
+      `There are errors in ${namesOf(failing)} whatever the version, which may hide blockers; \`preflux check --all\` lists them.`,
+  ].filter((note) => note !== false);
 }
 
 /** What breaks or changes if the clusters move to a Flux version. Throws `PrefluxError` when it cannot do its job. */

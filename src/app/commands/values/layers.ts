@@ -5,8 +5,7 @@ import type { Release } from "../../../build/helm/release.js";
 import { spanOf } from "../../../build/origins/locate.js";
 import { HIDDEN } from "../../../build/secrets/texts.js";
 import { describeObject } from "../../../flux/kube-object.js";
-import type { Composed } from "../../../flux/values/compose.js";
-import { composeValues } from "../../../flux/values/compose.js";
+import { type Composed, composeValues } from "../../../flux/values/compose.js";
 import { ValuesError } from "../../../flux/values/layer.js";
 import { isObject, mapScalars, objectAt, valueAt } from "../../../lib/json.js";
 import { readableDocuments } from "../../../lib/yaml/parse.js";
@@ -27,7 +26,10 @@ export function contentOf({ object, key }: ValuesReference): string {
   return (object && plainEntriesOf(object).findLast((entry) => entry.key === key)?.text) ?? "";
 }
 
-/** An entry that cannot be read still shows where it lands, by its targetPath or by the keys that SOPS leaves readable. */
+/**
+ * Content for an unreadable entry that shows which values it sets: from its targetPath, or the keys that SOPS leaves
+ * readable.
+ */
 function standIn(reference: ValuesReference): string {
   const { state, targetPath, isOptional } = reference;
   if (state === "encrypted" && targetPath) return ENCRYPTED;
@@ -38,7 +40,7 @@ function standIn(reference: ValuesReference): string {
   return JSON.stringify(mapScalars(values, (value) => (String(value).startsWith("ENC[") ? ENCRYPTED : value)));
 }
 
-/** Helm's `--set` parser takes what follows a comma for another key, which is then a piece of the secret. */
+/** Helm's `--set` parser reads the text after a comma as another key, which would reveal part of the secret. */
 function withStrayKeysHidden(content: string): string {
   return content.startsWith("{") ? content : content.replace(/(?<!\\),[^,=]*=/g, `,${HIDDEN}=`);
 }

@@ -47,7 +47,7 @@ function explainBranch(tracer: ValuesTracer, path: FieldPath, value: Json): Expl
   return { path, winner: undefined, losers };
 }
 
-/** The final values and their origins, masked, and the layers that have a say in them. */
+/** The final values and their origins, with secrets hidden, and the layers that set any of them. */
 export function explainValues(
   traced: TracedValues,
   mask: ValueMask,

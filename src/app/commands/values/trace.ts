@@ -59,18 +59,12 @@ export class ValuesTracer {
     const { defaults, release } = this.traced;
     const [, { documents = [] } = {}] = chartsIn(defaults).find(([names]) => names.join("/") === chart.join("/")) ?? [];
     const own = release.request?.valuesFiles.length ? "valuesFiles" : "chart default";
+    const via = chart.length > 0 ? "subchart default" : own;
     return documents.toReversed().flatMap((layer) => {
       const value = valueAt(layer.values, ...path);
       if (value === undefined) return [];
       const location = `${layer.name}:${layer.document.field(path).key.line}`;
-      return {
-        layer,
-        value,
-        location,
-        via: chart.length > 0 ? "subchart default" : own,
-        variables: [],
-        isSecret: false,
-      };
+      return { layer, value, location, via, variables: [], isSecret: false };
     });
   }
 

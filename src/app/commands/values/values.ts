@@ -34,9 +34,10 @@ export interface ValuesOptions extends CheckOptions {
 type Built = ResolvedChart["built"];
 type Winners = ReadonlySet<LayerId | undefined>;
 
+const UNUSED_SUBCHART = "unused: the subchart is disabled, or all are overridden";
 const NO_DEFAULTS: WrittenDefaults = { name: "", values: {}, documents: [], subcharts: [] };
 
-/** Lays the user's values over the chart's defaults. Where that cannot be done, `built` says why. */
+/** Merges the user's values over the chart's defaults. If that fails, `built` says why. */
 function overDefaults(release: Release, built: Built, composed: Composed): TracedValues & { built: Built } {
   const helmMajor = release.declared.behaviours.embedsHelm4 ? 4 : 3;
   const hasValuesFiles = Boolean(release.request?.valuesFiles.length);
@@ -60,17 +61,10 @@ function defaultLayers({ release, defaults }: TracedValues, built: Built, winner
     [...groupBy(documents, ({ name }) => name)].map(([location, group]): ValuesLayer => {
       const title = names.length > 0 ? `defaults of the subchart ${names.join(".")}` : kind;
       const hasValues = group.some(({ values }) => Object.keys(values).length > 0);
-      const effect = effectOf(
-        hasValues,
-        group.some((document) => winners.has(document)),
-      );
-      const isUnusedSubchart = names.length > 0 && effect.state === "overridden";
-      return {
-        title,
-        location,
-        ...effect,
-        ...(isUnusedSubchart && { remark: "unused: the subchart is disabled, or all are overridden" }),
-      };
+      const hasWon = group.some((document) => winners.has(document));
+      const { state, remark } = effectOf(hasValues, hasWon);
+      const isUnused = names.length > 0 && state === "overridden";
+      return { title, location, state, remark: isUnused ? UNUSED_SUBCHART : remark };
     }),
   );
 }
@@ -150,13 +144,8 @@ export function values(options: ValuesOptions): Promise<ValuesReport> {
   return withHeadClusters(options, async (workspace, clusters) => {
     const all = clusters.flatMap((declared) => [...releasesOf(declared).values()]);
     const named = all.filter(({ object }) => isNamed(object, options.release));
-    if (named.length === 0)
-      throw unknownName(
-        options.release,
-        "HelmRelease",
-        all.map(({ object }) => object),
-        clusters,
-      );
+    const objects = all.map(({ object }) => object);
+    if (named.length === 0) throw unknownName(options.release, "HelmRelease", objects, clusters);
     const results = await Promise.all(
       named.map(async (release) => ({
         cluster: release.declared.clusterRoot.name,

@@ -4,16 +4,14 @@ import { originOf } from "../../../build/origins/assignments.js";
 import { spanOf } from "../../../build/origins/locate.js";
 import type { Origin } from "../../../build/origins/origin.js";
 import { unique } from "../../../lib/collections.js";
-import { spanInFile, textOf } from "../../../lib/files/span.js";
+import { linesOf, spanInFile } from "../../../lib/files/span.js";
 import { CONFIG_FILE } from "../../../load/config/prefluxrc.js";
 import type { VariableSource } from "../../../report/terminal/values.js";
 import { lineOf } from "../line-of.js";
 
 function writtenText({ file, field }: Origin): string {
   if (!field || field.style === "collection") return "";
-  const lines = textOf(file)
-    .split("\n")
-    .slice(field.value.line - 1, field.lastLine);
+  const lines = linesOf(file).slice(field.value.line - 1, field.lastLine);
   const text = lines.join("\n").slice(field.value.column - 1);
   return field.style === "plain" ? text.replace(/\s#.*/g, "") : text;
 }
@@ -32,11 +30,7 @@ function variableIn(declared: Declared, user: Resource, name: string): UsedVaria
     : config && spanInFile(config, ["clusters", declared.clusterRoot.name, "variables", name]);
   // An env file is one value to kustomize, but each variable has its line.
   const isEnvFile = setBy !== undefined && originOf(setBy, path)?.field === undefined;
-  const envLine = isEnvFile
-    ? textOf(span?.file)
-        .split("\n")
-        .findIndex((line) => line.startsWith(`${name}=`))
-    : -1;
+  const envLine = isEnvFile && span ? linesOf(span.file).findIndex((line) => line.startsWith(`${name}=`)) : -1;
   const location = lineOf(span && envLine >= 0 ? { ...span, line: envLine + 1 } : span);
   const unread = isSecret ? "encrypted" : "unknown";
   return { name, state: text === undefined ? unread : "set", location, isSecret };

@@ -1,11 +1,11 @@
-// Some of kustomize's errors name neither a file nor an object. Building ever fewer entries finds the one at fault.
+// Some of kustomize's errors name neither a file nor an object. Bisecting the build's list entries finds the cause.
 
 import { startOf } from "../../../lib/files/span.js";
 import { type JsonObject, listAt, stringAt } from "../../../lib/json.js";
 import { resolveInside } from "../../../lib/paths.js";
 import type { LayerEntry } from "../entries.js";
 import { type BuildInputs, type KustomizeLayer, spanInLayer } from "../inputs.js";
-import type { Blame } from "./blame.js";
+import type { ErrorLocation } from "../problem.js";
 
 const MANIFEST_LISTS = ["resources", "bases"];
 /** In the order in which kustomize runs them. */
@@ -29,7 +29,7 @@ function fileOf({ layer, path }: LayerEntry): string | undefined {
   return entry === undefined ? undefined : resolveInside(layer.directory, entry);
 }
 
-/** Every entry after those that it may need, so that to drop the last ones breaks none of the others. */
+/** The entries in dependency order, so that dropping the last ones breaks none of the others. */
 function entriesOf({ layers, files }: BuildInputs): LayerEntry[] {
   const entriesIn = (lists: readonly string[]): LayerEntry[] =>
     layers.flatMap((layer) =>
@@ -44,8 +44,10 @@ function without(inputs: BuildInputs, dropped: readonly LayerEntry[]): BuildInpu
     const content = { ...layer.content };
     for (const list of [...MANIFEST_LISTS, ...STEP_LISTS].filter((each) => Array.isArray(content[each]))) {
       // A null holds a manifest's place, because remote resources are known by their indexes.
-      const gap = MANIFEST_LISTS.includes(list) ? [null] : [];
-      content[list] = listAt(content, list).flatMap((entry, index) => (own.has(`${list},${index}`) ? gap : [entry]));
+      const placeholder = MANIFEST_LISTS.includes(list) ? [null] : [];
+      content[list] = listAt(content, list).flatMap((entry, index) =>
+        own.has(`${list},${index}`) ? placeholder : [entry],
+      );
     }
     return content;
   };
@@ -57,7 +59,7 @@ function without(inputs: BuildInputs, dropped: readonly LayerEntry[]): BuildInpu
 export async function atFirstFailingEntry(
   inputs: BuildInputs,
   failsAlike: (inputs: BuildInputs) => Promise<boolean>,
-): Promise<Blame | undefined> {
+): Promise<ErrorLocation | undefined> {
   const entries = entriesOf(inputs);
   let [passing, failing] = [-1, entries.length];
   while (failing - passing > 1) {

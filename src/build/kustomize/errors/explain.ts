@@ -1,21 +1,21 @@
 // Kustomize's errors quote whole patches, objects and generator inputs, any of which may hold a Secret. So known
-// ones are said anew from the names in them, and others are cut off where a quotation may begin.
+// errors are rewritten from the names in them, and others are cut off where a quotation may begin.
 
 import { startOf } from "../../../lib/files/span.js";
 import { baseName } from "../../../lib/paths.js";
 import { type BuildInputs, type KustomizeLayer, spanInLayer } from "../inputs.js";
+import type { ErrorLocation } from "../problem.js";
 import { atFirstFailingEntry } from "./bisect.js";
-import { type Blame, filesOf } from "./blame.js";
-import type { ErrorExplanation } from "./explanation.js";
 import { LAYER_ERRORS } from "./layer-errors.js";
+import { type ErrorExplanation, filesOf } from "./locate.js";
 import { PATCH_ERRORS } from "./patch-errors.js";
 
 const KNOWN = [...PATCH_ERRORS, ...LAYER_ERRORS];
 const SEE_MORE = "run `kustomize build --load-restrictor LoadRestrictionsNone` on the directory to see the whole error";
 const MOST_CHARACTERS = 200;
 
-/** What is left of an error without its wrappers and quotations. */
-function gistOf(error: string): string {
+/** The error without its wrapping prefixes and quoted content. */
+function summaryOf(error: string): string {
   const gist = error
     .replace(/^# Warning.*\n?/gm, "")
     .replace(/ with config: `.*`:/s, ":")
@@ -44,21 +44,21 @@ function explanationOf(inputs: BuildInputs, error: string): ErrorExplanation {
   const known = KNOWN.find(([pattern]) => pattern.test(error));
   return known
     ? known[1]({ inputs, layers }, ...(known[0].exec(error)?.slice(1) ?? []))
-    : { cause: gistOf(error), help: SEE_MORE, at: undefined };
+    : { cause: summaryOf(error), help: SEE_MORE, at: undefined };
 }
 
 export async function explainError(
   inputs: BuildInputs,
   error: string,
   errorOf: ErrorOf,
-): Promise<Omit<ErrorExplanation, "at"> & Blame> {
+): Promise<Omit<ErrorExplanation, "at"> & ErrorLocation> {
   const { at, ...explanation } = explanationOf(inputs, error);
   const failsAlike = async (variant: BuildInputs): Promise<boolean> => {
     const other = await errorOf(variant);
     return other !== undefined && explanationOf(inputs, other).cause === explanation.cause;
   };
-  const blame = at ?? (await atFirstFailingEntry(inputs, failsAlike));
-  if (blame) return { ...explanation, ...blame };
+  const location = at ?? (await atFirstFailingEntry(inputs, failsAlike));
+  if (location) return { ...explanation, ...location };
   const file = filesOf(inputs, "resource", "patch", "data").find(([path]) =>
     explanation.cause.includes(` ${baseName(path)}`),
   );

@@ -3,8 +3,8 @@ import { differingPaths, type Json, leavesOf, stringAt, stringsAt } from "../../
 import { entriesLeadingTo } from "../entries.js";
 import { type BuildInputs, type KustomizeLayer, listsNothing, spanInLayer } from "../inputs.js";
 import { decodeLeniently } from "../kustomization-file.js";
-import { atEntry, atManifests, atValue, type Blame, filesOf } from "./blame.js";
-import { type Explain, ID, type KnownError, NAME } from "./explanation.js";
+import type { ErrorLocation } from "../problem.js";
+import { atEntry, atManifests, atValue, type Explain, filesOf, ID, type KnownError, NAME } from "./locate.js";
 
 const GENERATORS = ["configMapGenerator", "secretGenerator"];
 
@@ -15,10 +15,16 @@ const FORM_HELP: Readonly<Record<string, string>> = {
   "types.Patch": "write a file as `- path: FILE`",
 };
 
+const SHAPES: readonly [goType: RegExp, shape: string][] = [
+  [/^string$/, "text"],
+  [/^\[\]/, "a list"],
+  [/^(map|types\.)/, "a map"],
+];
+
 const mentions = (entry: Json, text: string): boolean => [...leavesOf(entry)].some(([, value]) => value === text);
 
-/** A key may be known in one place and not in another, so the keys that a lenient reading drops come first. */
-function atUnknownKey(layers: readonly KustomizeLayer[], key: string): Blame | undefined {
+/** A key may be valid in one map and not in another, so look first among the keys that a lenient reading drops. */
+function atUnknownKey(layers: readonly KustomizeLayer[], key: string): ErrorLocation | undefined {
   const found = layers.flatMap((layer) => {
     const dropped = differingPaths(layer.content, decodeLeniently(layer.content));
     return dropped.flatMap((path) => (path.at(-1) === key ? [spanInLayer(layer, path, "key")] : []));
@@ -27,7 +33,7 @@ function atUnknownKey(layers: readonly KustomizeLayer[], key: string): Blame | u
 }
 
 /** The entries that lead to the one manifest of an object, if they get there by more than one way. */
-function listedTwice(inputs: BuildInputs, manifest: Span): Blame | undefined {
+function listedTwice(inputs: BuildInputs, manifest: Span): ErrorLocation | undefined {
   const [path] = filesOf(inputs, "resource").find(([, file]) => file === manifest.file) ?? [];
   const entries = path === undefined ? [] : entriesLeadingTo(inputs, path);
   const fork = entries.filter(({ layer }) => entries.filter((other) => other.layer === layer).length > 1);
@@ -114,14 +120,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
   [
     /cannot unmarshal (\w+) into Go struct field \S*?(\w+) of type (\S+)/,
     ({ layers }, found, field = "", wanted = "") => {
-      const shape =
-        wanted === "string"
-          ? "text"
-          : wanted.startsWith("[]")
-            ? "a list"
-            : /^(map|types\.)/.test(wanted)
-              ? "a map"
-              : "something else";
+      const shape = SHAPES.find(([goType]) => goType.test(wanted))?.[1] ?? "something else";
       const isScalar = found !== "object" && found !== "array";
       return {
         cause: `${field} holds ${isScalar ? `a ${found}` : `an ${found}`} where kustomize expects ${shape}`,
@@ -168,7 +167,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
     /resource with name (\S+) does not match a config/,
     ({ layers }, name) => ({
       cause: `replicas names ${name}, which is no workload of this build`,
-      help: "correct the name; the workloads of a chart are out of reach here",
+      help: "correct the name; kustomize cannot change what a chart renders",
       at: atEntry(layers, ["replicas"], (entry) => stringAt(entry, "name") === name),
     }),
   ],

@@ -2,17 +2,17 @@ import { type FieldPath, isObject, type Json, listAt, stringAt } from "../../../
 import type { YamlDocument } from "../../../lib/yaml/document.js";
 import type { BuildInputs } from "../inputs.js";
 import { documentsOfPatch, type Patch } from "../patches.js";
-import { atEntry, atPatchEntry, atPatchField, atValue, type Blame, isNamed } from "./blame.js";
-import { ID, type KnownError, NAME } from "./explanation.js";
+import type { ErrorLocation } from "../problem.js";
+import { atEntry, atPatchEntry, atPatchField, atValue, ID, isNamed, type KnownError, NAME } from "./locate.js";
 
-function operation(isAtFault: (operation: Json) => boolean): (document: YamlDocument) => FieldPath | undefined {
+function operation(matches: (operation: Json) => boolean): (document: YamlDocument) => FieldPath | undefined {
   return ({ value }) => {
-    const index = listAt(value).findIndex(isAtFault);
+    const index = listAt(value).findIndex(matches);
     return index < 0 ? undefined : [index, "path"];
   };
 }
 
-function atPointer(inputs: BuildInputs, pointer: string): Blame | undefined {
+function atPointer(inputs: BuildInputs, pointer: string): ErrorLocation | undefined {
   return atPatchField(
     inputs,
     operation((each) => stringAt(each, "path") === pointer || stringAt(each, "from") === pointer),
@@ -48,7 +48,7 @@ export const PATCH_ERRORS: readonly KnownError[] = [
     /testing value (\/\S*) failed/,
     ({ inputs }, pointer = "") => ({
       cause: `a patch's test of ${pointer} fails`,
-      help: "correct the test, or the object that it is aimed at",
+      help: "correct the test, or the object that it targets",
       at: atPointer(inputs, pointer),
     }),
   ],

@@ -84,7 +84,7 @@ export function mistypedKeys(cluster: string, { base, head, object }: ReleasePla
     if (!holder || !name || !data) return [];
     const wasSkipped = base?.values().references.some((old) => old.key === key && sameJson({ ...old.ref }, { ...ref }));
     const former = base && readConfigData(base.declared.index, ref)?.entries.get(name);
-    if (wasSkipped && former?.mark === data.mark) return [];
+    if (wasSkipped && former?.hash === data.hash) return [];
     return [
       {
         cluster,

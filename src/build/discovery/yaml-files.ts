@@ -15,18 +15,18 @@ export interface Written {
   spanOf(...field: (string | number)[]): Span;
 }
 
-/** By content, since both sides of a change have mostly the same files. */
+/** Keyed by content, since the base and the head have mostly the same files. */
 const matches = new WeakMap<RegExp, Map<string, boolean>>();
 
-/** A first look at a tree's YAML files, before anything is built. Charts and excluded paths are left out. */
-export class Survey {
+/** A tree's YAML files, for discovery before anything is built. Charts and excluded paths are left out. */
+export class YamlFiles {
   readonly tree: Tree;
   readonly files: readonly [string, TreeFile][];
-  private readonly closures = new Map<string, ReadonlySet<string>>();
+  private readonly reads = new Map<string, ReadonlySet<string>>();
 
   constructor(tree: Tree, isExcluded: (path: string) => boolean) {
     this.tree = tree;
-    // Manifests may lie beside a chart at the root of a repository; anywhere else a chart's directory is its own.
+    // A chart at the repository's root may have manifests beside it. Anywhere else, its whole directory is left out.
     const charts = directoriesWith(tree, "", ["Chart.yaml"]);
     if (charts.delete("")) for (const inner of ["templates", "charts", "crds"]) charts.add(inner);
     const paths = tree.paths.filter(
@@ -56,8 +56,8 @@ export class Survey {
   }
 
   /** The files that a build of `directory` reads. */
-  closureOf(directory: string, components: readonly string[] = []): ReadonlySet<string> {
-    return remember(this.closures, [directory, ...components].join("\0"), () => {
+  filesReadBy(directory: string, components: readonly string[] = []): ReadonlySet<string> {
+    return remember(this.reads, [directory, ...components].join("\0"), () => {
       const spec = { path: directory, components: [...components] };
       const request = { artifact: Artifact.archive(this.tree), spec, behaviours: behavioursOf(null) };
       return new Set(this.tree.isDirectory(directory) ? collectInputs(request).files.keys() : []);

@@ -5,8 +5,8 @@ import type { BuiltDocument } from "./output.js";
 import type { BuildProblem } from "./problem.js";
 import { withTolerantPatches } from "./remote-bases.js";
 
-export interface Salvage {
-  /** Further mistakes, which kustomize reports only once the first ones are out of its way. */
+export interface Remainder {
+  /** Further errors, which kustomize reports only once the first ones are gone. */
   readonly problems: readonly BuildProblem[];
   /** Undefined if the rest does not build either. */
   readonly rest?: { readonly inputs: BuildInputs; readonly objects: readonly BuiltDocument[] };
@@ -15,17 +15,17 @@ export interface Salvage {
 /** Each attempt is a build, and gets past one of kustomize's errors. */
 const MOST_ATTEMPTS = 8;
 
-function pathAtFault({ files, request }: BuildInputs, { spans: [span] }: BuildProblem): string | undefined {
+function brokenFile({ files, request }: BuildInputs, { spans: [span] }: BuildProblem): string | undefined {
   return span && [...files.keys()].find((path) => request.artifact.tree.files.get(path) === span.file);
 }
 
 /**
- * What to leave out for a problem: a manifest, a chart, or else the directory of the kustomization file at fault.
- * To drop only a patch or a generator would give objects that nobody wrote.
+ * What to leave out for a problem: a manifest, a chart, or else the directory of the broken kustomization file.
+ * Dropping only a patch or a generator would give objects that nobody wrote.
  */
-function partAtFault(inputs: BuildInputs, problem: BuildProblem): string | undefined {
+function partToLeaveOut(inputs: BuildInputs, problem: BuildProblem): string | undefined {
   if (problem.absent !== undefined) return problem.absent;
-  const path = pathAtFault(inputs, problem);
+  const path = brokenFile(inputs, problem);
   if (path === undefined) return undefined;
   const role = inputs.files.get(path);
   if (role === "resource") return baseName(path) === "Chart.yaml" ? parentOf(path) : path;
@@ -34,14 +34,18 @@ function partAtFault(inputs: BuildInputs, problem: BuildProblem): string | undef
   return directory === inputs.directory ? undefined : directory;
 }
 
-/** Builds what is left of a failing Kustomization without the parts at fault, so that the rest can be checked. */
-export async function salvage(builder: Builder, failed: BuildInputs, first: readonly BuildProblem[]): Promise<Salvage> {
+/** Builds a failing Kustomization without its broken files, so that the rest can be checked. */
+export async function buildRemainder(
+  builder: Builder,
+  failed: BuildInputs,
+  first: readonly BuildProblem[],
+): Promise<Remainder> {
   const leftOut = new Set<string>();
   const further: BuildProblem[] = [];
   let [inputs, problems] = [failed, first];
   for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
     const count = leftOut.size;
-    for (const part of problems.flatMap((problem) => partAtFault(inputs, problem) ?? [])) leftOut.add(part);
+    for (const part of problems.flatMap((problem) => partToLeaveOut(inputs, problem) ?? [])) leftOut.add(part);
     if (leftOut.size === count) break;
     inputs = collectInputs({ ...failed.request, leftOut: [...leftOut] });
     const result = await builder.build(withTolerantPatches(inputs));
@@ -50,7 +54,7 @@ export async function salvage(builder: Builder, failed: BuildInputs, first: read
     problems = result.problems;
     // Any other error may be about an object that was left out.
     const isInManifest = (problem: BuildProblem): boolean =>
-      inputs.files.get(pathAtFault(inputs, problem) ?? "") === "resource";
+      inputs.files.get(brokenFile(inputs, problem) ?? "") === "resource";
     further.push(...problems.filter((problem) => problem.isMalformed || isInManifest(problem)));
   }
   return { problems: further };
