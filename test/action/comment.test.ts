@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { StickyComment } from "../../src/app/action/comment.js";
+import { writeStickyComment } from "../../src/app/action/comment.js";
 import { readWorkflowRun } from "../../src/app/action/event.js";
 import { isForbidden, secondsToWait } from "../../src/app/action/retry.js";
 import { type GitHub, PULL_NUMBER, startGitHub, TOKENS, WORKFLOW_BOT } from "../support/github.js";
@@ -17,7 +17,7 @@ afterEach(() => {
 
 function write(markdown: string, { token = TOKENS.workflow as string, key = undefined as string | undefined } = {}) {
   const run = readWorkflowRun({ GITHUB_REPOSITORY: "team/fleet", GITHUB_API_URL: `${github.origin}/api/v3` });
-  return new StickyComment(run, PULL_NUMBER, token, key).write(() => markdown);
+  return writeStickyComment({ run, number: PULL_NUMBER, token, key }, () => markdown);
 }
 
 const texts = () => github.comments.map(({ body }) => body.split("\n").at(-1));

@@ -99,10 +99,7 @@ export async function findBase(run: WorkflowRun, head: string, checkout: Checkou
   const named = event.baseCommit ? await baseAt(event.baseCommit, head, checkout) : undefined;
   if (named?.commit) return named;
   // After a force push the previous commit may be gone, so the branch is treated as new.
-  const forkPoint = await newBranchBase(
-    event.kind === "push" ? event.defaultBranch : event.targetBranch,
-    head,
-    checkout,
-  );
+  const branch = event.kind === "push" ? event.defaultBranch : event.targetBranch;
+  const forkPoint = await newBranchBase(branch, head, checkout);
   return forkPoint.commit ? forkPoint : (named ?? forkPoint);
 }

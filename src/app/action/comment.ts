@@ -15,6 +15,16 @@ export type Compose = (context: { previous: string | undefined; maxBytes: number
 
 export type CommentOutcome = "created" | "updated" | "unchanged" | "not needed";
 
+/** A pull request has one comment for each `comment-key`. */
+interface CommentTarget {
+  readonly run: WorkflowRun;
+  readonly number: number;
+  readonly token: string;
+  readonly key: string | undefined;
+}
+
+type Comment = { id: number; body: string };
+
 function markerFor(key: string | undefined): string {
   if (key === undefined) return "<!-- preflux -->\n";
   // A key with other characters could end the HTML comment, so it is hashed.
@@ -30,75 +40,61 @@ function connect(token: string, baseUrl: string): Octokit {
   return new Octokit({ auth: token, baseUrl, userAgent: "preflux", request: { fetch }, log });
 }
 
-/** The one comment of a pull request that belongs to a `comment-key`. */
-export class StickyComment {
-  private readonly octokit: Octokit;
-  private readonly run: WorkflowRun;
-  private readonly number: number;
-  private readonly marker: string;
+/** Each attempt looks for the comment first, because a request that failed may still have created it. */
+export function writeStickyComment(target: CommentTarget, compose: Compose): Promise<CommentOutcome> {
+  const octokit = connect(target.token, target.run.apiUrl);
+  return withRetries(() => attempt(octokit, target, compose), logLine);
+}
 
-  constructor(run: WorkflowRun, number: number, token: string, key: string | undefined) {
-    this.octokit = connect(token, run.apiUrl);
-    this.run = run;
-    this.number = number;
-    this.marker = markerFor(key);
-  }
-
-  /** Each attempt looks for the comment first, because a request that failed may still have created it. */
-  write(compose: Compose): Promise<CommentOutcome> {
-    return withRetries(() => this.attempt(compose), logLine);
-  }
-
-  private async attempt(compose: Compose): Promise<CommentOutcome> {
-    const { owner, repo } = this.run;
-    const bodyAfter = (previous: string | undefined): string | undefined => {
-      const markdown = compose({ previous, maxBytes: COMMENT_BYTES - this.marker.length });
-      return markdown && this.marker + markdown;
-    };
-    const existing = await this.find();
-    if (existing) {
-      const body = bodyAfter(existing.body);
-      if (!body || body.trim() === existing.body.trim()) return "unchanged";
-      try {
-        await this.octokit.issues.updateComment({ owner, repo, comment_id: existing.id, body });
-        return "updated";
-      } catch (error) {
-        const wasDeleted = statusOf(error) === 404;
-        if (!wasDeleted) throw error;
-      }
-    }
-    const body = bodyAfter(undefined);
-    if (!body) return "not needed";
-    await this.octokit.issues.createComment({ owner, repo, issue_number: this.number, body });
-    return "created";
-  }
-
-  /** Anyone can paste the marker, so the author must match too. */
-  private async find(): Promise<{ id: number; body: string } | undefined> {
-    const { owner, repo } = this.run;
-    const query = { owner, repo, issue_number: this.number, per_page: 100 };
-    const comments = await this.octokit.paginate(this.octokit.issues.listComments, query);
-    const marked = comments.filter(({ body }) => body?.startsWith(this.marker.trimEnd()));
-    if (marked.length === 0) return undefined;
-    const login = await this.login();
-    const own = marked.findLast(({ user }) => user?.login === login);
-    return own && { id: own.id, body: own.body ?? "" };
-  }
-
-  private async login(): Promise<string> {
+async function attempt(octokit: Octokit, target: CommentTarget, compose: Compose): Promise<CommentOutcome> {
+  const { owner, repo } = target.run;
+  const marker = markerFor(target.key);
+  const bodyAfter = (previous: string | undefined): string | undefined => {
+    const markdown = compose({ previous, maxBytes: COMMENT_BYTES - marker.length });
+    return markdown && marker + markdown;
+  };
+  const existing = await findComment(octokit, target);
+  if (existing) {
+    const body = bodyAfter(existing.body);
+    if (!body || body.trim() === existing.body.trim()) return "unchanged";
     try {
-      return (await this.octokit.users.getAuthenticated()).data.login;
+      await octokit.issues.updateComment({ owner, repo, comment_id: existing.id, body });
+      return "updated";
     } catch (error) {
-      // This endpoint refuses the token of a workflow or an app. Only GraphQL gives the login of their bot.
-      if (!isForbidden(error)) throw error;
+      const wasDeleted = statusOf(error) === 404;
+      if (!wasDeleted) throw error;
     }
-    try {
-      const request = { method: "POST", url: this.run.graphqlUrl, query: "{ viewer { login } }" } as const;
-      const { data } = await this.octokit.request<Json>(request);
-      return stringAt(data, "data", "viewer", "login")?.replace(/(\[bot\])?$/, "[bot]") ?? WORKFLOW_BOT;
-    } catch (error) {
-      if (secondsToWait(error, 1) !== undefined) throw error;
-      return WORKFLOW_BOT;
-    }
+  }
+  const body = bodyAfter(undefined);
+  if (!body) return "not needed";
+  await octokit.issues.createComment({ owner, repo, issue_number: target.number, body });
+  return "created";
+}
+
+/** Anyone can paste the marker, so the author must match too. */
+async function findComment(octokit: Octokit, { run, number, key }: CommentTarget): Promise<Comment | undefined> {
+  const query = { owner: run.owner, repo: run.repo, issue_number: number, per_page: 100 };
+  const comments = await octokit.paginate(octokit.issues.listComments, query);
+  const marked = comments.filter(({ body }) => body?.startsWith(markerFor(key).trimEnd()));
+  if (marked.length === 0) return undefined;
+  const login = await loginOf(octokit, run);
+  const own = marked.findLast(({ user }) => user?.login === login);
+  return own && { id: own.id, body: own.body ?? "" };
+}
+
+async function loginOf(octokit: Octokit, run: WorkflowRun): Promise<string> {
+  try {
+    return (await octokit.users.getAuthenticated()).data.login;
+  } catch (error) {
+    // This endpoint refuses the token of a workflow or an app. Only GraphQL gives the login of their bot.
+    if (!isForbidden(error)) throw error;
+  }
+  try {
+    const request = { method: "POST", url: run.graphqlUrl, query: "{ viewer { login } }" } as const;
+    const { data } = await octokit.request<Json>(request);
+    return stringAt(data, "data", "viewer", "login")?.replace(/(\[bot\])?$/, "[bot]") ?? WORKFLOW_BOT;
+  } catch (error) {
+    if (secondsToWait(error, 1) !== undefined) throw error;
+    return WORKFLOW_BOT;
   }
 }

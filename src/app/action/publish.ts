@@ -43,9 +43,9 @@ async function writeComment(inputs: Inputs, run: WorkflowRun, compose: Compose):
   const fallback = "The report is in the job summary.";
   if (!inputs.token) return annotate("warning", `No comment was written, because github-token is empty. ${fallback}`);
   try {
-    const { StickyComment } = await import("./comment.js");
-    const comment = new StickyComment(run, run.event.number, inputs.token, inputs.commentKey);
-    logLine(`comment ${await comment.write(compose)}`);
+    const { writeStickyComment } = await import("./comment.js");
+    const target = { run, number: run.event.number, token: inputs.token, key: inputs.commentKey };
+    logLine(`comment ${await writeStickyComment(target, compose)}`);
   } catch (error) {
     const cause = isForbidden(error)
       ? "the token may not write one. That is expected on a pull request from a fork; elsewhere, give the job the permission pull-requests: write"

@@ -71,19 +71,16 @@ function explain(error: unknown): string {
   return `preflux failed unexpectedly: ${errorMessage(error)}. Please report this as a bug.`;
 }
 
-async function checkAndPublish(inputs: Inputs, run: WorkflowRun): Promise<number> {
-  const checked = await checkChange(inputs, run).catch(async (error: unknown) => {
-    await publishFailure(explain(error), inputs, run);
-    throw error;
-  });
-  await publishReport(checked, inputs, run);
-  return fails(checked.report, inputs.failOn) ? 1 : 0;
-}
-
 /** Runs the Action and returns its exit code, which has the same meaning as the CLI's. */
 export async function runAction(): Promise<number> {
   try {
-    return await checkAndPublish(readInputs(), readWorkflowRun());
+    const [inputs, run] = [readInputs(), readWorkflowRun()];
+    const checked = await checkChange(inputs, run).catch(async (error: unknown) => {
+      await publishFailure(explain(error), inputs, run);
+      throw error;
+    });
+    await publishReport(checked, inputs, run);
+    return fails(checked.report, inputs.failOn) ? 1 : 0;
   } catch (error) {
     annotate("error", explain(error));
     return 2;

@@ -5,15 +5,10 @@ import { unique } from "../../lib/collections.js";
 import { PrefluxError } from "../../lib/errors.js";
 import { nearest } from "../../lib/nearest.js";
 import { listOf } from "../../lib/phrases.js";
-
-export interface Named {
-  readonly kind: string;
-  readonly namespace: string | null;
-  readonly name: string;
-}
+import type { Subject } from "../../plan/problem.js";
 
 /** `web`, `apps/web` and `HelmRelease/apps/web` all name the HelmRelease apps/web. */
-export function isNamed(object: Named, name: string): boolean {
+export function isNamed(object: Subject, name: string): boolean {
   return [object.name, qualifiedName(object), `${object.kind}/${qualifiedName(object)}`].includes(name);
 }
 
@@ -26,7 +21,7 @@ export function unbuiltOwners({ owners }: Declared): string[] {
 export function unknownName(
   name: string,
   kinds: string,
-  known: readonly Named[],
+  known: readonly Subject[],
   clusters: readonly Declared[],
 ): PrefluxError {
   const bare = nearest(name.slice(name.lastIndexOf("/") + 1), unique(known.map((each) => each.name)));

@@ -1,5 +1,4 @@
-import { type Declared, isUnknownText, lineageOf, type Owner, type Resource } from "../../build/declared/model.js";
-import type { ApiProblem } from "../../flux/api/api-problem.js";
+import { type Declared, lineageOf, type Owner, type Resource, unknownTestOf } from "../../build/declared/model.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { groupBy } from "../../lib/collections.js";
 import { differingPaths, type FieldPath, formatPath, type Json, listAt, objectAt } from "../../lib/json.js";
@@ -10,10 +9,6 @@ interface Comparison {
   readonly before: Declared;
   readonly after: Declared;
   mayChange(object: Resource, path: FieldPath): boolean;
-}
-
-function problemsOf(declared: Declared, object: Resource): Promise<ApiProblem[]> {
-  return declared.api.problemsOf(object, (text) => isUnknownText(object, text));
 }
 
 function comparable({ group, body, apiVersion }: Resource): Json {
@@ -30,8 +25,9 @@ async function compareObject(
   const path = differingPaths(comparable(old), comparable(now)).find((each) => !mayChange(old, each));
   if (path) return `it would also change ${formatPath(path)} of ${name}`;
   // `check` does not validate the clusters that --path leaves out.
-  const known = new Set((await problemsOf(before, old)).map(({ rule, detail }) => `${rule} ${detail}`));
-  const problem = (await problemsOf(after, now)).find(
+  const oldProblems = await before.api.problemsOf(old, unknownTestOf(old));
+  const known = new Set(oldProblems.map(({ rule, detail }) => `${rule} ${detail}`));
+  const problem = (await after.api.problemsOf(now, unknownTestOf(now))).find(
     ({ rule, detail }) => rule !== "api-deprecated" && !known.has(`${rule} ${detail}`),
   );
   return problem && `it would make ${name} invalid: it ${problem.message}`;

@@ -27,11 +27,8 @@ function fieldsAt({ file, line, column, width }: Span, tree: Tree): [FileField, 
   const [path, text] = [file.repoPath, textOf(file)];
   if (path === undefined || textOf(tree.files.get(path)) !== text) throw new CannotFix(NOT_IN_TREE);
   const start = [...text.split("\n", line - 1), ""].join("\n").length + column - 1;
-  const [field, ...aliases] = changedFields(
-    path,
-    text,
-    `${text.slice(0, start)}preflux-probe${text.slice(start + width)}`,
-  );
+  const probed = `${text.slice(0, start)}preflux-probe${text.slice(start + width)}`;
+  const [field, ...aliases] = changedFields(path, text, probed);
   if (width === 0 || !field?.path.length) throw new CannotFix("the value is not written on one line");
   return [field, ...aliases];
 }

@@ -8,17 +8,14 @@ function findingLine({ severity, rule, message, locations: [first] }: Finding): 
 }
 
 function refusalLines(reason: string, findings: readonly Finding[]): string[] {
-  return findings.length > 0
-    ? [`not fixed, because ${reason}`, ...findings.map((each) => `  ${findingLine(each)}`)]
-    : [];
+  if (findings.length === 0) return [];
+  return [`not fixed, because ${reason}`, ...findings.map((each) => `  ${findingLine(each)}`)];
 }
 
 /** A note that many fixes share is printed once, after the last fix. */
 function fixLines(fixes: readonly Fix[], verb: string): string[] {
-  const byNote = groupBy(
-    fixes.flatMap(({ notes }) => notes),
-    (note) => note,
-  );
+  const allNotes = fixes.flatMap(({ notes }) => notes);
+  const byNote = groupBy(allNotes, (note) => note);
   const isCommon = (note: string): boolean => (byNote.get(note)?.length ?? 0) > 3;
   return [
     ...fixes.flatMap(({ summary, files, notes }) => [

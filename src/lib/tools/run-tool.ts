@@ -6,6 +6,12 @@ import type { Tool } from "./toolbox.js";
 /** helm or kustomize ended without an answer about its input, so the change can neither pass nor fail. */
 export class ToolCrash extends PrefluxError {}
 
+/** For `catch` on work whose result is optional. A crash or a bug still ends the run. */
+export function ignoreExpectedError(error: unknown): undefined {
+  if (error instanceof PrefluxError && !(error instanceof ToolCrash)) return undefined;
+  throw error;
+}
+
 export interface ToolRun extends RunOptions {
   readonly program: Pin["program"];
   readonly args: readonly string[];

@@ -84,10 +84,8 @@ async function pushScopes(
   const { PRE_COMMIT_REMOTE_NAME, PRE_COMMIT_REMOTE_URL } = process.env;
   const remote = { name: given.name ?? PRE_COMMIT_REMOTE_NAME, url: given.url ?? PRE_COMMIT_REMOTE_URL };
   const scopes = await Promise.all(refs.map((ref) => pushScope(repository, options, ref, remote)));
-  return uniqueBy(
-    scopes.filter((scope) => scope !== undefined),
-    (scope) => JSON.stringify(scope),
-  );
+  const toCheck = scopes.filter((scope) => scope !== undefined);
+  return uniqueBy(toCheck, (scope) => JSON.stringify(scope));
 }
 
 /** pre-commit reads stdin itself and passes one ref on in the environment. Undefined when no push is under way. */

@@ -1,5 +1,8 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
+import { hostFor } from "../../../build/workspace.js";
+import { PrefluxError } from "../../../lib/errors.js";
+import { Toolbox } from "../../../lib/tools/toolbox.js";
 import { unknownRule } from "../../../load/config/settings.js";
 import { entryOf } from "../../../report/rule-reference/entries.js";
 import { safeLine } from "../../../report/safe-text.js";
@@ -11,7 +14,6 @@ import { formatValues } from "../../../report/terminal/values.js";
 import { RULES, ruleOf } from "../../../rules/index.js";
 import { build } from "../../commands/build/build.js";
 import { doctor } from "../../commands/doctor/doctor.js";
-import { installTools } from "../../commands/tools.js";
 import { values } from "../../commands/values/values.js";
 import { toOptions } from "../flags.js";
 import { failIf, plainFlags, printResult } from "../output.js";
@@ -63,7 +65,13 @@ export function addInspectionCommands(program: Command): void {
     .description("put helm and kustomize in the cache")
     .action(async () => {
       const flags = plainFlags(program, "tools install");
-      const tools = await installTools(toOptions(flags));
+      if (flags.offline) {
+        throw new PrefluxError(
+          "nothing is installed when offline",
+          "Run it without --offline, or put helm and kustomize on PATH; `preflux doctor` shows which ones it finds.",
+        );
+      }
+      const tools = await new Toolbox(hostFor(toOptions(flags))).installAll();
       const lines = tools.map((tool) => `${safeLine(`${basename(tool.command)} ${toolText(tool)}`)}\n`);
       printResult({ schemaVersion: 1, tools }, flags, () => lines.join(""));
     });

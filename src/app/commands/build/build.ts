@@ -10,7 +10,7 @@ import type { JsonObject } from "../../../lib/json.js";
 import { type Unknown, unknown } from "../../../lib/unknown.js";
 import { exactBody } from "../../../lib/yaml/big-integers.js";
 import type { CheckOptions } from "../../../load/config/options.js";
-import { messageOf, type Problem } from "../../../plan/problem.js";
+import { messageOf, type Problem, type Subject } from "../../../plan/problem.js";
 import { withHidden } from "../../../report/findings/hide.js";
 import type { BuildReport, BuiltResult } from "../../../report/terminal/build.js";
 import { checkerFor } from "../../../rules/engine/checker.js";
@@ -21,7 +21,7 @@ import { RULES } from "../../../rules/index.js";
 import { withHeadClusters } from "../head-clusters.js";
 import { lineOf } from "../line-of.js";
 import { renderForMasking } from "../masking.js";
-import { isNamed, type Named, unknownName } from "../object-names.js";
+import { isNamed, unknownName } from "../object-names.js";
 import { asApplied, asInstalled } from "./labels.js";
 
 export interface BuildOptions extends CheckOptions {
@@ -83,7 +83,7 @@ async function rendersOfValues(
 }
 
 function resultsOf({ declared, owner, objects, charts }: Part, secrets: Secrets | undefined): BuiltResult[] {
-  const result = ({ kind, namespace, name }: Named, object: JsonObject): BuiltResult => ({
+  const result = ({ kind, namespace, name }: Subject, object: JsonObject): BuiltResult => ({
     cluster: declared.clusterRoot.name,
     owner: { kind, namespace, name },
     object,
@@ -106,7 +106,7 @@ function omissionsOf(
   { declared: { clusterRoot }, owner, problems, charts }: Part,
   secrets: Secrets,
 ): Pick<BuildReport, "failures" | "skipped"> {
-  const skips = (owner: Named, reasons: readonly Unknown[]): BuildReport["skipped"] =>
+  const skips = (owner: Subject, reasons: readonly Unknown[]): BuildReport["skipped"] =>
     reasons.map(({ code, reason }) => ({
       cluster: clusterRoot.name,
       subject: describeObject(owner),

@@ -1,5 +1,4 @@
-import type { Declared } from "../../../build/declared/model.js";
-import { isFromChart } from "../../../build/declared/model.js";
+import { type Declared, isFromChart } from "../../../build/declared/model.js";
 import type { Secrets } from "../../../build/secrets/secrets.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { sortedBy, uniqueBy } from "../../../lib/collections.js";
@@ -68,8 +67,12 @@ function objectResults({ name, objects, base, head }: ReportedCluster, differ: D
   });
 }
 
+export function keyOfRelease({ cluster, namespace, name }: ReleaseResult): string {
+  return [cluster, namespace, name].join("\0");
+}
+
 export function orderOf({ severity, locations: [first], rule, message }: Finding): string {
-  // That nothing will deploy comes before anything else that is wrong with the change.
+  // This warning says that nothing will deploy, so it goes before every other finding.
   const rank = rule === "build-failed" && severity === "warning" ? "" : SEVERITIES.indexOf(severity);
   return [rank, first?.file, String(first?.line).padStart(7, "0"), rule, message].join("\0");
 }
@@ -103,24 +106,20 @@ export async function assembleReport(workspace: Workspace, results: Results): Pr
     ...each,
     reason: secrets.hide(each.reason),
   }));
+  const releases = clusters.flatMap((cluster) => releaseResults(cluster, differ, secrets));
+  const findings = groups.map((group) => toFinding(group, context));
   return {
     schemaVersion: 1,
     base: revisions.base?.commit ?? null,
     head: revisions.headName,
     scope: change && !change.everything ? "change" : "all",
     clusters: clusters.map((cluster) => summaryOf(cluster.head)),
-    releases: sortedBy(
-      clusters.flatMap((cluster) => releaseResults(cluster, differ, secrets)),
-      ({ cluster, namespace, name }) => [cluster, namespace, name].join("\0"),
-    ),
+    releases: sortedBy(releases, keyOfRelease),
     objects: sortedBy(
       clusters.flatMap((cluster) => objectResults(cluster, differ)),
       ({ cluster, kind, namespace, name }) => [cluster, kind, namespace, name].join("\0"),
     ),
-    findings: sortedBy(
-      groups.map((group) => toFinding(group, context)),
-      orderOf,
-    ),
+    findings: sortedBy(findings, orderOf),
     skipped: sortedBy(skipped, ({ cluster, subject, reason }) => [cluster, subject, reason].join("\0")),
     silenced,
     notes: [...notesOn(workspace, clusters, head), ...notes],

@@ -7,11 +7,10 @@ import { PrefluxError } from "../../../lib/errors.js";
 import { changedPaths, preloadYaml } from "../../../lib/git/tree.js";
 import { listOf } from "../../../lib/phrases.js";
 import { mergeRevisions } from "../../../load/revisions/merge.js";
-import type { CommitTree } from "../../../load/revisions/revisions.js";
 import { newProblems, type Problem } from "../../../plan/problem.js";
 import type { ReleaseResult, Report } from "../../../report/report.js";
 import type { Review } from "../../../rules/rule.js";
-import { orderOf, reportOn } from "./assemble-report.js";
+import { keyOfRelease, orderOf, reportOn } from "./assemble-report.js";
 import { type Comparison, requestedComparison, reviewChange } from "./review.js";
 
 interface MergeReview {
@@ -28,13 +27,15 @@ async function reviewMerge(own: Review, { base, head, since, scope }: Comparison
   const { repository, target } = workspace.revisions;
   if (!repository || !base || !target || changedPaths(base.tree, head.tree).length === 0) return undefined;
   const tip = { commit: target.commit, tree: await repository.treeAt(target.commit) };
-  const [{ tree, conflicts }, earlier] = await Promise.all([
+  const [{ tree, conflicts }, atSince] = await Promise.all([
     mergeRevisions(repository, base, tip, head),
-    since && mergedSince(own, tip, since),
+    // The merge as it would have been at `since`, so that a hook reports only what is new.
+    since && mergeRevisions(repository, base, tip, since),
     preloadYaml(tip.tree),
   ]);
   if (conflicts.length > 0) return { target: target.name, conflicts };
   if (changedPaths(tip.tree, tree).length === 0) return undefined;
+  const earlier = atSince?.conflicts.length === 0 ? { commit: tip.commit, tree: atSince.tree } : undefined;
   const merged = { base: tip, head: { ...head, tree }, since: earlier, all: false };
   try {
     const atMerge = await withConfigOf(workspace, merged);
@@ -49,22 +50,11 @@ async function reviewMerge(own: Review, { base, head, since, scope }: Comparison
   }
 }
 
-/** The merge as it would have been at `since`, so that a hook reports only what is new. */
-async function mergedSince({ workspace }: Review, tip: CommitTree, since: CommitTree): Promise<CommitTree | undefined> {
-  const { repository, base } = workspace.revisions;
-  const merge = repository && base && (await mergeRevisions(repository, base, tip, since));
-  return merge?.conflicts.length === 0 ? { commit: tip.commit, tree: merge.tree } : undefined;
-}
-
 function addedBy(merge: Review, own: Review, target: string): Problem[] {
   const note = `this comes from the merge into ${target}, which has moved on since the change branched from it`;
   return newProblems(own.problems, merge.problems)
     .filter(({ severity }) => severity !== "notice")
     .map((each) => ({ ...each, notes: [note, ...(each.notes ?? [])] }));
-}
-
-function keyOfRelease({ cluster, namespace, name }: ReleaseResult): string {
-  return [cluster, namespace, name].join("\0");
 }
 
 function isWorse(merged: ReleaseResult, own: ReleaseResult | undefined): boolean {

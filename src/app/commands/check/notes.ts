@@ -9,6 +9,9 @@ import { compareMinors } from "../../../lib/version.js";
 import { CONFIG_FILE } from "../../../load/config/prefluxrc.js";
 import type { ReportedCluster } from "../../../report/reported-cluster.js";
 
+const NO_FLUX_VERSION =
+  "No Flux version was found, so the newest is assumed; give one with --flux-version or in .prefluxrc.";
+
 /** What preflux assumed or noticed about the run as a whole, one sentence each. */
 export function notesOn(workspace: Workspace, clusters: readonly ReportedCluster[], head: Tree): string[] {
   return [
@@ -25,21 +28,12 @@ export function notesOn(workspace: Workspace, clusters: readonly ReportedCluster
 /** The assumptions about Flux versions. One that holds for several clusters is listed once. */
 export function assumptionsOf(clusters: readonly Declared[]): string[] {
   const assumptionOf = ({ flux, install, settings }: Declared): string | undefined =>
-    settings.flux
-      ? newerThanTablesNote(flux)
-      : (install.assumption ??
-        (flux
-          ? undefined
-          : "No Flux version was found, so the newest is assumed; give one with --flux-version or in .prefluxrc."));
-  return [...groupBy(clusters, assumptionOf)].flatMap(([assumption, group]) =>
-    assumption
-      ? [
-          group.length === clusters.length
-            ? assumption
-            : `${listOf(group.map(({ clusterRoot }) => clusterRoot.name))}: ${assumption}`,
-        ]
-      : [],
-  );
+    settings.flux ? newerThanTablesNote(flux) : (install.assumption ?? (flux ? undefined : NO_FLUX_VERSION));
+  return [...groupBy(clusters, assumptionOf)].flatMap(([assumption, group]) => {
+    if (!assumption) return [];
+    const names = listOf(group.map(({ clusterRoot }) => clusterRoot.name));
+    return group.length === clusters.length ? assumption : `${names}: ${assumption}`;
+  });
 }
 
 /** A version from a flag or from the config overrides the one in Git, so no rule sees that the change upgrades Flux. */

@@ -3,11 +3,10 @@
 import { syncedRemotes } from "../../../build/discovery/synced-remotes.js";
 import { declareAll } from "../../../build/fleet.js";
 import { type Workspace, withWorkspace } from "../../../build/workspace.js";
-import { PrefluxError } from "../../../lib/errors.js";
 import { branchOf, findDefaultRef, findPublishedTip, isNoCommit } from "../../../lib/git/refs.js";
 import type { Repository } from "../../../lib/git/repository.js";
 import { preloadYaml } from "../../../lib/git/tree.js";
-import { ToolCrash } from "../../../lib/tools/run-tool.js";
+import { ignoreExpectedError } from "../../../lib/tools/run-tool.js";
 import type { CheckOptions } from "../../../load/config/options.js";
 import {
   findReplacedCommit,
@@ -40,17 +39,12 @@ async function isSynced(
 }
 
 /** Undefined if `commit` cannot be read. The error is reported later, when the change is checked. */
-async function inspectAt<Result>(
+function inspectAt<Result>(
   options: CheckOptions,
   commit: string,
   work: (workspace: Workspace) => Promise<Result>,
 ): Promise<Result | undefined> {
-  try {
-    return await withWorkspace({ ...options, head: commit, baseCommit: null }, work);
-  } catch (error) {
-    if (error instanceof PrefluxError && !(error instanceof ToolCrash)) return undefined;
-    throw error;
-  }
+  return withWorkspace({ ...options, head: commit, baseCommit: null }, work).catch(ignoreExpectedError);
 }
 
 /** Whether Flux syncs another of this clone's remotes, and not this one. */

@@ -12,16 +12,16 @@ function setVersion(at: FileField, key: "apiVersion" | "version", value: string)
   return setString({ ...at, path: [...at.path, key] }, value);
 }
 
-function updateMention(link: ResolvedMention, version: string): Edit[] {
-  const at = { ...link.mention, file: link.file };
-  if (link.mention.type === "selector") {
-    const stillSelects = link.instances.every(({ object }) => selectsVersion(link, object, version));
+function updateMention(resolved: ResolvedMention, version: string): Edit[] {
+  const at = { ...resolved.mention, file: resolved.file };
+  if (resolved.mention.type === "selector") {
+    const stillSelects = resolved.instances.every(({ object }) => selectsVersion(resolved, object, version));
     return stillSelects ? [] : [setVersion(at, "version", version)];
   }
-  const apiVersion = stringAt(link.mention.value, "apiVersion");
+  const apiVersion = stringAt(resolved.mention.value, "apiVersion");
   if (!isFluxApiVersion(apiVersion) || apiVersion.includes("${")) return [];
   const { group } = splitApiVersion(apiVersion);
-  const isOwn = link.instances.some(({ object }) => object.group === group);
+  const isOwn = resolved.instances.some(({ object }) => object.group === group);
   return isOwn && apiVersion !== `${group}/${version}` ? [setVersion(at, "apiVersion", `${group}/${version}`)] : [];
 }
 
@@ -32,7 +32,7 @@ export function versionEdits(
 ): Edit[] {
   return [
     ...manifests.map((each) => setVersion({ ...each, hosts: [] }, "apiVersion", `${each.object.group}/${version}`)),
-    ...mentions.flatMap((link) => updateMention(link, version)),
+    ...mentions.flatMap((resolved) => updateMention(resolved, version)),
   ];
 }
 

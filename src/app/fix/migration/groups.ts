@@ -21,20 +21,20 @@ export function selectsVersion({ mention }: ResolvedMention, object: KubeObject,
   return targetSelects(selector, { ...object, apiVersion: `${object.group}/${version}` });
 }
 
-function mustBeUpdated(link: ResolvedMention): boolean {
-  const { type, value } = link.mention;
+function mustBeUpdated(resolved: ResolvedMention): boolean {
+  const { type, value } = resolved.mention;
   if (type === "reference") return false;
-  return link.instances.some(({ object }) =>
+  return resolved.instances.some(({ object }) =>
     type === "selector"
-      ? !apiVersionsOf(object.group, object.kind).every((version) => selectsVersion(link, object, version))
-      : link.isUntargeted || removedFieldsIn(object.kind, value).length > 0,
+      ? !apiVersionsOf(object.group, object.kind).every((version) => selectsVersion(resolved, object, version))
+      : resolved.isUntargeted || removedFieldsIn(object.kind, value).length > 0,
   );
 }
 
 /** The groups that contain the `wanted` manifests. */
 export function groupsOf(wanted: readonly TreeManifest[], usage: UsageIndex): MigrationGroup[] {
-  const links = usage.links();
-  const required = new Set(links.filter(mustBeUpdated));
+  const mentions = usage.mentions();
+  const required = new Set(mentions.filter(mustBeUpdated));
   const manifests = new Map(usage.instances.flatMap(({ written }) => (written ? [[written.id, written]] : [])));
   for (const written of wanted) manifests.set(written.id, written);
   // A file may be a patch in one cluster and a manifest in another.
@@ -42,24 +42,25 @@ export function groupsOf(wanted: readonly TreeManifest[], usage: UsageIndex): Mi
     ...instances.flatMap(({ written }) => written?.id ?? []),
     ...[idOf(file, mention.document, mention.path)].filter((id) => mention.hosts.length === 0 && manifests.has(id)),
   ];
-  const linksById = new Map<string, ResolvedMention[]>();
-  for (const link of links) for (const id of membersOf(link)) remember(linksById, id, () => []).push(link);
+  const mentionsById = new Map<string, ResolvedMention[]>();
+  for (const resolved of mentions)
+    for (const id of membersOf(resolved)) remember(mentionsById, id, () => []).push(resolved);
   const taken = new Set<string>();
   return wanted.flatMap(({ id: first }) => {
     if (taken.has(first)) return [];
     const [ids, own] = [new Set([first]), new Set<ResolvedMention>()];
     for (const id of ids) {
       taken.add(id);
-      for (const link of (linksById.get(id) ?? []).filter((each) => !own.has(each))) {
-        own.add(link);
-        if (required.has(link)) for (const member of membersOf(link)) ids.add(member);
+      for (const resolved of (mentionsById.get(id) ?? []).filter((each) => !own.has(each))) {
+        own.add(resolved);
+        if (required.has(resolved)) for (const member of membersOf(resolved)) ids.add(member);
       }
     }
     return {
       manifests: [...ids].flatMap((id) => manifests.get(id) ?? []),
       instances: usage.instances.filter(({ written }) => ids.has(written?.id ?? "")),
-      required: [...own].filter((link) => required.has(link)),
-      optional: [...own].filter((link) => !required.has(link)),
+      required: [...own].filter((resolved) => required.has(resolved)),
+      optional: [...own].filter((resolved) => !required.has(resolved)),
     };
   });
 }

@@ -109,11 +109,8 @@ function quoteOperations(source: YamlSource, item: FieldPath): YamlSource {
   if (!isSelfContained(source, path)) {
     // Kustomize reads a patch that starts with a bracket as strict JSON.
     const json = JSON.stringify(valueAt(source.value, ...path));
-    return source.splice(
-      start,
-      end,
-      ` ${entry.parent.flow ? JSON.stringify(json) : `'${json.replaceAll("'", "''")}'`}`,
-    );
+    const quoted = entry.parent.flow ? JSON.stringify(json) : `'${json.replaceAll("'", "''")}'`;
+    return source.splice(start, end, ` ${quoted}`);
   }
   const written = source.columnOf(entry.node);
   const column = written > source.columnOf(entry.key) ? written : written + 2;

@@ -89,7 +89,7 @@ export class UsageIndex {
     return this.uses.get(file) ?? [];
   }
 
-  links(): ResolvedMention[] {
+  mentions(): ResolvedMention[] {
     const byCluster = groupBy(this.instances, ({ declared }) => declared);
     const byFile = groupBy(this.instances, ({ written }) => written?.file);
     const deletions = new Map<Owner, FluxObject[]>();
@@ -205,11 +205,8 @@ function refersTo({ type, value }: Mention, target: JsonObject | undefined, { ob
     return isSameKind && isNamed(stringAt(value, "metadata", "name"));
   }
   // An intermediate overlay may see a name or namespace that is in neither the manifest nor the built object.
-  const relaxed = {
-    ...selector,
-    namespace: "",
-    name: isNamed(stringAt(selector, "name")) ? "" : (selector.name ?? ""),
-  };
+  const name = isNamed(stringAt(selector, "name")) ? "" : (selector.name ?? "");
+  const relaxed = { ...selector, namespace: "", name };
   const isElsewhere = selector.namespace && written?.object.namespace === object.namespace;
   return [object, written?.object ?? object].some((form) => targetSelects(isElsewhere ? selector : relaxed, form));
 }
