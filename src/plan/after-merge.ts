@@ -1,31 +1,33 @@
 import { isKeptByHelm } from "../build/declared/markers.js";
-import type { Resource } from "../build/declared/model.js";
+import type { Declared, Resource } from "../build/declared/model.js";
 import { ResourceIndex } from "../build/declared/resource-index.js";
 import { releasesOf } from "../build/helm/release.js";
 import { renderAfresh, renderRelease } from "../build/helm/rendered-release.js";
-import type { Workspace } from "../build/workspace.js";
 import type { Verdict } from "../flux/verdict.js";
 import { lazy } from "../lib/collections.js";
 import { Cluster } from "./cluster.js";
 import type { ClusterPlan } from "./cluster-plan.js";
+import type { ObjectPlan } from "./objects/changes.js";
+import type { ReleasePlan } from "./releases/release-plan.js";
 
 const DEPLOYING: readonly Verdict[] = ["install", "upgrade", "reinstall"];
 
-/** What Git declares at the head, except that edits which wait are left out and orphans stay. */
-function appliedAfter({ head, objects: { changes, withheld } }: ClusterPlan): ResourceIndex {
-  const isReplaced = ({ key }: Resource): boolean => withheld.has(key) || changes.get(key)?.change === "delete";
+/** What Git declares at the head, without the blocked edits and with the orphans. */
+function appliedAfter(head: Declared, { changes, blocked }: ObjectPlan): ResourceIndex {
+  const isReplaced = ({ key }: Resource): boolean => blocked.has(key) || changes.get(key)?.change === "delete";
   const orphans = [...changes.values()].filter(({ change }) => change === "orphan");
-  const kept = [...withheld.values(), ...orphans].flatMap(({ before }) => before ?? []);
+  const kept = [...blocked.values(), ...orphans].flatMap(({ before }) => before ?? []);
   return new ResourceIndex([...head.index.all.filter((object) => !isReplaced(object)), ...kept]);
 }
 
 /** The cluster once Flux has carried out a plan. A release for which Helm does not run keeps what it has. */
-export function clusterAfter(workspace: Workspace, plan: ClusterPlan): Cluster {
-  const planned = new Map(plan.releases.map((release) => [release.object.key, release]));
-  return new Cluster(plan.head, {
-    applied: lazy(() => appliedAfter(plan)),
+export function clusterAfter(head: Declared, objects: ObjectPlan, plans: readonly ReleasePlan[]): Cluster {
+  const { workspace } = head.request;
+  const planned = new Map(plans.map((release) => [release.object.key, release]));
+  return new Cluster(head, {
+    applied: lazy(() => appliedAfter(head, objects)),
     releases: lazy(() => {
-      const releases = new Map(releasesOf(plan.head));
+      const releases = new Map(releasesOf(head));
       for (const [key, { verdict, base }] of planned) {
         if (DEPLOYING.includes(verdict)) continue;
         if (base && verdict !== "uninstall") releases.set(key, base);

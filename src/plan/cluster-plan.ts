@@ -1,53 +1,46 @@
+import type { Declared } from "../build/declared/model.js";
 import type { ClusterPair } from "../build/fleet.js";
-import type { Workspace } from "../build/workspace.js";
-import { groupBy, remember } from "../lib/collections.js";
-import type { Hold } from "./holds.js";
-import { branchHold, gatekeepersOf, ownerHold } from "./holds.js";
+import { clusterAfter } from "./after-merge.js";
+import { Blockers } from "./blocked-by.js";
+import type { Cluster } from "./cluster.js";
 import type { ObjectPlan } from "./objects/changes.js";
 import { ObjectPlanner } from "./objects/changes.js";
 import { pinnedEdits } from "./objects/pinned-edits.js";
-import type { Gates } from "./objects/pruning.js";
 import type { Problem } from "./problem.js";
-import type { ReleasePlan } from "./releases/plans.js";
 import { planReleases } from "./releases/plans.js";
+import type { ReleasePlan } from "./releases/release-plan.js";
 
 /** What one cluster's Flux will do with a change. */
 export interface ClusterPlan extends ClusterPair {
   readonly name: string;
+  /** What runs before the merge. Undefined for a cluster that the change adds. */
+  readonly before: Cluster | undefined;
   readonly objects: ObjectPlan;
   readonly releases: readonly ReleasePlan[];
+  /** What runs once Flux has applied the change. */
+  readonly after: Cluster;
 }
 
-function gatesFor(pair: ClusterPair, clusterHold: Hold | undefined, blocking: readonly Problem[]): Gates {
-  const failing = new Set(blocking.flatMap(({ stops }) => stops ?? []));
-  const holds = new Map<string, Hold | undefined>();
-  return {
-    holdOn: (id) => clusterHold ?? remember(holds, id, () => ownerHold(pair, id)),
-    failureOn: (id) =>
-      failing.size === 0
-        ? undefined
-        : gatekeepersOf(pair, id).find((each) => failing.has(each.id) || failing.has(each.manifest?.key ?? "")),
-  };
-}
-
-/** Decides what happens to each object and release, given the problems that stop an owner or fail an object. */
+/** Leads from the cluster that runs to the next one. `blocking` has the problems that stop an owner or fail an object. */
 export async function planCluster(
-  workspace: Workspace,
-  pair: ClusterPair,
+  before: Cluster | undefined,
+  head: Declared,
   blocking: readonly Problem[],
   baseCommit: string | undefined,
 ): Promise<ClusterPlan> {
-  const clusterHold = branchHold(pair, workspace.settings.targetBranch);
-  const gates = gatesFor(pair, clusterHold, blocking);
-  const planned = new ObjectPlanner(pair, gates).plan();
-  const objects = {
-    changes: planned.changes,
-    withheld: new Map([...(await pinnedEdits(workspace, pair)), ...planned.withheld]),
-  };
-  const fatal = groupBy(
-    blocking.filter(({ isFatal }) => isFatal),
-    ({ object }) => object?.key,
-  );
-  const releases = await planReleases({ workspace, pair, baseCommit, objects, gates, clusterHold, fatal });
-  return { ...pair, name: pair.head.clusterRoot.name, objects, releases };
+  const { workspace } = head.request;
+  const pair = { base: before?.declared, head };
+  const blockers = new Blockers(pair, workspace.settings.targetBranch, blocking);
+  const { changes, blocked } = new ObjectPlanner(pair, blockers).plan();
+  const objects = { changes, blocked: new Map([...(await pinnedEdits(workspace, pair)), ...blocked]) };
+  const releases = await planReleases({ workspace, pair, baseCommit, objects, blockers });
+  return withReleases({ ...pair, name: head.clusterRoot.name, before, objects }, releases);
+}
+
+/** The plan with these releases, and with the cluster that results from them. */
+export function withReleases(
+  plan: Omit<ClusterPlan, "releases" | "after">,
+  releases: readonly ReleasePlan[],
+): ClusterPlan {
+  return { ...plan, releases, after: clusterAfter(plan.head, plan.objects, releases) };
 }

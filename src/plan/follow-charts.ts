@@ -4,17 +4,16 @@ import { declare } from "../build/declared/declare.js";
 import type { Resource } from "../build/declared/model.js";
 import { isOwnerManifest } from "../build/declared/wanted-owners.js";
 import type { ClusterPair } from "../build/fleet.js";
+import { isTemplate } from "../build/helm/charts/chart.js";
 import type { Release } from "../build/helm/release.js";
 import { isChartInSource, releasesOf } from "../build/helm/release.js";
 import { chartSourceOf } from "../build/helm/resolving/resolve-chart.js";
-import type { Workspace } from "../build/workspace.js";
 import { isSecret } from "../flux/kube-object.js";
 import { remember } from "../lib/collections.js";
 import { textOf } from "../lib/files/span.js";
 import { clampPath } from "../lib/paths.js";
 import type { Artifact } from "../load/sources/artifact.js";
-import { clusterAfter } from "./after-merge.js";
-import { type Cluster, running } from "./cluster.js";
+import type { Cluster } from "./cluster.js";
 import type { ClusterPlan } from "./cluster-plan.js";
 
 const FLUX_GROUPS = /^(helm|kustomize|source)\.toolkit\.fluxcd\.io$/;
@@ -22,7 +21,7 @@ const FLUX_API = /(helm|kustomize|source)\.toolkit\.fluxcd\.io\/v/;
 
 const mentions = new WeakMap<Artifact, Map<string, boolean>>();
 
-/** Read from the text of a chart in Git, so that other charts need not be rendered to find out. */
+/** Searches the templates of a chart in Git for Flux's APIs, which is cheaper than rendering every chart. */
 async function mayRenderFluxObjects(release: Release): Promise<boolean> {
   const { request } = release;
   const artifact = request && isChartInSource(request) && (await chartSourceOf(release, false))?.artifact;
@@ -30,7 +29,7 @@ async function mayRenderFluxObjects(release: Release): Promise<boolean> {
   const { tree } = artifact;
   const known = remember(mentions, artifact, () => new Map<string, boolean>());
   return remember(known, request.chart, () => {
-    const paths = tree.pathsUnder(clampPath(request.chart)).filter((path) => /(^|\/)templates\//.test(path));
+    const paths = tree.pathsUnder(clampPath(request.chart)).filter(isTemplate);
     return tree.entries(paths).some(([, file]) => FLUX_API.test(textOf(file)));
   });
 }
@@ -49,12 +48,8 @@ async function fluxObjectsOf(cluster: Cluster | undefined, key: string): Promise
  * Both revisions of the cluster, built again with the Flux objects that its charts render before and after the merge.
  * Undefined if no further chart renders any. A remote chart is looked at only if the change touches it.
  */
-export async function withFluxObjectsOfCharts(
-  workspace: Workspace,
-  plan: ClusterPlan,
-): Promise<ClusterPair | undefined> {
-  const { base, head, releases } = plan;
-  const [before, after] = [base && running(workspace, base), clusterAfter(workspace, plan)];
+export async function withFluxObjectsOfCharts(plan: ClusterPlan): Promise<ClusterPair | undefined> {
+  const { base, head, before, after, releases } = plan;
   const keys = new Set(releases.flatMap(({ object, deploys }) => (deploys ? object.key : [])));
   for (const [key, release] of releasesOf(head)) if (await mayRenderFluxObjects(release)) keys.add(key);
 

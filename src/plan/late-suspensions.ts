@@ -7,7 +7,7 @@ import type { ClusterPair } from "../build/fleet.js";
 import { changedPaths } from "../lib/git/tree.js";
 import { sameJson, valueAt } from "../lib/json.js";
 
-/** A suspension that the change brings, and that cannot be relied on to hold the rest of the change. */
+/** A suspension that the change brings, and that may take effect too late to stop the rest of the change. */
 export interface LateSuspension {
   readonly object: Resource;
   /** False when the suspension is sure to come too late. */
@@ -20,7 +20,7 @@ export function isNewlySuspended({ base }: ClusterPair, object: Resource): boole
   return isSuspended(object) && old !== undefined && !isSuspended(old);
 }
 
-/** A source may fetch the commit before it is suspended, and must if its suspension comes through itself. */
+/** A source may fetch the commit before it is suspended, and must do so if it delivers its own suspension. */
 export function lateSourceSuspension(pair: ClusterPair, source: Source | undefined): LateSuspension | undefined {
   const suspended = source?.relation === "delivers" ? source.chain.filter(isSuspended) : [];
   const isLate = (each: Resource): boolean =>

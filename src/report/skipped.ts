@@ -23,9 +23,9 @@ export function skippedIn({ name: cluster, head, unchecked, objects }: ReportedC
       .map((owner) => skip(describeObject(owner), failed)),
     ...targets.map((subject) => skip(subject, elsewhere)),
     ...unchecked.map((each) => skip(describeObject(each.subject), each)),
-    ...[...(objects?.withheld.values() ?? [])].flatMap(({ before, after, why }) => {
+    ...[...(objects?.blocked.values() ?? [])].flatMap(({ before, after, blockedBy }) => {
       const object = after ?? before;
-      return object && "unknown" in why ? skip(describeObject(object), why.unknown) : [];
+      return object && blockedBy.kind === "unknown" ? skip(describeObject(object), blockedBy) : [];
     }),
   ];
 }

@@ -14,7 +14,7 @@ import { baseName, childPath, parentOf, resolveInside } from "../../lib/paths.js
 import { countOf, listOf } from "../../lib/phrases.js";
 import { compareChartVersions, isExactVersion, parseChartVersion, satisfies } from "../../lib/semver.js";
 import type { Problem } from "../../plan/problem.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import type { Review } from "../../rules/rule.js";
 import { nextPatchVersion } from "../../rules/shared/bump-advice.js";
 import { type Attempt, CannotFix, orRefusal, type Refusal } from "./attempt.js";

@@ -1,3 +1,4 @@
+import type { ReleaseIdentity } from "../../flux/helm-action.js";
 import { type SizeLimits, sizeLimitsOf } from "../../flux/versions/size-limits.js";
 import { lazy, remember } from "../../lib/collections.js";
 import { sha256 } from "../../lib/hash.js";
@@ -5,15 +6,8 @@ import { type FieldPath, type JsonObject, objectAt, stringAt, stringsAt, valueAt
 import { resolveInside } from "../../lib/paths.js";
 import { destinationOf } from "../declared/kustomization.js";
 import type { Declared, Resource, ResourceId } from "../declared/model.js";
-import { type ReleaseValues, releaseValues } from "../declared/release-values.js";
+import { type ReleaseValues, releaseValues, valuesReferencesOf } from "../declared/release-values.js";
 import { refFrom } from "../declared/resource-index.js";
-
-/** What Helm knows a release by. */
-export interface ReleaseIdentity {
-  readonly name: string;
-  readonly namespace: string;
-  readonly storageNamespace: string;
-}
 
 /** Which chart a release asks for. */
 export interface ChartRequest {
@@ -144,4 +138,12 @@ export function releasesOf(declared: Declared): ReadonlyMap<string, Release> {
 /** Whether the chart is a directory or archive in a source, as opposed to a published one. */
 export function isChartInSource(request: ChartRequest): boolean {
   return request.isBuilt && request.sourceRef.kind !== "HelmRepository";
+}
+
+/** The objects that define a release: the HelmRelease, its HelmChart, its source and its `valuesFrom` objects. */
+export function partsOf(release: Release): Resource[] {
+  const { object, request, declared } = release;
+  const source = request && declared.index.find(request.sourceRef);
+  const values = valuesReferencesOf(object, declared.index).map((reference) => reference.object);
+  return [...new Set([object, request?.holder, source, ...values])].filter((part) => part !== undefined);
 }

@@ -17,7 +17,7 @@ export interface RenderedRelease {
   /** The chart, the values or the render fail, and would in the cluster too. */
   readonly fails: boolean;
   /** Why a failure here may not be one in the cluster. */
-  readonly doubt: Unknown | undefined;
+  readonly uncertainFailure: Unknown | undefined;
   readonly skips: readonly Unknown[];
 }
 
@@ -31,23 +31,21 @@ export async function renderRelease(
 ): Promise<RenderedRelease> {
   const { built, revision } = resolved;
   const { failure, composed, unknowns } = release.values();
-  const blank = { release, chart: resolved, render: undefined, fails: false, doubt: undefined, skips: [] };
+  const blank = { release, chart: resolved, render: undefined, fails: false, uncertainFailure: undefined, skips: [] };
   if (built instanceof ChartError || failure) return { ...blank, fails: true };
   if (!isChart(built)) return { ...blank, skips: [because("its chart was not rendered", built.unknown), ...unknowns] };
 
   const version = effectiveVersion(built, release.request, revision);
   const result = await render(workspace, { release, chart: built, version, values: composed.values, ...overrides });
   if (result.failure) {
-    const unseen =
-      result.failure.isInChart || !unknowns[0] ? undefined : `values that preflux cannot see (${unknowns[0].reason})`;
-    const assumption = result.failure.assumption ?? unseen;
-    if (!assumption) return { ...blank, render: result, fails: true };
-    const code = result.failure.assumption || !unknowns[0] ? "needs-cluster" : unknowns[0].code;
-    const doubt = unknown(
-      code,
-      `its chart does not render here, which may hang on ${assumption}: ${result.failure.cause}`,
-    );
-    return { ...blank, render: result, doubt, skips: [doubt] };
+    const { isInChart, assumption, cause } = result.failure;
+    const hidden = isInChart ? undefined : unknowns[0];
+    const suspect = assumption
+      ? unknown("needs-cluster", assumption)
+      : hidden && unknown(hidden.code, `values that preflux cannot read (${hidden.reason})`);
+    if (!suspect) return { ...blank, render: result, fails: true };
+    const why = unknown(suspect.code, `the chart failed to render, possibly because of ${suspect.reason}: ${cause}`);
+    return { ...blank, render: result, uncertainFailure: why, skips: [why] };
   }
   const schema = built.files.files.get("values.schema.json");
   const skips = [

@@ -11,11 +11,11 @@ import type { ClusterPair } from "../../build/fleet.js";
 import { isCrd } from "../../flux/kube-object.js";
 import { hashOf } from "../../lib/hash.js";
 import { sameJson } from "../../lib/json.js";
-import { type Unknown, unknown } from "../../lib/unknown.js";
 import { exactBody } from "../../lib/yaml/big-integers.js";
-import type { Hold } from "../holds.js";
+import type { BlockedBy, Blockers } from "../blocked-by.js";
+import { blockedByUnknown } from "../blocked-by.js";
 import { isFluxNamespace, isInside, isNamespace } from "./containment.js";
-import { fateOnDeletionOf, type Gates, lacksRemotesOf, type Obstacle, Pruning } from "./pruning.js";
+import { fateOnDeletionOf, lacksRemotesOf, Pruning } from "./pruning.js";
 
 export interface ObjectChange {
   readonly change: "create" | "update" | "delete" | "orphan";
@@ -26,8 +26,8 @@ export interface ObjectChange {
    * Whether that happens before or after the other owner applies it is a race.
    */
   readonly prunedBy?: Owner;
-  /** Set on a deletion when the object's new owner is held, and so does not bring it back. */
-  readonly awaited?: { readonly object: Resource; readonly hold: Hold };
+  /** Set on a deletion when the object's new owner is blocked, and so does not create it again. */
+  readonly awaited?: { readonly object: Resource; readonly blockedBy: BlockedBy };
   /** The deleted Namespace or CRD that takes the object with it. */
   readonly cascadesFrom?: Resource;
   /** For an orphan, why it stays. */
@@ -35,15 +35,13 @@ export interface ObjectChange {
 }
 
 /** An edit that is in Git but does not reach the cluster, or may not. */
-export interface Withheld {
-  readonly before: Resource | undefined;
-  readonly after: Resource | undefined;
-  readonly why: Obstacle;
+export interface BlockedEdit extends Pick<ObjectChange, "before" | "after"> {
+  readonly blockedBy: BlockedBy;
 }
 
 export interface ObjectPlan {
   readonly changes: ReadonlyMap<string, ObjectChange>;
-  readonly withheld: ReadonlyMap<string, Withheld>;
+  readonly blocked: ReadonlyMap<string, BlockedEdit>;
 }
 
 /** One object, as each of its owners has it. */
@@ -53,16 +51,16 @@ type Copies = readonly [Resource, ...Resource[]];
 export class ObjectPlanner {
   private readonly base: Declared | undefined;
   private readonly head: Declared;
-  private readonly gates: Gates;
+  private readonly blockers: Blockers;
   private readonly pruning: Pruning;
   private readonly changes = new Map<string, ObjectChange>();
-  private readonly withheld = new Map<string, Withheld>();
+  private readonly blocked = new Map<string, BlockedEdit>();
 
-  constructor({ base, head }: ClusterPair, gates: Gates) {
+  constructor({ base, head }: ClusterPair, blockers: Blockers) {
     this.base = base;
     this.head = head;
-    this.gates = gates;
-    this.pruning = new Pruning({ base, head }, gates);
+    this.blockers = blockers;
+    this.pruning = new Pruning({ base, head }, blockers);
   }
 
   plan(): ObjectPlan {
@@ -72,10 +70,10 @@ export class ObjectPlanner {
         if (!this.head.index.byKey.has(key)) this.planDropped(key, copies);
       this.cascade();
     }
-    return { changes: this.changes, withheld: this.withheld };
+    return { changes: this.changes, blocked: this.blocked };
   }
 
-  /** To spell out a default, or to drop one, leaves the object in the cluster as it is. */
+  /** Adding or removing a field that has its default value does not change the object in the cluster. */
   private isSame(before: Resource, after: Resource): boolean {
     if (before.hash === after.hash || sameJson(exactBody(before), exactBody(after))) return true;
     if (hashOf(before.bigIntegers) !== hashOf(after.bigIntegers)) return false;
@@ -86,58 +84,57 @@ export class ObjectPlanner {
     const copies: readonly Resource[] = this.base?.index.byKey.get(key) ?? [];
     const formerOf = ({ ownerId }: Resource): Resource | undefined => copies.find((copy) => copy.ownerId === ownerId);
     const edited = wanted.find((object) => !copies.some((copy) => this.isSame(copy, object)));
-    const leavers = copies.filter((copy) => !wanted.some(({ ownerId }) => ownerId === copy.ownerId));
-    if (!edited && leavers.length === 0) return;
+    const formerCopies = copies.filter((copy) => !wanted.some(({ ownerId }) => ownerId === copy.ownerId));
+    if (!edited && formerCopies.length === 0) return;
 
     const after = edited ?? wanted.find((object) => !formerOf(object)) ?? wanted[0];
-    const before = formerOf(after) ?? leavers[0] ?? copies[0];
+    const before = formerOf(after) ?? formerCopies[0] ?? copies[0];
     const areOwnersUnseen =
       this.head.owners.get(after.ownerId)?.isUnseen && this.base?.owners.get(before?.ownerId ?? "")?.isUnseen;
-    const isNotApplied = before && leavers.length === 0 ? isNeverUpdated(after) : isLeftAlone(after);
+    const isNotApplied = before && formerCopies.length === 0 ? isNeverUpdated(after) : isLeftAlone(after);
     if ((!edited && areOwnersUnseen) || isNotApplied) return;
 
-    const hold = this.gates.holdOn(after.ownerId);
-    const blindness = before ? undefined : this.blindnessAtBase(after);
-    const why = hold ? { hold } : blindness ? { unknown: blindness } : undefined;
-    const pruned = leavers.find((leaver) => this.pruning.fateOf(leaver).is === "deleted");
+    const wait = this.blockers.waitOf(after.ownerId);
+    const blockedBy = wait ?? (before ? undefined : this.unknownAtBase(after));
+    const pruned = formerCopies.find((copy) => this.pruning.fateOf(copy).is === "deleted");
     const pruner = pruned && this.base?.owners.get(pruned.ownerId);
-    if (hold && pruner && !formerOf(after)) {
-      const awaited = { object: after, hold };
+    if (wait && pruner && !formerOf(after)) {
+      const awaited = { object: after, blockedBy: wait };
       this.changes.set(key, { change: "delete", before: pruned, after: undefined, prunedBy: pruner, awaited });
-    } else if (why) this.withheld.set(key, { before, after, why });
+    } else if (blockedBy) this.blocked.set(key, { before, after, blockedBy });
     else {
       const prunedBy = pruner && !this.pruning.alwaysRunsAfter(pruner, after.ownerId) ? pruner : undefined;
       this.changes.set(key, { change: before ? "update" : "create", before, after, prunedBy });
     }
   }
 
-  /** Why an object that the base seems to lack may have been there all along. */
-  private blindnessAtBase(object: Resource): Unknown | undefined {
+  /** Why an object that the base build lacks may already be in the cluster. */
+  private unknownAtBase(object: Resource): BlockedBy | undefined {
     const file = originFileOf(object);
     if (file?.repoPath !== undefined && !this.base?.revision.tree.files.has(file.repoPath)) return undefined;
     const old = lineageOf(this.head, object.ownerId)
       .map(({ id }) => this.base?.owners.get(id))
       .find(Boolean);
     if (old && !isBuilt(old))
-      return unknown(
+      return blockedByUnknown(
         "build-failed",
         `Kustomization ${old.name} was not built at the base, so what the cluster has now is unknown`,
       );
     return old && lacksRemotesOf(old, this.head.owners.get(old.id))
-      ? unknown("not-fetched", "it may have come from a remote resource that was not fetched")
+      ? blockedByUnknown("not-fetched", "it may have come from a remote resource that was not fetched")
       : undefined;
   }
 
-  /** Of several owners, one that deletes the object has the last word. */
+  /** An object with several owners is deleted if any of them deletes it. */
   private planDropped(key: string, copies: Copies): void {
     const before = copies.find((copy) => this.pruning.fateOf(copy).is === "deleted") ?? copies[0];
     const fate = this.pruning.fateOf(before);
-    if (fate.is === "withheld") this.withheld.set(key, { before, after: undefined, why: fate.why });
+    if (fate.is === "blocked") this.blocked.set(key, { before, after: undefined, blockedBy: fate.by });
     else if (fate.is === "deleted") this.changes.set(key, { change: "delete", before, after: undefined });
     else this.changes.set(key, { change: "orphan", before, after: undefined, staysBecause: fate.because });
   }
 
-  /** Kubernetes removes all that is in a deleted Namespace, or of a deleted CRD, whatever Flux was told. */
+  /** Kubernetes removes everything in a deleted Namespace and every object of a deleted CRD, whatever `prune` says. */
   private cascade(): void {
     const roots = [...this.changes.values()].flatMap(({ change, before }) =>
       change === "delete" && before && (isNamespace(before) || isCrd(before)) ? [before] : [],
@@ -146,7 +143,7 @@ export class ObjectPlanner {
     for (const { container, root } of pending) {
       for (const before of this.takenAlongBy(container, root)) {
         if (this.changes.get(before.key)?.change === "delete") continue;
-        this.withheld.delete(before.key);
+        this.blocked.delete(before.key);
         this.changes.set(before.key, { change: "delete", before, after: undefined, cascadesFrom: root });
         pending.push({ container: before, root });
       }
@@ -158,7 +155,7 @@ export class ObjectPlanner {
     if (!base) return [];
     const owner = base.owners.get(deleted.key);
     if (!owner) return isNamespace(deleted) || isCrd(deleted) ? base.index.all.filter(isInside(deleted)) : [];
-    // With Flux's own namespace goes the controller that would have cleaned up.
+    // Deleting Flux's own namespace deletes the controller that would have pruned these objects.
     if (isFluxNamespace(base, root) || fateOnDeletionOf(owner).is !== "deleted") return [];
     return owner.objects.filter((object) => !isProtectedFromPruning(object, owner));
   }

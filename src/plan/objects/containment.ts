@@ -12,7 +12,7 @@ export function isFluxNamespace({ owners }: Declared, object: KubeObject & { rea
   return isNamespace(object) && object.target === "" && object.name === (root?.namespace ?? "flux-system");
 }
 
-/** A test for the objects in a Namespace, or of a CRD. */
+/** A predicate for the objects in a Namespace, or of the kind that a CRD defines. */
 export function isInside({ target, kind, name, body }: Resource): (object: Resource) => boolean {
   const defined = `${stringAt(body, "spec", "group")}/${stringAt(body, "spec", "names", "kind")}`;
   return (object) =>

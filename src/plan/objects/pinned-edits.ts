@@ -6,15 +6,15 @@ import { unique } from "../../lib/collections.js";
 import { sameJson, stringAt } from "../../lib/json.js";
 import { clampPath } from "../../lib/paths.js";
 import { exactBody } from "../../lib/yaml/big-integers.js";
-import { pinOf } from "../holds.js";
-import type { Withheld } from "./changes.js";
+import { pinOf } from "../blocked-by.js";
+import type { BlockedEdit } from "./changes.js";
 
-/** What the applier would apply if its source followed this side. */
+/** What a Kustomization would apply if its source followed the revision being checked. */
 function unpinned(workspace: Workspace, { behaviours }: Declared, owner: Owner): Promise<Owner> {
   return buildKustomization(workspace, owner, { behaviours, scan: undefined, fetch: false }, owner.source?.unpinned);
 }
 
-type Edit = readonly [key: string, Pick<Withheld, "before" | "after">];
+type Edit = readonly [key: string, Pick<BlockedEdit, "before" | "after">];
 
 function differences(was: Owner, is: Owner): Edit[] {
   const [before, after] = [was, is].map(({ objects }) => new Map(objects.map((object) => [object.key, object])));
@@ -23,7 +23,7 @@ function differences(was: Owner, is: Owner): Edit[] {
     .filter(([, { before: old, after: now }]) => !sameJson(old && exactBody(old), now && exactBody(now)));
 }
 
-/** A build that fails shows no objects, so the edit is to those whose files changed, or else to all. */
+/** A failed build has no objects to compare. Those whose files changed count as edited, or all if there are none. */
 function behindFailure({ objects }: Owner, { revision }: Declared): Edit[] {
   const edited = objects.filter((object) => {
     const file = originFileOf(object);
@@ -33,13 +33,16 @@ function behindFailure({ objects }: Owner, { revision }: Declared): Edit[] {
 }
 
 /** Edits to the files of Kustomizations whose source is this repository at another ref. */
-export async function pinnedEdits(workspace: Workspace, { base, head }: ClusterPair): Promise<Map<string, Withheld>> {
-  const edits = new Map<string, Withheld>();
+export async function pinnedEdits(
+  workspace: Workspace,
+  { base, head }: ClusterPair,
+): Promise<Map<string, BlockedEdit>> {
+  const edits = new Map<string, BlockedEdit>();
   if (!base || base === head) return edits;
   for (const owner of head.owners.values()) {
     const old = base.owners.get(owner.id);
     const { source, spec } = owner;
-    // The root of another branch is no counterpart of the root of this one.
+    // The root directory of another branch usually holds something unrelated to the root of this one.
     const hasOwnPath = clampPath(stringAt(spec, "path") ?? "") !== "";
     if (!source?.unpinned || !old?.source?.unpinned || old.source.specHash !== source.specHash || !hasOwnPath) continue;
     const [was, is] = await Promise.all([
@@ -48,7 +51,7 @@ export async function pinnedEdits(workspace: Workspace, { base, head }: ClusterP
     ]);
     if (is.state === "skipped") continue;
     const edited = is.state === "failed" ? behindFailure(was, head) : differences(was, is);
-    for (const [key, pair] of edited) edits.set(key, { ...pair, why: { hold: pinOf(source) } });
+    for (const [key, pair] of edited) edits.set(key, { ...pair, blockedBy: pinOf(source) });
   }
   return edits;
 }

@@ -5,30 +5,22 @@ import { isProtectedFromPruning, isSuspended } from "../../build/declared/marker
 import { type Declared, type Owner, originFileOf, type Resource } from "../../build/declared/model.js";
 import type { ClusterPair } from "../../build/fleet.js";
 import { unfetchedEntries } from "../../build/kustomize/remote-bases.js";
-import { qualifiedName } from "../../flux/kube-object.js";
+import { describeObject, qualifiedName } from "../../flux/kube-object.js";
 import { stringAt } from "../../lib/json.js";
 import { isBootstrapFile } from "../../lib/paths.js";
-import type { Unknown, UnknownCode } from "../../lib/unknown.js";
-import type { Hold } from "../holds.js";
-
-export interface Gates {
-  holdOn(ownerId: string): Hold | undefined;
-  /** The applier that newly fails, and so stops this one's edits. */
-  failureOn(ownerId: string): Owner | undefined;
-}
-
-/** Why an edit does not reach the cluster, or may not. */
-export type Obstacle = { readonly hold: Hold } | { readonly failing: Owner } | { readonly unknown: Unknown };
+import type { UnknownCode } from "../../lib/unknown.js";
+import type { BlockedBy } from "../blocked-by.js";
+import { type Blockers, blockedByUnknown } from "../blocked-by.js";
 
 type Fate =
   | { readonly is: "deleted" }
   | { readonly is: "orphaned"; readonly because: string }
-  | { readonly is: "withheld"; readonly why: Obstacle };
+  | { readonly is: "blocked"; readonly by: BlockedBy };
 
 const DELETED: Fate = { is: "deleted" };
 const orphaned = (because: string): Fate => ({ is: "orphaned", because });
-const undecided = (code: UnknownCode, reason: string): Fate => ({ is: "withheld", why: { unknown: { code, reason } } });
-const UNSEEN_OWNER = undecided("not-in-git", "whether it is pruned depends on a Kustomization that is not in Git");
+const undecided = (code: UnknownCode, reason: string): Fate => ({ is: "blocked", by: blockedByUnknown(code, reason) });
+const OWNER_NOT_IN_GIT = undecided("not-in-git", "a Kustomization that is not in Git decides whether it is pruned");
 
 function nameOf({ kind, name }: Pick<Owner | Resource, "kind" | "name">): string {
   return `${kind} ${name}`;
@@ -38,7 +30,7 @@ function hasUnknownName(object: Resource): boolean {
   return Object.keys(object.unknowns).some((name) => qualifiedName(object).includes(`\${${name}`));
 }
 
-/** Flux Operator takes what bootstrap installed out of the root Kustomization's hands. */
+/** Flux Operator takes over the objects that bootstrap installed, so the root Kustomization does not prune them. */
 function isAdoptedByOperator({ index }: Declared, object: Resource): boolean {
   const isFromBootstrap = isBootstrapFile(originFileOf(object)?.repoPath ?? "");
   return isFromBootstrap && index.ofKind("FluxInstance").some(({ target }) => target === object.target);
@@ -49,7 +41,7 @@ export function lacksRemotesOf(partial: Owner, other: Owner | undefined): boolea
   return unfetchedEntries(partial.inputs).some((entry) => !unfetchedEntries(other?.inputs).includes(entry));
 }
 
-/** What an applier's finalizer does with the objects that it applied. */
+/** What an owner's finalizer does with the objects that it applied. */
 export function fateOnDeletionOf(owner: Owner): Fate {
   if (isSuspended(owner.manifest)) return orphaned(`${nameOf(owner)} is suspended when it is deleted`);
   const policy = stringAt(owner.spec, "deletionPolicy") ?? "MirrorPrune";
@@ -61,35 +53,40 @@ export function fateOnDeletionOf(owner: Owner): Fate {
 export class Pruning {
   private readonly base: Declared | undefined;
   private readonly head: Declared;
-  private readonly gates: Gates;
+  private readonly blockers: Blockers;
 
-  constructor({ base, head }: ClusterPair, gates: Gates) {
+  constructor({ base, head }: ClusterPair, blockers: Blockers) {
     this.base = base;
     this.head = head;
-    this.gates = gates;
+    this.blockers = blockers;
   }
 
-  /** A dependant waits until its dependency has applied the revision, by when that has taken the object over. */
+  /** Whether the old owner depends on the new one, which has then taken the object over before the old one prunes. */
   alwaysRunsAfter(old: Owner, id: string): boolean {
     const [now, first] = [this.head.owners.get(old.id), this.head.owners.get(id)];
     if (!now || !first || first.manifest?.hash !== this.base?.owners.get(id)?.manifest?.hash) return false;
     return waitsForRevisionOf(old, first) && waitsForRevisionOf(now, first);
   }
 
-  /** What an object's old owner does about it, now that it no longer has it. Protection is read from the base. */
+  /** What the old owner does with an object that it no longer builds. The `prune` annotation at the base counts. */
   fateOf(object: Resource): Fate {
     const [old, now] = [this.base?.owners.get(object.ownerId), this.head.owners.get(object.ownerId)];
     if (!old) return DELETED;
     if (this.base && isAdoptedByOperator(this.base, object)) return orphaned("Flux Operator has taken it over");
     const fate = now ? this.fateUnder(old, now, object) : this.fateWithout(old);
     if (fate.is !== "deleted" || !isProtectedFromPruning(object, old)) return fate;
-    // What a spared Kustomization applied stays for the same reason, so that reason has to name it.
+    // The objects of a protected Kustomization reuse this reason, so it has to name that Kustomization.
     return orphaned(`${this.base?.owners.has(object.key) ? nameOf(object) : "it"} is marked against pruning`);
   }
 
   private fateUnder(old: Owner, now: Owner, object: Resource): Fate {
-    const [hold, failing] = [this.gates.holdOn(now.id), this.gates.failureOn(now.id)];
-    if (hold || failing) return { is: "withheld", why: hold ? { hold } : { failing: failing ?? now } };
+    const [wait, failing] = [this.blockers.waitOf(now.id), this.blockers.failingOwner(now.id)];
+    if (wait) return { is: "blocked", by: wait };
+    if (failing)
+      return {
+        is: "blocked",
+        by: { kind: "failing", code: "build-failed", reason: `${describeObject(failing)} fails` },
+      };
     if (lacksRemotesOf(now, old))
       return undecided("not-fetched", "it may now come from a remote resource that was not fetched");
     if (old.destination !== now.destination) return orphaned("its Kustomization now applies to another cluster");
@@ -97,12 +94,12 @@ export class Pruning {
     if (mayBeRenamed) return undecided("unknown-variable", "its name depends on a variable from outside Git");
     // The Kustomization may see the new revision before or after its own new spec, so either setting can prune.
     if (old.spec.prune === true || now.spec.prune === true) return DELETED;
-    return now.spec.prune === undefined && now.isUnseen ? UNSEEN_OWNER : orphaned(`${nameOf(now)} does not prune`);
+    return now.spec.prune === undefined && now.isUnseen ? OWNER_NOT_IN_GIT : orphaned(`${nameOf(now)} does not prune`);
   }
 
-  /** The fate of what an applier applied, when the head no longer has that applier. */
+  /** What happens to the objects of an owner that the change removes. */
   private fateWithout(old: Owner): Fate {
-    const own = old.manifest && old.parentId !== undefined ? this.fateOf(old.manifest) : UNSEEN_OWNER;
+    const own = old.manifest && old.parentId !== undefined ? this.fateOf(old.manifest) : OWNER_NOT_IN_GIT;
     return own.is === "deleted" ? fateOnDeletionOf(old) : own;
   }
 }

@@ -1,9 +1,8 @@
+import { isTemplate } from "../../build/helm/charts/chart.js";
 import { documentsOf, textOf } from "../../lib/files/span.js";
 import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { isObject, type Json, type JsonObject, listAt, objectAt } from "../../lib/json.js";
 import { baseName, childPath, parentOf } from "../../lib/paths.js";
-
-const isTemplate = (path: string): boolean => /(^|\/)templates\//.test(path);
 
 /** The fields of Chart.yaml that are for people, unless a template prints them. */
 const DESCRIPTIVE_FIELDS = ["description", "home", "icon", "keywords", "maintainers", "sources", "deprecated"];

@@ -1,5 +1,6 @@
 import { isHidden } from "../../build/declared/release-values.js";
 import type { Chart } from "../../build/helm/charts/chart.js";
+import { isTemplate } from "../../build/helm/charts/chart.js";
 import { isChartInSource, type Release } from "../../build/helm/release.js";
 import { type RenderedRelease, renderAfresh, renderRelease } from "../../build/helm/rendered-release.js";
 import { type Render, render } from "../../build/helm/rendering/render.js";
@@ -15,47 +16,35 @@ import { type Comparison, differenceBetween, rendersDiffer } from "./comparison.
 /** An edit to a chart in Git that Flux will not ship. */
 export interface IgnoredEdit {
   readonly files: readonly FileEdit[];
-  /** Why it is not known what the edit would change. */
+  /** Why there is no diff of the edit. */
   readonly notRendered: string | undefined;
-  /** What Helm would make of the edited chart. */
+  /** The release with the edited chart. */
   readonly meant: RenderedRelease;
-  /** What Helm makes of the stored chart. */
+  /** The release with the stored chart. */
   readonly running: RenderedRelease;
 }
 
-export interface LeftBehind {
+export interface NotShipped {
   readonly ignoredEdit?: IgnoredEdit;
   readonly notDeployed?: Comparison;
-  /** The edit changes nothing in the render here, and this is why it might in the cluster. */
-  readonly doubt?: Unknown;
+  /** Why an edit that changes nothing in preflux's render may still matter in the cluster. */
+  readonly mayMatter?: Unknown;
 }
 
-export interface KeptChart {
-  readonly release: Release;
-  /** The chart before and after the edit. */
-  readonly unedited: ResolvedChart;
-  readonly edited: ResolvedChart;
-  /** What Flux will be running. */
-  readonly running: RenderedRelease;
-}
-
-function doubtAbout(release: Release, edits: readonly FileEdit[]): Unknown | undefined {
-  const templates = edits.filter(({ path }) => /(^|\/)templates\//.test(path));
+function whyItMayMatter(release: Release, edits: readonly FileEdit[]): Unknown | undefined {
   const { references, unknowns } = release.values();
-  const hidden = references.some(isHidden) && unknowns[0];
-  if (hidden && edits.length > 0)
-    return unknown(hidden.code, `it may matter under values that preflux cannot see (${hidden.reason})`);
-  const asksCluster = templates.some(({ after }) =>
-    /\bif\b[^}]*(Capabilities\.APIVersions|\blookup\b)/.test(textOf(after)),
-  );
-  return asksCluster
-    ? unknown("needs-cluster", "it may be in a part that is rendered only for a cluster's own APIs or objects")
-    : undefined;
+  const hidden = edits.length > 0 && references.some(isHidden) && unknowns[0];
+  if (hidden)
+    return unknown(hidden.code, `the edit may matter only with values that preflux cannot read (${hidden.reason})`);
+  const asksCluster = ({ path, after }: FileEdit): boolean =>
+    isTemplate(path) && /\bif\b[^}]*(Capabilities\.APIVersions|\blookup\b)/.test(textOf(after));
+  const reason = "the edit may be in a part of the chart that depends on the cluster's APIs or objects";
+  return edits.some(asksCluster) ? unknown("needs-cluster", reason) : undefined;
 }
 
-/** Whether the edits are all to defaults that the release overrides where preflux can see it. */
-function areOverridden({ release, unedited, edited }: KeptChart, edits: readonly FileEdit[]): boolean {
-  const [before, after] = [unedited.built, edited.built];
+/** Whether every edit is to a default that the release's readable values override. */
+function areOverridden(release: Release, edits: readonly FileEdit[], ...charts: ResolvedChart[]): boolean {
+  const [before, after] = charts.map(({ built }) => built);
   if (!isChart(before) || !isChart(after)) return false;
   const finalValues = ({ defaults }: Chart): JsonObject =>
     [...defaults.map(({ values }) => values), release.values().composed.values].reduce(mergeMaps, {});
@@ -75,9 +64,13 @@ async function differenceInUpgrade(
   return differenceBetween(before, after);
 }
 
-/** What is lost of an edit to a chart, given that Flux keeps the one that it has stored. */
-export async function leftBehind(workspace: Workspace, kept: KeptChart): Promise<LeftBehind> {
-  const { release, unedited, edited, running } = kept;
+/** The part of a chart edit that does not deploy, given that Flux keeps its stored chart and so runs `running`. */
+export async function notShipped(
+  workspace: Workspace,
+  { base: unedited, head: edited }: Record<"base" | "head", ResolvedChart>,
+  running: RenderedRelease,
+): Promise<NotShipped> {
+  const { release } = running;
   const { request } = release;
   const edits = editedChartFiles(unedited, edited);
   const isSamePackage =
@@ -90,19 +83,21 @@ export async function leftBehind(workspace: Workspace, kept: KeptChart): Promise
   ]);
   const significant = edits.filter((edit) => couldMatter(edit, request, edited));
   if (!meant.render || !without.render || !running.render || (meant.render.failure && without.render.failure)) {
-    const notRendered = meant.fails ? undefined : (meant.skips[0]?.reason ?? "its chart was not rendered at the base");
+    const notRendered = meant.fails ? undefined : (meant.skips[0]?.reason ?? "the chart was not rendered at the base");
     return significant.length > 0 ? { ignoredEdit: { files: significant, notRendered, meant, running } } : {};
   }
   const files = significant.length > 0 ? significant : edits;
   if (!rendersDiffer(without.render, meant.render)) {
     const notDeployed = await differenceInUpgrade(workspace, without.render, meant.render);
     if (notDeployed) return { ignoredEdit: { files, notRendered: undefined, meant, running }, notDeployed };
-    return areOverridden(kept, significant) ? {} : { doubt: doubtAbout(release, significant) };
+    return areOverridden(release, significant, unedited, edited)
+      ? {}
+      : { mayMatter: whyItMayMatter(release, significant) };
   }
-  // An edit that only takes back an earlier ignored one leaves nothing behind.
+  // Reverting an earlier ignored edit brings Git back to what runs, so nothing is left undeployed.
   if (!rendersDiffer(running.render, meant.render)) return {};
   return {
-    ignoredEdit: { files, notRendered: meant.doubt?.reason, meant, running },
+    ignoredEdit: { files, notRendered: meant.uncertainFailure?.reason, meant, running },
     notDeployed: differenceBetween(running.render, meant.render),
   };
 }

@@ -1,17 +1,15 @@
+// A release as helm-controller sees it when only part of a change has reached the cluster.
+
 import { isNeverUpdated } from "../../build/declared/markers.js";
-import type { Declared, Resource } from "../../build/declared/model.js";
+import type { Resource } from "../../build/declared/model.js";
 import { ResourceIndex } from "../../build/declared/resource-index.js";
-import { type Release, releaseOf } from "../../build/helm/release.js";
-import { sourceSuspension, suspensionOf } from "../holds.js";
-import type { Surroundings } from "./obstacles.js";
-import { partsOf, type Touch } from "./parts.js";
+import { partsOf, type Release, releaseOf } from "../../build/helm/release.js";
+import { sourceSuspension, suspensionOf } from "../blocked-by.js";
+import type { Touch } from "../touched.js";
+import type { PlanContext } from "./release-plan.js";
 
-function without(declared: Declared, parts: readonly Resource[]): Resource[] {
-  return declared.index.all.filter(({ key }) => !parts.some((part) => part.key === key));
-}
-
-/** The release with those of its objects that leave Git but stay in the cluster, where Flux still reads them. */
-export function withOrphans({ objects }: Surroundings, base: Release | undefined, head: Release): Release {
+/** Adds the ConfigMaps and Secrets that leave Git but stay in the cluster, where the release still reads them. */
+export function withOrphans({ objects }: PlanContext, base: Release | undefined, head: Release): Release {
   const orphans = base ? partsOf(base).filter(({ key }) => objects.changes.get(key)?.change === "orphan") : [];
   const values = orphans.filter(({ kind }) => kind === "Secret" || kind === "ConfigMap");
   if (values.length === 0) return head;
@@ -21,17 +19,17 @@ export function withOrphans({ objects }: Surroundings, base: Release | undefined
   );
 }
 
-/** Whether the chart's source, or the HelmChart, stays where it was. */
-export function isChartHeld({ pair, objects }: Surroundings, head: Release, { sources }: Touch): boolean {
-  const isSpecHeld = sources.head?.relation !== "delivers" && objects.withheld.has(sources.head?.object?.key ?? "");
-  return isSpecHeld || Boolean(sourceSuspension(pair, sources.head) ?? suspensionOf(pair, head.request?.holder));
+/** Whether the chart's source or the HelmChart does not receive the change. */
+export function isChartBlocked({ pair, objects }: PlanContext, head: Release, { sources }: Touch): boolean {
+  const isSpecBlocked = sources.head?.relation !== "delivers" && objects.blocked.has(sources.head?.object?.key ?? "");
+  return isSpecBlocked || Boolean(sourceSuspension(pair, sources.head) ?? suspensionOf(pair, head.request?.holder));
 }
 
-export function isPartHeld({ pair, objects }: Surroundings, part: Resource): boolean {
-  return objects.withheld.has(part.key) || isNeverUpdated(part) || suspensionOf(pair, part) !== undefined;
+export function isPartBlocked({ pair, objects }: PlanContext, part: Resource): boolean {
+  return objects.blocked.has(part.key) || isNeverUpdated(part) || suspensionOf(pair, part) !== undefined;
 }
 
-/** The head's release, with the objects for which `isOld` holds, and perhaps its chart, as they were at the base. */
+/** The release at the head, except that the objects that `isOld` selects, and optionally the chart, are the base's. */
 export function withPartsOfBase(
   base: Release,
   head: Release,
@@ -40,12 +38,10 @@ export function withPartsOfBase(
 ): Release {
   const old = [...partsOf(base), ...partsOf(head)].filter(isOld);
   const kept = old.flatMap(({ key }) => base.declared.index.get(key) ?? []);
-  const index = new ResourceIndex([...without(head.declared, old), ...kept]);
+  const index = new ResourceIndex([
+    ...head.declared.index.all.filter(({ key }) => !old.some((part) => part.key === key)),
+    ...kept,
+  ]);
   const { sources } = (isChartOld ? base : head).declared;
   return releaseOf({ ...head.declared, index, sources }, index.get(head.object.key) ?? base.object);
-}
-
-/** The release as helm-controller will see it: each part that waits is as it was at the base. */
-export function withoutHeldParts(around: Surroundings, base: Release, head: Release, touch: Touch): Release {
-  return withPartsOfBase(base, head, (part) => isPartHeld(around, part), isChartHeld(around, head, touch));
 }

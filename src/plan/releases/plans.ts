@@ -1,58 +1,45 @@
 import { isSuspended } from "../../build/declared/markers.js";
 import type { Declared, Resource } from "../../build/declared/model.js";
 import { type Release, releasesOf } from "../../build/helm/release.js";
-import type { Workspace } from "../../build/workspace.js";
-import { describeObject, isHelmRelease } from "../../flux/kube-object.js";
-import { unknown } from "../../lib/unknown.js";
-import { sourceSuspension, suspensionOf } from "../holds.js";
-import type { Withheld } from "../objects/changes.js";
+import { isHelmRelease } from "../../flux/kube-object.js";
+import type { BlockedBy } from "../blocked-by.js";
+import { sourceSuspension, suspensionOf } from "../blocked-by.js";
 import type { Problem } from "../problem.js";
 import { messageOf } from "../problem.js";
+import type { Touch } from "../touched.js";
+import { touchOn } from "../touched.js";
+import { ownFailure, pinnedEdit, stoppedOwner, suspensionOnTheWay } from "./blocked-edits.js";
+import type { FileEdit } from "./chart-edits.js";
 import { EVERY_COMMIT } from "./decide.js";
-import { evaluateChange, evaluateInstall, evaluateResume, evaluateUninstall } from "./evaluate.js";
-import type { Evaluation, Outcome } from "./evaluation.js";
-import { isChartHeld, withOrphans, withoutHeldParts } from "./live-release.js";
-import { blockage, type Held, ownFailure, pinnedEdit, type Surroundings, suspensionOnTheWay } from "./obstacles.js";
-import { type Touch, touchOn } from "./parts.js";
-import { evaluateBeforeSuspension, type RacedEvaluation, withLateSuspension } from "./races.js";
+import { planInstall, planResume, planUninstall, planUpdate } from "./evaluate.js";
+import { isChartBlocked, isPartBlocked, withOrphans, withPartsOfBase } from "./live-release.js";
+import { planBeforeSuspension, withLateSuspension } from "./races.js";
+import type { PlanContext, ReleasePlan } from "./release-plan.js";
+import { planOf, unlessUnknown } from "./release-plan.js";
 
-type Judgement = RacedEvaluation & { readonly held?: Held };
-
-/** What a change does to one release that it touches. */
-export interface ReleasePlan extends Judgement {
-  readonly object: Resource;
-  readonly base: Release | undefined;
-  readonly head: Release | undefined;
-}
-
-export interface ReleaseContext extends Surroundings {
-  readonly workspace: Workspace;
-  readonly baseCommit: string | undefined;
-}
-
-/** To name a cluster's Flux version for the first time does not move it: that version read the base's releases too. */
+/** Stating a cluster's Flux version for the first time is no upgrade, so the base is read with that version too. */
 function releasesAtBase(base: Declared, { flux, api, behaviours }: Declared): ReadonlyMap<string, Release> {
   if (base.flux !== null || flux === null) return releasesOf(base);
   const reread = releasesOf({ ...base, api, behaviours });
   return new Map([...reread].map(([key, release]) => [key, { ...release, declared: base }]));
 }
 
-export async function planReleases(context: ReleaseContext): Promise<ReleasePlan[]> {
+export async function planReleases(context: PlanContext): Promise<ReleasePlan[]> {
   const { pair, objects } = context;
   if (pair.base === pair.head) return [];
   const [before, after] = [pair.base && releasesAtBase(pair.base, pair.head), releasesOf(pair.head)];
-  // A release that is added behind a pinned source is on neither side.
-  const waiting = [...objects.withheld.values()]
+  // A release that is added behind a pinned source is in neither build.
+  const waiting = [...objects.blocked.values()]
     .flatMap((edit) => edit.after ?? edit.before ?? [])
     .filter(isHelmRelease);
   const all = [...waiting, ...[...(before?.values() ?? []), ...after.values()].map(({ object }) => object)];
   const plans = [...new Map(all.map((object) => [object.key, object]))].map(async ([key, object]) => {
     const [base, head] = [before?.get(key), after.get(key)];
     const stays = head && objects.changes.get(key)?.change !== "delete";
-    const judgement = await (stays
-      ? judgePresent(context, base, withOrphans(context, base, head))
-      : judgeAbsent(context, key, base));
-    return judgement ? [{ ...judgement, object, base, head }] : [];
+    const plan = await (stays
+      ? planPresent(context, base, withOrphans(context, base, head))
+      : planAbsent(context, object, base));
+    return plan ? [{ ...plan, object, base, head }] : [];
   });
   return withLostNamespaces((await Promise.all(plans)).flat());
 }
@@ -69,109 +56,99 @@ function withLostNamespaces(plans: readonly ReleasePlan[]): ReleasePlan[] {
   );
 }
 
-function outcomeOfWithheld({ why }: Withheld): Outcome {
-  if ("hold" in why) return { verdict: "held", reason: why.hold.reason };
-  return {
-    verdict: "unknown",
-    ...("failing" in why ? unknown("build-failed", `${describeObject(why.failing)} fails`) : why.unknown),
-  };
+function verdictWhen({ code, reason }: BlockedBy): Pick<ReleasePlan, "verdict" | "code" | "reason"> {
+  return { verdict: code ? "unknown" : "held", code, reason };
 }
 
-async function judgeAbsent(
-  { workspace, objects }: ReleaseContext,
-  key: string,
+async function planAbsent(
+  { workspace, objects }: PlanContext,
+  object: Resource,
   base: Release | undefined,
-): Promise<Judgement | undefined> {
-  const [withheld, change] = [objects.withheld.get(key), objects.changes.get(key)];
-  if (withheld || !base) return withheld && outcomeOfWithheld(withheld);
-  if (change?.change === "orphan") {
-    return {
-      verdict: "orphan",
-      reason: `the HelmRelease leaves Git but keeps running, because ${change.staysBecause}`,
-    };
-  }
-  if (isSuspended(base.object)) {
-    return { verdict: "orphan", reason: "the HelmRelease is deleted while suspended, so its release keeps running" };
-  }
-  return evaluateUninstall(workspace, base);
+): Promise<ReleasePlan | undefined> {
+  const [blocked, change] = [objects.blocked.get(object.key), objects.changes.get(object.key)];
+  const release = { object, base, head: undefined };
+  if (blocked || !base) return blocked && { ...release, ...verdictWhen(blocked.blockedBy) };
+  const orphan = (reason: string): ReleasePlan => ({ ...release, verdict: "orphan", reason });
+  if (change?.change === "orphan")
+    return orphan(`the HelmRelease leaves Git but keeps running, because ${change.staysBecause}`);
+  if (isSuspended(base.object))
+    return orphan("the HelmRelease is deleted while suspended, so its release keeps running");
+  return planUninstall(workspace, base);
 }
 
-/** What helm-controller would do if the change reached it; undefined if the change has nothing to do with it. */
-async function evaluate(
-  { workspace, baseCommit }: ReleaseContext,
+/** What helm-controller would do if the change reached it. Undefined if the change does not touch the release. */
+async function planUnblocked(
+  context: PlanContext,
   base: Release | undefined,
   head: Release,
   touch: Touch,
-): Promise<Evaluation | undefined> {
-  if (!base) return evaluateInstall(workspace, head);
-  if (isSuspended(base.object) && !isSuspended(head.object)) return evaluateResume(workspace, base, head, baseCommit);
-  if (!touch.isEdited)
-    return touch.seesNewRevision ? { verdict: "upgrade", reason: EVERY_COMMIT, isRoutine: true } : undefined;
-  return { ...(await evaluateChange(workspace, base, head, baseCommit)), isOnlyProse: touch.isOnlyProse };
+): Promise<ReleasePlan | undefined> {
+  if (!base) return planInstall(context.workspace, head);
+  if (isSuspended(base.object) && !isSuspended(head.object)) return planResume(context, base, head);
+  if (touch.isEdited) return { ...(await planUpdate(context, base, head)), isOnlyProse: touch.isOnlyProse };
+  return touch.seesNewRevision ? { ...planOf(base, head, "upgrade", EVERY_COMMIT), isRoutine: true } : undefined;
 }
 
-function matters(evaluation: Evaluation | undefined): evaluation is Evaluation {
-  return evaluation !== undefined && evaluation.verdict !== "unchanged" && !evaluation.isRoutine;
+function matters(plan: ReleasePlan | undefined): plan is ReleasePlan {
+  return plan !== undefined && plan.verdict !== "unchanged" && !plan.isRoutine;
 }
 
-/** The evaluation, overruled by whatever keeps the change from reaching helm-controller. */
-async function judgePresent(
-  context: ReleaseContext,
+/** Plans the release as if nothing were in the way, and then applies whatever keeps the change from helm-controller. */
+async function planPresent(
+  context: PlanContext,
   base: Release | undefined,
   head: Release,
-): Promise<Judgement | undefined> {
-  const { pair, objects, clusterHold } = context;
-  const withheld = objects.withheld.get(head.object.key);
-  if (withheld && "unknown" in withheld.why) return outcomeOfWithheld(withheld);
+): Promise<ReleasePlan | undefined> {
+  const { pair, objects, blockers } = context;
+  const unchanged = planOf(base, head, "unchanged");
+  const { blockedBy } = objects.blocked.get(head.object.key) ?? {};
+  if (blockedBy?.kind === "unknown") return unlessUnknown(unchanged, blockedBy);
   const touch = await touchOn(base, head);
-  const evaluation = await evaluate(context, base, head, touch);
-  const { charts, ignoredEdit, notDeployed }: Partial<Evaluation> = evaluation ?? {};
+  const plan = await planUnblocked(context, base, head, touch);
+  const { charts, ignoredEdit, notDeployed } = plan ?? unchanged;
 
-  // Flux never gets as far as the chart, so what is wrong there is not reported on top.
-  const failure = clusterHold ? undefined : ownFailure(context, head);
-  if (failure) return { verdict: "fail", reason: failure, charts, ignoredEdit, notDeployed };
-  const blocked = blockage(context, head, matters(evaluation));
-  if (blocked) return { ...evaluation, verdict: "unknown", ...blocked, deploys: undefined, isRoutine: false };
+  // Flux never gets as far as the chart, so the chart's own problems are not reported as well.
+  const failure = blockers.ofCluster ? undefined : ownFailure(context, head);
+  if (failure) return { ...planOf(base, head, "fail", failure), charts, ignoredEdit, notDeployed };
+  const stopped = stoppedOwner(context, head, matters(plan));
+  if (stopped) return unlessUnknown({ ...(plan ?? unchanged), deploys: undefined, isRoutine: false }, stopped);
 
-  const raced = base && !clusterHold && (await evaluateBeforeSuspension(context, base, head, touch));
+  const raced = base && !blockers.ofCluster && (await planBeforeSuspension(context, base, head, touch));
   if (raced) return raced;
-  const ownHold = clusterHold ?? suspensionOf(pair, head.object);
-  const hold = ownHold ?? suspensionOnTheWay(context, head, touch);
-  if (hold && matters(evaluation)) {
-    const shipsAnyway = ownHold ? undefined : await partThatShips(context, base, head, touch);
-    return shipsAnyway
-      ? { ...shipsAnyway, held: { hold, files: isChartHeld(context, head, touch) ? touch.chartEdits : [] } }
-      : heldBack(evaluation, { hold, files: touch.chartEdits });
+  const ownWait = blockers.ofCluster ?? suspensionOf(pair, head.object);
+  const wait = ownWait ?? suspensionOnTheWay(context, head, touch);
+  if (wait && matters(plan)) {
+    const partial = base && !ownWait && (await partThatShips(context, base, head, touch));
+    return partial ? { ...partial, blockedBy: wait } : held(plan, wait, touch.chartEdits);
   }
-  const missesCommit = sourceSuspension(pair, touch.sources.head) ?? context.gates.failureOn(head.object.ownerId);
-  if (ownHold || (evaluation?.isRoutine && missesCommit))
-    return evaluation && { verdict: "unchanged", reason: "", charts };
+  const missesCommit = sourceSuspension(pair, touch.sources.head) ?? blockers.failingOwner(head.object.ownerId);
+  if (ownWait || (plan?.isRoutine && missesCommit)) return plan && { ...unchanged, charts };
 
   const pinned = pinnedEdit(context, head, touch);
-  if (!pinned) return evaluation && withLateSuspension(context, head, touch, evaluation);
-  return matters(evaluation)
-    ? { ...evaluation, held: pinned }
-    : { verdict: "held", reason: pinned.hold.reason, held: pinned };
+  if (!pinned.blockedBy) return plan && withLateSuspension(context, head, touch, plan);
+  return { ...(matters(plan) ? plan : planOf(base, head, "held", pinned.blockedBy.reason)), ...pinned };
 }
 
-function heldBack({ charts, deploys, notDeployed, ships, replaces, ignoredEdit }: Evaluation, held: Held): Judgement {
-  const waiting = { verdict: "held", reason: held.hold.reason, held, charts, ships, replaces } as const;
+function held(plan: ReleasePlan, blockedBy: BlockedBy, blockedFiles: readonly FileEdit[]): ReleasePlan {
+  const { object, base, head, charts, deploys, notDeployed, ships, replaces, ignoredEdit } = plan;
+  const waiting = { object, base, head, ...verdictWhen(blockedBy), blockedBy, blockedFiles, charts, ships, replaces };
   // Resuming does not ship an unbumped edit either.
-  if (ignoredEdit && held.hold.kind === "suspended") return { ...waiting, ignoredEdit, notDeployed };
+  if (ignoredEdit && blockedBy.kind === "suspended") return { ...waiting, ignoredEdit, notDeployed };
   return { ...waiting, notDeployed: deploys ?? notDeployed };
 }
 
-/** What waits holds only its own part of an edit: a suspended Kustomization holds no chart, and a source no values. */
+/** A suspended Kustomization does not block a new chart, and a suspended source does not block new values. */
 async function partThatShips(
-  context: ReleaseContext,
-  base: Release | undefined,
+  context: PlanContext,
+  base: Release,
   head: Release,
   touch: Touch,
-): Promise<Evaluation | undefined> {
-  if (!base) return undefined;
-  const seen = withoutHeldParts(context, base, head, touch);
-  const evaluation = await evaluateChange(context.workspace, base, seen, context.baseCommit);
-  return evaluation.verdict === "upgrade" && !evaluation.isRoutine ? evaluation : undefined;
+): Promise<ReleasePlan | undefined> {
+  const isChartOld = isChartBlocked(context, head, touch);
+  const delivered = withPartsOfBase(base, head, (part) => isPartBlocked(context, part), isChartOld);
+  const plan = await planUpdate(context, base, delivered);
+  if (plan.verdict !== "upgrade" || plan.isRoutine) return undefined;
+  return { ...plan, blockedFiles: isChartOld ? touch.chartEdits : [] };
 }
 
 /** The plan for a release whose chart, values or output `problem` shows to fail. */

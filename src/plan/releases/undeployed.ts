@@ -2,14 +2,13 @@ import type { Declared } from "../../build/declared/model.js";
 import { isChartInSource, type Release, releasesOf } from "../../build/helm/release.js";
 import { renderRelease } from "../../build/helm/rendered-release.js";
 import { chartSourceOf, resolveChart } from "../../build/helm/resolving/resolve-chart.js";
-import type { ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
 import { type StoredChart, storedChart } from "../../build/helm/resolving/stored-chart.js";
 import type { Workspace } from "../../build/workspace.js";
 import { countOf } from "../../lib/phrases.js";
-import { leftBehind } from "./ignored-edit.js";
-import type { ReleasePlan } from "./plans.js";
-import { forEitherPush } from "./uncertain-push.js";
-import { workingChart } from "./working-chart.js";
+import { notShipped } from "./ignored-edit.js";
+import type { ReleasePlan } from "./release-plan.js";
+import { planOf } from "./release-plan.js";
+import { forEitherPush, workingChart } from "./stored-chart-guesses.js";
 
 async function undeployedIn(
   workspace: Workspace,
@@ -17,48 +16,25 @@ async function undeployedIn(
   commit: string | undefined,
 ): Promise<ReleasePlan[]> {
   const { request } = release;
-  if (
-    !request ||
-    !isChartInSource(request) ||
-    request.followsRevision ||
-    (await chartSourceOf(release, false))?.relation !== "delivers"
-  )
-    return [];
+  if (!request || !isChartInSource(request) || request.followsRevision) return [];
+  if ((await chartSourceOf(release, false))?.relation !== "delivers") return [];
   const current = await resolveChart(workspace, release);
   const built = await storedChart(workspace, release, current, commit);
   const working = await workingChart(workspace, release, current, built);
-  // Only edits that build on a cure suggest that it was deployed by hand.
-  const stored = working.edits.length > 0 ? working : built;
-  return [await forEitherPush(stored, (each) => editsMissingFrom(workspace, release, current, each))];
-}
 
-async function editsMissingFrom(
-  workspace: Workspace,
-  release: Release,
-  current: ResolvedChart,
-  stored: StoredChart,
-): Promise<ReleasePlan> {
-  const plan = {
-    object: release.object,
-    base: release,
-    head: release,
-    stored,
-    verdict: "unchanged",
-    reason: "",
-  } as const;
-  if (stored.edits.length === 0) return plan;
-  const running = await renderRelease(workspace, release, stored.chart);
-  const left = await leftBehind(workspace, { release, unedited: stored.chart, edited: current, running });
-  if (!left.ignoredEdit) return plan;
-  return {
-    ...plan,
-    ...left,
-    verdict: "ignored",
-    reason: `${countOf(stored.edits.length, "commit")} edited the chart since Flux last built version ${current.version}`,
-    charts: { base: stored.chart, head: current },
-    commits: stored.edits,
-    skips: left.ignoredEdit.notRendered ? running.skips : [],
+  const planWith = async (stored: StoredChart): Promise<ReleasePlan> => {
+    const unchanged = { ...planOf(release, release, "unchanged"), stored };
+    if (stored.edits.length === 0) return unchanged;
+    const charts = { base: stored.chart, head: current };
+    const running = await renderRelease(workspace, release, stored.chart);
+    const { ignoredEdit, notDeployed } = await notShipped(workspace, charts, running);
+    if (!ignoredEdit) return unchanged;
+    const reason = `${countOf(stored.edits.length, "commit")} edited the chart since Flux last built version ${current.version}`;
+    const skips = ignoredEdit.notRendered ? running.skips : [];
+    return { ...unchanged, verdict: "ignored", reason, ignoredEdit, notDeployed, charts, commits: stored.edits, skips };
   };
+  // Assume that a fix to a broken chart was deployed by hand only if later commits went on editing the chart.
+  return [await forEitherPush(working.edits.length > 0 ? working : built, planWith)];
 }
 
 /** For each release of a chart in Git, the edits up to `commit` that Flux never deployed. */
@@ -67,7 +43,6 @@ export async function undeployedEdits(
   declared: Declared,
   commit: string | undefined,
 ): Promise<ReleasePlan[]> {
-  return (
-    await Promise.all([...releasesOf(declared).values()].map((release) => undeployedIn(workspace, release, commit)))
-  ).flat();
+  const releases = [...releasesOf(declared).values()];
+  return (await Promise.all(releases.map((release) => undeployedIn(workspace, release, commit)))).flat();
 }

@@ -12,7 +12,7 @@ import type { ObjectChange } from "../../plan/objects/changes.js";
 import { isFluxNamespace } from "../../plan/objects/containment.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { pairUp } from "../../plan/releases/comparison.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { editedValueLocations } from "../../plan/releases/values-edit.js";
 import { dropClaim, protectClaim } from "../examples/repository.js";
 import { defineRule } from "../rule.js";

@@ -13,7 +13,7 @@ import { dataAtStake } from "../shared/stateful-kinds.js";
 
 /** The moves from one owner to one other. */
 function observe({ base, head }: ClusterPlan, route: string, moves: readonly [Move, ...Move[]]): ProblemDetails[] {
-  const { from, to, hold } = moves[0];
+  const { from, to, blockedBy } = moves[0];
   const waits = waitsForRevisionOf(to, from);
   const moved = moves.map(({ object }) => object);
   const exposed = withWhatTheyPrune(base, moved);
@@ -27,7 +27,7 @@ function observe({ base, head }: ClusterPlan, route: string, moves: readonly [Mo
     subject: object,
     cause: route,
     message: (subjects) =>
-      `${describeObject(from)} ${hold || waits ? "will" : "may"} prune ${listObjects(subjects)} before ${describeObject(to)} takes over`,
+      `${describeObject(from)} ${blockedBy || waits ? "will" : "may"} prune ${listObjects(subjects)} before ${describeObject(to)} takes over`,
     help: `use two merges: first add the annotation ${pruneMarkerOf(from)}: disabled and let Flux apply that, then make the move`,
     notes,
     locations: [

@@ -10,7 +10,7 @@ import { spanInFile } from "../../lib/files/span.js";
 import { childPath, clampPath } from "../../lib/paths.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ProblemDetails } from "../../plan/problem.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import type { Repair } from "../../plan/repair.js";
 import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
@@ -91,32 +91,32 @@ function takeoverNote(old: Release, heir: Release, isUninstalled: boolean): stri
 }
 
 /** Where another HelmRelease takes the old identity, pinning that identity would make the two share it. */
-function withHeir(problem: ProblemDetails, { base, decision }: NewIdentity, heir: Release): ProblemDetails {
+function withHeir(problem: ProblemDetails, { base, helmAction }: NewIdentity, heir: Release): ProblemDetails {
   const [{ name }, heirName] = [base.identity, qualifiedName(heir.object)];
   const path = heir.spec.releaseName === undefined ? ["metadata", "name"] : ["spec", "releaseName"];
   return {
     ...problem,
     help: `give ${heirName} the name ${name} only in a later merge; or keep releaseName: ${name} here and give ${heirName} another, since two HelmReleases must not share one`,
-    notes: [takeoverNote(base, heir, decision?.action === "reinstall"), ...(problem.notes ?? [])],
+    notes: [takeoverNote(base, heir, helmAction?.type === "reinstall"), ...(problem.notes ?? [])],
     locations: [...problem.locations, { object: heir.object, path, label: "takes the old identity" }],
     repair: undefined,
   };
 }
 
 function ofNewIdentity(plan: ReleasePlan, cluster: ClusterPlan, change: Change): ProblemDetails[] {
-  const { head, decision, verdict } = plan;
+  const { head, helmAction, verdict } = plan;
   const base = plan.resumedFrom ?? plan.base;
-  const field = decision?.identityField;
+  const field = helmAction?.identityField;
   if (!base || !head || !field || field === "kubeConfig" || verdict === "held") return [];
   const identity = { ...plan, base, head, field };
   const subject = plan.object;
-  const uninstalls = decision.action === "reinstall";
+  const uninstalls = helmAction.type === "reinstall";
   const action = uninstalls
     ? `uninstall ${describeObject(subject)} and install it again`
     : `install ${describeObject(subject)} a second time`;
   const problem: ProblemDetails = {
     subject,
-    message: `Flux will ${action}: ${decision.reason}`,
+    message: `Flux will ${action}: ${helmAction.reason}`,
     help: helpFor(identity),
     notes: uninstalls
       ? ["the uninstall comes first, so a failing install leaves nothing running", ...lostWith(plan)]

@@ -11,7 +11,7 @@ import { countOf, listOf } from "../../lib/phrases.js";
 import { messageOf, type Problem } from "../../plan/problem.js";
 import type { FileEdit } from "../../plan/releases/chart-edits.js";
 import type { IgnoredEdit } from "../../plan/releases/ignored-edit.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { bumpChart, editDefault } from "../examples/repository.js";
 import { type CheckedCluster, defineRule, type InCluster } from "../rule.js";
 import { chartErrorOf } from "../shared/build-problems.js";

@@ -8,7 +8,7 @@ import { listOf } from "../../lib/phrases.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { crdPolicyOf } from "../../plan/releases/applied-part.js";
 import { changedPairs } from "../../plan/releases/comparison.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { append } from "../examples/edits.js";
 import { bumpChart, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";

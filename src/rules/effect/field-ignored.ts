@@ -83,7 +83,7 @@ function inertSkipCrds({ plan, after }: Edit): Inert[] {
 function inertPostRenderers({ plan, after }: Edit): Inert[] {
   if (plan.head.behaviours.upgradesOnPostRenderers) return [];
   const release = plan.releases.find(({ object }) => object.key === after.key);
-  if (release?.decision?.action !== "none") return [];
+  if (release?.helmAction?.type !== "none") return [];
   return [
     {
       path: ["spec", "postRenderers"],

@@ -7,7 +7,7 @@ import { sameJson, stringAt } from "../../lib/json.js";
 import { listOf } from "../../lib/phrases.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { annotationOf, awaitedSource, isRequested } from "../../plan/releases/decide.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import type { Repair } from "../../plan/repair.js";
 import { annotate, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
@@ -84,13 +84,13 @@ function racingForce(base: Release, head: Release): ProblemDetails {
   };
 }
 
-function observe({ base, head, decision }: ReleasePlan): ProblemDetails[] {
+function observe({ base, head, helmAction }: ReleasePlan): ProblemDetails[] {
   if (!base || !head) return [];
-  if (decision?.isForceAtRisk) return [racingForce(base, head)];
+  if (helmAction?.isForceAtRisk) return [racingForce(base, head)];
   const isEdited = (name: string): boolean =>
     annotationOf(head, name) !== undefined && annotationOf(head, name) !== annotationOf(base, name);
   const requests = ["forceAt", "resetAt"].filter(isEdited);
-  if (requests.length === 0) return isEdited("requestedAt") && decision?.action === "none" ? [loneRequest(head)] : [];
+  if (requests.length === 0) return isEdited("requestedAt") && helmAction?.type === "none" ? [loneRequest(head)] : [];
   const lost = requests.filter((name) => !head.declared.behaviours.hasForceAndReset || !isRequested(name, base, head));
   return lost.length > 0 ? [unheeded(base, head, lost)] : [];
 }

@@ -1,6 +1,5 @@
 import { nameLocation, type ProblemLocation, specLocation } from "../../build/declared/locations.js";
 import { type ClusterRoot, isBuilt, isUnknownText, type Owner } from "../../build/declared/model.js";
-import { inputsHash } from "../../build/fleet.js";
 import { versionLocation } from "../../build/helm/locations.js";
 import { unfetchedEntries } from "../../build/kustomize/remote-bases.js";
 import { editLocation, firstEdit } from "../../build/origins/locate.js";
@@ -13,7 +12,8 @@ import { type Unknown, type UnknownCode, unknown } from "../../lib/unknown.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { messageOf, namedSubject, type Problem, type ProblemDetails, type Subject } from "../../plan/problem.js";
 import { editedChartFiles } from "../../plan/releases/chart-edits.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../plan/releases/release-plan.js";
+import { isOwnerEdited } from "../../plan/touched.js";
 import { append } from "../examples/edits.js";
 import { configMap, RELEASE } from "../examples/repository.js";
 import { type Change, type CheckedCluster, defineRule, type InCluster } from "../rule.js";
@@ -98,16 +98,16 @@ function inOwners(plan: CheckedCluster, change: Change): ProblemDetails[] {
     const gap = gapInOwner(owner, before, oldProblems);
     if (!gap) return [];
     const edits = editsUnder(owner, change);
-    if (edits.length === 0 && inputsHash(before) === inputsHash(owner)) return [];
+    if (edits.length === 0 && !isOwnerEdited(before, owner)) return [];
     return [notChecked(owner, gap, edits.length > 0 ? edits : specLocation(owner, ["path"], ""))];
   });
 }
 
 function ofUnknownFate({ objects }: ClusterPlan): ProblemDetails[] {
-  return [...objects.withheld.values()].flatMap(({ before, after, why }) => {
+  return [...objects.blocked.values()].flatMap(({ before, after, blockedBy }) => {
     const object = after ?? before;
-    if (!object || !("unknown" in why) || object.kind === "HelmRelease") return [];
-    return [notChecked(object, why.unknown, [nameLocation(object, "")])];
+    if (!object || blockedBy.kind !== "unknown" || object.kind === "HelmRelease") return [];
+    return [notChecked(object, blockedBy, [nameLocation(object, "")])];
   });
 }
 

@@ -18,7 +18,7 @@ export default defineRule({
   },
   plan(plan) {
     return heldEdits(plan)
-      .filter(({ hold }) => hold.kind === "pinned")
+      .filter(({ blockedBy }) => blockedBy.kind === "pinned")
       .map((edit) => ({ ...waiting(edit, "ref"), help: HELP }));
   },
 });

@@ -1,6 +1,6 @@
 import { describeObject, listObjects } from "../../flux/kube-object.js";
+import { lateSuspensionOn } from "../../plan/blocked-by.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import { lateSuspensionOn } from "../../plan/holds.js";
 import { isNewlySuspended, type LateSuspension } from "../../plan/late-suspensions.js";
 import type { ProblemDetails, Subject } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";
@@ -16,7 +16,7 @@ const SUSPEND_BY_HAND =
 /** Whoever suspends something in this very change knows that it holds. */
 function waitingEdits(plan: ClusterPlan): ProblemDetails[] {
   return heldEdits(plan)
-    .filter(({ hold, isRemoval }) => hold.kind === "suspended" && hold.isStanding && !isRemoval)
+    .filter(({ blockedBy, isRemoval }) => blockedBy.kind === "suspended" && blockedBy.isStanding && !isRemoval)
     .map((edit) => ({ ...waiting(edit, "suspend"), help: RESUME }));
 }
 

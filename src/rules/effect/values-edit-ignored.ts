@@ -4,7 +4,7 @@ import { spanOf } from "../../build/origins/locate.js";
 import { describeObject, listNames } from "../../flux/kube-object.js";
 import { type FieldPath, formatPath, type Json, leavesOf, sameJson, valueAt } from "../../lib/json.js";
 import { listOf } from "../../lib/phrases.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { append, replace } from "../examples/edits.js";
 import { bumpChart, editDefault, RELEASE } from "../examples/repository.js";
 import { defineRule, type InCluster } from "../rule.js";

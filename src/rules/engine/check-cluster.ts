@@ -6,12 +6,13 @@ import type { ClusterPair } from "../../build/fleet.js";
 import { type Release, releasesOf } from "../../build/helm/release.js";
 import { renderAfresh } from "../../build/helm/rendered-release.js";
 import type { Workspace } from "../../build/workspace.js";
-import { clusterAfter, deletedResources } from "../../plan/after-merge.js";
+import { deletedResources } from "../../plan/after-merge.js";
 import { type Cluster, running } from "../../plan/cluster.js";
-import { type ClusterPlan, planCluster } from "../../plan/cluster-plan.js";
+import { type ClusterPlan, planCluster, withReleases } from "../../plan/cluster-plan.js";
 import { withFluxObjectsOfCharts } from "../../plan/follow-charts.js";
 import { newProblems, type Problem } from "../../plan/problem.js";
-import { failedRelease, type ReleasePlan } from "../../plan/releases/plans.js";
+import { failedRelease } from "../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { editedValueLocations } from "../../plan/releases/values-edit.js";
 import { touchedOwners, wasUnbuilt } from "../../plan/touched.js";
 import { RULES } from "../index.js";
@@ -106,7 +107,13 @@ class ClusterCheck {
 
   /** Plans the change around what is known to block it, and fails the releases whose charts turn out to be wrong. */
   private async planAround(stages: readonly Stage[]): Promise<{ plan: ClusterPlan; charts: Stage[] }> {
-    const plan = await planCluster(this.workspace, this.pair, this.blocking(stages), this.scope.baseCommit);
+    const { base, head } = this.pair;
+    const plan = await planCluster(
+      base && running(this.workspace, base),
+      head,
+      this.blocking(stages),
+      this.scope.baseCommit,
+    );
     const checked = await Promise.all(
       plan.releases.map(async (release) => {
         const stage = await this.checkShipped(release);
@@ -118,7 +125,7 @@ class ClusterCheck {
       }),
     );
     const releases = checked.flat().map(({ release }) => release);
-    return { plan: { ...plan, releases }, charts: checked.flat().map(({ stage }) => stage) };
+    return { plan: withReleases(plan, releases), charts: checked.flat().map(({ stage }) => stage) };
   }
 
   private async checkShipped({ ships, replaces, base, head }: ReleasePlan): Promise<Stage> {
@@ -137,7 +144,7 @@ class ClusterCheck {
     const releasesIn = (declared: Declared): Release[] =>
       [...releasesOf(declared).values()].filter(({ object }) => this.scope.everything || touched.has(object.key));
     const found = await this.head.cluster({
-      cluster: clusterAfter(this.workspace, plan),
+      cluster: plan.after,
       releases: releasesIn(plan.head),
       deleted: deletedResources(plan),
     });
@@ -196,6 +203,6 @@ export async function checkCluster(
   scope: CheckScope,
 ): Promise<CheckedCluster> {
   const checked = await new ClusterCheck(workspace, pair, scope).run();
-  const wider = await withFluxObjectsOfCharts(workspace, checked);
+  const wider = await withFluxObjectsOfCharts(checked);
   return wider ? checkCluster(workspace, wider, scope) : checked;
 }

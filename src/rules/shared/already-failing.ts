@@ -1,8 +1,8 @@
 import { lineageOf, type Owner } from "../../build/declared/model.js";
-import { inputsHash } from "../../build/fleet.js";
 import { describeObject } from "../../flux/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { messageOf, type Problem, type ProblemDetails } from "../../plan/problem.js";
+import { isOwnerEdited } from "../../plan/touched.js";
 import type { Change, CheckedCluster } from "../rule.js";
 import { unreadEdits } from "./unread-edits.js";
 
@@ -18,7 +18,7 @@ export function isBuildFailure({ rule }: Problem): boolean {
 /** Whether the change is one that the applier has to deploy. A root has to deploy all that is below it. */
 function bearsOn(owner: Owner, plan: ClusterPlan, change: Change): boolean {
   const { base, head, releases } = plan;
-  const isEdited = (each: Owner): boolean => inputsHash(base?.owners.get(each.id)) !== inputsHash(each);
+  const isEdited = (each: Owner): boolean => isOwnerEdited(base?.owners.get(each.id), each);
   if (owner.parentId !== undefined) return isEdited(owner);
   const isBelow = (id: string): boolean => lineageOf(head, id).includes(owner);
   return (

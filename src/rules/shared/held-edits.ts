@@ -1,12 +1,12 @@
 import { nameLocation, type ProblemLocation } from "../../build/declared/locations.js";
 import { editLocation, firstEdit } from "../../build/origins/locate.js";
 import { listObjects } from "../../flux/kube-object.js";
+import type { BlockedBy } from "../../plan/blocked-by.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import type { Hold } from "../../plan/holds.js";
 import type { ProblemDetails, Subject } from "../../plan/problem.js";
 
 interface HeldEdit {
-  readonly hold: Hold;
+  readonly blockedBy: BlockedBy;
   readonly subject: Subject;
   readonly locations: readonly ProblemLocation[];
   readonly isRemoval: boolean;
@@ -14,21 +14,21 @@ interface HeldEdit {
 
 /** The edits that wait for something. */
 export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
-  const ofObjects = [...objects.withheld.values()].flatMap(({ before, after, why }): HeldEdit[] => {
+  const ofObjects = [...objects.blocked.values()].flatMap(({ before, after, blockedBy }): HeldEdit[] => {
     const object = after ?? before;
-    if (!object || !("hold" in why)) return [];
+    if (!object || blockedBy.code) return [];
     return [
       {
-        hold: why.hold,
+        blockedBy,
         subject: object,
         locations: [after ? editLocation(before, after, "edited") : nameLocation(object, "removed")],
         isRemoval: !after,
       },
     ];
   });
-  const ofReleases = releases.flatMap(({ held, object, base, head, verdict }): HeldEdit[] => {
-    if (!held) return [];
-    const files = held.files.flatMap(({ before, after }): ProblemLocation[] => {
+  const ofReleases = releases.flatMap(({ blockedBy, blockedFiles = [], object, base, head, verdict }): HeldEdit[] => {
+    if (!blockedBy) return [];
+    const files = blockedFiles.flatMap(({ before, after }): ProblemLocation[] => {
       const span = firstEdit(before, after);
       return span ? [{ span, label: "edited" }] : [];
     });
@@ -36,26 +36,26 @@ export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
     // Unless the whole release is held, its own edit goes through.
     const own = [
       ...(verdict === "held" ? [object] : []),
-      ...(source && source === held.hold.by ? [source] : []),
+      ...(source && source === blockedBy.by ? [source] : []),
     ].flatMap((part) => {
       const old = base?.declared.index.get(part.key);
       return old && old.hash !== part.hash ? [editLocation(old, part, "edited")] : [];
     });
     if (verdict !== "held" && own.length + files.length === 0) return [];
-    return [{ hold: held.hold, subject: object, locations: [...own, ...files], isRemoval: false }];
+    return [{ blockedBy, subject: object, locations: [...own, ...files], isRemoval: false }];
   });
   return [...ofReleases, ...ofObjects];
 }
 
 /** `field` is the one in the spec of the holding object that makes the edit wait. */
-export function waiting({ hold, subject, locations }: HeldEdit, field: string): Omit<ProblemDetails, "help"> {
+export function waiting({ blockedBy, subject, locations }: HeldEdit, field: string): Omit<ProblemDetails, "help"> {
   return {
     subject,
-    cause: hold.reason,
-    message: (subjects) => `the edit to ${listObjects(subjects)} waits: ${hold.reason}`,
+    cause: blockedBy.reason,
+    message: (subjects) => `the edit to ${listObjects(subjects)} waits: ${blockedBy.reason}`,
     locations: [
       ...locations,
-      ...(hold.by ? [{ object: hold.by, path: ["spec", field], label: "holds the edit" }] : []),
+      ...(blockedBy.by ? [{ object: blockedBy.by, path: ["spec", field], label: "holds the edit" }] : []),
     ],
   };
 }

@@ -1,7 +1,7 @@
 import { isProtectedFromPruning } from "../../build/declared/markers.js";
 import { type Declared, lineageOf, type Owner, type Resource } from "../../build/declared/model.js";
+import type { BlockedBy } from "../../plan/blocked-by.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import type { Hold } from "../../plan/holds.js";
 import { fateOnDeletionOf } from "../../plan/objects/pruning.js";
 
 export interface Move {
@@ -9,7 +9,7 @@ export interface Move {
   readonly from: Owner;
   readonly to: Owner;
   /** What keeps the new owner from applying it. */
-  readonly hold: Hold | undefined;
+  readonly blockedBy: BlockedBy | undefined;
 }
 
 /** Objects that get a new owner while the old one deletes them. */
@@ -19,12 +19,12 @@ export function movesIn({ objects, base, head }: ClusterPlan): Move[] {
     const to = object && head.owners.get(object.ownerId);
     if (!object || !prunedBy || !to) return [];
     const wasOwner = base?.index.byKey.get(object.key)?.some(({ ownerId }) => ownerId === to.id);
-    return wasOwner ? [] : [{ object, from: prunedBy, to, hold: awaited?.hold }];
+    return wasOwner ? [] : [{ object, from: prunedBy, to, blockedBy: awaited?.blockedBy }];
   });
 }
 
-export function heldMoveNotes({ hold }: Move): string[] {
-  return hold ? [`${hold.reason}, so nothing is created again until that changes`] : [];
+export function heldMoveNotes({ blockedBy }: Move): string[] {
+  return blockedBy ? [`${blockedBy.reason}, so nothing is created again until that changes`] : [];
 }
 
 /** The outermost applier that the change removes, of those that lead to this one. */

@@ -2,7 +2,7 @@ import { originFileOf } from "../../build/declared/model.js";
 import type { Release } from "../../build/helm/release.js";
 import { sameJson, stringAt } from "../../lib/json.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
-import type { ReleasePlan } from "../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 
 /** A source that is one chart is often named after its release, and renamed with it, so its URL says more. */
 function chartOf({ request, declared }: Release): string | undefined {

@@ -150,3 +150,8 @@ export function subchartName(files: Tree, directory: string): string {
   const file = files.files.get(`${directory}/Chart.yaml`);
   return textAt(objectAt(file && documentsOf(file, "go")[0]?.value), "name");
 }
+
+/** Whether a path is in the `templates/` of a chart or of a subchart. */
+export function isTemplate(path: string): boolean {
+  return /(^|\/)templates\//.test(path);
+}

@@ -11,7 +11,7 @@ import { isYamlPath } from "../../../lib/paths.js";
 import { runTool } from "../../../lib/tools/run-tool.js";
 import type { Tool } from "../../../lib/tools/toolbox.js";
 import { limitExceededBy } from "../../kustomize/problem.js";
-import { type Chart, subchartDirectories, subchartName } from "../charts/chart.js";
+import { type Chart, isTemplate, subchartDirectories, subchartName } from "../charts/chart.js";
 import { apiFlags } from "./api-flags.js";
 import { type RenderedDocument, RenderedYamlError, readRendered } from "./rendered.js";
 import { steadyTemplate, type Take } from "./steady-template.js";
@@ -37,7 +37,6 @@ export type TemplateResult = { documents: RenderedDocument[] } | { error: string
 
 const CACHE_FORMAT = "helm 5";
 const VARIES = /\b(rand[A-Z]\w*|uuidv4|now|gen[A-Z]\w+|htpasswd|bcrypt|shuffle|encryptAES|ago)\b/;
-const isTemplate = (path: string): boolean => /(^|\/)templates\//.test(path);
 
 export function templatesMention(chart: Chart, pattern: RegExp): boolean {
   return [...chart.files.files].some(([path, file]) => isTemplate(path) && pattern.test(textOf(file)));

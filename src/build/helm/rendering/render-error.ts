@@ -1,6 +1,6 @@
 import { linesOf, type Span, spanInFile, startOf, textOf } from "../../../lib/files/span.js";
 import type { TreeFile } from "../../../lib/git/tree.js";
-import { type Chart, dependenciesOf, subchartDirectories, subchartName } from "../charts/chart.js";
+import { type Chart, dependenciesOf, isTemplate, subchartDirectories, subchartName } from "../charts/chart.js";
 
 export interface RenderFailure {
   readonly cause: string;
@@ -85,7 +85,7 @@ const LOOKUP = /\{\{[^}]*\blookup\b/;
 /** The quoted names of the named templates that use `lookup`, themselves or through others. */
 function helpersThatLookUp({ files }: Chart): string[] {
   const helpers = [...files.files]
-    .filter(([path]) => /(^|\/)templates\//.test(path))
+    .filter(([path]) => isTemplate(path))
     .flatMap(([, file]) =>
       textOf(file)
         .split(/\{\{-?\s*define\s+(?=")/)

@@ -14,7 +14,7 @@ import { type RenderedDocument, type RenderedResource, renderedKey } from "./ren
 import { toResources } from "./resources.js";
 
 /** Each has its own section of settings in a HelmRelease's spec. */
-export type HelmAction = "install" | "upgrade";
+export type HelmCommand = "install" | "upgrade";
 
 export interface RenderRequest {
   readonly release: Release;
@@ -25,7 +25,7 @@ export interface RenderRequest {
   /** The spec whose `postRenderers` and `commonMetadata` apply, if not the release's own. */
   readonly postRenderSpec?: JsonObject;
   /** What Helm does, where that is known. */
-  readonly action?: HelmAction;
+  readonly action?: HelmCommand;
 }
 
 export type Render =

@@ -1,10 +1,11 @@
 import type { KubeObject } from "../../../flux/kube-object.js";
-import { remember } from "../../../lib/collections.js";
+import { boundedMemo, remember } from "../../../lib/collections.js";
 import { isObject, type Json, listAt, stringAt } from "../../../lib/json.js";
 import { bigIntegersIn, type WithBigIntegers } from "../../../lib/yaml/big-integers.js";
 import { orYamlError, parseYaml } from "../../../lib/yaml/parse.js";
 import { YamlError } from "../../../lib/yaml/text.js";
 import type { Resource } from "../../declared/model.js";
+import { isTemplate } from "../charts/chart.js";
 
 export interface RenderedDocument extends WithBigIntegers {
   /** As Helm names it: `web/charts/cache/templates/config.yaml`. */
@@ -24,7 +25,7 @@ export class RenderedYamlError extends Error {
 }
 
 /** Most documents come out the same in each render of a release, and CRDs are slow to parse. */
-const parsed = new Map<string, Json>();
+const parsed = boundedMemo<string, Json>(2000);
 
 /** Reads the output of `helm template`. Throws `RenderedYamlError`. */
 export function readRendered(output: string): RenderedDocument[] {
@@ -32,7 +33,7 @@ export function readRendered(output: string): RenderedDocument[] {
   return output.split(/^---[ \t]*\r?\n/m).flatMap((text): RenderedDocument[] => {
     // On Windows, helm writes some of these paths with backslashes.
     template = /^# Source: (.*)/.exec(text)?.[1]?.replaceAll("\\", "/") ?? template;
-    const isCrd = /(^|\/)crds\//.test(template) && !/(^|\/)templates\//.test(template);
+    const isCrd = /(^|\/)crds\//.test(template) && !isTemplate(template);
     // Flux passes ordinary objects through kustomize's reader, to label them.
     const dialect = isCrd || text.includes("helm.sh/hook") ? "go" : "kustomize";
     const value = remember(parsed, text, () => parseOrBlame(text, dialect, template));

@@ -10,7 +10,7 @@ import { sameJson } from "../../../lib/json.js";
 import { nearest } from "../../../lib/nearest.js";
 import { childPath, clampPath } from "../../../lib/paths.js";
 import type { Subject } from "../../../plan/problem.js";
-import type { ReleasePlan } from "../../../plan/releases/plans.js";
+import type { ReleasePlan } from "../../../plan/releases/release-plan.js";
 import type { InCluster } from "../../rule.js";
 
 /** The chart's own values.yaml, where it is edited. */
