@@ -3,7 +3,7 @@ import type { Severity } from "../load/config/severity.js";
 import { SEVERITIES } from "../plan/problem.js";
 import type { Finding, Report } from "./report.js";
 import { clip, safeLine, terminalSafe } from "./safe-text.js";
-import { findingSentences, positionOf, totals } from "./wording.js";
+import { coverage, findingCounts, findingSentences, positionOf } from "./wording.js";
 
 // The runner's own limits: it drops further annotations of a step, and cuts longer messages.
 const MOST_PER_SEVERITY = 10;
@@ -34,18 +34,18 @@ function levelOf(finding: Finding): Severity {
 }
 
 function findingAnnotation(finding: Finding, report: Report): string {
-  // GitHub counts lines in the head, so a line that only the base has cannot be marked.
-  const marked = finding.locations.find((location) => location.side !== "base");
-  const others = finding.locations.filter((location) => location !== marked);
+  // GitHub's line numbers refer to the head, so a line that only the base has cannot be annotated.
+  const primary = finding.locations.find((location) => location.side !== "base");
+  const others = finding.locations.filter((location) => location !== primary);
   const message = [
     ...findingSentences(finding, report),
     ...others.map((location) => `${positionOf(location)} ${location.label}`.trimEnd()),
   ];
   return annotation(levelOf(finding), message.join("\n"), {
-    file: (marked ?? finding.locations[0])?.file,
-    line: marked?.line,
-    col: marked?.column,
-    endColumn: marked?.endColumn,
+    file: (primary ?? finding.locations[0])?.file,
+    line: primary?.line,
+    col: primary?.column,
+    endColumn: primary?.endColumn,
     title: `preflux: ${finding.rule}${finding.accepted ? " (accepted)" : ""}`,
   });
 }
@@ -63,5 +63,5 @@ export function annotationLines(report: Report): string[] {
 /** Annotations for a GitHub Actions step, then plain lines for its log. */
 export function formatAnnotations(report: Report): string {
   const notes = report.notes.map((note) => `note: ${safeLine(note)}`);
-  return `${[...annotationLines(report), ...notes, totals(report)].join("\n")}\n`;
+  return `${[...annotationLines(report), ...notes, findingCounts(report) + coverage(report)].join("\n")}\n`;
 }

@@ -3,7 +3,7 @@ import { countOf, listOf } from "../lib/phrases.js";
 import { type Format, type FormatOptions, formatReport } from "./formats.js";
 import { type Group, groupAlike } from "./groups.js";
 import { commitList, skippedItems } from "./markdown/diffs.js";
-import { markdownNote, markdownTitle } from "./markdown/page.js";
+import { markdownPage } from "./markdown/page.js";
 import { blocks, fenced, prose, section } from "./markdown/syntax.js";
 import type { ReleaseResult, Report } from "./report.js";
 import { safeLine } from "./safe-text.js";
@@ -54,12 +54,8 @@ function auditMarkdown(report: Report): string {
     const diff = ignoredDiff !== null && fenced(ignoredDiff.replace(/\n$/, ""), "diff");
     return section(prose(subjectOf(group, report)), blocks(prose(reason), commitList(commits), diff));
   });
-  return `${blocks(
-    markdownTitle(closingLine(report)),
-    ...releases,
-    section("Not checked", skippedItems(report.skipped, report).join("\n")),
-    ...report.notes.map(markdownNote),
-  )}\n`;
+  const skipped = section("Not checked", skippedItems(report.skipped, report).join("\n"));
+  return markdownPage(closingLine(report), [...releases, skipped], report);
 }
 
 /** The output of `preflux audit`. */

@@ -17,16 +17,11 @@ export interface Diff {
   readonly commits: readonly CommitSummary[];
 }
 
-export interface ObjectDiff {
+interface ObjectDiff {
   /** `Deployment apps/web` */
   readonly object: string;
   /** The two header lines, then the hunks. */
   readonly lines: readonly string[];
-}
-
-export interface Excerpt {
-  readonly objects: readonly ObjectDiff[];
-  readonly linesLeftOut: number;
 }
 
 function releaseDiff(release: ReleaseResult, text: string, commits: readonly CommitSummary[]): Diff {
@@ -35,14 +30,11 @@ function releaseDiff(release: ReleaseResult, text: string, commits: readonly Com
 }
 
 function groupIdentical(diffs: readonly Diff[]): Group<Diff>[] {
-  return groupAlike(
-    diffs,
-    ({ subject }) => subject,
-    ({ cluster: _, ...rest }) => rest,
-  );
+  const likeness = ({ cluster: _, ...rest }: Diff): unknown => rest;
+  return groupAlike(diffs, ({ subject }) => subject, likeness);
 }
 
-/** Earlier ignored edits are still waiting if anything is, and have shipped otherwise. */
+/** The earlier, ignored commits that deploy now. If any edit is still ignored, they are too. */
 export function shippedCommits(release: ReleaseResult): readonly CommitSummary[] {
   return release.diff && !release.ignoredDiff ? release.commits : [];
 }
@@ -69,7 +61,7 @@ export function undeployedDiffs(report: Report): Group<Diff>[] {
   );
 }
 
-/** Why the diffs may not be the whole story: the releases to which something happens that no diff shows. */
+/** The releases that the change affects but that have no diff, each with the reason. */
 export function releasesWithoutDiff(report: Report): Skipped[] {
   return notableReleases(report)
     .filter(({ diff, ignoredDiff }) => !diff && !ignoredDiff)
@@ -106,7 +98,7 @@ export function diffSize(diff: string): string {
 }
 
 /** The first changed lines alone, without headers, context or the indentation that they share. */
-export function excerptOf(diff: string, most = 12): Excerpt {
+export function excerptOf(diff: string, most = 12): { objects: ObjectDiff[]; linesLeftOut: number } {
   const objects: ObjectDiff[] = [];
   let [room, linesLeftOut] = [most, 0];
   for (const each of splitByObject(diff)) {

@@ -1,4 +1,4 @@
-// A fleet repeats itself. These gather what is alike, so that every format says it once.
+// Clusters often have the same results. These functions group them, so that every format shows each once.
 
 import { describeObject, qualifiedName } from "../flux/kube-object.js";
 import type { Verdict } from "../flux/verdict.js";
@@ -9,7 +9,7 @@ export type ReleaseOutcome = Verdict | ObjectResult["change"];
 
 /** Every one of `names` on every one of `clusters`. */
 export interface Group<Item> {
-  /** Stands for the rest in all that the group was made by. */
+  /** Represents the others, which are equal in the fields that they were grouped by. */
   readonly first: Item;
   readonly names: readonly string[];
   readonly clusters: readonly string[];
@@ -68,19 +68,15 @@ export function notableReleases(report: Report): ReleaseResult[] {
 }
 
 export function verdictGroups(report: Report): Group<ReleaseResult>[] {
-  return groupAlike(notableReleases(report), qualifiedName, ({ verdict, reason, images, commits }) => [
-    verdict,
-    reason,
-    images,
-    commits,
-  ]);
+  const likeness = ({ verdict, reason, images, commits }: ReleaseResult): unknown => [verdict, reason, images, commits];
+  return groupAlike(notableReleases(report), qualifiedName, likeness);
 }
 
 /** Changed objects, the most drastic first, without the HelmReleases whose verdict already says more. */
 export function notableObjects(report: Report): ObjectResult[] {
   const keyOf = (each: ObjectResult | ReleaseResult): string => `${each.cluster} ${qualifiedName(each)}`;
-  const judged = new Set(notableReleases(report).map(keyOf));
-  const objects = report.objects.filter((object) => object.kind !== "HelmRelease" || !judged.has(keyOf(object)));
+  const withVerdict = new Set(notableReleases(report).map(keyOf));
+  const objects = report.objects.filter((object) => object.kind !== "HelmRelease" || !withVerdict.has(keyOf(object)));
   return MOST_DRASTIC_FIRST.flatMap((change) => objects.filter((object) => object.change === change));
 }
 
@@ -89,7 +85,7 @@ export function objectGroups(report: Report): Group<ObjectResult>[] {
   return groupAlike(objects, describeObject, (object) => [object.change, describeObject(object), object.images]);
 }
 
-export interface SkippedGroup {
+interface SkippedGroup {
   readonly reason: string;
   readonly subjects: readonly string[];
   readonly clusters: readonly string[];
@@ -114,7 +110,7 @@ export function imageChanges(report: Report): ImageChange[] {
   return uniqueBy(images, ({ before, after }) => JSON.stringify([before, after]));
 }
 
-/** Whether a reviewer would want to hear of this report. Empty upgrades are no news: some come with every commit. */
+/** Whether the report is worth a comment. Upgrades with an empty diff are not, since some come with every commit. */
 export function hasNews(report: Report): boolean {
   const { findings, objects, policyEdits } = report;
   return [findings, notableReleases(report), objects, policyEdits].some((list) => list.length > 0);

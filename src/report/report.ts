@@ -24,7 +24,7 @@ export interface Report {
   silenced: number;
   /** What preflux assumed or noticed about the run as a whole, one sentence each. */
   notes: string[];
-  /** Places where the change itself alters what preflux reports: `.prefluxrc`, or a new ignore comment. */
+  /** Lines where the change itself alters what preflux reports: `.prefluxrc`, or a new ignore comment. */
   policyEdits: Location[];
 }
 
@@ -45,7 +45,7 @@ export interface ReleaseResult {
   reason: string;
   /**
    * What deploys, as a unified diff with one `--- Kind namespace/name` and `+++ …` header per object (`/dev/null` for
-   * the side that lacks it). The text after each `@@ … @@` is the path of the field that the hunk is in.
+   * a revision that lacks it). The text after each `@@ … @@` is the path of the field that the hunk is in.
    */
   diff: string | null;
   /** What was edited but does not deploy, in the same form. */
@@ -92,7 +92,7 @@ export interface Finding {
   ignoredDiff: string | null;
   /** The same from run to run, also when the finding's lines move. */
   fingerprint: string;
-  /** The primary one first. Empty when no file is at fault, as for a version given by a flag. */
+  /** The primary one first. Empty when no file is the cause, as for a version given by a flag. */
   locations: Location[];
 }
 
@@ -100,7 +100,7 @@ export interface Location {
   file: string;
   line: number;
   column: number;
-  /** The column after the last marked character. */
+  /** The column after the last underlined character. */
   endColumn?: number;
   label: string;
   /** The text of the line. Left out where it may hold a Secret's value. */
@@ -119,8 +119,6 @@ export interface Skipped {
 
 /** Whether a report should end in exit code 1. */
 export function fails(report: Report, failOn: FailOn): boolean {
-  const failing: readonly Severity[] = { error: ["error"] as const, warning: ["error", "warning"] as const, never: [] }[
-    failOn
-  ];
+  const failing: readonly string[] = { error: ["error"], warning: ["error", "warning"], never: [] }[failOn];
   return report.findings.some((finding) => !finding.accepted && failing.includes(finding.severity));
 }

@@ -1,11 +1,11 @@
 import type * as Sarif from "sarif";
 import { uniqueBy } from "../lib/collections.js";
 import type { Severity } from "../load/config/severity.js";
+import type { FormatOptions } from "./formats.js";
 import { urlPath } from "./links.js";
-import type { FormatOptions } from "./options.js";
 import type { Finding, Location, Report } from "./report.js";
 import { inertJson } from "./safe-text.js";
-import { findingSentences } from "./wording.js";
+import { findingSentences, withClusters } from "./wording.js";
 
 const LEVELS = { error: "error", warning: "warning", notice: "note" } as const satisfies Record<Severity, string>;
 // Code scanning keeps no more locations of one result.
@@ -17,7 +17,7 @@ function messageOf(text: string): Sarif.Message {
 }
 
 function locationOf({ file, line, column, endColumn, label, side }: Location): Sarif.Location {
-  // Regions count in the head, so a line that only the base has is named in words.
+  // Regions refer to the head, so a line that only the base has is named in words.
   const region = side === "base" ? { startLine: 1 } : { startLine: line, startColumn: column, endColumn };
   const text = side === "base" ? `line ${line} before this change: ${label}` : label;
   return {
@@ -26,7 +26,7 @@ function locationOf({ file, line, column, endColumn, label, side }: Location): S
   };
 }
 
-/** Code scanning refuses a result without a location, so one that no file is at fault for goes to its cluster. */
+/** Code scanning refuses a result without a location, so a finding with none points at its cluster's directory. */
 function clusterLocation(finding: Finding, report: Report): Location {
   const cluster = report.clusters.find(({ name }) => finding.clusters.includes(name));
   return { file: cluster?.path || ".", line: 1, column: 1, label: "" };
@@ -56,7 +56,9 @@ export function formatSarif(report: Report, options: FormatOptions): string {
   const ids = rules.map(({ id }) => id);
   const remarks = [
     ...report.notes,
-    ...report.skipped.map(({ cluster, subject, reason }) => `Not checked: ${subject} (${cluster}): ${reason}`),
+    ...report.skipped.map(
+      ({ cluster, subject, reason }) => `Not checked: ${withClusters(subject, [cluster], report)}: ${reason}`,
+    ),
   ];
   const run: Sarif.Run = {
     tool: {

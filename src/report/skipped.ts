@@ -7,16 +7,14 @@ import type { ReportedCluster } from "./reported-cluster.js";
 /** Everything in a cluster that could not be checked, each with its reason. */
 export function skippedIn({ name: cluster, head, unchecked, objects }: ReportedCluster): Skipped[] {
   const owners = [...head.owners.values()];
-  const unseen = unknown(
-    "not-in-git",
-    "its Kustomization is not in Git, so its namespace, variables, decryption and pruning were not checked",
-  );
+  const settings = "targetNamespace, variables, decryption and pruning";
+  const unseen = unknown("not-in-git", `its root Kustomization is not in Git, so ${settings} were not checked`);
   const failed = unknown("build-failed", "it does not build, so its objects are unknown");
   const elsewhere = unknown("needs-cluster", "it applies to another cluster, whose APIs are not known");
   const targets = unique(owners.filter(({ destination }) => destination !== "").map(describeObject));
   const skip = (subject: string, { code, reason }: Unknown): Skipped => ({ cluster, subject, code, reason });
   return [
-    ...(owners.some(({ isUnseen }) => isUnseen) ? [skip(`Entry ${head.clusterRoot.path || "."}`, unseen)] : []),
+    ...(owners.some(({ isUnseen }) => isUnseen) ? [skip(`Cluster ${cluster}`, unseen)] : []),
     ...owners.flatMap((owner) => owner.skips.map((why) => skip(describeObject(owner), why))),
     ...owners
       .filter(({ state, objects }) => state === "failed" && objects.length === 0)

@@ -9,6 +9,8 @@ import { SEVERITIES } from "../plan/problem.js";
 import { emptyUpgrades, notableObjects, notableReleases } from "./groups.js";
 import type { Finding, ImageChange, Location, Report } from "./report.js";
 
+type Quote = (text: string) => string;
+
 const EVERY_COMMIT = "reconcileStrategy: Revision upgrades on every commit";
 
 export function countFindings(report: Report, severity: Severity): number {
@@ -18,13 +20,14 @@ export function countFindings(report: Report, severity: Severity): number {
 /** `production, staging`, or `all 12 clusters` */
 export function clusterList(clusters: readonly string[], report: Report): string {
   if (clusters.length > 3 && clusters.length === report.clusters.length) return `all ${clusters.length} clusters`;
-  return clusters.length > 6
-    ? `${clusters.slice(0, 5).join(", ")} and ${clusters.length - 5} more`
-    : clusters.join(", ");
+  return clusters.length > 6 ? listOf(clusters, 5) : clusters.join(", ");
 }
 
-export function withClusters(text: string, clusters: readonly string[], report: Report): string {
-  return clusters.length === 0 ? text : `${text} (${clusterList(clusters, report)})`;
+/** Adds the clusters in brackets, unless the report has only one. `quote` makes their names safe for the format. */
+export function withClusters(text: string, clusters: readonly string[], report: Report, quote: Quote = String): string {
+  return clusters.length === 0 || report.clusters.length < 2
+    ? text
+    : `${text} (${quote(clusterList(clusters, report))})`;
 }
 
 export function fixOf({ help, fixable }: Finding): string {
@@ -45,7 +48,7 @@ export function positionOf({ file, line, column, side }: Location): string {
 }
 
 /** `registry/web: 1.2 → 1.3`, with `quote` around each part that comes from the repository. */
-export function imageChange({ before, after }: ImageChange, quote: (text: string) => string): string {
+export function imageChange({ before, after }: ImageChange, quote: Quote): string {
   if (before === null) return `${quote(after ?? "")} added`;
   if (after === null) return `${quote(before)} removed`;
   const [old, next] = [splitImage(before), splitImage(after)];
@@ -69,38 +72,34 @@ export function emptyUpgradeSentence(report: Report): string | undefined {
   const names = listOf(unique(upgrades.map(qualifiedName)));
   const subject = withClusters(names, unique(upgrades.map(({ cluster }) => cluster)), report);
   const reasons = unique(upgrades.map(({ routine, reason }) => (routine ? EVERY_COMMIT : reason)));
-  return `${subject}: nothing rendered changes, but ${reasons.length > 1 ? "Helm runs" : reasons[0]}`;
+  return `${subject}: the rendered output does not change, but ${reasons.length > 1 ? "Helm runs" : reasons[0]}`;
+}
+
+/** `1 error` and `2 warnings`, from counts by their noun. A count of zero is left out. */
+export function countsOf(counts: Record<string, number>): string[] {
+  return Object.entries(counts).flatMap(([noun, count]) => (count > 0 ? countOf(count, noun) : []));
 }
 
 /** `1 error, 2 warnings`, or `no findings` */
 export function findingCounts(report: Report): string {
+  const bySeverity = Object.fromEntries(SEVERITIES.map((severity) => [severity, countFindings(report, severity)]));
   const accepted = report.findings.filter((finding) => finding.accepted).length;
-  const counts = SEVERITIES.flatMap((severity) => {
-    const count = countFindings(report, severity);
-    return count > 0 ? countOf(count, severity) : [];
-  });
-  if (accepted > 0) counts.push(countOf(accepted, "accepted finding"));
-  return counts.join(", ") || "no findings";
+  return countsOf({ ...bySeverity, "accepted finding": accepted }).join(", ") || "no findings";
 }
 
 function effects(report: Report): string | undefined {
-  const releases = notableReleases(report).length;
-  const objects = notableObjects(report).length;
-  const touched = [
-    ...(releases > 0 ? [countOf(releases, "release")] : []),
-    ...(objects > 0 ? [countOf(objects, "object")] : []),
-  ];
+  const touched = countsOf({ release: notableReleases(report).length, object: notableObjects(report).length });
   if (touched.length > 0) return `${listOf(touched)} affected`;
   const mayHideChanges = report.scope === "all" || report.findings.length > 0;
   return mayHideChanges ? undefined : "no rendered changes";
 }
 
 /** What follows the count of findings in the closing line: what was looked at, and what was not. */
-export function coverage(report: Report): string {
+export function coverage(report: Report, hint = " (--all lists them)"): string {
   const sum = (key: "kustomizations" | "helmReleases"): number =>
     report.clusters.reduce((total, cluster) => total + cluster[key], 0);
   const size = `${countOf(sum("kustomizations"), "Kustomization")}, ${countOf(sum("helmReleases"), "HelmRelease")}`;
-  const listing = report.scope === "all" ? "" : " (--all lists them)";
+  const listing = report.scope === "all" ? "" : hint;
   return [
     ` in ${countOf(report.clusters.length, "cluster")} (${size})`,
     effects(report),
@@ -109,8 +108,4 @@ export function coverage(report: Report): string {
   ]
     .filter(Boolean)
     .join("; ");
-}
-
-export function totals(report: Report): string {
-  return findingCounts(report) + coverage(report);
 }

@@ -14,8 +14,8 @@ import type { Examples } from "./examples/example.js";
 /** Something that a rule could not check. */
 export interface Unchecked extends Unknown {
   readonly subject: Subject;
-  /** Set if the change edits it, which earns a `not-checked` notice at these lines. */
-  readonly edited?: readonly ProblemLocation[];
+  /** The lines that the change edits, if any. `not-checked` reports a notice at them. */
+  readonly edited?: ProblemLocation[];
 }
 
 /** One cluster, in the revision that is being checked. */
@@ -50,10 +50,10 @@ export interface ClusterContext extends Context {
 export interface CheckedCluster extends ClusterPlan {
   /** The problems at the head, in what the change touches. */
   readonly problems: readonly Problem[];
-  /** Those of them that the change brings. */
+  /** The problems that the change introduces. */
   readonly brought: readonly Problem[];
   readonly unchecked: readonly Unchecked[];
-  /** The problems that would fail a release, also with a chart that Flux does not ship. */
+  /** The problems that would fail this render of a release, whether or not Flux deploys it. */
   failuresOf(helm: RenderedRelease): Promise<Problem[]>;
 }
 
@@ -81,8 +81,8 @@ export type InCluster = ProblemDetails & { readonly cluster: string };
 export type Found<Details = ProblemDetails> = readonly Details[] | Promise<readonly Details[]>;
 
 /**
- * A rule has one or more checks. The first five run on the head, and again on the base to tell which problems are new;
- * their problems may block. The last two judge the finished plan.
+ * A rule has one or more checks. The first five run on the head, and again on the base to find which problems are new.
+ * Their problems can stop a Kustomization or fail a release. The last two run once, on the finished plan.
  */
 export interface Checks {
   /** Checks each Kustomization and ResourceSet that the change touches. */
@@ -113,8 +113,8 @@ export interface Rule extends Checks {
   readonly safeWay: string;
   /** The heading at the top of a pull request comment under which its findings go, if any. */
   readonly headline?: "Will not deploy" | "Will fail" | "Destroys";
-  /** What it finds is often deliberate, so an error says how to accept it. */
-  readonly mayBeMeant?: boolean;
+  /** Set if a finding may be deliberate. An error then adds the note "if ACCEPT_IF, add … Preflux-Accept: …". */
+  readonly acceptIf?: string;
   readonly examples: Examples;
   /** Limits `resource` and `update` to these kinds. */
   readonly kinds?: readonly string[];

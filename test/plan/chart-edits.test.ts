@@ -83,7 +83,7 @@ describe("an edit without a bump", () => {
     const report = await createRepository(fleet()).append(TEMPLATE, "{{ end }}\n").check();
     expect(verdictsOf(report)).toEqual({ "apps/web": "ignored" });
     expect(findingsOf(report)).toEqual([`chart-edit-ignored ${TEMPLATE}:18`]);
-    expect(report.findings[0].notes.join()).toContain("once Flux does pick it up, it fails");
+    expect(report.findings[0].notes.join()).toContain("when Flux does rebuild the chart, it will fail");
   });
 
   test("stays out of an upgrade that new values bring", async () => {
@@ -363,5 +363,5 @@ test("an unbumped cure says that the release goes on failing", async () => {
   const broken = "charts/web/templates/broken.yaml";
   const repository = createRepository({ ...fleet(), [broken]: "{{ .A.B }}" });
   const [finding] = (await repository.write({ [broken]: null }).check()).findings;
-  expect(finding.notes[0]).toMatch(/^the edit mends a chart that fails/);
+  expect(finding.notes[0]).toMatch(/^the edit fixes a failing chart/);
 });

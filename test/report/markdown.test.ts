@@ -101,13 +101,13 @@ test("a trailer can be copied in one piece", () => {
   expect(formatMarkdown(report({ findings }))).toContain("message: `Preflux-Accept: data-loss:apps`");
 });
 
-test("a single cluster is named in the heading, and takes no column", () => {
+test("a single cluster takes no column", () => {
   expect(
     formatMarkdown(report({ releases: [release({ diff: imageDiff("web", "1", "2") })] }, ["production"])).match(
       /^\|.*/gm,
     ),
   ).toEqual([
-    "| Verdict | Release (production) | Why |",
+    "| Verdict | Release | Why |",
     "| :-- | :-- | :-- |",
     "| ⬆️&nbsp;upgrade | `apps/web` | its values change |",
   ]);

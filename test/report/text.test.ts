@@ -31,13 +31,13 @@ error[chart-edit-ignored]: Flux will not deploy this edit to apps/web (productio
   |        ^^^^^^ edited, and read through valuesFiles
   ::: charts/web/Chart.yaml:3:10
 3 | version: 0.1.2
-  |          ----- unchanged, so Flux keeps the chart that it has stored
+  |          ----- unchanged, so Flux keeps its stored chart
 
   not deployed:  Deployment apps/web
   -   image: registry.example.com/web:prod-1
   +   image: registry.example.com/web:prod-2
 
-  = it may ship later, unannounced, with some unrelated upgrade
+  = the edit may deploy later without warning, as part of an unrelated upgrade
   = fix: run preflux fix, or set version to 0.1.3
 
 ignored   apps/web (production, staging): the chart changed but its version did not
@@ -60,9 +60,16 @@ test("notes that share the one line are not run together", () => {
 test("a whole-repository run lists what was skipped by reason, and claims nothing about changes", () => {
   const output = text({ scope: "all", base: null, skipped: SKIPPED });
   expect(output).toContain(
-    "not checked:\n  - offline\n    HelmRelease apps/db and HelmRelease apps/cache (production)\n",
+    "not checked:\n  - HelmRelease apps/db and HelmRelease apps/cache (production)\n    offline\n",
   );
   expect(output).not.toContain("no rendered changes");
+});
+
+test("a report on one cluster does not name it on every line", () => {
+  const fields = { releases: [imageUpgrade("web")], objects: [object()], findings: [finding()], skipped: SKIPPED };
+  const output = formatText(report({ ...fields, scope: "all" }, ["production"]), false);
+  expect(output).toContain("upgrade   apps/web: ");
+  expect(output).not.toContain("(production)");
 });
 
 test("many reasons with one code take one entry", () => {
@@ -72,9 +79,9 @@ test("many reasons with one code take one entry", () => {
     code: "unreachable" as const,
     reason: `not rendered: chart ${index}`,
   }));
-  expect(text({ scope: "all", skipped: [...skipped, SKIPPED[0]] }).match(/^ {2}- .*/gm)).toEqual([
-    "  - not rendered: chart 0 (and 69 reasons like it, in the JSON report)",
-    "  - offline",
+  expect(text({ scope: "all", skipped: [...skipped, SKIPPED[0]] }).match(/^ {4}\S.*/gm)).toEqual([
+    "    not rendered: chart 0 (and 69 reasons like it, in the JSON report)",
+    "    offline",
   ]);
 });
 
@@ -99,7 +106,7 @@ test("releases share a line only when they share their clusters", () => {
     "fail      apps/d (production): no such chart",
     "upgrade   apps/a and apps/b (production, staging): its values change",
     "upgrade   apps/c (staging): its values change",
-    expect.stringMatching(/^upgrade {3}apps\/e and apps\/f \(production\): nothing rendered changes/),
+    expect.stringMatching(/^upgrade {3}apps\/e and apps\/f \(production\): the rendered output does not change/),
   ]);
 });
 
@@ -115,13 +122,13 @@ test("upgrades with an empty diff share a line and are no news, unless they were
   const releases = [release({ name: "a", reason: "its chart moves" }), release({ name: "b", routine: true })];
   const upgradeLines = (fields) => text(fields).match(/^upgrade.*/gm);
   expect(upgradeLines({ releases })).toEqual([
-    "upgrade   apps/a and apps/b (production): nothing rendered changes, but Helm runs",
+    "upgrade   apps/a and apps/b (production): the rendered output does not change, but Helm runs",
   ]);
   expect(hasNews(report({ releases }))).toBe(false);
   const unrendered = { releases: [releases[0], release({ name: "db" })], skipped: SKIPPED };
   expect(upgradeLines(unrendered)).toEqual([
     "upgrade   apps/db (production): its values change",
-    "upgrade   apps/a (production): nothing rendered changes, but its chart moves",
+    "upgrade   apps/a (production): the rendered output does not change, but its chart moves",
   ]);
   expect(hasNews(report(unrendered))).toBe(true);
 });

@@ -3,11 +3,10 @@ import path from "node:path";
 import { describe, expect, test } from "vitest";
 import configSchema from "../../schemas/prefluxrc.schema.json" with { type: "json" };
 import { referencePage } from "../../src/report/rule-reference/page.js";
-import { applyEdits } from "../../src/rules/examples/edits.js";
-import { validChange } from "../../src/rules/examples/example.js";
 import { EXAMPLE_REPOSITORY, EXAMPLE_URL } from "../../src/rules/examples/repository.js";
 import { RULES, ruleOf } from "../../src/rules/index.js";
 import { createRepository, PROJECT_ROOT, scratchDirectory, TestRepository } from "../support/repository.js";
+import { applyEdits, validChange } from "./examples.js";
 
 async function findingsIn({ merged = [], change = [], flags = {} }) {
   const base = applyEdits(EXAMPLE_REPOSITORY, merged);

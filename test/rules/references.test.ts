@@ -10,10 +10,10 @@ const edit = (others, before, after, files = {}) =>
 
 describe("reference-missing", () => {
   test.each([
-    ["another namespace", configMap("other/tuning", VALUES), "it is in the namespace other"],
-    ["another kind", secret("shop/tuning", VALUES), "that is a Secret"],
+    ["another namespace", configMap("other/tuning", VALUES), "does not exist, but there is one in the namespace other"],
+    ["another kind", secret("shop/tuning", VALUES), "there is a Secret with that name"],
     ["a hash suffix", configMap("shop/tuning-b7f4k2m9tc", VALUES), "kustomize names it tuning-b7f4k2m9tc"],
-    ["a slip", configMap("shop/tunign", VALUES), "there is one named tunign"],
+    ["a typo", configMap("shop/tunign", VALUES), "does not exist. Did you mean tunign?"],
   ])("takes %s as evidence", async (_, other, what) => {
     const report = await edit([other], helmRelease("shop/web"), reading("ConfigMap", "tuning"));
     expect(report.findings).toMatchObject([{ rule: "reference-missing", message: expect.stringContaining(what) }]);

@@ -80,7 +80,7 @@ export function actionSuite(node: string) {
     const first = await propose(UNBUMPED);
     expect(first).toMatchObject({ exitCode: 1, outputs: { errors: "1", warnings: "0" } });
     expect(first.commands).toEqual([expect.stringMatching(/^::error file=charts\/web\/values\.yaml,line=1,/)]);
-    expect(first.summary).toContain("**Will not deploy:** edits to `apps/web` (production)");
+    expect(first.summary).toContain("**Will not deploy:** edits to `apps/web`");
     expect(git(first.workspace, "status", "--porcelain")).toBe("");
     const comment = github.comments[230];
     expect(comment.user.login).toBe(WORKFLOW_BOT);

@@ -1,7 +1,6 @@
 // Which of the values that a user wrote in plain text a chart puts into a Secret.
 
-import type { KubeObject } from "../../flux/kube-object.js";
-import { isSecret } from "../../flux/kube-object.js";
+import { isSecret, type KubeObject } from "../../flux/kube-object.js";
 import { mergeMaps } from "../../flux/values/merge.js";
 import { type FieldPath, type JsonObject, leavesOf, sameJson, startsWithPath, valueAt } from "../../lib/json.js";
 import { plainEntriesOf } from "../declared/config-data.js";

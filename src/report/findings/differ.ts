@@ -13,13 +13,13 @@ import type { ImageChange } from "../report.js";
 import { hideAlike, TOKEN, withTokens } from "./hide.js";
 import { type BodyPair, imageChanges, unifiedDiff } from "./object-diff.js";
 
-export interface DiffText {
+interface DiffText {
   readonly text: string | null;
   readonly images: ImageChange[];
 }
 
 /** A chart may name an object after a secret. */
-function titleAsMasked(object: RenderedResource | undefined): string {
+function titleOf(object: RenderedResource | undefined): string {
   if (!object) return "";
   const name = stringAt(object.body, "metadata", "name") ?? object.name;
   return describeObject({ ...object, name }).replace(TOKEN, HIDDEN);
@@ -43,11 +43,7 @@ export class Differ {
       );
     const pairs = comparison ? changedPairs(comparison, view) : [];
     return this.ofPairs(
-      pairs.map(({ before, after }) => ({
-        title: titleAsMasked(after ?? before),
-        before: before?.body,
-        after: after?.body,
-      })),
+      pairs.map(({ before, after }) => ({ title: titleOf(after ?? before), before: before?.body, after: after?.body })),
     );
   }
 

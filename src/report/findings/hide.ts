@@ -18,8 +18,8 @@ export function withTokens(
   replace: (secret: string) => string = tokenFor,
 ): JsonObject {
   if (paths.length === 0) return body;
-  const marks = groupBy(paths, ({ path }) => JSON.stringify(path));
-  const at = (path: FieldPath): readonly SecretPath[] => marks.get(JSON.stringify(path)) ?? [];
+  const byPath = groupBy(paths, ({ path }) => JSON.stringify(path));
+  const at = (path: FieldPath): readonly SecretPath[] => byPath.get(JSON.stringify(path)) ?? [];
   const hide = (value: Json, path: FieldPath, isInSecret: boolean): Json => {
     const isWhole = isInSecret || at(path).some(({ ranges }) => !ranges);
     if (Array.isArray(value)) return value.map((item, index) => hide(item, [...path, index], isWhole));
@@ -33,7 +33,7 @@ export function withTokens(
     }
     if (value === null || value === RANDOM) return value;
     if (isWhole) return replace(String(value));
-    const ranges = at(path).flatMap((mark) => mark.ranges ?? []);
+    const ranges = at(path).flatMap((each) => each.ranges ?? []);
     return ranges.length > 0 ? replaceRanges(String(value), ranges, replace) : value;
   };
   return hide(body, [], false) as JsonObject;
@@ -43,7 +43,7 @@ export function withHidden(body: JsonObject, paths: readonly SecretPath[]): Json
   return withTokens(body, paths, () => HIDDEN);
 }
 
-/** A field that holds a secret on one side of a diff does so on the other too, also if nothing else shows that. */
+/** A field that is secret in one version of an object is hidden in the other version too. */
 export function hideAlike(body: JsonObject | undefined, other: JsonObject | undefined): JsonObject | undefined {
   if (!body || !other) return body;
   return mapScalars(body, (value, path) => {

@@ -10,12 +10,12 @@ import type { ReportedCluster } from "../reported-cluster.js";
 export async function learnSecrets(
   workspace: Workspace,
   plans: readonly ReportedCluster[],
-  observations: readonly Problem[],
+  problems: readonly Problem[],
 ): Promise<Secrets> {
   const clusters = unique(plans.flatMap(({ base, head }) => [head, base ?? head]));
   const releases = plans.flatMap((plan) => plan.releases);
-  // Also a render that no diff shows may tell which of a release's values are secret.
-  const sides = await Promise.all(
+  // Even a render that no diff shows can reveal which of a release's values are secret.
+  const charted = await Promise.all(
     releases
       .flatMap(({ base, head, charts }) => [
         { release: base, chart: charts?.base, isRemoved: !head && base?.request && isChartInSource(base.request) },
@@ -28,12 +28,15 @@ export async function learnSecrets(
   );
   const comparisons = [
     ...releases.map(({ deploys }) => deploys),
-    ...[...releases, ...observations].map(({ notDeployed }) => notDeployed),
+    ...[...releases, ...problems].map(({ notDeployed }) => notDeployed),
   ];
-  const renders = [...comparisons.flatMap((each) => [each?.before, each?.after]), ...sides.map(({ render }) => render)];
+  const renders = [
+    ...comparisons.flatMap((each) => [each?.before, each?.after]),
+    ...charted.map(({ render }) => render),
+  ];
 
   const secrets = await Secrets.of(workspace, clusters, renders);
-  for (const { chart, render } of sides)
+  for (const { chart, render } of charted)
     if (chart?.inputs && !render?.objects) secrets.files.addUnrendered(chart.inputs);
   return secrets;
 }

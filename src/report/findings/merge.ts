@@ -1,6 +1,7 @@
 import type { ClusterPair } from "../../build/fleet.js";
 import { editBehind, onlyEditTo } from "../../build/origins/causing-edit.js";
 import { isEditedLine, spanOf } from "../../build/origins/locate.js";
+import type { Secrets } from "../../build/secrets/secrets.js";
 import { describeObject, listObjects } from "../../flux/kube-object.js";
 import { groupBy, sortedBy, unique, uniqueBy } from "../../lib/collections.js";
 import type { Span } from "../../lib/files/span.js";
@@ -11,16 +12,13 @@ import { identityOf, type Problem, SEVERITIES } from "../../plan/problem.js";
 import { ruleOf } from "../../rules/index.js";
 import type { Finding } from "../report.js";
 import type { Differ } from "./differ.js";
-import { type Presentation, toLocation } from "./location.js";
-import { acceptanceFor, isAccepted, isSilencedAt } from "./suppressions.js";
+import { toLocation } from "./location.js";
+import { isAccepted, isSuppressedAt, suppressionFor } from "./suppressions.js";
 
-interface Located {
-  readonly problem: Problem;
+/** A problem, with the lines that its locations point at. */
+export interface LocatedProblem extends Problem {
   readonly spans: readonly { readonly span: Span; readonly label: string }[];
 }
-
-/** The problems with one cause. */
-export type ProblemGroup = readonly [Located, ...Located[]];
 
 const lineOf = ({ file, line }: Span): string => `${file.repoPath}:${line}`;
 
@@ -29,97 +27,95 @@ function isEdited({ file, line }: Span, base: Tree, head: Tree): boolean {
   return head.files.get(path)?.id !== file.id || isEditedLine(base.files.get(path), file, line);
 }
 
-/** Adds the edit that brings a problem about, if none of its own lines is edited. */
-function withEdit(located: Located, pair: ClusterPair | undefined): Located {
-  const { problem, spans } = located;
+/** The edit that causes a problem, for when the change edits none of the problem's own lines. */
+function causeInChange(
+  { severity, spans, locations, build }: LocatedProblem,
+  pair?: ClusterPair,
+): LocatedProblem["spans"] {
   const [base, head] = [pair?.base?.revision.tree, pair?.head.revision.tree];
-  if (!pair || !base || !head || base === head || problem.severity === "notice") return located;
-  if (spans.some(({ span }) => isEdited(span, base, head))) return located;
-  const [location] = problem.locations;
-  const ofField = location && "object" in location ? editBehind(pair, location) : undefined;
-  const span = ofField ?? (problem.build === undefined ? undefined : onlyEditTo(pair, problem.build));
-  if (!span) return located;
+  if (!pair || !base || !head || base === head || severity === "notice") return [];
+  if (spans.some(({ span }) => isEdited(span, base, head))) return [];
+  const ofField = locations[0] && "object" in locations[0] ? editBehind(pair, locations[0]) : undefined;
+  const span = ofField ?? (build === undefined ? undefined : onlyEditTo(pair, build));
+  if (!span) return [];
   const isRemoved = head.files.get(span.file.repoPath ?? "")?.id !== span.file.id;
-  return {
-    problem,
-    spans: [...spans, { span, label: isRemoved ? "removed by this change" : "the edit behind it" }],
-  };
+  return [{ span, label: isRemoved ? "removed by this change" : "caused by this edit" }];
 }
 
-/** An apiVersion that one cluster refuses and another only deprecates is one wrong line. */
-function withoutOutranked(located: readonly Located[]): Located[] {
-  const lineFor = (rule: string, { problem, spans }: Located): string | undefined =>
-    problem.rule === rule && spans[0] ? lineOf(spans[0].span) : undefined;
-  const refused = new Set(located.flatMap((each) => lineFor("api-not-served", each) ?? []));
-  return located.filter((each) => !refused.has(lineFor("api-deprecated", each) ?? ""));
+/** If one cluster refuses an apiVersion and another only deprecates it, the line gets only the error. */
+function withoutRedundantDeprecations(problems: readonly LocatedProblem[]): LocatedProblem[] {
+  const lineFor = (id: string, { rule, spans }: LocatedProblem): string | undefined =>
+    rule === id && spans[0] ? lineOf(spans[0].span) : undefined;
+  const refused = new Set(problems.flatMap((each) => lineFor("api-not-served", each) ?? []));
+  return problems.filter((each) => !refused.has(lineFor("api-deprecated", each) ?? ""));
 }
 
-/** Finds each problem's lines, drops what is excluded or silenced, and groups the rest by cause. */
+function locate(problem: Problem): LocatedProblem {
+  const spans = problem.locations.flatMap((location) => {
+    const span = spanOf(location);
+    return span ? [{ span, label: location.label }] : [];
+  });
+  return { ...problem, spans };
+}
+
+/** Finds each problem's lines, drops what is excluded or has an ignore comment, and groups the rest by cause. */
 export function groupProblems(
   problems: readonly Problem[],
   settings: Settings,
   pairs: readonly ClusterPair[],
-): { groups: ProblemGroup[]; silenced: number } {
-  const pairOf = ({ problem }: Located): ClusterPair | undefined =>
-    pairs.find(({ head }) => head.clusterRoot.name === problem.cluster);
+): { groups: [LocatedProblem, ...LocatedProblem[]][]; silenced: number } {
+  const byCluster = new Map(pairs.map((pair) => [pair.head.clusterRoot.name, pair]));
   const located = problems
-    .map((problem): Located => {
-      const spans = problem.locations.flatMap((location) => {
-        const span = spanOf(location);
-        return span ? [{ span, label: location.label }] : [];
-      });
-      return { problem, spans };
-    })
+    .map(locate)
     .filter(({ spans }) => !spans[0] || !settings.isExcluded(spans[0].span.file.repoPath ?? ""))
-    .map((each) => withEdit(each, pairOf(each)));
-  const causeOf = ({ problem: { rule, cause, detail, subject }, spans }: Located): string =>
+    .map((each) => ({ ...each, spans: [...each.spans, ...causeInChange(each, byCluster.get(each.cluster))] }));
+  const causeOf = ({ rule, cause, detail, subject, spans }: LocatedProblem): string =>
     `${rule} ${cause ?? `${spans[0] ? lineOf(spans[0].span) : describeObject(subject)} ${detail}`}`;
-  const isSilenced = ({ problem, spans }: Located): boolean =>
-    spans.some(({ span }) => isSilencedAt(span, problem.rule));
-  const bySeverity = sortedBy(located, ({ problem }) => String(SEVERITIES.indexOf(problem.severity)));
-  const groups = groupBy(withoutOutranked(bySeverity.filter((each) => !isSilenced(each))), causeOf);
-  const silenced = unique(located.filter(isSilenced).map(causeOf)).length;
-  return { groups: [...groups.values()], silenced };
+  const isSuppressed = ({ rule, spans }: LocatedProblem): boolean =>
+    spans.some(({ span }) => isSuppressedAt(span, rule));
+  const bySeverity = sortedBy(located, ({ severity }) => String(SEVERITIES.indexOf(severity)));
+  const groups = groupBy(withoutRedundantDeprecations(bySeverity.filter((each) => !isSuppressed(each))), causeOf);
+  return { groups: [...groups.values()], silenced: unique(located.filter(isSuppressed).map(causeOf)).length };
 }
 
-export interface FindingContext extends Presentation {
+interface FindingContext {
   readonly base: Tree | undefined;
+  readonly head: Tree;
+  readonly secrets: Secrets;
   readonly differ: Differ;
   readonly accepted: readonly Acceptance[];
 }
 
-function changedLineFirst(spans: Located["spans"], { base, head }: FindingContext): Located["spans"] {
+/** Each line once, with an edited one first. */
+function spansOf(problems: readonly LocatedProblem[], { base, head }: FindingContext): LocatedProblem["spans"] {
+  const all = problems.flatMap((each) => each.spans);
+  const spans = uniqueBy(all, ({ span }) => lineOf(span));
   const first = base && spans.length > 1 ? spans.find(({ span }) => isEdited(span, base, head)) : undefined;
   return first ? [first, ...spans.filter((each) => each !== first)] : spans;
 }
 
-export function toFinding(group: ProblemGroup, context: FindingContext): Finding {
+/** Only an error blocks a merge, so only an error says how to accept it. */
+function howToAccept(problems: readonly Problem[], { rule, severity }: Problem): string[] {
+  const condition = severity === "error" && ruleOf(rule)?.acceptIf;
+  const names = unique(problems.map(suppressionFor));
+  const trailer = `Preflux-Accept: ${names.length <= 3 ? names.join(", ") : rule}`;
+  return condition ? [`if ${condition}, add to a commit message: ${trailer}`] : [];
+}
+
+/** One finding for problems that have one cause. */
+export function toFinding(problems: readonly [LocatedProblem, ...LocatedProblem[]], context: FindingContext): Finding {
   const { secrets, differ } = context;
-  const problems = group.map(({ problem }) => problem);
-  const { rule, severity, message, help } = group[0].problem;
-  const subjects = uniqueBy(
-    problems.map((each) => each.subject),
-    describeObject,
-  );
+  const [first] = problems;
+  const { rule, severity, message, help } = first;
+  const subjects = uniqueBy(problems, ({ subject }) => describeObject(subject)).map(({ subject }) => subject);
   const others =
     typeof message === "string" ? subjects.slice(1).filter((each) => !message.includes(describeObject(each))) : [];
   const accepted = problems.every((each) => isAccepted(each, context.accepted));
-  const acceptances = unique(problems.map(acceptanceFor));
-  const acceptance = acceptances.length <= 3 ? acceptances.join(", ") : rule;
   const notes = [
     ...(others.length > 0 ? [`the same goes for ${listObjects(others)}`] : []),
-    ...(group[0].problem.notes ?? []),
-    ...(ruleOf(rule)?.mayBeMeant && !accepted && severity === "error"
-      ? [`if this is meant, add to a commit message: Preflux-Accept: ${acceptance}`]
-      : []),
+    ...(first.notes ?? []),
+    ...(accepted ? [] : howToAccept(problems, first)),
   ];
-  const spans = changedLineFirst(
-    uniqueBy(
-      group.flatMap((each) => each.spans),
-      ({ span }) => lineOf(span),
-    ),
-    context,
-  );
   return {
     rule,
     severity,
@@ -127,13 +123,11 @@ export function toFinding(group: ProblemGroup, context: FindingContext): Finding
     subjects: subjects.map((each) => secrets.hide(describeObject(each).trim())),
     help: secrets.hide(help),
     notes: notes.map((note) => secrets.hide(note)),
-    clusters: unique(problems.map(({ cluster }) => cluster))
-      .filter(Boolean)
-      .sort(),
+    clusters: unique(problems.flatMap(({ cluster }) => cluster || [])).sort(),
     fixable: problems.some(({ repair }) => repair !== undefined),
     accepted,
     ignoredDiff: differ.ofRenders(problems.find(({ notDeployed }) => notDeployed)?.notDeployed).text,
     fingerprint: sha256(secrets.hide(problems.map(identityOf).sort()[0] ?? "")).slice(0, 32),
-    locations: spans.map(({ span, label }) => toLocation(span, secrets.hide(label), context)),
+    locations: spansOf(problems, context).map(({ span, label }) => toLocation(span, secrets.hide(label), context)),
   };
 }

@@ -1,4 +1,4 @@
-import { structuredPatch } from "diff";
+import { type StructuredPatchHunk, structuredPatch } from "diff";
 import { HIDDEN } from "../../build/secrets/texts.js";
 import { uniqueBy } from "../../lib/collections.js";
 import { type JsonObject, leavesOf, stringAt } from "../../lib/json.js";
@@ -13,22 +13,14 @@ export interface BodyPair {
   readonly after: JsonObject | undefined;
 }
 
-interface Hunk {
-  readonly oldStart: number;
-  readonly oldLines: number;
-  readonly newStart: number;
-  readonly newLines: number;
-  readonly lines: readonly string[];
-}
-
-/** Finding the shortest diff takes time in the square of its length. */
+/** Finding the shortest diff takes time quadratic in its length. */
 const MOST_EDITS = 5000;
 
 function linesOf(text: string): string[] {
   return text === "" ? [] : text.slice(0, -1).split("\n");
 }
 
-function wholeHunk(before: readonly string[], after: readonly string[]): Hunk {
+function wholeHunk(before: readonly string[], after: readonly string[]): StructuredPatchHunk {
   const lines = [...before.map((line) => `-${line}`), ...after.map((line) => `+${line}`)];
   return {
     oldStart: Math.min(1, before.length),
@@ -47,7 +39,7 @@ function pathAbove(lines: readonly string[], index: number): string {
   for (const line of lines.slice(0, index).reverse()) {
     const [, lead, key, rest] = /^([ -]*)([^\s:][^:]*):( .*)?$/.exec(line) ?? [];
     if (lead === undefined || key === undefined || lead.length >= depth) continue;
-    // What stands above a block scalar's key is structure; what stands below it only looks like it.
+    // Lines inside a block scalar only look like keys.
     if (/^ [|>]/.test(rest ?? "")) keys.length = 0;
     keys.unshift(key);
     depth = indentOf(line) + (lead.includes("-") ? 1 : 0);
@@ -82,15 +74,11 @@ export function unifiedDiff({ title, before, after }: BodyPair): string {
 
 /** Container images by where they are and the container's name. */
 function imagesIn(body: JsonObject | undefined): Map<string, string> {
-  const images = [...leavesOf(body?.kind === "CustomResourceDefinition" ? {} : (body ?? {}))].flatMap(
-    ([path, value]) => {
-      const isContainer = path.at(-1) === "image" && /ontainers$/.test(String(path.at(-3)));
-      const name = stringAt(body, ...path.slice(0, -1), "name");
-      return isContainer && typeof value === "string"
-        ? [[`${path.slice(0, -2)} ${name}`, value.replace(TOKEN, HIDDEN)] as const]
-        : [];
-    },
-  );
+  const leaves = body?.kind === "CustomResourceDefinition" ? [] : [...leavesOf(body ?? {})];
+  const images = leaves.flatMap(([path, value]): [string, string][] => {
+    if (path.at(-1) !== "image" || !/ontainers$/.test(String(path.at(-3))) || typeof value !== "string") return [];
+    return [[`${path.slice(0, -2)} ${stringAt(body, ...path.slice(0, -1), "name")}`, value.replace(TOKEN, HIDDEN)]];
+  });
   return new Map(images);
 }
 
@@ -102,8 +90,5 @@ export function imageChanges(pairs: readonly BodyPair[]): ImageChange[] {
       after: after.get(key) ?? null,
     }));
   });
-  return uniqueBy(
-    changes.filter(({ before, after }) => before !== after),
-    ({ before, after }) => `${before} ${after}`,
-  );
+  return uniqueBy(changes, (change) => JSON.stringify(change)).filter(({ before, after }) => before !== after);
 }

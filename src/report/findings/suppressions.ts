@@ -1,3 +1,4 @@
+// The two kinds of suppression: an ignore comment removes a finding, and `--accept` or a trailer lets it pass.
 import { editedLines, firstEdit } from "../../build/origins/locate.js";
 import type { Workspace } from "../../build/workspace.js";
 import { qualifiedName } from "../../flux/kube-object.js";
@@ -11,7 +12,7 @@ import { type Acceptance, parseAcceptance } from "../../load/config/settings.js"
 import type { Problem, Subject } from "../../plan/problem.js";
 
 const IGNORE_COMMENT = /(?:#|\/\*)\s*preflux-ignore:\s*([a-z-]+(?:\s*,\s*[a-z-]+)*)/;
-/** A `---` may stand between a file's opening comment and its first line. */
+/** A `---` may come between a file's opening comment and its first line. */
 const COMMENT_LINE = /^\s*(#|\{\{-? *\/\*)|^--- *$/;
 const BLOCK_START = /[:-] +[|>][-+\d]* *(#.*)?$/;
 
@@ -30,22 +31,20 @@ function blockStartAbove(lines: readonly string[], index: number): number | unde
 }
 
 /**
- * Whether an ignore comment for the rule stands on the line, or in the comments directly above it.
+ * Whether an ignore comment for the rule is on the line, or in the comments directly above it.
  * Inside a block scalar a comment would become part of the text, so one at the block's key counts too.
  */
-export function isSilencedAt({ file, line }: Span, rule: string): boolean {
+export function isSuppressedAt({ file, line }: Span, rule: string): boolean {
   if (!remember(hasIgnoreComment, file, () => textOf(file).includes("preflux-ignore"))) return false;
   const lines = linesOf(file);
   const namesRule = (index: number): boolean =>
-    IGNORE_COMMENT.exec(lines[index] ?? "")?.[1]
-      ?.split(/\s*,\s*/)
-      .includes(rule) ?? false;
-  const isSilenced = (index: number): boolean => {
+    (IGNORE_COMMENT.exec(lines[index] ?? "")?.[1] ?? "").split(/\s*,\s*/).includes(rule);
+  const isSuppressed = (index: number): boolean => {
     let above = index - 1;
     while (COMMENT_LINE.test(lines[above] ?? "") && !namesRule(above)) above--;
     return namesRule(index) || COMMENT_LINE.test(lines[above] ?? "");
   };
-  return isSilenced(line - 1) || isSilenced(blockStartAbove(lines, line - 1) ?? line - 1);
+  return isSuppressed(line - 1) || isSuppressed(blockStartAbove(lines, line - 1) ?? line - 1);
 }
 
 /** Each `RULE` or `RULE:NAME` in the trailers of the commits that `head` has and `base` lacks. */
@@ -56,10 +55,8 @@ export async function acceptedBetween(repository: Repository, base: string, head
 }
 
 /** What `--accept` and the trailers of the change's commits let through. */
-export async function acceptancesIn({
-  settings,
-  revisions: { repository, base, head },
-}: Workspace): Promise<Acceptance[]> {
+export async function suppressionsIn({ settings, revisions }: Workspace): Promise<Acceptance[]> {
+  const { repository, base, head } = revisions;
   if (!repository || !base?.commit || !head.commit) return [...settings.accepted];
   const named = await acceptedBetween(repository, base.commit, head.commit);
   return [...settings.accepted, ...named.flatMap((text) => parseAcceptance(text) ?? [])];
@@ -70,7 +67,7 @@ function isNameOf(subject: Subject, name: string): boolean {
   return `/${subject.kind}/${qualifiedName(subject)}`.endsWith(`/${name}`);
 }
 
-/** Any object that a problem points at will do as its name, such as the new name of what is renamed. */
+/** A suppression may name any object that the problem points at, such as the new name of a renamed one. */
 export function isAccepted({ rule, subject, takenBy, locations }: Problem, accepted: readonly Acceptance[]): boolean {
   const shown = locations.flatMap((location) => ("object" in location ? location.object : []));
   const subjects = [subject, takenBy ?? subject, ...shown];
@@ -80,7 +77,7 @@ export function isAccepted({ rule, subject, takenBy, locations }: Problem, accep
 }
 
 /** `data-loss:shop/uploads` */
-export function acceptanceFor({ rule, subject, takenBy = subject }: Problem): string {
+export function suppressionFor({ rule, subject, takenBy = subject }: Problem): string {
   return `${rule}:${qualifiedName(takenBy)}`;
 }
 

@@ -3,31 +3,29 @@ import { countOf, listOf } from "../../lib/phrases.js";
 import { type Diff, diffSize, splitByObject } from "../diffs.js";
 import { type Group, skippedGroups } from "../groups.js";
 import type { Report, Skipped } from "../report.js";
-import { clusterList } from "../wording.js";
+import { withClusters } from "../wording.js";
 import type { Room } from "./room.js";
 import { blocks, bullets, code, fenced, folded, htmlCode, prose } from "./syntax.js";
 
 const MOST_COMMITS = 10;
 
-export interface Folds {
+interface Folds {
   readonly folds: readonly string[];
   /** How many diffs are missing, in whole or in part. */
   readonly cut: number;
 }
 
 export function commitList(commits: readonly CommitSummary[]): string {
-  const items = commits.map(
-    ({ commit, date, subject }) => `${code(commit.slice(0, 7))} ${prose(`${date} ${subject}`)}`,
-  );
+  const items = commits.map((each) => `${code(each.commit.slice(0, 7))} ${prose(`${each.date} ${each.subject}`)}`);
   const more = items.length - MOST_COMMITS;
   return bullets(more > 0 ? [...items.slice(0, MOST_COMMITS), `and ${more} more`] : items);
 }
 
 function fold({ first, clusters }: Group<Diff>, report: Report, text: string, remark = ""): string {
-  const names = clusterList(clusters, report);
-  const where = /^[\w ,-]+$/.test(names) && !/gh-\d/i.test(names) ? names : htmlCode(names);
+  const quote = (names: string): string =>
+    /^[\w ,-]+$/.test(names) && !/gh-\d/i.test(names) ? names : htmlCode(names);
   const subject = `${first.isManifest ? "the manifest of " : ""}${htmlCode(first.subject)}`;
-  const summary = `<b>${first.outcome}</b> ${subject} (${where}) ${diffSize(first.text)}`;
+  const summary = `<b>${first.outcome}</b> ${withClusters(subject, clusters, report, quote)} ${diffSize(first.text)}`;
   const earlier =
     first.commits.length > 0 && blocks("With earlier edits that Flux ignored:", commitList(first.commits));
   return folded(summary, blocks(earlier, fenced(text.replace(/\n$/, ""), "diff"), remark));
@@ -61,8 +59,8 @@ export function diffFolds(groups: readonly Group<Diff>[], report: Report, room: 
 
 /** One list item for each reason, with the first few of its subjects. */
 export function skippedItems(skipped: readonly Skipped[], report: Report): string[] {
-  return skippedGroups(skipped).map(({ reason, subjects, clusters }) => {
-    const where = clusters.length > 0 ? ` (${prose(clusterList(clusters, report))})` : "";
-    return `- ${listOf(subjects.map(code), 5)}${where}: ${prose(reason)}`;
-  });
+  return skippedGroups(skipped).map(
+    ({ reason, subjects, clusters }) =>
+      `- ${withClusters(listOf(subjects.map(code), 5), clusters, report, prose)}: ${prose(reason)}`,
+  );
 }

@@ -19,17 +19,15 @@ const MOST_DETAIL_CHARACTERS = 2000;
 
 const BADGES: Record<Severity, string> = { error: "❌ **Error**", warning: "⚠️ **Warning**", notice: "ℹ️ **Notice**" };
 
-function span(location: Location, linkTo: LinkTo): string {
+function linkedLine(location: Location, linkTo: LinkTo): string {
   const [text, url] = [code(`${location.file}:${location.line}`), linkTo(location)];
   return (url ? `[${text}](${url})` : text) + (location.side === "base" ? " (before this change)" : "");
 }
 
 export function policyWarning({ policyEdits }: Report, linkTo: LinkTo): string {
   if (policyEdits.length === 0) return "";
-  const spans = policyEdits.map(
-    (edit) => span(edit, linkTo) + (edit.label ? ` (${prose(clip(edit.label, 100))})` : ""),
-  );
-  return alert("IMPORTANT", `**This change alters what preflux reports:** ${listOf(spans)}`);
+  const lines = policyEdits.map((at) => linkedLine(at, linkTo) + (at.label && ` (${prose(clip(at.label, 100))})`));
+  return alert("IMPORTANT", `**This change alters what preflux reports:** ${listOf(lines)}`);
 }
 
 /** The first lines that will not deploy. It is a diff, so it is the first part of a finding to be cut. */
@@ -40,7 +38,7 @@ export function findingExcerpt({ ignoredDiff }: Finding): string {
   return lines.length === 0 ? "" : fenced(lines.map((line) => clip(line, MOST_DIFF_COLUMNS)).join("\n"), "diff");
 }
 
-/** What the reader is to type is set as one piece of code. */
+/** Formats the commands and trailers that the reader should type as code. */
 function withCommands(sentence: string): string {
   return prose(sentence.replace(/(?<=run )preflux fix|(?<= )Preflux-Accept: [^\s`]+$/g, "`$&`"));
 }
@@ -52,8 +50,8 @@ export function findingBlock(finding: Finding, report: Report, linkTo: LinkTo, e
   const items = [
     ...finding.locations
       .slice(0, MOST_LOCATIONS)
-      .map((location) => span(location, linkTo) + (location.label ? `: ${prose(location.label)}` : "")),
-    ...(moreLocations > 0 ? [`and ${countOf(moreLocations, "more place")}`] : []),
+      .map((location) => linkedLine(location, linkTo) + (location.label ? `: ${prose(location.label)}` : "")),
+    ...(moreLocations > 0 ? [`and ${countOf(moreLocations, "more location")}`] : []),
     ...finding.notes.slice(0, MOST_NOTES).map(withCommands),
     ...(finding.help ? [`**Fix:** ${withCommands(fixOf(finding))}`] : []),
   ];
@@ -65,7 +63,7 @@ export function findingBlock(finding: Finding, report: Report, linkTo: LinkTo, e
   );
 }
 
-/** The rules take turns, so that a crowd of findings of one cannot hide another's. */
+/** Takes a finding of each rule in turn, so that many findings of one rule cannot hide those of another. */
 function inTurns(findings: readonly Finding[]): Finding[] {
   const byRule = [...groupBy(findings, ({ rule }) => rule).values()];
   return Array.from({ length: OPEN_PER_RULE }).flatMap((_, turn) => byRule.flatMap((own) => own[turn] ?? []));

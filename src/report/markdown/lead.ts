@@ -9,19 +9,18 @@ import type { Rule } from "../../rules/rule.js";
 import { notableObjects } from "../groups.js";
 import type { Finding, ReleaseResult, Report } from "../report.js";
 import { clip } from "../safe-text.js";
-import { clusterList, countFindings } from "../wording.js";
+import { countFindings, withClusters } from "../wording.js";
 import { alert, blocks, bullets, code, prose } from "./syntax.js";
 
 const MOST_MESSAGES = 2;
 const MOST_MESSAGE_CHARACTERS = 200;
 
 function named(names: readonly string[], where: readonly { cluster: string }[], report: Report): string {
-  const clusters = clusterList(unique(where.map(({ cluster }) => cluster)), report);
-  return `${listOf(unique(names).map(code))} (${prose(clusters)})`;
+  return withClusters(listOf(unique(names).map(code)), unique(where.map(({ cluster }) => cluster)), report, prose);
 }
 
 /** `phrase`, with the releases in place of its `%`; nothing if there are none. */
-function tell(phrase: string, releases: readonly ReleaseResult[], report: Report): string[] {
+function naming(phrase: string, releases: readonly ReleaseResult[], report: Report): string[] {
   return releases.length === 0 ? [] : [phrase.replace("%", () => named(releases.map(qualifiedName), releases, report))];
 }
 
@@ -49,8 +48,8 @@ function whatWillNotDeploy(report: Report): string[] {
   );
   const held = releasesWith("held", report);
   return [
-    ...tell("edits to %", ignored, report),
-    ...tell("edits to %, which are held", held, report),
+    ...naming("edits to %", ignored, report),
+    ...naming("edits to %, which are held", held, report),
     ...messages(findingsOf("Will not deploy", report).filter(({ rule }) => held.length === 0 || rule !== "suspended")),
   ];
 }
@@ -63,17 +62,19 @@ function whatWillFail(report: Report): string[] {
       finding.severity === "error" &&
       !failing.some((release) => isAbout(finding, `HelmRelease ${qualifiedName(release)}`)),
   );
-  return [...tell("%", failing, report), ...messages(others)];
+  return [...naming("%", failing, report), ...messages(others)];
 }
 
 function whatIsDestroyed(report: Report): string[] {
   const findings = findingsOf("Destroys", report);
-  const isTold = (name: string): boolean => findings.slice(0, MOST_MESSAGES).some((each) => isAbout(each, name));
-  const deleted = notableObjects(report).filter((each) => each.change === "delete" && !isTold(describeObject(each)));
+  const isMentioned = (name: string): boolean => findings.slice(0, MOST_MESSAGES).some((each) => isAbout(each, name));
+  const deleted = notableObjects(report).filter(
+    (each) => each.change === "delete" && !isMentioned(describeObject(each)),
+  );
   return [
     ...messages(findings),
-    ...tell("uninstalls and reinstalls %", releasesWith("reinstall", report), report),
-    ...tell("uninstalls %", releasesWith("uninstall", report), report),
+    ...naming("uninstalls and reinstalls %", releasesWith("reinstall", report), report),
+    ...naming("uninstalls %", releasesWith("uninstall", report), report),
     ...(deleted.length > 0 ? [`deletes ${named(deleted.map(describeObject), deleted, report)}`] : []),
   ];
 }

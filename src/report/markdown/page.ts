@@ -5,7 +5,7 @@ import { hasNews } from "../groups.js";
 import type { LinkTo } from "../links.js";
 import type { Report } from "../report.js";
 import { clip } from "../safe-text.js";
-import { emptyUpgradeSentence, findingCounts, totals } from "../wording.js";
+import { countsOf, coverage, emptyUpgradeSentence, findingCounts } from "../wording.js";
 import { diffFolds, skippedItems } from "./diffs.js";
 import { findingBlock, findingExcerpt, findingSection, policyWarning, splitFindings } from "./findings.js";
 import { lead } from "./lead.js";
@@ -22,9 +22,9 @@ const OPEN_DIFFS = 8;
 export interface MarkdownOptions {
   readonly maxBytes?: number;
   readonly linkTo?: LinkTo;
-  /** Tells this report from others on the same page. */
+  /** Distinguishes this report from others on the same page. */
   readonly label?: string;
-  /** Markdown for the place that has whatever was cut. */
+  /** Markdown that says where to find what was cut. */
   readonly restIsIn?: string;
   /** A sentence of Markdown to go under the title. */
   readonly remark?: string;
@@ -34,8 +34,13 @@ export function markdownTitle(text: string, label?: string): string {
   return `### preflux${label ? ` (${code(label)})` : ""}: ${text}`;
 }
 
-export function markdownNote(note: string): string {
+function markdownNote(note: string): string {
   return `**Note:** ${prose(note)}`;
+}
+
+/** The page of `audit`, `diff` or `upgrade`, which has no size limit. */
+export function markdownPage(title: string, body: readonly string[], { notes }: Report): string {
+  return `${blocks(markdownTitle(title), ...body, ...notes.map(markdownNote))}\n`;
 }
 
 function diffSection(title: string, folds: readonly string[]): string {
@@ -46,11 +51,11 @@ function diffSection(title: string, folds: readonly string[]): string {
 function footer(report: Report): string {
   const short = (commit: string): string => code(commit.replace(/^([0-9a-f]{7})[0-9a-f]{33,}$/, "$1"));
   const compared = report.base ? `${short(report.head)} against ${short(report.base)}` : short(report.head);
-  return `<sub>Checked ${compared}: ${totals(report).replace(" (--all lists them)", "")}.</sub>`;
+  return `<sub>Checked ${compared}: ${findingCounts(report)}${coverage(report, "")}.</sub>`;
 }
 
 function cutNotice(missing: Record<string, number>, restIsIn: string): string {
-  const parts = Object.entries(missing).flatMap(([noun, count]) => (count > 0 ? countOf(count, noun) : []));
+  const parts = countsOf(missing);
   return parts.length === 0 ? "" : `✂️ **Cut to fit:** ${listOf(parts, 5)}. The rest is in ${restIsIn}.`;
 }
 
@@ -66,7 +71,7 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
     isQuiet && "This change alters nothing that Flux applies or renders.",
   );
 
-  // Parts claim their room in the order of their importance, which is not the order in which they are read.
+  // Parts get room in order of importance, which differs from their order on the page.
   const room = new Room(maxBytes - FRAME_BYTES - Buffer.byteLength(top + footer(report) + restIsIn));
   const alerts = room.claimLeading([lead(report), policyWarning(report, linkTo)]);
   const allNotes = unique(report.notes).map((note) => markdownNote(clip(note, 500)));
@@ -80,7 +85,7 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
   const emptyUpgradeLine = room.claimLeading(emptyUpgrade ? [`Upgrade of ${prose(emptyUpgrade)}.`] : []);
   const allObjects = objectRows(report);
   const objects = room.claimLeading(allObjects);
-  // In a change, what concerns it arrives as `not-checked` findings, so the rest of the list yields to the diffs.
+  // Skipped items that the change touches are also `not-checked` findings, so diffs get room before the others.
   const allSkipped = skippedItems(report.skipped, report);
   const skipped = room.claimLeading(allSkipped.slice(0, report.scope === "all" ? undefined : OPEN_ROWS));
   const illustrated = allFindings.slice(0, findings.length).map((finding) => {

@@ -1,4 +1,4 @@
-/** The bytes that a document has left. Blocks are given room whole or not at all, so that none is left open. */
+/** The bytes that a document has left. A block fits whole or not at all, so that no fence or fold is left open. */
 export class Room {
   private bytes: number;
 

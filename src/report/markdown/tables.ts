@@ -11,7 +11,6 @@ import { blocks, code, folded, prose, table, tableRow } from "./syntax.js";
 export const OPEN_ROWS = 8;
 const MOST_IMAGES = 3;
 const MOST_REASON_CHARACTERS = 300;
-const MOST_NAME_CHARACTERS = 40;
 
 const ICONS: Record<ReleaseOutcome, string> = {
   fail: "❌",
@@ -39,16 +38,9 @@ function imageLines(images: readonly ImageChange[]): string[] {
   return more > 1 ? [...lines.slice(0, MOST_IMAGES), `and ${countOf(more, "more image")}`] : lines;
 }
 
-/** A column that would say the same in every row is left out. */
+/** The column of clusters is left out if there is only one. */
 function clusterCell(text: string, report: Report): string[] {
   return report.clusters.length > 1 ? [text] : [];
-}
-
-/** The heading of the column of names, which tells their cluster if no other column does. */
-function nameHeadings(title: string, report: Report): string[] {
-  const [only] = report.clusters;
-  if (report.clusters.length > 1) return [title, "Clusters"];
-  return [only ? `${title} (${prose(clip(only.name, MOST_NAME_CHARACTERS))})` : title];
 }
 
 export function verdictRows(report: Report): string[] {
@@ -72,16 +64,10 @@ export function objectRows(report: Report): string[] {
   });
 }
 
-/** A long table is folded, under a tally that leaves no kind of outcome hidden. */
-function foldedTable(
-  headings: readonly string[],
-  rows: readonly string[],
-  outcomes: readonly ReleaseOutcome[],
-): string {
+/** A long table is folded, below a count of each outcome. */
+function foldedTable(headings: string[], rows: readonly string[], outcomes: ReleaseOutcome[]): string {
   if (rows.length <= OPEN_ROWS + 2) return rows.length === 0 ? "" : table(headings, rows);
-  const tally = [...groupBy(outcomes, String).values()].map(
-    (each) => `${outcomeCell(each[0])}&nbsp;**${each.length}**`,
-  );
+  const tally = [...groupBy(outcomes, String).values()].map((all) => `${outcomeCell(all[0])}&nbsp;**${all.length}**`);
   const rest = rows.slice(OPEN_ROWS);
   return blocks(
     `In all: ${tally.join(" · ")}`,
@@ -92,10 +78,10 @@ function foldedTable(
 
 export function verdictTable(rows: readonly string[], report: Report): string {
   const outcomes = notableReleases(report).map(({ verdict }) => verdict);
-  return foldedTable(["Verdict", ...nameHeadings("Release", report), "Why"], rows, outcomes);
+  return foldedTable(["Verdict", "Release", ...clusterCell("Clusters", report), "Why"], rows, outcomes);
 }
 
 export function objectTable(rows: readonly string[], report: Report): string {
   const outcomes = notableObjects(report).map(({ change }) => change);
-  return foldedTable(["Change", ...nameHeadings("Object", report)], rows, outcomes);
+  return foldedTable(["Change", "Object", ...clusterCell("Clusters", report)], rows, outcomes);
 }

@@ -1,3 +1,4 @@
+import { describeObject } from "../../flux/kube-object.js";
 import { groupBy, unique } from "../../lib/collections.js";
 import type { JsonObject } from "../../lib/json.js";
 import { listOf } from "../../lib/phrases.js";
@@ -30,31 +31,27 @@ export interface BuildFailure {
 
 export function formatBuiltObjects({ objects }: BuildReport): string {
   return objects
-    .map(({ cluster, owner: { kind, namespace, name }, object }) => {
-      const heading = `cluster ${cluster}, ${kind} ${namespace ? `${namespace}/` : ""}${name}`;
-      return `---\n${commentLines([heading])}${printDocument(safeDocument(object))}`;
+    .map(({ cluster, owner, object }) => {
+      const heading = commentLines([`cluster ${cluster}, ${describeObject(owner)}`]);
+      return `---\n${heading}${printDocument(safeDocument(object))}`;
     })
     .join("");
 }
 
-function clustersOf(group: readonly { cluster: string }[]): string {
-  return listOf(unique(group.map(({ cluster }) => cluster)));
-}
-
 /** What is missing from the output, for stderr: one entry for each cause. */
-export function buildRemarks({ failures, skipped }: BuildReport): string[] {
+export function buildRemarks({ objects, failures, skipped }: BuildReport): string[] {
+  const clustersOf = (items: readonly { cluster: string }[]): string[] => unique(items.map(({ cluster }) => cluster));
+  const hasSeveral = clustersOf([...objects, ...failures, ...skipped]).length > 1;
+  const where = (items: readonly { cluster: string }[]): string =>
+    hasSeveral ? ` (${listOf(clustersOf(items))})` : "";
   const skips = [...groupBy(skipped, ({ reason }) => reason)].map(
-    ([reason, group]) =>
-      `skipped: ${listOf(unique(group.map(({ subject }) => subject)))} (${clustersOf(group)}): ${reason}`,
+    ([reason, group]) => `skipped: ${listOf(unique(group.map(({ subject }) => subject)))}${where(group)}: ${reason}`,
   );
   const errors = [...groupBy(failures, ({ message, location }) => `${message} ${location}`).values()].map((group) => {
     const [{ message, location, help }] = group;
-    const lines = [
-      `error: ${message} (${clustersOf(group)})`,
-      ...(location ? [`--> ${location}`] : []),
-      `= fix: ${help}`,
-    ];
-    return lines.join("\n  ");
+    return [`error: ${message}${where(group)}`, ...(location ? [`--> ${location}`] : []), `= fix: ${help}`].join(
+      "\n  ",
+    );
   });
   return [...skips, ...errors];
 }

@@ -125,6 +125,5 @@ export function formatText(report: Report, color: boolean): string {
     report.scope === "all" ? skippedLines("not checked", report.skipped, report, colors) : [],
   ];
   const notes = [...noteLines(report, colors), ...policyLines(report, colors)];
-  const totals = totalsLine(report, colors);
-  return withClosingLine(body, notes, totals);
+  return withClosingLine(body, notes, totalsLine(report, colors));
 }

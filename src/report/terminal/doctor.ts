@@ -3,6 +3,7 @@ import { countOf, listOf } from "../../lib/phrases.js";
 import type { Tool } from "../../lib/tools/toolbox.js";
 import type { ClusterSummary } from "../report.js";
 import { safeLine } from "../safe-text.js";
+import { SEVERITY_COLORS } from "./finding.js";
 import { type Colors, colorsFor, hanging, paragraphs } from "./parts.js";
 
 /** What `preflux doctor` gives. */
@@ -28,13 +29,13 @@ export interface RepositoryFacts {
 
 export interface ClusterFacts extends ClusterSummary {
   foundBy: string;
-  /** False when it could not be built here, so that its counts and sources say nothing. */
+  /** False when it could not be built here, so its counts and sources are unknown. */
   isBuilt: boolean;
   fluxFrom: string;
   kubeFrom: string;
   /** The Helm that its Flux embeds, and the version that preflux renders with. */
   helm: { embedded: number; used: string | null } | null;
-  /** The Kustomizations and ResourceSets that did not build whole. */
+  /** The Kustomizations and ResourceSets that did not build completely. */
   unbuilt: string[];
   sources: SourceFacts[];
 }
@@ -54,7 +55,7 @@ export interface DoctorProblem {
 type Row = readonly [label: string, text: string];
 
 const RELATIONS = {
-  delivers: "this repository, delivers a merge",
+  delivers: "this repository, deploys a merge",
   pinned: "this repository, pinned",
   elsewhere: "elsewhere",
 } as const;
@@ -85,23 +86,18 @@ function sourceRows(sources: readonly SourceFacts[]): Row[] {
 function clusterRows(cluster: ClusterFacts): Row[] {
   const { path, foundBy, helm, unbuilt } = cluster;
   const counts = `${countOf(cluster.kustomizations, "Kustomization")}, ${countOf(cluster.helmReleases, "HelmRelease")}`;
-  const rows: (Row | undefined)[] = [
-    ["entry", path],
+  const notBuilt = `${listOf(unbuilt)} (doctor fetches nothing; preflux build --offline says what is missing)`;
+  const used = helm?.used ? `preflux renders with ${helm.used}` : "no helm was found";
+  const rows: (Row | null)[] = [
+    ["path", path],
     ["found by", foundBy],
     ["Flux", `${cluster.fluxVersion ?? "unknown"}, ${cluster.fluxFrom}`],
     ["Kubernetes", `${cluster.kubeVersion ?? "unknown"}, ${cluster.kubeFrom}`],
-    ["holds", cluster.isBuilt ? counts : "unknown, since it was not built"],
-    unbuilt.length > 0
-      ? ["not built", `${listOf(unbuilt)} (doctor fetches nothing; preflux build --offline says what is lacking)`]
-      : undefined,
-    helm
-      ? [
-          "Helm",
-          `its Flux embeds Helm ${helm.embedded}; ${helm.used ? `preflux renders with ${helm.used}` : "none is here"}`,
-        ]
-      : undefined,
+    ["contains", cluster.isBuilt ? counts : "unknown, since it was not built"],
+    unbuilt.length > 0 ? ["not built", notBuilt] : null,
+    helm && ["Helm", `its Flux embeds Helm ${helm.embedded}; ${used}`],
   ];
-  return [...rows.filter((row) => row !== undefined), ...sourceRows(cluster.sources)];
+  return [...rows.filter((row) => row !== null), ...sourceRows(cluster.sources)];
 }
 
 export function toolText({ version, command, foundBy }: Tool): string {
@@ -120,7 +116,7 @@ function toolRows({ tools: { kustomize, helm, flux }, cache }: DoctorReport): Ro
 export function formatDoctor(report: DoctorReport, color: boolean): string {
   const colors = colorsFor(color);
   const problems = report.problems.map(({ severity, message, help }) => [
-    `${colors.bold(severity === "error" ? colors.red(severity) : colors.yellow(severity))}: ${hanging(message, 2)}`,
+    `${colors.bold(colors[SEVERITY_COLORS[severity]](severity))}: ${hanging(message, 2)}`,
     `  ${hanging(help, 2)}`,
   ]);
   return paragraphs([

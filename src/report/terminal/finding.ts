@@ -1,5 +1,4 @@
 import { countOf } from "../../lib/phrases.js";
-import type { Severity } from "../../load/config/severity.js";
 import { excerptOf } from "../diffs.js";
 import type { Finding, Location, Report } from "../report.js";
 import { clip, safeLine } from "../safe-text.js";
@@ -10,10 +9,7 @@ import { snippetOf } from "./snippet.js";
 const MOST_LOCATIONS = 6;
 const MOST_DIFF_COLUMNS = 160;
 
-export const SEVERITY_COLORS = { error: "red", warning: "yellow", notice: "cyan" } as const satisfies Record<
-  Severity,
-  keyof Colors
->;
+export const SEVERITY_COLORS = { error: "red", warning: "yellow", notice: "cyan" } as const;
 
 interface Marker {
   readonly arrow: string;
@@ -59,7 +55,7 @@ export function findingLines(finding: Finding, report: Report, colors: Colors): 
   const related: Marker = { arrow: ":::", underline: "-", paint: colors.blue };
   const notDeployed = finding.ignoredDiff ? notDeployedLines(finding.ignoredDiff, colors).map(indent) : [];
   const remarks = [
-    ...(moreLocations > 0 ? [`and ${countOf(moreLocations, "more place")} (--format json lists them)`] : []),
+    ...(moreLocations > 0 ? [`and ${countOf(moreLocations, "more location")} (--format json lists them)`] : []),
     ...finding.notes.map((note) => hanging(note, gutter + 3)),
     ...(finding.help ? [`${colors.bold("fix")}: ${hanging(fixOf(finding), gutter + 8)}`] : []),
   ];

@@ -8,6 +8,8 @@ import type { Report, Skipped } from "../report.js";
 import { safeLine, terminalSafe } from "../safe-text.js";
 import { commitLine, withClusters } from "../wording.js";
 
+const WIDTH = 100;
+
 export type Colors = ReturnType<typeof picocolors.createColors>;
 
 export function colorsFor(enabled: boolean): Colors {
@@ -20,12 +22,8 @@ export function paragraphs(all: readonly (readonly string[])[]): string {
   return `${filled.map((lines) => lines.join("\n")).join("\n\n")}\n`;
 }
 
-/** With nothing in the body, all is said in one line. */
-export function withClosingLine(
-  body: readonly (readonly string[])[],
-  notes: readonly string[],
-  closing: string,
-): string {
+/** If the body is empty, the whole output is one line. */
+export function withClosingLine(body: readonly string[][], notes: readonly string[], closing: string): string {
   if (body.some((lines) => lines.length > 0)) return paragraphs([...body, [...notes, closing]]);
   return `${[closing, ...notes].reduce((line, note) => `${line.replace(/\.$/, "")}; ${note}`)}\n`;
 }
@@ -33,6 +31,18 @@ export function withClosingLine(
 /** Prose that may run over several lines, as a tool's error does. */
 export function hanging(text: string, indent: number): string {
   return terminalSafe(text.trim()).replaceAll("\n", `\n${" ".repeat(indent)}`);
+}
+
+/** Wraps a text at `WIDTH`. `lead` starts its first line, and the other lines are indented to match. */
+export function wrapped(lead: string, text: string): string[] {
+  const lines = [lead];
+  for (const word of safeLine(text).split(" ")) {
+    const line = lines.pop() ?? "";
+    const fits = line.length + word.length < WIDTH || line.length === lead.length;
+    lines.push(...(fits ? [`${line} ${word}`] : [line, `${" ".repeat(lead.length)} ${word}`]));
+  }
+  // A CI runner may read the word that now starts a line as a command.
+  return lines.map(safeLine);
 }
 
 export function paintDiffLine(line: string, colors: Colors): string {
@@ -60,12 +70,12 @@ export function noteLines(report: Report, colors: Colors): string[] {
   return unique(report.notes).map((note) => `${colors.cyan("note")}: ${hanging(note, 6)}`);
 }
 
-/** One entry for each reason, with the first few of its subjects. */
+/** One item for each reason: its first few subjects, then the reason. */
 export function skippedLines(title: string, skipped: readonly Skipped[], report: Report, colors: Colors): string[] {
   if (skipped.length === 0) return [];
   const entries = skippedGroups(skipped).flatMap(({ reason, subjects, clusters }) => [
-    `  - ${hanging(reason, 4)}`,
-    `    ${colors.dim(safeLine(withClusters(listOf(subjects, 5), clusters, report)))}`,
+    `  - ${safeLine(withClusters(listOf(subjects, 5), clusters, report))}`,
+    `    ${colors.dim(hanging(reason, 4))}`,
   ]);
   return [colors.bold(`${title}:`), ...entries];
 }

@@ -1,10 +1,6 @@
 import { groupBy } from "../../lib/collections.js";
 import type { RuleEntry } from "../rule-reference/entries.js";
-import { type Colors, paintDiffLine, paragraphs } from "./parts.js";
-
-const WIDTH = 100;
-/** As many words as fit on an indented line, or one that is too long for it. */
-const LINE = new RegExp(`\\S.{0,${WIDTH - 3}}(?= |$)|\\S+`, "g");
+import { type Colors, paintDiffLine, paragraphs, wrapped } from "./parts.js";
 
 export function formatRuleList(entries: readonly RuleEntry[], { bold, dim }: Colors): string {
   const idWidth = Math.max(...entries.map(({ id }) => id.length));
@@ -18,17 +14,13 @@ export function formatRuleList(entries: readonly RuleEntry[], { bold, dim }: Col
 
 export function formatRule(entry: RuleEntry, colors: Colors): string {
   const { id, severity, summary, fluxDoes, firesWhen, safeWay, example, nearMiss } = entry;
-  const block = (title: string, lines: readonly string[]): string[] => [
-    colors.bold(title),
-    ...lines.map((line) => `  ${line}`),
-  ];
-  const prose = (text: string): string[] => text.match(LINE) ?? [];
-  const diff = (text: string): string[] => text.split("\n").map((line) => paintDiffLine(line, colors));
+  const prose = (title: string, text: string): string[] => [colors.bold(title), ...wrapped(" ", text)];
+  const diff = `${example}\n${nearMiss}`.split("\n").map((line) => `  ${paintDiffLine(line, colors)}`);
   return paragraphs([
     [`${colors.bold(id)} (${severity}): ${summary}`],
-    block("What Flux does", prose(fluxDoes)),
-    block("When it fires", prose(firesWhen)),
-    block("The safe way", prose(safeWay)),
-    block("Example, as edits to the repository in docs/rules.md", [...diff(example), ...diff(nearMiss)]),
+    prose("What Flux does", fluxDoes),
+    prose("When it fires", firesWhen),
+    prose("The safe way", safeWay),
+    [colors.bold("Example, as edits to the repository in docs/rules.md"), ...diff],
   ]);
 }

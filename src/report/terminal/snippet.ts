@@ -1,9 +1,9 @@
-import { eastAsianWidth } from "get-east-asian-width";
+import widthOf from "fast-string-width";
 import type { Location } from "../report.js";
 import { clip, safeLine } from "../safe-text.js";
 
 /** A source line as it is shown, and the terminal cells to underline in it. */
-export interface Snippet {
+interface Snippet {
   readonly text: string;
   readonly offset: number;
   readonly width: number;
@@ -13,23 +13,11 @@ const MOST_BEFORE = 50;
 const MOST_MARKED = 60;
 const MOST_IN_ALL = 120;
 
-function cellsOf(grapheme: string): number {
-  if (/^[\p{Mn}\p{Me}\p{DI}]+$/u.test(grapheme)) return 0;
-  if (/\p{Emoji}\ufe0f|\p{Regional_Indicator}{2}/u.test(grapheme)) return 2;
-  return eastAsianWidth(grapheme.codePointAt(0) ?? 0);
-}
-
-/** The string-width package does the same, but loading it would add a tenth to the time of every warm check. */
-function widthOf(text: string): number {
-  if (/^[ -~]*$/.test(text)) return text.length;
-  return [...new Intl.Segmenter("en").segment(text)].reduce((sum, { segment }) => sum + cellsOf(segment), 0);
-}
-
 function shown(text: string): string {
   return safeLine(text.replaceAll("\t", "    "));
 }
 
-/** Keeps a window of a long line around its marked part. Columns count UTF-16 code units, from 1. */
+/** Keeps a window of a long line around its underlined part. Columns count UTF-16 code units, from 1. */
 export function snippetOf(line: string, { column, endColumn }: Location): Snippet {
   const start = Math.max(0, column - 1);
   const end = Math.max(start, endColumn === undefined ? line.trimEnd().length : endColumn - 1);

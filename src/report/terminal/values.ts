@@ -1,4 +1,5 @@
 import { type Document, isCollection, isMap, isNode, isScalar, type Node } from "yaml";
+import { qualifiedName } from "../../flux/kube-object.js";
 import { type FieldPath, formatPath, type Json, type JsonObject } from "../../lib/json.js";
 import { clip, safeLine } from "../safe-text.js";
 import { commentLines, printDocument, safeDocument } from "../safe-yaml.js";
@@ -22,7 +23,7 @@ export interface ValuesResult {
   values: JsonObject;
   /** Every leaf, and every list or map that replaced something whole. */
   origins: ValueOrigin[];
-  /** Keys that a null took away; `setBy` is that null. */
+  /** Keys that a null removed; `setBy` is that null. */
   removed: ValueOrigin[];
 }
 
@@ -95,7 +96,7 @@ function annotate(document: Document, origin: ValueOrigin): void {
 
 function headerOf({ clusters, namespace, name, layers, failures, notes }: ValuesResult): string[] {
   return [
-    `Values of HelmRelease ${namespace ? `${namespace}/` : ""}${name} (${clusters.join(", ")})`,
+    `Values of HelmRelease ${qualifiedName({ namespace, name })} (${clusters.join(", ")})`,
     "Layers, weakest first. Flux composes all of them before Helm runs, also for the first install.",
     ...layers.flatMap(({ title, location, remark }, index) => [
       `  ${index + 1}. ${title}${location ? `: ${location}` : ""}`,

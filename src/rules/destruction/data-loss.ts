@@ -14,7 +14,7 @@ import type { ProblemDetails } from "../../plan/problem.js";
 import { pairUp } from "../../plan/releases/comparison.js";
 import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { editedValueLocations } from "../../plan/releases/values-edit.js";
-import { dropClaim, protectClaim } from "../examples/repository.js";
+import { annotate, CLAIM, dropClaim } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { removedAncestor } from "../shared/moved-objects.js";
 import { renamedReleases } from "../shared/renamed-releases.js";
@@ -28,88 +28,72 @@ function howToProtect(owner: Pick<Owner, "kind"> = { kind: "Kustomization" }): s
   return `to keep it, first merge the annotation ${pruneMarkerOf(owner)}: disabled on it and let Flux apply that, then remove it`;
 }
 
-/** What sets a deletion off: the Namespace around the object, or the Kustomization above it, if those go too. */
-function causeOf(plan: ClusterPlan, object: KubeObject, carrier: Resource): Pick<Deletion, "cause" | "takenBy"> {
+/** The root cause of a deletion: the object's Namespace or a Kustomization above it, if that is deleted too. */
+function causeOf(plan: ClusterPlan, object: KubeObject, applied: Resource): Pick<Deletion, "cause" | "takenBy"> {
   const { changes } = plan.objects;
   const name = object.namespace ?? "";
-  const around = changes.get(objectKey({ target: carrier.target, kind: "Namespace", namespace: null, name }));
-  const outer = (around?.change === "delete" && around.before) || carrier;
+  const namespace = changes.get(objectKey({ target: applied.target, kind: "Namespace", namespace: null, name }));
+  const outer = (namespace?.change === "delete" && namespace.before) || applied;
   const root = changes.get(outer.key)?.cascadesFrom ?? outer;
   const removed = removedAncestor(plan, root.ownerId);
-  const takenBy = removed ?? (root === carrier ? undefined : root);
+  const takenBy = removed ?? (root === applied ? undefined : root);
   const dropped = removed?.manifest ?? (changes.get(root.key)?.change === "delete" ? root : undefined);
-  return {
-    cause: (dropped && causeOfRemoval(plan, dropped)) ?? removed?.id ?? root.key,
-    takenBy,
-  };
+  return { cause: (dropped && causeOfRemoval(plan, dropped)) ?? removed?.id ?? root.key, takenBy };
 }
 
-/** `carrier` is the object itself, or the HelmRelease that renders it. */
-function deletionOf(plan: ClusterPlan, object: KubeObject, carrier: Resource, target: string): Deletion {
-  const subject = object;
-  const isFlux = isFluxNamespace(plan.head, { ...object, target });
+/** `applied` is what a Kustomization applies: the object itself, or the HelmRelease that renders it. */
+function deletionOf(plan: ClusterPlan, object: Resource, applied = object): Deletion {
+  const isFlux = isFluxNamespace(plan.head, object);
   return {
     severity: isFlux ? "error" : undefined,
-    subject,
-    ...causeOf(plan, object, carrier),
+    subject: object,
+    ...causeOf(plan, object, applied),
     message: (subjects) => `Flux will delete ${listObjects(subjects)}`,
     notes: [
       isFlux
-        ? "this is Flux's own namespace: Flux deletes itself, and with it what it manages"
-        : `${describeObject(subject)}: ${lossOf(object)}`,
+        ? "this is Flux's own namespace: Flux deletes itself and everything that it manages"
+        : `${describeObject(object)}: ${lossOf(object)}`,
       ...(isFlux && plan.head.index.ofKind("FluxInstance").length > 0 ? [OPERATOR_FIRST] : []),
     ],
   };
 }
 
 function deleted(plan: ClusterPlan, before: Resource, cascadesFrom: Resource | undefined): ProblemDetails {
-  const deletion = deletionOf(plan, before, before, before.target);
-  const marker = "a marker in Git that stops the apply never reaches the live object, so it does not protect it";
+  const deletion = deletionOf(plan, before);
+  const marker = "its annotation makes Flux skip it, so the live object never got that annotation and is not protected";
   return {
     ...deletion,
     notes: [...(deletion.notes ?? []), ...(isLeftAlone(before) ? [marker] : [])],
     help: cascadesFrom
-      ? `keep ${describeObject(cascadesFrom)}, which takes it along`
+      ? `keep ${describeObject(cascadesFrom)}, because deleting that deletes this too`
       : howToProtect(plan.base?.owners.get(before.ownerId)),
     locations: [nameLocation(before, "deleted")],
   };
 }
 
-/** One of two owners drops the object. A move to an owner that did not have it is another rule's matter. */
+/** Two owners apply the object, and one of them drops it. `ownership-race` covers a move to a new owner. */
 function prunedUnderOwner(plan: ClusterPlan, key: string, pruner: Owner, owner: Owner): ProblemDetails[] {
   const copies = plan.base?.index.byKey.get(key);
   const [dropped, kept] = [pruner, owner].map(({ id }) => copies?.find(({ ownerId }) => ownerId === id));
   if (!dropped || !kept) return [];
-  return [
-    {
-      ...deletionOf(plan, dropped, dropped, dropped.target),
-      message: (subjects) =>
-        `${describeObject(pruner)} will prune ${listObjects(subjects)}, although ${describeObject(owner)} still applies ${subjects.length > 1 ? "them" : "it"}`,
-      help: howToProtect(pruner),
-      locations: [nameLocation(dropped, "dropped here"), nameLocation(kept, "still applied here")],
-    },
-  ];
+  const message: ProblemDetails["message"] = (subjects) =>
+    `${describeObject(pruner)} will prune ${listObjects(subjects)}, although ${describeObject(owner)} still applies ${subjects.length > 1 ? "them" : "it"}`;
+  const locations = [nameLocation(dropped, "dropped here"), nameLocation(kept, "still applied here")];
+  return [{ ...deletionOf(plan, dropped), message, help: howToProtect(pruner), locations }];
 }
 
 function replacedByForce(plan: ClusterPlan, before: Resource, after: Resource, owner: Owner): ProblemDetails[] {
-  // A StatefulSet that is created again takes its old claims back.
+  // A recreated StatefulSet reuses its old claims.
   if (before.kind === "StatefulSet" || !isForced(after, owner)) return [];
   if (!immutableEdit(before, after, (text) => text.includes("${"))) return [];
-  return [
-    {
-      ...deletionOf(plan, before, before, before.target),
-      message: (subjects) =>
-        `an immutable field changes, so force makes Flux delete and recreate ${listObjects(subjects)}`,
-      help: "undo the edit, or back up the data first",
-      locations: [editLocation(before, after, "edited")],
-    },
-  ];
+  const message: ProblemDetails["message"] = (subjects) =>
+    `an immutable field changes, so force makes Flux delete and recreate ${listObjects(subjects)}`;
+  const help = "undo the edit, or back up the data first";
+  return [{ ...deletionOf(plan, before), message, help, locations: [editLocation(before, after, "edited")] }];
 }
 
-function ofApplied(
-  plan: ClusterPlan,
-  { change, before, after, prunedBy, cascadesFrom }: ObjectChange,
-): ProblemDetails[] {
+function ofApplied(plan: ClusterPlan, objectChange: ObjectChange): ProblemDetails[] {
+  const { change, before, after, prunedBy, cascadesFrom } = objectChange;
   if (!before || !lossOf(before)) return [];
   if (change === "delete" && !prunedBy) return [deleted(plan, before, cascadesFrom)];
   const owner = after && plan.head.owners.get(after.ownerId);
@@ -122,41 +106,44 @@ function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: Re
   if (!render || (verdict !== "uninstall" && verdict !== "upgrade")) return [];
   const trigger =
     head && verdict === "upgrade" ? versionLocation(head, "no longer renders it") : nameLocation(object, "uninstalled");
-  return pairUp(render.objects ?? [], deploys.after?.objects ?? []).flatMap(({ before, after }): ProblemDetails[] => {
-    // What moves to crds/ or becomes a hook leaves the release's manifest, so Helm deletes it too.
-    if (after?.role === "resource" || before?.role !== "resource" || !lossOf(before) || isKeptByHelm(before)) return [];
-    return [
-      {
-        ...deletionOf(plan, before, object, base?.destination ?? object.target),
+  return pairUp(render.objects ?? [], deploys.after?.objects ?? []).flatMap(
+    ({ before, after }): ProblemDetails | [] => {
+      // What moves to crds/ or becomes a hook leaves the release's manifest, so Helm deletes it too.
+      if (after?.role === "resource" || before?.role !== "resource" || !lossOf(before) || isKeptByHelm(before))
+        return [];
+      return {
+        ...deletionOf(plan, before, object),
         help: "to keep it, first deploy the annotation helm.sh/resource-policy: keep on it, then remove it",
         locations: [
           trigger,
           ...fieldLocations(before, ["kind"], "rendered from here").filter((location) => "span" in location),
           ...editedValueLocations(base, head),
         ],
-      },
-    ];
-  });
+      };
+    },
+  );
 }
+
+const protectClaim = annotate(CLAIM, "kustomize.toolkit.fluxcd.io/prune: disabled");
 
 export default defineRule({
   id: "data-loss",
   category: "Destroys",
   severity: "warning",
   summary: "A volume, Namespace, CRD or StatefulSet is deleted",
-  why: "Flux prunes what leaves Git, and a Namespace or CRD takes all its contents along. Only protection that is already in the cluster counts.",
+  why: "Flux prunes what leaves Git, and deleting a Namespace or CRD deletes everything in it. A prune annotation protects an object only once it is in the cluster.",
   firesWhen:
     "A PersistentVolumeClaim, PersistentVolume, Namespace, CRD or StatefulSet is deleted, also from a chart or while another Kustomization still applies it. An error for Flux's own namespace.",
   safeWay:
-    "First merge `kustomize.toolkit.fluxcd.io/prune: disabled` on it, or `helm.sh/resource-policy: keep` in a chart. If the deletion is meant, accept it.",
+    "First merge `kustomize.toolkit.fluxcd.io/prune: disabled` on it, or `helm.sh/resource-policy: keep` in a chart. If the deletion is intended, accept it.",
   headline: "Destroys",
-  mayBeMeant: true,
+  acceptIf: "this is intended",
   examples: {
     invalid: { change: dropClaim, at: "apps/uploads.yaml:4", names: "PersistentVolumeClaim apps/uploads" },
     valid: { when: "after an earlier merge", mergedFirst: [protectClaim], leaves: "object-orphaned" },
   },
   plan(plan) {
-    // Of the deletions with one cause the first gives the advice, and only advice on the outermost object helps.
+    // A finding takes its help from its first problem, and only protecting the outermost object helps.
     const changes = [...plan.objects.changes.values()].filter(({ before }) => before && lossOf(before));
     const outermostFirst = changes.toSorted((a, b) => Number(!b.before?.namespace) - Number(!a.before?.namespace));
     const renamed = renamedReleases(plan);

@@ -10,11 +10,11 @@ export default defineRule({
   category: "Destroys",
   severity: "notice",
   summary: "An object leaves Git but stays in the cluster",
-  why: "What Flux does not prune, it forgets. Turning pruning on later does not remove it.",
+  why: "Flux drops an object that it does not prune from its inventory, so turning pruning on later does not delete it.",
   firesWhen:
     "An object leaves Git but stays: pruning is off, it is protected, or its owner is deleted while suspended.",
-  safeWay: "If it should go, turn pruning on in an earlier merge, or delete it by hand afterwards.",
-  mayBeMeant: true,
+  safeWay: "To remove it, turn pruning on in an earlier merge, or delete it by hand afterwards.",
+  acceptIf: "this is intended",
   examples: {
     invalid: {
       merged: [stopPruning],
@@ -29,22 +29,20 @@ export default defineRule({
     },
   },
   plan({ objects, releases }) {
-    return [...objects.changes.values()].flatMap(({ change, before, staysBecause }): ProblemDetails[] => {
+    return [...objects.changes.values()].flatMap(({ change, before, staysBecause }): ProblemDetails | [] => {
       const isReleaseLeft =
         change === "delete" &&
         releases.some(({ object, verdict }) => object.key === before?.key && verdict === "orphan");
       if (!before || (change !== "orphan" && !isReleaseLeft)) return [];
       const because = staysBecause ?? "it is deleted while suspended, so Helm does not uninstall it";
-      return [
-        {
-          subject: before,
-          cause: because,
-          message: (subjects) =>
-            `${listObjects(subjects)} ${subjects.length > 1 ? "leave Git but stay" : "leaves Git but stays"} in the cluster: ${because}`,
-          help: `if it should go, ${isReleaseLeft ? "run helm uninstall" : "delete it with kubectl"} after the merge; Flux will not come back to it`,
-          locations: [nameLocation(before, "removed")],
-        },
-      ];
+      return {
+        subject: before,
+        cause: because,
+        message: (subjects) =>
+          `${listObjects(subjects)} ${subjects.length > 1 ? "leave Git but stay" : "leaves Git but stays"} in the cluster: ${because}`,
+        help: `to remove it, ${isReleaseLeft ? "run helm uninstall" : "delete it with kubectl"} after the merge; Flux no longer manages it`,
+        locations: [nameLocation(before, "removed")],
+      };
     });
   },
 });

@@ -15,10 +15,10 @@ import type { Repair } from "../../plan/repair.js";
 import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { type Change, defineRule } from "../rule.js";
-import { heirOf, isSameHelmRelease, renamedReleases } from "../shared/renamed-releases.js";
+import { isSameHelmRelease, renamedReleases, successorOf } from "../shared/renamed-releases.js";
 import { dataAtStake } from "../shared/stateful-kinds.js";
 
-/** A HelmRelease that is on both sides, and the field of its spec, or `chart`, that gives it a new identity. */
+/** A HelmRelease that the change edits so that it names another Helm release. `field` is in its spec, or `chart`. */
 type NewIdentity = ReleasePlan & { readonly base: Release; readonly head: Release; readonly field: string };
 
 function lostWith({ deploys }: ReleasePlan): string[] {
@@ -26,10 +26,10 @@ function lostWith({ deploys }: ReleasePlan): string[] {
   return dataAtStake(objects.filter((object) => object.role === "resource" && !isKeptByHelm(object)));
 }
 
-function sitesOf({ base, head, charts, field }: NewIdentity): ProblemLocation[] {
+function locationsOf({ base, head, charts, field }: NewIdentity): ProblemLocation[] {
   if (field !== "chart") {
     const { object } = head.spec[field] === undefined ? base : head;
-    return [{ object, path: ["spec", field], label: "changes the release's identity" }];
+    return [{ object, path: ["spec", field], label: "makes it a different Helm release" }];
   }
   const chartFile = charts?.head?.inputs?.files.get(childPath(clampPath(head.request?.chart ?? ""), "Chart.yaml"));
   const inChart = chartFile ? [{ span: spanInFile(chartFile, ["name"]), label: "the new name" }] : [];
@@ -60,7 +60,7 @@ function isNameOfAllCopies({ object }: Release, name: string, { plans }: Change)
   );
 }
 
-/** A name that was written out is meant. One that merely follows from another edit can be pinned. */
+/** An explicit releaseName is deliberate. A default name that changes because of another edit can be pinned. */
 function pinnedName({ base, head, charts }: NewIdentity, change: Change): Repair | undefined {
   const [old, now] = [base.identity, head.identity];
   const isOnlyTheName =
@@ -80,25 +80,25 @@ function pinnedName({ base, head, charts }: NewIdentity, change: Change): Repair
     : undefined;
 }
 
-function takeoverNote(old: Release, heir: Release, isUninstalled: boolean): string {
-  const [{ name, namespace }, heirName] = [old.identity, qualifiedName(heir.object)];
-  if (!isSameHelmRelease(old, heir)) {
+function takeoverNote(old: Release, successor: Release, isUninstalled: boolean): string {
+  const [{ name, namespace }, successorName] = [old.identity, qualifiedName(successor.object)];
+  if (!isSameHelmRelease(old, successor)) {
     const risk = isUninstalled ? ", so the uninstall may remove any object that both charts have" : "";
-    return `${heirName} takes the release name ${name} in the namespace ${namespace}, though it is stored elsewhere${risk}`;
+    return `${successorName} takes the release name ${name} in the namespace ${namespace}, though it is stored elsewhere${risk}`;
   }
   const risk = isUninstalled ? "so the uninstall may remove what it has just deployed" : "and replaces what is in it";
-  return `${heirName} takes over the Helm release ${name}, ${risk}`;
+  return `${successorName} takes over the Helm release ${name}, ${risk}`;
 }
 
-/** Where another HelmRelease takes the old identity, pinning that identity would make the two share it. */
-function withHeir(problem: ProblemDetails, { base, helmAction }: NewIdentity, heir: Release): ProblemDetails {
-  const [{ name }, heirName] = [base.identity, qualifiedName(heir.object)];
-  const path = heir.spec.releaseName === undefined ? ["metadata", "name"] : ["spec", "releaseName"];
+/** If another HelmRelease takes the old release name, pinning that name would make the two share one release. */
+function withSuccessor(problem: ProblemDetails, { base, helmAction }: NewIdentity, successor: Release): ProblemDetails {
+  const [{ name }, successorName] = [base.identity, qualifiedName(successor.object)];
+  const path = successor.spec.releaseName === undefined ? ["metadata", "name"] : ["spec", "releaseName"];
   return {
     ...problem,
-    help: `give ${heirName} the name ${name} only in a later merge; or keep releaseName: ${name} here and give ${heirName} another, since two HelmReleases must not share one`,
-    notes: [takeoverNote(base, heir, helmAction?.type === "reinstall"), ...(problem.notes ?? [])],
-    locations: [...problem.locations, { object: heir.object, path, label: "takes the old identity" }],
+    help: `give ${successorName} the name ${name} only in a later merge; or keep releaseName: ${name} here and give ${successorName} another, since two HelmReleases must not share one`,
+    notes: [takeoverNote(base, successor, helmAction?.type === "reinstall"), ...(problem.notes ?? [])],
+    locations: [...problem.locations, { object: successor.object, path, label: "takes the old release name" }],
     repair: undefined,
   };
 }
@@ -118,32 +118,30 @@ function ofNewIdentity(plan: ReleasePlan, cluster: ClusterPlan, change: Change):
     subject,
     message: `Flux will ${action}: ${helmAction.reason}`,
     help: helpFor(identity),
-    notes: uninstalls
-      ? ["the uninstall comes first, so a failing install leaves nothing running", ...lostWith(plan)]
-      : [],
-    locations: sitesOf(identity),
+    notes: uninstalls ? ["Flux uninstalls first, so a failed install leaves nothing running", ...lostWith(plan)] : [],
+    locations: locationsOf(identity),
     repair: pinnedName(identity, change),
   };
-  const heir = heirOf(base, cluster);
-  return [heir ? withHeir(problem, identity, heir) : problem];
+  const successor = successorOf(base, cluster);
+  return [successor ? withSuccessor(problem, identity, successor) : problem];
 }
 
-function ofRenamed(plan: ReleasePlan, heir: Release): ProblemDetails {
-  const successor = heir.object;
-  const subject = plan.object;
+function ofRenamed(plan: ReleasePlan, successor: Release): ProblemDetails {
+  const [subject, renamed] = [plan.object, successor.object];
   const { name, namespace, storageNamespace } = plan.base?.identity ?? {};
-  const race = plan.base && isSameHelmRelease(plan.base, heir) ? takeoverNote(plan.base, heir, true) : undefined;
+  const race =
+    plan.base && isSameHelmRelease(plan.base, successor) ? takeoverNote(plan.base, successor, true) : undefined;
   const secondStep = race
     ? "rename it in a later merge"
     : `give the new one releaseName: ${name}, targetNamespace: ${namespace} and storageNamespace: ${storageNamespace}`;
-  const editedField = successor.name === plan.object.name ? "namespace" : "name";
+  const editedField = renamed.name === plan.object.name ? "namespace" : "name";
   return {
     subject,
-    message: `Flux will uninstall ${describeObject(subject)} and install it again as ${qualifiedName(successor)}`,
+    message: `Flux will uninstall ${describeObject(subject)} and install it again as ${qualifiedName(renamed)}`,
     help: `to keep the release, first merge suspend: true on the old object; then ${secondStep}`,
     notes: [...(race ? [race] : []), ...lostWith(plan)],
     locations: [
-      { object: successor, path: ["metadata", editedField], label: "a new object to Flux" },
+      { object: renamed, path: ["metadata", editedField], label: "Flux sees this as a new object" },
       nameLocation(plan.object, "deleted"),
     ],
   };
@@ -155,10 +153,11 @@ export default defineRule({
   severity: "error",
   summary: "A release is uninstalled and installed again",
   why: "A new release name, target namespace, storage namespace or chart name makes Flux uninstall the release and install another; before 2.2 the old one may stay. Adding `targetNamespace` changes the default release name.",
-  firesWhen: "One of those changes, or the HelmRelease is renamed or moved to another namespace.",
+  firesWhen:
+    "The release name, target namespace, storage namespace or chart name changes, or the HelmRelease is renamed or moved to another namespace.",
   safeWay:
-    "Pin `releaseName`, which `preflux fix` does where that is enough. To rename the object, first merge `suspend: true`, then give the new one the old identity.",
-  mayBeMeant: true,
+    "Pin `releaseName`, which `preflux fix` does where that is enough. To rename the object, first merge `suspend: true`, then give the new one the old release name and namespaces.",
+  acceptIf: "this is intended",
   examples: {
     invalid: {
       change: [append(RELEASE, "  targetNamespace: apps")],

@@ -17,15 +17,15 @@ import { type CheckedCluster, defineRule, type InCluster } from "../rule.js";
 import { chartErrorOf } from "../shared/build-problems.js";
 import { bumpAdvice } from "../shared/bump-advice.js";
 
-/** `Revision` puts a `+` into the chart's version, which is safe only if no label carries that as it is. */
-async function survivesRevision(workspace: Workspace, { cluster, release, chart }: Affected): Promise<boolean> {
+/** `reconcileStrategy: Revision` puts a `+` into the chart's version, which fails if a label uses it unescaped. */
+async function worksWithRevision(workspace: Workspace, { cluster, release, chart }: Affected): Promise<boolean> {
   if (!isChart(chart.built)) return false;
   const helm = await renderRelease(workspace, release, { ...chart, revision: "any" });
   return helm.render?.objects !== undefined && (await cluster.failuresOf(helm)).length === 0;
 }
 
-/** Documentation and Chart.yaml's own lines are the least likely to be the edit that is lost. */
-function unlikeliness({ path }: FileEdit): number {
+/** Documentation and Chart.yaml are listed last, because they are least likely to hold the edit that matters. */
+function rankOf({ path }: FileEdit): number {
   return /(README|CHANGELOG|NOTES)[^/]*$/i.test(path) ? 2 : Number(/Chart\.(yaml|lock)$/.test(path));
 }
 
@@ -35,7 +35,7 @@ function editLocations(files: readonly FileEdit[], { request }: Release): Proble
     return request?.valuesFiles.map(clampPath).includes(path) ? "edited, and read through valuesFiles" : "edited";
   };
   return files
-    .toSorted((a, b) => unlikeliness(a) - unlikeliness(b))
+    .toSorted((a, b) => rankOf(a) - rankOf(b))
     .flatMap((edit) => {
       const span = firstEdit(edit.before, edit.after);
       return span ? [{ span, label: labelOf(edit) }] : [];
@@ -44,18 +44,17 @@ function editLocations(files: readonly FileEdit[], { request }: Release): Proble
 
 async function notesOn({ cluster, plan, edit }: Affected, failure: Problem | undefined): Promise<string[]> {
   const [{ verdict, commits = [] }, { notRendered, meant, running }] = [plan, edit];
-  const isCure = !failure && !notRendered && meant.render?.objects && (await cluster.failuresOf(running)).length > 0;
+  const fixesChart =
+    !failure && !notRendered && meant.render?.objects && (await cluster.failuresOf(running)).length > 0;
   const earlier = `${countOf(commits.length, "earlier commit")} to this chart never deployed either (preflux audit)`;
   return [
-    ...(verdict === "upgrade" || verdict === "reinstall"
-      ? ["Helm does run for this change, but with the old chart"]
-      : []),
+    ...(["upgrade", "reinstall"].includes(verdict) ? ["Helm does run for this change, but with the old chart"] : []),
     ...(notRendered ? [notRendered] : []),
-    ...(isCure ? ["the edit mends a chart that fails, but Flux goes on trying the broken one"] : []),
+    ...(fixesChart ? ["the edit fixes a failing chart, but Flux keeps trying the broken one"] : []),
     ...(commits.length > 0 ? [earlier] : []),
     failure
-      ? `once Flux does pick it up, it fails: ${messageOf(failure)}`
-      : "it may ship later, unannounced, with some unrelated upgrade",
+      ? `when Flux does rebuild the chart, it will fail: ${messageOf(failure)}`
+      : "the edit may deploy later without warning, as part of an unrelated upgrade",
   ];
 }
 
@@ -69,7 +68,7 @@ interface Affected {
   readonly advice: ReturnType<typeof bumpAdvice>;
 }
 
-/** The releases of each chart. Charts that lose the same edit, to a library or values file that they share, go together. */
+/** Groups releases by chart. Charts that share the edited library or values file form one group. */
 function byCause(affected: readonly Affected[]): Affected[][] {
   const editedFor = (group: readonly Affected[]): string => {
     const files = group.flatMap(({ edit }) => edit.files);
@@ -82,21 +81,21 @@ function byCause(affected: readonly Affected[]): Affected[][] {
 }
 
 async function problemsOf(workspace: Workspace, group: readonly Affected[]): Promise<InCluster[]> {
-  const canFollow = await Promise.all(group.map((each) => survivesRevision(workspace, each)));
+  const canUseRevision = await Promise.all(group.map((each) => worksWithRevision(workspace, each)));
   const chartFiles = unique(group.flatMap(({ advice }) => advice.cause ?? [])).sort();
   const problems = group.map(async (affected): Promise<InCluster> => {
     const { cluster, plan, release, edit, advice } = affected;
     const [failure] = await cluster.failuresOf(edit.meant);
     const [first, ...others] = editLocations(edit.files, release);
     const raise = chartFiles.length > 1 ? `raise the version in ${listOf(chartFiles)}` : advice.help;
-    const bump = failure ? `mend that failure first, then ${raise}` : raise;
+    const bump = failure ? `fix that failure first, then ${raise}` : raise;
     return {
       ...advice,
       cluster: cluster.name,
       cause: chartFiles.join(),
       subject: plan.object,
       message: (subjects) => `Flux will not deploy this edit to ${listNames(subjects)}`,
-      help: canFollow.every(Boolean) ? `${bump}, or use reconcileStrategy: Revision` : bump,
+      help: canUseRevision.every(Boolean) ? `${bump}, or use reconcileStrategy: Revision` : bump,
       notes: await notesOn(affected, failure),
       locations: [...(first ? [first] : []), ...advice.locations, ...others],
       notDeployed: plan.notDeployed,
@@ -109,10 +108,10 @@ export default defineRule({
   id: "chart-edit-ignored",
   category: "Will not take effect",
   severity: "error",
-  summary: "A chart in Git is edited, and Flux will not ship the edit",
-  why: "Flux builds a chart from Git only when its version changes, and never looks at its files. Any other edit waits, and may ship unannounced with some later upgrade.",
+  summary: "A chart in Git is edited, and Flux will not deploy the edit",
+  why: "Flux builds a chart from Git only when its version changes, and never looks at its files. Any other edit is not deployed, until some later upgrade brings it along without warning.",
   firesWhen:
-    "A template, values file, subchart or other input changes so that the render would differ, and Flux will not ship it.",
+    "A template, values file, subchart or other input changes so that the render would differ, and Flux will not deploy it.",
   safeWay:
     "Raise `version` in Chart.yaml in the same merge, which `preflux fix` does, or set `reconcileStrategy: Revision`.",
   examples: {

@@ -8,7 +8,7 @@ import { bumpChart, CHART } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { chartProblems } from "../shared/build-problems.js";
 
-async function observe(release: Release): Promise<ProblemDetails[]> {
+async function staleLocksOf(release: Release): Promise<ProblemDetails[]> {
   const { request, object } = release;
   const source = request && isChartInSource(request) ? await chartSourceOf(release, false) : undefined;
   if (!request || source?.relation !== "delivers" || !source.artifact) return [];
@@ -16,7 +16,7 @@ async function observe(release: Release): Promise<ProblemDetails[]> {
   return staleLocksIn(files).map(({ name, askedVersion, message, asked, locked }) => ({
     subject: object,
     detail: `${name} ${askedVersion}`,
-    // A build that fails over this entry has the same cause.
+    // A build that fails on this dependency has the same cause.
     cause: message,
     message,
     help: UPDATE_LOCK,
@@ -60,6 +60,6 @@ export default defineRule({
   },
   release: (helm) => chartProblems(helm, "chart-lock-stale"),
   async cluster({ releases }) {
-    return (await Promise.all(releases.map(observe))).flat();
+    return (await Promise.all(releases.map(staleLocksOf))).flat();
   },
 });

@@ -13,41 +13,36 @@ import { append } from "../examples/edits.js";
 import { bumpChart, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 
-function observe({ object, head, skippedCrds, verdict }: ReleasePlan): ProblemDetails[] {
+function skippedCrdsOf({ object, head, skippedCrds, verdict }: ReleasePlan): ProblemDetails | [] {
   const { before, after } = skippedCrds ?? {};
   if (!skippedCrds || !before || !after || !head || !["upgrade", "reinstall", "install"].includes(verdict)) return [];
   const pairs = changedPairs(skippedCrds).filter((pair) => pair.before);
   if (pairs.length === 0) return [];
   const action = verdict === "upgrade" ? "upgrade" : "install";
   const policy = crdPolicyOf(head, action);
-  // Whether an older release is applied server-side is not in Git.
+  // Git does not show whether an existing release uses server-side apply.
   const mayOverwrite =
     policy === "Create" &&
     head.declared.behaviours.createMayOverwriteCrds &&
     valueAt(head.spec, action, "serverSideApply") !== (action === "upgrade" ? "disabled" : false);
   const edits = pairs.flatMap((pair): ProblemLocation[] => {
-    const span = firstEdit(
-      templateFile(before.request.chart, pair.before?.template ?? ""),
-      templateFile(after.request.chart, pair.after?.template ?? ""),
-    );
+    const old = templateFile(before.request.chart, pair.before?.template ?? "");
+    const span = firstEdit(old, templateFile(after.request.chart, pair.after?.template ?? ""));
     return span ? [{ span, label: "edited" }] : [];
   });
-  const subject = object;
   const names = listOf(pairs.map((pair) => pair.after?.name ?? ""));
-  return [
-    {
-      severity: mayOverwrite ? "notice" : undefined,
-      subject,
-      cause: `${after.request.chart.name} ${names}`,
-      message: `the ${action} of ${describeObject(subject)} ${mayOverwrite ? "may not" : "does not"} update the ${pairs.length > 1 ? "CRDs" : "CRD"} ${names}: its policy for crds/ is ${policy}`,
-      help: `set ${action}.crds: CreateReplace in the same merge`,
-      notes: mayOverwrite
-        ? ["from Flux 2.8 Create overwrites CRDs, but only for releases that use server-side apply"]
-        : [],
-      locations: [...edits, versionLocation(head, `deployed without ${action}.crds: CreateReplace`)],
-      notDeployed: skippedCrds,
-    },
-  ];
+  return {
+    severity: mayOverwrite ? "notice" : undefined,
+    subject: object,
+    cause: `${after.request.chart.name} ${names}`,
+    message: `the ${action} of ${describeObject(object)} ${mayOverwrite ? "may not" : "does not"} update the ${pairs.length > 1 ? "CRDs" : "CRD"} ${names}: its policy for crds/ is ${policy}`,
+    help: `set ${action}.crds: CreateReplace in the same merge`,
+    notes: mayOverwrite
+      ? ["from Flux 2.8 Create overwrites CRDs, but only in releases that use server-side apply"]
+      : [],
+    locations: [...edits, versionLocation(head, `deployed without ${action}.crds: CreateReplace`)],
+    notDeployed: skippedCrds,
+  };
 }
 
 const CRD = "charts/web/crds/widget.yaml";
@@ -78,9 +73,7 @@ export default defineRule({
       at: "charts/web/crds/widget.yaml:6",
       names: "widgets.example.com",
     },
-    valid: { when: "under a policy that replaces", also: [append(RELEASE, "  upgrade: { crds: CreateReplace }")] },
+    valid: { when: "with the CreateReplace policy", also: [append(RELEASE, "  upgrade: { crds: CreateReplace }")] },
   },
-  plan({ releases }) {
-    return releases.flatMap(observe);
-  },
+  plan: ({ releases }) => releases.flatMap(skippedCrdsOf),
 });

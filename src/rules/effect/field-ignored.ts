@@ -16,7 +16,7 @@ interface Edit {
 }
 
 /** A field that has no effect here. It is reported only if the change adds or edits it. */
-interface Inert extends Pick<ProblemDetails, "help" | "notDeployed" | "severity" | "notes"> {
+interface IgnoredField extends Pick<ProblemDetails, "help" | "notDeployed" | "severity" | "notes"> {
   readonly path: FieldPath;
   readonly why: string;
 }
@@ -30,28 +30,28 @@ const REF_PRECEDENCE: Readonly<Record<string, readonly string[]>> = {
   "source.toolkit.fluxcd.io/OCIRepository": OCI_REF_PRECEDENCE,
 };
 
-function inertRefFields(edit: Edit): Inert[] {
+function ignoredRefFields(edit: Edit): IgnoredField[] {
   const { kind, group, body } = edit.after;
   const order = REF_PRECEDENCE[`${group}/${kind}`] ?? [];
   const [winner, ...outranked] = order.filter((field) => stringAt(body, "spec", "ref", field));
-  // A tag that moves along with its digest is a label for it. A branch tells Flux where to look for a commit.
+  // A tag that changes along with the digest documents it. A branch tells Flux where to look for a commit.
   if (!winner || isEdited(edit, ["spec", "ref", winner])) return [];
   return outranked
     .filter((field) => !(winner === "commit" && field === "branch"))
     .map((field) => ({
       path: ["spec", "ref", field],
-      why: `ref.${winner} outranks it`,
+      why: `ref.${winner} takes precedence`,
       help: `edit or remove ref.${winner}`,
     }));
 }
 
-/** Where an object has the spec of a HelmChart. */
+/** The path of the HelmChart spec in a HelmRelease or HelmChart. */
 function chartSpecPathOf(object: Resource): FieldPath | undefined {
   if (isHelmRelease(object)) return ["spec", "chart", "spec"];
   return object.kind === "HelmChart" && object.group === "source.toolkit.fluxcd.io" ? ["spec"] : undefined;
 }
 
-function inertChartFields({ plan, after }: Edit): Inert[] {
+function ignoredChartFields({ plan, after }: Edit): IgnoredField[] {
   const spec = chartSpecPathOf(after);
   const sourceKind = spec && stringAt(after.body, ...spec, "sourceRef", "kind");
   if (!spec || !sourceKind) return [];
@@ -67,36 +67,31 @@ function inertChartFields({ plan, after }: Edit): Inert[] {
   const asked = stringAt(after.body, ...spec, "version");
   if (asked === undefined || asked === "*" || (own !== undefined && satisfies(own, asked))) return [];
   const why = `a chart from a ${sourceKind} always has the version in its Chart.yaml${own ? `, which is ${own}` : ""}`;
-  const inert = { path: [...spec, "version"], why, help: "set the version in Chart.yaml, or move the source's ref" };
+  const ignored = { path: [...spec, "version"], why, help: "set the version in Chart.yaml, or move the source's ref" };
   const shipsChart = release?.base && release.head?.request?.valuesFiles.length;
   const notes = ["with valuesFiles, any edit to the chart's spec still makes Flux rebuild the chart and upgrade"];
-  return [shipsChart ? { ...inert, severity: "notice", notes } : inert];
+  return [shipsChart ? { ...ignored, severity: "notice", notes } : ignored];
 }
 
-function inertSkipCrds({ plan, after }: Edit): Inert[] {
+function ignoredSkipCrds({ plan, after }: Edit): IgnoredField[] {
   const install = isHelmRelease(after) ? objectAt(after.body, "spec", "install") : undefined;
   if (install?.skipCRDs !== true || install.crds || plan.head.behaviours.readsSkipCrds) return [];
   const path = ["spec", "install", "skipCRDs"];
   return [{ path, why: "Flux has not read it since 2.2", help: "use install.crds: Skip" }];
 }
 
-function inertPostRenderers({ plan, after }: Edit): Inert[] {
+function ignoredPostRenderers({ plan, after }: Edit): IgnoredField[] {
   if (plan.head.behaviours.upgradesOnPostRenderers) return [];
   const release = plan.releases.find(({ object }) => object.key === after.key);
   if (release?.helmAction?.type !== "none") return [];
-  return [
-    {
-      path: ["spec", "postRenderers"],
-      why: "Flux 2.2 does not run Helm for it, so it waits for some other upgrade",
-      help: "force an upgrade with equal, new forceAt and requestedAt annotations",
-      notDeployed: release.notDeployed,
-    },
-  ];
+  const why = "Flux 2.2 does not upgrade when it changes, so the edit waits for another upgrade";
+  const help = "force an upgrade by setting the forceAt and requestedAt annotations to the same new value";
+  return [{ path: ["spec", "postRenderers"], why, help, notDeployed: release.notDeployed }];
 }
 
-function observe(edit: Edit): ProblemDetails[] {
-  const subject = edit.after;
-  return [inertRefFields, inertChartFields, inertSkipCrds, inertPostRenderers]
+function ignoredEdits(plan: ClusterPlan, before: Resource | undefined, subject: Resource): ProblemDetails[] {
+  const edit = { plan, before, after: subject };
+  return [ignoredRefFields, ignoredChartFields, ignoredSkipCrds, ignoredPostRenderers]
     .flatMap((find) => find(edit))
     .filter(({ path }) => isEdited(edit, path))
     .map(({ path, why, ...rest }) => ({
@@ -113,10 +108,10 @@ export default defineRule({
   category: "Will not take effect",
   severity: "warning",
   summary: "A field that is added or edited has no effect here",
-  why: "Flux accepts some fields without acting on them: `version` of a Git chart, a `ref` field that another outranks, `Revision` on a HelmRepository, `skipCRDs`, and on 2.2 an edit to `postRenderers`.",
+  why: "Flux accepts some fields without acting on them: `version` of a Git chart, a `ref` field over which another takes precedence, `Revision` on a HelmRepository, `skipCRDs`, and on 2.2 an edit to `postRenderers`.",
   firesWhen:
     "The change adds or edits such a field. A notice for `version` beside `valuesFiles`, where the edit selects nothing but does rebuild the chart.",
-  safeWay: "Edit the field that does count; the finding names it.",
+  safeWay: "Edit the field that Flux does read; the finding names it.",
   examples: {
     invalid: {
       change: [append(RELEASE, "      version: 1.0.1")],
@@ -125,9 +120,6 @@ export default defineRule({
     },
     valid: { when: "when Chart.yaml agrees", also: [bumpChart] },
   },
-  plan(plan) {
-    return [...plan.objects.changes.values()].flatMap(({ before, after }) =>
-      after ? observe({ plan, before, after }) : [],
-    );
-  },
+  plan: (plan) =>
+    [...plan.objects.changes.values()].flatMap(({ before, after }) => (after ? ignoredEdits(plan, before, after) : [])),
 });

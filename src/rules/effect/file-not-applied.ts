@@ -13,7 +13,7 @@ import type { Repair } from "../../plan/repair.js";
 import { append } from "../examples/edits.js";
 import { configMap, LIST } from "../examples/repository.js";
 import { type Change, defineRule, type InCluster } from "../rule.js";
-import { isInReach, type Reader, readersOf } from "../shared/files-read.js";
+import { isNearby, type Reader, readersOf } from "../shared/files-read.js";
 import { chartFilesLeftOut } from "./file-not-applied/chart-files.js";
 
 /** A manifest that no build reads. */
@@ -21,15 +21,15 @@ interface Unread {
   readonly path: string;
   readonly file: TreeFile;
   readonly isNew: boolean;
-  /** The outermost directory around it of which nothing is read, or else the file itself. */
+  /** The outermost directory above it in which no file is read, or else the file itself. */
   readonly root: string;
-  /** The readers that it is in reach of. */
+  /** The owners that read files beside it, or whose path contains it. */
   readonly near: readonly Reader[];
 }
 
 type Explanation = Pick<ProblemDetails, "help" | "locations" | "repair"> & { readonly message: string };
 
-const APPLIER_API = /kustomize\.toolkit\.fluxcd\.io\/v|fluxcd\.controlplane\.io\/v/;
+const OWNER_API = /kustomize\.toolkit\.fluxcd\.io\/v|fluxcd\.controlplane\.io\/v/;
 
 function isManifest({ value }: YamlDocument): boolean {
   const apiVersion = stringAt(value, "apiVersion");
@@ -44,17 +44,17 @@ function mayBeManifest(path: string, file: TreeFile): boolean {
   return /\.(ya?ml|json)$/i.test(path);
 }
 
-/** The innermost kustomization file above a path, of those that a reader builds. */
-function listerOf({ owner }: Reader, path: string): KustomizeLayer | undefined {
+/** The nearest kustomization file above a path, among those that the owner builds. */
+function nearestKustomization({ owner }: Reader, path: string): KustomizeLayer | undefined {
   const around = owner.inputs?.layers.filter(
     ({ file }) => file?.repoPath !== undefined && isWithin(path, parentOf(file.repoPath)),
   );
   return around?.sort((a, b) => b.directory.length - a.directory.length)[0];
 }
 
-/** A new file of new objects beside a resources list was forgotten. One that names existing objects may be a patch. */
-function listing({ path, file, isNew, near }: Unread, lister: KustomizeLayer): Repair | undefined {
-  const kustomizationFile = lister.file?.repoPath;
+/** A new file with only new objects was probably forgotten. A file that names existing objects may be a patch. */
+function listInResources({ path, file, isNew, near }: Unread, layer: KustomizeLayer): Repair | undefined {
+  const kustomizationFile = layer.file?.repoPath;
   if (!isNew || kustomizationFile === undefined || parentOf(kustomizationFile) !== parentOf(path)) return undefined;
   const isNewObject = (document: YamlDocument): boolean => {
     const [kind, name] = [stringAt(document.value, "kind"), stringAt(document.value, "metadata", "name")];
@@ -63,7 +63,7 @@ function listing({ path, file, isNew, near }: Unread, lister: KustomizeLayer): R
     return isManifest(document) && !near.some(isBuiltAlready);
   };
   const documents = documentsOf(file, "kustomize").filter(({ value }) => isObject(value));
-  return listAt(lister.written, "resources").length > 0 && documents.every(isNewObject)
+  return listAt(layer.written, "resources").length > 0 && documents.every(isNewObject)
     ? { kind: "list-resource", kustomizationFile, entry: baseName(path) }
     : undefined;
 }
@@ -78,32 +78,36 @@ function explain(unread: Unread, reader: Reader): Explanation {
   const artifact = reader.owner.inputs?.request.artifact;
   if (artifact?.checkout.isFile(path) && !artifact.has(path)) {
     const { cause, help = "", span } = artifact.explainAbsence(path);
-    return { message: `${lead}: it ${cause}`, help, locations: span ? [{ span, label: "leaves it out" }] : [] };
+    return { message: `${lead}: it ${cause}`, help, locations: span ? [{ span, label: "excludes it" }] : [] };
   }
-  const lister = listerOf(reader, path);
+  const layer = nearestKustomization(reader, path);
   const isScanned = reader.owner.inputs?.layers.at(-1)?.file === undefined;
-  if (!lister && (!isScanned || isYamlPath(path))) {
-    const help = "list it, as a resource or a patch, in the kustomization file that should have it, or delete it";
+  if (!layer && (!isScanned || isYamlPath(path))) {
+    const help = "list it, as a resource or a patch, in a kustomization file, or delete it";
     return { message: `${lead}: no kustomization file lists it`, help, locations: [] };
   }
-  if (lister?.file?.repoPath === undefined) {
+  if (layer?.file?.repoPath === undefined) {
     const help = "rename it, or list it in a kustomization file";
-    return { message: `${lead}: Flux's scan takes only names that end in .yaml or .yml`, help, locations: [] };
+    return {
+      message: `${lead}: without a kustomization file, Flux reads only .yaml and .yml files`,
+      help,
+      locations: [],
+    };
   }
-  const locations = [{ span: spanInFile(lister.file, ["resources"], "key"), label: "not listed here" }];
+  const locations = [{ span: spanInFile(layer.file, ["resources"], "key"), label: "not listed here" }];
   if (root !== path) {
     const help = "list its Kustomization or its directory under resources, or exclude it in .prefluxrc";
-    return { message: `no cluster applies ${root}/: no kustomization file leads to it`, help, locations };
+    return { message: `no cluster applies ${root}/: no kustomization file includes that directory`, help, locations };
   }
   return {
     message: `${lead}: no kustomization file lists it`,
-    help: `add ${relativePath(parentOf(lister.file.repoPath), path)} to resources in ${lister.file.repoPath}`,
+    help: `add ${relativePath(parentOf(layer.file.repoPath), path)} to resources in ${layer.file.repoPath}`,
     locations,
-    repair: listing(unread, lister),
+    repair: listInResources(unread, layer),
   };
 }
 
-function observe(unread: Unread): InCluster[] {
+function notApplied(unread: Unread): InCluster[] {
   const { path, file, root, near } = unread;
   const nearest = near.find(({ directories }) => directories.has(parentOf(path))) ?? near.at(-1);
   const document = nearest && documentsOf(file, "kustomize").find(isManifest);
@@ -129,7 +133,7 @@ function listedAnywhere(head: Tree): Set<string> {
   );
 }
 
-/** A test for the files that something other than the builds at hand may read. */
+/** A test for files that may be read elsewhere: by a chart, a pinned source or a cluster that is not checked. */
 function readElsewhere({ head, hasEveryCluster }: Change, readers: readonly Reader[]): (path: string) => boolean {
   const pinnedPaths = readers
     .filter(({ owner }) => owner.source?.relation === "pinned")
@@ -143,17 +147,17 @@ function readElsewhere({ head, hasEveryCluster }: Change, readers: readonly Read
     pinnedPaths.some((directory) => isWithin(path, directory));
 }
 
-/** A build that did not run might have led to any file, unless all its inputs are known and none is an applier. */
-function isBlind({ owner }: Reader): boolean {
+/** An owner that was not built may read any file, unless its inputs are known and hold no further owner. */
+function mayReadAnyFile({ owner }: Reader): boolean {
   const { inputs, kind, source } = owner;
   if (isBuilt(owner) || (kind !== "ResourceSet" && source?.relation !== "delivers")) return false;
   if (!inputs || inputs.problems.length > 0) return true;
   const files = inputs.request.artifact.tree.entries(inputs.files.keys());
-  return files.some(([, file]) => APPLIER_API.test(textOf(file)));
+  return files.some(([, file]) => OWNER_API.test(textOf(file)));
 }
 
 /** An edit to comments or layout is not expected to deploy. */
-function saysTheSame(before: TreeFile | undefined, after: TreeFile): boolean {
+function hasSameData(before: TreeFile | undefined, after: TreeFile): boolean {
   const dataOf = (file: TreeFile): Json[] => documentsOf(file, "kustomize").flatMap(({ value }) => value ?? []);
   return before?.type === "file" && after.type === "file" && sameJson(dataOf(before), dataOf(after));
 }
@@ -172,7 +176,7 @@ export default defineRule({
   summary: "A manifest is added or edited, and no cluster reads it",
   why: "Flux applies what a kustomization file lists or, without one, the `.yaml` and `.yml` files under the path. It never sees symlinks or ignored files.",
   firesWhen:
-    "A manifest is added or edited beside applied ones, or under an applied path, and no cluster reads it. So is a file that a chart would render or read and that is not in Flux's artifact; a notice if an ignore pattern leaves that one out.",
+    "A manifest is added or edited beside applied ones, or under an applied path, and no cluster reads it. Also when a file that a chart would render or read is missing from Flux's artifact; that is a notice if an ignore pattern excludes it.",
   safeWay:
     "List it under `resources`, which `preflux fix` does for a new file. Put what is not meant for Flux under `exclude` in .prefluxrc.",
   headline: "Will not deploy",
@@ -191,15 +195,15 @@ export default defineRule({
     const readers = candidates.length > 0 ? readersOf(change) : [];
     const read = new Set(readers.flatMap(({ paths }) => paths));
     const unread = candidates.filter(([path]) => !read.has(path));
-    if (unread.length === 0 || readers.some(isBlind)) return [];
+    if (unread.length === 0 || readers.some(mayReadAnyFile)) return [];
     const isReadElsewhere = readElsewhere(change, readers);
     const readPaths = [...read];
     return unread
-      .filter(([path, file]) => !isReadElsewhere(path) && !saysTheSame(base.files.get(path), file))
+      .filter(([path, file]) => !isReadElsewhere(path) && !hasSameData(base.files.get(path), file))
       .flatMap(([path, file]) => {
-        const near = readers.filter((reader) => isInReach(reader, path));
+        const near = readers.filter((reader) => isNearby(reader, path));
         if (near.length === 0 || near.some(({ owner }) => owner.state === "failed")) return [];
-        return observe({ path, file, near, isNew: !base.files.has(path), root: unreadRootOf(path, readPaths) });
+        return notApplied({ path, file, near, isNew: !base.files.has(path), root: unreadRootOf(path, readPaths) });
       });
   },
 });

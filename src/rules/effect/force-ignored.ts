@@ -11,23 +11,23 @@ import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import type { Repair } from "../../plan/repair.js";
 import { annotate, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { howToRevive } from "../shared/retry-advice.js";
+import { howToRetry } from "../shared/retry-advice.js";
 
 function pathOf(name: string): string[] {
   return ["metadata", "annotations", `reconcile.fluxcd.io/${name}`];
 }
 
-function siteOf({ object }: Release, name: string): ProblemLocation {
+function locationOf({ object }: Release, name: string): ProblemLocation {
   return { object, path: pathOf(name), label: "" };
 }
 
-/** No patch, transformer or variable has a hand in the annotation. */
+/** No patch, transformer or variable changes the annotation. */
 function isAsWritten(release: Release, name: string): boolean {
   return stringAt(manifestOf(release.object)?.written.body, ...pathOf(name)) === annotationOf(release, name);
 }
 
-/** Setting requestedAt is sure to work for one unspent token, where no patch or variable has a hand in either. */
-function matchingRequest(base: Release, head: Release, names: readonly string[]): Repair | undefined {
+/** The repair is safe only if there is one value, Flux has not handled it yet, and nothing patches the annotations. */
+function setRequestedAt(base: Release, head: Release, names: readonly string[]): Repair | undefined {
   const [token, ...otherTokens] = new Set(names.map((name) => annotationOf(head, name)));
   if (token === undefined || otherTokens.length > 0 || token === annotationOf(base, "requestedAt")) return undefined;
   return isEditable(head.declared, head.object) && [...names, "requestedAt"].every((name) => isAsWritten(head, name))
@@ -43,12 +43,12 @@ function loneRequest(head: Release): ProblemDetails {
     subject,
     detail: "requestedAt",
     message: `a new requestedAt on ${describeObject(subject)} only queues a reconcile: it neither upgrades nor retries`,
-    help: howToForce + howToRevive(head),
-    locations: [siteOf(head, "requestedAt")],
+    help: howToForce + howToRetry(head),
+    locations: [locationOf(head, "requestedAt")],
   };
 }
 
-function unheeded(base: Release, head: Release, names: readonly string[]): ProblemDetails {
+function unmatchedRequest(base: Release, head: Release, names: readonly string[]): ProblemDetails {
   const subject = head.object;
   const lead = `${listOf(names)} on ${describeObject(subject)} ${names.length > 1 ? "do" : "does"} nothing`;
   const isOwn = names.some((name) => isAsWritten(head, name));
@@ -57,15 +57,15 @@ function unheeded(base: Release, head: Release, names: readonly string[]): Probl
     detail: names.join(),
     // One line of `commonAnnotations` gives many releases the same token.
     cause: isOwn ? undefined : names.map((name) => `${name}=${annotationOf(head, name)}`).join(),
-    locations: names.map((name) => siteOf(head, name)),
+    locations: names.map((name) => locationOf(head, name)),
   } as const;
   if (!head.declared.behaviours.hasForceAndReset)
-    return { ...shared, message: `${lead}: Flux reads such requests only from 2.2`, help: howToRevive(head) };
+    return { ...shared, message: `${lead}: this needs Flux 2.2 or later`, help: howToRetry(head) };
   return {
     ...shared,
-    message: `${lead}: Flux acts only when requestedAt is equal, and new`,
-    help: `set reconcile.fluxcd.io/requestedAt to the same new value in the same commit; ${howToRevive(head)}`,
-    repair: matchingRequest(base, head, names),
+    message: `${lead}: Flux acts only when requestedAt changes to the same value`,
+    help: `set reconcile.fluxcd.io/requestedAt to the same new value in the same commit; ${howToRetry(head)}`,
+    repair: setRequestedAt(base, head, names),
   };
 }
 
@@ -78,13 +78,15 @@ function racingForce(base: Release, head: Release): ProblemDetails {
     subject: head.object,
     detail: "race",
     message: `forceAt on ${subject} may be lost, because its ${awaited} changes too${isInherited ? ": it inherits spec.interval" : ""}`,
-    notes: [`helm-controller may have to wait for the ${awaited}, and that pass uses up requestedAt without upgrading`],
+    notes: [
+      `helm-controller may have to wait for the ${awaited}, and that reconciliation marks requestedAt as handled without upgrading`,
+    ],
     help: "use two commits: merge the other edit first, and set forceAt and requestedAt once Flux has applied it",
-    locations: [siteOf(head, "forceAt")],
+    locations: [locationOf(head, "forceAt")],
   };
 }
 
-function observe({ base, head, helmAction }: ReleasePlan): ProblemDetails[] {
+function ignoredRequests({ base, head, helmAction }: ReleasePlan): ProblemDetails[] {
   if (!base || !head) return [];
   if (helmAction?.isForceAtRisk) return [racingForce(base, head)];
   const isEdited = (name: string): boolean =>
@@ -92,7 +94,7 @@ function observe({ base, head, helmAction }: ReleasePlan): ProblemDetails[] {
   const requests = ["forceAt", "resetAt"].filter(isEdited);
   if (requests.length === 0) return isEdited("requestedAt") && helmAction?.type === "none" ? [loneRequest(head)] : [];
   const lost = requests.filter((name) => !head.declared.behaviours.hasForceAndReset || !isRequested(name, base, head));
-  return lost.length > 0 ? [unheeded(base, head, lost)] : [];
+  return lost.length > 0 ? [unmatchedRequest(base, head, lost)] : [];
 }
 
 export default defineRule({
@@ -102,8 +104,8 @@ export default defineRule({
   summary: "forceAt, resetAt or requestedAt changes in a way that forces nothing",
   why: "From Flux 2.2, `forceAt` and `resetAt` act once, and only when `requestedAt` has the same, new value.",
   firesWhen:
-    "One of them changes without that, or `forceAt` lands with an edit to the HelmChart, which can lose it. A notice when `requestedAt` changes alone, which neither upgrades nor retries.",
-  safeWay: "Give both annotations one new quoted value in one commit; `preflux fix` adds `requestedAt`.",
+    "`forceAt` or `resetAt` changes without a matching `requestedAt`, or `forceAt` is merged with an edit to the HelmChart, which can make Flux miss it. A notice when `requestedAt` changes alone, which neither upgrades nor retries.",
+  safeWay: "Give both annotations the same new quoted value in one commit; `preflux fix` adds `requestedAt`.",
   examples: {
     invalid: {
       change: [annotate(RELEASE, 'reconcile.fluxcd.io/forceAt: "1"')],
@@ -115,7 +117,5 @@ export default defineRule({
       instead: [annotate(RELEASE, 'reconcile.fluxcd.io/forceAt: "1"', 'reconcile.fluxcd.io/requestedAt: "1"')],
     },
   },
-  plan({ releases }) {
-    return releases.flatMap(observe);
-  },
+  plan: ({ releases }) => releases.flatMap(ignoredRequests),
 });

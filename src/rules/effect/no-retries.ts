@@ -5,7 +5,7 @@ import type { ProblemDetails } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";
 import { LIST, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { howToRevive } from "../shared/retry-advice.js";
+import { howToRetry } from "../shared/retry-advice.js";
 
 export default defineRule({
   id: "no-retries",
@@ -25,30 +25,23 @@ export default defineRule({
     valid: { when: "with retries", also: [append(RELEASE, "  install: { remediation: { retries: 3 } }")] },
   },
   plan({ releases, head: declared }) {
-    return releases.flatMap(({ verdict, base, head, object }): ProblemDetails[] => {
-      if (
-        verdict !== "install" ||
-        base ||
-        !head ||
-        declared.install.featureGate("helm-controller", "DefaultToRetryOnFailure")
-      )
-        return [];
+    if (declared.install.featureGate("helm-controller", "DefaultToRetryOnFailure")) return [];
+    const setting = declared.behaviours.hasRetryStrategy
+      ? "install.strategy.name: RetryOnFailure"
+      : "install.remediation.retries: 3";
+    return releases.flatMap(({ verdict, base, head, object }): ProblemDetails | [] => {
+      if (verdict !== "install" || base || !head) return [];
       const retries = (action: string): boolean =>
         Boolean(valueAt(head.spec, action, "remediation", "retries")) ||
         valueAt(head.spec, action, "strategy", "name") === "RetryOnFailure";
       if (retries("install") || retries("upgrade")) return [];
-      const setting = declared.behaviours.hasRetryStrategy
-        ? "install.strategy.name: RetryOnFailure"
-        : "install.remediation.retries: 3";
-      return [
-        {
-          subject: object,
-          cause: setting,
-          message: (subjects) => `one failed install will stall ${listNames(subjects)}: no retries are set`,
-          help: `set ${setting}, and the same under upgrade; ${howToRevive(head)}`,
-          locations: [nameLocation(object, "new release")],
-        },
-      ];
+      return {
+        subject: object,
+        cause: setting,
+        message: (subjects) => `one failed install will stall ${listNames(subjects)}: no retries are set`,
+        help: `set ${setting}, and the same under upgrade; ${howToRetry(head)}`,
+        locations: [nameLocation(object, "new release")],
+      };
     });
   },
 });

@@ -5,6 +5,8 @@ import { unfetchedEntries } from "../../build/kustomize/remote-bases.js";
 import { editLocation, firstEdit } from "../../build/origins/locate.js";
 import { listObjects } from "../../flux/kube-object.js";
 import { startOf } from "../../lib/files/span.js";
+import { withSubmodules } from "../../lib/git/submodules.js";
+import { changedPaths } from "../../lib/git/tree.js";
 import { differingPaths, type FieldPath, stringAt, valueAt } from "../../lib/json.js";
 import { clampPath, isWithin, parentOf } from "../../lib/paths.js";
 import { listOf } from "../../lib/phrases.js";
@@ -15,23 +17,18 @@ import { editedChartFiles } from "../../plan/releases/chart-edits.js";
 import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { isOwnerEdited } from "../../plan/touched.js";
 import { append } from "../examples/edits.js";
-import { configMap, RELEASE } from "../examples/repository.js";
+import { addTuning, RELEASE } from "../examples/repository.js";
 import { type Change, type CheckedCluster, defineRule, type InCluster } from "../rule.js";
 import { existingFailures, isBuildFailure } from "../shared/already-failing.js";
 import { unreadEdits } from "../shared/unread-edits.js";
-import { unreadSubmodules } from "./not-checked/submodules.js";
 
 function helpFor(code: UnknownCode): string {
   if (code === "offline") return "run once without --offline, so that it is fetched and cached";
   const canBeGiven = code === "not-in-git" || code === "unknown-variable";
-  return `check this part by hand${canBeGiven ? ", or give what is missing in .prefluxrc" : ""}`;
+  return `check this part by hand${canBeGiven ? ", or describe what is missing in .prefluxrc" : ""}`;
 }
 
-function notChecked(
-  subject: Subject,
-  { code, reason }: Unknown,
-  locations: readonly ProblemLocation[],
-): ProblemDetails {
+function notChecked(subject: Subject, { code, reason }: Unknown, locations: ProblemLocation[]): ProblemDetails {
   const message = (subjects: readonly Subject[]): string =>
     subjects.length > 1
       ? `${listObjects(subjects)} were not fully checked. For each, ${reason}`
@@ -39,7 +36,7 @@ function notChecked(
   return { subject, detail: reason, cause: reason, message, help: helpFor(code), locations };
 }
 
-function gapIn({ verdict, code = "unsupported", reason, skips = [], isRoutine }: ReleasePlan): Unknown | undefined {
+function unknownIn({ verdict, code = "unsupported", reason, skips = [], isRoutine }: ReleasePlan): Unknown | undefined {
   if (verdict === "unknown") return { code, reason };
   return verdict === "unchanged" || verdict === "ignored" || isRoutine ? undefined : skips[0];
 }
@@ -54,8 +51,8 @@ function editTo({ object, base, head, charts }: ReleasePlan): ProblemLocation {
 
 function inReleases({ releases }: ClusterPlan): ProblemDetails[] {
   return releases.flatMap((release) => {
-    const gap = gapIn(release);
-    return gap ? [notChecked(release.object, gap, [editTo(release)])] : [];
+    const why = unknownIn(release);
+    return why ? [notChecked(release.object, why, [editTo(release)])] : [];
   });
 }
 
@@ -66,7 +63,7 @@ function editsIn(paths: readonly string[], { base, head }: Change): ProblemLocat
   });
 }
 
-/** The changed files that an applier reads, or would read if its path were known. */
+/** The changed files that an owner reads, or would read if its path were known. */
 function editsUnder(owner: Owner, change: Change): ProblemLocation[] {
   const written = clampPath(stringAt(owner.spec, "path") ?? "");
   const directory = written.includes("${") ? parentOf(`${written.split("${")[0]}x`) : written;
@@ -76,16 +73,12 @@ function editsUnder(owner: Owner, change: Change): ProblemLocation[] {
   return editsIn(change.changedPaths.filter(isRead), change);
 }
 
-function gapInOwner(owner: Owner, before: Owner | undefined, oldProblems: readonly Problem[]): Unknown | undefined {
+function unknownInOwner(owner: Owner, before: Owner | undefined, oldProblems: readonly Problem[]): Unknown | undefined {
   const own = oldProblems.filter(({ stops }) => stops === owner.id);
   // `build-failed` warns of these.
   if (own.some(isBuildFailure)) return undefined;
-  const [standing] = own;
-  if (standing)
-    return unknown(
-      "build-failed",
-      `it already fails, so nothing in it deploys until that is mended (${messageOf(standing)})`,
-    );
+  const [failure] = own;
+  if (failure) return unknown("build-failed", `it already fails, so nothing in it deploys (${messageOf(failure)})`);
   const hasNewRemotes = unfetchedEntries(owner.inputs).join() !== unfetchedEntries(before?.inputs).join();
   return owner.state === "skipped" || (isBuilt(owner) && hasNewRemotes) ? owner.skips[0] : undefined;
 }
@@ -95,15 +88,15 @@ function inOwners(plan: CheckedCluster, change: Change): ProblemDetails[] {
   const oldProblems = existingFailures(plan);
   return [...head.owners.values()].flatMap((owner) => {
     const before = base?.owners.get(owner.id);
-    const gap = gapInOwner(owner, before, oldProblems);
-    if (!gap) return [];
+    const why = unknownInOwner(owner, before, oldProblems);
+    if (!why) return [];
     const edits = editsUnder(owner, change);
     if (edits.length === 0 && !isOwnerEdited(before, owner)) return [];
-    return [notChecked(owner, gap, edits.length > 0 ? edits : specLocation(owner, ["path"], ""))];
+    return [notChecked(owner, why, edits.length > 0 ? edits : specLocation(owner, ["path"], ""))];
   });
 }
 
-function ofUnknownFate({ objects }: ClusterPlan): ProblemDetails[] {
+function inObjects({ objects }: ClusterPlan): ProblemDetails[] {
   return [...objects.blocked.values()].flatMap(({ before, after, blockedBy }) => {
     const object = after ?? before;
     if (!object || blockedBy.kind !== "unknown" || object.kind === "HelmRelease") return [];
@@ -127,29 +120,44 @@ function skippedByRules({ unchecked }: CheckedCluster): ProblemDetails[] {
   return unchecked.flatMap(({ subject, edited, ...why }) => (edited ? notChecked(subject, why, edited) : []));
 }
 
-function inBlindSpots(plan: ClusterPlan, change: Change): ProblemDetails[] {
+function inUnreadFiles(plan: ClusterPlan, change: Change): ProblemDetails[] {
   return unreadEdits(plan, change).map(({ paths, ...why }) =>
     notChecked(namedSubject("", `the edit to ${listOf(paths)}`), why, editsIn(paths, change)),
   );
 }
 
-const GAP_FINDERS = [inReleases, inOwners, inBlindSpots, ofUnknownFate, withUnknownVariables, skippedByRules];
+const FINDERS = [inReleases, inOwners, inUnreadFiles, inObjects, withUnknownVariables, skippedByRules];
 
-async function inSubmodules(plan: ClusterPlan, change: Change): Promise<ProblemDetails[]> {
+/** The submodules that the change moves, and that this cluster's Flux checks out while preflux cannot. */
+async function inSubmodules({ head: declared, releases }: ClusterPlan, change: Change): Promise<ProblemDetails[]> {
+  const { base, head, workspace } = change;
+  const { repository } = workspace.revisions;
+  const recurses = declared.index
+    .ofKind("GitRepository")
+    .some(({ body }) => valueAt(body, "spec", "recurseSubmodules") === true);
+  if (!repository || !recurses) return [];
+  const [before, after] = await Promise.all([
+    withSubmodules(repository, base, head),
+    withSubmodules(repository, head, base),
+  ]);
+  // A release whose chart is in the submodule has a notice of its own.
+  const holdsChart = (path: string): boolean =>
+    releases.some(
+      ({ verdict, head }) => verdict === "unknown" && isWithin(clampPath(head?.request?.chart ?? ""), path),
+    );
   const reason = unknown("history", "its checkout lacks the old or the new commit");
-  return (await unreadSubmodules(plan, change)).map(([path, file]) => ({
-    ...notChecked(namedSubject("submodule", path), reason, [{ span: startOf(file), label: "" }]),
-    help: "run `git submodule update --init --recursive`, with enough history for both commits",
-  }));
+  const help = "run `git submodule update --init --recursive`, with enough history for both commits";
+  return after.entries(changedPaths(before, after)).flatMap(([path, file]) => {
+    if (file.type !== "submodule" || holdsChart(path)) return [];
+    return { ...notChecked(namedSubject("submodule", path), reason, [{ span: startOf(file), label: "" }]), help };
+  });
 }
 
 function ofRemovedCluster({ name, path, declaredAt }: ClusterRoot): InCluster {
-  const reason = unknown(
-    "unsupported",
-    `the change removes its entry ${path || "."}, so what becomes of its objects was not judged`,
-  );
+  const reason = unknown("unsupported", `the change removes ${path || "."}, the directory that its Flux syncs`);
   const locations = declaredAt ? [{ span: declaredAt, label: "" }] : [];
-  const help = "if its Flux still runs, remove its objects in an earlier merge: a missing path prunes nothing";
+  const help =
+    "if Flux still runs there, remove the objects in an earlier merge: Flux prunes nothing when its path is missing";
   return { ...notChecked(namedSubject("Cluster", name), reason, locations), help, cluster: name };
 }
 
@@ -157,9 +165,10 @@ export default defineRule({
   id: "not-checked",
   category: "Will not take effect",
   severity: "notice",
-  summary: "A changed file feeds something that preflux could not check",
+  summary: "The change affects something that preflux could not check",
   why: "Flux has what preflux may lack: decryption keys, objects created outside Git, and the network.",
-  firesWhen: "A changed file feeds something skipped or unknown, so that a pass is never mistaken for a check.",
+  firesWhen:
+    "The change affects something that was skipped or is unknown. The notice keeps a clean report from being mistaken for a full check.",
   safeWay: "Check that part by hand, run once without `--offline`, or give `variables` in .prefluxrc.",
   examples: {
     invalid: {
@@ -167,14 +176,11 @@ export default defineRule({
       at: "apps/web.yaml:11",
       names: "ConfigMap apps/tuning",
     },
-    valid: {
-      when: "when the values are in Git",
-      also: [append(RELEASE, ...configMap("name: tuning", 'values.yaml: "tag: two"'))],
-    },
+    valid: { when: "when the values are in Git", also: [addTuning] },
   },
   async plan(plan, change) {
-    const gaps = plan.base === plan.head ? [] : GAP_FINDERS.flatMap((find) => find(plan, change));
-    return [...gaps, ...(await inSubmodules(plan, change))];
+    const found = plan.base === plan.head ? [] : FINDERS.flatMap((find) => find(plan, change));
+    return [...found, ...(await inSubmodules(plan, change))];
   },
   change: ({ removedClusters }) => removedClusters.map(ofRemovedCluster),
 });

@@ -19,7 +19,7 @@ import { LIST } from "../examples/repository.js";
 import { type Context, defineRule } from "../rule.js";
 import { unmatchedPostRendererPatches } from "./patch-matches-nothing/post-renderers.js";
 
-/** In one build, a patch whose target names an object, or would select some but for its version. */
+/** One build's use of a patch whose target names an object, or differs from some objects only in its version. */
 interface Use {
   readonly declared: Declared;
   readonly owner: Owner;
@@ -71,8 +71,8 @@ function awaitsBootstrap({ inputs, patch }: Use): boolean {
   );
 }
 
-/** The output settles it, unless names or namespaces were still different when the patch ran. */
-function plainlyMatches(use: Use): boolean {
+/** A match in the build's output is proof, unless a prefix, suffix or namespace was applied after the patch. */
+function matchesOutput(use: Use): boolean {
   const { inputs, target } = use;
   const renamers = ["namePrefix", "nameSuffix", ...(target.namespace ? ["namespace"] : [])];
   const isRenamed = inputs.layers.some(({ content }) => renamers.some((field) => content[field]));
@@ -81,13 +81,13 @@ function plainlyMatches(use: Use): boolean {
 
 async function mayMatch({ builder }: Workspace, use: Use): Promise<boolean> {
   const { owner, inputs, patch } = use;
-  if (owner.state !== "built" || plainlyMatches(use) || awaitsBootstrap(use)) return true;
+  if (owner.state !== "built" || matchesOutput(use) || awaitsBootstrap(use)) return true;
   const [plain, probed] = await Promise.all([builder.build(inputs), builder.build(withProbe(inputs, patch))]);
   if (plain.status !== "built" || probed.status !== "built") return true;
   return plain.objects.map(({ hash }) => hash).join() !== probed.objects.map(({ hash }) => hash).join();
 }
 
-/** The version of the object that the target would select, but for naming another version. */
+/** The API version of the objects that the target would select if it did not name another version. */
 function versionMeant(use: Use): string | undefined {
   const { version: written, ...rest } = use.target;
   const selected = written ? objectsInReach(use).filter((object) => targetSelects(rest, object)) : [];
@@ -95,11 +95,12 @@ function versionMeant(use: Use): string | undefined {
   return others.length === 0 && version !== written ? version : undefined;
 }
 
-/** A twin for the objects' version shows that the patch is kept on purpose. */
+/** If the same target also exists for the objects' version, the old patch is kept on purpose. */
 function isLeftOnOldVersion(use: Use): boolean {
   const version = versionMeant(use);
-  const isTwin = ({ target }: Patch): boolean => sameJson(target, { ...use.target, version: version ?? null });
-  return version !== undefined && !patchesOf(use.inputs).some(isTwin);
+  const isCopyForNewVersion = ({ target }: Patch): boolean =>
+    sameJson(target, { ...use.target, version: version ?? null });
+  return version !== undefined && !patchesOf(use.inputs).some(isCopyForNewVersion);
 }
 
 function helpFor(use: Use): string {
@@ -109,8 +110,8 @@ function helpFor(use: Use): string {
   const names = owner.objects.flatMap(({ kind, name }) => (kind === (target.kind ?? kind) ? [name] : []));
   if (names.includes(String(target.name))) {
     return target.namespace
-      ? "a target sees the namespace in the manifest, not one that is set later: leave the namespace out"
-      : "a patch reaches only what its own kustomization lists, under the name from before any prefix or suffix";
+      ? "leave the namespace out: a target matches the namespace in the manifest, not one that is set later"
+      : "a patch applies only to what its own kustomization lists, and matches names from before any prefix or suffix";
   }
   const meant = nearest(String(target.name), names);
   if (meant) return `did you mean ${meant}?`;
@@ -130,14 +131,14 @@ function newVersion(use: Use, everyUse: readonly Use[]): Repair | undefined {
     : undefined;
 }
 
-function observe(use: Use, everyUse: readonly Use[]): ProblemDetails {
+function unmatchedPatch(use: Use, everyUse: readonly Use[]): ProblemDetails {
   const { target } = use;
   const named = describeTarget(target);
   const span = spanOfPatch(use);
   return {
     subject: namedSubject("", named),
     detail: stringAt(target, "version"),
-    message: () => `the patch for ${named} matches nothing, and kustomize passes over it without a word`,
+    message: () => `the patch for ${named} matches nothing, and kustomize skips it without an error`,
     help: helpFor(use),
     locations: span ? [{ span, label: "matches nothing" }] : [],
     build: use.owner.id,
@@ -149,13 +150,13 @@ const usesByPatch = new WeakMap<readonly Declared[], Map<string, Use[]>>();
 
 /** A patch that several builds share, as in a component, only has to match in one of them. */
 async function unmatched(use: Use, { workspace, allDeclared }: Context): Promise<ProblemDetails[]> {
-  if (plainlyMatches(use)) return [];
+  if (matchesOutput(use)) return [];
   const usesOf = (declared: Declared): Use[] =>
     [...declared.owners.values()].flatMap((owner) => usesIn(declared, owner));
   const all = remember(usesByPatch, allDeclared, () => groupBy(allDeclared.flatMap(usesOf), keyOfPatch));
   const uses = [use, ...(all.get(keyOfPatch(use)) ?? [])];
   for (const each of uses) if (await mayMatch(workspace, each)) return [];
-  return [observe(use, uses)];
+  return [unmatchedPatch(use, uses)];
 }
 
 const patchFor = (name: string): string[] => [
@@ -169,9 +170,9 @@ export default defineRule({
   category: "Will not take effect",
   severity: "warning",
   summary: "A patch whose target names an object matches none",
-  why: "A patch whose `target` selects nothing is passed over in silence. A target sees names and namespaces from before any prefix or `targetNamespace`.",
+  why: "A patch whose `target` selects nothing is skipped without an error. A target sees names and namespaces from before any prefix or `targetNamespace`.",
   firesWhen:
-    "A target names an object, or a version that its objects have left, and matches in no build that has the patch. For a post-renderer, the chart renders none.",
+    "A target names an object, or an API version that its objects no longer have, and matches nothing in any build that uses the patch. For a post-renderer, it matches nothing that the chart renders.",
   safeWay: "Correct the target. `preflux fix` updates a `version` that a migration left behind.",
   headline: "Will not deploy",
   examples: {

@@ -2,15 +2,16 @@ import { setInlineTag } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { heldEdits, waiting } from "../shared/held-edits.js";
 
-const HELP = "after the merge, bring the edit to that ref, or move spec.ref";
+const HELP = "after the merge, bring the edit to that ref, or change spec.ref";
 
 export default defineRule({
   id: "source-pinned",
   category: "Will not take effect",
   severity: "notice",
-  summary: "An edit is behind a source that does not deliver it",
+  summary: "An edit does not deploy, because its source follows another ref",
   why: "A source on a tag, a commit or another branch does not see the merge.",
-  firesWhen: "An edit is behind such a source, or the cluster follows another branch than the change lands on.",
+  firesWhen:
+    "An edited file is read through a source on a tag, a commit or another branch, or the cluster does not follow the branch that the change is merged into.",
   safeWay: "After the merge, bring the edit to that ref, or move the source's `ref`.",
   examples: {
     invalid: { change: [setInlineTag], flags: { targetBranch: "staging" }, at: "apps/web.yaml:11", names: "staging" },

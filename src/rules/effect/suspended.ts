@@ -8,12 +8,12 @@ import { RELEASE, setInlineTag } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { heldEdits, waiting } from "../shared/held-edits.js";
 
-const RESUME = "resume it when the edit should deploy; all that has piled up then deploys at once";
+const RESUME = "resume it when the edit should deploy; every pending edit then deploys at once";
 const TWO_COMMITS = "use two commits: merge the suspension first, and the edit once Flux has applied it";
 const SUSPEND_BY_HAND =
-  "run flux suspend before the merge, since under Revision even the suspension's own commit upgrades";
+  "run flux suspend before the merge, because with reconcileStrategy: Revision even the commit that suspends causes an upgrade";
 
-/** Whoever suspends something in this very change knows that it holds. */
+/** A suspension that this change adds is deliberate, so only existing ones are reported. */
 function waitingEdits(plan: ClusterPlan): ProblemDetails[] {
   return heldEdits(plan)
     .filter(({ blockedBy, isRemoval }) => blockedBy.kind === "suspended" && blockedBy.isStanding && !isRemoval)
@@ -21,7 +21,7 @@ function waitingEdits(plan: ClusterPlan): ProblemDetails[] {
 }
 
 function notHeld({ object, isRace }: LateSuspension, subject: Subject, help: string): ProblemDetails {
-  const outcome = isRace ? "may arrive too late to hold" : "arrives too late to hold";
+  const outcome = isRace ? "may arrive too late to stop" : "arrives too late to stop";
   return {
     subject,
     detail: "late",
@@ -54,11 +54,11 @@ export default defineRule({
   id: "suspended",
   category: "Will not take effect",
   severity: "warning",
-  summary: "An edit waits behind a suspension, or lands with one that may not hold it",
-  why: "A suspended HelmRelease, Kustomization or source does nothing. On resuming, all that has piled up deploys.",
+  summary: "An edit waits behind a suspension, or a new suspension may come too late",
+  why: "A suspended HelmRelease, Kustomization or source does nothing. When it is resumed, every pending edit deploys at once.",
   firesWhen:
-    "An edit, other than a removal, must pass through something that was and stays suspended. Or the change brings a suspension together with an edit that can reach the cluster first.",
-  safeWay: "Resume it in the merge that should deploy. Merge a new suspension before the edit that it is to hold.",
+    "An edit, other than a removal, must pass through something that was and stays suspended. Or the change adds a suspension together with an edit that can reach the cluster first.",
+  safeWay: "Resume it in the merge that should deploy. Merge a new suspension before the edit that it should stop.",
   headline: "Will not deploy",
   examples: {
     invalid: {

@@ -8,30 +8,30 @@ import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { append, replace } from "../examples/edits.js";
 import { bumpChart, editDefault, RELEASE } from "../examples/repository.js";
 import { defineRule, type InCluster } from "../rule.js";
-import { type EditedLayer, layersOf } from "./values-edit-ignored/layers.js";
+import { type Layer, layersOf } from "./values-edit-ignored/layers.js";
 import { mistypedKeys, omittedDefaults } from "./values-edit-ignored/unread-values.js";
 
 interface Edit {
   readonly cluster: string;
   readonly plan: ReleasePlan;
-  readonly layer: EditedLayer;
+  readonly layer: Layer;
   readonly path: FieldPath;
   /** Undefined when the edit takes effect. */
-  readonly winner: EditedLayer | undefined;
+  readonly winner: Layer | undefined;
 }
 
 function editsOf(cluster: string, plan: ReleasePlan): Edit[] {
   const { base, head, charts } = plan;
   if (!base || !head || !charts || head.values().failure || base.values().failure) return [];
   const [old, now] = [layersOf(base, charts.base), layersOf(head, charts.head)];
-  const formerly = (layer: EditedLayer, path: FieldPath): Json | undefined =>
+  const formerly = (layer: Layer, path: FieldPath): Json | undefined =>
     valueAt(old.layers.find(({ id }) => id === layer.id)?.values, ...path);
-  const editsIn = (layer: EditedLayer): Edit[] =>
+  const editsIn = (layer: Layer): Edit[] =>
     [...leavesOf(layer.values)].flatMap(([path, value]): Edit[] => {
       const was = formerly(layer, path);
       const isEmpty = typeof value === "object" && (value !== null || layer.isChartDefault);
-      // A new default that a release overrides is how charts grow.
-      if (sameJson(was, value) || isEmpty || (layer.isChartInterface && was === undefined)) return [];
+      // It is normal for a chart to gain a default that a release overrides.
+      if (sameJson(was, value) || isEmpty || (layer.isValuesYaml && was === undefined)) return [];
       const winner = now.winnerOf(path);
       const final = valueAt(winner?.values, ...path);
       const isLost =
@@ -43,36 +43,34 @@ function editsOf(cluster: string, plan: ReleasePlan): Edit[] {
     if (layer.isChartDefault && !hasOwnChart) return [];
     const former = old.layers.find(({ id }) => id === layer.id);
     if (former) return sameJson(former.values, layer.values) ? [] : editsIn(layer);
-    // A new layer may be meant to lose some of its values, but not all. One that is only renamed is not new.
+    // A new layer is reported only if all its values are overridden. A renamed layer is not new.
     if (layer.isChartDefault || old.layers.some(({ values }) => sameJson(values, layer.values))) return [];
     const edits = editsIn(layer);
     return edits.every(({ winner }) => winner) ? edits : edits.filter(({ winner }) => !winner);
   });
 }
 
-function shadowed(edits: readonly Edit[]): InCluster[] {
+function overridden(edits: readonly Edit[]): InCluster[] {
   if (!edits.some(({ winner }) => winner)) return [];
   const lineOf = ({ layer, path }: Edit): string => {
-    const span = spanOf(layer.siteOf(path, ""));
+    const span = spanOf(layer.locationOf(path, ""));
     return `${span?.file.repoPath}:${span?.line} ${path.slice(layer.depth)}`;
   };
-  // Overriding a shared value for some releases is what layers are for. The edit is lost only if none takes it.
+  // Some releases may override a shared value. The edit is lost only if no release uses it.
   const taken = new Set(edits.filter(({ winner }) => !winner).map(lineOf));
-  return edits.flatMap((edit): InCluster[] => {
+  return edits.flatMap((edit): InCluster | [] => {
     const { cluster, plan, layer, path, winner } = edit;
     if (!winner || (taken.has(lineOf(edit)) && !layer.hasTargetPath)) return [];
-    return [
-      {
-        cluster,
-        subject: plan.object,
-        detail: formatPath(path),
-        cause: `${layer.name} ${winner.name}`,
-        message: (subjects) =>
-          `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listNames(subjects)}: it is overridden by ${winner.name}`,
-        help: `make the edit in ${winner.name}, or remove the key there`,
-        locations: [layer.siteOf(path, "edited"), winner.siteOf(path, "this wins")],
-      },
-    ];
+    return {
+      cluster,
+      subject: plan.object,
+      detail: formatPath(path),
+      cause: `${layer.name} ${winner.name}`,
+      message: (subjects) =>
+        `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listNames(subjects)}: it is overridden by ${winner.name}`,
+      help: `make the edit in ${winner.name}, or remove the key there`,
+      locations: [layer.locationOf(path, "edited"), winner.locationOf(path, "overrides it")],
+    };
   });
 }
 
@@ -87,7 +85,7 @@ function preservingLocation({ object }: ReleasePlan): ProblemLocation {
 }
 
 /** `preserveValues` carries the last release's chart defaults forward too. */
-function maskedDefaults(edits: readonly Edit[]): InCluster[] {
+function preservedDefaults(edits: readonly Edit[]): InCluster[] {
   return edits
     .filter(({ plan, layer, winner }) => layer.isChartDefault && !winner && plan.verdict === "upgrade")
     .filter(({ plan }) => preservesValues(plan))
@@ -99,7 +97,7 @@ function maskedDefaults(edits: readonly Edit[]): InCluster[] {
       message: (subjects) =>
         `the edit to ${formatPath(path)} in ${layer.name} never reaches ${listNames(subjects)}: under preserveValues the old default stays in force`,
       help: "set the value in the HelmRelease, or drop preserveValues",
-      locations: [layer.siteOf(path, "edited"), preservingLocation(plan)],
+      locations: [layer.locationOf(path, "edited"), preservingLocation(plan)],
     }));
 }
 
@@ -111,18 +109,9 @@ function preserved(cluster: string, plan: ReleasePlan): InCluster[] {
     ([path]) => path.every((step) => typeof step === "string") && valueAt(now, ...path) === undefined,
   );
   if (!removed[0]) return [];
-  const subject = object;
-  const message = `${describeObject(subject)} keeps ${listOf(removed.map(([path]) => formatPath(path)))}: under preserveValues a removed value stays in force`;
-  return [
-    {
-      cluster,
-      subject,
-      detail: "preserveValues",
-      message,
-      help: "set the value that you want explicitly, or drop preserveValues",
-      locations: [preservingLocation(plan)],
-    },
-  ];
+  const message = `${describeObject(object)} keeps ${listOf(removed.map(([path]) => formatPath(path)))}: under preserveValues a removed value stays in force`;
+  const help = "set the value that you want explicitly, or drop preserveValues";
+  return [{ cluster, subject: object, detail: "preserveValues", message, help, locations: [preservingLocation(plan)] }];
 }
 
 export default defineRule({
@@ -130,7 +119,7 @@ export default defineRule({
   category: "Will not take effect",
   severity: "warning",
   summary: "An edited value never reaches the chart",
-  why: "Inline values beat `valuesFrom`, which beats the chart's defaults. `valuesFiles` replace values.yaml unless they list it, `preserveValues` keeps removed values and old defaults in force, and an `optional` entry with a mistyped key is skipped.",
+  why: "Inline values override `valuesFrom`, which overrides the chart's defaults. `valuesFiles` replaces values.yaml unless it lists that file, `preserveValues` keeps removed values and old defaults in force, and an `optional` entry with a mistyped key is skipped.",
   firesWhen: "An edited value reaches none of the releases that it is for.",
   safeWay: "Make the edit in the layer that wins; `preflux values` shows which that is.",
   headline: "Will not deploy",
@@ -150,8 +139,8 @@ export default defineRule({
     const all = plans.flatMap(({ name, releases }) => releases.map((plan) => ({ cluster: name, plan })));
     const edits = all.flatMap(({ cluster, plan }) => editsOf(cluster, plan));
     return [
-      ...shadowed(edits),
-      ...maskedDefaults(edits),
+      ...overridden(edits),
+      ...preservedDefaults(edits),
       ...omittedDefaults(all),
       ...all.flatMap(({ cluster, plan }) => [...preserved(cluster, plan), ...mistypedKeys(cluster, plan)]),
     ];

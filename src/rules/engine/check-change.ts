@@ -11,7 +11,7 @@ async function problemsOf(rule: Rule, change: Change): Promise<Problem[]> {
   return [...across.map((details) => toProblem(rule, details.cluster, details)), ...others.flat()];
 }
 
-/** The problems to report, at their configured severity: those that the change brings, or all if that is wanted. */
+/** The problems to report, at their configured severity: the new ones, or all of them under `--all`. */
 export async function checkChange(change: Change): Promise<Problem[]> {
   const { workspace, plans, everything } = change;
   const configured = workspace.settings.config.rules ?? {};

@@ -1,4 +1,5 @@
-// Checks and plans one cluster. Problems can stop a Kustomization or fail a release, so the two take turns.
+// Checks and plans one cluster. A problem can stop a Kustomization or fail a release, which changes the plan, so
+// checking and planning alternate.
 
 import { isInCheckout } from "../../build/declared/editable.js";
 import { type Declared, originFileOf, type Resource } from "../../build/declared/model.js";
@@ -65,15 +66,12 @@ class ClusterCheck {
 
   async run(): Promise<CheckedCluster> {
     const declared = await this.checkDeclared();
-    let { plan, charts } = await this.planAround([declared]);
+    let { plan, charts } = await this.planWith([declared]);
     const merged = await this.checkMerged(plan);
-    const blocksMore = this.blocking([merged]).length > 0;
-    if (blocksMore) ({ plan, charts } = await this.planAround([declared, merged]));
+    if (this.blocking([merged]).length > 0) ({ plan, charts } = await this.planWith([declared, merged]));
     const rest = this.scope.everything ? await this.checkOtherReleases(plan, [declared, merged]) : [];
     const { problems, brought } = this.compare([declared, merged, ...charts, ...rest]);
-    const skips = plan.releases.flatMap(({ object, skips = [] }) =>
-      skips.map((skip) => ({ ...skip, subject: object })),
-    );
+    const skips = plan.releases.flatMap(({ object: subject, skips = [] }) => skips.map((why) => ({ ...why, subject })));
     return {
       ...plan,
       problems,
@@ -99,27 +97,27 @@ class ClusterCheck {
     const touched = touchedOwners(this.pair, this.scope.everything);
     const found = await this.head.owners(touched);
     return this.withBase(found, (checker, { declared }) => {
-      // An object that changes owner takes its problems along.
+      // An object that moves to another owner has its old problems under its former owner.
       const formerOwners = found.flatMap(({ object }) => declared.index.get(object?.key ?? "")?.ownerId ?? []);
       return checker.owners(new Set([...touched, ...formerOwners]));
     });
   }
 
-  /** Plans the change around what is known to block it, and fails the releases whose charts turn out to be wrong. */
-  private async planAround(stages: readonly Stage[]): Promise<{ plan: ClusterPlan; charts: Stage[] }> {
-    const { base, head } = this.pair;
+  /** Plans the change, given the problems found so far. A release fails if its chart has a fatal problem. */
+  private async planWith(stages: readonly Stage[]): Promise<{ plan: ClusterPlan; charts: Stage[] }> {
+    const { workspace, pair, scope } = this;
     const plan = await planCluster(
-      base && running(this.workspace, base),
-      head,
+      pair.base && running(workspace, pair.base),
+      pair.head,
       this.blocking(stages),
-      this.scope.baseCommit,
+      scope.baseCommit,
     );
     const checked = await Promise.all(
       plan.releases.map(async (release) => {
         const stage = await this.checkShipped(release);
         const failure = stage.head.find(({ isFatal }) => isFatal);
         if (!failure) return [{ release, stage }];
-        // An edit to a README has nothing to do with a release that was failing already.
+        // A release that already fails is not reported for an edit to its chart's README.
         const isUnrelated = release.isOnlyProse && newAtHead(stage.base, stage.head).length === 0;
         return isUnrelated ? [] : [{ release: failedRelease(release, failure), stage }];
       }),
@@ -185,7 +183,7 @@ class ClusterCheck {
     return wasUnbuilt(base, head, object.ownerId) && isInCheckout(base, originFileOf(object));
   }
 
-  /** New problems block. An old one still fails its own object when the change edits that. */
+  /** The problems that affect the plan: new ones, and old fatal ones in an object that the change edits. */
   private blocking(stages: readonly Stage[]): Problem[] {
     const { problems, brought } = this.compare(stages);
     const isEdited = ({ key, hash }: Resource): boolean => this.pair.base?.index.get(key)?.hash !== hash;

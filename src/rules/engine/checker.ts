@@ -29,12 +29,12 @@ export class Checker {
     for (const id of ids) {
       const owner = declared.owners.get(id);
       if (!owner || owner.kind === "HelmRelease") continue;
-      await this.collect(problems, (rule) => rule.owner?.(owner, this.context));
+      problems.push(...(await this.run((rule) => rule.owner?.(owner, this.context))));
       const context = { ...this.context, owner };
-      for (const resource of hasOwnObjects(owner) ? owner.objects : []) {
+      for (const resource of hasOwnObjects(owner) ? owner.objects.filter((each) => !isLeftAlone(each)) : []) {
         const copies = before?.declared.index.byKey.get(resource.key);
         const old = copies?.find(({ ownerId }) => ownerId === id) ?? copies?.[0];
-        await this.resource(problems, resource, isNeverUpdated(resource) ? undefined : old, context);
+        problems.push(...(await this.resource(resource, isNeverUpdated(resource) ? undefined : old, context)));
       }
     }
     return problems;
@@ -42,43 +42,35 @@ export class Checker {
 
   /** Checks a release and what its chart renders. `replaced` is what runs now, if Helm upgrades that in place. */
   async release(helm: RenderedRelease, replaced?: RenderedRelease): Promise<Problem[]> {
-    const problems: Problem[] = [];
-    await this.collect(problems, (rule) => rule.release?.(helm, this.context));
+    const problems = await this.run((rule) => rule.release?.(helm, this.context));
     const context = { ...this.context, helm };
-    // Helm creates hooks anew, and has a policy of its own for crds/.
+    // Helm recreates hooks instead of patching them, and has a separate policy for crds/.
     const isPatched = ({ role }: RenderedResource): boolean => role === "resource";
     const old = new Map(replaced?.render?.objects?.filter(isPatched).map((object) => [object.key, object]));
-    for (const resource of helm.render ? appliedObjects(helm.render) : [])
-      await this.resource(problems, resource, isPatched(resource) ? old.get(resource.key) : undefined, context);
+    for (const each of helm.render ? appliedObjects(helm.render) : [])
+      problems.push(...(await this.resource(each, isPatched(each) ? old.get(each.key) : undefined, context)));
     return problems;
   }
 
-  async cluster(more: Pick<ClusterContext, "cluster" | "releases" | "deleted">): Promise<Problem[]> {
+  cluster(more: Pick<ClusterContext, "cluster" | "releases" | "deleted">): Promise<Problem[]> {
+    return this.run((rule) => rule.cluster?.({ ...this.context, ...more }));
+  }
+
+  private async resource(resource: Resource, old: Resource | undefined, context: ResourceContext): Promise<Problem[]> {
+    const rules = this.rules.filter(({ kinds }) => kinds?.includes(resource.kind) ?? true);
+    const problems = await this.run((rule) => rule.resource?.(resource, context), rules);
+    if (!old || old.hash === resource.hash) return problems;
+    return [...problems, ...(await this.run((rule) => rule.update?.(old, resource, context), rules))];
+  }
+
+  private async run(check: (rule: Rule) => Found | undefined, rules = this.rules): Promise<Problem[]> {
     const problems: Problem[] = [];
-    await this.collect(problems, (rule) => rule.cluster?.({ ...this.context, ...more }));
-    return problems;
-  }
-
-  private async resource(
-    problems: Problem[],
-    resource: Resource,
-    old: Resource | undefined,
-    context: ResourceContext,
-  ): Promise<void> {
-    if (context.owner && isLeftAlone(resource)) return;
-    const applies = ({ kinds }: Rule): boolean => kinds?.includes(resource.kind) ?? true;
-    await this.collect(problems, (rule) => (applies(rule) ? rule.resource?.(resource, context) : undefined));
-    if (old && old.hash !== resource.hash)
-      await this.collect(problems, (rule) => (applies(rule) ? rule.update?.(old, resource, context) : undefined));
-  }
-
-  private async collect(problems: Problem[], check: (rule: Rule) => Found | undefined): Promise<void> {
-    for (const rule of this.rules) {
+    const cluster = this.context.declared.clusterRoot.name;
+    for (const rule of rules) {
       const found = check(rule);
-      if (found)
-        for (const details of await found)
-          problems.push(toProblem(rule, this.context.declared.clusterRoot.name, details));
+      if (found) problems.push(...(await found).map((details) => toProblem(rule, cluster, details)));
     }
+    return problems;
   }
 }
 

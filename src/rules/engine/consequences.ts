@@ -17,8 +17,8 @@ function isEmptiedBy(unset: Problem, problem: Problem): boolean {
   );
 }
 
-/** A blanked variable is an error when Flux then fails on what is left. */
-function withEffectsOfBlanks(problems: readonly Problem[]): Problem[] {
+/** An unset variable is an error if the empty value makes Flux fail. That failure becomes a note on it. */
+function withEffectsOfUnsetVariables(problems: readonly Problem[]): Problem[] {
   const effects = new Set<Problem>();
   const merged = problems.map((problem): Problem => {
     if (problem.rule !== "variable-undefined") return problem;
@@ -43,5 +43,5 @@ export function withoutConsequences(problems: readonly Problem[]): Problem[] {
     if (rule === "reference-missing" && refused.has(object?.key)) return true;
     return rule !== "variable-undefined" && neverSubstituted.has(object?.key);
   };
-  return withEffectsOfBlanks(problems).filter((problem) => !isConsequence(problem));
+  return withEffectsOfUnsetVariables(problems).filter((problem) => !isConsequence(problem));
 }

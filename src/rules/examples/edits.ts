@@ -20,24 +20,6 @@ export function remove(file: string): ExampleEdit {
   return { kind: "remove", file };
 }
 
-function linesOf(text: string): string[] {
-  return text === "" ? [] : text.split("\n");
-}
-
-function applyEdit(files: Files, edit: ExampleEdit): Files {
-  const { [edit.file]: content = "", ...others } = files;
-  if (edit.kind === "remove") return others;
-  if (edit.kind === "append") return { ...files, [edit.file]: `${content}${edit.text}\n` };
-  const lines = content.split("\n");
-  const index = lines.indexOf(edit.old);
-  if (index < 0) throw new Error(`${edit.file} has no line "${edit.old}"`);
-  return { ...files, [edit.file]: lines.toSpliced(index, 1, ...linesOf(edit.text)).join("\n") };
-}
-
-export function applyEdits(files: Files, edits: readonly ExampleEdit[]): Files {
-  return edits.reduce(applyEdit, files);
-}
-
 /** The edits as the lines of a diff with no context. */
 export function diffOf(edits: readonly ExampleEdit[]): string[] {
   return edits.flatMap((edit, index) => {
@@ -45,7 +27,7 @@ export function diffOf(edits: readonly ExampleEdit[]): string[] {
     return [
       ...(edits[index - 1]?.file === edit.file ? [] : [`@@ ${edit.file}`]),
       ...(edit.kind === "replace" ? [`-${edit.old}`] : []),
-      ...linesOf(edit.text).map((line) => `+${line}`),
+      ...(edit.text ? edit.text.split("\n").map((line) => `+${line}`) : []),
     ];
   });
 }

@@ -13,7 +13,7 @@ export interface Example {
 
 /** A change on which the rule fires, and nothing else does. */
 export interface InvalidExample extends Example {
-  /** The finding's first location, as `file:line`. Left out if a flag is at fault. */
+  /** The finding's first location, as `file:line`. Left out if the cause is a flag. */
   readonly at?: string;
   /** What the message must name. */
   readonly names: string;
@@ -27,10 +27,10 @@ export interface ValidExample {
   readonly mergedFirst?: readonly ExampleEdit[];
   /** Further edits in the same change. */
   readonly also?: readonly ExampleEdit[];
-  /** Another change altogether. */
+  /** Edits that replace the whole change. */
   readonly instead?: readonly ExampleEdit[];
   readonly flags?: ExampleFlags;
-  /** Another rule that has something to say about it. */
+  /** Another rule that fires on it. */
   readonly leaves?: string;
 }
 
@@ -38,13 +38,4 @@ export interface ValidExample {
 export interface Examples {
   readonly invalid: InvalidExample;
   readonly valid: ValidExample;
-}
-
-/** The valid example as a whole change. */
-export function validChange({ invalid, valid }: Examples): Example {
-  return {
-    merged: [...(invalid.merged ?? []), ...(valid.mergedFirst ?? [])],
-    change: valid.instead ?? [...(invalid.change ?? []), ...(valid.also ?? [])],
-    flags: valid.flags ?? invalid.flags,
-  };
 }

@@ -5,11 +5,12 @@ export const EXAMPLE_URL = "https://git.example.com/shop/fleet.git";
 export const COMPONENTS = "clusters/production/flux-system/gotk-components.yaml";
 export const SYNC = "clusters/production/flux-system/gotk-sync.yaml";
 export const APPS = "clusters/production/apps.yaml";
+export const ROOT_SETTINGS = "clusters/production/settings.yaml";
 export const LIST = "apps/kustomization.yaml";
 export const RELEASE = "apps/web.yaml";
 export const CLAIM = "apps/uploads.yaml";
 export const CHART = "charts/web/Chart.yaml";
-export const VALUES = "charts/web/values.yaml";
+const VALUES = "charts/web/values.yaml";
 export const TEMPLATE = "charts/web/templates/config.yaml";
 
 function kustomization(name: string, path: string): string {
@@ -84,10 +85,15 @@ data:
 export const bumpChart = replace(CHART, "version: 1.0.0", "version: 1.0.1");
 export const editDefault = replace(VALUES, "tag: one", "tag: two");
 export const setInlineTag = append(RELEASE, "  values: { tag: two }");
-const unlistClaim = replace(LIST, "  - uploads.yaml");
-export const dropClaim = [unlistClaim, remove(CLAIM)];
+export const dropClaim = [replace(LIST, "  - uploads.yaml"), remove(CLAIM)];
 export const stopPruning = replace(APPS, "  prune: true", "  prune: false");
-export const protectClaim = annotate(CLAIM, "kustomize.toolkit.fluxcd.io/prune: disabled");
+export const addTuning = append(RELEASE, ...configMap("name: tuning", 'values.yaml: "tag: two"'));
+export const setBuild = append(APPS, '  postBuild: { substitute: { BUILD: "007" } }');
+export const setTag = (text: string): ExampleEdit => append(RELEASE, "  values:", `    tag: ${text}`);
+export const addSettings = (file: string, mode: string): ExampleEdit =>
+  append(file, ...configMap("name: settings, namespace: apps", `mode: ${mode}`));
+export const readValuesFrom = (fields: string): ExampleEdit =>
+  replace(RELEASE, "spec:", "spec:", `  valuesFrom: [{ kind: ConfigMap, ${fields} }]`);
 
 export function annotate(file: string, ...annotations: string[]): ExampleEdit {
   return replace(file, "metadata:", "metadata:", "  annotations:", ...annotations.map((each) => `    ${each}`));
@@ -95,11 +101,6 @@ export function annotate(file: string, ...annotations: string[]): ExampleEdit {
 
 export function useApiVersion(version: string): ExampleEdit {
   return replace(RELEASE, "apiVersion: helm.toolkit.fluxcd.io/v2", `apiVersion: helm.toolkit.fluxcd.io/${version}`);
-}
-
-export function renameApps(name: string): ExampleEdit {
-  const metadata = (each: string): string => `metadata: { name: ${each}, namespace: flux-system }`;
-  return replace(APPS, metadata("apps"), metadata(name));
 }
 
 /** Lines for a ConfigMap, as a further document of a file. */

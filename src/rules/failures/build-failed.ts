@@ -23,7 +23,7 @@ function incompleteObjects(owner: Owner): ProblemDetails[] {
     .filter(({ body }) => !stringAt(body, "apiVersion") || !stringAt(body, "metadata", "name"))
     .map((object) => ({
       ...rejected(object),
-      message: `${describeObject(owner)} does not build: ${describeObject(object)} has no ${object.apiVersion ? "name that is text" : "apiVersion"}`,
+      message: `${describeObject(owner)} does not build: ${describeObject(object)} has no ${object.apiVersion ? "name that is a string" : "apiVersion"}`,
       help: "complete the object",
       locations: [nameLocation(object, "")],
     }));
@@ -42,7 +42,7 @@ function refusedRemoteBases(declared: Declared, { inputs, target }: Owner): Buil
     }));
 }
 
-/** The variable that most likely breaks the YAML: one whose value is no scalar, or else one that is blanked. */
+/** The variable that most likely breaks the YAML: one whose value is no scalar, or else one that is unset. */
 function suspectOf({ variables }: Owner, { uses }: Resource): VariableUse | undefined {
   const isNoScalar = ({ name }: VariableUse): boolean =>
     orYamlError(() => parseYaml(`key: ${variables?.values.get(name)?.text ?? ""}`, "go")) instanceof YamlError;
@@ -62,7 +62,7 @@ function brokenSubstitution(owner: Owner, object: Resource, error: Error): Probl
     message: `${describeObject(owner)} does not build: substitution fails for ${describeObject(object)}: ${cause}`,
     help: isSyntax
       ? ESCAPE_HELP
-      : "put quotes into the variable's value, since those around a placeholder do not survive",
+      : "put the quotes inside the variable's value, because kustomize drops those around a placeholder",
     locations: [placeholderLocation(object, expression, "")],
   };
 }
@@ -76,7 +76,7 @@ function invalidNames(owner: Owner): ProblemDetails[] {
       subject: owner,
       detail: name,
       message: `${describeObject(owner)} does not build: "${name}" is not a valid variable name`,
-      help: "every key of a substituteFrom object counts, used or not: use only letters, digits and _",
+      help: "use only letters, digits and _ in every key of a substituteFrom object, even an unused one",
       notes: [`Flux will log: '${name}' var name is invalid`],
       locations: setBy ? [{ object: setBy, path, part: "key", label: "" }] : specLocation(owner, ["postBuild"], ""),
       stops: owner.id,
@@ -90,17 +90,19 @@ export default defineRule({
   summary: "A Kustomization does not build",
   why: "A Kustomization that does not build applies and prunes nothing until it does.",
   firesWhen:
-    "Its path is missing, a scanned file holds no object, kustomize fails, a `${…}` is not valid substitution, or `--no-remote-bases` forbids a base. It is a warning when the Kustomization already failed at the base, and so keeps the change from deploying; the rest is then checked without the files at fault.",
-  safeWay: "Mend what the finding points at; `preflux build NAME` shows the result.",
+    "Its path is missing, a scanned file holds no object, kustomize fails, a `${…}` is not valid substitution, or `--no-remote-bases` forbids a base. It is a warning when the Kustomization already failed at the base, and so keeps the change from deploying; the rest is then checked without the broken files.",
+  safeWay: "Fix what the finding points at; `preflux build NAME` shows the result.",
   headline: "Will fail",
   examples: {
     invalid: { change: [remove(CLAIM)], at: "apps/uploads.yaml:1", names: "apps/uploads.yaml" },
-    valid: { when: "when it leaves the list too", also: [replace(LIST, "  - uploads.yaml")], leaves: "data-loss" },
+    valid: {
+      when: "when it is removed from resources too",
+      also: [replace(LIST, "  - uploads.yaml")],
+      leaves: "data-loss",
+    },
   },
   owner(owner, { declared }) {
-    const refused = refusedRemoteBases(declared, owner).map((problem) =>
-      describeBuildProblem(declared, owner, problem),
-    );
+    const refused = refusedRemoteBases(declared, owner).map((each) => describeBuildProblem(declared, owner, each));
     const early = [...buildProblems(declared, owner, "build-failed"), ...refused];
     if (!hasOwnObjects(owner)) return early;
     const unsubstituted = owner.objects.flatMap((object) =>

@@ -43,22 +43,22 @@ function healthWaits({ manifest: from, spec, objects, destination }: Owner): Wai
   });
 }
 
-/** `isNew` tells the objects that the cluster does not have yet. */
-function waitsIn(declared: Declared, isNew: (object: Resource) => boolean): Wait[] {
+/** `isCreated` is true for the objects that the cluster does not have yet. */
+function waitsIn(declared: Declared, isCreated: (object: Resource) => boolean): Wait[] {
   const dependencies = referencesOf(declared)
-    // An expression can let a dependency pass that is not ready.
-    .filter(({ field, holder, path }) => field === "dependsOn" && !stringAt(holder.body, ...path, "readyExpr"))
-    .map(({ holder, ref, path }): Wait => {
-      return { from: holder, to: objectKey(ref), path: [...path, "name"], kind: "dependency" };
+    // A readyExpr can accept a dependency that is not ready.
+    .filter(({ field, object, path }) => field === "dependsOn" && !stringAt(object.body, ...path, "readyExpr"))
+    .map(({ object, ref, path }): Wait => {
+      return { from: object, to: objectKey(ref), path: [...path, "name"], kind: "dependency" };
     });
   if (dependencies.length === 0) return [];
   const creations = declared.index.all
-    .filter((object) => canDepend(object) && isNew(object))
+    .filter((object) => canDepend(object) && isCreated(object))
     .map((from): Wait => ({ from, to: from.ownerId, path: ["metadata", "name"], kind: "creation" }));
   return [...dependencies, ...[...declared.owners.values()].flatMap(healthWaits), ...creations];
 }
 
-/** Takes away whatever waits for nothing that is left, until only cycles and what leads into them remain. */
+/** Removes the objects that can become ready, until only cycles and the objects that wait for them remain. */
 function withoutDeadEnds(waits: readonly Wait[]): Graph {
   const outgoing = groupBy(waits, ({ from }) => from.key);
   const incoming = groupBy(waits, ({ to }) => to);
@@ -86,22 +86,22 @@ function shortestCycle(start: Wait, graph: Graph): Cycle | undefined {
   return undefined;
 }
 
-/** Gives each object one cause for all the cycles that it is tied up with, since one wrong line can close several. */
-function knotsOf(cycles: readonly Cycle[]): (object: Resource) => string {
-  const knots = new Map<string, Set<string>>();
+/** Cycles that share an object get one cause, because one wrong line can close several of them. */
+function causesOf(cycles: readonly Cycle[]): (object: Resource) => string {
+  const groups = new Map<string, Set<string>>();
   for (const cycle of cycles) {
-    const knot = new Set(cycle.flatMap(({ from }) => [...(knots.get(from.key) ?? [from.key])]));
-    for (const key of knot) knots.set(key, knot);
+    const group = new Set(cycle.flatMap(({ from }) => [...(groups.get(from.key) ?? [from.key])]));
+    for (const key of group) groups.set(key, group);
   }
   const names = new Map<Set<string> | undefined, string>();
-  return ({ key }) => remember(names, knots.get(key), () => [...(knots.get(key) ?? [])].sort().join());
+  return ({ key }) => remember(names, groups.get(key), () => [...(groups.get(key) ?? [])].sort().join());
 }
 
 function helpFor(cycle: Cycle): string {
   if (cycle.some(({ kind }) => kind === "creation"))
     return "a Kustomization cannot depend on what it has yet to apply: drop the dependsOn, or apply that from elsewhere";
   return cycle.some(({ kind }) => kind === "health")
-    ? "drop the dependsOn, which a child does not need on its parent, or turn off the parent's wait"
+    ? "remove the dependsOn, because a child needs none on its parent, or turn off the parent's wait"
     : "remove one of the dependsOn entries";
 }
 
@@ -115,7 +115,7 @@ function describeCycle(cycle: Cycle, cause: string): ProblemDetails {
     cause,
     message: () => `${from.kind}s wait for each other, so none becomes ready: ${names}`,
     help: helpFor(cycle),
-    notes: [`Flux will log, every 30 seconds for ever: dependency '${qualifiedName(next?.from ?? from)}' ${state}`],
+    notes: [`Flux will log every 30 seconds: dependency '${qualifiedName(next?.from ?? from)}' ${state}`],
     locations: cycle.map(({ from: object, path, kind }) => ({ object, path, label: LABELS[kind] })),
     object: from,
     stops: isFluxKustomization(from) ? from.key : undefined,
@@ -128,7 +128,7 @@ export default defineRule({
   category: "Will fail",
   severity: "error",
   summary: "dependsOn can never become ready",
-  why: "Flux does not detect cycles. It logs `dependency … is not ready` every 30 seconds, for ever.",
+  why: "Flux does not detect cycles. It logs `dependency … is not ready` every 30 seconds, indefinitely.",
   firesWhen:
     "`dependsOn` leads back to where it started, directly, through `wait` or `healthChecks`, or through a child that is yet to be applied.",
   safeWay: "Remove one of the entries. A child needs no `dependsOn` on the parent that applies it.",
@@ -139,19 +139,16 @@ export default defineRule({
       at: "clusters/production/apps.yaml:9",
       names: "flux-system/apps",
     },
-    valid: {
-      when: "when the parent does not wait",
-      instead: [append(APPS, "  dependsOn: [{ name: flux-system }]")],
-    },
+    valid: { when: "when the parent does not wait", instead: [append(APPS, "  dependsOn: [{ name: flux-system }]")] },
   },
   cluster({ declared, before }) {
     const base = before?.declared;
-    const isNew = ({ key, ownerId }: Resource): boolean =>
+    const isCreated = ({ key, ownerId }: Resource): boolean =>
       base !== undefined && !base.index.get(key) && !wasUnbuilt(base, declared, ownerId);
-    const graph = withoutDeadEnds(waitsIn(declared, isNew));
+    const graph = withoutDeadEnds(waitsIn(declared, isCreated));
     const dependencies = [...graph.values()].flat().filter(({ kind }) => kind === "dependency");
     const cycles = dependencies.map((start) => shortestCycle(start, graph)).filter((cycle) => cycle !== undefined);
-    const knotOf = knotsOf(cycles);
-    return cycles.map((cycle) => describeCycle(cycle, knotOf(cycle[0].from)));
+    const causeOf = causesOf(cycles);
+    return cycles.map((cycle) => describeCycle(cycle, causeOf(cycle[0].from)));
   },
 });

@@ -11,9 +11,6 @@ import { annotate, CLAIM } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { dryRunFailure } from "../shared/api-problems.js";
 
-/** The base stands for what the cluster has, which is wrong when the base itself was refused. */
-const IF_A_REVERT = "if this undoes an edit that was refused, add to a commit message: Preflux-Accept: immutable-field";
-
 function failedApply(owner: Owner, object: Resource, edit: ImmutableEdit): ProblemDetails {
   const field = formatPath(edit.field);
   const holdsData = /^(PersistentVolume|StatefulSet)/.test(object.kind);
@@ -25,9 +22,9 @@ function failedApply(owner: Owner, object: Resource, edit: ImmutableEdit): Probl
     cause: JSON.stringify([edit.path.at(-1), valueAt(object.body, ...edit.path) ?? owner.id]),
     message: `${field} of ${describeObject(object)} cannot be ${isShrunk ? "lowered" : "changed"}, so ${describeObject(owner)} fails`,
     help: holdsData
-      ? "undo the edit, or create an object of another name and move the data over"
+      ? "undo the edit, or create an object with another name and move the data over"
       : "give the object a new name, or annotate it kustomize.toolkit.fluxcd.io/force: enabled to have Flux delete and recreate it",
-    notes: [dryRunFailure(object, refusalOf(object, edit)), IF_A_REVERT],
+    notes: [dryRunFailure(object, refusalOf(object, edit))],
     locations: [{ object, path: edit.path, label: "edited" }],
   };
 }
@@ -46,7 +43,6 @@ function failedUpgrade({ release, chart }: RenderedRelease, object: Resource, ed
     notes: [
       `the edit is to ${formatPath(edit.path)}`,
       `Flux will log: Helm upgrade failed: cannot patch "${object.name}" with kind ${object.kind}: ${refusalOf(object, edit)}`,
-      IF_A_REVERT,
     ],
     locations: fieldLocations(object, edit.field, "immutable"),
   };
@@ -63,6 +59,8 @@ export default defineRule({
   safeWay:
     "Give the object a new name. If it holds no data, `kustomize.toolkit.fluxcd.io/force: enabled` has Flux recreate it. To revert an edit that was refused, accept the finding.",
   headline: "Will fail",
+  // The base stands for what the cluster has, which is wrong if the API server refused the base.
+  acceptIf: "this undoes an edit that was refused",
   examples: {
     invalid: {
       change: [replace(CLAIM, "  accessModes: [ReadWriteOnce]", "  accessModes: [ReadWriteMany]")],

@@ -32,7 +32,10 @@ function advice(
     return {
       help: 'in the template, pipe the version through replace "+" "_" and trunc 63',
       notes: ["Flux adds a + suffix to .Chart.Version, which a local helm template does not"],
-      locations: [...(span ? [{ span, label: "" }] : []), chartLocation(helm.release, [field], "brings the suffix")],
+      locations: [
+        ...(span ? [{ span, label: "" }] : []),
+        chartLocation(helm.release, [field], "makes Flux add the suffix"),
+      ],
     };
   }
   const common = ["commonMetadata", "labels", key];
@@ -51,9 +54,9 @@ export default defineRule({
   id: "label-invalid",
   category: "Will fail",
   severity: "error",
-  summary: "A label is one that the API server refuses",
+  summary: "The API server will refuse a label",
   why: "The API server refuses the object. With `valuesFiles` or `Revision`, Flux adds a `+` suffix to the chart's version that a local render lacks.",
-  firesWhen: "A label is over 63 characters, or holds a character that labels may not.",
+  firesWhen: "A label is over 63 characters, or holds a character that is not allowed in labels.",
   safeWay: 'Pipe versions through `replace "+" "_" | trunc 63`, and use annotations for free text.',
   headline: "Will fail",
   examples: {

@@ -42,7 +42,7 @@ export default defineRule({
     return objects.map((object) => ({
       ...rejected(object),
       cause: isShared ? owner.id : undefined,
-      message: `${describeObject(object)} has no namespace, and Flux gives it none, so ${describeObject(owner)} fails`,
+      message: `${describeObject(object)} has no namespace, and Flux has no default, so ${describeObject(owner)} fails`,
       help: "set metadata.namespace, or targetNamespace on the Kustomization",
       notes: [`Flux will log: ${object.kind}/${object.name} namespace not specified`],
       locations: [

@@ -19,7 +19,7 @@ function failedRender(release: Release, { cause, help, spans, specPath }: Render
     detail: cause.replace(/:\d+(:\d+)?|line \d+/g, ""),
     message: `${describeObject(release.object)} does not render: ${cause}`,
     help,
-    notes: ["Flux retries such a failure for ever, and leaves an installed release as it is"],
+    notes: ["Flux keeps retrying, and leaves an installed release as it is"],
     locations: specPath ? [inSpec, ...own] : [...own, inSpec],
   };
 }
@@ -29,7 +29,7 @@ export default defineRule({
   category: "Will fail",
   severity: "error",
   summary: "A chart is missing, or does not load or render",
-  why: "Flux retries for ever, and leaves an installed release as it is.",
+  why: "Flux keeps retrying, and leaves an installed release as it is.",
   firesWhen:
     "A chart is missing, or fails on a template, `values.schema.json`, `kubeVersion`, a dependency or a postRenderer.",
   safeWay: "Correct the chart or the values; `preflux build --charts` renders as Flux would.",

@@ -55,11 +55,11 @@ function neverDecrypted(declared: Declared, owner: Owner): ProblemDetails[] {
   return encrypted.map((object) => notDecrypted(owner, object));
 }
 
-/** A Kustomization that applies its own manifest meets a new Secret with its old spec, and so never gets the new one. */
+/** A Kustomization that applies its own manifest builds with its old spec. It fails before it gets `decryption`. */
 function decryptedTooLate(base: Declared, head: Declared, owner: Owner): ProblemDetails[] {
   const old = base.owners.get(owner.id);
   if (!old?.manifest || mayDecrypt(old) || !mayDecrypt(owner) || owner.manifest?.ownerId !== owner.id) return [];
-  // With encrypted Secrets at the base, the cluster has had its decryption by some other way.
+  // With encrypted Secrets at the base, decryption must have been set up outside Git.
   if (neverDecrypted(base, old).length > 0) return [];
   return owner.objects
     .filter((object) => needsDecryption(head, object))
@@ -81,7 +81,7 @@ export default defineRule({
   summary: "An encrypted Secret is applied without decryption",
   why: "The whole Kustomization fails with `is SOPS encrypted, configuring decryption is required`.",
   firesWhen:
-    "An encrypted Secret is applied by a Kustomization without `decryption`, which children do not inherit. A root that applies its own manifest needs it one merge earlier.",
+    "An encrypted Secret is applied by a Kustomization without `decryption`, which children do not inherit. A Kustomization that applies its own manifest needs `decryption` one merge earlier.",
   safeWay: "Add `decryption` to that Kustomization, or move the file out of its path.",
   headline: "Will fail",
   examples: {

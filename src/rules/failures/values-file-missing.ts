@@ -1,18 +1,19 @@
-import { ChartError } from "../../build/helm/charts/chart.js";
+import { renderAfresh } from "../../build/helm/rendered-release.js";
+import { newProblems } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
-import { chartProblems } from "../shared/build-problems.js";
+import { chartErrorOf, chartProblems } from "../shared/build-problems.js";
 
 const FAILS_LATER =
-  "Flux keeps the chart that it has stored for now, and fails at the next rebuild, which a restart can bring";
+  "Flux keeps its stored chart for now, and fails at the next rebuild, which a controller restart can trigger";
 
 export default defineRule({
   id: "values-file-missing",
   category: "Will fail",
   severity: "error",
   summary: "A valuesFiles entry is not in the artifact",
-  why: "For a chart in Git, `valuesFiles` count from the root of the repository. A missing one fails the next rebuild with `ValuesFilesError`.",
+  why: "For a chart in Git, the paths in `valuesFiles` are relative to the root of the repository. A missing one fails the next rebuild with `ValuesFilesError`.",
   firesWhen: "An entry is not in the artifact, whether the rebuild happens now or later.",
   safeWay: "Write the path from the root, or set `ignoreMissingValuesFiles`.",
   examples: {
@@ -26,11 +27,12 @@ export default defineRule({
   },
   release: (helm) => chartProblems(helm, "values-file-missing"),
   // A file that is gone is reported at once, though Flux notices only when it next builds the chart.
-  plan: ({ releases }, { everything }) =>
-    releases.flatMap(({ ignoredEdit, charts }) => {
-      const old = charts?.base?.built;
-      return (ignoredEdit ? chartProblems(ignoredEdit.meant, "values-file-missing") : [])
-        .filter(({ detail }) => everything || !(old instanceof ChartError && old.message === detail))
-        .map((problem) => ({ ...problem, notes: [FAILS_LATER] }));
-    }),
+  async plan({ releases, failuresOf }, { workspace, everything }) {
+    const found = releases.map(async ({ base, ignoredEdit: edit }) => {
+      if (!edit || chartErrorOf(edit.meant)?.rule !== "values-file-missing") return [];
+      const old = base && !everything ? await failuresOf(await renderAfresh(workspace, base)) : [];
+      return newProblems(old, await failuresOf(edit.meant)).filter(({ rule }) => rule === "values-file-missing");
+    });
+    return (await Promise.all(found)).flat().map((problem) => ({ ...problem, notes: [FAILS_LATER] }));
+  },
 });

@@ -5,16 +5,15 @@ import { describeObject } from "../../flux/kube-object.js";
 import { valueAt } from "../../lib/json.js";
 import { nearest } from "../../lib/nearest.js";
 import { failsRelease, type ProblemDetails } from "../../plan/problem.js";
-import { append, replace } from "../examples/edits.js";
-import { configMap, RELEASE } from "../examples/repository.js";
+import { addTuning, readValuesFrom } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 
 function unusableValues(release: Release, { reference, cause, line }: ValuesFailure): ProblemDetails {
-  const { object: holder, data, key, ref, position } = reference;
-  const keys = holder ? ["data", "stringData"].flatMap((field) => Object.keys(valueAt(holder.body, field) ?? {})) : [];
+  const { object: source, data, key, ref, position } = reference;
+  const keys = source ? ["data", "stringData"].flatMap((field) => Object.keys(valueAt(source.body, field) ?? {})) : [];
   const meant = nearest(key, keys) ?? (keys.length === 1 ? keys[0] : undefined);
-  const inHolder: ProblemLocation[] = holder
-    ? [{ object: holder, path: data?.path ?? ["data"], inside: line ? { line } : undefined, label: "" }]
+  const inSource: ProblemLocation[] = source
+    ? [{ object: source, path: data?.path ?? ["data"], inside: line ? { line } : undefined, label: "" }]
     : [];
   const parseHelp = reference.targetPath
     ? "content for a targetPath goes through Helm's --set parser: escape each comma as \\,"
@@ -22,18 +21,15 @@ function unusableValues(release: Release, { reference, cause, line }: ValuesFail
   return {
     ...failsRelease(release.object),
     detail: `${describeObject(ref)} ${key}`,
-    message: `${describeObject(release.object)} cannot compose its values: ${describeObject(ref)} ${cause}`,
+    message: `${describeObject(release.object)} cannot read its values: ${describeObject(ref)} ${cause}`,
     help: data ? parseHelp : `add the key${meant ? `, or set valuesKey: ${meant}` : ", or correct valuesKey"}`,
     notes: ["Flux will report ValuesError and leave the installed release as it is"],
     locations: [
-      ...inHolder,
+      ...inSource,
       { object: release.object, path: ["spec", "valuesFrom", position, "name"], label: "read from here" },
     ],
   };
 }
-
-const addTuning = append(RELEASE, ...configMap("name: tuning", 'values.yaml: "tag: two"'));
-const readTuning = (fields: string): string[] => ["spec:", `  valuesFrom: [{ kind: ConfigMap, ${fields} }]`];
 
 export default defineRule({
   id: "values-from-invalid",
@@ -47,11 +43,11 @@ export default defineRule({
   examples: {
     invalid: {
       merged: [addTuning],
-      change: [replace(RELEASE, "spec:", ...readTuning("name: tuning, valuesKey: web"))],
+      change: [readValuesFrom("name: tuning, valuesKey: web")],
       at: "apps/web.yaml:6",
       names: "ConfigMap apps/tuning",
     },
-    valid: { when: "with the default key", instead: [replace(RELEASE, "spec:", ...readTuning("name: tuning"))] },
+    valid: { when: "with the default key", instead: [readValuesFrom("name: tuning")] },
   },
   release({ release }) {
     const { failure } = release.values();

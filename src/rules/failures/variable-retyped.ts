@@ -4,8 +4,7 @@ import { describeObject, isHelmRelease } from "../../flux/kube-object.js";
 import type { VariableUse } from "../../flux/substitution/envsubst.js";
 import { type FieldPath, type Json, leavesOf, valueAt } from "../../lib/json.js";
 import type { ProblemDetails } from "../../plan/problem.js";
-import { append } from "../examples/edits.js";
-import { APPS, RELEASE } from "../examples/repository.js";
+import { setBuild, setTag } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { howToKeepText } from "../shared/placeholders.js";
 
@@ -13,7 +12,7 @@ const NOT_TEXT =
   /^(replicas|(min|max)Replica(s|Count)|instances|port|\w+Port|number|weight|\w+Seconds|\w+Threshold|\w+Limit|runAs\w+|fsGroup|enabled|suspend|cpu|memory|storage)$/;
 
 /** Where a string would be refused, the quotes were only there to keep the YAML valid. */
-function wantsNoText({ api }: Declared, object: Resource, path: FieldPath): boolean {
+function isNotStringField({ api }: Declared, object: Resource, path: FieldPath): boolean {
   if (path[0] === "metadata" || path[0] === "data" || path[0] === "stringData") return false;
   const isFreeForm = isHelmRelease(object) && path[1] === "values";
   return (
@@ -25,23 +24,22 @@ function typeOf(value: Json): string {
   return value === null ? "null" : `a ${typeof value}`;
 }
 
-/** Where the API server takes nothing but text. */
-function needsText({ group, kind }: Resource, path: FieldPath): boolean {
+/** The fields in which the API server accepts only a string. */
+function isStringField({ group, kind }: Resource, path: FieldPath): boolean {
   const isData = group === "" && (path[0] === "data" || path[0] === "stringData");
   return isData || (kind !== "HelmRelease" && path.at(-3) === "env" && path.at(-1) === "value");
 }
 
-function observe(object: Resource, path: FieldPath, { name }: VariableUse, value: Json): ProblemDetails {
-  const subject = object;
-  const isRefused = value !== null && needsText(object, path);
+function retyped(object: Resource, path: FieldPath, { name }: VariableUse, value: Json): ProblemDetails {
+  const isRefused = value !== null && isStringField(object, path);
   return {
-    subject,
+    subject: object,
     // Without list positions, which move.
     detail: `${path.filter((step) => typeof step === "string").join(".")} ${name}`,
     cause: `${name} ${typeOf(value)}`,
-    message: `"\${${name}}" in ${describeObject(subject)} comes out as ${typeOf(value)}: quotes do not survive substitution`,
-    help: `to keep it text, ${howToKeepText(`\${${name}}`)}${isRefused ? "" : `; if ${typeOf(value)} is meant, drop the quotes`}`,
-    notes: isRefused ? ["the API server takes only text here, so the apply will fail"] : [],
+    message: `"\${${name}}" in ${describeObject(object)} comes out as ${typeOf(value)}: quotes do not survive substitution`,
+    help: `to keep it a string, ${howToKeepText(`\${${name}}`)}${isRefused ? "" : `; if ${typeOf(value)} is meant, drop the quotes`}`,
+    notes: isRefused ? ["the API server accepts only a string here, so the apply will fail"] : [],
     locations: [{ object, path, label: `becomes ${typeOf(value)}` }],
   };
 }
@@ -53,13 +51,10 @@ function retypedIn(declared: Declared, object: Resource): ProblemDetails[] {
     const value = valueAt(object.body, ...path);
     if (value !== null && typeof value !== "number" && typeof value !== "boolean") return [];
     const use = object.uses.find(({ expression }) => written.includes(expression));
-    if (!use || use.outcome === "blanked" || wantsNoText(declared, object, path)) return [];
-    return originOf(object, path)?.field?.style === "quoted" ? observe(object, path, use, value) : [];
+    if (!use || use.outcome === "blanked" || isNotStringField(declared, object, path)) return [];
+    return originOf(object, path)?.field?.style === "quoted" ? retyped(object, path, use, value) : [];
   });
 }
-
-const setBuild = append(APPS, '  postBuild: { substitute: { BUILD: "007" } }');
-const tagIs = (text: string): string[] => ["  values:", `    tag: ${text}`];
 
 export default defineRule({
   id: "variable-retyped",
@@ -67,16 +62,12 @@ export default defineRule({
   severity: "warning",
   summary: "A quoted placeholder comes out as a number, boolean or null",
   why: 'Quotes around a placeholder are gone before it is substituted, so `"${BUILD}"` turns `007` into 7.',
-  firesWhen: "A quoted placeholder comes out as a number, boolean or null where text may be meant.",
-  safeWay: 'Define a variable that holds `"`, and put it on both sides. If a number is meant, drop the quotes.',
+  firesWhen: "A quoted placeholder comes out as a number, boolean or null where a string may be intended.",
+  safeWay:
+    'Define a variable that holds `"`, and put it before and after the placeholder. If a number is meant, drop the quotes.',
   examples: {
-    invalid: {
-      merged: [setBuild],
-      change: [append(RELEASE, ...tagIs('"${BUILD}"'))],
-      at: "apps/web.yaml:12",
-      names: "${BUILD}",
-    },
-    valid: { when: "with text around it", instead: [append(RELEASE, ...tagIs('"build-${BUILD}"'))] },
+    invalid: { merged: [setBuild], change: [setTag('"${BUILD}"')], at: "apps/web.yaml:12", names: "${BUILD}" },
+    valid: { when: "with text around it", instead: [setTag('"build-${BUILD}"')] },
   },
   resource: (resource, { declared }) => retypedIn(declared, resource),
 });

@@ -9,8 +9,7 @@ import { uniqueBy } from "../../lib/collections.js";
 import { textOf } from "../../lib/files/span.js";
 import { nearest } from "../../lib/nearest.js";
 import { type ProblemDetails, rejected } from "../../plan/problem.js";
-import { append } from "../examples/edits.js";
-import { APPS, RELEASE } from "../examples/repository.js";
+import { setBuild, setTag } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { ESCAPE_HELP, fieldsUsing, placeholderLocation } from "../shared/placeholders.js";
 
@@ -35,7 +34,7 @@ function undefinedVariable(declared: Declared, owner: Owner, object: Resource, u
     object,
     detail: name,
     cause: name,
-    message: `${lead}, so Flux replaces it with nothing`,
+    message: `${lead}, so Flux replaces it with an empty string`,
     help: meant ? `did you mean \${${meant}}? Otherwise ${ESCAPE_HELP}` : `set it in postBuild, or ${ESCAPE_HELP}`,
     locations: [
       placeholderLocation(object, `\${${name}${bare ? "}" : ""}`, "not set"),
@@ -51,12 +50,14 @@ function undefinedVariable(declared: Declared, owner: Owner, object: Resource, u
     message: `${lead}, so ${describeObject(owner)} fails`,
     notes: [
       `Flux will log: variable not set (strict mode): "${name}"`,
-      ...(declared.flux ? [] : ["no Flux version is known; before 2.9 it is by default replaced with nothing"]),
+      ...(declared.flux
+        ? []
+        : ["no Flux version is known; before 2.9, Flux by default replaces it with an empty string"]),
     ],
   };
 }
 
-/** A new object gets, from a shared file or patch, a variable that this cluster already leaves blank in others. */
+/** The object is new, but its unset variable comes from a shared file or patch and is already unset in others. */
 function isAlreadyLeftBlank(base: Declared, object: Resource, { name }: VariableUse): boolean {
   if (base.index.get(object.key)) return false;
   const file = originFileOf(object);
@@ -65,27 +66,19 @@ function isAlreadyLeftBlank(base: Declared, object: Resource, { name }: Variable
   return !isNewlyWritten && base.index.all.some(blanksIt);
 }
 
-const setBuild = append(APPS, '  postBuild: { substitute: { BUILD: "007" } }');
-const tagIs = (text: string): string[] => ["  values:", `    tag: ${text}`];
-
 export default defineRule({
   id: "variable-undefined",
   category: "Will fail",
   severity: "warning",
-  summary: "Substitution blanks a variable, or fails on it",
-  why: "`postBuild` replaces an unset `${NAME}` with nothing, in scripts too. From Flux 2.9, or with `StrictPostBuildSubstitutions`, the Kustomization fails instead.",
+  summary: "A variable is not set, so substitution empties it or fails",
+  why: "`postBuild` replaces an unset `${NAME}` with an empty string, in scripts too. From Flux 2.9, or with `StrictPostBuildSubstitutions`, the Kustomization fails instead.",
   firesWhen:
-    "A variable is unset while the key names of all its sources are readable. An error where Flux is strict, or fails on what is left.",
+    "A variable is not set, and preflux can read the key names of every source of variables. An error if Flux substitutes strictly, or if the empty value makes it fail.",
   safeWay: "Set it, give a default as in `${NAME:=x}`, or write `$${NAME}` to keep the text.",
   headline: "Will fail",
   examples: {
-    invalid: {
-      merged: [setBuild],
-      change: [append(RELEASE, ...tagIs("v${VERSION}"))],
-      at: "apps/web.yaml:12",
-      names: "${VERSION}",
-    },
-    valid: { when: "with a default", instead: [append(RELEASE, ...tagIs("v${VERSION:=1}"))] },
+    invalid: { merged: [setBuild], change: [setTag("v${VERSION}")], at: "apps/web.yaml:12", names: "${VERSION}" },
+    valid: { when: "with a default", instead: [setTag("v${VERSION:=1}")] },
   },
   owner(owner, { declared, before }) {
     return (hasOwnObjects(owner) ? owner.objects : []).flatMap((object) => {

@@ -7,7 +7,7 @@ export default defineRule({
   id: "yaml-invalid",
   category: "Will fail",
   severity: "error",
-  summary: "A file that Flux reads does not parse there",
+  summary: "A file that Flux reads does not parse",
   why: "One file that does not parse fails its whole Kustomization or chart.",
   firesWhen: "A file that Flux reads has a syntax error or a duplicate key, or is UTF-16.",
   safeWay: "Correct the line, and save the file as UTF-8.",

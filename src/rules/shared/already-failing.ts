@@ -15,8 +15,8 @@ export function isBuildFailure({ rule }: Problem): boolean {
   return rule === "build-failed" || rule === "yaml-invalid";
 }
 
-/** Whether the change is one that the applier has to deploy. A root has to deploy all that is below it. */
-function bearsOn(owner: Owner, plan: ClusterPlan, change: Change): boolean {
+/** Whether the change has to deploy through this owner. Everything in a cluster deploys through its root. */
+function isAffected(owner: Owner, plan: ClusterPlan, change: Change): boolean {
   const { base, head, releases } = plan;
   const isEdited = (each: Owner): boolean => isOwnerEdited(base?.owners.get(each.id), each);
   if (owner.parentId !== undefined) return isEdited(owner);
@@ -31,16 +31,15 @@ function bearsOn(owner: Owner, plan: ClusterPlan, change: Change): boolean {
 }
 
 function warningAbout(owner: Owner, problem: Problem): ProblemDetails {
-  const subject = describeObject(owner);
   const isRoot = owner.parentId === undefined;
   return {
     severity: "warning",
     subject: owner,
     detail: problem.detail,
-    message: `nothing will deploy through ${subject}, which already failed before this change: ${messageOf(problem)}`,
+    message: `nothing will deploy through ${describeObject(owner)}, which already failed before this change: ${messageOf(problem)}`,
     help: problem.help,
     notes: [
-      ...(isRoot ? ["Kustomizations that it applied before it broke keep running, with the specs that they had"] : []),
+      ...(isRoot ? ["Kustomizations that it applied before it broke keep running with their old specs"] : []),
       "the rest of this report says what Flux will do once it builds again",
     ],
     locations: problem.locations,
@@ -49,11 +48,11 @@ function warningAbout(owner: Owner, problem: Problem): ProblemDetails {
 
 /** A build that already failed is not the change's mistake, but it keeps the change from deploying. */
 export function alreadyFailing(plan: CheckedCluster, change: Change): ProblemDetails[] {
-  // When everything is wanted, the failure is reported as the error that it is.
+  // Under `--all`, the failure itself is reported as an error.
   if (plan.base === plan.head || change.everything) return [];
   const failures = existingFailures(plan).filter(isBuildFailure);
   return [...plan.head.owners.values()].flatMap((owner) => {
     const first = failures.find(({ stops }) => stops === owner.id);
-    return first && bearsOn(owner, plan, change) ? [warningAbout(owner, first)] : [];
+    return first && isAffected(owner, plan, change) ? [warningAbout(owner, first)] : [];
   });
 }

@@ -1,4 +1,4 @@
-// What the four rules about APIs and schemas share.
+// What the API server would say about an object.
 
 import { isEditable } from "../../build/declared/editable.js";
 import type { Declared, Resource } from "../../build/declared/model.js";
@@ -13,7 +13,7 @@ import { type FieldPath, sameJson, stringAt, valueAt } from "../../lib/json.js";
 import { type ProblemDetails, rejected } from "../../plan/problem.js";
 import { howToKeepText } from "./placeholders.js";
 
-/** Whether the object is written here, in an API that some Flux has, and this cluster has a better one for it. */
+/** Whether `preflux fix` can move the object to a Flux API version that suits this cluster better. */
 function isMigratable(declared: Declared, object: Resource): boolean {
   const { group, kind, apiVersion } = object;
   const { version } = splitApiVersion(apiVersion);
@@ -34,10 +34,12 @@ function helpWithRetyped({ body, provenance, uses }: Resource, path: FieldPath):
   const written = "built" in provenance ? stringAt(provenance.built.body, ...path) : undefined;
   const use = uses.find(({ expression }) => expression === written);
   const isRetyped = use && ["number", "boolean"].includes(typeof valueAt(body, ...path));
-  return isRetyped ? `quotes do not survive substitution: for text, ${howToKeepText(`\${${use.name}}`)}` : undefined;
+  return isRetyped
+    ? `quotes do not survive substitution: for a string, ${howToKeepText(`\${${use.name}}`)}`
+    : undefined;
 }
 
-/** What another cluster serves is not known here. */
+/** An object that `kubeConfig` sends to another cluster cannot be validated, because its APIs are unknown. */
 function canValidate(object: Resource): boolean {
   const isKnown = !isUnknownText(object, object.apiVersion + object.kind);
   return object.target === "" && object.apiVersion !== "" && !object.substitutionError && isKnown;
@@ -56,9 +58,7 @@ export async function apiProblems(
 ): Promise<ProblemDetails[]> {
   if (!canValidate(object)) return [];
   const problems = await declared.api.problemsOf(object, unknownTestOf(object));
-  return problems
-    .filter((problem) => problem.rule === rule)
-    .map((problem) => describeApiProblem(declared, object, problem));
+  return problems.filter((each) => each.rule === rule).map((each) => describeApiProblem(declared, object, each));
 }
 
 export function describeApiProblem(declared: Declared, object: Resource, problem: ApiProblem): ProblemDetails {

@@ -1,4 +1,4 @@
-// Turns what stops a kustomize build or a chart into problems. Several rules share these, each taking its own.
+// Turns what stops a kustomize build or a chart into problems. Each rule asks for those with its own id.
 
 import { isInCheckout } from "../../build/declared/editable.js";
 import { type ProblemLocation, specLocation } from "../../build/declared/locations.js";
@@ -11,15 +11,15 @@ import { describeObject } from "../../flux/kube-object.js";
 import { linesOf } from "../../lib/files/span.js";
 import { failsRelease, type ProblemDetails } from "../../plan/problem.js";
 
-/** Stays the same when the file at fault moves, so that file is known by the key on its faulty line. */
-function gistOf({ cause, spans: [span] }: BuildProblem): string {
+/** The cause without its path and line number, so that it stays the same when the broken file moves. */
+function detailOf({ cause, spans: [span] }: BuildProblem): string {
   const key = span && /^\s*([\w.-]*):/.exec(linesOf(span.file)[span.line - 1] ?? "")?.[1];
   const path = span?.file.repoPath;
   return (path ? cause.replace(path, key ?? "") : cause).replace(/\bline \d+/g, "");
 }
 
-/** A child that the change moves or removes, path and all, loses its path only because its parent no longer builds. */
-function isStranded(declared: Declared, { manifest, parentId, problems }: Owner): boolean {
+/** The change moves or removes this child and its path. The child remains only because its parent fails to build. */
+function failsOnlyThroughParent(declared: Declared, { manifest, parentId, problems }: Owner): boolean {
   const file = manifest && originFileOf(manifest);
   const isOutdated = file?.repoPath !== undefined && !isInCheckout(declared, file);
   const lacksPath = problems.some(({ specPath }) => specPath?.[0] === "path");
@@ -27,16 +27,14 @@ function isStranded(declared: Declared, { manifest, parentId, problems }: Owner)
 }
 
 export function describeBuildProblem({ clusterRoot }: Declared, owner: Owner, problem: BuildProblem): ProblemDetails {
+  const { declaredAt } = clusterRoot;
   const { rule, cause, help, spans, specPath } = problem;
   const own = spans.map((span, index): ProblemLocation => ({ span, label: index === 0 ? "" : "see also" }));
   const inSpec = specLocation(owner, specPath ?? ["path"], specPath ? "" : "built from here");
-  const fallback =
-    inSpec.length === 0 && own.length === 0 && clusterRoot.declaredAt
-      ? [{ span: clusterRoot.declaredAt, label: "" }]
-      : [];
+  const fallback = inSpec.length + own.length === 0 && declaredAt ? [{ span: declaredAt, label: "" }] : [];
   return {
     subject: owner,
-    detail: gistOf(problem),
+    detail: detailOf(problem),
     message: rule === "yaml-invalid" ? cause : `${describeObject(owner)} does not build: ${cause}`,
     help,
     notes: [`until it builds, Flux applies and prunes nothing for ${describeObject(owner)}`],
@@ -51,7 +49,9 @@ export function describeBuildProblem({ clusterRoot }: Declared, owner: Owner, pr
 
 export function buildProblems(declared: Declared, owner: Owner, rule: BuildProblem["rule"]): ProblemDetails[] {
   const problems = owner.problems.filter((problem) => problem.rule === rule);
-  return isStranded(declared, owner) ? [] : problems.map((problem) => describeBuildProblem(declared, owner, problem));
+  return failsOnlyThroughParent(declared, owner)
+    ? []
+    : problems.map((problem) => describeBuildProblem(declared, owner, problem));
 }
 
 export function chartErrorOf({ chart: { built } }: RenderedRelease): ChartError | undefined {
@@ -67,14 +67,9 @@ export function chartProblems(helm: RenderedRelease, rule: ChartError["rule"]): 
     ? versionLocation(release, "")
     : chartLocation(release, error.specPath ?? ["chart"], error.specPath ? "" : "used here");
   const lead = rule === "yaml-invalid" ? "" : `Flux cannot build the chart of ${describeObject(release.object)}: `;
+  const { message, help } = error;
+  const locations = error.specPath ? [inSpec, ...own] : [...own, inSpec];
   return [
-    {
-      ...failsRelease(release.object),
-      detail: error.message,
-      cause: error.message,
-      message: lead + error.message,
-      help: error.help,
-      locations: error.specPath ? [inSpec, ...own] : [...own, inSpec],
-    },
+    { ...failsRelease(release.object), detail: message, cause: message, message: lead + message, help, locations },
   ];
 }

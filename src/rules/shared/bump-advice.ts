@@ -26,14 +26,12 @@ export function bumpAdvice(
   const next = nextPatchVersion(chart.version ?? "");
   if (file?.repoPath === undefined) {
     const locations = [versionLocation(release, "uses the edited chart")];
-    return { cause: path, help: `give the chart the version ${next}`, locations };
+    return { cause: path, help: `set the chart's version to ${next}`, locations };
   }
   return {
     cause: file.repoPath,
     help: `set version to ${next}`,
     repair: { kind: "bump-chart", chartFile: file.repoPath },
-    locations: [
-      { span: spanInFile(file, ["version"]), label: "unchanged, so Flux keeps the chart that it has stored" },
-    ],
+    locations: [{ span: spanInFile(file, ["version"]), label: "unchanged, so Flux keeps its stored chart" }],
   };
 }

@@ -2,7 +2,7 @@ import type { Declared, Owner } from "../../build/declared/model.js";
 import { isWithin, parentOf } from "../../lib/paths.js";
 import type { Change } from "../rule.js";
 
-/** An applier, with the files of the repository that it reads and the directories in which it reads manifests. */
+/** A Kustomization, with the files of the repository that it reads and the directories in which it reads manifests. */
 export interface Reader {
   readonly declared: Declared;
   readonly owner: Owner;
@@ -25,10 +25,10 @@ export function readersOf({ plans }: Change): Reader[] {
   return plans.flatMap(({ head }) => [...head.owners.values()].map((owner) => readerOf(head, owner)));
 }
 
-/** Whether the file lies beside what a reader applies, or under its path. */
-export function isInReach({ owner, directories }: Reader, path: string): boolean {
+/** Whether the file is beside manifests that the Kustomization applies, or under its path. */
+export function isNearby({ owner, directories }: Reader, path: string): boolean {
   const { inputs, source, isUnseen } = owner;
-  // Which files an inferred scan takes is only a guess.
+  // Without the Kustomization in Git, preflux can only guess which files it reads.
   if (isUnseen && directories.size > 0 && inputs?.layers.at(-1)?.file === undefined) return false;
   const readsCheckout = source?.relation === "delivers" && source.ref.kind !== "ExternalArtifact";
   const directory = inputs?.directory ?? "";

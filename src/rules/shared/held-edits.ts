@@ -12,7 +12,7 @@ interface HeldEdit {
   readonly isRemoval: boolean;
 }
 
-/** The edits that wait for something. */
+/** The edits that wait behind a suspension or a pinned source. */
 export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
   const ofObjects = [...objects.blocked.values()].flatMap(({ before, after, blockedBy }): HeldEdit[] => {
     const object = after ?? before;
@@ -33,7 +33,7 @@ export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
       return span ? [{ span, label: "edited" }] : [];
     });
     const source = head?.request && head.declared.index.find(head.request.sourceRef);
-    // Unless the whole release is held, its own edit goes through.
+    // An edit to the HelmRelease itself deploys, unless the whole release is held.
     const own = [
       ...(verdict === "held" ? [object] : []),
       ...(source && source === blockedBy.by ? [source] : []),
@@ -47,7 +47,7 @@ export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
   return [...ofReleases, ...ofObjects];
 }
 
-/** `field` is the one in the spec of the holding object that makes the edit wait. */
+/** `field` is the field that blocks the edit, in the spec of the suspended object or pinned source. */
 export function waiting({ blockedBy, subject, locations }: HeldEdit, field: string): Omit<ProblemDetails, "help"> {
   return {
     subject,
@@ -55,7 +55,7 @@ export function waiting({ blockedBy, subject, locations }: HeldEdit, field: stri
     message: (subjects) => `the edit to ${listObjects(subjects)} waits: ${blockedBy.reason}`,
     locations: [
       ...locations,
-      ...(blockedBy.by ? [{ object: blockedBy.by, path: ["spec", field], label: "holds the edit" }] : []),
+      ...(blockedBy.by ? [{ object: blockedBy.by, path: ["spec", field], label: "blocks the edit" }] : []),
     ],
   };
 }

@@ -27,16 +27,16 @@ export function heldMoveNotes({ blockedBy }: Move): string[] {
   return blockedBy ? [`${blockedBy.reason}, so nothing is created again until that changes`] : [];
 }
 
-/** The outermost applier that the change removes, of those that lead to this one. */
+/** The outermost owner that the change removes, among this one and its ancestors. */
 export function removedAncestor({ base, head }: ClusterPlan, id: string): Owner | undefined {
   const lineage = base ? lineageOf(base, id) : [];
   const firstKept = lineage.findIndex((owner) => head.owners.has(owner.id));
   return firstKept < 0 ? lineage.at(-1) : lineage[firstKept - 1];
 }
 
-/** These objects, and all that the Kustomizations among them delete when they are deleted, at any depth. */
-export function withWhatTheyPrune(base: Declared | undefined, objects: readonly Resource[]): Resource[] {
-  const reached = new Map(objects.map((object) => [object.key, object]));
+/** The moved objects, and everything that the Kustomizations among them prune when deleted, at any depth. */
+export function deletedBy(base: Declared | undefined, moves: readonly Move[]): Resource[] {
+  const reached = new Map(moves.map(({ object }) => [object.key, object]));
   for (const key of reached.keys()) {
     const owner = base?.owners.get(key);
     if (!owner || fateOnDeletionOf(owner).is !== "deleted") continue;

@@ -30,7 +30,7 @@ export function fieldsUsing(object: Resource, name: string): FieldPath[] {
     .flatMap(({ bare }) => fieldsHolding(object, `\${${name}${bare ? "}" : ""}`).map(([path]) => path));
 }
 
-/** The author's quotes are gone before Flux substitutes, but a variable can bring new ones. */
+/** kustomize drops the quotes around a placeholder before Flux substitutes it, but a variable can add new ones. */
 export function howToKeepText(expression: string): string {
   return `define a variable quote: '"' and write \${quote}${expression}\${quote}`;
 }

@@ -5,44 +5,45 @@ import { remember } from "../../lib/collections.js";
 import { type FieldPath, type Json, listAt, objectAt } from "../../lib/json.js";
 import type { Settings } from "../../load/config/settings.js";
 
-/** One object that a Flux object cannot do without. */
+/** A required reference from `object`, at `path`, to the object `ref`. */
 export interface Reference {
-  readonly holder: Resource;
+  readonly object: Resource;
   readonly path: FieldPath;
   readonly field: string;
   readonly ref: ResourceId;
 }
 
-export function isData({ kind }: ResourceId): boolean {
+export function isConfigData({ kind }: ResourceId): boolean {
   return kind === "Secret" || kind === "ConfigMap";
 }
 
-function referencesIn(holder: Resource): Reference[] {
-  const one = (
-    path: FieldPath,
-    toRef: (entry: Json) => ResourceId = (entry) => refFrom(holder, entry),
-  ): Reference[] => {
-    const entry = objectAt(holder.body, "spec", ...path);
+function referencesIn(object: Resource): Reference[] {
+  const one = (path: FieldPath, toRef = (entry: Json): ResourceId => refFrom(object, entry)): Reference[] => {
+    const entry = objectAt(object.body, "spec", ...path);
     const field = String(path.findLast((step) => typeof step === "string"));
-    return entry && entry.optional !== true ? [{ holder, path: ["spec", ...path], field, ref: toRef(entry) }] : [];
+    return entry && entry.optional !== true ? [{ object, path: ["spec", ...path], field, ref: toRef(entry) }] : [];
   };
   const each = (path: FieldPath, toRef?: (entry: Json) => ResourceId): Reference[] =>
-    listAt(holder.body, "spec", ...path).flatMap((_, index) => one([...path, index], toRef));
-  const sameNamespace = (entry: Json): ResourceId => ({ ...refFrom(holder, entry), namespace: holder.namespace });
+    listAt(object.body, "spec", ...path).flatMap((_, index) => one([...path, index], toRef));
+  const sameNamespace = (entry: Json): ResourceId => ({ ...refFrom(object, entry), namespace: object.namespace });
   return [
     ...[["sourceRef"], ["chartRef"], ["chart", "spec", "sourceRef"]].flatMap((path) => one(path)),
     ...each(["valuesFrom"], sameNamespace),
     ...each(["postBuild", "substituteFrom"], sameNamespace),
-    ...each(["dependsOn"], (entry) => refFrom(holder, entry, holder.kind)),
-  ].filter(({ ref }) => ref.kind && ref.name && !isUnknownText(holder, `${ref.namespace}/${ref.name}`));
+    ...each(["dependsOn"], (entry) => refFrom(object, entry, object.kind)),
+  ].filter(({ ref }) => ref.kind && ref.name && !isUnknownText(object, `${ref.namespace}/${ref.name}`));
 }
 
-const known = new WeakMap<Declared, Reference[]>();
+const references = new WeakMap<Declared, Reference[]>();
 
 export function referencesOf(declared: Declared): Reference[] {
-  return remember(known, declared, () =>
+  return remember(references, declared, () =>
     ["Kustomization", "HelmRelease", "HelmChart"].flatMap((kind) => declared.index.ofKind(kind)).flatMap(referencesIn),
   );
+}
+
+export function isReferredTo(declared: Declared, { key }: Resource): boolean {
+  return referencesOf(declared).some(({ ref }) => objectKey(ref) === key);
 }
 
 /** Something in Git says that a controller will create the object. */
@@ -51,7 +52,7 @@ function isProvided({ sources, owners, index }: Declared, ref: ResourceId): bool
   if (ref.kind === "ExternalArtifact") return Boolean(sources.generatorOf(ref));
   if (ref.kind === "Kustomization")
     return [...owners.values()].some((each) => !each.manifest && objectKey(each) === objectKey(ref));
-  return isData(ref) && isMadeByController(index, ref);
+  return isConfigData(ref) && isMadeByController(index, ref);
 }
 
 /** The references that nothing in Git satisfies. */

@@ -4,7 +4,7 @@ import { sameJson, stringAt } from "../../lib/json.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 
-/** A source that is one chart is often named after its release, and renamed with it, so its URL says more. */
+/** An OCIRepository is often renamed along with its release, so its URL identifies the chart better than its name. */
 function chartOf({ request, declared }: Release): string | undefined {
   if (!request) return undefined;
   return (
@@ -21,19 +21,19 @@ export function isSameHelmRelease(old: Release, now: Release): boolean {
   );
 }
 
-/** Helm marks an object as a release's by that release's name and namespace, wherever the release is stored. */
+/** Helm records an object's owner as a release name and namespace, whatever the storage namespace is. */
 function clashes(old: Release, now: Release): boolean {
   const [a, b] = [old.identity, now.identity];
   const ownsAlike = old.destination === now.destination && a.name === b.name && a.namespace === b.namespace;
   return ownsAlike || isSameHelmRelease(old, now);
 }
 
-/** The HelmRelease to which the change gives the release name that `old` has had. */
-export function heirOf(old: Release, { releases }: ClusterPlan): Release | undefined {
+/** The HelmRelease that takes over the release name of `old` in this change. */
+export function successorOf(old: Release, { releases }: ClusterPlan): Release | undefined {
   return releases.find(({ base, head }) => head && clashes(old, head) && !(base && clashes(old, base)))?.head;
 }
 
-/** Git does not record a rename, so it takes the same chart and one more thing in common. */
+/** Git does not record renames. Two releases count as one if they share the chart and one more thing. */
 function looksRenamed(old: Release, now: Release): boolean {
   if (chartOf(old) !== chartOf(now)) return false;
   const file = originFileOf(old.object)?.repoPath;

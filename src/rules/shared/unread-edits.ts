@@ -14,15 +14,15 @@ import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { Change } from "../rule.js";
 import { readersOf } from "./files-read.js";
 
-/** Files that something which preflux does not see may read. */
-interface BlindSpot extends Unknown {
-  readonly covers: (path: string) => boolean;
+/** Something that may read files of the repository, but that preflux cannot follow. */
+interface HiddenReader extends Unknown {
+  readonly mayRead: (path: string) => boolean;
 }
 
 const HELM_API = /helm\.toolkit\.fluxcd\.io\/v/;
 
-/** What is written for an applier: a ResourceSet's templates, or the files that a Kustomization would build. */
-function writtenFor({ inputs, manifest, builtWithout = [""] }: Owner): string {
+/** An owner's input as text: a ResourceSet's templates, or the files that a Kustomization could not build. */
+function unbuiltTextOf({ inputs, manifest, builtWithout = [""] }: Owner): string {
   if (!inputs) return manifest?.kind === "ResourceSet" ? JSON.stringify(manifest.body.spec) : "";
   const unbuilt = [...inputs.files.keys()].filter((path) => builtWithout.some((part) => isWithin(path, part)));
   const files = inputs.request.artifact.tree.entries(unbuilt);
@@ -37,69 +37,58 @@ function pathsReadIn(change: Change): Set<string | undefined> {
   return new Set([...readersOf(change).flatMap(({ paths }) => paths), ...chartFiles.map(({ repoPath }) => repoPath)]);
 }
 
-/** An applier that builds on neither side hides its releases and Kustomizations, and so whatever those read. */
-function belowUnbuilt({ owners }: Declared, { head }: Change): BlindSpot[] {
+/** If an owner builds in neither revision, its releases and Kustomizations are unknown, and so is what they read. */
+function belowUnbuilt({ owners }: Declared, { head }: Change): HiddenReader[] {
   const unbuilt = [...owners.values()].filter(
     (owner) => owner.builtWithout || (!isBuilt(owner) && owner.objects.length === 0),
   );
   return unbuilt.flatMap((owner) => {
-    const written = writtenFor(owner);
-    const leadsAnywhere = KUSTOMIZE_API.test(written);
-    if (!leadsAnywhere && !HELM_API.test(written)) return [];
+    const written = unbuiltTextOf(owner);
+    const hasKustomization = KUSTOMIZE_API.test(written);
+    if (!hasKustomization && !HELM_API.test(written)) return [];
     const charts = directoriesWith(head, "", ["Chart.yaml"]);
-    const covers = (path: string): boolean => {
+    const mayRead = (path: string): boolean => {
       const chart = outermostAround(path, charts);
       const isManifest = isYamlPath(path) && looksLikeManifest(textOf(head.files.get(path)));
-      return written.includes(chart ?? path) || (leadsAnywhere && (chart !== undefined || isManifest));
+      return written.includes(chart ?? path) || (hasKustomization && (chart !== undefined || isManifest));
     };
     const state = owner.state === "failed" ? "does not build" : "cannot be built here";
-    return {
-      covers,
-      code: "build-failed",
-      reason: `${describeObject(owner)} ${state}, and what it would apply may read the change`,
-    };
+    const reason = `${describeObject(owner)} ${state}, and what it would apply may read the change`;
+    return { mayRead, code: "build-failed", reason };
   });
 }
 
-/** What uses another repository is not looked at until that repository moves. */
-function includedElsewhere({ index, sources }: Declared): BlindSpot[] {
+/** Another GitRepository may `include` this one. preflux does not follow what reads that source. */
+function includedElsewhere({ index, sources }: Declared): HiddenReader[] {
   return index.ofKind("GitRepository").flatMap((source) =>
     listAt(source.body, "spec", "include").flatMap((include) => {
       const from = clampPath(stringAt(include, "fromPath") ?? "");
       if (!sources.isRootSource(refFrom(source, objectAt(include, "repository"), "GitRepository"))) return [];
-      const reason = `${describeObject(source)} includes it, and what that source feeds was not followed`;
-      return { covers: (path: string) => isWithin(path, from), code: "unsupported", reason };
+      const reason = `${describeObject(source)} includes it, and preflux does not check what reads that source`;
+      return { mayRead: (path: string) => isWithin(path, from), code: "unsupported", reason };
     }),
   );
 }
 
-/** A directory of Flux objects beside a cluster's entry is most likely a cluster that is not bootstrapped yet. */
-function besideEntry({ clusterRoot }: Declared, { head, plans, hasEveryCluster }: Change): BlindSpot[] {
+/** A directory of Flux objects beside a cluster's directory is most likely a cluster that is not bootstrapped yet. */
+function besideClusterRoot({ clusterRoot }: Declared, { head, plans, hasEveryCluster }: Change): HiddenReader[] {
   const parent = parentOf(clusterRoot.path);
   if (!holdsClusters(parent) || !hasEveryCluster) return [];
-  const known = plans.flatMap((plan) => [
-    plan.head.clusterRoot.path,
-    plan.base?.clusterRoot.path ?? plan.head.clusterRoot.path,
-  ]);
-  const covers = (path: string): boolean =>
+  const known = plans.flatMap(({ head, base = head }) => [head.clusterRoot.path, base.clusterRoot.path]);
+  const mayRead = (path: string): boolean =>
     isWithin(parentOf(parentOf(path)), parent) &&
     !known.some((each) => isWithin(path, each)) &&
     KUSTOMIZE_API.test(isYamlPath(path) ? textOf(head.files.get(path)) : "");
-  return [
-    {
-      covers,
-      code: "unsupported",
-      reason: `no bootstrap in Git leads there, so it is in no known cluster; ${CONFIG_FILE} can add one`,
-    },
-  ];
+  const reason = `it belongs to no cluster that is bootstrapped in Git; ${CONFIG_FILE} can add one`;
+  return [{ mayRead, code: "unsupported", reason }];
 }
 
-/** The changed files that nothing visible reads, but that something out of sight may. */
+/** The changed files that no known build or chart reads, but that a `HiddenReader` may. */
 export function unreadEdits({ head }: ClusterPlan, change: Change): (Unknown & { paths: string[] })[] {
   const read = lazy(() => pathsReadIn(change));
-  const spots = [...belowUnbuilt(head, change), ...includedElsewhere(head), ...besideEntry(head, change)];
-  return spots.flatMap(({ covers, ...why }) => {
-    const paths = change.changedPaths.filter((path) => change.head.isFile(path) && covers(path) && !read().has(path));
+  const readers = [...belowUnbuilt(head, change), ...includedElsewhere(head), ...besideClusterRoot(head, change)];
+  return readers.flatMap(({ mayRead, ...why }) => {
+    const paths = change.changedPaths.filter((path) => change.head.isFile(path) && mayRead(path) && !read().has(path));
     return paths.length > 0 ? { ...why, paths } : [];
   });
 }

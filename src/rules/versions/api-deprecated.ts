@@ -8,7 +8,7 @@ export default defineRule({
   severity: "warning",
   summary: "The cluster serves this apiVersion, but it is deprecated",
   why: "The API still works, and a later Flux or Kubernetes removes it.",
-  firesWhen: "An object uses such an API or, with no Flux version known, one that only older versions serve.",
+  firesWhen: "An object uses a deprecated API or, with no Flux version known, one that only older versions serve.",
   safeWay: "Move to the current version before upgrading; `preflux fix` migrates Flux's own objects.",
   examples: {
     invalid: { change: [useApiVersion("v2beta2")], at: "apps/web.yaml:1", names: "v2beta2" },

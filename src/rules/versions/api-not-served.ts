@@ -18,7 +18,7 @@ export default defineRule({
   category: "Versions and schemas",
   severity: "error",
   summary: "The cluster does not serve this apiVersion",
-  why: "The apply fails with `no matches for kind`, and holds up the rest of the Kustomization.",
+  why: "The apply fails with `no matches for kind`, and blocks the rest of the Kustomization.",
   firesWhen:
     "An apiVersion is too new, removed or made up, or its controller is not installed. Built-in kinds and chart output count when the Kubernetes version is known.",
   safeWay: "Use a version that the cluster serves; `preflux fix` migrates Flux's own objects.",

@@ -1,7 +1,7 @@
 import { cliSkew, fittingCliMinors } from "../../flux/versions/compatibility.js";
 import { countOf, listOf } from "../../lib/phrases.js";
 import { minorOf } from "../../lib/version.js";
-import { namedSubject } from "../../plan/problem.js";
+import { namedSubject, type ProblemDetails } from "../../plan/problem.js";
 import { defineRule } from "../rule.js";
 import { configLocation, fluxVersionLocations } from "../shared/version-locations.js";
 
@@ -22,26 +22,22 @@ export default defineRule({
     const { cli } = settings;
     const skews = cli && flux ? cliSkew(cli.version, flux, install.evidentComponents) : [];
     if (!cli || !flux || skews.length === 0) return [];
-    const asks = listOf(
-      skews.map(({ kind, asks }) => `${kind} ${asks}`),
-      5,
-    );
-    return [
-      {
-        subject: namedSubject("Cluster", clusterRoot.name),
-        // A version on the command line is a question, which is answered whatever the change is.
-        isNew: (options.fluxCliVersion ?? options.fluxVersion) ? true : undefined,
-        detail: `${cli.version.text} ${minorOf(flux)}`,
-        cause: cli.version.text,
-        message: ({ length }) =>
-          `the flux CLI ${cli.version.text} asks for ${asks}, which Flux ${flux.text} does not serve${length > 1 ? `; it does not fit ${countOf(length - 1, "other cluster")} either` : ""}`,
-        help: `use a CLI of version ${listOf(fittingCliMinors(flux, install.evidentComponents), 10).replace(" and ", " or ")} with ${clusterRoot.name}`,
-        notes: ["commands such as flux get and flux reconcile fail for those kinds"],
-        locations: [
-          ...(cli.byFlag ? [] : configLocation(declared, ["fluxCliVersion"], "the CLI's version")),
-          ...fluxVersionLocations(declared, "the cluster's version"),
-        ],
-      },
-    ];
+    const asked = skews.map(({ kind, asks }) => `${kind} ${asks}`);
+    const problem: ProblemDetails = {
+      subject: namedSubject("Cluster", clusterRoot.name),
+      // A version given by a flag is always checked, whatever the change is.
+      isNew: (options.fluxCliVersion ?? options.fluxVersion) ? true : undefined,
+      detail: `${cli.version.text} ${minorOf(flux)}`,
+      cause: cli.version.text,
+      message: ({ length }) =>
+        `the flux CLI ${cli.version.text} asks for ${listOf(asked, 5)}, which Flux ${flux.text} does not serve${length > 1 ? `; it does not fit ${countOf(length - 1, "other cluster")} either` : ""}`,
+      help: `use a CLI of version ${listOf(fittingCliMinors(flux, install.evidentComponents), 10).replace(" and ", " or ")} with ${clusterRoot.name}`,
+      notes: ["commands such as flux get and flux reconcile fail for those kinds"],
+      locations: [
+        ...(cli.byFlag ? [] : configLocation(declared, ["fluxCliVersion"], "the CLI's version")),
+        ...fluxVersionLocations(declared, "the cluster's version"),
+      ],
+    };
+    return [problem];
   },
 });

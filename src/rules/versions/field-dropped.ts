@@ -9,7 +9,7 @@ export default defineRule({
   severity: "error",
   summary: "A field is accepted and then lost, because the storage version lacks it",
   why: "An old API accepts the field, but objects are stored in a newer one that lacks it, so it is lost.",
-  firesWhen: "An object sets such a field.",
+  firesWhen: "An object sets a field that its storage version lacks.",
   safeWay: "Use the field's successor, such as `valuesFiles` for `valuesFile`.",
   headline: "Will not deploy",
   examples: {

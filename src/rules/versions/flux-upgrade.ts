@@ -20,7 +20,7 @@ async function hasChartHere(release: Release): Promise<boolean> {
   return (await chartSourceOf(release, false))?.artifact !== undefined;
 }
 
-/** A range that fixes the minor runs its newest patch, whereas a minor in the config just leaves the patch unsaid. */
+/** A range such as 2.6.x runs the newest patch release. A version such as 2.6 in the config could be any patch. */
 function isSameRelease(a: Version, b: Version, isGiven: boolean): boolean {
   if (a.patch !== null && b.patch !== null) return a.text === b.text;
   return compareMinors(a, b) === 0 && (isGiven || fluxReleaseOf(a) === fluxReleaseOf(b));
@@ -35,17 +35,12 @@ function orderNotes(declared: Declared, from: Version, to: Version): string[] {
   const stored = describeApis(removed.filter(({ isStored }) => isStored));
   if (directionOf(from, to) === "downgrade")
     return stored ? [`Kubernetes will refuse the older CRDs, which lack what the cluster stores: ${stored}`] : [];
-  const stops = routeOf(declared, from, to).slice(0, -1);
-  return [
-    ...(stops.length > 0
-      ? [
-          `stop at ${listOf(stops.map(({ text }) => text))} first, since ${to.text} does not serve what the cluster stores: ${stored}`,
-        ]
-      : []),
-    ...(removed.length > 0
-      ? [`run flux migrate in the cluster first, since the new CRDs drop ${describeApis(removed)}`]
-      : []),
-  ];
+  const stops = routeOf(declared, from, to)
+    .map(({ text }) => text)
+    .slice(0, -1);
+  const stopFirst = `upgrade to ${listOf(stops)} first, because ${to.text} does not serve what the cluster stores: ${stored}`;
+  const migrateFirst = `run flux migrate in the cluster first, because the new CRDs drop ${describeApis(removed)}`;
+  return [...(stops.length > 0 ? [stopFirst] : []), ...(removed.length > 0 ? [migrateFirst] : [])];
 }
 
 function releaseNotes(declared: Declared, from: Version): string[] {
@@ -61,9 +56,9 @@ export default defineRule({
   id: "flux-upgrade",
   category: "Versions and schemas",
   severity: "notice",
-  summary: "The change moves Flux itself",
+  summary: "The change upgrades or downgrades Flux itself",
   why: "New controllers may drop APIs, change defaults, and rebuild every stored chart.",
-  firesWhen: "The change moves Flux itself.",
+  firesWhen: "The change gives a cluster another Flux version.",
   safeWay: "Run `preflux upgrade --to VERSION` first, and take its steps in order.",
   examples: {
     invalid: {
@@ -84,16 +79,10 @@ export default defineRule({
       ...changes.map(breakingChangeNote),
     ];
     const message = (): string => `this change moves Flux from ${from.text} to ${to.text}`;
-    return [
-      {
-        subject: namedSubject("Cluster", name),
-        // Clusters share a finding only if what it says holds for each of them.
-        cause: [message(), ...notes].join("\n"),
-        message,
-        help: `preflux upgrade --to ${to.text} --flux-version ${from.text} gives the steps in order`,
-        notes,
-        locations: fluxVersionLocations(head, ""),
-      },
-    ];
+    // Clusters share a finding only if what it says holds for each of them.
+    const cause = [message(), ...notes].join("\n");
+    const help = `preflux upgrade --to ${to.text} --flux-version ${from.text} gives the steps in order`;
+    const locations = fluxVersionLocations(head, "");
+    return [{ subject: namedSubject("Cluster", name), cause, message, help, notes, locations }];
   },
 });

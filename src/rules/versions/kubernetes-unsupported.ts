@@ -32,17 +32,9 @@ export default defineRule({
         : configLocation(declared, ["clusters", clusterRoot.name, "kubeVersion"], "the Kubernetes version")),
     ];
     const detail = `${minorOf(flux)} ${minorOf(kube)}`;
-    return [
-      {
-        subject: namedSubject("Cluster", clusterRoot.name),
-        // A version on the command line is a question, which is answered whatever the change is.
-        isNew: (options.kubeVersion ?? options.fluxVersion) ? true : undefined,
-        detail,
-        cause: detail,
-        ...problem,
-        message: () => problem.message,
-        locations,
-      },
-    ];
+    const subject = namedSubject("Cluster", clusterRoot.name);
+    // A version given by a flag is always checked, whatever the change is.
+    const isNew = (options.kubeVersion ?? options.fluxVersion) ? true : undefined;
+    return [{ ...problem, subject, isNew, detail, cause: detail, message: () => problem.message, locations }];
   },
 });

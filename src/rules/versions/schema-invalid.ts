@@ -17,10 +17,10 @@ export default defineRule({
   category: "Versions and schemas",
   severity: "error",
   summary: "The API server would reject the object",
-  why: "The server-side dry run fails, and holds up the rest of the Kustomization.",
+  why: "The server-side dry run fails, and blocks the rest of the Kustomization.",
   firesWhen:
     "A Flux object, or one whose CRD is in the repository, has an unknown field, a wrong type or a bad name, or breaks a rule across fields.",
-  safeWay: "Correct the field. If it is merely too new, the finding says which Flux brings it.",
+  safeWay: "Correct the field. If it is merely too new, the finding says which Flux version adds it.",
   headline: "Will fail",
   examples: {
     invalid: { change: [append(RELEASE, "  timeout: 300")], at: "apps/web.yaml:11", names: "spec.timeout" },

@@ -56,7 +56,7 @@ async function runHook(flags: Flags, scopesIn: Scopes): Promise<void> {
 }
 
 function suggestAccepting({ findings }: Report): void {
-  if (findings.some(({ rule, severity, accepted }) => severity === "error" && !accepted && ruleOf(rule)?.mayBeMeant))
+  if (findings.some(({ rule, severity, accepted }) => severity === "error" && !accepted && ruleOf(rule)?.acceptIf))
     terminal.log("This hook runs before the message exists, so also set PREFLUX_ACCEPT to the trailer's value.");
 }
 

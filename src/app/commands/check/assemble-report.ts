@@ -7,7 +7,7 @@ import { Differ } from "../../../report/findings/differ.js";
 import { learnSecrets } from "../../../report/findings/learn-secrets.js";
 import { toLocation } from "../../../report/findings/location.js";
 import { groupProblems, toFinding } from "../../../report/findings/merge.js";
-import { acceptancesIn, policyEdits } from "../../../report/findings/suppressions.js";
+import { policyEdits, suppressionsIn } from "../../../report/findings/suppressions.js";
 import type { ClusterSummary, Finding, ObjectResult, ReleaseResult, Report } from "../../../report/report.js";
 import type { ReportedCluster } from "../../../report/reported-cluster.js";
 import { skippedIn } from "../../../report/skipped.js";
@@ -97,7 +97,7 @@ export async function assembleReport(workspace: Workspace, results: Results): Pr
   const { groups, silenced } = groupProblems(problems, settings, clusters);
   const [secrets, accepted] = await Promise.all([
     learnSecrets(workspace, clusters, problems),
-    groups.length > 0 ? acceptancesIn(workspace) : [],
+    groups.length > 0 ? suppressionsIn(workspace) : [],
   ]);
   const differ = new Differ(secrets);
   const base = change?.changedPaths.length ? change.base : undefined;

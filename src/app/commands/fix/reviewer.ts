@@ -10,7 +10,7 @@ import type { Version } from "../../../lib/version.js";
 import { makeSettings } from "../../../load/config/settings.js";
 import type { Problem } from "../../../plan/problem.js";
 import { groupProblems } from "../../../report/findings/merge.js";
-import { acceptancesIn, isAccepted } from "../../../report/findings/suppressions.js";
+import { isAccepted, suppressionsIn } from "../../../report/findings/suppressions.js";
 import type { Review } from "../../../rules/rule.js";
 import type { Disk } from "../../fix/disk.js";
 import { fieldsLostOn, supersededApis } from "../../fix/migration/wanted.js";
@@ -76,7 +76,7 @@ export async function reviewerFor(workspace: Workspace, disk: Disk, to: Version 
   const wideScope = lazy(async () =>
     first.hasEveryCluster ? requested.scope : widened(workspace, requested.scope, chosen),
   );
-  const accepted = lazy(() => acceptancesIn(workspace));
+  const accepted = lazy(() => suppressionsIn(workspace));
   const reviews = new WeakMap([[first.head, Promise.resolve(first)]]);
   const wideReviews = new WeakMap<Tree, Promise<Review>>();
   const builds = new WeakMap<Tree, Promise<Declared[]>>();
@@ -86,7 +86,7 @@ export async function reviewerFor(workspace: Workspace, disk: Disk, to: Version 
   const unsuppressed = async ({ plans }: Review, problems: readonly Problem[]): Promise<Problem[]> => {
     const shown = groupProblems(problems, workspace.settings, plans).groups.flat();
     const acceptances = shown.length > 0 ? await accepted() : [];
-    return shown.map(({ problem }) => problem).filter((each) => !isAccepted(each, acceptances));
+    return shown.filter((each) => !isAccepted(each, acceptances));
   };
   return {
     unsuppressed,

@@ -13,7 +13,7 @@ import { behaviourChanges, sceneOf } from "../../../plan/upgrade/breaking-change
 import { directionOf, routeOf } from "../../../plan/upgrade/route.js";
 import { stepsFor } from "../../../plan/upgrade/steps.js";
 import type { ReportedCluster } from "../../../report/reported-cluster.js";
-import type { ClusterUpgrade, UpgradeReport } from "../../../report/terminal/upgrade.js";
+import type { ClusterUpgrade, UpgradeReport } from "../../../report/upgrade-formats.js";
 import { assembleReport } from "../check/assemble-report.js";
 import { assumptionsOf } from "../check/notes.js";
 import { withHeadClusters } from "../head-clusters.js";

@@ -19,7 +19,7 @@ function isWanted(path: string, chart: Tree): boolean {
   return templates.some((text) => text.includes(".Files") && mentions.some((each) => text.includes(each)));
 }
 
-async function observe(release: Release, { base, changedPaths }: Change): Promise<ProblemDetails[]> {
+async function leftOutOf(release: Release, { base, changedPaths }: Change): Promise<ProblemDetails[]> {
   const { request, object, declared } = release;
   if (!request || !isChartInSource(request)) return [];
   const directory = clampPath(request.chart);
@@ -28,30 +28,28 @@ async function observe(release: Release, { base, changedPaths }: Change): Promis
   const source = changed.length > 0 ? await chartSourceOf(release, false) : undefined;
   const artifact = source?.relation === "delivers" ? source.artifact : undefined;
   if (!artifact?.has(childPath(directory, "Chart.yaml"))) return [];
-  return changed.flatMap((repoPath): ProblemDetails[] => {
+  return changed.flatMap((repoPath): ProblemDetails | [] => {
     const inner = repoPath.slice(inRepository === "" ? 0 : inRepository.length + 1);
     const path = childPath(directory, inner);
     const file = artifact.checkout.files.get(path);
     if (!file || artifact.has(path) || !isWanted(inner, artifact.tree.subtree(directory))) return [];
     const { cause, help = "", span } = artifact.explainAbsence(path);
-    const pattern: ProblemLocation[] = span && file.type === "file" ? [{ span, label: "leaves it out" }] : [];
-    return [
-      {
-        // Whoever wrote a pattern may have meant it.
-        severity: pattern.length > 0 ? "notice" : undefined,
-        subject: object,
-        detail: repoPath,
-        message: (subjects) => `${repoPath} is not in the chart of ${listNames(subjects)}: it ${cause}`,
-        help,
-        notes: ["a local helm template does read it, and a new chart version does not bring it"],
-        locations: [{ span: firstEdit(base.files.get(repoPath), file) ?? startOf(file), label: "" }, ...pattern],
-      },
-    ];
+    const pattern: ProblemLocation[] = span && file.type === "file" ? [{ span, label: "excludes it" }] : [];
+    return {
+      // An ignore pattern may be deliberate.
+      severity: pattern.length > 0 ? "notice" : undefined,
+      subject: object,
+      detail: repoPath,
+      message: (subjects) => `${repoPath} is not in the chart of ${listNames(subjects)}: it ${cause}`,
+      help,
+      notes: ["a local helm template does read the file, but Flux will not, even after a version bump"],
+      locations: [{ span: firstEdit(base.files.get(repoPath), file) ?? startOf(file), label: "" }, ...pattern],
+    };
   });
 }
 
 /** Files of a chart in Git that are added or edited, and that never get into Flux's artifact. */
 export async function chartFilesLeftOut({ head }: ClusterPlan, change: Change): Promise<ProblemDetails[]> {
   const releases = [...releasesOf(head).values()];
-  return (await Promise.all(releases.map((release) => observe(release, change)))).flat();
+  return (await Promise.all(releases.map((release) => leftOutOf(release, change)))).flat();
 }

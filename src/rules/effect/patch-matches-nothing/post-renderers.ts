@@ -11,13 +11,13 @@ import { type FieldPath, type JsonObject, listAt, objectAt, stringAt } from "../
 import { listOf } from "../../../lib/phrases.js";
 import type { ProblemDetails } from "../../../plan/problem.js";
 
-interface Aim {
+interface PatchTarget {
   readonly target: JsonObject;
-  /** Of the target, in the HelmRelease. */
+  /** The target's path in the HelmRelease. */
   readonly path: FieldPath;
 }
 
-function aimsOf({ spec, object }: Release): Aim[] {
+function targetsOf({ spec, object }: Release): PatchTarget[] {
   return listAt(spec, "postRenderers").flatMap((renderer, position) =>
     listAt(renderer, "kustomize", "patches").flatMap((patch, index) => {
       const target = objectAt(patch, "target");
@@ -27,34 +27,33 @@ function aimsOf({ spec, object }: Release): Aim[] {
   );
 }
 
-function observe({ object }: Release, { target, path }: Aim, ofItsKind: readonly KubeObject[]): ProblemDetails {
-  const subject = object;
+function noMatch({ object }: Release, { target, path }: PatchTarget, ofItsKind: readonly KubeObject[]): ProblemDetails {
   const names = ofItsKind.map(({ name }) => name);
   let help = names.length > 0 ? `the chart renders ${listOf(names)}` : "correct the target, or remove the patch";
   if (target.namespace && names.includes(String(target.name)))
-    help = "a target sees only a namespace that the template writes out: leave the namespace out";
+    help = "leave the namespace out: a target matches only a namespace that the template sets";
   return {
-    subject,
+    subject: object,
     detail: describeTarget(target),
-    message: `the post-renderer patch for ${describeTarget(target)} matches nothing that ${describeObject(subject)} renders`,
+    message: `the post-renderer patch for ${describeTarget(target)} matches nothing that ${describeObject(object)} renders`,
     help,
     locations: [{ object, path: [...path, "name"], label: "matches nothing" }],
   };
 }
 
 export async function unmatchedPostRendererPatches(workspace: Workspace, release: Release): Promise<ProblemDetails[]> {
-  const aims = aimsOf(release);
-  if (aims.length === 0) return [];
+  const targets = targetsOf(release);
+  if (targets.length === 0) return [];
   const { render: patched, skips } = await renderAfresh(workspace, release);
   if (!patched?.objects || skips.length > 0) return [];
   // A patch may delete or rename what it matches, or match what an earlier one renamed.
   const plain = await render(workspace, { ...patched.request, postRenderSpec: {} });
   const objects = [...(plain.objects ?? []), ...patched.objects].map(({ body }) => toKubeObject(body));
   const mayRenderMore = templatesMention(patched.request.chart, /\.Capabilities/);
-  return aims.flatMap((aim) => {
-    if (objects.some((object) => targetSelects(aim.target, object))) return [];
-    const kind = stringAt(aim.target, "kind");
+  return targets.flatMap((patch) => {
+    if (objects.some((object) => targetSelects(patch.target, object))) return [];
+    const kind = stringAt(patch.target, "kind");
     const ofItsKind = patched.objects.filter((object) => object.kind === kind);
-    return ofItsKind.length === 0 && mayRenderMore ? [] : observe(release, aim, ofItsKind);
+    return ofItsKind.length === 0 && mayRenderMore ? [] : noMatch(release, patch, ofItsKind);
   });
 }

@@ -9,41 +9,37 @@ import { type FieldPath, isObject, type JsonObject, valueAt } from "../../../lib
 import { childPath, clampPath } from "../../../lib/paths.js";
 
 /** One source of a release's values. */
-export interface EditedLayer {
+export interface Layer {
   readonly id: string;
   readonly name: string;
   readonly values: JsonObject;
   readonly isChartDefault: boolean;
   /** It is a chart's own values.yaml, as opposed to one of valuesFiles for some environment. */
-  readonly isChartInterface: boolean;
+  readonly isValuesYaml: boolean;
   /** How many subchart names come before its own keys in `values`. */
   readonly depth: number;
   readonly hasTargetPath: boolean;
-  siteOf(path: FieldPath, label: string): ProblemLocation;
+  locationOf(path: FieldPath, label: string): ProblemLocation;
 }
 
 /** A file of default values, whose keys the release finds under the subchart `names`. */
-function defaultsLayer(
-  { path, file, values }: ValuesFile,
-  names: readonly string[],
-  isChartInterface: boolean,
-): EditedLayer {
+function defaultsLayer({ path, file, values }: ValuesFile, names: readonly string[], isValuesYaml: boolean): Layer {
   return {
     id: [...names, path].join("/"),
     name: file.repoPath ?? path,
     values: names.reduceRight((inner, name): JsonObject => ({ [name]: inner }), values),
     isChartDefault: true,
-    isChartInterface,
+    isValuesYaml,
     depth: names.length,
     hasTargetPath: false,
-    siteOf: (field, label) => ({ span: spanInFile(file, field.slice(names.length)), label }),
+    locationOf: (field, label) => ({ span: spanInFile(file, field.slice(names.length)), label }),
   };
 }
 
 /** The defaults of the subcharts that are written in this repository. */
-function subchartLayers({ request, declared }: Release, chart: Chart): EditedLayer[] {
+function subchartLayers({ request, declared }: Release, chart: Chart): Layer[] {
   if (!request || !isChartInSource(request)) return [];
-  const layersBelow = ({ subcharts }: WrittenDefaults, parents: readonly string[]): EditedLayer[] =>
+  const layersBelow = ({ subcharts }: WrittenDefaults, parents: readonly string[]): Layer[] =>
     subcharts
       .filter(({ isPublished }) => !isPublished)
       .flatMap((subchart) => {
@@ -55,7 +51,7 @@ function subchartLayers({ request, declared }: Release, chart: Chart): EditedLay
   return layersBelow(defaultsOf(chart, false, declared.behaviours.embedsHelm4 ? 4 : 3), []);
 }
 
-function chartLayers(release: Release, chart: Chart): EditedLayer[] {
+function chartLayers(release: Release, chart: Chart): Layer[] {
   const { valuesFiles = [], chart: directory = "" } = release.request ?? {};
   const isOwn = (path: string): boolean =>
     valuesFiles.length === 0 || path === childPath(clampPath(directory), "values.yaml");
@@ -65,40 +61,33 @@ function chartLayers(release: Release, chart: Chart): EditedLayer[] {
   ];
 }
 
-/** Weakest first. */
-export function layersOf(
-  release: Release,
-  chart: ResolvedChart | undefined,
-): { layers: EditedLayer[]; winnerOf(path: FieldPath): EditedLayer | undefined } {
+interface Layers {
+  /** Lowest precedence first. */
+  readonly layers: Layer[];
+  winnerOf(path: FieldPath): Layer | undefined;
+}
+
+export function layersOf(release: Release, chart: ResolvedChart | undefined): Layers {
   const { layers: references, composed } = release.values();
-  const plain = { isChartDefault: false, isChartInterface: false, depth: 0, hasTargetPath: false };
+  const plain = { isChartDefault: false, isValuesYaml: false, depth: 0, hasTargetPath: false };
   const defaults = isChart(chart?.built) ? chartLayers(release, chart.built) : [];
-  const given = composed.layers.map((values, index): EditedLayer => {
+  const given = composed.layers.map((values, index): Layer => {
     const { object, data, ref, key, targetPath } = references[index] ?? {};
-    if (!object || !data || !ref)
-      return {
-        ...plain,
-        id: "inline",
-        name: "the inline values",
-        values,
-        siteOf: (field, label) => ({ object: release.object, path: ["spec", "values", ...field], label }),
-      };
+    const locationOf = (field: FieldPath, label: string): ProblemLocation =>
+      object && data && ref
+        ? { object, path: data.path, inside: targetPath ? undefined : { path: field }, label }
+        : { object: release.object, path: ["spec", "values", ...field], label };
+    if (!object || !data || !ref) return { ...plain, id: "inline", name: "the inline values", values, locationOf };
     const id = `${ref.kind} ${ref.name.replace(/-[2456789bcdfghkmt]{10}$/, "")} ${key} ${targetPath}`;
-    const siteOf = (field: FieldPath, label: string): ProblemLocation => ({
-      object,
-      path: data.path,
-      inside: targetPath ? undefined : { path: field },
-      label,
-    });
-    return { ...plain, id, name: describeObject(ref), values, hasTargetPath: targetPath !== undefined, siteOf };
+    return { ...plain, id, name: describeObject(ref), values, hasTargetPath: targetPath !== undefined, locationOf };
   });
-  // A list or a scalar replaces all that is below it, so the winner is whoever sets the nearest such parent.
+  // A list or a scalar replaces all that is below it, so a layer also wins by setting a parent to one.
   const setsIn = (values: JsonObject, path: FieldPath): boolean =>
     path.some((_, depth) => {
       const value = valueAt(values, ...path.slice(0, depth + 1));
       return value !== undefined && (!isObject(value) || depth === path.length - 1);
     });
-  const winnerOf = (path: FieldPath): EditedLayer | undefined =>
+  const winnerOf = (path: FieldPath): Layer | undefined =>
     given[composed.assignmentsTo(path)[0]?.layer ?? -1] ??
     [...defaults, ...given].findLast(({ values }) => setsIn(values, path));
   return { layers: [...defaults, ...given], winnerOf };
