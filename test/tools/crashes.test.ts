@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { ToolCrash } from "../../src/lib/tools/run-tool.js";
+import { runTool, ToolCrash } from "../../src/lib/tools/run-tool.js";
 import { fleet } from "../support/fleet.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";
 import { wrapTool } from "../support/wrapped-tool.js";
@@ -30,6 +30,13 @@ describe.skipIf(process.platform === "win32")("a failing program", () => {
     );
     fs.writeFileSync(healthy, "");
     expect(rulesOf(await repository.check())).toEqual(["chart-edit-ignored"]);
+  });
+
+  test("a time-out is a crash", async () => {
+    const run = { program: "kustomize", args: ["60"], activity: "building apps", seconds: 0.1 };
+    await expect(runTool({ command: "sleep", args: [] }, run)).rejects.toSatisfy(
+      (error) => error instanceof ToolCrash && error.message.startsWith("kustomize ran longer than the limit"),
+    );
   });
 
   test("a crash is exit code 2", async () => {
