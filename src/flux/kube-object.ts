@@ -29,28 +29,28 @@ export function toKubeObject(body: JsonObject): KubeObject {
   };
 }
 
-interface Named {
+interface NamespacedName {
   readonly namespace: string | null;
   readonly name: string;
 }
 
 /** `apps/web` */
-export function qualifiedName({ namespace, name }: Named): string {
+export function qualifiedName({ namespace, name }: NamespacedName): string {
   return namespace ? `${namespace}/${name}` : name;
 }
 
 /** `Deployment apps/web` */
-export function describeObject(object: Named & { readonly kind: string }): string {
+export function describeObject(object: NamespacedName & { readonly kind: string }): string {
   return `${object.kind} ${qualifiedName(object)}`.trimStart();
 }
 
 /** `Deployment apps/web and Service apps/web` */
-export function listObjects(objects: readonly (Named & { readonly kind: string })[]): string {
+export function listObjects(objects: readonly (NamespacedName & { readonly kind: string })[]): string {
   return listOf(objects.map(describeObject));
 }
 
 /** `apps/web and apps/db` */
-export function listNames(objects: readonly Named[]): string {
+export function listNames(objects: readonly NamespacedName[]): string {
   return listOf(objects.map(qualifiedName));
 }
 

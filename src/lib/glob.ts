@@ -4,7 +4,7 @@ export type PathMatcher = (path: string) => boolean;
 
 const MOST_ALTERNATIVES = 256;
 
-/** Matching time grows with the power of the stars in one name. Says why a glob is refused, if it is. */
+/** Why a glob is refused, if it is. Matching time grows exponentially with the number of stars in one path segment. */
 export function globExcess(pattern: string): string | undefined {
   // Braces may span a slash, and so put the stars of several names into one.
   const names = /\{[^}]*\//.test(pattern) ? [pattern] : pattern.split("/");
@@ -13,7 +13,7 @@ export function globExcess(pattern: string): string | undefined {
     : undefined;
 }
 
-/** Loads the glob library, which most runs do without. Ask `globExcess` before compiling a pattern. */
+/** Loads the glob library, which most runs do not need. Check each pattern with `globExcess` first. */
 export async function globCompiler(): Promise<(pattern: string) => PathMatcher> {
   const { Minimatch } = await import("minimatch");
   const options = { dot: true, nonegate: true, noext: true, nocomment: true, braceExpandMax: MOST_ALTERNATIVES };

@@ -14,7 +14,7 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Takes the path as an array, and counts through it: this is the hottest loop in a run. */
+/** Uses an indexed loop because this is the hottest code in a run. */
 function follow(root: Maybe, path: FieldPath): Maybe {
   let value = root;
   for (let index = 0; index < path.length; index++) {
@@ -78,7 +78,7 @@ export function* leavesOf(root: Json, path: FieldPath = []): Generator<[FieldPat
   for (const [step, child] of children) yield* leavesOf(child, [...path, step]);
 }
 
-/** A copy of `root` in which `replace` has had its say on every scalar. */
+/** A copy of `root` with `replace` applied to every scalar. */
 export function mapScalars(root: Json, replace: (value: Json, path: FieldPath) => Json, path: FieldPath = []): Json {
   if (Array.isArray(root)) return root.map((item, index) => mapScalars(item, replace, [...path, index]));
   if (!isObject(root)) return replace(root, path);

@@ -12,7 +12,7 @@ export interface ChartVersion {
   readonly digits: readonly [string, string, string];
 }
 
-interface Term {
+interface Constraint {
   readonly operator: string;
   /** With zeros for the parts that were left out. */
   readonly bound: ChartVersion;
@@ -29,7 +29,7 @@ const VERSION = new RegExp(String.raw`^v?(\d+)(?:\.(\d+))?(?:\.(\d+))?(?:-(${LAB
 const THREE_PARTS = /^v?(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)(?:[-+]|$)/;
 const PART = "[0-9xX*|]+";
 const PATTERN = String.raw`v?${PART}(?:\.${PART}){0,2}(?:-${LABELS})?(?:\+${LABELS})?`;
-const SPAN = new RegExp(` *(${PATTERN}) +- +(${PATTERN}) *`, "g");
+const HYPHEN_RANGE = new RegExp(` *(${PATTERN}) +- +(${PATTERN}) *`, "g");
 const TERM = new RegExp(`(!=|>=|=>|<=|=<|~>|[=><~^]|) *(${PATTERN})(?: *$| *, *(?=[^ ])| +)`, "gy");
 
 /** Lenient, like Helm: `v1`, `1.2` and `1.02.3` are versions. */
@@ -72,7 +72,9 @@ export function satisfies(version: string, range: string): boolean | undefined {
   return parsed && alternatives?.some((terms) => meetsAll(parsed, terms));
 }
 
-/** What Flux picks: the very same text, or else the highest full version in the range. An empty range means `*`. */
+/**
+ * The version that Flux picks: an exact match, or else the highest full version in the range. An empty range is `*`.
+ */
 export function highestMatch(versions: readonly string[], range: string): string | undefined {
   if (range !== "" && versions.includes(range)) return range;
   return highestInRange(versions, range || "*").at(-1);
@@ -93,11 +95,11 @@ export function highestInRange(versions: readonly string[], range: string): stri
   return texts;
 }
 
-function parseRange(range: string): Term[][] | undefined {
+function parseRange(range: string): Constraint[][] | undefined {
   if (range.length > MAX_RANGE_LENGTH) return undefined;
   const texts = range
     .replace(/[\t\n\f\r]/g, " ")
-    .replace(SPAN, ">= $1, <= $2 ")
+    .replace(HYPHEN_RANGE, ">= $1, <= $2 ")
     .split("||");
   const alternatives = texts.map(parseTerms);
   return texts.length <= MAX_ALTERNATIVES && alternatives.every((terms) => terms !== undefined)
@@ -105,7 +107,7 @@ function parseRange(range: string): Term[][] | undefined {
     : undefined;
 }
 
-function parseTerms(padded: string): Term[] | undefined {
+function parseTerms(padded: string): Constraint[] | undefined {
   const text = padded.replace(/^ +/, "");
   const matches = [...text.matchAll(TERM)];
   if (text === "" || matches.map(([whole]) => whole).join("") !== text) return undefined;
@@ -113,7 +115,7 @@ function parseTerms(padded: string): Term[] | undefined {
   return terms.every((term) => term !== undefined) ? terms : undefined;
 }
 
-function parseTerm(operator: string, pattern: string): Term | undefined {
+function parseTerm(operator: string, pattern: string): Constraint | undefined {
   const [, core = "", prerelease = ""] = /^v?([^-+]+)(-[^+]+)?/.exec(pattern) ?? [];
   const parts = core.split(".");
   const wildcard = parts.findIndex((part) => /^[xX*]$/.test(part));
@@ -122,12 +124,12 @@ function parseTerm(operator: string, pattern: string): Term | undefined {
   return bound && { operator, bound, given };
 }
 
-function meetsAll(version: ChartVersion, terms: readonly Term[]): boolean {
+function meetsAll(version: ChartVersion, terms: readonly Constraint[]): boolean {
   if (version.prerelease && !terms.some(({ bound }) => bound.prerelease)) return false;
   return terms.every((term) => meets(version, term));
 }
 
-function meets(version: ChartVersion, { operator, bound, given }: Term): boolean {
+function meets(version: ChartVersion, { operator, bound, given }: Constraint): boolean {
   const order = compareChartVersions(version, bound);
   const orderIn = (parts: number): number => compareParts(version, bound, parts);
   const isShort = given === 1 || given === 2;

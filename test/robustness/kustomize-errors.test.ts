@@ -200,7 +200,7 @@ test.each([
     "apps/s.yaml:8",
     top("", { "apps/s.yaml": `${SECRET}  b: @hunter2\n` }),
   ],
-  ["the value is no !!int", "apps/s.yaml:8", top("", { "apps/s.yaml": `${SECRET}  b: !!int hunter2\n` })],
+  ["the value is not a valid !!int", "apps/s.yaml:8", top("", { "apps/s.yaml": `${SECRET}  b: !!int hunter2\n` })],
   ["could not resolve tag", "apps/s.yaml:8", top("", { "apps/s.yaml": `${SECRET}  b: !hunter2!a b\n` })],
   [
     "block scalar header includes extra characters",

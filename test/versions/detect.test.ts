@@ -115,7 +115,7 @@ describe("plain manifests", () => {
   });
 
   test("a Flux newer than the tables is said to be so", () => {
-    expect(detect([], header("v2.10.1")).assumption).toContain("judged as 2.9");
+    expect(detect([], header("v2.10.1")).assumption).toContain("treats it as 2.9");
   });
 });
 

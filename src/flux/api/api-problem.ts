@@ -3,18 +3,18 @@ import type { KubeObject } from "../kube-object.js";
 
 export interface ApiProblem {
   readonly rule: "api-not-served" | "api-deprecated" | "schema-invalid" | "field-dropped";
-  /** The offending field. A missing one has the path that it would have. */
+  /** The field that is wrong. For a missing field, the path that it would have. */
   readonly path: FieldPath;
   /** Continues a sentence whose subject is the object. It quotes no value, since any may come from a Secret. */
   readonly message: string;
   readonly help: string;
-  /** The same in every cluster and at every list position, so that problems can be matched. */
+  /** Part of the fingerprint. It is the same in every cluster and at every list index. */
   readonly detail: string;
-  /** The words that Flux would log. */
+  /** The error that Flux would log. */
   readonly fluxSays?: string;
 }
 
-/** Whether a string, such as ciphertext or a `${VAR}` without a value, may stand for anything. */
+/** Whether a string is a placeholder for an unknown value, such as ciphertext or an unresolved `${VAR}`. */
 export type IsUnknown = (text: string) => boolean;
 
 export function notServed(object: KubeObject, why: string, help: string): ApiProblem {
@@ -32,9 +32,9 @@ export function deprecated({ apiVersion }: KubeObject, why: string, help: string
   };
 }
 
-export type Explanation = Pick<ApiProblem, "message" | "help" | "fluxSays">;
+export type ProblemText = Pick<ApiProblem, "message" | "help" | "fluxSays">;
 
-export function invalid(path: FieldPath, cause: string, explanation: Explanation): ApiProblem {
+export function invalid(path: FieldPath, cause: string, explanation: ProblemText): ApiProblem {
   return { rule: "schema-invalid", path, detail: `${withoutPositions(path)} ${cause}`, ...explanation };
 }
 

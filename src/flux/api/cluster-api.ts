@@ -16,7 +16,7 @@ import { FluxDefinition, OPERATOR_KINDS, unknownFluxKindProblem } from "./servin
 
 export interface ApiInputs {
   readonly flux: Version | null;
-  /** The version is from a flag or the config, so the tables beat the repository's copies of Flux's CRDs. */
+  /** The version comes from a flag or the config, so the bundled data overrides Flux's CRDs in the repository. */
   readonly fluxIsExplicit: boolean;
   readonly components: ReadonlySet<string> | null;
   readonly kube: Version | null;
@@ -38,9 +38,8 @@ function mildest<Result>(results: readonly Result[], weigh: (result: Result) => 
   return results.toSorted((a, b) => weigh(a) - weigh(b))[0];
 }
 
-/** What one cluster's API server would make of an object. */
+/** Predicts how one cluster's API server responds to an object. */
 export class ClusterApi {
-  private readonly inputs: ApiInputs;
   private readonly crds: ReadonlyMap<string, readonly CrdDefinition[]>;
   private readonly definitions = new Map<string, readonly KindDefinition[]>();
   private readonly storedBodies = new WeakMap<JsonObject, JsonObject>();
@@ -48,15 +47,14 @@ export class ClusterApi {
   private knownFingerprint: string | undefined;
   private knownApiVersions: readonly string[] | undefined;
 
-  constructor(inputs: ApiInputs) {
-    this.inputs = inputs;
-    const isOverruled = ({ group, kind }: CrdDefinition): boolean =>
+  constructor(private readonly inputs: ApiInputs) {
+    const isOverridden = ({ group, kind }: CrdDefinition): boolean =>
       inputs.fluxIsExplicit && controllerOf(group, kind) !== undefined;
-    const crds = inputs.crds.map(CrdDefinition.of).filter((crd) => crd.isUsable && !isOverruled(crd));
+    const crds = inputs.crds.map(CrdDefinition.of).filter((crd) => crd.isUsable && !isOverridden(crd));
     this.crds = groupBy(unique(crds), (crd) => `${crd.group}/${crd.kind}`);
   }
 
-  /** Equal when two instances judge alike. */
+  /** Two instances with the same fingerprint give the same answers. */
   get fingerprint(): string {
     if (this.knownFingerprint === undefined) {
       const { flux, kube, components } = this.inputs;
@@ -93,8 +91,8 @@ export class ClusterApi {
   servingProblem(object: KubeObject): ApiProblem | undefined {
     if (object.apiVersion.includes("${") || object.kind.includes("${")) return undefined;
     const { flux, kube } = this.inputs;
-    const verdicts = this.definitionsOf(object.group, object.kind).map((each) => [each.servingProblem(object)]);
-    if (verdicts.length > 0) return mildest(verdicts, weightOf)?.[0];
+    const results = this.definitionsOf(object.group, object.kind).map((each) => [each.servingProblem(object)]);
+    if (results.length > 0) return mildest(results, weightOf)?.[0];
     return unknownFluxKindProblem(object, flux) ?? (kube ? builtInServingProblem(object, kube) : undefined);
   }
 
@@ -104,8 +102,8 @@ export class ClusterApi {
     return remember(byBody, object.body, async () => {
       if (isUnknown(object.apiVersion) || isUnknown(object.kind)) return [];
       const definitions = this.definitionsOf(object.group, object.kind);
-      const verdicts = await Promise.all(definitions.map((each) => this.judge(object, each, isUnknown)));
-      return mildest(verdicts, weightOf) ?? [this.servingProblem(object)].filter((each) => each !== undefined);
+      const results = await Promise.all(definitions.map((each) => this.validate(object, each, isUnknown)));
+      return mildest(results, weightOf) ?? [this.servingProblem(object)].filter((each) => each !== undefined);
     });
   }
 
@@ -126,7 +124,7 @@ export class ClusterApi {
       (each) => withDefaults(object.body, each.schemaOf(version)) as JsonObject,
     );
     if (!first) return withBuiltInDefaults(object);
-    // Nothing says which of several CRDs wins.
+    // With several CRDs for the kind, defaults are applied only if all of them agree.
     return others.every((other) => sameJson(other, first)) ? first : object.body;
   }
 
@@ -140,7 +138,7 @@ export class ClusterApi {
     });
   }
 
-  private async judge(object: KubeObject, definition: KindDefinition, isUnknown: IsUnknown): Promise<ApiProblem[]> {
+  private async validate(object: KubeObject, definition: KindDefinition, isUnknown: IsUnknown): Promise<ApiProblem[]> {
     const serving = definition.servingProblem(object);
     if (serving?.rule === "api-not-served") return [serving];
     const { schemaProblems } = await import("./validation/validate.js");
@@ -148,7 +146,7 @@ export class ClusterApi {
     const dropped = definition
       .droppedFields(object)
       .filter((path) => !invalid.some((problem) => startsWithPath(problem.path, path)))
-      .map((path) => droppedProblem(object.group, path, definition.owner, definition.storage ?? ""));
+      .map((path) => droppedProblem(object.group, path, definition.definedBy, definition.storage ?? ""));
     return [...(serving ? [serving] : []), ...invalid, ...dropped];
   }
 }

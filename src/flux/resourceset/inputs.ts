@@ -3,12 +3,12 @@ import { isObject, type Json, type JsonObject, listAt, objectAt, stringAt, strin
 import type { KubeObject } from "../kube-object.js";
 import { NotExpandable, unsupported } from "./not-expandable.js";
 
-/** Stands for the `id` that the operator gives each set of inputs, which Git does not tell. */
+/** A placeholder for the `id` that the operator computes for each set of inputs. */
 export const UNKNOWN_ID = "${RESOURCESET_INPUT_ID}";
 
 const MOST_PERMUTATIONS = 10_000;
 
-interface Source {
+interface InputSource {
   readonly name: string;
   readonly sets: readonly JsonObject[];
 }
@@ -26,12 +26,12 @@ export function inputSetsOf(resourceSet: KubeObject, providers: readonly KubeObj
   return strategy === "Permute" ? permute(sources) : unsupported(`the input strategy ${strategy}`);
 }
 
-function sourceOf({ apiVersion, kind, name, namespace }: KubeObject, sets: readonly JsonObject[]): Source {
+function sourceOf({ apiVersion, kind, name, namespace }: KubeObject, sets: readonly JsonObject[]): InputSource {
   const provider = { apiVersion, kind, name, namespace: namespace ?? "" };
   return { name, sets: sets.map((set) => ({ ...set, id: UNKNOWN_ID, provider })) };
 }
 
-function staticSource(provider: KubeObject): Source {
+function staticSource(provider: KubeObject): InputSource {
   const type = stringAt(provider.body, "spec", "type") ?? "none";
   if (type !== "Static") throw new NotExpandable(`the input provider ${provider.name} reads live data (type ${type})`);
   return sourceOf(provider, [objectAt(provider.body, "spec", "defaultValues") ?? {}]);
@@ -65,7 +65,7 @@ function satisfies(expression: Json, labels: JsonObject | undefined): boolean {
   return unsupported(`the selector operator ${operator}`);
 }
 
-function permute(sources: readonly Source[]): JsonObject[] {
+function permute(sources: readonly InputSource[]): JsonObject[] {
   let combined: JsonObject[] = [{ id: UNKNOWN_ID }];
   for (const { name, sets } of sources) {
     const key = (name.toLowerCase().match(/[a-z0-9]+/g) ?? []).join("_");

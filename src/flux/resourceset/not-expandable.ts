@@ -1,6 +1,6 @@
 import { formatBytes } from "../../lib/limits.js";
 
-/** preflux cannot tell what a ResourceSet renders. The message says why, and quotes no input's value. */
+/** preflux cannot determine what a ResourceSet renders. The message says why, and quotes no input value. */
 export class NotExpandable extends Error {}
 
 const BUDGET_BYTES = 16 * 1024 * 1024;
@@ -12,7 +12,7 @@ export class Budget {
   spend(bytes: number): void {
     this.spent += bytes;
     if (this.spent > BUDGET_BYTES) {
-      throw new NotExpandable(`its templates work through more than the limit of ${formatBytes(BUDGET_BYTES)}`);
+      throw new NotExpandable(`its templates process more than the limit of ${formatBytes(BUDGET_BYTES)}`);
     }
   }
 }

@@ -16,7 +16,7 @@ import {
 /** A function's declared parameters are the ones that a template must give, unless it ends in `...rest`. */
 type TemplateFunction = (...values: Value[]) => Value;
 
-/** These hand text on, so that a `${NAME}` that stands for an unknown value still does so in the result. */
+/** Functions that pass text through, so a `${NAME}` placeholder for an unknown value survives in the result. */
 const CARRYING: Record<string, TemplateFunction> = {
   quote: (...values) => printable(values).map(quote).join(" "),
   squote: (...values) =>
@@ -43,7 +43,7 @@ const CARRYING: Record<string, TemplateFunction> = {
   empty: (value) => !isTrue(value),
 };
 
-/** These look into their arguments, which must be known. */
+/** Functions that inspect their arguments, which therefore must be known. */
 const INSPECTING: Record<string, TemplateFunction> = {
   eq: (value, ...others) => others.some((other) => equals(value, other)),
   ne: (a, b) => !equals(a, b),
@@ -91,7 +91,7 @@ export function callFunction(name: string, values: readonly Value[], budget: Bud
   return run(...values);
 }
 
-/** What the few functions that multiply their input will add, known before they do. */
+/** How many bytes a call will add, so that the budget can refuse it before it runs. */
 function growthOf(name: string, [first, second, third]: readonly Value[]): number {
   if (name.endsWith("indent")) return Math.abs(asInteger(first)) * asString(second).split("\n").length;
   if (name === "join") return asString(first).length * asList(second).length;
@@ -175,7 +175,7 @@ function truncate(count: number, text: string): string {
   return count < 0 ? text.slice(count) : text.slice(0, count);
 }
 
-/** Only where every way of making a label value agrees: nothing to spell out and nothing to cut off. */
+/** Supports only text that needs no transliteration or truncation, where every slugify gives the same result. */
 function slugify(text: Value): string {
   if (!/^[A-Za-z0-9 ./:-]{0,63}$/.test(asString(text))) unsupported("slugify of long text or of rare characters");
   return (asString(text).match(/[A-Za-z0-9]+/g) ?? []).join("-").toLowerCase();

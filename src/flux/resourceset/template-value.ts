@@ -35,20 +35,20 @@ export function formatValue(value: Value): string {
 }
 
 export function asString(value: Value | undefined): string {
-  return typeof value === "string" ? value : malformed("a function is given something else where it takes a string");
+  return typeof value === "string" ? value : malformed("a function needs a string and is given another type");
 }
 
 export function asInteger(value: Value | undefined): number {
   const isInteger = typeof value === "bigint" || Number.isInteger(value);
-  return isInteger ? Number(value) : malformed("a function is given something else where it takes an integer");
+  return isInteger ? Number(value) : malformed("a function needs an integer and is given another type");
 }
 
 export function asList(value: Value | undefined): Value[] {
-  return Array.isArray(value) ? value : malformed("a function is given something else where it takes a list");
+  return Array.isArray(value) ? value : malformed("a function needs a list and is given another type");
 }
 
 export function asMap(value: Value = null): ValueMap {
-  return isMap(value) ? value : malformed("a function is given something else where it takes a map");
+  return isMap(value) ? value : malformed("a function needs a map and is given another type");
 }
 
 /** About the bytes that a value takes when it is printed. */

@@ -1,7 +1,7 @@
 import { formatBytes, LIMITS } from "../../lib/limits.js";
 import { SubstitutionError } from "./error.js";
 import { applyOperation, costOf } from "./operations.js";
-import { type Expression, type Part, parseParts } from "./syntax.js";
+import { type Expression, parseParts, type TextPart } from "./syntax.js";
 
 /** An unknown variable is set, or may be set, to something that preflux cannot read. */
 export type Variable = { known: true; value: string } | { known: false };
@@ -10,7 +10,7 @@ export interface VariableUse {
   name: string;
   /** As written: `${A:=b}`. */
   expression: string;
-  /** `unused` stands inside a default that does not reach the result. Strict mode can still fail on it. */
+  /** `unused` means that it is inside a default that is not needed. Strict mode can still fail on it. */
   outcome: "set" | "defaulted" | "blanked" | "unknown" | "unused";
   /** A plain `${V}`. */
   bare: boolean;
@@ -26,13 +26,14 @@ interface Result {
 }
 
 /**
- * Flux's postBuild substitution. What depends on an unknown variable comes out as that variable's plain `${NAME}`.
- * Strict mode is left to the caller, through `uses`. Throws `SubstitutionError`.
+ * Flux's postBuild substitution (fluxcd/pkg envsubst/v1.6.0, envsubst/template.go). An expression that depends on an
+ * unknown variable becomes that variable's `${NAME}`. The caller applies strict mode to `uses`. Throws
+ * `SubstitutionError`.
  */
 export function substitute(text: string, lookUp: LookUp): { text: string; uses: VariableUse[] } {
-  const evaluation = new Evaluation(lookUp);
-  const results = parseParts(text).map((part) => evaluation.evaluate(part, true).text);
-  return { text: results.join(""), uses: evaluation.uses };
+  const substitution = new Substitution(lookUp);
+  const results = parseParts(text).map((part) => substitution.evaluate(part, true).text);
+  return { text: results.join(""), uses: substitution.uses };
 }
 
 /** Flux fails the build if any variable has another name, whether or not it is used. */
@@ -40,16 +41,13 @@ export function isValidVariableName(name: string): boolean {
   return /^[A-Za-z_]\w*$/.test(name);
 }
 
-class Evaluation {
+class Substitution {
   readonly uses: VariableUse[] = [];
-  private readonly lookUp: LookUp;
   private cost = 0;
 
-  constructor(lookUp: LookUp) {
-    this.lookUp = lookUp;
-  }
+  constructor(private readonly lookUp: LookUp) {}
 
-  evaluate(part: Part, isUsed: boolean): Result {
+  evaluate(part: TextPart, isUsed: boolean): Result {
     if (typeof part === "string") return { text: part };
     const variable = this.lookUp(part.name);
     const outcome = outcomeOf(part, variable);
@@ -73,7 +71,7 @@ class Evaluation {
   private apply(expression: Expression, value: string, operands: readonly string[]): string {
     this.cost += costOf(expression, value, operands);
     if (this.cost > LIMITS.fileBytes) {
-      const message = `substitution works through more than the limit of ${formatBytes(LIMITS.fileBytes)}`;
+      const message = `substitution processes more than the limit of ${formatBytes(LIMITS.fileBytes)}`;
       throw new SubstitutionError(message, expression.written);
     }
     return applyOperation(expression, value, operands);

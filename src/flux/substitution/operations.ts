@@ -3,7 +3,7 @@ import { SubstitutionError } from "./error.js";
 import { matchingPrefixLengths } from "./glob.js";
 import type { Expression } from "./syntax.js";
 
-/** What an expression makes of its variable's value, given its operands as text. */
+/** The result of an expression, given its variable's value. Follows fluxcd/pkg envsubst/v1.6.0, envsubst/funcs.go. */
 export function applyOperation(expression: Expression, value: string, operands: readonly string[]): string {
   const [first = "", second] = operands;
   switch (expression.form) {
@@ -60,7 +60,7 @@ function sliceBytes(expression: Expression, value: string, offsetText: string, l
 }
 
 function strip(operator: string, value: string, glob: string): string {
-  // For a suffix Flux reverses the glob as text too, which turns a `[…]` inside out.
+  // To strip a suffix, Flux reverses the glob as plain text, which also reverses the brackets of a `[…]`.
   const oriented = (characters: string[]): string[] => (operator.startsWith("%") ? characters.reverse() : characters);
   const characters = oriented([...value]);
   const lengths = matchingPrefixLengths(oriented([...glob]), characters).filter((length) => length > 0);

@@ -1,7 +1,7 @@
 import { LIMITS } from "../../lib/limits.js";
 import { SubstitutionError } from "./error.js";
 
-export type Part = string | Expression;
+export type TextPart = string | Expression;
 
 export interface Expression {
   readonly name: string;
@@ -9,39 +9,38 @@ export interface Expression {
   /** As written after the name: `:=`, `^^`, `//`. */
   readonly operator: string;
   /** The pieces of a default, or else one part for each argument. */
-  readonly operands: readonly Part[];
+  readonly operands: readonly TextPart[];
   readonly written: string;
 }
 
-type Shape = Pick<Expression, "form" | "operator" | "operands">;
+type Operation = Pick<Expression, "form" | "operator" | "operands">;
 
 const NAME = /[\p{L}\p{Nd}_]+/uy;
 const DEFAULT_OPERATOR = /=|:[-=?+]/y;
 const CASE_OPERATOR = /[,^]{1,2}/y;
 const STRIP_OPERATOR = /##?|%%?/y;
 const REPLACE_OPERATOR = /\/[/#%]?/y;
-/** Flux loses its place when the colon is followed by a character of several bytes. */
+/** Flux's parser fails when the colon is followed by a multi-byte character. */
 const SLICE_OPERATOR = /:(?=\p{ASCII})/uy;
 const ESCAPE = /\$\$|\\[/\\]/y;
 const BAD_SUBSTITUTION = "bad substitution";
 
-/** Cuts a text into plain pieces and `${…}` expressions. Throws `SubstitutionError`. */
-export function parseParts(text: string): Part[] {
-  return new Reader(text).parts();
+/**
+ * Splits text into literals and `${…}`, as fluxcd/pkg envsubst/v1.6.0, envsubst/parse does. Throws `SubstitutionError`.
+ */
+export function parseParts(text: string): TextPart[] {
+  return new ExpressionParser(text).parts();
 }
 
-class Reader {
-  private readonly text: string;
+class ExpressionParser {
   private at = 0;
   /** Where each unfinished expression starts, outermost first. */
   private readonly open: number[] = [];
 
-  constructor(text: string) {
-    this.text = text;
-  }
+  constructor(private readonly text: string) {}
 
-  parts(): Part[] {
-    const parts: Part[] = [];
+  parts(): TextPart[] {
+    const parts: TextPart[] = [];
     const special = /\$[${]/g;
     for (let match = special.exec(this.text); match; match = special.exec(this.text)) {
       parts.push(this.text.slice(this.at, match.index));
@@ -61,13 +60,13 @@ class Reader {
     this.skip("${");
     const isLength = this.skip("#");
     const name = this.take(NAME) ?? this.fail(isLength ? BAD_SUBSTITUTION : "unable to parse variable name");
-    const shape: Shape = isLength ? { form: "length", operator: "", operands: [] } : this.shape();
-    if (!this.skip("}")) this.fail(shape.form === "bare" ? "missing closing brace" : BAD_SUBSTITUTION);
+    const operation: Operation = isLength ? { form: "length", operator: "", operands: [] } : this.operation();
+    if (!this.skip("}")) this.fail(operation.form === "bare" ? "missing closing brace" : BAD_SUBSTITUTION);
     this.open.pop();
-    return { name, ...shape, written: this.text.slice(start, this.at) };
+    return { name, ...operation, written: this.text.slice(start, this.at) };
   }
 
-  private shape(): Shape {
+  private operation(): Operation {
     let operator = this.take(DEFAULT_OPERATOR);
     if (operator) return { form: "default", operator, operands: this.defaultPieces() };
     operator = this.take(CASE_OPERATOR);
@@ -81,25 +80,25 @@ class Reader {
     return this.sees(":") ? this.fail(BAD_SUBSTITUTION) : { form: "bare", operator: "", operands: [] };
   }
 
-  private defaultPieces(): Part[] {
-    const pieces: Part[] = [];
+  private defaultPieces(): TextPart[] {
+    const pieces: TextPart[] = [];
     while (!this.sees("}")) pieces.push(this.operand("}"));
     return pieces;
   }
 
-  private replaceOperands(): Part[] {
+  private replaceOperands(): TextPart[] {
     const sought = this.operand("/", true);
     if (!this.take(/\/+/y)) this.fail(BAD_SUBSTITUTION);
     return this.sees("}") ? [sought] : [sought, this.operand("}", true)];
   }
 
-  private sliceOperands(): Part[] {
+  private sliceOperands(): TextPart[] {
     const offset = this.operand(":}");
     return this.take(/:+/y) ? [offset, this.operand("}")] : [offset];
   }
 
   /** One expression, or plain text up to the next expression or one of `stops`. Never both. */
-  private operand(stops: string, hasEscapes = false): Part {
+  private operand(stops: string, hasEscapes = false): TextPart {
     if (this.sees("${")) return this.expression();
     let plain = "";
     while (this.at < this.text.length && !this.sees("${")) {

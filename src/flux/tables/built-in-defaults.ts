@@ -2,10 +2,10 @@ import { isObject, type Json, type JsonObject, stringAt, valueAt } from "../../l
 import { fieldsMatching } from "../api/serving/dropped.js";
 import type { KubeObject } from "../kube-object.js";
 
-/** By field. A function works the default out from the fields beside it. */
+/** By field name. A function computes the default from the map that holds the field. */
 type Defaults = Readonly<Record<string, Json | ((holder: JsonObject) => Json | undefined)>>;
 
-/** By the path of the map that gets them, in which `*` is any item. A map comes before those inside it. */
+/** By the path of the map that gets the defaults, in which `*` is any item. Outer maps must be listed first. */
 type DefaultsByPath = Readonly<Record<string, Defaults>>;
 
 function under(prefix: string, table: DefaultsByPath): DefaultsByPath {

@@ -4,7 +4,10 @@ import { isObject, type Json } from "../../lib/json.js";
 import type { Schema } from "../api/schema.js";
 import { type FluxRelease, fluxReleases } from "./releases.js";
 
-/** `HelmRelease.v2@2.3.0` holds from that release until the next of its kind and version. The rest are shared parts. */
+/**
+ * `HelmRelease.v2@2.3.0` is valid from that release until the next entry for HelmRelease v2. Other keys are shared
+ * parts.
+ */
 const DEFINITIONS = tables.definitions as unknown as Readonly<Record<string, Schema>>;
 
 export interface SchemaRevision {
@@ -33,7 +36,7 @@ function revisionsOf(kind: string, version: string): { since: FluxRelease; name:
   });
 }
 
-/** Every form that an API version has had, oldest first. */
+/** Every revision of an API version's schema, oldest first. */
 export function schemaHistory(kind: string, version: string): SchemaRevision[] {
   return revisionsOf(kind, version).map(({ since, name }) => ({ since, schema: definition(name) }));
 }

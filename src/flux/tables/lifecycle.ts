@@ -2,7 +2,7 @@ import { lazy, unique } from "../../lib/collections.js";
 import type { Version } from "../../lib/version.js";
 import { asMinor, type FluxRelease, fluxReleaseOf, fluxReleases, type KindFacts } from "./releases.js";
 
-/** The Flux minors at which an API version came, was deprecated and went. */
+/** The Flux minors in which an API version was added, deprecated, last served and removed. */
 export interface Lifecycle {
   readonly first: Version;
   readonly deprecated: Version | null;
@@ -20,7 +20,7 @@ export function splitGroupKind(key: string): GroupKind {
   return { group, kind };
 }
 
-/** Every kind that any Flux has had, with the controller that brings it. */
+/** Every kind in any Flux release, with its controller. */
 export const fluxKinds: () => readonly (GroupKind & { readonly controller: string })[] = lazy(() => {
   const all: Record<string, KindFacts> = Object.assign({}, ...unique(fluxReleases().map((release) => release.kinds)));
   return Object.entries(all).map(([key, { controller }]) => ({ ...splitGroupKind(key), controller }));

@@ -34,7 +34,7 @@ interface Tables {
   readonly communityChart: Readonly<Record<string, string>>;
   readonly operatorBundles: Readonly<Record<string, string>>;
   readonly patterns: readonly string[];
-  /** Each holds only what differs from the one before; null takes an entry away. */
+  /** Each release lists only what changed since the previous one. Null removes an entry. */
   readonly releases: readonly {
     readonly version: string;
     readonly kubernetes?: KubernetesFacts;
@@ -58,7 +58,7 @@ function withChanges<Value>(
   return after;
 }
 
-/** Every release in the tables, oldest first. */
+/** Every release in the bundled data, oldest first. */
 export const fluxReleases: () => readonly FluxRelease[] = lazy(() => {
   const releases: FluxRelease[] = [];
   for (const changes of TABLES.releases) {
@@ -75,7 +75,7 @@ export const fluxReleases: () => readonly FluxRelease[] = lazy(() => {
 
 export const NEWEST_FLUX: Version = version(TABLES.releases.at(-1)?.version ?? "");
 
-/** Flux's own patterns mean the same to JavaScript as to Go, and cannot run away. */
+/** Whether a pattern is from Flux's CRDs. Those mean the same in JavaScript as in Go, and do not backtrack badly. */
 export function isFluxPattern(pattern: string): boolean {
   return TABLES.patterns.includes(pattern);
 }
@@ -90,16 +90,16 @@ export function knownMinors(): Version[] {
   return uniqueBy(fluxReleases(), (release) => minorOf(release.version)).map((release) => asMinor(release.version));
 }
 
-/** Whether the tables end before this minor. A later patch of a known minor counts as known. */
+/** Whether this minor is newer than the bundled data. A later patch of a known minor counts as known. */
 export function isNewerThanTables(flux: Version): boolean {
   return compareMinors(flux, NEWEST_FLUX) > 0;
 }
 
-const judgedAs = boundedMemo<string | undefined, FluxRelease>(100);
+const releaseByVersion = boundedMemo<string | undefined, FluxRelease>(100);
 
-/** The release that a version is judged as: itself, else the last one before it. Unknown means the newest. */
+/** The bundled release for a version: the same one, or else the last before it. Null gives the newest. */
 export function fluxReleaseOf(flux: Version | null): FluxRelease {
-  return remember(judgedAs, flux?.text, () => {
+  return remember(releaseByVersion, flux?.text, () => {
     const wanted = flux ?? NEWEST_FLUX;
     const releases = fluxReleases();
     const isNotLater = ({ version: each }: FluxRelease): boolean =>
@@ -109,7 +109,7 @@ export function fluxReleaseOf(flux: Version | null): FluxRelease {
   });
 }
 
-/** `2.7` for a minor's first release and `2.2.1` for a later one: how to say when something came. */
+/** A release's name in messages: `2.7` for the first release of a minor, and `2.2.1` for a later one. */
 export function nameOf({ version: given }: FluxRelease): string {
   return given.patch ? given.text : minorOf(given);
 }
@@ -123,7 +123,7 @@ export function fluxOfCommunityChart(chart: Version): Version | undefined {
   return parseVersion(TABLES.communityChart[chart.text] ?? "");
 }
 
-/** The newest Flux that a version of Flux Operator carries. */
+/** The newest Flux that a version of Flux Operator embeds. */
 export function fluxOfOperator(operator: Version): Version | undefined {
   return parseVersion(TABLES.operatorBundles[operator.text] ?? "");
 }

@@ -11,7 +11,7 @@ export interface ChartDefaults {
   subcharts: readonly ChartDefaults[];
   condition?: string;
   tags?: readonly string[];
-  /** It lies in `charts/`, but its parent's Chart.yaml does not name it. */
+  /** The chart is in `charts/`, but its parent's Chart.yaml does not list it. */
   unlisted?: boolean;
 }
 
@@ -21,14 +21,14 @@ export interface Coalesced {
   contributionsTo(path: FieldPath): Contribution[];
 }
 
-interface Chart extends ChartTree {
+interface ChartNode extends ChartTree {
   readonly source: ChartDefaults;
-  readonly subcharts: readonly Chart[];
+  readonly subcharts: readonly ChartNode[];
 }
 
 /**
- * The `.Values` that Helm 3.19 (up to 3.19.4) or 4.2 gives a chart's templates, but for `import-values`.
- * Throws `SubchartValuesError`.
+ * The `.Values` that Helm 3.19 (up to 3.19.4) or 4.2 gives a chart's templates, except for `import-values`. Follows
+ * Helm 4.2, pkg/chart/common/util/coalesce.go. Throws `SubchartValuesError`.
  */
 export function coalesceValues(chart: ChartDefaults, user: JsonObject, helmMajor: 3 | 4): Coalesced {
   const given = tableOf(user, undefined);
@@ -52,18 +52,18 @@ export function coalesceValues(chart: ChartDefaults, user: JsonObject, helmMajor
   return { values: plainValues(table), contributionsTo };
 }
 
-function chartOf(source: ChartDefaults, names: readonly string[]): Chart {
+function chartOf(source: ChartDefaults, names: readonly string[]): ChartNode {
   const ordered = source.subcharts.toSorted((a, b) => Number(!a.unlisted) - Number(!b.unlisted));
   const subcharts = ordered.map((subchart) => chartOf(subchart, [...names, subchart.name]));
   return { name: source.name, defaults: tableOf(source.values, names), subcharts, source };
 }
 
-function listsSubcharts(chart: Chart): boolean {
+function listsSubcharts(chart: ChartNode): boolean {
   return chart.subcharts.some(({ source }) => !source.unlisted);
 }
 
 /** At every depth Helm lays the root's values over the chart's defaults, and reads conditions by their full path. */
-function withoutDisabled(chart: Chart, rootValues: Table, names: readonly string[], helmMajor: 3 | 4): Chart {
+function withoutDisabled(chart: ChartNode, rootValues: Table, names: readonly string[], helmMajor: 3 | 4): ChartNode {
   if (!listsSubcharts(chart)) return chart;
   const values = overlay(chart, rootValues, { helmMajor, keepsNulls: false });
   const subcharts = chart.subcharts
@@ -85,14 +85,14 @@ function isEnabled({ condition = "", tags = [] }: ChartDefaults, values: Table, 
 }
 
 /** Before it renders, Helm folds the defaults of subcharts into their parent's. */
-function withSubchartDefaults(chart: Chart, helmMajor: 3 | 4): Chart {
+function withSubchartDefaults(chart: ChartNode, helmMajor: 3 | 4): ChartNode {
   const folded = { ...chart, subcharts: chart.subcharts.map((subchart) => withSubchartDefaults(subchart, helmMajor)) };
   if (!listsSubcharts(chart)) return folded;
   return { ...folded, defaults: overlay(folded, new Map(), { helmMajor, keepsNulls: true }) };
 }
 
-/** Everything that is written for `path`, in falling precedence. */
-function candidatesFor(root: Chart, user: JsonObject, path: FieldPath): Contribution[] {
+/** Every value that is set for `path`, highest precedence first. */
+function candidatesFor(root: ChartNode, user: JsonObject, path: FieldPath): Contribution[] {
   const charts = [root];
   for (const step of path) {
     const subchart = charts.at(-1)?.subcharts.find(({ name }) => name === step);

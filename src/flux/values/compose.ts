@@ -1,12 +1,12 @@
 import { lazy } from "../../lib/collections.js";
 import { type FieldPath, type Json, type JsonObject, sameJson, startsWithPath, valueAt } from "../../lib/json.js";
 import { applySetting } from "./apply-setting.js";
-import { blamingEntry, copyLayer, type Layer, readLayer, type ValuesEntry } from "./layer.js";
+import { copyLayer, type Layer, readLayer, type ValuesEntry, withEntryIndex } from "./layer.js";
 import { mergeMaps } from "./merge.js";
 import { SettingError } from "./strvals.js";
 
 export interface Assignment {
-  /** An index into the entries; their count stands for the inline values. */
+  /** An index into `valuesFrom`. The index after the last entry is `spec.values`. */
   layer: number;
   /** Where the leaf is written in that layer's document; empty for `targetPath` content. */
   pathInLayer: FieldPath;
@@ -17,7 +17,9 @@ export interface Composed {
   values: JsonObject;
   /** What each entry, and last the inline values, would give alone. */
   layers: JsonObject[];
-  /** The layer that won this leaf, then those that it overrode, latest first. Empty if `values` lacks the path. */
+  /**
+   * Every assignment to this leaf: the one that wins, then the others, latest first. Empty if `values` lacks the path.
+   */
   assignmentsTo(path: FieldPath): Assignment[];
 }
 
@@ -25,7 +27,10 @@ interface Options {
   targetPathSharesInlineValues: boolean;
 }
 
-/** The values that helm-controller hands to Helm. They may share nodes with `inline`. Throws `ValuesError`. */
+/**
+ * The values that helm-controller passes to Helm (fluxcd/pkg kustomize/v1.39.0, chartutil/values.go). They may share
+ * nodes with `inline`. Throws `ValuesError`.
+ */
 export function composeValues(entries: readonly ValuesEntry[], inline: JsonObject, options: Options): Composed {
   const read: Layer[] = [...entries.map(readLayer), { document: inline }];
   const writesInPlace = read.some((layer) => "settings" in layer);
@@ -45,7 +50,7 @@ export function composeValues(entries: readonly ValuesEntry[], inline: JsonObjec
   return { values, layers, assignmentsTo };
 }
 
-/** Changes the layers, of which the last holds the inline values. */
+/** Modifies the layers in place. The last layer holds the inline values. */
 function compose(layers: readonly Layer[], { targetPathSharesInlineValues }: Options): JsonObject {
   const last = layers.at(-1);
   const inline = last && "document" in last ? last.document : {};
@@ -55,13 +60,16 @@ function compose(layers: readonly Layer[], { targetPathSharesInlineValues }: Opt
     else {
       // A write outlives the final merge only if it lands in a node that this merge shares with the inline values.
       if (targetPathSharesInlineValues) result = mergeMaps(result, inline);
-      for (const setting of layer.settings) blamingEntry(index, () => applySetting(result, setting));
+      for (const setting of layer.settings) withEntryIndex(index, () => applySetting(result, setting));
     }
   }
   return result;
 }
 
-/** Composing these shows where each leaf comes from. A null in a list stays, since an index may lead through it. */
+/**
+ * Replaces each scalar by the layer's index, to trace where leaves come from. Nulls in lists stay: paths pass through
+ * them.
+ */
 function withLayerNumbers(layer: Layer, index: number): Layer {
   return copyLayer(layer, (value, path) => (value === null && typeof path.at(-1) === "number" ? null : index));
 }
@@ -73,7 +81,7 @@ function valuesAlone(layer: Layer): JsonObject {
     try {
       applySetting(alone, { ...setting, value: structuredClone(setting.value) });
     } catch (error) {
-      // An empty key passes only in a map that another layer has filled, and sets nothing.
+      // Helm accepts an empty key only in a map that another layer has filled, and it sets nothing.
       if (!(error instanceof SettingError)) throw error;
     }
   }
@@ -86,7 +94,7 @@ function assignmentIn(layer: Layer, index: number, alone: Json | undefined, path
     return value === undefined ? undefined : { layer: index, pathInLayer: path, value };
   }
   const holder = layer.settings.findLast((setting) => startsWithPath(path, setting.path));
-  // The nulls that pad a list up to an index are no assignments.
+  // The nulls that pad a list up to an index do not count as assignments.
   const isAbove = layer.settings.some((setting) => startsWithPath(setting.path, path));
   if (!holder && !isAbove) return undefined;
   const value = holder ? valueAt(holder.value, ...path.slice(holder.path.length)) : valueAt(alone, ...path);

@@ -28,14 +28,14 @@ export class ValuesError extends Error {
 
 /** Throws `ValuesError`. */
 export function readLayer({ content, targetPath, literal }: ValuesEntry, entry: number): Layer {
-  if (targetPath) return { settings: blamingEntry(entry, () => readSettings(targetPath, content, literal === true)) };
+  if (targetPath) return { settings: withEntryIndex(entry, () => readSettings(targetPath, content, literal === true)) };
   const document = orYamlError(() => parseYaml(content, "go") ?? {});
   if (document instanceof YamlError) throw new ValuesError(document.message, entry, document.line);
   if (!isObject(document)) throw new ValuesError("the content is not a YAML map, and there is no targetPath", entry);
   return { document };
 }
 
-export function blamingEntry<Result>(entry: number, run: () => Result): Result {
+export function withEntryIndex<Result>(entry: number, run: () => Result): Result {
   try {
     return run();
   } catch (error) {
@@ -50,7 +50,7 @@ function readSettings(targetPath: string, content: string, literal: boolean): Se
   return parseSettings(`${targetPath}=${/[^'"](.*[^'"])?/s.exec(content)?.[0] ?? ""}`, "strings");
 }
 
-/** A deep copy of a layer in which `replace` has had its say on every scalar. */
+/** A deep copy of a layer, with `replace` applied to every scalar. */
 export function copyLayer(layer: Layer, replace: (value: Json, path: FieldPath) => Json = (value) => value): Layer {
   if ("document" in layer) return { document: mapScalars(layer.document, replace) as JsonObject };
   return {

@@ -1,8 +1,8 @@
 import { isObject, type JsonObject, setKey, valueAt } from "../../lib/json.js";
 
 /**
- * Flux's `MergeMaps`: two maps merge, and in any other pairing `override` wins, a null included.
- * A map is copied only where both sides have one; every other node is shared with the side that it came from.
+ * Flux's `MergeMaps` (fluxcd/pkg kustomize/v1.39.0, chartutil/merge.go). Two maps merge; otherwise `override` wins, even
+ * with a null. A map is copied only where both arguments have one. Every other node is shared with its argument.
  */
 export function mergeMaps(base: JsonObject, override: JsonObject): JsonObject {
   const merged = { ...base };

@@ -15,12 +15,9 @@ export interface Pass {
 
 /** Helm fails with "type mismatch" when the values for a subchart are not a map. */
 export class SubchartValuesError extends PrefluxError {
-  readonly subchart: string;
-
-  constructor(subchart: string) {
+  constructor(readonly subchart: string) {
     const message = `The values for the subchart ${subchart} are not a map`;
     super(message, `Make ${subchart} a map in the values, or remove it.`);
-    this.subchart = subchart;
   }
 }
 
@@ -51,7 +48,7 @@ function fillOwnDefaults(chart: ChartTree, values: Table, pass: Pass): void {
       if (!dropsDefaultNulls || !isNull(fallback)) values.set(key, fallback);
     } else if (isNull(given) && !pass.keepsNulls) values.delete(key);
     else if (isTable(given) && isTable(fallback)) {
-      // A null aimed at a subchart has yet to meet that subchart's defaults.
+      // A null in a subchart's values is kept, because it must still remove that subchart's own default.
       const isSubchart = chart.subcharts.some(({ name }) => name === key);
       if (dropsDefaultNulls && !isSubchart) dropNulls(fallback);
       fillTable(given, fallback, isSubchart ? { ...pass, keepsNulls: true } : pass);
@@ -66,7 +63,7 @@ function fillTable(values: Table, defaults: Table, pass: Pass): void {
     else if (isNull(given) && !pass.keepsNulls) values.delete(key);
     else if (isTable(given) && isTable(fallback)) fillTable(given, fallback, pass);
   }
-  // Helm 4 writes nulls into the defaults too, which shows where globals share them.
+  // Helm 4 also writes nulls into the defaults. That matters where globals share a map with them.
   if (pass.helmMajor === 4) for (const [key, given] of values) if (isNull(given)) defaults.set(key, given);
 }
 
@@ -77,7 +74,7 @@ function dropNulls(table: Table): void {
   }
 }
 
-/** The parent's globals win, except where one side has a map and the other does not. */
+/** The parent's globals win, except where one chart has a map and the other does not. */
 function handDownGlobals(parent: Table, child: Table, pass: Pass): void {
   const inherited = parent.get("global") ?? new Map();
   const own = child.get("global") ?? new Map();

@@ -7,7 +7,7 @@ export interface Setting {
   readonly path: FieldPath;
   /** Undefined when the text ends before the `=`. */
   readonly value: Json | undefined;
-  /** Helm meets the end of the text while it reads this setting, and then adds no new list item for it. */
+  /** The text ends while Helm is reading this setting. Helm then adds no new list item for it. */
   readonly cutShort: boolean;
 }
 
@@ -20,7 +20,7 @@ const UNFINISHED = { value: undefined, cutShort: true } as const;
 
 /** Reads the argument of `helm --set`, or of `--set-string`. Throws `SettingError`. */
 export function parseSettings(text: string, types: "guessed" | "strings"): Setting[] {
-  return new Reader(text, types === "guessed" ? guessType : (value) => value).settings();
+  return new SettingParser(text, types === "guessed" ? guessType : (value) => value).settings();
 }
 
 function guessType(text: string): Json {
@@ -29,16 +29,14 @@ function guessType(text: string): Json {
   return /^0./s.test(text) ? text : (parseGoInteger(text) ?? text);
 }
 
-class Reader {
-  private readonly text: string;
-  private readonly convert: (text: string) => Json;
+class SettingParser {
   private at = 0;
   private listSlots = 0;
 
-  constructor(text: string, convert: (text: string) => Json) {
-    this.text = text;
-    this.convert = convert;
-  }
+  constructor(
+    private readonly text: string,
+    private readonly convert: (text: string) => Json,
+  ) {}
 
   settings(): Setting[] {
     const settings: Setting[] = [];
@@ -73,7 +71,7 @@ class Reader {
 
   private index(digits: string, depth: number): number {
     const index = parseGoInteger(digits);
-    if (index === undefined || index < 0) throw new SettingError("a list index is negative or no whole number");
+    if (index === undefined || index < 0) throw new SettingError("a list index is negative or not a whole number");
     if (index > HELM_MAX_INDEX) throw new SettingError(`a list index is above Helm's limit of ${HELM_MAX_INDEX}`);
     if (depth > LIMITS.nesting) {
       throw new SettingError(`lists are nested deeper than the limit of ${LIMITS.nesting} levels`);

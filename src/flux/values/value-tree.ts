@@ -3,7 +3,7 @@ import { type FieldPath, isObject, type Json, type JsonObject } from "../../lib/
 export interface Contribution {
   /** The subchart names from the root to the chart whose defaults gave it; undefined for the user's values. */
   chart: readonly string[] | undefined;
-  /** In that document. */
+  /** The path in that chart's values.yaml, or in the user's values. */
   path: FieldPath;
   value: Json;
 }

@@ -42,7 +42,7 @@ export function kubernetesProblem(flux: Version, kube: Version): KubernetesProbl
   };
 }
 
-/** The kinds on which a CLI fails against a cluster. With unknown components, every controller counts. */
+/** The kinds for which a flux CLI asks for a version that the cluster does not serve. Null components means all. */
 export function cliSkew(cli: Version, flux: Version, components: ReadonlySet<string> | null): CliSkew[] {
   const asked = fluxReleaseOf(cli).kinds;
   return Object.entries(fluxReleaseOf(flux).kinds).flatMap(([key, { controller, served }]) => {
@@ -58,7 +58,7 @@ export function fittingCliMinors(flux: Version, components: ReadonlySet<string> 
   return [...minors.map(minorOf), ...(isNewerThanTables(flux) ? [minorOf(flux)] : [])];
 }
 
-/** The newest Kubernetes announced for a Flux. Before 2.0 none was, so 2.0's oldest stands in. */
+/** The newest Kubernetes that a Flux version announces support for. Before Flux 2.0, the oldest that 2.0 supports. */
 export function defaultKubeVersion(flux: Version | null): string {
   const oldestAnnounced = fluxReleases().find((each) => each.kubernetes.announced)?.kubernetes.announced?.[0];
   return `${fluxReleaseOf(flux).kubernetes.announced?.at(-1) ?? oldestAnnounced}.0`;

@@ -1,20 +1,15 @@
 import { remember } from "../../lib/collections.js";
 import { stringAt } from "../../lib/json.js";
-import { compareMinors, minorOf, type Version } from "../../lib/version.js";
+import type { Version } from "../../lib/version.js";
 import { CrdDefinition } from "../api/serving/crd-definition.js";
 import { isCrd } from "../kube-object.js";
 import { controllerOf, isFluxGroup } from "../tables/lifecycle.js";
 import { chartReleases } from "./detection/chart-releases.js";
-import {
-  type ControllerDeployment,
-  controllerDeployments,
-  controllerNames,
-  isFromOtherMinor,
-} from "./detection/controllers.js";
+import { type ControllerDeployment, controllerDeployments, controllerNames } from "./detection/controllers.js";
 import { DEFAULT_COMPONENTS, type DetectedAt, type FluxEvidence, type Installation } from "./detection/evidence.js";
 import { flagValueIn, gateIn, isFlagOn } from "./detection/flags.js";
 import { fromCommunityChart } from "./detection/from-community-chart.js";
-import { fromImages, fromManifests } from "./detection/from-manifests.js";
+import { fromManifests, reconcileWithImages } from "./detection/from-manifests.js";
 import { fromOperator } from "./detection/from-operator.js";
 import { newerThanTablesNote } from "./detection/ranges.js";
 
@@ -27,7 +22,7 @@ export interface FluxInstall {
   readonly origin: DetectedAt | undefined;
   /** The installed controllers; null when unknown. */
   readonly components: ReadonlySet<string> | null;
-  /** The same or, when unknown, the default controllers and those that the repository has objects for. */
+  /** `components` if known. Otherwise the default controllers and those that the repository has objects for. */
   readonly evidentComponents: ReadonlySet<string>;
   /** Undefined when nothing sets the gate. */
   featureGate(controller: string, gate: string): boolean | undefined;
@@ -38,33 +33,7 @@ export interface FluxInstall {
 
 const NOTHING: Installation = { version: null, detectedFrom: "nothing in the repository", origin: undefined };
 
-/**
- * What plain manifests install. The images are what runs, so they beat the declared version once both controllers that
- * decide a verdict have moved to one other minor. What is served still comes from the CRDs in the same manifests.
- */
-function reconcileWithImages(
-  declared: readonly Installation[],
-  deployments: readonly ControllerDeployment[],
-): Installation | undefined {
-  const [images] = fromImages(deployments);
-  const running = images?.version;
-  const versioned = declared.filter(({ version }) => version);
-  const chosen =
-    versioned.find(({ version }) => version && running && compareMinors(version, running) === 0) ?? versioned[0];
-  const version = chosen?.version;
-  if (!version) return images ?? declared[0];
-  const strays = deployments.filter((deployment) => isFromOtherMinor(deployment, version));
-  const hasMoved = (name: string): boolean => strays.some(({ controller }) => controller === name);
-  if (running && hasMoved("helm-controller") && hasMoved("kustomize-controller")) {
-    const assumption = `The controllers' images are from Flux ${minorOf(running)}, although ${chosen.detectedFrom} says ${version.text}; the images count.`;
-    return { ...images, assumption };
-  }
-  if (!strays[0]) return chosen;
-  const assumption = `${strays[0].controller} ${strays[0].tag} is not from Flux ${minorOf(version)}; the cluster is judged as ${version.text} all the same.`;
-  return { ...chosen, assumption };
-}
-
-/** The union of all evidence, and null unless some of it covers a whole installation. */
+/** Every controller that the evidence names. Null unless Git shows a complete installation. */
 function componentsOf(
   { objects, remoteResources }: FluxEvidence,
   installations: readonly Installation[],
@@ -76,7 +45,7 @@ function componentsOf(
     .filter(isCrd)
     .map(CrdDefinition.of)
     .flatMap(({ group, kind }) => controllerOf(group, kind) ?? []);
-  // A shard has a name of its own, and can be all that Git holds of a Flux installed by other means.
+  // Match by Deployment name: Git may hold only a shard, with another name, of a Flux that was installed separately.
   const seen = [...withCrds, ...deployments.map(({ object }) => object.name)];
   const isWhole = lists.length > 0 || (seen.includes("source-controller") && seen.includes("kustomize-controller"));
   if (!isWhole) return null;

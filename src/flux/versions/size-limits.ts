@@ -1,6 +1,6 @@
 import type { FluxInstall } from "./detect.js";
 
-/** The most that source-controller reads of one kind of file. */
+/** The size limit of source-controller for one kind of file. Defaults follow v1.9.1, internal/helm/helm.go. */
 export interface SizeLimit {
   readonly bytes: number;
   /** The flag of source-controller that sets the limit. */
@@ -20,7 +20,7 @@ const DEFAULT_CHART_BYTES = 10 * 1024 * 1024;
 export function sizeLimitsOf(install: FluxInstall): SizeLimits {
   const limit = (flag: string, fallback: number): SizeLimit => {
     const bytes = Number(install.flagValue("source-controller", flag) ?? fallback);
-    // A value that is no number is a variable from outside Git.
+    // A value that is not a number is an unresolved variable.
     if (Number.isNaN(bytes)) return { flag, bytes: fallback, isCertain: false };
     return { flag, bytes, isCertain: install.origin !== undefined };
   };

@@ -32,7 +32,7 @@ export async function unpackChart(bytes: Buffer): Promise<Tree> {
   return chart;
 }
 
-/** Says in a failure which download it was. */
+/** Adds the name of the download to the error, if unpacking fails. */
 export function unpackFrom(subject: string, unpacking: Promise<Tree>): Promise<Tree> {
   return unpacking.catch((error: unknown) => {
     throw new Error(`${subject} cannot be unpacked: ${errorMessage(error)}`);

@@ -6,12 +6,12 @@ import { readableDocuments } from "../yaml/parse.js";
 import type { Dialect } from "../yaml/scalars.js";
 import { decodeText, type YamlError } from "../yaml/text.js";
 
-/** A stretch of one line in one version of a file. */
+/** Part of one line in one version of a file. */
 export interface Span {
   readonly file: TreeFile;
   readonly line: number;
   readonly column: number;
-  /** Zero marks the rest of the line. */
+  /** Zero means the rest of the line. */
   readonly width: number;
 }
 
@@ -23,7 +23,7 @@ export function spanOfError(file: TreeFile, error: YamlError): Span {
   return { file, line: error.line, column: error.column, width: 0 };
 }
 
-/** Marks a one-line value, or else the key of the field. */
+/** The span of a field's value if that fits on the key's line, and otherwise of its key. */
 export function spanOfField(file: TreeFile, field: Field, part: "key" | "value" = "value"): Span {
   const onValue = part === "value" && field.valueWidth > 0 && field.value.line === field.key.line;
   return onValue ? { file, ...field.value, width: field.valueWidth } : { file, ...field.key, width: field.keyWidth };
@@ -32,7 +32,7 @@ export function spanOfField(file: TreeFile, field: Field, part: "key" | "value" 
 const texts = new WeakMap<TreeFile, string>();
 const lines = new WeakMap<TreeFile, readonly string[]>();
 
-/** A file's text; empty if it cannot be read, which whoever really needs the file reports. */
+/** A file's text, or "" if it is absent or too large. The code that builds from the file reports that. */
 export function textOf(file: TreeFile | undefined): string {
   try {
     return file?.type === "file" ? remember(texts, file, () => decodeText(contentOf(file))) : "";

@@ -7,7 +7,7 @@ export interface LoggedCommit extends CommitSummary {
   readonly firstParent: string | undefined;
 }
 
-/** More paths than this could overflow a command line, so their directories stand in for them. */
+/** More paths than this could overflow a command line, so their top directories are used instead. */
 const MOST_PATHS = 200;
 
 /**

@@ -1,9 +1,9 @@
-// Flux sees a branch only after each push, and Git does not record pushes. This file weighs the evidence that it has.
+// Flux sees a branch only after each push, and Git does not record pushes. This file estimates where a push ended.
 import type { Repository } from "./repository.js";
 
 /** A rebase writes all its commits within moments. */
 const REBASE_SECONDS = 2;
-/** Commits made this far apart are taken to have been pushed apart. */
+/** Commits made this far apart are assumed to be in separate pushes. */
 const PUSHED_APART_SECONDS = 3600;
 const GITHUB = "noreply@github.com";
 
@@ -15,13 +15,13 @@ interface TimedCommit {
   readonly committer: string;
 }
 
-/** The last commit of a push. Where the two differ, it may be either of them or any commit between. */
+/** The earliest and the latest commit that may have been the last of a push. */
 export interface PushExtent {
   readonly atLeast: string;
   readonly atMost: string;
 }
 
-/** How far the push that brought `first` went, along the first parents of `last`. `branch` is the one pushed to. */
+/** Where the push that contained `first` ended, along the first parents of `last`. `branch` is the one pushed to. */
 export async function extentOfPush(
   repository: Repository,
   first: string,
@@ -70,8 +70,8 @@ async function commitsFrom(repository: Repository, first: string, last: string):
 }
 
 /**
- * The commits at which this clone has seen the remote's branch, from its reflog. One that is `pushed` came in a single
- * push from here, with all commits since the entry before it.
+ * The tips of the remote branch in this clone's reflog. `pushed` means that this clone pushed the tip, together with
+ * all commits since the previous reflog entry.
  */
 async function seenTips(repository: Repository, branch: string | undefined): Promise<Map<string, "pushed" | "seen">> {
   const entries = branch ? await repository.ask(["log", "--walk-reflogs", "--format=%H %gs", branch, "--"]) : [];

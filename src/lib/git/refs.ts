@@ -25,8 +25,8 @@ export async function findDefaultRef(repository: Repository, remote = "origin"):
     const [name = "", commit = "", target] = line.split(" ");
     // A pattern also matches what is below it, such as refs/heads/master/fix.
     const preference = DEFAULT_NAMES.indexOf(branchOf(name));
-    const span = name.startsWith(`refs/remotes/${remote}/`) ? 0 : name.startsWith("refs/remotes/") ? 1 : 2;
-    return preference < 0 ? [] : { ref: target || name, commit, rank: span * DEFAULT_NAMES.length + preference };
+    const remoteRank = name.startsWith(`refs/remotes/${remote}/`) ? 0 : name.startsWith("refs/remotes/") ? 1 : 2;
+    return preference < 0 ? [] : { ref: target || name, commit, rank: remoteRank * DEFAULT_NAMES.length + preference };
   });
   const [best] = candidates.sort((a, b) => a.rank - b.rank);
   return best && { ref: best.ref, branch: branchOf(best.ref), commit: best.commit };

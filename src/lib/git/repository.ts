@@ -21,21 +21,18 @@ export interface GitRemote {
 
 /** A Git repository, which is only ever read. */
 export class Repository {
-  readonly root: string;
-  readonly gitDirectory: string;
-  /** Where the user stands, from the root. */
-  readonly prefix: string;
   private readonly invocation: GitInvocation;
   private readonly store: ObjectStore;
-  private readonly offline: boolean;
   private readonly submodules = new Map<string, Promise<Repository | undefined>>();
   private readonly trees = new Map<string, Promise<Tree>>();
 
-  private constructor(root: string, gitDirectory: string, prefix: string, offline: boolean) {
-    this.root = root;
-    this.gitDirectory = gitDirectory;
-    this.prefix = prefix;
-    this.offline = offline;
+  private constructor(
+    readonly root: string,
+    readonly gitDirectory: string,
+    /** The directory that preflux was started in, relative to the root. */
+    readonly prefix: string,
+    private readonly offline: boolean,
+  ) {
     // A partial clone would otherwise fetch missing objects on its own.
     const env = {
       ...READ_ONLY,
@@ -73,7 +70,7 @@ export class Repository {
     return run("git", [...leading, ...args], { cwd, env: { ...standing, ...env } });
   }
 
-  /** The output of a command that is expected to fail now and then, split at `separator`; empty if it does. */
+  /** The output of a git command, split at `separator`. Empty if the command fails. */
   async ask(args: readonly string[], separator = "\n"): Promise<string[]> {
     const result = await this.git(args);
     return result.ok ? result.stdout.toString().split(separator).filter(Boolean) : [];
@@ -175,7 +172,7 @@ export class Repository {
   }
 }
 
-/** It reads as `git diff` shows it, so that a finding can point at it. */
+/** A submodule as a file with the text that `git diff` shows for it, so that a finding can point at it. */
 function submoduleEntry(commit: string, repoPath: string): TreeFile {
   return { ...memoryFile(`Subproject commit ${commit}\n`, repoPath), id: commit, type: "submodule" };
 }

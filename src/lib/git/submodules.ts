@@ -6,8 +6,8 @@ import { preloadYaml, Tree, type TreeFile } from "./tree.js";
 const expanded = new WeakMap<Tree, WeakMap<Tree, Promise<Tree>>>();
 
 /**
- * `tree` with the files of each submodule whose commit is in its checkout. The others stay as one entry. A submodule
- * that cannot be read in `other`, the change's other side, stays too, or all its files would look added or deleted.
+ * `tree` with each submodule replaced by its files, if the commit is checked out. A submodule must also be readable in
+ * `other`, the revision that `tree` is compared with, or all its files would look added or deleted.
  */
 export function withSubmodules(repository: Repository, tree: Tree, other: Tree = tree): Promise<Tree> {
   const byOther = remember(expanded, tree, () => new WeakMap<Tree, Promise<Tree>>());

@@ -43,7 +43,7 @@ export function contentOf(file: TreeFile): Buffer {
 export class Tree {
   readonly files: ReadonlyMap<string, TreeFile>;
   private sortedPaths: string[] | undefined;
-  private contentDigest: string | undefined;
+  private knownHash: string | undefined;
 
   /** A map is kept as it is, and must not be changed afterwards. */
   constructor(files: Iterable<readonly [string, TreeFile]> = []) {
@@ -61,8 +61,8 @@ export class Tree {
 
   /** Equal hashes mean equal paths and contents. */
   get hash(): string {
-    this.contentDigest ??= sha256(this.paths.map((path) => `${path}\0${this.files.get(path)?.id}`).join("\0"));
-    return this.contentDigest;
+    this.knownHash ??= sha256(this.paths.map((path) => `${path}\0${this.files.get(path)?.id}`).join("\0"));
+    return this.knownHash;
   }
 
   isFile(path: string): boolean {
@@ -136,8 +136,8 @@ export class Tree {
     }
   }
 
-  /** The symlink or submodule that stands at `path` or at one of its parents. */
-  obstacleAt(path: string): [string, TreeFile] | undefined {
+  /** The symlink or submodule at `path` or at one of its parents. */
+  linkAt(path: string): [string, TreeFile] | undefined {
     return [...this.files].find(([candidate, file]) => file.type !== "file" && isWithin(path, candidate));
   }
 

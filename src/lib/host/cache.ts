@@ -17,7 +17,7 @@ export function cacheDirectory(env: NodeJS.ProcessEnv = process.env): string {
   return join(named ?? join(homeDirectory(), ".cache"), "preflux");
 }
 
-/** A container may run as a user who has none. The root stands in, where that user gets no cache. */
+/** A container's user may have no home. The root directory is used then, and the cache is simply not writable. */
 function homeDirectory(): string {
   const home = orUndefined(os.homedir);
   return home && isAbsolute(home) ? home : sep;
@@ -31,15 +31,14 @@ function homeDirectory(): string {
  * fails authentication and counts as a miss.
  */
 export class Cache {
-  readonly directory: string;
   private readonly entries: string;
-  private readonly maxBytes: number;
   private bytesWritten = 0;
 
-  constructor(directory: string, maxBytes: number = LIMITS.cacheBytes) {
-    this.directory = directory;
+  constructor(
+    readonly directory: string,
+    private readonly maxBytes: number = LIMITS.cacheBytes,
+  ) {
     this.entries = join(directory, "entries");
-    this.maxBytes = maxBytes;
   }
 
   get(key: string): Buffer | undefined {
@@ -81,7 +80,9 @@ export class Cache {
     this.put(key, Buffer.from(JSON.stringify(value)));
   }
 
-  /** Drops the least recently used entries when over the bound. Looks hourly, or after a run that wrote much. */
+  /**
+   * Drops the least recently used entries if the cache is too large. Checks hourly, or after a run that wrote a lot.
+   */
   trim(): void {
     if (this.bytesWritten === 0) return;
     const stamp = join(this.directory, "trimmed");

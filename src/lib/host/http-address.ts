@@ -30,7 +30,7 @@ function bareHost(hostname: string): string {
   return hostname.replace(/^\[|(%.*|\]|\.)$/g, "").toLowerCase();
 }
 
-/** Where a cloud machine's metadata service hands out its credentials, so no source may be there. */
+/** Whether a host may be a cloud metadata service, which hands out credentials. preflux never fetches from these. */
 export function isLinkLocal(hostname: string): boolean {
   const host = bareHost(hostname);
   return inLinkLocal(host) || host === "metadata.google.internal";

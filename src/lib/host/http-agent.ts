@@ -37,7 +37,7 @@ const guardedLookup: LookupFunction = (hostname, options, callback) => {
   });
 };
 
-/** Helm trusts SSL_CERT_FILE, and Node does not. Naming any authority drops Node's own, so they are named too. */
+/** Helm trusts SSL_CERT_FILE, and Node does not. Setting `ca` replaces Node's own CAs, so they are added back. */
 function trustingCertFile(tls: TlsSettings): SecureContext | undefined {
   const { SSL_CERT_FILE, NODE_EXTRA_CA_CERTS } = process.env;
   if (tls.ca || !SSL_CERT_FILE) return undefined;

@@ -6,7 +6,7 @@ import { formatBytes, LIMITS } from "../limits.js";
 import { isLinkLocal, withoutCredentials } from "./http-address.js";
 import { agentFor, loadUndici, stallSeconds, type TlsSettings } from "./http-agent.js";
 
-/** No usable answer came. The message is fit to show and holds no credential. */
+/** A request failed without a usable response. The message is safe to show: it holds no credentials. */
 export class HttpError extends Error {
   readonly isHostDown: boolean;
 
@@ -42,19 +42,19 @@ const ATTEMPTS = 3;
 const MOST_SECONDS_WAITED = 30;
 const REDIRECTS = 10;
 const DOWNLOAD_SECONDS = 300;
-const PASSING_STATUSES = new Set([408, 429, 500, 502, 503, 504]);
+const TRANSIENT_STATUSES = new Set([408, 429, 500, 502, 503, 504]);
 const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308]);
 
-/** `passing` is worth another try; `wholeHost` means that other requests there would fare no better. */
-const FAULTS: readonly { codes: RegExp; cause: string; passing: boolean; wholeHost: boolean }[] = [
+/** Network errors. A `transient` one is retried; `wholeHost` means that other requests to the host would fail too. */
+const NETWORK_ERRORS: readonly { codes: RegExp; cause: string; transient: boolean; wholeHost: boolean }[] = [
   // A TCP handshake that Node gave up early, to try the host's next address.
-  { codes: /ETIMEDOUT/, cause: "it timed out", passing: true, wholeHost: true },
-  { codes: /TIMEOUT|TimeoutError/, cause: "it timed out", passing: false, wholeHost: true },
-  { codes: /ENOTFOUND|EAI_/, cause: "its name does not resolve", passing: false, wholeHost: true },
-  { codes: /ECONNREFUSED/, cause: "the connection was refused", passing: true, wholeHost: true },
-  { codes: /UNREACH/, cause: "there is no route to it", passing: false, wholeHost: true },
-  { codes: /EPROTO|ERR_SSL/, cause: "the TLS handshake failed", passing: false, wholeHost: false },
-  { codes: /RESET|EPIPE|SOCKET|LENGTH_MISMATCH/, cause: "the connection broke off", passing: true, wholeHost: false },
+  { codes: /ETIMEDOUT/, cause: "it timed out", transient: true, wholeHost: true },
+  { codes: /TIMEOUT|TimeoutError/, cause: "it timed out", transient: false, wholeHost: true },
+  { codes: /ENOTFOUND|EAI_/, cause: "its name does not resolve", transient: false, wholeHost: true },
+  { codes: /ECONNREFUSED/, cause: "the connection was refused", transient: true, wholeHost: true },
+  { codes: /UNREACH/, cause: "there is no route to it", transient: false, wholeHost: true },
+  { codes: /EPROTO|ERR_SSL/, cause: "the TLS handshake failed", transient: false, wholeHost: false },
+  { codes: /RESET|EPIPE|SOCKET|LENGTH_MISMATCH/, cause: "the connection broke off", transient: true, wholeHost: false },
 ];
 
 /** `fetch` through the proxy that the environment names, for a client with its own retries such as Octokit. */
@@ -71,13 +71,10 @@ export function basicAuthorization(username: string, password: string): string {
 
 /** Downloads for one run: bounded in size, time, retries and concurrency, and quick to give up on a dead host. */
 export class HttpClient {
-  private readonly offline: boolean;
   private readonly deadOrigins = new Map<string, HttpError>();
   private readonly queue = pLimit(8);
 
-  constructor(offline: boolean) {
-    this.offline = offline;
-  }
+  constructor(private readonly offline: boolean) {}
 
   /** Follows redirects, and returns whatever status comes last. Throws `HttpError`. */
   async request(first: URL, request: HttpRequest = {}): Promise<HttpResponse> {
@@ -104,7 +101,7 @@ export class HttpClient {
       const isLast = attempt === ATTEMPTS;
       const response = await this.queue(() => this.attempt(url, request, isLast));
       const seconds = Math.max(0.2 * attempt ** 2, retryAfterSeconds(response?.header("retry-after")));
-      if (response && (isLast || !PASSING_STATUSES.has(response.status) || seconds > MOST_SECONDS_WAITED))
+      if (response && (isLast || !TRANSIENT_STATUSES.has(response.status) || seconds > MOST_SECONDS_WAITED))
         return response;
       await sleep(seconds * 1000);
     }
@@ -119,10 +116,10 @@ export class HttpClient {
     } catch (error) {
       if (error instanceof HttpError) throw error;
       const { code, name } = error as NodeJS.ErrnoException;
-      const fault = FAULTS.find(({ codes }) => codes.test(`${code} ${name}`));
-      if (fault?.passing && !isLast) return undefined;
-      const cause = fault?.cause ?? errorMessage(error);
-      const failure = new HttpError(`${url.host} cannot be reached: ${cause}`, fault?.wholeHost);
+      const match = NETWORK_ERRORS.find(({ codes }) => codes.test(`${code} ${name}`));
+      if (match?.transient && !isLast) return undefined;
+      const cause = match?.cause ?? errorMessage(error);
+      const failure = new HttpError(`${url.host} cannot be reached: ${cause}`, match?.wholeHost);
       if (failure.isHostDown) this.deadOrigins.set(url.origin, failure);
       throw failure;
     }

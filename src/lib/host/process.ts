@@ -23,9 +23,9 @@ export interface RunOptions {
 export interface RunResult {
   readonly ok: boolean;
   readonly stdout: Buffer;
-  /** What the program said; for an interrupted run, why it was interrupted. */
+  /** The program's stderr. For an interrupted run, why it was interrupted. */
   readonly stderr: string;
-  /** The program did not start, was killed or hit a limit. That says nothing lasting about its input. */
+  /** The program did not start, was killed or hit a limit, so another run on the same input might succeed. */
   readonly interrupted: boolean;
   /** Undefined if the program did not exit by itself. */
   readonly exitCode?: number;
@@ -33,7 +33,7 @@ export interface RunResult {
   readonly exceededOutput?: boolean;
 }
 
-/** What a program says becomes a message, and a template can make helm say anything. */
+/** stderr is cut to this size: it ends up in messages, and a template can make helm print anything. */
 const MESSAGE_BYTES = 256 * 1024;
 
 const TOKENS = /^(INPUT_|ACTIONS_)|^(GITHUB|GH|GH_ENTERPRISE|GITHUB_ENTERPRISE)_TOKEN$/i;

@@ -21,7 +21,7 @@ export function temporarySpaceError(error: unknown): PrefluxError {
   );
 }
 
-/** Lends `work` a private temporary directory, which is removed afterwards, also when the process exits first. */
+/** Runs `work` with a private temporary directory, which is removed afterwards, even if the process exits first. */
 export async function withScratch<Result>(work: (directory: string) => Promise<Result>): Promise<Result> {
   let directory: string;
   try {

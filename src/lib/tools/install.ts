@@ -11,7 +11,7 @@ import { downloadRelease } from "./release.js";
 
 interface Installer {
   readonly name: string;
-  /** Leaves the program somewhere in `scratch` and returns its path. */
+  /** Downloads the program into `scratch` and returns its path. */
   readonly fetch: (scratch: string) => Promise<string>;
 }
 
@@ -27,8 +27,8 @@ const HOUR = 3_600_000;
 export async function installPin(host: Host, pin: Pin): Promise<string> {
   const target = installedPath(host.cache.directory, pin);
   const title = `${pin.program} ${pin.version}`;
-  const byHand = `put ${pin.program} on PATH, or set ${variableFor(pin.program)} to its path`;
-  const staging = makeStaging(dirname(target), byHand);
+  const alternative = `put ${pin.program} on PATH, or set ${variableFor(pin.program)} to its path`;
+  const staging = makeStaging(dirname(target), alternative);
   const discardStaging = (): void => fs.rmSync(staging, { recursive: true, force: true, maxRetries: 3 });
   process.once("exit", discardStaging);
   const failures: string[] = [];
@@ -54,7 +54,7 @@ export async function installPin(host: Host, pin: Pin): Promise<string> {
   }
   throw new PrefluxError(
     `cannot install ${title} ${failures.join("; nor ")}`,
-    `Check the network and HTTPS_PROXY, name a mirror in ${variableFor(pin.program)}_MIRROR, ${byHand}.`,
+    `Check the network and HTTPS_PROXY, name a mirror in ${variableFor(pin.program)}_MIRROR, ${alternative}.`,
   );
 }
 
@@ -75,14 +75,16 @@ async function fetchWithMamba(mamba: string, { program, version }: Pin, scratch:
     seconds: CONDA_SECONDS,
   });
   if (!result.ok) throw new Error(`${basename(mamba)} failed (${result.stderr.split("\n").at(-1)?.trim()})`);
-  const spans = ["bin", join("Library", "bin"), "Scripts"].map((bin) => join(prefix, bin, executableName(program)));
-  const file = spans.find(isExecutable);
+  const candidates = ["bin", join("Library", "bin"), "Scripts"].map((bin) =>
+    join(prefix, bin, executableName(program)),
+  );
+  const file = candidates.find(isExecutable);
   if (!file) throw new Error(`the package holds no ${program}`);
   return file;
 }
 
-/** A directory beside the target, so that the rename stays on one file system. Clears those that a kill left. */
-function makeStaging(directory: string, byHand: string): string {
+/** Makes a directory beside the target, so that the rename stays on one file system. Removes stale ones first. */
+function makeStaging(directory: string, alternative: string): string {
   try {
     fs.mkdirSync(directory, { recursive: true, mode: 0o700 });
     for (const name of fs.readdirSync(directory).filter((each) => each.startsWith(PARTIAL))) {
@@ -93,7 +95,7 @@ function makeStaging(directory: string, byHand: string): string {
   } catch (error) {
     throw new PrefluxError(
       `cannot install into ${directory}: ${errorMessage(error)}`,
-      `Point PREFLUX_CACHE_DIR at a writable directory, ${byHand}.`,
+      `Point PREFLUX_CACHE_DIR at a writable directory, ${alternative}.`,
     );
   }
 }

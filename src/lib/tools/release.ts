@@ -10,7 +10,7 @@ export interface Machine {
   readonly arch: string;
 }
 
-/** Where the makers publish a version, and its checksum. */
+/** Where a version of helm or kustomize and its checksum are published. */
 export interface ToolRelease {
   readonly archiveUrl: string;
   readonly checksumsUrl: string;
@@ -19,7 +19,7 @@ export interface ToolRelease {
   readonly member: string;
 }
 
-const SITES = {
+const DOWNLOAD_URLS = {
   helm: "https://get.helm.sh",
   kustomize: "https://github.com/kubernetes-sigs/kustomize/releases/download",
 } as const;
@@ -28,8 +28,8 @@ const PROCESSORS: Record<string, string> = { x64: "amd64", arm64: "arm64" };
 
 export function toolReleaseOf({ program, version }: Pin, { platform, arch }: Machine): ToolRelease {
   const [system, processor] = [SYSTEMS[platform], PROCESSORS[arch]];
-  if (!system || !processor) throw new Error(`there is none that preflux knows of for ${platform} on ${arch}`);
-  const location = (process.env[`${variableFor(program)}_MIRROR`] || SITES[program]).replace(/\/+$/, "");
+  if (!system || !processor) throw new Error(`preflux knows of no release archive for ${platform} on ${arch}`);
+  const location = (process.env[`${variableFor(program)}_MIRROR`] || DOWNLOAD_URLS[program]).replace(/\/+$/, "");
   const ending = system === "windows" ? "zip" : "tar.gz";
   const member = executableName(program, platform);
   if (program === "helm") {

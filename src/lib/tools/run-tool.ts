@@ -3,7 +3,7 @@ import { type RunOptions, type RunResult, run } from "../host/process.js";
 import { type Pin, variableFor } from "./pins.js";
 import type { Tool } from "./toolbox.js";
 
-/** helm or kustomize ended without an answer about its input, so the change can neither pass nor fail. */
+/** helm or kustomize failed for a reason other than its input, so the check cannot pass or fail. */
 export class ToolCrash extends PrefluxError {}
 
 /** For `catch` on work whose result is optional. A crash or a bug still ends the run. */
@@ -22,8 +22,8 @@ export interface ToolRun extends RunOptions {
 /** What the program printed, or why it refuses its input. Either would be the same on another run. */
 export type ToolAnswer = { readonly output: string } | { readonly error: string };
 
-/** The operating system's words, which a Go program puts at the end of an otherwise ordinary error. */
-const MACHINE_FAULT =
+/** Errors of the operating system, which a Go program appends to an otherwise ordinary error message. */
+const SYSTEM_ERROR =
   /: (out of memory|cannot allocate memory|no space left on device|disk quota exceeded|too many open files|resource temporarily unavailable|input\/output error)'?$/m;
 /** An error that the program reports itself, or logs with a date before it exits. */
 const REPORTED_ERROR = /^(error: |\d{4}\/\d\d\/\d\d )/im;
@@ -31,10 +31,12 @@ const REPORTED_ERROR = /^(error: |\d{4}\/\d\d\/\d\d )/im;
 const PANIC = /^(panic: |fatal error: stack overflow)/m;
 const RUNTIME_FAILURE = /^fatal error: ([\w ]+)/m;
 
-/** Undefined if the failure is the input's fault. Quotes only fixed words, since an error may hold a Secret. */
+/**
+ * How the program crashed, or undefined if its input caused the failure. Never quotes stderr, which may hold a Secret.
+ */
 function crashOf({ exitCode, stderr }: RunResult): string | undefined {
-  const machineFault = MACHINE_FAULT.exec(stderr)?.[1];
-  if (machineFault) return `failed (${machineFault})`;
+  const systemError = SYSTEM_ERROR.exec(stderr)?.[1];
+  if (systemError) return `failed (${systemError})`;
   if ((exitCode === 1 && REPORTED_ERROR.test(stderr)) || (exitCode === 2 && PANIC.test(stderr))) return undefined;
   return `crashed (${RUNTIME_FAILURE.exec(stderr)?.[1] ?? `exit code ${exitCode}`})`;
 }

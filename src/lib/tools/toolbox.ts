@@ -37,53 +37,45 @@ const PROGRAMS: Record<Program, { args: readonly string[]; oldest: string }> = {
 export class Toolbox {
   /** What a report should say about the programs that were chosen. */
   readonly notes: string[] = [];
-  private readonly host: Host;
   private readonly chosen = new Map<Pin, Promise<Tool>>();
   private readonly versions = new Map<string, Promise<string | undefined>>();
   private lastChoice: Promise<unknown> = Promise.resolve();
 
-  constructor(host: Host) {
-    this.host = host;
-  }
+  constructor(private readonly host: Host) {}
 
   kustomize(): Promise<Tool> {
     return this.choose(KUSTOMIZE_PIN, () => this.findKustomize());
   }
 
-  /** Helm 4 can be made to render as Helm 3 does, but not the reverse, so Helm 3 stands in only as a last resort. */
+  /** Helm 4 can imitate Helm 3, but not the reverse, so Helm 3 replaces Helm 4 only as a last resort. */
   helm(major: 3 | 4): Promise<Tool> {
     return this.choose(HELM_PINS[major], async () => {
       const named = await this.named("helm");
       const candidates = this.helmCandidates();
       const found = named ?? (await this.first(candidates, major)) ?? (await this.first(candidates));
       if (!found || found.major >= major) return found;
-      if (named) return this.standIn(found, `Point ${variableFor("helm")} at Helm 4, or unset it.`);
-      if (this.host.offline) return this.standIn(found, "Run `preflux tools install` while online.");
+      if (named) return this.fallBackTo(found, `Point ${variableFor("helm")} at Helm 4, or unset it.`);
+      if (this.host.offline) return this.fallBackTo(found, "Run `preflux tools install` while online.");
       try {
         return await this.install(HELM_PINS[major]);
       } catch (error) {
         if (!(error instanceof PrefluxError)) throw error;
         this.host.log(error.message);
-        return this.standIn(found, "Installing Helm 4 failed; put it on PATH.");
+        return this.fallBackTo(found, "Installing Helm 4 failed; put it on PATH.");
       }
     });
   }
 
-  private standIn(helm: Tool, advice: string): Tool {
+  private fallBackTo(helm: Tool, advice: string): Tool {
     this.notes.push(
       `Flux 2.8 and later embed Helm 4, but charts were rendered with Helm ${helm.version}, so the result may differ. ${advice}`,
     );
     return helm;
   }
 
-  /**
-   * What a run could use, with the first helm of each major. Installs nothing. Unless `onFailure` throws, a tool that
-   * is named wrongly does not hide the others.
-   */
+  /** The tools that a run would use, with the first helm of each major. Installs nothing. Errors go to `onFailure`. */
   async find(
-    onFailure: (error: unknown) => undefined = (error) => {
-      throw error;
-    },
+    onFailure?: (error: unknown) => undefined,
   ): Promise<{ kustomize: Tool | undefined; helm: Tool[]; flux: Tool | undefined }> {
     const [kustomize, helm = [], flux] = await Promise.all([
       this.findKustomize().catch(onFailure),
@@ -100,7 +92,7 @@ export class Toolbox {
     return tools;
   }
 
-  /** That very version from the cache, installed if need be. */
+  /** The pinned version from the cache, which is installed first if it is absent. */
   async pinned(pin: Pin): Promise<Tool> {
     return (await this.first(this.inCache(pin))) ?? this.install(pin);
   }
@@ -136,7 +128,9 @@ export class Toolbox {
     return isExecutable(command) ? [{ program: pin.program, command, foundBy: "cache" }] : [];
   }
 
-  /** The program that the user named, which is never passed over in silence. */
+  /**
+   * The program named by PREFLUX_HELM or PREFLUX_KUSTOMIZE. Throws if the variable is set and the program is unusable.
+   */
   private async named(wanted: Pin["program"]): Promise<Tool | undefined> {
     const variable = variableFor(wanted);
     const value = process.env[variable];

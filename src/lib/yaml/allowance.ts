@@ -1,7 +1,7 @@
 import { LIMITS } from "../limits.js";
 import { type DocumentText, YamlError } from "./text.js";
 
-/** Whatever may start another node or another error, which is what parsing costs memory for. */
+/** Tokens that can start a node or cause a parse error. The parser's memory use grows with their number. */
 const ITEM = /[\n,[\]{}]|[-?:][ \t]|[ \t][&!*]|["'][ \t]*["']/g;
 const DOCUMENT_START = /\n---/g;
 const KEPT_SYNTAX_CHARACTERS = 200_000;

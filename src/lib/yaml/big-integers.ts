@@ -17,7 +17,7 @@ export interface WithBigIntegers {
 
 const LONG_NUMBER = /[\s,[]-?[1-9]\d{15,18}(?![\w.])/;
 const INTEGER = /^-?[1-9]\d{15,18}$/;
-const MARK = "\0integer ";
+const PREFIX = "\0integer ";
 
 const isRounded = (value: Json): boolean => Number.isInteger(value) && !Number.isSafeInteger(value);
 
@@ -33,25 +33,26 @@ export function bigIntegersIn(text: string, value: Json): BigInteger[] | undefin
 }
 
 /**
- * The body with marked text in place of each rounded number, only to be compared or printed. `body` may be a copy of
- * the object's in which fields were hidden or replaced, and those stay as they are.
+ * The body with a prefixed string in place of each rounded number, only for comparing or printing. `body` may be a copy
+ * of the object's body in which fields were hidden or replaced, and those stay as they are.
  */
 export function exactBody(object: WithBigIntegers, body: JsonObject = object.body): JsonObject {
   if (!object.bigIntegers) return body;
   const digitsAt = new Map(object.bigIntegers.map(({ path, digits }) => [JSON.stringify(path), digits]));
   return mapScalars(body, (value, path) => {
     const digits = isRounded(value) ? digitsAt.get(JSON.stringify(path)) : undefined;
-    return digits !== undefined && Number(digits) === value ? MARK + digits : value;
+    return digits !== undefined && Number(digits) === value ? PREFIX + digits : value;
   }) as JsonObject;
 }
 
-/** Prints the marked text of `exactBody` as the integer. It has to come before the tags for strings. */
+/** Prints the prefixed strings of `exactBody` as integers. It must come before the tags for strings. */
 export const BIG_INTEGER_TAG: ScalarTag = {
   tag: "tag:yaml.org,2002:int",
   default: true,
-  identify: (value) => typeof value === "string" && value.startsWith(MARK) && INTEGER.test(value.slice(MARK.length)),
+  identify: (value) =>
+    typeof value === "string" && value.startsWith(PREFIX) && INTEGER.test(value.slice(PREFIX.length)),
   resolve: (text) => text,
-  stringify: ({ value }) => String(value).slice(MARK.length),
+  stringify: ({ value }) => String(value).slice(PREFIX.length),
 };
 
 /** The same for the output of `JSON.stringify`. */

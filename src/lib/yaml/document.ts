@@ -19,7 +19,7 @@ export interface Field {
   readonly value: Position;
   /** The last line of the value. */
   readonly lastLine: number;
-  /** Widths in characters; zero for a value that is no one-line scalar. */
+  /** Widths in characters. Zero for a value that is not a one-line scalar. */
   readonly keyWidth: number;
   readonly valueWidth: number;
   readonly style: "plain" | "quoted" | "block" | "collection";
@@ -40,7 +40,7 @@ export class YamlDocument {
     const plain = readPlainYaml(source.text, dialect);
     if (plain === undefined) this.kept = new SyntaxTree(source, allowance);
     this.value = plain === undefined ? this.convert(this.syntax.root) : plain;
-    // Syntax takes ten times the memory of the data, so that of a large file is parsed again if it is needed.
+    // A syntax tree takes ten times the memory of the data, so a large file's is dropped and parsed again on demand.
     if (!allowance.keepsSyntax) this.kept = undefined;
   }
 
@@ -100,7 +100,7 @@ export class YamlDocument {
       throw this.syntax.errorAt(node, `${text} has no JSON form; quote it`);
     const value = resolvePlainScalar(text, this.dialect);
     if (tag && typeof value === "string" && this.dialect !== "text")
-      throw this.syntax.errorAt(node, `the value is no ${tag}`);
+      throw this.syntax.errorAt(node, `the value is not a valid ${tag}`);
     return value;
   }
 

@@ -35,7 +35,7 @@ export function orYamlError<Result>(read: () => Result): Result | YamlError {
   }
 }
 
-/** The documents that parse, for callers that leave reporting the others to someone else. */
+/** The documents that parse. The others are skipped without an error. */
 export function readableDocuments(content: Buffer | string, dialect: Dialect): YamlDocument[] {
   const texts = orYamlError(() => documentTexts(content));
   const allowance = new Allowance();

@@ -42,7 +42,7 @@ class PlainReader {
     this.nextLine();
     if (this.column === 0 && DOCUMENT_START.test(this.rest)) this.nextLine();
     const value = this.column === END ? null : this.collection(0);
-    // A line that no collection took is indented like none of them: a continued scalar, or an error.
+    // A line that is left over has an unexpected indentation: it continues a scalar, or is an error.
     if (this.column !== END) throw GIVE_UP;
     return value;
   }

@@ -2,7 +2,10 @@ import { type ScalarTag, Schema, stringify } from "yaml";
 import type { Json } from "../json.js";
 import { BIG_INTEGER_TAG } from "./big-integers.js";
 
-/** The printer quotes a string that a compatible tag would claim. Go also reads `1e_3` and `-0o7` as numbers. */
+/**
+ * The printer quotes any string that matches a `compat` tag. This one covers `1e_3` and `-0o7`, which Go reads as
+ * numbers.
+ */
 const GO_NUMBER: ScalarTag = {
   tag: "!go-number",
   default: true,

@@ -6,8 +6,8 @@ import { type DocumentText, positionIn, TooManyAliases, YamlError } from "./text
 
 const PARSE_OPTIONS = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, logLevel: "error" } as const;
 const MOST_ERRORS_TO_REPAIR = 10_000;
-/** Text copied from a web page breaks in ways that the parser's own words would not explain. */
-const PASTING_SLIPS: readonly (readonly [RegExp, string])[] = [
+/** Mistakes from pasting text from a web page, for which the parser's own errors are unhelpful. */
+const PASTE_MISTAKES: readonly (readonly [RegExp, string])[] = [
   [/(^ *-?|:)\u00a0/, "a no-break space stands where a plain space is needed"],
   [/^```/, "a Markdown code fence is left in it"],
 ];
@@ -52,7 +52,9 @@ export class SyntaxTree implements DocumentText {
   private readonly aliasTargets = new Map<unknown, Node>();
   private unboundAlias: Node | undefined;
 
-  /** Throws `YamlError`. A limit comes before a syntax error, because the Go tools may not mind the latter. */
+  /**
+   * Throws `YamlError`. An exceeded limit is reported before a syntax error, since the Go tools may accept the syntax.
+   */
   constructor(source: DocumentText, allowance: Allowance) {
     this.allowance = allowance;
     this.firstLine = source.firstLine;
@@ -130,7 +132,7 @@ export class SyntaxTree implements DocumentText {
     const cause = message.replace(/(?::| \(|, but found) .*$| \\.*$|(?<=character) (?![a-z]).*$/s, "");
     const at = this.positionAt(Math.min(pos[0], this.text.trimEnd().length));
     const line = this.text.split("\n")[at.line - this.firstLine] ?? "";
-    const [, pasted] = PASTING_SLIPS.find(([pattern]) => pattern.test(line)) ?? [];
+    const [, pasted] = PASTE_MISTAKES.find(([pattern]) => pattern.test(line)) ?? [];
     return new YamlError(pasted ?? cause.charAt(0).toLowerCase() + cause.slice(1), at);
   }
 }

@@ -52,15 +52,15 @@ export async function parseConfig(content: Buffer | undefined): Promise<Config> 
   throw explain(validate.errors?.[0], document);
 }
 
-/** A key whose entries are all commented out is as good as absent, unless it is misspelt. */
+/** Drops known keys without a value, such as a map whose entries are all commented out. Unknown keys stay. */
 function withoutEmptyKeys(value: Json, rule: Schema | undefined): Json {
   if (!isObject(value)) return value;
   const kept = Object.entries(value).filter(([key, item]) => item !== null || !childSchema(rule, key));
   return Object.fromEntries(kept.map(([key, item]) => [key, withoutEmptyKeys(item, childSchema(rule, key))]));
 }
 
-/** For a key that exists, but at the other level. */
-function rightPlaceOf(key: string): string | undefined {
+/** Advice for a top-level key that is written under a cluster, or the reverse. */
+function nestingAdvice(key: string): string | undefined {
   if (Object.hasOwn(schema.properties, key)) return "It belongs at the top level.";
   return Object.hasOwn(schema.properties.clusters.additionalProperties.properties, key)
     ? `It belongs under a cluster, as clusters.NAME.${key}; \`preflux doctor\` lists the names.`
@@ -79,7 +79,7 @@ function explain(error: ErrorObject | undefined, document: YamlDocument): Preflu
     const known = error?.propertyName ? stringsAt(rule, "enum") : Object.keys(objectAt(rule, "properties") ?? {});
     const meant = suggestion(unknown, known);
     const choices = error?.propertyName ? "`preflux rules` lists the rules." : `The keys here are ${known.join(", ")}.`;
-    const nextStep = rightPlaceOf(unknown) ?? (meant ? `Did you mean "${meant}"?` : choices);
+    const nextStep = nestingAdvice(unknown) ?? (meant ? `Did you mean "${meant}"?` : choices);
     return fail([...parent, unknown], `unknown key "${unknown}"`, nextStep);
   }
   const subject = formatPath(parent) || "the file";

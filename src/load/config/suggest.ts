@@ -1,10 +1,12 @@
 import { nearest } from "../../lib/nearest.js";
 
-/** How many letters must match when the whole word begins a known one, and when only its start does. */
+/** The fewest letters that must match: if the whole word is a prefix of a known one, and if only its start is. */
 const SHORTEST_WHOLE_WORD = 3;
 const SHORTEST_STEM = 6;
 
-/** The key or rule that was meant: one within a typo, or else one that starts alike, as `no-retries` for `no-retry`. */
+/**
+ * The key or rule that was probably meant: a near typo, or else one with the same start (`no-retries` for `no-retry`).
+ */
 export function suggestion(word: string, known: readonly string[]): string | undefined {
   const stems = Array.from({ length: word.length }, (_, cut) => word.toLowerCase().slice(0, word.length - cut));
   const [startsAlike] = stems

@@ -22,7 +22,7 @@ export interface ListedVersion {
 const WANTED_FIELD = /^(["']?)(version|urls|digest|created)\1 *:/;
 const PLAIN_VERSION = /^version: +(["']?)([\w.+-]+)\1 *$/m;
 
-/** Throws if this is no index. A chart that the index lacks has no versions. */
+/** Throws if the file is not a Helm repository index. Empty if the index lacks the chart. */
 export function listVersions(index: Buffer, chart: string): ListedVersion[] {
   const text = decodeText(index);
   const heading = /^entries: *(?:#.*)?\n(?:^ *(?:#.*)?\n)*^(?=( +)[^\s{?])/m.exec(text);
@@ -34,7 +34,10 @@ export function listVersions(index: Buffer, chart: string): ListedVersion[] {
   return block.split(`\n${itemIndent}-`).slice(1).map(listItem);
 }
 
-/** The entry that Flux picks: the very version, or else the highest in the range and of those the newest. */
+/**
+ * The entry that Flux picks: the exact version, or else the highest in the range, and of equal ones the newest. Follows
+ * source-controller v1.9.1, internal/helm/repository/chart_repository.go.
+ */
 export function pickEntry(versions: readonly ListedVersion[], range: string): IndexEntry | undefined {
   const exact = range === "" ? undefined : versions.find(({ version }) => version === range);
   if (exact) return exact.entry();

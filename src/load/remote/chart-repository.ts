@@ -32,7 +32,7 @@ export async function fetchIndexedChart(session: Session, request: RemoteChartRe
   const chart = await session.once(["chart files", url, name, entry], async () => {
     const archive = await session.content(archiveKey(entry), async () => {
       const bytes = await download(session, url, entry, subject);
-      // Without a digest, only this shows that it is not some sign-in page.
+      // Without a digest, unpack before caching, in case the server sent a sign-in page.
       if (!digestIn(entry)) await unpackFrom(subject, unpackChart(bytes));
       return bytes;
     });

@@ -20,7 +20,7 @@ export function registryHost(name: string): string {
   return host === "docker.io" || host === "index.docker.io" ? DOCKER_HUB : host;
 }
 
-/** What `helm repo add` stored for this very repository. */
+/** The credentials that `helm repo add` stored for exactly this URL. */
 export function chartRepositoryLogin(url: string): Pick<HttpRequest, "authorization" | "tls"> {
   const text = readText(process.env.HELM_REPOSITORY_CONFIG || join(helmConfigHome(), "repositories.yaml"));
   const config = orUndefined(() => parseYaml(text ?? "", "text"));
@@ -55,7 +55,7 @@ export async function registryLogin(origin: URL): Promise<RegistryLogin | undefi
 async function loginIn(config: Json, origin: URL): Promise<RegistryLogin | undefined> {
   const keyIn = (section: string): string | undefined =>
     Object.keys(objectAt(config, section) ?? {}).find((key) => keyCovers(key, origin));
-  // Helm leaves no trace in the file of a login that it gave to `credsStore`.
+  // Helm writes no `auths` entry for a login that it saved in the `credsStore`.
   const key = keyIn("credHelpers") ?? keyIn("auths") ?? origin.host;
   if (!keyCovers(key, origin)) return undefined;
   const helper = stringAt(config, "credHelpers", key) || stringAt(config, "credsStore");
@@ -67,7 +67,7 @@ async function loginIn(config: Json, origin: URL): Promise<RegistryLogin | undef
   return field("password") ? { authorization: basicAuthorization(field("username"), field("password")) } : undefined;
 }
 
-/** A repository can set `insecure` on any registry, so a password crosses a network in the clear only by consent. */
+/** Whether a saved login applies to `origin`. Over plain HTTP it must be for loopback, or saved as `http://HOST`. */
 export function keyCovers(key: string, origin: URL): boolean {
   const [, scheme, host = ""] = /^(https?:\/\/)?([^/]*)/.exec(key) ?? [];
   const isSafe = origin.protocol === "https:" || isLoopback(origin.hostname) || scheme === "http://";

@@ -5,15 +5,15 @@ import { type RunResult, run } from "../../lib/host/process.js";
 import { findOnPath } from "../../lib/host/programs.js";
 import { withScratch } from "../../lib/host/scratch.js";
 import { runNetworkGit } from "./git-process.js";
-import { type LocalGit, packSnapshot } from "./git-snapshot.js";
 import { parseGitUrl } from "./git-url.js";
+import { type LocalGit, packCommit } from "./packed-commit.js";
 import { Missing, type Session } from "./session.js";
 
 const ATTEMPTS = 2;
 const BROKE_OFF = "the connection broke off";
 
-/** Git's own words may hold a URL with a password, so a failure is put in ours. The first match wins. */
-const FAULTS: readonly { pattern: RegExp; cause: string; wholeHost?: true }[] = [
+/** Git's errors may quote a URL with a password, so preflux reports its own text instead. The first match wins. */
+const GIT_ERRORS: readonly { pattern: RegExp; cause: string; wholeHost?: true }[] = [
   { pattern: /timed out|too slow/i, cause: "it timed out", wholeHost: true },
   { pattern: /could not resolve/i, cause: "its name does not resolve", wholeHost: true },
   {
@@ -38,8 +38,8 @@ const FAULTS: readonly { pattern: RegExp; cause: string; wholeHost?: true }[] = 
 export function listRefs(session: Session, url: string, selection: string): Promise<Record<string, string>> {
   session.goOnline(url);
   const [options, patterns] = selection === "named" ? [["--heads", "--tags"], []] : [[], [selection]];
-  return withRepository(session, url, "sha1", async (talk) => {
-    const { stdout } = succeeded(url, await talk(["ls-remote", ...options], patterns));
+  return withRepository(session, url, "sha1", async (remote) => {
+    const { stdout } = succeeded(url, await remote(["ls-remote", ...options], patterns));
     // An annotated tag is followed by its commit, as `NAME^{}`, which then takes its place.
     const lines = stdout.toString().matchAll(/^([0-9a-f]{40,64})\t(\S+?)(?:\^\{\})?\r?$/gm);
     return Object.fromEntries([...lines].map(([, commit = "", name = ""]) => [name, commit]));
@@ -49,33 +49,33 @@ export function listRefs(session: Session, url: string, selection: string): Prom
 /** A commit's files, packed for the cache. `refName` is a ref known to point at it, for servers that need one. */
 export function downloadCommit(session: Session, url: string, commit: string, refName?: string): Promise<Buffer> {
   session.goOnline(`${withoutCredentials(url)} at ${refName ?? commit}`);
-  return withRepository(session, url, commit.length === 64 ? "sha256" : "sha1", async (talk, local) => {
+  return withRepository(session, url, commit.length === 64 ? "sha256" : "sha1", async (remote, local) => {
     const fetch = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules"];
-    let result = await talk([...fetch, "--depth=1"], [commit]);
+    let result = await remote([...fetch, "--depth=1"], [commit]);
     if (/unadvertised object|not our ref/.test(result.stderr) && refName)
-      result = await talk([...fetch, "--depth=1"], [refName]);
+      result = await remote([...fetch, "--depth=1"], [refName]);
     else if (/unadvertised object/.test(result.stderr))
-      result = await talk(fetch, ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"]);
+      result = await remote(fetch, ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"]);
     if (!/not our ref/.test(result.stderr)) succeeded(url, result);
     if ((await local(["cat-file", "-e", `${commit}^{commit}`])).ok)
-      return packSnapshot(local, commit, withoutCredentials(url));
+      return packCommit(local, commit, withoutCredentials(url));
     if (refName) throw new Error(`${refName} of ${withoutCredentials(url)} moved while it was being read`);
     throw new Missing(`${withoutCredentials(url)} has no commit ${commit}`);
   });
 }
 
 /** Runs `git COMMAND -- URL REFS`. */
-type Talk = (command: readonly string[], refs: readonly string[]) => Promise<RunResult>;
+type RemoteGit = (command: readonly string[], refs: readonly string[]) => Promise<RunResult>;
 
 /**
- * Lends `work` an empty repository, from which no setting of the checked one can be seen. Git lists the refs of any
- * server, but fetches only from one with the same `hash`, whatever the user's default is.
+ * Runs `work` in an empty repository, so that the checked repository's Git config has no effect. Git fetches only from
+ * a server that uses the same `hash` algorithm.
  */
 function withRepository<Result>(
   session: Session,
   url: string,
   hash: "sha1" | "sha256",
-  work: (talk: Talk, local: LocalGit) => Promise<Result>,
+  work: (remote: RemoteGit, local: LocalGit) => Promise<Result>,
 ): Promise<Result> {
   const [git] = findOnPath("git");
   if (!git) throw new Error(`git is needed to fetch ${withoutCredentials(url)}, and is not on PATH`);
@@ -85,15 +85,15 @@ function withRepository<Result>(
       const local: LocalGit = (args, input, maxOutputBytes) =>
         run(git, ["--git-dir=.", ...args], { cwd: directory, env: { GIT_DEFAULT_HASH: hash }, input, maxOutputBytes });
       await local(["init", "--quiet", "--bare", "--template="]);
-      const talk: Talk = (command, refs) =>
-        converse(session, url, (address) => runNetworkGit(git, directory, [...command, "--", address, ...refs]));
-      return work(talk, local);
+      const remote: RemoteGit = (command, refs) =>
+        runWithRetries(session, url, (address) => runNetworkGit(git, directory, [...command, "--", address, ...refs]));
+      return work(remote, local);
     }),
   );
 }
 
-/** One exchange with a server, with the address checked, a redirect followed and a broken connection tried again. */
-async function converse(
+/** Runs one git command against a server. Checks the address, follows one redirect and retries a broken connection. */
+async function runWithRetries(
   session: Session,
   url: string,
   exchange: (address: string) => Promise<RunResult>,
@@ -108,10 +108,10 @@ async function converse(
     const result = deadServers.get(server) ?? (await exchange(url));
     if (result.ok) return result;
     if (mayMove && isHttp && /returned error: 30\d/.test(result.stderr))
-      return converse(session, await movedTo(session, url), exchange, false);
-    const fault = faultOf(result);
-    if (fault?.wholeHost) deadServers.set(server, result);
-    if (fault?.cause !== BROKE_OFF || attempt === ATTEMPTS) return result;
+      return runWithRetries(session, await movedTo(session, url), exchange, false);
+    const known = knownErrorOf(result);
+    if (known?.wholeHost) deadServers.set(server, result);
+    if (known?.cause !== BROKE_OFF || attempt === ATTEMPTS) return result;
   }
 }
 
@@ -123,13 +123,15 @@ async function movedTo(session: Session, url: string): Promise<string> {
   return last.href.replace(/\/info\/refs(\?.*)?$/, "");
 }
 
-function faultOf({ stderr }: RunResult): (typeof FAULTS)[number] | undefined {
+function knownErrorOf({ stderr }: RunResult): (typeof GIT_ERRORS)[number] | undefined {
   const words = stderr.replace(/'\w+:\/\/[^']*'/g, "");
-  return FAULTS.find(({ pattern }) => pattern.test(words));
+  return GIT_ERRORS.find(({ pattern }) => pattern.test(words));
 }
 
 function succeeded(url: string, result: RunResult): RunResult {
   if (result.ok) return result;
-  const cause = result.interrupted ? result.stderr : (faultOf(result)?.cause ?? "git failed; try git ls-remote on it");
+  const cause = result.interrupted
+    ? result.stderr
+    : (knownErrorOf(result)?.cause ?? "git failed; try git ls-remote on it");
   throw new Error(`${withoutCredentials(url)} cannot be fetched: ${cause}`);
 }

@@ -13,7 +13,7 @@ const FORMS = [
 export interface GitAddress {
   readonly isHttp: boolean;
   readonly hostname: string;
-  /** Scheme, host and port: what fails together. */
+  /** Scheme, host and port. If one URL of a server is unreachable, all are. */
   readonly server: string;
 }
 

@@ -1,12 +1,12 @@
 import { withoutCredentials } from "../../lib/host/http-address.js";
 import { highestInRange, isValidRange } from "../../lib/semver.js";
 import { downloadCommit, listRefs } from "./git-server.js";
-import { readSnapshot } from "./git-snapshot.js";
 import { parseGitUrl } from "./git-url.js";
+import { unpackCommit } from "./packed-commit.js";
 import type { FetchedCommit, GitRef, GitRequest } from "./remote.js";
 import { Missing, type Session } from "./session.js";
 
-interface Target {
+interface ResolvedRef {
   readonly commit: string;
   readonly refName?: string;
 }
@@ -30,8 +30,10 @@ export async function fetchRevision(session: Session, url: string, ref: string):
   return readCommit(session, url, await resolveNames(session, url, names, `ref ${ref || "HEAD"}`));
 }
 
-/** Flux heeds the first that is set of commit, name, tag, semver and branch. */
-async function resolveFluxRef(session: Session, url: string, ref: GitRef): Promise<Target> {
+/**
+ * Flux uses the first of commit, name, tag, semver and branch that is set (fluxcd/pkg kustomize/v1.39.0, git/gogit).
+ */
+async function resolveFluxRef(session: Session, url: string, ref: GitRef): Promise<ResolvedRef> {
   if (ref.commit && !COMMIT.test(ref.commit)) throw new Missing(`${ref.commit} is not a full commit hash`);
   if (ref.commit) return { commit: ref.commit.toLowerCase() };
   if (ref.name) return resolveNames(session, url, [ref.name.replace(/\^\{\}$/, "")], `ref ${ref.name}`);
@@ -41,7 +43,7 @@ async function resolveFluxRef(session: Session, url: string, ref: GitRef): Promi
   return resolveNames(session, url, [HEADS + branch], `branch ${branch}`);
 }
 
-function resolveNames(session: Session, url: string, names: readonly string[], subject: string): Promise<Target> {
+function resolveNames(session: Session, url: string, names: readonly string[], subject: string): Promise<ResolvedRef> {
   return session.resolution(["git ref", url, names], async () => {
     for (const refName of names) {
       if (!/^(HEAD|refs\/[^\s\p{Cc}:*?[\\^~]+)$/u.test(refName)) continue;
@@ -53,7 +55,7 @@ function resolveNames(session: Session, url: string, names: readonly string[], s
   });
 }
 
-function resolveRange(session: Session, url: string, range: string): Promise<Target> {
+function resolveRange(session: Session, url: string, range: string): Promise<ResolvedRef> {
   return session.resolution(["git range", url, range], async () => {
     if (!isValidRange(range)) throw new Missing(`${range} is neither a version nor a range`);
     const refs = await refsOf(session, url, "named");
@@ -69,10 +71,10 @@ function refsOf(session: Session, url: string, selection: string): Promise<Recor
   return session.resolution(["git refs", url, selection], () => listRefs(session, url, selection));
 }
 
-function readCommit(session: Session, url: string, { commit, refName }: Target): Promise<FetchedCommit> {
+function readCommit(session: Session, url: string, { commit, refName }: ResolvedRef): Promise<FetchedCommit> {
   const key = ["git commit", url, commit];
   return session.once(key, async () => {
-    const snapshot = await session.content(key, () => downloadCommit(session, url, commit, refName));
-    return { commit, files: readSnapshot(snapshot) };
+    const packed = await session.content(key, () => downloadCommit(session, url, commit, refName));
+    return { commit, files: unpackCommit(packed) };
   });
 }

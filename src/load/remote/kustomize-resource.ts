@@ -8,15 +8,15 @@ import type { FetchedResource } from "./remote.js";
 import { bodyOf, Missing, type Session } from "./session.js";
 
 const FILE_ENDING = /\.(ya?ml|json)$/i;
-const REPOSITORY_MARK = /\/\/|\/_git\/|\.git(\/|$)/;
+const REPOSITORY_URL = /\/\/|\/_git\/|\.git(\/|$)/;
 
-/** Like kustomize, takes an HTTP(S) URL for a file if it serves one, and any entry else for a directory in Git. */
+/** Like kustomize, treats an HTTP(S) URL as a file if it serves one, and anything else as a directory in Git. */
 export async function fetchResource(session: Session, entry: string): Promise<FetchedResource> {
   const base = parseRemoteBase(entry);
   const url = /^https?:\/\//i.test(entry) && URL.canParse(entry) ? new URL(entry) : undefined;
-  if (url && (!base || FILE_ENDING.test(url.pathname) || !REPOSITORY_MARK.test(url.pathname))) {
+  if (url && (!base || FILE_ENDING.test(url.pathname) || !REPOSITORY_URL.test(url.pathname))) {
     const content = await fetchFile(session, url, base !== undefined && !FILE_ENDING.test(url.pathname));
-    // A generator makes a key of the name, so it is kept where it is safe to write.
+    // A generator uses the file name as a key, so keep the name if it is safe to write to disk.
     const name = baseName(url.pathname);
     const path = /^\w[\w.-]{0,200}$/.test(name) ? name : "resource.yaml";
     if (content) return { files: Tree.fromContents([[path, content]]), path };
@@ -50,7 +50,7 @@ async function fetchBase(session: Session, { repository, path, ref }: RemoteBase
   const { files } = await fetchRevision(session, repository, ref);
   if (files.isDirectory(path)) return { files, path };
   const subject = `${withoutCredentials(repository)} at ${ref || "HEAD"}`;
-  const [obstacle, file] = files.obstacleAt(path) ?? [];
-  if (file) throw new Error(`${obstacle} in ${subject} is a ${file.type}, which preflux does not follow`);
+  const [link, file] = files.linkAt(path) ?? [];
+  if (file) throw new Error(`${link} in ${subject} is a ${file.type}, which preflux does not follow`);
   throw new Missing(`${subject} has no directory ${path}`);
 }

@@ -40,7 +40,7 @@ async function resolveRef(
   repository: RegistryRepository,
   { ref, mediaType, readsBuildMetadata = false }: OciRequest,
 ): Promise<{ digest: string; tag: string | undefined }> {
-  // Update bots write `tag: 1.2.3@sha256:…`.
+  // Dependency update bots write `tag: 1.2.3@sha256:…`.
   const pinned = ref.digest || (ref.semver ? undefined : ref.tag?.split("@")[1]);
   if (pinned && !DIGEST.test(pinned)) throw new Missing(`${pinned} is not a digest`);
   if (pinned) return { digest: pinned, tag: undefined };
@@ -52,7 +52,7 @@ async function resolveRef(
   return { digest: await resolveTag(repository, tag, false), tag };
 }
 
-/** Unless `readsBuildMetadata`, a tag with `_` is no version and matches no range. */
+/** The highest tag in the range. Unless `readsBuildMetadata` is set, a tag with `_` matches no range. */
 function resolveRange(
   repository: RegistryRepository,
   range: string,
@@ -72,7 +72,7 @@ function resolveRange(
   });
 }
 
-/** The filter is written for Go. RE2 has that syntax, and unlike JavaScript's patterns it cannot run away. */
+/** The filter is a Go regular expression. RE2 has the same syntax, and cannot backtrack for ever. */
 async function filterTags(tags: readonly string[], filter: string): Promise<readonly string[]> {
   if (filter === "") return tags;
   const { RE2JS } = await import("re2js");
@@ -85,11 +85,11 @@ async function resolveTag(repository: RegistryRepository, tag: string, isFinal: 
   const { session } = repository;
   if (!TAG.test(tag)) throw new Missing(`${tag} is not a valid tag`);
   const lookUp = async (): Promise<string> => {
-    const announced = await repository.hashOf(tag);
+    const announced = await repository.digestOf(tag);
     if (announced) return announced;
     const manifest = await repository.manifest(tag);
     const digest = contentDigest(manifest);
-    // Handed over in memory too, for the cache may be read-only.
+    // Also keep the manifest in memory, because the cache may be read-only.
     session.once(["manifest", repository.url, digest], () => Promise.resolve(manifest));
     session.keep([repository.url, digest], manifest);
     return digest;

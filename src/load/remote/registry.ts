@@ -59,7 +59,7 @@ export class RegistryRepository {
   }
 
   /** Asks with HEAD, since Docker Hub counts a GET as a pull. Undefined if the answer names no digest. */
-  async hashOf(tag: string): Promise<string | undefined> {
+  async digestOf(tag: string): Promise<string | undefined> {
     this.session.goOnline(`${this.url}:${tag}`);
     const response = await this.get(`manifests/${tag}`, { ...MANIFEST_REQUEST, head: true });
     // A GET would meet the same rate limit.
@@ -88,7 +88,7 @@ export class RegistryRepository {
     return verified(bodyOf(await this.get(`blobs/${digest}`), subject), digest, subject);
   }
 
-  /** Registries answer 404 for a private repository too. One that shows us a tag is hiding nothing. */
+  /** Registries also answer 404 for a private repository. If this one lists a tag, its 404s are real. */
   private async isReadable(): Promise<boolean> {
     return stringsAt(parseJson((await this.get("tags/list?n=1")).body), "tags").length > 0;
   }
@@ -131,7 +131,7 @@ export class RegistryRepository {
       await this.session.http.request(new URL("/v2/", secure));
       return secure;
     } catch (error) {
-      // With a port, plain HTTP would knock on the same door again.
+      // With an explicit port, plain HTTP would connect to the same unreachable address.
       if (error instanceof HttpError && error.isHostDown && secure.port) throw error;
       return new URL(`http://${this.host}`);
     }

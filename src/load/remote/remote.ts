@@ -8,7 +8,7 @@ export type Fetched<Value> =
   | { status: "ok"; value: Value }
   /** The repository answered and does not have it: Flux will fail. */
   | { status: "missing"; reason: string; help?: string }
-  /** Offline and not cached, a time-out, credentials, a limit: never a pass or a failure. */
+  /** Offline and not cached, a time-out, missing credentials or a limit. It is reported as not checked. */
   | { status: "unreachable"; code: "offline" | "unreachable"; reason: string };
 
 export interface RemoteChartRequest {
@@ -82,13 +82,10 @@ export interface FetchedResource {
 
 /** Everything that Flux would fetch from elsewhere, for one run. No method throws; each loads its code on demand. */
 export class Remote {
-  private readonly host: Host;
   private readonly answers = new Map<string, Promise<Fetched<unknown>>>();
   private session: Promise<Session> | undefined;
 
-  constructor(host: Host) {
-    this.host = host;
-  }
+  constructor(private readonly host: Host) {}
 
   chart(request: RemoteChartRequest): Promise<Fetched<FetchedChart>> {
     return this.answer("chart", request, async (session) =>

@@ -8,7 +8,7 @@ import type { Fetched } from "./remote.js";
 
 /** The source is known not to have what was asked for. Any other error means that it is unreachable. */
 export class Missing extends Error {
-  /** What to do about it, if that is not to ask for something else. */
+  /** Advice, for cases where asking for another version or ref is not the fix. */
   readonly help: string | undefined;
 
   constructor(message: string, help?: string) {
@@ -36,7 +36,7 @@ export function contentDigest(bytes: Buffer, like = "sha256:"): string {
   return `${algorithm}:${createHash(algorithm).update(bytes).digest("hex")}`;
 }
 
-/** The body of a successful answer. Servers say 404 of what is private too, so no status proves an absence. */
+/** The body of a 200 response. Throws otherwise, but never `Missing`: servers also answer 404 for private content. */
 export function bodyOf({ status, body }: HttpResponse, subject: URL | string): Buffer {
   if (status === 200) return body;
   let cause = "gave an unexpected answer";
@@ -48,12 +48,10 @@ export function bodyOf({ status, body }: HttpResponse, subject: URL | string): B
 
 /** What the fetchers of one run share: connections, work in flight and the cache. */
 export class Session {
-  readonly host: Host;
   readonly http: HttpClient;
   private readonly shared = new Map<string, unknown>();
 
-  constructor(host: Host) {
-    this.host = host;
+  constructor(readonly host: Host) {
     this.http = new HttpClient(host.offline);
   }
 
@@ -69,7 +67,7 @@ export class Session {
         return { status: "unreachable", code: error instanceof NotCached ? "offline" : "unreachable", reason };
       // What was absent when it was last listed may have been published since.
       if (this.host.offline)
-        return { status: "unreachable", code: "offline", reason: `offline, and as far as is cached, ${reason}` };
+        return { status: "unreachable", code: "offline", reason: `offline, and according to the cache, ${reason}` };
       return { status: "missing", reason, help: error.help };
     }
   }
@@ -86,8 +84,8 @@ export class Session {
   }
 
   /**
-   * An answer that may change, such as what a tag points at. It is asked for once a run and kept for runs that are
-   * offline. A kept answer for which `isFinal` holds serves online too.
+   * A look-up whose result may change, such as what a tag points at. It runs once a run, and is cached for offline
+   * runs. A cached result for which `isFinal` holds is also used online.
    */
   async resolution<Value>(key: Key, lookUp: () => Promise<Value>, isFinal?: (kept: Value) => boolean): Promise<Value> {
     const cacheKey = JSON.stringify(["remote resolution", ...key]);
@@ -100,7 +98,7 @@ export class Session {
     });
   }
 
-  /** Bytes whose key says what they are, so that they never need downloading again. */
+  /** Immutable content, such as a blob keyed by its digest. It is downloaded only if it is not cached. */
   async content(key: Key, download: () => Promise<Buffer>): Promise<Buffer> {
     const kept = this.kept(key);
     if (kept) return kept;

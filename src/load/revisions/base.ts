@@ -22,7 +22,7 @@ export interface BaseChoice {
   /** Set when the target has moved on since the base. */
   readonly target?: Target;
   /** Set when a base was looked for and not found: a sentence for the user. */
-  readonly whyLacking?: string;
+  readonly whyNoBase?: string;
 }
 
 export async function chooseBase(
@@ -51,15 +51,15 @@ export async function chooseBase(
   // On the default branch itself the merge base is the head, and the change is what came after --since.
   if (mergeBase) return mergeBase === head && givenSince ? choose(givenSince) : choose(mergeBase, target);
   if (!head || (since && !options.baseIsOptional)) return choose(since);
-  // Uncommitted edits can still be judged, against HEAD.
-  return { base: options.head ? undefined : head, whyLacking: await explainLack(repository, defaultRef) };
+  // Uncommitted edits can still be compared with HEAD.
+  return { base: options.head ? undefined : head, whyNoBase: await explainMissingBase(repository, defaultRef) };
 }
 
-async function explainLack(repository: Repository, defaultRef: DefaultRef | undefined): Promise<string> {
+async function explainMissingBase(repository: Repository, defaultRef: DefaultRef | undefined): Promise<string> {
   if (await repository.isShallow())
-    return `This shallow clone has no default branch, so no commit was judged; fetch it with ${FETCH_EVERYTHING}.`;
+    return `This shallow clone has no default branch, so no commit was checked; fetch it with ${FETCH_EVERYTHING}.`;
   const cause = defaultRef ? `The head shares no history with ${defaultRef.branch}` : "No default branch was found";
-  return `${cause}, so no commit was judged; name the branch to compare with by --base.`;
+  return `${cause}, so no commit was checked; name the branch to compare with in --base.`;
 }
 
 export async function requireCommit(repository: Repository, ref: string, flag: string): Promise<string> {
@@ -69,14 +69,14 @@ export async function requireCommit(repository: Repository, ref: string, flag: s
 }
 
 async function wayToFind(repository: Repository, ref: string): Promise<string> {
-  if (ref.includes("..")) return "Give the two ends of a range apart, as --base and --head.";
+  if (ref.includes("..")) return "Give the two ends of a range separately, as --base and --head.";
   if (await repository.isShallow())
     return `This clone is shallow. Fetch the branch and its history: ${FETCH_EVERYTHING}.`;
   const hasCommits = (await repository.ask(["rev-list", "--all", "--max-count=1"])).length > 0;
   return hasCommits ? "Check its spelling, or run `git fetch`." : "It has no commits yet; make or fetch one first.";
 }
 
-/** Undefined when there is no default branch that the head grew from. Throws if one was named, or may be cut off. */
+/** Undefined if the head shares no history with the target. Throws instead with --base, or in a shallow clone. */
 async function findMergeBase(
   repository: Repository,
   options: CheckOptions,
@@ -93,6 +93,6 @@ async function findMergeBase(
     const nextStep = "Fetch more history with `git fetch --unshallow` or `git fetch --deepen=100`.";
     throw new PrefluxError(`${unrelated} in this shallow clone`, nextStep);
   }
-  if (options.base) throw new PrefluxError(unrelated, "Give --base a branch that this one grew from.");
+  if (options.base) throw new PrefluxError(unrelated, "Give --base a branch that shares history with this one.");
   return undefined;
 }

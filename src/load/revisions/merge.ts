@@ -21,7 +21,7 @@ export async function mergeRevisions(
   tip: CommitTree,
   head: CommitTree,
 ): Promise<Merge> {
-  // A file that one side edits and the other lacks may have been renamed there.
+  // If one branch edits a file that the other lacks, the other may have renamed it.
   const editsWhatOtherLacks = (a: CommitTree, b: CommitTree): boolean =>
     changedPaths(base.tree, a.tree).some(
       (path) => base.tree.files.has(path) && a.tree.files.has(path) && !b.tree.files.has(path),

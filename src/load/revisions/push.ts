@@ -7,7 +7,7 @@ import type { Repository } from "../../lib/git/repository.js";
 export interface PushedRef {
   readonly commit: string;
   readonly remoteRef: string;
-  /** Where the ref stands on the remote; all zeros if it is new there. */
+  /** The ref's current commit on the remote, or all zeros if the ref is new. */
   readonly remoteCommit: string;
   /** pre-commit gives an older commit in place of one that this clone lacks. */
   readonly mayBeOlder?: boolean;
@@ -19,7 +19,7 @@ export interface PushDestination {
   readonly url: string | undefined;
 }
 
-/** Reads the lines that Git gives a pre-push hook. Deletions have nothing to judge. */
+/** Parses the lines that Git gives a pre-push hook. Deleted refs are left out. */
 export function parsePushedRefs(input: string): PushedRef[] {
   return input.split(/\r?\n/).flatMap((line) => {
     // The local ref comes first and is whatever the user typed, spaces included.
@@ -29,8 +29,8 @@ export function parsePushedRefs(input: string): PushedRef[] {
 }
 
 /**
- * The commit that the remote's new commits grow from: `NO_COMMIT` if they start at a root, and undefined if the
- * remote has them all already.
+ * The parent of the first commit that the remote lacks. `NO_COMMIT` if that is a root commit, and undefined if the
+ * remote already has every commit.
  */
 export async function findStartOfPush(
   repository: Repository,
@@ -60,7 +60,7 @@ export async function findReplacedCommit(
   const fetched = await repository.commitOf(id);
   if (fetched) return fetched;
   throw new PrefluxError(
-    `${branchOf(remoteRef)} is at ${id.slice(0, 7)} on the remote, which this clone lacks, so what Flux has seen is not known`,
+    `${branchOf(remoteRef)} is at ${id.slice(0, 7)} on the remote, which this clone lacks, so preflux cannot compare with it`,
     "Run `git fetch`, and push again.",
   );
 }

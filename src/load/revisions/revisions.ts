@@ -10,11 +10,11 @@ import { chooseBase, requireCommit, type Target } from "./base.js";
 
 export interface CommitTree {
   readonly tree: Tree;
-  /** For the working tree and the index, the commit that they grew from. */
+  /** For the working tree and the index, the commit of HEAD. */
   readonly commit: string | undefined;
 }
 
-/** The two sides of a change, and what else is known of the place that they were read from. */
+/** The base and the head of a change, and facts about the repository that they were read from. */
 export interface Revisions {
   readonly root: string;
   /** Undefined for a plain directory. */
@@ -54,9 +54,9 @@ export async function readRevisions(options: CheckOptions, remote?: string): Pro
   const revisions = repository
     ? await fromGit(repository, options, remote)
     : await fromPlainDirectory(directory, options);
-  // Discovery looks into every YAML file, so one batch for each side saves a process for each file.
-  const sides = [revisions.head, revisions.base, revisions.since].flatMap((side) => side?.tree ?? []);
-  await Promise.all(sides.map(preloadYaml));
+  // Discovery reads every YAML file, so load each revision's files with one git process.
+  const trees = [revisions.head, revisions.base, revisions.since].flatMap((revision) => revision?.tree ?? []);
+  await Promise.all(trees.map(preloadYaml));
   return revisions;
 }
 
@@ -68,7 +68,9 @@ async function fromPlainDirectory(root: string, options: CheckOptions): Promise<
     );
   }
   const head = { tree: await directoryTree(root, true), commit: undefined };
-  const notes = ["This is not a Git repository, so the files were checked as they are, with no change to judge."];
+  const notes = [
+    "This is not a Git repository, so the files were checked as they are, with no base to compare them with.",
+  ];
   const lacksBase = options.baseCommit === null;
   return { root, repository: undefined, head, headName: "worktree", ...NO_HISTORY, lacksBase, notes };
 }
@@ -92,7 +94,7 @@ async function fromGit(repository: Repository, options: CheckOptions, remote: st
     at(chosen.base),
     at(chosen.since),
   ]);
-  const lacksBase = chosen.whyLacking !== undefined || options.baseCommit === null;
+  const lacksBase = chosen.whyNoBase !== undefined || options.baseCommit === null;
   // Without a base, uncommitted edits are compared with HEAD. If there are none, nothing was compared.
   const comparesNothing = lacksBase && base && changedPaths(base.tree, head.tree).length === 0;
   return {
@@ -107,6 +109,6 @@ async function fromGit(repository: Repository, options: CheckOptions, remote: st
     remotes,
     defaultRef,
     defaultBranch: defaultRef?.branch,
-    notes: chosen.whyLacking ? [chosen.whyLacking] : [],
+    notes: chosen.whyNoBase ? [chosen.whyNoBase] : [],
   };
 }

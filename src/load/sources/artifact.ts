@@ -27,15 +27,13 @@ const archived = new WeakMap<Tree, Map<string, Artifact>>();
 /** The files that source-controller hands to the other controllers, and the reasons for those that it does not. */
 export class Artifact {
   readonly tree: Tree;
-  /** The files before any were left out. */
-  readonly checkout: Tree;
-  private readonly options: ArchiveOptions;
-  private readonly exclusion: Exclusion;
 
-  private constructor(checkout: Tree, options: ArchiveOptions, exclusion: Exclusion) {
-    this.checkout = checkout;
-    this.options = options;
-    this.exclusion = exclusion;
+  private constructor(
+    /** The files before any were left out. */
+    readonly checkout: Tree,
+    private readonly options: ArchiveOptions,
+    private readonly exclusion: Exclusion,
+  ) {
     this.tree = checkout.filter((path, file) => file.type === "file" && this.isCheckedOut(path) && !exclusion(path));
   }
 
@@ -62,25 +60,25 @@ export class Artifact {
 
   /** The commit of the submodule that holds `path`, if Flux checks it out and preflux could not. */
   unreadSubmoduleAt(path: string): string | undefined {
-    const [, obstacle] = (this.options.recurseSubmodules && !this.has(path) && this.checkout.obstacleAt(path)) || [];
-    return obstacle?.type === "submodule" ? obstacle.id : undefined;
+    const [, link] = (this.options.recurseSubmodules && !this.has(path) && this.checkout.linkAt(path)) || [];
+    return link?.type === "submodule" ? link.id : undefined;
   }
 
   explainAbsence(path: string): Absence {
     const certain = { help: undefined, span: undefined, isCertain: true };
-    const [obstaclePath, obstacle] = this.checkout.obstacleAt(path) ?? [];
-    if (obstacle?.type === "symlink") {
-      const cause = `${obstaclePath === path ? "is" : `is behind ${obstaclePath},`} a symlink, which Flux leaves out of its artifact`;
+    const [linkPath, link] = this.checkout.linkAt(path) ?? [];
+    if (link?.type === "symlink") {
+      const cause = `${linkPath === path ? "is" : `is behind ${linkPath},`} a symlink, which Flux leaves out of its artifact`;
       const help = "name the real path, or replace the link with a copy";
-      return { ...certain, cause, help, span: startOf(obstacle) };
+      return { ...certain, cause, help, span: startOf(link) };
     }
-    if (obstacle && this.options.recurseSubmodules) {
-      const cause = `is in ${obstaclePath}, a submodule or included repository that preflux has not read`;
+    if (link && this.options.recurseSubmodules) {
+      const cause = `is in ${linkPath}, a submodule or included repository that preflux has not read`;
       return { ...certain, cause, isCertain: false };
     }
-    if (obstacle) {
+    if (link) {
       const help = "set recurseSubmodules on the GitRepository";
-      return { ...certain, cause: `is in the submodule ${obstaclePath}`, help };
+      return { ...certain, cause: `is in the submodule ${linkPath}`, help };
     }
     const sample = this.checkout.isFile(path) ? path : this.checkout.pathsUnder(path)[0];
     if (sample === undefined) {

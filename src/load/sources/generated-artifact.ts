@@ -33,8 +33,10 @@ export async function generateArtifact(artifact: Json, sources: ReadonlyMap<stri
     if (!source) throw new CopyError(`it copies from @${alias}, which is not among its sources`);
     if (strategy === "Extract") throw new CopyError("it extracts an archive, which preflux does not follow");
     const exclusions = stringsAt(step, "exclude").map(matcher);
-    const moves = GLOB_CHARACTER.test(from) ? globMoves(source, from, to, matcher(from)) : plainMoves(source, from, to);
-    for (const [path, target, inner] of moves) {
+    const copies = GLOB_CHARACTER.test(from)
+      ? globCopies(source, from, to, matcher(from))
+      : plainCopies(source, from, to);
+    for (const [path, target, inner] of copies) {
       const file = source.files.get(path);
       if (!file || exclusions.some((excludes) => [path, inner, baseName(path)].some(excludes))) continue;
       const existing = strategy === "Merge" ? files.get(clampPath(target)) : undefined;
@@ -44,10 +46,10 @@ export async function generateArtifact(artifact: Json, sources: ReadonlyMap<stri
   return new Tree(files);
 }
 
-type Move = readonly [path: string, target: string, pathInsideCopiedDirectory: string];
+type Copy = readonly [path: string, target: string, pathInsideCopiedDirectory: string];
 
 /** `dir/**` copies the directory's contents; any other glob keeps the whole path of what it matches. */
-function globMoves(source: Tree, from: string, to: string, matches: PathMatcher): Move[] {
+function globCopies(source: Tree, from: string, to: string, matches: PathMatcher): Copy[] {
   const fixed = parentOf(from.slice(0, from.search(GLOB_CHARACTER)));
   const stripped = from === childPath(fixed, "**") && fixed !== "" ? fixed.length + 1 : 0;
   return source
@@ -56,7 +58,7 @@ function globMoves(source: Tree, from: string, to: string, matches: PathMatcher)
     .map((path) => [path, childPath(to, path.slice(stripped)), path.slice(fixed === "" ? 0 : fixed.length + 1)]);
 }
 
-function plainMoves(source: Tree, from: string, to: string): Move[] {
+function plainCopies(source: Tree, from: string, to: string): Copy[] {
   const path = clampPath(from);
   if (source.isFile(path)) return [[path, to === "" || to.endsWith("/") ? to + baseName(path) : to, baseName(path)]];
   const skip = path === "" ? 0 : path.length + 1;

@@ -2,7 +2,9 @@ import type { Repository } from "../../lib/git/repository.js";
 import { type JsonObject, stringAt } from "../../lib/json.js";
 import { highestMatch } from "../../lib/semver.js";
 
-/** Fields of `spec.ref`, the strongest first. */
+/**
+ * The fields of `spec.ref`, highest precedence first. For OCI: source-controller v1.9.1, ocirepository_controller.go.
+ */
 export const GIT_REF_PRECEDENCE = ["commit", "name", "tag", "semver", "branch"] as const;
 export const OCI_REF_PRECEDENCE = ["digest", "semver", "tag"] as const;
 

@@ -14,6 +14,7 @@ export interface IgnoreRule {
   readonly writtenIn: string;
 }
 
+// The default exclusions follow fluxcd/pkg kustomize/v1.39.0, sourceignore/sourceignore.go.
 const VERSION_CONTROL = /(^|\/)\.git(\/|(ignore|modules|attributes)$)/;
 const DEFAULT_EXCLUSIONS = new RegExp(
   [
@@ -41,8 +42,8 @@ function rulesIn(text: string, directory: string, writtenIn: string, file?: Tree
 const matchers = new QuickLRU<string, Ignore>({ maxSize: 500, maxAge: 60_000 });
 
 /**
- * Unlike Git, Flux judges each file by the last pattern that matches it or one of its parents, so `!` can bring
- * back a file under an excluded directory. Each pattern is therefore asked alone.
+ * Unlike Git, Flux applies the last pattern that matches a file or one of its parents, so `!` can bring back a file
+ * under an excluded directory. Each pattern is therefore matched separately.
  */
 function matches({ pattern, directory }: IgnoreRule, path: string): boolean {
   if (directory !== "" && !path.startsWith(`${directory}/`)) return false;
@@ -79,7 +80,7 @@ export function exclusionsOf(
       ? { pattern: baseName(path), directory: "", span: undefined, writtenIn: "Flux's default exclusions" }
       : undefined;
   return (path) => {
-    // A single pattern of the user's turns off every default but those for version control.
+    // Any pattern of the user's turns off all default exclusions except those for version control.
     if (rules.length === 0) return byDefault(path, VERSION_CONTROL) ?? byDefault(path, DEFAULT_EXCLUSIONS);
     const last = rules.findLast((rule) => matches(rule, path));
     if (!last) return byDefault(path, VERSION_CONTROL);

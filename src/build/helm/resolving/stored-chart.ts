@@ -107,7 +107,7 @@ function remoteBranchOf({ revisions: { defaultRef } }: Workspace, { declared }: 
 
 /** The path at which this repository's history shows an edit to `path`: its submodule, if it is in one. */
 function trackedPath(tree: Tree, path: string): string {
-  return tree.isFile(path) || tree.isDirectory(path) ? path : (tree.obstacleAt(path)?.[0] ?? path);
+  return tree.isFile(path) || tree.isDirectory(path) ? path : (tree.linkAt(path)?.[0] ?? path);
 }
 
 const shallowness = new WeakMap<Repository, Promise<boolean>>();

@@ -20,7 +20,7 @@ function isListedAsServed(api: BuiltInApi, kube: Version): boolean {
   return (!api.since || isAtLeast(kube, api.since)) && !(api.removed && isAtLeast(kube, api.removed));
 }
 
-/** The version of a kind to recommend on this Kubernetes, if it serves any. */
+/** Advice on which API version of `kind` to use on this Kubernetes version. */
 function adviceFor(kind: string, kube: Version): string {
   const listed = Object.entries(APIS).filter(([key]) => key.endsWith(`/${kind}`));
   const served = listed.filter(([, api]) => isListedAsServed(api, kube));
@@ -46,14 +46,14 @@ function listedProblem(object: KubeObject, api: BuiltInApi, kube: Version): ApiP
   return deprecated(object, why, help.filter(Boolean).join(" ") || "Watch the release notes for its successor.");
 }
 
-/** Whether no Kubernetes has had this API, as far as that can be told. */
+/** Whether it is certain that no Kubernetes version has ever served this API. */
 function neverExisted({ apiVersion, group, kind }: KubeObject): boolean {
   const isKindOfGroup = builtInKinds().has(`${group}/${kind}`);
   // A CRD's group has a dot, so only Kubernetes itself can add kinds to the others.
   if (!isKindOfGroup) return !group.includes(".") && [...builtInKinds().values()].some((each) => each.kind === kind);
   const name = splitApiVersion(apiVersion).version;
   if (name === "v1") return group === "extensions";
-  // The tables lack some alpha and beta versions, but the oldest groups are complete.
+  // The bundled data lacks some alpha and beta versions, but is complete for groups without a dot.
   return !group.includes(".") || !/^v1(alpha|beta)\d$/.test(name);
 }
 

@@ -15,7 +15,7 @@ const definitions = new WeakMap<JsonObject, CrdDefinition>();
 
 /** A kind as a CRD in the repository defines it. */
 export class CrdDefinition implements KindDefinition {
-  readonly owner: string = "the CRD in the repository";
+  readonly definedBy: string = "the CRD in the repository";
   readonly mayBeOutdated: boolean = false;
   readonly group: string;
   readonly kind: string;
@@ -23,15 +23,13 @@ export class CrdDefinition implements KindDefinition {
   readonly served: readonly string[];
   readonly storage: string | undefined;
   readonly hash: () => string = lazy(() => sha256(JSON.stringify(this.spec)));
-  private readonly spec: JsonObject;
   private readonly versions: ReadonlyMap<string, JsonObject>;
 
   static of({ body }: KubeObject): CrdDefinition {
     return remember(definitions, body, () => new CrdDefinition(objectAt(body, "spec") ?? {}));
   }
 
-  private constructor(spec: JsonObject) {
-    this.spec = spec;
+  private constructor(private readonly spec: JsonObject) {
     this.group = stringAt(spec, "group") ?? "";
     this.kind = stringAt(spec, "names", "kind") ?? "";
     this.scope = spec.scope === "Cluster" ? "cluster" : spec.scope === "Namespaced" ? "namespaced" : undefined;
@@ -44,12 +42,12 @@ export class CrdDefinition implements KindDefinition {
     this.storage = names.find((name) => this.versions.get(name)?.storage === true);
   }
 
-  /** False for a fragment, or for what is not a CRD at all. */
+  /** False for a partial CRD, such as a patch, that lacks a group, a kind or versions. */
   get isUsable(): boolean {
     return this.group !== "" && this.kind !== "" && this.versions.size > 0;
   }
 
-  /** Any patch is already part of the built CRD. */
+  /** Always false: an add-on's patches have already been applied to the built CRD. */
   mayBeExtendedWith(): boolean {
     return false;
   }
@@ -60,9 +58,9 @@ export class CrdDefinition implements KindDefinition {
     const current = this.served.findLast((each) => !this.isDeprecated(each));
     const use = current ? `Use ${this.group}/${current}.` : "Update the CRD.";
     const help = `${lifecycleAdvice(object, this.served)}${use}`;
-    if (this.served.includes(name)) return deprecated(object, `which ${this.owner} marks as deprecated`, help);
+    if (this.served.includes(name)) return deprecated(object, `which ${this.definedBy} marks as deprecated`, help);
     const instead = this.served.length > 0 ? `: it serves ${listOf(this.served)}` : "";
-    return notServed(object, `which ${this.owner} does not serve${instead}`, help);
+    return notServed(object, `which ${this.definedBy} does not serve${instead}`, help);
   }
 
   schemaOf(version: string): Schema | undefined {

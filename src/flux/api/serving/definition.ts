@@ -3,10 +3,10 @@ import type { KubeObject } from "../../kube-object.js";
 import type { ApiProblem } from "../api-problem.js";
 import type { Schema } from "../schema.js";
 
-/** What a cluster knows of one custom kind, from the tables or from a CRD in the repository. */
+/** The definition of one custom kind, from the bundled Flux data or from a CRD in the repository. */
 export interface KindDefinition {
   /** Who defines it, as the subject of a sentence: `Flux 2.6.4`, `the CRD in the repository`. */
-  readonly owner: string;
+  readonly definedBy: string;
   /** Oldest first. */
   readonly served: readonly string[];
   readonly storage: string | undefined;

@@ -5,7 +5,7 @@ import { childSchema, keepsUnknownFields, type Schema } from "../schema.js";
 
 // Without a conversion webhook the API server relabels an object as the storage version and prunes what that lacks.
 
-/** The fields of `value` that match a pattern from the tables, in which `*` is any item. */
+/** The fields of `value` that match a path pattern, in which `*` is any list item or key. */
 export function fieldsMatching(value: Json | undefined, pattern: readonly string[], path: FieldPath = []): FieldPath[] {
   const [step, ...rest] = pattern;
   if (value === undefined) return [];
@@ -35,11 +35,11 @@ export function withoutFields(body: JsonObject, paths: readonly FieldPath[]): Js
   return paths.reduce<Json>(without, body) as JsonObject;
 }
 
-export function droppedProblem(group: string, path: FieldPath, owner: string, storage: string): ApiProblem {
+export function droppedProblem(group: string, path: FieldPath, definedBy: string, storage: string): ApiProblem {
   return {
     rule: "field-dropped",
     path,
-    message: `sets ${formatPath(path)}, which is accepted and then lost: ${owner} stores the object as ${storage}, which has no such field`,
+    message: `sets ${formatPath(path)}, which is accepted and then lost: ${definedBy} stores the object as ${storage}, which has no such field`,
     help: rewriteAdvice(group, path) ?? `Write the object as ${storage}, or remove the field.`,
     detail: withoutPositions(path),
   };

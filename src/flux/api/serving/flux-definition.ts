@@ -29,7 +29,7 @@ export const OPERATOR_KINDS: readonly string[] = [
 /** Flux Operator and tofu-controller installations add their kinds to those that an Alert or Receiver can name. */
 const ADD_ON_KINDS: readonly Json[] = [...OPERATOR_KINDS, "Terraform"];
 
-/** When Flux brought or removes an object's API version, as a sentence with a space after it, or nothing. */
+/** Which Flux version added or removes the object's API version, as a sentence with a trailing space. May be empty. */
 export function lifecycleAdvice({ group, kind, apiVersion }: KubeObject, served: readonly string[]): string {
   const name = splitApiVersion(apiVersion).version;
   const life = lifecycleOf(group, kind, name);
@@ -40,25 +40,24 @@ export function lifecycleAdvice({ group, kind, apiVersion }: KubeObject, served:
   return life.removed ? `Flux ${life.removed.text} removed it. ` : "";
 }
 
-/** A Flux kind as the tables have it for one version of Flux. */
+/** A Flux kind in one version of Flux, according to the bundled data. */
 export class FluxDefinition implements KindDefinition {
-  readonly owner: string;
+  readonly definedBy: string;
   readonly served: readonly string[];
   readonly storage: string | undefined;
   readonly mayBeOutdated: boolean;
-  private readonly group: string;
-  private readonly kind: string;
-  private readonly flux: Version | null;
   private readonly facts: KindFacts | undefined;
   private readonly isInstalled: boolean;
 
-  constructor(group: string, kind: string, flux: Version | null, components: ReadonlySet<string> | null) {
-    this.group = group;
-    this.kind = kind;
-    this.flux = flux;
+  constructor(
+    private readonly group: string,
+    private readonly kind: string,
+    private readonly flux: Version | null,
+    components: ReadonlySet<string> | null,
+  ) {
     this.facts = kindFacts(flux, group, kind);
     this.isInstalled = components?.has(this.facts?.controller ?? "") ?? true;
-    this.owner = `Flux ${flux?.text ?? minorOf(NEWEST_FLUX)}`;
+    this.definedBy = `Flux ${flux?.text ?? minorOf(NEWEST_FLUX)}`;
     this.served = this.isInstalled ? (this.facts?.served ?? []) : [];
     this.storage = this.facts?.storage;
     this.mayBeOutdated = flux !== null && isNewerThanTables(flux);
@@ -76,7 +75,7 @@ export class FluxDefinition implements KindDefinition {
     const life = this.served.includes(name) ? undefined : lifecycleOf(group, kind, name);
     if (!facts) {
       const help = `${lifecycleAdvice(object, [])}Upgrade Flux, or remove the object.`;
-      return notServed(object, `in which ${this.owner} has no ${kind}`, help);
+      return notServed(object, `in which ${this.definedBy} has no ${kind}`, help);
     }
     if (!this.isInstalled) {
       const help = `Add ${facts.controller} to the components of the Flux installation, or remove the object.`;
@@ -86,16 +85,16 @@ export class FluxDefinition implements KindDefinition {
     if (isServed && !facts.deprecated.includes(name)) return undefined;
     const use = `Use ${group}/${facts.storage}.`;
     const help = `${lifecycleAdvice(object, facts.served)}${use}`;
-    if (isServed) return deprecated(object, `which ${this.owner} marks as deprecated`, help);
+    if (isServed) return deprecated(object, `which ${this.definedBy} marks as deprecated`, help);
     if (!this.flux && life?.removed && life.last.major >= 2)
       return deprecated(object, `which is served only up to Flux ${life.last.text}`, help);
-    if (life) return notServed(object, `which ${this.owner} does not serve`, help);
+    if (life) return notServed(object, `which ${this.definedBy} does not serve`, help);
     if (this.mayBeOutdated && compareApiVersions(name, facts.storage) > 0) return undefined;
     return notServed(object, `which no Flux release serves for ${kind}`, use);
   }
 
   schemaOf(version: string): Schema | undefined {
-    // With no version known, the last Flux to serve an API is the one that it may be meant for.
+    // If the Flux version is unknown, use the last version that served this API.
     const flux = this.flux ?? lifecycleOf(this.group, this.kind, version)?.last ?? null;
     return schemaInRelease(fluxReleaseOf(flux), this.group, this.kind, version);
   }
@@ -107,18 +106,18 @@ export class FluxDefinition implements KindDefinition {
   }
 }
 
-/** Whether `group` can only be meant for a group of Flux. An apiVersion without a `/` names the core group. */
-function isSlipFor(group: string, meant: string): boolean {
+/** Whether `group` is evidently a mistake for the Flux group `meant`. An apiVersion without `/` has the group "". */
+function isMistakeFor(group: string, meant: string): boolean {
   return group === "" || isFluxGroup(group) || group.endsWith(".toolkit.fluxcd.io") || editDistance(group, meant) <= 2;
 }
 
-/** For an object that looks like Flux's, but whose group and kind no Flux has had together. */
+/** The problem with an object that looks like a Flux object, but whose group has never had its kind. */
 export function unknownFluxKindProblem(object: KubeObject, flux: Version | null): ApiProblem | undefined {
   const { group, kind } = object;
   if (controllerOf(group, kind)) return undefined;
   const why = `in which Flux has no ${kind}`;
   const home = fluxKinds().find((each) => each.kind === kind);
-  if (home && isSlipFor(group, home.group)) {
+  if (home && isMistakeFor(group, home.group)) {
     const storage = (kindFacts(flux, home.group, kind) ?? kindFacts(null, home.group, kind))?.storage;
     return notServed(object, why, `Use ${home.group}/${storage}.`);
   }

@@ -4,7 +4,10 @@ import { fieldsMatching } from "./dropped.js";
 
 const POST_RENDERER = "spec.postRenderers.*.kustomize";
 
-/** By kind: the API version that first lacks some fields, and those fields. `*` is any item. */
+/**
+ * By kind: the API version that removed some fields, and those fields. `*` is any list item. Follows the CRDs under
+ * config/crd in the controllers of Flux 2.0 (Kustomization, GitRepository), 2.3 (HelmRelease, HelmChart), 2.4 (Bucket).
+ */
 const REMOVED: Readonly<Record<string, { readonly since: string; readonly fields: readonly string[] }>> = {
   HelmRelease: {
     since: "v2",
@@ -20,7 +23,7 @@ const REMOVED: Readonly<Record<string, { readonly since: string; readonly fields
   Bucket: { since: "v1", fields: ["spec.accessFrom"] },
 };
 
-/** The field that takes over from a removed one. The others did nothing, and just go. */
+/** The replacement for a removed field. The other removed fields had no effect and can be deleted. */
 export const SUCCESSORS: ReadonlyMap<unknown, string> = new Map([
   ["valuesFile", "valuesFiles"],
   ["patchesStrategicMerge", "patches"],
@@ -37,7 +40,7 @@ export function pointerOf(operation: Json): string[] {
   return (stringAt(operation, "path") ?? "").split("/").slice(1);
 }
 
-/** Where an object, a merge patch or the values of a JSON patch have fields that the kind has lost. */
+/** The paths of removed fields in an object, a merge patch or the values of a JSON patch. */
 export function removedFieldsIn(kind: string, written: Json | undefined): FieldPath[] {
   return (REMOVED[kind]?.fields ?? []).flatMap((field) => {
     const pattern = field.split(".");

@@ -7,9 +7,9 @@ import { formatPath, isObject, type Json, leavesOf, listAt, stringAt } from "../
 import { LIMITS } from "../../../lib/limits.js";
 import { type ApiProblem, type IsUnknown, invalid } from "../api-problem.js";
 import { childSchema, fieldsOf, type Schema, schemaAt } from "../schema.js";
-import type { SchemaPosition } from "./faults.js";
+import type { SchemaPosition } from "./violations.js";
 
-/** The API server gives a rule strings of these formats as other types. */
+/** The API server converts strings of these formats to other CEL types. */
 const TYPED_FORMATS = ["byte", "date", "date-time", "duration"];
 const ESCAPES: Readonly<Record<string, string>> = {
   __: "__underscores__",
@@ -38,7 +38,7 @@ function toCel(value: Json, schema: Schema | undefined): unknown {
   for (const [key, item] of Object.entries(value)) {
     if (item === null) continue;
     const isDeclared = Object.hasOwn(fieldsOf(schema), key);
-    // A name that is a word of the language, such as `namespace`, is written `__namespace__`.
+    // A name that is a reserved word in CEL, such as `namespace`, is written `__namespace__`.
     const names = isDeclared ? [key.replace(/__|[./-]/g, (sign) => ESCAPES[sign] ?? sign), `__${key}__`] : [key];
     const converted = toCel(item, childSchema(schema, key));
     for (const name of names) fields.set(name, converted);
@@ -46,7 +46,7 @@ function toCel(value: Json, schema: Schema | undefined): unknown {
   return fields;
 }
 
-/** A rule that needs the old object, or one of the functions that Kubernetes adds to CEL, is not judged. */
+/** False for a rule that needs the old object or one of the functions that Kubernetes adds to CEL. */
 function isBroken(rule: string, self: unknown): boolean {
   if (rule.includes("oldSelf")) return false;
   const compile = (): ParseResult => environment.parse(rule.replaceAll(".matches(", ".matchesInGo("));
@@ -54,12 +54,12 @@ function isBroken(rule: string, self: unknown): boolean {
 }
 
 function problemsAt({ path, value, schema }: SchemaPosition, isUnknown: IsUnknown): ApiProblem[] {
-  const isOpaque = [...leavesOf(value)].some(
+  const hasUnknownPart = [...leavesOf(value)].some(
     ([at, leaf]) =>
       typeof leaf === "string" &&
       (isUnknown(leaf) || TYPED_FORMATS.includes(stringAt(schemaAt(schema, at), "format") ?? "")),
   );
-  if (isOpaque || value === null) return [];
+  if (hasUnknownPart || value === null) return [];
   const self = toCel(value, schema);
   return listAt(schema, "x-kubernetes-validations").flatMap((validation) => {
     const rule = stringAt(validation, "rule") ?? "";

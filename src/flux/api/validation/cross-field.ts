@@ -1,13 +1,13 @@
 import { type FieldPath, type JsonObject, listAt, stringAt, valueAt } from "../../../lib/json.js";
 
-/** A broken rule. `field` is relative to the object that carries the rule, and `%` in the texts is that object's path. */
-export interface Breach {
+/** A violated CEL rule. `field` is relative to the map that has the rule, and `%` in `message` is that map's path. */
+export interface BrokenRule {
   readonly field: FieldPath;
   readonly message: string;
   readonly help: string;
 }
 
-/** `isIn` says false for a value that cannot be read, and so does `isNotIn`. */
+/** The map that a CEL rule applies to. `isIn` and `isNotIn` are both false for a value that is unknown. */
 export interface CheckedValue {
   readonly self: JsonObject;
   isIn(path: FieldPath, ...values: string[]): boolean;
@@ -15,7 +15,7 @@ export interface CheckedValue {
   isReadable(text: string): boolean;
 }
 
-type Check = (subject: CheckedValue) => Breach | false;
+type Check = (subject: CheckedValue) => BrokenRule | false;
 
 const has = ({ self }: CheckedValue, ...path: FieldPath): boolean => valueAt(self, ...path) !== undefined;
 const either = (values: readonly string[]): string => values.join(", ").replace(/, (?!.*, )/, " or ");
@@ -23,42 +23,42 @@ const either = (values: readonly string[]): string => values.join(", ").replace(
 /** `field` may be set only while `other` has one of `values`. */
 function needs(field: string, other: string, ...values: string[]): Check {
   const message = `sets %.${field}, which needs %.${other} to be ${either(values)}`;
-  const breach = { field: [field], message, help: `Set ${other} to ${either(values)}, or remove ${field}.` };
-  return (subject) => has(subject, field) && subject.isNotIn(other.split("."), ...values) && breach;
+  const broken = { field: [field], message, help: `Set ${other} to ${either(values)}, or remove ${field}.` };
+  return (subject) => has(subject, field) && subject.isNotIn(other.split("."), ...values) && broken;
 }
 
 /** `field` may not be set while `other` is `value`. */
 function refused(field: string, other: string, value: string): Check {
   const message = `sets %.${field}, which is refused while %.${other} is ${value}`;
-  const breach = { field: field.split("."), message, help: `Remove ${field}, or change ${other}.` };
-  return (subject) => has(subject, ...breach.field) && subject.isIn(other.split("."), value) && breach;
+  const broken = { field: field.split("."), message, help: `Remove ${field}, or change ${other}.` };
+  return (subject) => has(subject, ...broken.field) && subject.isIn(other.split("."), value) && broken;
 }
 
 function notBoth(first: string, second: string): Check {
-  const breach = { field: [second], message: `sets both %.${first} and %.${second}`, help: "Keep one of the two." };
-  return (subject) => has(subject, first) && has(subject, second) && breach;
+  const broken = { field: [second], message: `sets both %.${first} and %.${second}`, help: "Keep one of the two." };
+  return (subject) => has(subject, first) && has(subject, second) && broken;
 }
 
 function oneAtLeast(first: string, second: string): Check {
-  const breach = { field: [], message: `sets neither %.${first} nor %.${second}`, help: "Set one of the two." };
-  return (subject) => !has(subject, first) && !has(subject, second) && breach;
+  const broken = { field: [], message: `sets neither %.${first} nor %.${second}`, help: "Set one of the two." };
+  return (subject) => !has(subject, first) && !has(subject, second) && broken;
 }
 
-function missing(field: string, cause: string, value: string): Breach {
+function missing(field: string, cause: string, value: string): BrokenRule {
   return { field: [cause], message: `lacks %.${field}, which its %.${cause} needs`, help: `Add ${value}.` };
 }
 
 function stsProvider(bucket: string, sts: string): Check {
   const message = `has a %.sts.provider that does not go with %.provider ${bucket}`;
-  const breach = { field: ["sts", "provider"], message, help: `Set sts.provider to ${sts}.` };
+  const broken = { field: ["sts", "provider"], message, help: `Set sts.provider to ${sts}.` };
   return (subject) =>
-    has(subject, "sts") && subject.isIn(["provider"], bucket) && subject.isNotIn(breach.field, sts) && breach;
+    has(subject, "sts") && subject.isIn(["provider"], bucket) && subject.isNotIn(broken.field, sts) && broken;
 }
 
 const NAME = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 export const DNS_SUBDOMAIN: RegExp = new RegExp(NAME);
 
-function artifactNames({ self, isReadable }: CheckedValue): Breach | false {
+function artifactNames({ self, isReadable }: CheckedValue): BrokenRule | false {
   const names = listAt(self, "artifacts").map((artifact) => stringAt(artifact, "name") ?? "");
   const index = names.findIndex((name) => isReadable(name) && !DNS_SUBDOMAIN.test(name));
   if (index < 0 || self.pathPattern) return false;
@@ -73,7 +73,10 @@ const hasOidcProviders = ({ self }: CheckedValue): boolean =>
   typeof self.oidcProviders === "string" || listAt(self, "oidcProviders").length > 0;
 const GIT_HOSTS = ["github", "gitlab", "gitea", "bitbucketserver", "bitbucket", "azuredevops"];
 
-/** The CEL rules of Flux's CRDs by their text, so that each applies exactly where a CRD carries it. */
+/**
+ * Checks for the CEL rules in the CRDs of Flux 2.3 to 2.9 (config/crd of each controller). They are keyed by the rule's
+ * text, so each runs exactly where a CRD has that rule.
+ */
 export const CROSS_FIELD_RULES: ReadonlyMap<string, Check> = new Map(
   Object.entries<Check>({
     "(has(self.chart) && !has(self.chartRef)) || (!has(self.chart) && has(self.chartRef))": (subject) =>

@@ -2,10 +2,10 @@ import { type FieldPath, formatPath, type Json, listAt, startsWithPath, stringsA
 import { nearest } from "../../../lib/nearest.js";
 import { listOf } from "../../../lib/phrases.js";
 import { type KubeObject, splitApiVersion } from "../../kube-object.js";
-import { type ApiProblem, type Explanation, invalid } from "../api-problem.js";
+import { type ApiProblem, invalid, type ProblemText } from "../api-problem.js";
 import { type Schema, schemaAt } from "../schema.js";
-import type { Fault } from "./faults.js";
 import { addedIn, suggestField } from "./unknown-field.js";
+import type { Violation } from "./violations.js";
 
 // No text here quotes a value of the object: substitution can put a Secret's value in any field.
 
@@ -41,7 +41,7 @@ function durationHelp(pattern: Json | undefined): string | undefined {
   return units && `Write a duration with a unit, such as 5m or 30s. The units are ${listOf(units.split("|"))}.`;
 }
 
-function typeHelp({ value, schema }: Fault, wanted: string): string {
+function typeHelp({ value, schema }: Violation, wanted: string): string {
   if (value === null) return `Give it ${wanted}, or remove it.`;
   if (schema.type === "string" && typeof value !== "object") return durationHelp(schema.pattern) ?? "Put it in quotes.";
   if (schema.type === "boolean") return "Write true or false, without quotes. Flux reads yes, no, on and off as text.";
@@ -49,16 +49,16 @@ function typeHelp({ value, schema }: Fault, wanted: string): string {
   return `Write ${wanted}${typeof value === "string" && schema.type !== "object" ? ", without quotes" : ""}.`;
 }
 
-function explainType(fault: Fault, field: string): Explanation {
-  const { value, schema } = fault;
+function explainType(violation: Violation, field: string): ProblemText {
+  const { value, schema } = violation;
   const wanted = NOUNS[String(schema.type)] ?? "a whole number or a string";
-  const help = typeHelp(fault, wanted);
+  const help = typeHelp(violation, wanted);
   if (value !== null) return { message: `has ${NOUNS[typeOf(value)]} for ${field}, which must be ${wanted}`, help };
   const fluxSays = `${field} in body must be of type ${schema.type ?? "integer,string"}: "null"`;
   return { message: `leaves ${field} null, where it must be ${wanted}`, help, fluxSays };
 }
 
-function explainEnum(object: KubeObject, { path, value, schema }: Fault, field: string): Explanation {
+function explainEnum(object: KubeObject, { path, value, schema }: Violation, field: string): ProblemText {
   const allowed = listAt(schema, "enum").map((each) => (typeof each === "string" && each) || JSON.stringify(each));
   const added = addedIn(object, (root) => listAt(schemaAt(root, path), "enum").includes(value));
   const meant = typeof value === "string" ? nearest(value, allowed) : undefined;
@@ -66,23 +66,23 @@ function explainEnum(object: KubeObject, { path, value, schema }: Fault, field: 
   return { message: `has an unsupported value for ${field}`, help: `${hint}It takes ${listOf(allowed, 12)}.` };
 }
 
-function explainUnknown(object: KubeObject, owner: string, { path }: Fault, help: string): Explanation {
+function explainUnknown(object: KubeObject, definedBy: string, { path }: Violation, help: string): ProblemText {
   const api = `${object.kind} ${splitApiVersion(object.apiVersion).version}`;
   return {
-    message: `sets ${formatPath(path)}, which is not a field of ${api} in ${owner}`,
+    message: `sets ${formatPath(path)}, which is not a field of ${api} in ${definedBy}`,
     help,
     fluxSays: `.${formatPath(path)}: field not declared in schema`,
   };
 }
 
-function explain(object: KubeObject, fault: Fault): Explanation {
-  const { keyword, path, schema } = fault;
+function explain(object: KubeObject, violation: Violation): ProblemText {
+  const { keyword, path, schema } = violation;
   const field = formatPath(path) || "the object";
   switch (keyword) {
     case "type":
-      return explainType(fault, field);
+      return explainType(violation, field);
     case "enum":
-      return explainEnum(object, fault, field);
+      return explainEnum(object, violation, field);
     case "required":
       return {
         message: `lacks the required field ${field}`,
@@ -115,19 +115,24 @@ function explain(object: KubeObject, fault: Fault): Explanation {
   return { message: `has a value for ${field} that ${problem}`, help: `It takes ${need} ${limit}${unit}${plural}.` };
 }
 
-export function faultProblems(object: KubeObject, owner: string, root: Schema, faults: readonly Fault[]): ApiProblem[] {
-  const unknown = faults.filter(({ keyword }) => keyword === "unknown");
-  const suggestions = new Map(unknown.map((fault) => [fault, suggestField(object, root, fault)]));
+export function explainViolations(
+  object: KubeObject,
+  definedBy: string,
+  root: Schema,
+  violations: readonly Violation[],
+): ApiProblem[] {
+  const unknown = violations.filter(({ keyword }) => keyword === "unknown");
+  const suggestions = new Map(unknown.map((violation) => [violation, suggestField(object, root, violation)]));
   const keysOf = (path: FieldPath = []): FieldPath => path.filter((step) => typeof step === "string");
   // A misspelt or misplaced field is one mistake, even if it leaves a required field out or its parent empty.
-  const isAccountedFor = ({ keyword, path, value }: Fault): boolean =>
+  const isAccountedFor = ({ keyword, path, value }: Violation): boolean =>
     (keyword === "required" || value === null) &&
     [...suggestions.values()].some(({ meant }) => startsWithPath(keysOf(meant), keysOf(path)));
-  return faults
-    .filter((fault) => !isAccountedFor(fault))
-    .map((fault) => {
-      const help = suggestions.get(fault)?.help;
-      const explanation = help ? explainUnknown(object, owner, fault, help) : explain(object, fault);
-      return invalid(fault.path, fault.keyword, explanation);
+  return violations
+    .filter((violation) => !isAccountedFor(violation))
+    .map((violation) => {
+      const help = suggestions.get(violation)?.help;
+      const explanation = help ? explainUnknown(object, definedBy, violation, help) : explain(object, violation);
+      return invalid(violation.path, violation.keyword, explanation);
     });
 }

@@ -1,23 +1,16 @@
-import {
-  differingPaths,
-  type FieldPath,
-  formatPath,
-  isObject,
-  type Json,
-  stringAt,
-  valueAt,
-} from "../../../lib/json.js";
+import type { FieldPath, Json } from "../../../lib/json.js";
+import { differingPaths, formatPath, isObject, stringAt, valueAt } from "../../../lib/json.js";
 import type { KubeObject } from "../../kube-object.js";
 import { defaultPullPolicy } from "../../tables/built-in-defaults.js";
 import type { IsUnknown } from "../api-problem.js";
 
-/** A field and its default. Where the default depends on the cluster, only two written values are compared. */
-type Field = readonly [path: string, whenAbsent?: Json];
+/** An immutable field and its default. A field without a default is compared only if both objects set it. */
+type ImmutableField = readonly [path: string, whenAbsent?: Json];
 
-const SELECTOR: Field = ["spec.selector"];
-const ROLE_REF: readonly Field[] = [["roleRef.kind"], ["roleRef.name"]];
+const SELECTOR: ImmutableField = ["spec.selector"];
+const ROLE_REF: readonly ImmutableField[] = [["roleRef.kind"], ["roleRef.name"]];
 
-const IMMUTABLE: Readonly<Record<string, readonly Field[]>> = {
+const IMMUTABLE: Readonly<Record<string, readonly ImmutableField[]>> = {
   "apps/Deployment": [SELECTOR],
   "apps/DaemonSet": [SELECTOR],
   "apps/ReplicaSet": [SELECTOR],
@@ -44,7 +37,9 @@ const IMMUTABLE: Readonly<Record<string, readonly Field[]>> = {
     ["spec.dataSource"],
   ],
   "/PersistentVolume": [
-    ...["csi.driver", "csi.volumeHandle", "hostPath.path", "local", "nfs"].map((path): Field => [`spec.${path}`, {}]),
+    ...["csi.driver", "csi.volumeHandle", "hostPath.path", "local", "nfs"].map(
+      (path): ImmutableField => [`spec.${path}`, {}],
+    ),
     ["spec.volumeMode", "Filesystem"],
   ],
   "/Service": [["spec.clusterIP"], ["spec.loadBalancerClass"]],
@@ -84,7 +79,7 @@ const DEFAULTS = new Map<string, Json>([
   ["defaultMode", 0o644],
 ]);
 
-/** What the API server would make of a value, as far as ways of writing the same thing go. */
+/** A canonical form of a value, so that two ways of writing the same thing compare equal. */
 function normalised(value: Json | undefined, key = ""): Json | undefined {
   if (value === null || value === undefined || DEFAULTS.get(key) === value) return undefined;
   if (Array.isArray(value)) return value.length === 0 ? undefined : value.map((item) => normalised(item, key) ?? null);
@@ -109,7 +104,7 @@ export interface ImmutableEdit {
 const SCHEDULING = ["metadata", "nodeSelector", "affinity", "tolerations", "schedulingGates", "resources"];
 const CLAIM_SIZE = ["spec", "resources", "requests", "storage"];
 
-function immutableFieldsOf({ group, kind, body }: KubeObject): readonly Field[] {
+function immutableFieldsOf({ group, kind, body }: KubeObject): readonly ImmutableField[] {
   const fields = IMMUTABLE[`${group}/${kind}`] ?? [];
   // Ciphertext changes whenever a file is encrypted again.
   const isFrozen = group === "" && body.immutable === true && !body.sops;
@@ -117,7 +112,11 @@ function immutableFieldsOf({ group, kind, body }: KubeObject): readonly Field[] 
 }
 
 /** A field's two values as the API server will compare them; undefined if it fills one in, or lets the edit pass. */
-function valuesOf([dotted, whenAbsent]: Field, before: KubeObject, after: KubeObject): [Json, Json] | undefined {
+function valuesOf(
+  [dotted, whenAbsent]: ImmutableField,
+  before: KubeObject,
+  after: KubeObject,
+): [Json, Json] | undefined {
   const [old, now] = [before, after].map(({ body }) => valueAt(body, ...dotted.split(".")) ?? whenAbsent);
   if (dotted === "spec.clusterIP") {
     const hasNoAddress = [before, after].some(({ body }) => stringAt(body, "spec", "type") === "ExternalName");
@@ -154,7 +153,7 @@ export function immutableEdit(before: KubeObject, after: KubeObject, isUnknown: 
   return shrunkClaim(before, after);
 }
 
-/** The gist of the API server's answer to an edit. */
+/** The API server's error for an edit, shortened. */
 export function refusalOf({ kind }: KubeObject, { field }: ImmutableEdit): string {
   if (field === CLAIM_SIZE) return `${formatPath(field)}: Forbidden: field can not be less than …`;
   if (field[0] === "roleRef") return "cannot change roleRef";

@@ -10,7 +10,7 @@ import { fieldsOf } from "../schema.js";
 const BOUNDS = ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
 const TYPES = ["string", "integer", "number", "boolean", "object", "array"];
 const JUNCTORS = ["allOf", "anyOf", "oneOf"];
-/** What may appear inside a junctor and be judged exactly. `format` may not: a guess could turn into a false `not`. */
+/** Keywords that can be checked exactly inside allOf, anyOf, oneOf or not. A guess at `format` could break a `not`. */
 const EXACT = new Set([
   ...BOUNDS,
   ...JUNCTORS,
@@ -40,7 +40,7 @@ function ownKeywords(schema: Schema): JsonObject {
   return own;
 }
 
-/** A branch of a junctor as JSON Schema; undefined if any part of it cannot be judged exactly. */
+/** A branch of allOf, anyOf, oneOf or not, as JSON Schema. Undefined if part of it cannot be checked exactly. */
 function exactBranch(branch: Json): JsonObject | undefined {
   if (!isObject(branch) || !Object.keys(branch).every((keyword) => EXACT.has(keyword))) return undefined;
   const fields = Object.entries(fieldsOf(branch)).map(([name, field]) => [name, exactBranch(field)]);

@@ -39,14 +39,14 @@ function whyInvalid(key: string, value: string): string | undefined {
     : "has a value that does not start and end with a letter or digit";
 }
 
-/** Labels that the API server refuses. Texts for which `isUnknown` holds get the benefit of the doubt. */
+/** Labels that the API server refuses. A label with an unknown key or value is assumed to be valid. */
 export function invalidLabels(object: KubeObject, isUnknown: IsUnknown): InvalidLabel[] {
   return labelsWith(object, labelFieldsOf(object), (key, value) =>
     typeof value === "string" && !isUnknown(key + value) ? whyInvalid(key, value) : undefined,
   );
 }
 
-/** Labels that lack their quotes, so that they are numbers or booleans. */
+/** Labels whose values are unquoted numbers or booleans. */
 export function unquotedLabels(
   object: KubeObject,
   fields: readonly FieldPath[] = labelFieldsOf(object),

@@ -8,7 +8,7 @@ import { nameOf } from "../../tables/releases.js";
 import { rewriteAdvice } from "../../tables/rewrite-advice.js";
 import { withoutPositions } from "../api-problem.js";
 import { childSchema, fieldsOf, type Schema, schemaAt } from "../schema.js";
-import type { Fault } from "./faults.js";
+import type { Violation } from "./violations.js";
 
 export interface Suggestion {
   readonly help: string;
@@ -16,7 +16,7 @@ export interface Suggestion {
   readonly meant?: FieldPath;
 }
 
-/** The Flux release that first gave an API version what `has` looks for, if an earlier one lacked it. */
+/** The Flux release in which the object's schema started to satisfy `has`. Undefined if it always or never did. */
 export function addedIn({ group, kind, apiVersion }: KubeObject, has: (schema: Schema) => boolean): string | undefined {
   const history = controllerOf(group, kind) ? schemaHistory(kind, splitApiVersion(apiVersion).version) : [];
   const added = history[history.findLastIndex(({ schema }) => !has(schema)) + 1];
@@ -39,17 +39,17 @@ function fromFluxHistory(object: KubeObject, path: FieldPath): string | undefine
   return undefined;
 }
 
-/** Every place where a field of this name is declared. */
-function* placesOf(name: string, schema: Schema | undefined, path: FieldPath): Generator<FieldPath> {
+/** The path of every field with this name in the schema. */
+function* pathsNamed(name: string, schema: Schema | undefined, path: FieldPath): Generator<FieldPath> {
   const items = childSchema(schema, 0);
-  if (items) yield* placesOf(name, items, [...path, 0]);
+  if (items) yield* pathsNamed(name, items, [...path, 0]);
   for (const [field, child] of Object.entries(fieldsOf(schema))) {
     if (field === name) yield [...path, field];
-    if (isObject(child)) yield* placesOf(name, child, [...path, field]);
+    if (isObject(child)) yield* pathsNamed(name, child, [...path, field]);
   }
 }
 
-/** How many levels up and down lead from one field's parent to the other's. */
+/** The number of levels between the parents of two fields, going up and then down. */
 function stepsBetween(a: FieldPath, b: FieldPath): number {
   const [from = [], to = []] = [a, b].map((path) => path.slice(0, -1).filter((step) => typeof step === "string"));
   const firstOther = from.findIndex((step, index) => step !== to[index]);
@@ -58,7 +58,7 @@ function stepsBetween(a: FieldPath, b: FieldPath): number {
 
 const FARTHEST_MOVE = 3;
 
-export function suggestField(object: KubeObject, root: Schema, { path, schema, value }: Fault): Suggestion {
+export function suggestField(object: KubeObject, root: Schema, { path, schema, value }: Violation): Suggestion {
   const name = String(path.at(-1));
   const parent = path.slice(0, -1);
   const siblings = Object.keys(fieldsOf(schema));
@@ -66,13 +66,13 @@ export function suggestField(object: KubeObject, root: Schema, { path, schema, v
   const history = fromFluxHistory(object, path);
   if (history) return { help: history };
 
-  const declared = [...placesOf(name, root, [])];
+  const declared = [...pathsNamed(name, root, [])];
   const fewest = Math.min(FARTHEST_MOVE, ...declared.map((position) => stepsBetween(path, position)));
   const equallyNear = declared.filter((position) => stepsBetween(path, position) === fewest);
   const vacant = equallyNear.filter((position) => valueAt(object.body, ...position) === undefined);
   const closest = vacant.length > 0 ? vacant : equallyNear;
-  const isSlip = spelt !== undefined && valueAt(value, spelt) === undefined && fewest > 1;
-  if (closest[0] && !(isSlip || spelt?.toLowerCase() === name.toLowerCase())) {
+  const isTypo = spelt !== undefined && valueAt(value, spelt) === undefined && fewest > 1;
+  if (closest[0] && !(isTypo || spelt?.toLowerCase() === name.toLowerCase())) {
     const parents = closest.slice(0, 3).map((position) => withoutPositions(position.slice(0, -1)));
     const where = parents[0] ? `under ${parents.join(" or ")}` : "at the top level";
     return { help: `It belongs ${where}.`, meant: closest[0] };

@@ -7,8 +7,8 @@ import { type ApiProblem, type IsUnknown, invalid } from "../api-problem.js";
 import { fieldsOf, type Schema, withDefaults } from "../schema.js";
 import type { KindDefinition } from "../serving/definition.js";
 import { type CheckedValue, CROSS_FIELD_RULES } from "./cross-field.js";
-import { checkSchema, type Fault, type SchemaPosition } from "./faults.js";
 import { metadataProblems } from "./metadata.js";
+import { checkSchema, type SchemaPosition, type Violation } from "./violations.js";
 
 const METADATA_FIELDS =
   `annotations creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers generateName
@@ -48,28 +48,29 @@ function crossFieldProblems({ path, value, schema }: SchemaPosition, isUnknown: 
     isNotIn: (field, ...values) => read(field) !== undefined && values.every((each) => each !== read(field)),
   };
   return listAt(schema, "x-kubernetes-validations").flatMap((rule) => {
-    const breach = CROSS_FIELD_RULES.get(stringAt(rule, "rule") ?? "")?.(subject);
-    if (!breach) return [];
-    const message = breach.message.replaceAll("%", formatPath(path));
+    const broken = CROSS_FIELD_RULES.get(stringAt(rule, "rule") ?? "")?.(subject);
+    if (!broken) return [];
+    const message = broken.message.replaceAll("%", formatPath(path));
     const fluxSays = stringAt(rule, "message");
-    return invalid([...path, ...breach.field], "rule", { message, help: breach.help, fluxSays });
+    return invalid([...path, ...broken.field], "rule", { message, help: broken.help, fluxSays });
   });
 }
 
-/** Flux's own rules have checks that can name the field and the cure. Those of other projects are evaluated. */
+/** Flux's CEL rules have purpose-written checks, which name the field and the fix. Other CRDs' rules are evaluated. */
 async function ruleProblems(
   object: KubeObject,
-  ruled: readonly SchemaPosition[],
+  withCelRules: readonly SchemaPosition[],
   isUnknown: IsUnknown,
 ): Promise<ApiProblem[]> {
-  if (isFluxGroup(object.group)) return ruled.flatMap((position) => crossFieldProblems(position, isUnknown));
-  return ruled.length > 0 ? (await import("./cel.js")).celProblems(ruled, isUnknown) : [];
+  if (isFluxGroup(object.group)) return withCelRules.flatMap((position) => crossFieldProblems(position, isUnknown));
+  return withCelRules.length > 0 ? (await import("./cel.js")).celProblems(withCelRules, isUnknown) : [];
 }
 
-/** A newer Flux may have the field or value, and an unknown field may have taken a required one's place. */
-function certainFaults(faults: readonly Fault[]): Fault[] {
-  const hasUnknown = faults.some(({ keyword }) => keyword === "unknown");
-  return faults.filter(({ keyword }) => !["unknown", "enum", ...(hasUnknown ? ["required"] : [])].includes(keyword));
+/** The violations that still hold on a Flux newer than the bundled data, which may have new fields and enum values. */
+function certainViolations(violations: readonly Violation[]): Violation[] {
+  const hasUnknown = violations.some(({ keyword }) => keyword === "unknown");
+  const uncertain = hasUnknown ? ["unknown", "enum", "required"] : ["unknown", "enum"];
+  return violations.filter(({ keyword }) => !uncertain.includes(keyword));
 }
 
 /** Why the API server would reject an object of a version that it serves. */
@@ -82,16 +83,19 @@ export async function schemaProblems(
   if (!declared) return metadataProblems(object, isUnknown);
   const schema = wholeObjectSchema(declared);
   const { sops: _, ...body } = object.body;
-  const { faults, ruled } = await checkSchema({ path: [], value: withDefaults(body, schema), schema }, isUnknown);
-  const certain = (definition.mayBeOutdated ? certainFaults(faults) : faults).filter(
+  const { violations, withCelRules } = await checkSchema(
+    { path: [], value: withDefaults(body, schema), schema },
+    isUnknown,
+  );
+  const certain = (definition.mayBeOutdated ? certainViolations(violations) : violations).filter(
     ({ keyword, path, value }) => !(keyword === "enum" && definition.mayBeExtendedWith(path, value)),
   );
   const problems = metadataProblems(object, isUnknown);
   // Explaining needs the history of every schema, which a clean run should not have to load.
   if (certain.length > 0)
-    problems.push(...(await import("./explain.js")).faultProblems(object, definition.owner, schema, certain));
+    problems.push(...(await import("./explain.js")).explainViolations(object, definition.definedBy, schema, certain));
   // A misspelt or mistyped field would also break the CEL rules that mention it, so those are then skipped.
-  else if (!faults.some(({ keyword }) => keyword === "unknown"))
-    problems.push(...(await ruleProblems(object, ruled, isUnknown)));
+  else if (!violations.some(({ keyword }) => keyword === "unknown"))
+    problems.push(...(await ruleProblems(object, withCelRules, isUnknown)));
   return uniqueBy(problems, ({ path }) => JSON.stringify(path));
 }

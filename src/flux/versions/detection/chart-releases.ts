@@ -36,7 +36,7 @@ function chartOf(release: KubeObject, sources: readonly KubeObject[], evidence: 
   const [object, spec] = source ? [source, ["spec"]] : [release, ["spec", "chart", "spec"]];
   const written = stringAt(object.body, ...spec, "chart") ?? "";
   const isInGit = stringAt(object.body, ...spec, "sourceRef", "kind") !== "HelmRepository";
-  // Reading every chart in Git would be slow, and Flux's own is not kept under an unrelated name.
+  // Reading every chart in Git would be slow, so read only those whose path or release name suggests Flux.
   const local = isInGit && /flux|gotk/i.test(`${written} ${release.name}`) ? evidence.localChartOf(release) : undefined;
   return {
     release,

@@ -76,7 +76,7 @@ export function isFromOtherMinor(image: ControllerTag, flux: Version): boolean {
   return minors.length > 0 && !minors.includes(minorOf(flux));
 }
 
-/** The one Flux that the images of the default controllers point to, with its patch if they settle that too. */
+/** The Flux minor that the default controllers' image tags belong to, or the exact release if only one matches. */
 export function fluxOfImages(images: readonly ControllerTag[]): Version | undefined {
   const telling = images.filter((image) => DEFAULT_COMPONENTS.includes(image.controller) && minorsOf(image).length > 0);
   const [first = [], ...rest] = telling.map(minorsOf);

@@ -29,7 +29,7 @@ export interface Installation extends Reading {
   /** Completes "detected from …". */
   readonly detectedFrom: string;
   readonly origin: DetectedAt | undefined;
-  /** All the controllers that it installs; `unseen` if it installs some and we cannot tell which. */
+  /** All the controllers that it installs, or `unseen` if Git does not show which. */
   readonly components?: readonly string[] | "unseen" | undefined;
   /** The arguments that it gives to a controller. */
   argumentsOf?(controller: string): readonly string[];

@@ -22,7 +22,7 @@ export function isFlagOn(args: readonly string[], flag: string): boolean {
   return Boolean(last) && !FALSE.test(last ?? "");
 }
 
-/** `--feature-gates` may be repeated, and the last word on a gate counts. */
+/** `--feature-gates` may be repeated, and the last value for a gate wins. */
 export function gateIn(args: readonly string[], gate: string): boolean | undefined {
   const settings = valuesOf(args, "feature-gates").flatMap((list) => list.split(","));
   const value = settings
@@ -31,13 +31,13 @@ export function gateIn(args: readonly string[], gate: string): boolean | undefin
   return value === undefined ? undefined : !FALSE.test(value);
 }
 
-interface Settings {
+interface InstallOptions {
   readonly isMultitenant: boolean;
   readonly hasSourceWatcher: boolean;
 }
 
 /** The arguments that Flux Operator and the community chart both derive from their settings. */
-export function impliedArguments(controller: string, { isMultitenant, hasSourceWatcher }: Settings): string[] {
+export function impliedArguments(controller: string, { isMultitenant, hasSourceWatcher }: InstallOptions): string[] {
   const applies = controller === "kustomize-controller" || controller === "helm-controller";
   return [
     ...(isMultitenant && controller !== "source-controller" ? ["--no-cross-namespace-refs=true"] : []),

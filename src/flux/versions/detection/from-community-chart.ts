@@ -31,9 +31,9 @@ function fluxOfChart(wanted: string): Reading {
   const newest = { version: null, assumption: `${unknown}, so it assumes the newest.` };
   if (!highest) return newest;
   if (fluxes.every((flux) => compareMinors(flux, highest) === 0)) return { version: asMinor(highest) };
-  // A range that reaches the last chart in the tables also takes the charts after it.
+  // A range that matches the newest known chart may also match later ones, which preflux does not know.
   if (matching.at(-1)?.text === charts.at(-1)?.text) return newest;
-  return { version: asMinor(highest), assumption: `${unknown}, so ${minorOf(highest)} is assumed.` };
+  return { version: asMinor(highest), assumption: `${unknown}, so it assumes ${minorOf(highest)}.` };
 }
 
 /** Tags in the values change the images alone. The CRDs follow the chart, unless it installs none. */
@@ -47,7 +47,7 @@ function withImageOverrides(chart: Reading, values: JsonObject): Reading {
   if (tagged && (!version || values.installCRDs === false)) return { version: tagged };
   const stray = version && images.find((image) => isFromOtherMinor(image, version));
   if (!stray) return chart;
-  const assumption = `${stray.controller} ${stray.tag} is not from Flux ${minorOf(version)}, whose CRDs the chart installs; the cluster is judged as ${minorOf(version)}.`;
+  const assumption = `${stray.controller} ${stray.tag} is not from Flux ${minorOf(version)}, whose CRDs the chart installs, but preflux still assumes ${minorOf(version)}.`;
   return { version, assumption };
 }
 

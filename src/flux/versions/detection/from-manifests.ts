@@ -1,8 +1,9 @@
 import { objectAt, stringAt } from "../../../lib/json.js";
+import { compareMinors, minorOf } from "../../../lib/version.js";
 import { describeObject, isCrd, isFluxKustomization, type KubeObject } from "../../kube-object.js";
 import { isFluxGroup } from "../../tables/lifecycle.js";
 import { fluxReleaseOf } from "../../tables/releases.js";
-import { type ControllerDeployment, fluxOfImages, partOf } from "./controllers.js";
+import { type ControllerDeployment, fluxOfImages, isFromOtherMinor, partOf } from "./controllers.js";
 import type { FluxEvidence, Installation } from "./evidence.js";
 import { exactVersion, resolveFlux } from "./ranges.js";
 
@@ -47,7 +48,7 @@ function fromLabels({ objects }: FluxEvidence, deployments: readonly ControllerD
   return [];
 }
 
-export function fromImages(deployments: readonly ControllerDeployment[]): Installation[] {
+function fromImages(deployments: readonly ControllerDeployment[]): Installation[] {
   const version = fluxOfImages(deployments);
   const shown = deployments.find(({ controller }) => controller === "helm-controller") ?? deployments[0];
   if (!version || !shown) return [];
@@ -69,13 +70,11 @@ function fromRemoteResources({ remoteResources }: FluxEvidence): Installation[] 
 }
 
 /** Whether every Kustomization that reads a source sends it to another cluster. */
-function isOnlySentAway(source: KubeObject, objects: readonly KubeObject[]): boolean {
-  const readers = objects.filter(
-    (object) =>
-      isFluxKustomization(object) &&
-      stringAt(object.body, "spec", "sourceRef", "kind") === source.kind &&
-      stringAt(object.body, "spec", "sourceRef", "name") === source.name,
-  );
+function isOnlyForOtherClusters(source: KubeObject, objects: readonly KubeObject[]): boolean {
+  const readers = objects.filter(isFluxKustomization).filter(({ body }) => {
+    const ref = objectAt(body, "spec", "sourceRef");
+    return ref?.kind === source.kind && ref.name === source.name;
+  });
   return readers.length > 0 && readers.every(({ body }) => objectAt(body, "spec", "kubeConfig"));
 }
 
@@ -83,7 +82,7 @@ export function isOciRepository({ kind, group }: KubeObject): boolean {
   return kind === "OCIRepository" && group === "source.toolkit.fluxcd.io";
 }
 
-/** The field of an OCIRepository's `ref` that names a version. A digest outranks both, but a tag beside it still tells. */
+/** The field of an OCIRepository's `ref` that names a version. It is read even if a digest takes precedence over it. */
 export function versionRefOf({ body }: KubeObject): { path: string[]; wanted: string | undefined } {
   const path = ["spec", "ref", stringAt(body, "spec", "ref", "semver") ? "semver" : "tag"];
   return { path, wanted: stringAt(body, ...path) };
@@ -93,10 +92,36 @@ function fromOciManifests({ objects }: FluxEvidence): Installation[] {
   return objects
     .filter(isOciRepository)
     .filter(({ body }) => /\/fluxcd\/flux-manifests\/?$/.test(stringAt(body, "spec", "url") ?? ""))
-    .filter((object) => !isOnlySentAway(object, objects))
+    .filter((object) => !isOnlyForOtherClusters(object, objects))
     .map((object) => {
       const { path, wanted } = versionRefOf(object);
       const reading = wanted ? resolveFlux(wanted) : { version: null };
       return { ...reading, detectedFrom: describeObject(object), origin: { object, path }, components: "unseen" };
     });
+}
+
+/**
+ * The Flux that plain manifests install. The image tags override the declared version if helm-controller and
+ * kustomize-controller are both from one other minor. The served APIs still come from the CRDs in the manifests.
+ */
+export function reconcileWithImages(
+  declared: readonly Installation[],
+  deployments: readonly ControllerDeployment[],
+): Installation | undefined {
+  const [images] = fromImages(deployments);
+  const running = images?.version;
+  const versioned = declared.filter(({ version }) => version);
+  const chosen =
+    versioned.find(({ version }) => version && running && compareMinors(version, running) === 0) ?? versioned[0];
+  const version = chosen?.version;
+  if (!version) return images ?? declared[0];
+  const strays = deployments.filter((deployment) => isFromOtherMinor(deployment, version));
+  const hasMoved = (name: string): boolean => strays.some(({ controller }) => controller === name);
+  if (running && hasMoved("helm-controller") && hasMoved("kustomize-controller")) {
+    const assumption = `The controllers' images are from Flux ${minorOf(running)}, although ${chosen.detectedFrom} says ${version.text}, so preflux assumes ${minorOf(running)}.`;
+    return { ...images, assumption };
+  }
+  if (!strays[0]) return chosen;
+  const assumption = `${strays[0].controller} ${strays[0].tag} is not from Flux ${minorOf(version)}, but preflux still assumes ${version.text}.`;
+  return { ...chosen, assumption };
 }

@@ -1,15 +1,6 @@
 import { orUndefined } from "../../../lib/errors.js";
-import {
-  type FieldPath,
-  type Json,
-  type JsonObject,
-  leavesOf,
-  listAt,
-  objectAt,
-  stringAt,
-  stringsAt,
-  valueAt,
-} from "../../../lib/json.js";
+import type { FieldPath, Json, JsonObject } from "../../../lib/json.js";
+import { leavesOf, listAt, objectAt, stringAt, stringsAt, valueAt } from "../../../lib/json.js";
 import { compareMinors, isAtLeast, type Version } from "../../../lib/version.js";
 import { parseYaml } from "../../../lib/yaml/parse.js";
 import { describeObject, type KubeObject } from "../../kube-object.js";
@@ -21,7 +12,7 @@ import { DEFAULT_COMPONENTS, type FluxEvidence, type Installation } from "./evid
 import { impliedArguments } from "./flags.js";
 import { exactVersion, resolveFlux } from "./ranges.js";
 
-/** From here on the operator installs only the minors that it carries itself, whatever the artifact offers. */
+/** From this version on, the operator installs only the Flux minors that it embeds, whatever the artifact offers. */
 const OPERATOR_CAPS_ARTIFACT = "0.54.0";
 const CHART_DEFAULTS = { version: "2.x", artifact: "flux-operator-manifests:latest" };
 
@@ -31,14 +22,14 @@ function operatorVersion(releases: readonly ChartRelease[], objects: readonly Ku
   return exactVersion(releases.find(({ chart }) => chart === "flux-operator")?.wanted ?? splitImage(image).tag);
 }
 
-/** The newest Flux on offer, if anything limits it. */
+/** The newest Flux that the manifests artifact and the operator can install, if their versions are known. */
 function ceilingOf(artifact: string | undefined, operator: Version | undefined): Version | undefined {
   const operatorCounts = operator && (!artifact || isAtLeast(operator, OPERATOR_CAPS_ARTIFACT));
   const bundles = [exactVersion(splitImage(artifact ?? "").tag), operatorCounts ? operator : undefined];
   return bundles.flatMap((bundle) => (bundle && fluxOfOperator(bundle)) ?? []).sort(compareMinors)[0];
 }
 
-/** Only the controllers' names tell their Deployments' labels apart, so a term without one holds for all. */
+/** The controllers' labels differ only by name, so a selector term that names no controller matches all of them. */
 function isSelected(selector: string, controller: string): boolean {
   return selector.split(/,(?![^(]*\))/).every((term) => {
     if (!controllerNames().some((name) => term.includes(name))) return true;
@@ -69,14 +60,17 @@ function argumentsFromPatch(entry: Json, controller: string): string[] {
   );
 }
 
-interface Instance {
+interface InstanceSpec {
   readonly object: KubeObject;
   readonly spec: JsonObject;
   readonly specPath: FieldPath;
   readonly defaults?: typeof CHART_DEFAULTS;
 }
 
-function sightingOf({ object, spec, specPath, defaults }: Instance, operator: Version | undefined): Installation {
+function installationOf(
+  { object, spec, specPath, defaults }: InstanceSpec,
+  operator: Version | undefined,
+): Installation {
   const written = valueAt(spec, "distribution", "version") ?? defaults?.version;
   const artifact = stringAt(spec, "distribution", "artifact") ?? defaults?.artifact;
   const listed = stringsAt(spec, "components");
@@ -99,10 +93,10 @@ function sightingOf({ object, spec, specPath, defaults }: Instance, operator: Ve
 
 /** A FluxInstance, written out or given as values to the flux-instance chart. */
 export function fromOperator(releases: readonly ChartRelease[], evidence: FluxEvidence): Installation[] {
-  const written: Instance[] = evidence.objects
+  const written: InstanceSpec[] = evidence.objects
     .filter(({ kind, group }) => kind === "FluxInstance" && group === "fluxcd.controlplane.io")
     .map((object) => ({ object, spec: objectAt(object.body, "spec") ?? {}, specPath: ["spec"] }));
-  const charted: Instance[] = releases
+  const charted: InstanceSpec[] = releases
     .filter(({ chart }) => chart === "flux-instance")
     .map(({ release }) => ({
       object: release,
@@ -111,5 +105,5 @@ export function fromOperator(releases: readonly ChartRelease[], evidence: FluxEv
       defaults: CHART_DEFAULTS,
     }));
   const operator = operatorVersion(releases, evidence.objects);
-  return [...written, ...charted].map((instance) => sightingOf(instance, operator));
+  return [...written, ...charted].map((instance) => installationOf(instance, operator));
 }

@@ -13,7 +13,7 @@ export function isInRange({ text }: Version, range: string): boolean {
   return satisfies(text, range) ?? false;
 }
 
-/** The Flux that a version or a range comes down to, among the minors up to `ceiling`. */
+/** The Flux version that a version or range resolves to, among the minors up to `ceiling`. */
 export function resolveFlux(wanted: string, ceiling: Version = NEWEST_FLUX): Reading {
   const exact = exactVersion(wanted);
   if (exact) return { version: exact };
@@ -28,11 +28,11 @@ export function resolveFlux(wanted: string, ceiling: Version = NEWEST_FLUX): Rea
   const version = fluxReleaseOf(asMinor(highest)).version === highest ? asMinor(highest) : highest;
   const nextMinor = { ...NEWEST_FLUX, text: `${NEWEST_FLUX.major}.${NEWEST_FLUX.minor + 1}.0` };
   if (matching.every((each) => compareMinors(each, highest) === 0) && !isInRange(nextMinor, wanted)) return { version };
-  return { version, assumption: `The range ${wanted} does not fix a Flux minor, so ${minorOf(version)} is assumed.` };
+  return { version, assumption: `The Flux version is given as ${wanted}, so preflux assumes ${minorOf(version)}.` };
 }
 
-/** A sentence for a Flux that the tables end before. */
+/** The note for a Flux version newer than the bundled data. */
 export function newerThanTablesNote(flux: Version | null): string | undefined {
   if (!flux || !isNewerThanTables(flux)) return undefined;
-  return `Flux ${flux.text} is newer than preflux knows: it is judged as ${minorOf(NEWEST_FLUX)}, and APIs and fields that may be new are let through.`;
+  return `Flux ${flux.text} is newer than preflux knows, so preflux treats it as ${minorOf(NEWEST_FLUX)} and accepts APIs and fields that may be new.`;
 }

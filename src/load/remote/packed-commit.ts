@@ -15,7 +15,7 @@ interface Listing {
 
 const BATCH_OVERHEAD_BYTES = 64;
 
-export async function packSnapshot(git: LocalGit, commit: string, subject: string): Promise<Buffer> {
+export async function packCommit(git: LocalGit, commit: string, subject: string): Promise<Buffer> {
   const output = async (...call: Parameters<LocalGit>): Promise<Buffer> => {
     const result = await git(...call);
     if (!result.ok) throw new Error(`${subject} cannot be read: ${result.stderr}`);
@@ -45,10 +45,10 @@ export async function packSnapshot(git: LocalGit, commit: string, subject: strin
   return Buffer.concat([Buffer.from(`${JSON.stringify(listing)}\n`), batch]);
 }
 
-export function readSnapshot(snapshot: Buffer): Tree {
-  const listingEnd = snapshot.indexOf("\n");
-  const { files, spans } = JSON.parse(snapshot.toString("utf8", 0, listingEnd)) as Listing;
-  const batch = snapshot.subarray(listingEnd + 1);
+export function unpackCommit(packed: Buffer): Tree {
+  const listingEnd = packed.indexOf("\n");
+  const { files, spans } = JSON.parse(packed.toString("utf8", 0, listingEnd)) as Listing;
+  const batch = packed.subarray(listingEnd + 1);
   const store: BlobStore = {
     read: (id) => {
       const span = spans[id];

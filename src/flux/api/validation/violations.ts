@@ -1,15 +1,7 @@
 import { remember, unique } from "../../../lib/collections.js";
 import { hashOf } from "../../../lib/hash.js";
-import {
-  childrenOf,
-  type FieldPath,
-  isObject,
-  type Json,
-  leavesOf,
-  listAt,
-  stringsAt,
-  valueAt,
-} from "../../../lib/json.js";
+import type { FieldPath, Json } from "../../../lib/json.js";
+import { childrenOf, isObject, leavesOf, listAt, stringsAt, valueAt } from "../../../lib/json.js";
 import type { IsUnknown } from "../api-problem.js";
 import { childSchema, fieldsOf, keepsUnknownFields, type Schema } from "../schema.js";
 import { breaksJunctor, hasJunctor, ownErrors } from "./keywords.js";
@@ -22,15 +14,18 @@ export interface SchemaPosition {
   readonly schema: Schema;
 }
 
-/** A broken keyword. For `unknown` and `required`, `path` is the field's, and `schema` and `value` are its parent's. */
-export interface Fault extends SchemaPosition {
+/**
+ * A violated schema keyword. For `unknown` and `required`, `path` is the field's; `schema` and `value` are its
+ * parent's.
+ */
+export interface Violation extends SchemaPosition {
   readonly keyword: string;
 }
 
 export interface SchemaCheck {
-  readonly faults: Fault[];
-  /** Objects that carry CEL rules. */
-  readonly ruled: SchemaPosition[];
+  readonly violations: Violation[];
+  /** The values whose schema has CEL rules. */
+  readonly withCelRules: SchemaPosition[];
 }
 
 const RESOURCE_FIELDS = {
@@ -50,7 +45,7 @@ function withResourceFields(schema: Schema): Schema {
   }));
 }
 
-function isOpaque(value: Json, isUnknown: IsUnknown): boolean {
+function hasUnknownPart(value: Json, isUnknown: IsUnknown): boolean {
   return [...leavesOf(value)].some(([, leaf]) => leaf === null || (typeof leaf === "string" && isUnknown(leaf)));
 }
 
@@ -62,7 +57,7 @@ function repeatedItem({ value, schema }: SchemaPosition, isUnknown: IsUnknown): 
   const seen = new Set<string>();
   for (const [index, item] of value.entries()) {
     const identity = listType === "set" ? item : keys.map((key) => valueAt(item, key) ?? null);
-    if (isOpaque(identity, isUnknown)) continue;
+    if (hasUnknownPart(identity, isUnknown)) continue;
     if (seen.size === seen.add(hashOf(identity)).size) return index;
   }
   return undefined;
@@ -70,8 +65,8 @@ function repeatedItem({ value, schema }: SchemaPosition, isUnknown: IsUnknown): 
 
 /** Walks a defaulted value and its schema together, as server-side apply and then validation do. */
 export async function checkSchema(root: SchemaPosition, isUnknown: IsUnknown): Promise<SchemaCheck> {
-  const faults: Fault[] = [];
-  const ruled: SchemaPosition[] = [];
+  const violations: Violation[] = [];
+  const withCelRules: SchemaPosition[] = [];
   const patterned: SchemaPosition[] = [];
 
   const visit = (position: SchemaPosition, isBelowFreeForm: boolean): void => {
@@ -80,19 +75,19 @@ export async function checkSchema(root: SchemaPosition, isUnknown: IsUnknown): P
     if (value === null && (schema.nullable === true || !(schema.type || schema["x-kubernetes-int-or-string"]))) return;
     const errors = ownErrors(schema, value);
     if (errors.some(({ keyword }) => keyword === "type")) {
-      faults.push({ ...position, keyword: "type" });
+      violations.push({ ...position, keyword: "type" });
       return;
     }
 
-    const before = faults.length;
+    const before = violations.length;
     const broken = errors.find(({ keyword }) => keyword !== "required");
-    if (broken) faults.push({ ...position, keyword: broken.keyword });
+    if (broken) violations.push({ ...position, keyword: broken.keyword });
     else if (typeof value === "string" && typeof schema.pattern === "string") patterned.push(position);
     for (const { keyword, params } of errors)
       if (keyword === "required")
-        faults.push({ ...position, keyword, path: [...path, String(params.missingProperty)] });
+        violations.push({ ...position, keyword, path: [...path, String(params.missingProperty)] });
     const repeated = repeatedItem(position, isUnknown);
-    if (repeated !== undefined) faults.push({ ...position, keyword: "duplicate", path: [...path, repeated] });
+    if (repeated !== undefined) violations.push({ ...position, keyword: "duplicate", path: [...path, repeated] });
 
     // Below a free-form node, server-side apply lets undeclared fields through at every depth.
     const isFreeForm = isBelowFreeForm || keepsUnknownFields(schema);
@@ -101,22 +96,27 @@ export async function checkSchema(root: SchemaPosition, isUnknown: IsUnknown): P
       const described = declared?.["x-kubernetes-embedded-resource"] ? withResourceFields(declared) : declared;
       if (described) visit({ path: [...path, step], value: child, schema: described }, isFreeForm);
       else if (typeof step === "string" && !isFreeForm && declaresFields(schema) && !isUnknown(step))
-        faults.push({ ...position, keyword: "unknown", path: [...path, step] });
+        violations.push({ ...position, keyword: "unknown", path: [...path, step] });
     }
 
-    if (faults.length === before && hasJunctor(schema) && !isOpaque(value, isUnknown) && breaksJunctor(schema, value))
-      faults.push({ ...position, keyword: "junctor" });
-    if (listAt(schema, "x-kubernetes-validations").length > 0) ruled.push(position);
+    if (
+      violations.length === before &&
+      hasJunctor(schema) &&
+      !hasUnknownPart(value, isUnknown) &&
+      breaksJunctor(schema, value)
+    )
+      violations.push({ ...position, keyword: "junctor" });
+    if (listAt(schema, "x-kubernetes-validations").length > 0) withCelRules.push(position);
   };
   visit(root, false);
 
   for (const position of patterned)
     if (!(await matchesPattern(String(position.schema.pattern), String(position.value))))
-      faults.push({ ...position, keyword: "pattern" });
-  return { faults, ruled };
+      violations.push({ ...position, keyword: "pattern" });
+  return { violations, withCelRules };
 }
 
-/** An object that declares no field at all accepts any, and prunes them. */
+/** If a schema declares no fields, the API server accepts any field and prunes it. */
 function declaresFields({ properties }: Schema): boolean {
   return isObject(properties) && Object.keys(properties).length > 0;
 }
