@@ -50,7 +50,7 @@ export async function declareAll(
   );
 }
 
-export interface FleetRequest {
+interface FleetRequest {
   /** Undefined if there is no change. */
   readonly base: Tree | undefined;
   readonly head: Tree;

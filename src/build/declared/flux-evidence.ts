@@ -61,19 +61,13 @@ export function fluxInstallOf({ clusterRoot, revision, owners, index }: Built): 
   const named = inputs.flatMap(({ files, request }) =>
     request.artifact.tree.entries([...files.keys()].filter((path) => path.includes("gotk-"))),
   );
+  const remoteBases = inputs
+    .flatMap(({ remotes }) => remotes)
+    .map(({ layer: { file, path }, entry: url }) => ({ file: file?.repoPath ?? path, line: lineWith(url, file), url }));
   const evidence: FluxEvidence = {
     objects,
     headers: headersIn([...named.map(([, file]) => file), ...objects.filter(isPartOfFlux).map(originFileOf)]),
-    remoteResources: [
-      ...inputs.flatMap(({ remotes }) =>
-        remotes.map(({ layer, entry: url }) => ({
-          file: layer.file?.repoPath ?? layer.path,
-          line: lineWith(url, layer.file),
-          url,
-        })),
-      ),
-      ...local.flatMap(asRemoteResource),
-    ],
+    remoteResources: [...remoteBases, ...local.flatMap(asRemoteResource)],
     valuesOf: (release) => releaseValues(release as Resource, index, behavioursOf(null)).composed.values,
     localChartOf: (release) => vendoredChart(revision.tree, release),
   };

@@ -22,7 +22,7 @@ import { postBuild } from "./post-build.js";
 /** An owner before it has been built. */
 export type PendingOwner = Omit<Owner, "inputs" | "state" | "objects" | "problems" | "skips" | "wantsFetch">;
 
-export interface KustomizationOptions {
+interface KustomizationOptions {
   readonly behaviours: MergeBehaviours;
   readonly scan: BuildRequest["scan"];
   readonly fetch: boolean;

@@ -51,17 +51,17 @@ export interface ClusterRoot {
   readonly sourceRoot: string;
   /** How the cluster was discovered, for `doctor`. */
   readonly foundBy: string;
-  readonly declaredAt: Span | undefined;
+  readonly declaredAt?: Span;
   /** The root Kustomization, as far as it is known before anything is built. */
   readonly root: { readonly namespace: string | null; readonly name: string | undefined; readonly spec: JsonObject };
   /** The root source, when it is described but is not itself in Git. */
-  readonly rootSource: (ResourceId & { readonly spec: JsonObject }) | undefined;
+  readonly rootSource?: ResourceId & { readonly spec: JsonObject };
   /** The FluxInstance that declares it, which may be one that is applied by hand. */
   readonly instance?: KubeObject;
   /** Discovery did not find the root Kustomization's spec. The build may still find it. */
   readonly isUnseen: boolean;
   /** For an inferred cluster, the parts that are built separately: each is a directory, or some files in one. */
-  readonly parts: readonly { readonly directory: string; readonly files?: readonly string[] }[] | undefined;
+  readonly parts?: readonly { readonly directory: string; readonly files?: readonly string[] }[];
 }
 
 export type Provenance =
@@ -101,11 +101,11 @@ export interface Source {
   readonly relation: "delivers" | "pinned" | "elsewhere";
   /** `tag v1.0.0` */
   readonly follows: string;
-  readonly artifact: Artifact | undefined;
+  readonly artifact?: Artifact;
   /** Why there is no artifact. `isMissing` means that Flux will not get one either. */
-  readonly unread: (Unknown & { readonly isMissing?: boolean }) | undefined;
+  readonly unread?: Unknown & { readonly isMissing?: boolean };
   /** For a pinned source, what it would hold if it followed this revision. */
-  readonly unpinned: Artifact | undefined;
+  readonly unpinned?: Artifact;
   /** Changes whenever Flux would see a new revision. */
   readonly revision: string;
   /** Changes whenever the spec asks for other content. */

@@ -5,7 +5,7 @@ import { readConfigData } from "./config-data.js";
 import { isUnknownText, type Resource, type ResourceId } from "./model.js";
 import type { ResourceIndex } from "./resource-index.js";
 
-export interface VariableValue {
+interface VariableValue {
   /** Undefined when the name is known and the value is not. */
   readonly text: string | undefined;
   readonly hash: string;

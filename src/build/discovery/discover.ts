@@ -35,21 +35,15 @@ export async function discoverRoots(
     ),
   );
   const given = pathFlags.length > 0 ? givenPaths(workspace, pathFlags) : undefined;
-  const named = (given ?? [...configured.keys()])
-    .filter((path) => tree.isDirectory(path))
-    .map(
-      (path) =>
-        bootstrapped.find((clusterRoot) => clusterRoot.path === path) ?? bareRoot(path, given ? "--path" : CONFIG_FILE),
-    );
+  const rootAt = (path: string): FoundRoot =>
+    bootstrapped.find((root) => root.path === path) ?? bareRoot(path, given ? "--path" : CONFIG_FILE);
+  const named = (given ?? [...configured.keys()]).filter((path) => tree.isDirectory(path)).map(rootAt);
   const found = given
     ? []
     : discovered(yaml, bootstrapped, named.length === 0).filter(({ path }) => !settings.isExcluded(path));
   const roots = uniqueBy([...named, ...found], ({ path }) => path);
   const paths = roots.map(({ path }) => path);
-  const withNames = roots.map((clusterRoot) => ({
-    ...clusterRoot,
-    name: configured.get(clusterRoot.path) ?? nameOf(clusterRoot.path, paths),
-  }));
+  const withNames = roots.map((root) => ({ ...root, name: configured.get(root.path) ?? nameOf(root.path, paths) }));
   return sortedBy(withNames, ({ name }) => name);
 }
 
@@ -72,12 +66,9 @@ function outermostOf(roots: readonly FoundRoot[]): FoundRoot[] {
   const nested = roots.filter(
     ({ sourceRoot, rootSource }) => sourceRoot !== "" && rootSource?.kind === "GitRepository",
   );
-  const outer = roots.filter(
-    (clusterRoot) =>
-      !nested.some(
-        (each) => each === clusterRoot || isWithin(clusterRoot.declaredAt?.file.repoPath ?? "", each.sourceRoot),
-      ),
-  );
+  const isNested = (root: FoundRoot): boolean =>
+    nested.some((each) => each === root || isWithin(root.declaredAt?.file.repoPath ?? "", each.sourceRoot));
+  const outer = roots.filter((root) => !isNested(root));
   return outer.length > 0 ? outer : nested;
 }
 

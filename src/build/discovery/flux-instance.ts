@@ -5,7 +5,7 @@ import { childPath, clampPath, parentOf } from "../../lib/paths.js";
 import { readableDocuments } from "../../lib/yaml/parse.js";
 import type { ClusterRoot } from "../declared/model.js";
 import type { Builder } from "../kustomize/builder.js";
-import { bareRoot, type FoundRoot } from "./found-root.js";
+import type { FoundRoot } from "./found-root.js";
 import type { Written, YamlFiles } from "./yaml-files.js";
 
 const MENTIONS_INSTANCE = /FluxInstance|(^|[ \n{"])instance"?:/;
@@ -80,18 +80,15 @@ export async function instanceRoots(yaml: YamlFiles, builder: Builder): Promise<
     if (syncPath === undefined) continue;
     const sourceRoot = sourceRootOf(yaml, instance.written.path, clampPath(syncPath));
     if (sourceRoot === undefined) continue;
-    const clusterRoot = bareRoot(childPath(sourceRoot, clampPath(syncPath)), instance.written.path);
+    const metadata = { name: "flux", namespace: instance.namespace };
+    const body = { apiVersion: "fluxcd.controlplane.io/v1", kind: "FluxInstance", metadata, spec: instance.spec };
     roots.push({
-      ...clusterRoot,
       ...(await impliedByInstance(instance, builder)),
+      path: childPath(sourceRoot, clampPath(syncPath)),
+      foundBy: instance.written.path,
       sourceRoot,
       declaredAt: instance.span,
-      instance: toKubeObject({
-        apiVersion: "fluxcd.controlplane.io/v1",
-        kind: "FluxInstance",
-        metadata: { name: "flux", namespace: instance.namespace },
-        spec: instance.spec,
-      }),
+      instance: toKubeObject(body),
       isUnseen: false,
     });
   }

@@ -6,14 +6,5 @@ export type FoundRoot = Omit<ClusterRoot, "name">;
 /** A cluster root of which only the directory is known. */
 export function bareRoot(path: string, foundBy: string): FoundRoot {
   const root = { namespace: null, name: undefined, spec: { path } };
-  return {
-    path,
-    sourceRoot: "",
-    foundBy,
-    declaredAt: undefined,
-    root,
-    rootSource: undefined,
-    isUnseen: true,
-    parts: undefined,
-  };
+  return { path, sourceRoot: "", foundBy, root, isUnseen: true };
 }

@@ -17,23 +17,23 @@ export function gotkRoots(yaml: YamlFiles, others: readonly FoundRoot[]): FoundR
     const documents = yaml.documentsIn(syncFiles);
     const candidates = documents
       .filter(isWrittenKustomization)
-      .map((sync) => ({ sync, clusterRoot: rootOf(sync, documents) }));
+      .map((sync) => ({ sync, found: rootOf(sync, documents) }));
     if (candidates.length === 0)
       return placeholderRoot(directory, (syncFiles[0] ?? gotkFiles[0])[1], syncFiles.length > 0);
 
-    const own = candidates.find(({ sync, clusterRoot }) => applies(yaml, clusterRoot, sync));
-    if (own) return own.clusterRoot;
+    const own = candidates.find(({ sync, found }) => applies(yaml, found, sync));
+    if (own) return own.found;
     // The file is applied by hand, or its path is wrong. It is a root unless it is a base for overlays or another root
     // applies it.
-    const root = candidates.find(({ clusterRoot }) => clusterRoot.root.name === "flux-system") ?? candidates[0];
+    const root = candidates.find(({ found }) => found.root.name === "flux-system") ?? candidates[0];
     if (!root || baseName(directory) !== "flux-system") return [];
-    const isBase = UNDER_A_BASE.test(parentOf(directory)) || root.clusterRoot.path.includes("${");
-    return isBase || others.some((other) => applies(yaml, other, root.sync)) ? [] : root.clusterRoot;
+    const isBase = UNDER_A_BASE.test(parentOf(directory)) || root.found.path.includes("${");
+    return isBase || others.some((other) => applies(yaml, other, root.sync)) ? [] : root.found;
   });
 }
 
-function applies(yaml: YamlFiles, clusterRoot: FoundRoot, { path }: Written): boolean {
-  return isWithin(path, clusterRoot.path) || yaml.filesReadBy(clusterRoot.path).has(path);
+function applies(yaml: YamlFiles, found: FoundRoot, { path }: Written): boolean {
+  return isWithin(path, found.path) || yaml.filesReadBy(found.path).has(path);
 }
 
 /** While the gotk files are empty placeholders, the cluster root is the parent of `flux-system/`. */

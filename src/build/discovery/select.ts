@@ -47,7 +47,7 @@ export class NoFluxObjects extends PrefluxError {
 }
 
 function missingName(subject: string, name: string, roots: readonly ClusterRoot[]): PrefluxError {
-  const names = roots.map((clusterRoot) => clusterRoot.name);
+  const names = roots.map((root) => root.name);
   const meant = nearest(name, names);
   return new PrefluxError(
     `${subject} "${name}" is not a cluster of this repository`,
@@ -73,18 +73,16 @@ export function matchRoots(
 ): Map<ClusterRoot, ClusterRoot> {
   const matches = new Map<ClusterRoot, ClusterRoot>();
   const free = new Set(before);
-  const tests: ((old: ClusterRoot, clusterRoot: ClusterRoot) => boolean)[] = [
-    (old, clusterRoot) => old.path === clusterRoot.path,
-    (old, clusterRoot) => old.name === clusterRoot.name,
-    (old, clusterRoot) =>
-      Boolean(old.parts ?? clusterRoot.parts) &&
-      (isWithin(old.path, clusterRoot.path) || isWithin(clusterRoot.path, old.path)),
+  const tests: ((old: ClusterRoot, root: ClusterRoot) => boolean)[] = [
+    (old, root) => old.path === root.path,
+    (old, root) => old.name === root.name,
+    (old, root) => Boolean(old.parts ?? root.parts) && (isWithin(old.path, root.path) || isWithin(root.path, old.path)),
     () => free.size === 1 && after.length - matches.size === 1,
   ];
   for (const isSame of tests) {
-    for (const clusterRoot of after) {
-      const old = matches.has(clusterRoot) ? undefined : [...free].find((each) => isSame(each, clusterRoot));
-      if (old && free.delete(old)) matches.set(clusterRoot, old);
+    for (const root of after) {
+      const old = matches.has(root) ? undefined : [...free].find((each) => isSame(each, root));
+      if (old && free.delete(old)) matches.set(root, old);
     }
   }
   return matches;

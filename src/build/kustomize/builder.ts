@@ -66,14 +66,12 @@ export class Builder {
   private async outcomeOf(inputs: BuildInputs): Promise<Outcome> {
     const tool = await this.tools.kustomize();
     const key = keyOf(inputs, tool);
-    return remember(
-      this.outcomes,
-      key,
-      async () => this.host.cache.getJson<Outcome>(key) ?? this.runAndKeep(inputs, tool, key),
-    );
+    return remember(this.outcomes, key, () => this.cachedOrRun(inputs, tool, key));
   }
 
-  private async runAndKeep(inputs: BuildInputs, tool: Tool, key: string): Promise<Outcome> {
+  private async cachedOrRun(inputs: BuildInputs, tool: Tool, key: string): Promise<Outcome> {
+    const cached = this.host.cache.getJson<Outcome>(key);
+    if (cached) return cached;
     await inputs.request.artifact.tree.preload(inputs.files.keys());
     if (refusals(inputs).length > 0) return { isRefused: true };
     const outcome = await withCore(() => {
@@ -89,9 +87,10 @@ function keyOf(inputs: BuildInputs, tool: Tool): string {
   const { artifact, vendored, leftOut, behaviours } = inputs.request;
   const fillsEmptyFiles = !behaviours.refusesEmptyKustomizationFile && inputs.layers.some(listsNothing);
   const files = [...inputs.files.keys()].map((path) => `${path}\0${artifact.tree.files.get(path)?.id}`);
+  const content = inputs.layers.at(-1)?.content;
   const top = JSON.stringify([
     inputs.directory,
-    inputs.layers.at(-1)?.content,
+    content,
     [...(vendored ?? [])],
     inputs.variant,
     leftOut,

@@ -66,7 +66,7 @@ export interface KustomizeLayer {
   readonly children: KustomizeLayer[];
 }
 
-export interface RemoteReference extends FileReference {
+interface RemoteReference extends FileReference {
   readonly layer: KustomizeLayer;
 }
 

@@ -35,16 +35,8 @@ const GENERATOR = {
   options: GENERATOR_OPTIONS,
 } as const;
 const IMAGE: Shape = texts("name", "newName", "newTag", "digest", "tagSuffix");
-const PATH_LISTS = [
-  "resources",
-  "bases",
-  "components",
-  "crds",
-  "configurations",
-  "generators",
-  "transformers",
-  "validators",
-];
+const PLUGIN_LISTS = ["generators", "transformers", "validators"];
+const PATH_LISTS = ["resources", "bases", "components", "crds", "configurations", ...PLUGIN_LISTS];
 
 const KUSTOMIZATION: Shape = {
   ...texts("apiVersion", "kind", "namespace", "namePrefix", "nameSuffix"),
@@ -120,7 +112,7 @@ export function decodeLeniently(content: JsonObject): JsonObject {
   return conform(content, KUSTOMIZATION, true) as JsonObject;
 }
 
-export type ReferenceRole = "resource" | "component" | "plugin" | "patch" | "data";
+type ReferenceRole = "resource" | "component" | "plugin" | "patch" | "data";
 
 /** A path or URL that a kustomization file names. */
 export interface FileReference {
@@ -129,20 +121,15 @@ export interface FileReference {
   readonly entry: string;
 }
 
-const REFERENCE_FIELDS: readonly (readonly [ReferenceRole, string])[] = [
-  ["resource", "resources.*"],
-  ["resource", "bases.*"],
-  ["component", "components.*"],
-  ["plugin", "generators.*"],
-  ["plugin", "transformers.*"],
-  ["plugin", "validators.*"],
-  ["patch", "patchesStrategicMerge.*"],
-  ["patch", "patches.*.path"],
-  ["patch", "patchesJson6902.*.path"],
-  ...["crds.*", "configurations.*", "openapi.path", "replacements.*.path"].map((field) => ["data", field] as const),
-  ...["configMapGenerator", "secretGenerator"].flatMap((generator) =>
-    ["files.*", "envs.*", "env"].map((field) => ["data", `${generator}.*.${field}`] as const),
-  ),
+const GENERATOR_FILES = ["configMapGenerator", "secretGenerator"].flatMap((generator) =>
+  ["files.*", "envs.*", "env"].map((field) => `${generator}.*.${field}`),
+);
+const FIELDS_BY_ROLE: readonly (readonly [ReferenceRole, readonly string[]])[] = [
+  ["resource", ["resources.*", "bases.*"]],
+  ["component", ["components.*"]],
+  ["plugin", ["generators.*", "transformers.*", "validators.*"]],
+  ["patch", ["patchesStrategicMerge.*", "patches.*.path", "patchesJson6902.*.path"]],
+  ["data", ["crds.*", "configurations.*", "openapi.path", "replacements.*.path", ...GENERATOR_FILES]],
 ];
 const PLUGIN_REFERENCE_FIELDS = [
   "path",
@@ -175,7 +162,9 @@ function referencesAt(content: Json, role: ReferenceRole, field: string): FileRe
   }));
 }
 
-const FIELDS_BY_KEY = REFERENCE_FIELDS.map(([role, field]) => ({ role, field, key: field.split(".")[0] ?? "" }));
+const FIELDS_BY_KEY = FIELDS_BY_ROLE.flatMap(([role, fields]) =>
+  fields.map((field) => ({ role, field, key: field.split(".")[0] ?? "" })),
+);
 const listed = new WeakMap<JsonObject, FileReference[]>();
 
 export function fileReferencesOf(content: JsonObject): FileReference[] {
@@ -193,8 +182,6 @@ export function pluginReferencesOf(config: Json): FileReference[] {
 
 /** Some lists take YAML in place of a path. */
 export function isInlineYaml({ entry, path }: FileReference): boolean {
-  const takesInline = ["patchesStrategicMerge", "generators", "transformers", "validators", "paths"].includes(
-    String(path[0]),
-  );
+  const takesInline = ["patchesStrategicMerge", "paths", ...PLUGIN_LISTS].includes(String(path[0]));
   return takesInline && /\n|: |^\s*\{/.test(entry);
 }

@@ -5,7 +5,7 @@ import type { BuiltDocument } from "./output.js";
 import type { BuildProblem } from "./problem.js";
 import { withTolerantPatches } from "./remote-bases.js";
 
-export interface Remainder {
+interface Remainder {
   /** Further errors, which kustomize reports only once the first ones are gone. */
   readonly problems: readonly BuildProblem[];
   /** Undefined if the rest does not build either. */

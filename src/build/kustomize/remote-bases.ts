@@ -9,7 +9,7 @@ import { Artifact } from "../../load/sources/artifact.js";
 import { type BuildInputs, collectInputs, type KustomizeLayer, spanInLayer } from "./inputs.js";
 import { documentsOfPatch, patchesOf } from "./patches.js";
 
-export interface WithRemoteBases {
+interface WithRemoteBases {
   readonly inputs: BuildInputs;
   /** Why each remote entry that is left out could not be fetched. */
   readonly unreachable: ReadonlyMap<string, Unknown>;

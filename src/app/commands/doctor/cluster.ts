@@ -59,24 +59,20 @@ function fluxEvidence(declared: Declared): string {
 async function sourcesOf(declared: Declared): Promise<SourceFacts[]> {
   const releases = [...releasesOf(declared).values()];
   const ofCharts = await Promise.all(releases.map((release) => chartSourceOf(release, false)));
-  const read = [...[...declared.owners.values()].map(({ source }) => source), ...ofCharts].flatMap((source) =>
-    source
-      ? {
-          source: describeObject(source.ref),
-          relation: source.relation,
-          follows: source.follows === "another ref" ? null : source.follows,
-        }
-      : [],
+  const read = [...[...declared.owners.values()].map(({ source }) => source), ...ofCharts].filter(
+    (each) => each !== undefined,
   );
-  const helmRepositories = releases.flatMap(({ request }): SourceFacts[] =>
+  const helmRepositories = releases.flatMap(({ request }) =>
     request?.sourceRef.kind === "HelmRepository"
-      ? [{ source: describeObject(request.sourceRef), relation: "elsewhere", follows: null }]
+      ? ({ ref: request.sourceRef, relation: "elsewhere", follows: null } as const)
       : [],
   );
-  const all = sortedBy(
-    [...read, ...helmRepositories],
-    ({ relation, source }) => `${RELATION_ORDER.indexOf(relation)}${source}`,
-  );
+  const facts = [...read, ...helmRepositories].map(({ ref, relation, follows }) => ({
+    source: describeObject(ref),
+    relation,
+    follows: follows === "another ref" ? null : follows,
+  }));
+  const all = sortedBy(facts, ({ relation, source }) => `${RELATION_ORDER.indexOf(relation)}${source}`);
   return uniqueBy(all, ({ source }) => source);
 }
 

@@ -12,7 +12,7 @@ import { checkCluster } from "../../../rules/engine/check-cluster.js";
 /** These rules block an upgrade even if they already fail on the current version. */
 const VERSION_RULES: readonly string[] = ["api-not-served", "field-dropped", "kubernetes-unsupported"];
 
-export interface CheckedRoute {
+interface CheckedRoute {
   readonly hops: readonly (Hop & { readonly blockers: readonly Problem[] })[];
   /** The cluster as it would be at the end. */
   readonly target: Declared;
