@@ -97,7 +97,7 @@ function parseSubstituted(texts: readonly string[], cache: Cache): (JsonObject |
   });
 }
 
-export function toAppliedObject(
+export function toResource(
   { body, bigIntegers, hash }: WithBigIntegers & { hash: string },
   owner: OwnerSpec,
   provenance: Provenance,
@@ -155,6 +155,6 @@ export function postBuild(
       ? { ...failedSubstitution(object, new YamlError(result)), uses: substitution.uses }
       : substitution;
     const provenance = { inputs: owner.inputs, built: object, kustomization: owner.manifest };
-    return toAppliedObject({ body, bigIntegers, hash }, owner, provenance, outcome);
+    return toResource({ body, bigIntegers, hash }, owner, provenance, outcome);
   });
 }

@@ -5,7 +5,7 @@ import { type JsonObject, objectAt, stringAt } from "../../lib/json.js";
 import { unknown } from "../../lib/unknown.js";
 import { NOTHING_BUILT, type PendingOwner, skippedOwner } from "./kustomization.js";
 import type { Owner, Resource } from "./model.js";
-import { NO_SUBSTITUTION, toAppliedObject } from "./post-build.js";
+import { NO_SUBSTITUTION, toResource } from "./post-build.js";
 import type { ResourceIndex } from "./resource-index.js";
 
 const COPY_FROM = "fluxcd.controlplane.io/copyFrom";
@@ -32,7 +32,7 @@ export function buildResourceSet(pending: PendingOwner, template: Resource, inde
   const substitution = { ...NO_SUBSTITUTION, unknowns: template.unknowns };
   const objects = expansion.objects.map(({ body: expanded, path }) => {
     const body = withCopiedData(expanded, template.target, index);
-    return toAppliedObject({ body, hash: hashOf(body) }, pending, { template, path }, substitution);
+    return toResource({ body, hash: hashOf(body) }, pending, { template, path }, substitution);
   });
   return { ...blank, state: "built", objects };
 }

@@ -76,7 +76,7 @@ async function renderSteadily(host: Host, helm: Tool, request: TemplateRequest):
   const once = (take: Take): Promise<TemplateResult> =>
     withCore(() => {
       host.progress(activityOf(request));
-      return withScratch((scratch) => runHelm(helm, request, take, scratch));
+      return withScratch((scratch) => runHelm(host, helm, request, take, scratch));
     });
   const passedToTpl =
     JSON.stringify([request.values, request.chart.defaults.map(({ values }) => values)]).match(/\{\{.*?\}\}/g) ?? [];
@@ -109,7 +109,13 @@ function stage(request: TemplateRequest, take: Take): Tree {
   return new Tree([...files, ...stagedMetadata(request), ["values.json", memoryFile(JSON.stringify(request.values))]]);
 }
 
-async function runHelm(helm: Tool, request: TemplateRequest, take: Take, scratch: string): Promise<TemplateResult> {
+async function runHelm(
+  host: Host,
+  helm: Tool,
+  request: TemplateRequest,
+  take: Take,
+  scratch: string,
+): Promise<TemplateResult> {
   const staged = stage(request, take);
   await staged
     .filter((path, file) => !(path.endsWith("values.schema.json") && (request.skipsSchema || refersOutside(file))))
@@ -135,7 +141,7 @@ async function runHelm(helm: Tool, request: TemplateRequest, take: Take, scratch
   const answer = await runTool(helm, { program: "helm", args, activity: activityOf(request), cwd: scratch, env });
   if ("error" in answer) return { error: answer.error.replaceAll(join(scratch, "/"), "") };
   try {
-    return { documents: readRendered(answer.output) };
+    return { documents: readRendered(answer.output, host) };
   } catch (error) {
     if (error instanceof RenderedYamlError) return { error: error.message };
     throw error;

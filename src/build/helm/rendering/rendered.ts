@@ -1,5 +1,6 @@
 import type { KubeObject } from "../../../flux/kube-object.js";
-import { boundedMemo, remember } from "../../../lib/collections.js";
+import { remember } from "../../../lib/collections.js";
+import type { Host } from "../../../lib/host/host.js";
 import { isObject, type Json, listAt, stringAt } from "../../../lib/json.js";
 import { bigIntegersIn, type WithBigIntegers } from "../../../lib/yaml/big-integers.js";
 import { orYamlError, parseYaml } from "../../../lib/yaml/parse.js";
@@ -24,11 +25,12 @@ export class RenderedYamlError extends Error {
   }
 }
 
-/** Most documents come out the same in each render of a release, and CRDs are slow to parse. */
-const parsed = boundedMemo<string, Json>(2000);
+/** Most documents come out the same in each render of a release, and CRDs are slow to parse. Kept for one run. */
+const parsedIn = new WeakMap<Host, Map<string, Json>>();
 
 /** Reads the output of `helm template`. Throws `RenderedYamlError`. */
-export function readRendered(output: string): RenderedDocument[] {
+export function readRendered(output: string, host: Host): RenderedDocument[] {
+  const parsed = remember(parsedIn, host, () => new Map<string, Json>());
   let template = "";
   return output.split(/^---[ \t]*\r?\n/m).flatMap((text): RenderedDocument[] => {
     // On Windows, helm writes some of these paths with backslashes.
