@@ -158,9 +158,9 @@ describe("the flux-upgrade notice", () => {
     return (await repository.check()).findings.find(({ rule }) => rule === "flux-upgrade").notes;
   };
 
-  test("lists the releases and the hazards of each step", async () => {
+  test("lists the releases and the breaking changes of each step", async () => {
     const notes = (await notesOf("2.3.0", "2.8.8")).join("\n");
-    expect(notes).toMatch(/^stop at 2.7 first[\s\S]*flux migrate[\s\S]*2.4: .*\(apps\/web\)\n2.8: .*kstatus/);
+    expect(notes).toMatch(/^upgrade to 2.7 first[\s\S]*flux migrate[\s\S]*2.4: .*\(apps\/web\)\n2.8: .*kstatus/);
   });
 
   test("points at the remote resource that moves", async () => {
