@@ -55,7 +55,7 @@ describe("SARIF", () => {
     const region = { startLine: 2, startColumn: 8, endColumn: 14 };
     expect(results[0]).toMatchObject({
       level: "error",
-      message: { text: expect.stringContaining("Fix: set version to 0.1.3") },
+      message: { text: expect.stringContaining("Fix: run preflux fix, or set version to 0.1.3") },
       locations: [{ physicalLocation: { artifactLocation: { uri: "charts/web/values-prod.yaml" }, region } }],
       relatedLocations: [{ physicalLocation: { artifactLocation: { uri: "charts/web/Chart.yaml" } } }],
       partialFingerprints: { primaryLocationLineHash: "0123456789abcdef" },

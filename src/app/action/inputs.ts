@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { getInput } from "@actions/core";
 import { PrefluxError } from "../../lib/errors.js";
 import type { CheckOptions } from "../../load/config/options.js";
-import { parseAcceptance, unknownRule } from "../../load/config/settings.js";
+import { parseSuppression, unknownRule } from "../../load/config/settings.js";
 import type { FailOn } from "../../load/config/severity.js";
 
 /** The validated inputs of action.yml. */
@@ -40,9 +40,9 @@ function flag(name: string, fallback: "true" | "false"): boolean {
   return oneOf(name, ["true", "false"], fallback) === "true";
 }
 
-function acceptances(): string[] {
+function suppressions(): string[] {
   const given = list("accept", /[\n,]/) ?? [];
-  const unknown = given.find((each) => !parseAcceptance(each));
+  const unknown = given.find((each) => !parseSuppression(each));
   if (unknown) throw unknownRule(unknown, "the input accept");
   return given;
 }
@@ -53,7 +53,7 @@ export function readInputs(): Inputs {
     directory: resolve(process.env.GITHUB_WORKSPACE ?? "", getInput("working-directory")),
     base: text("base"),
     failOn: oneOf("fail-on", ["error", "warning", "never"], "error"),
-    accept: acceptances(),
+    accept: suppressions(),
     comment: flag("comment", "true"),
     commentKey: text("comment-key"),
     check: {

@@ -9,7 +9,8 @@ import type { FieldRef } from "../declared/locations.js";
 import { type Declared, isFromChart, type Resource } from "../declared/model.js";
 import { substituteText } from "../declared/post-build.js";
 import { secretPathsInManifest } from "./manifests.js";
-import { covers, differences, replaceAt, type SecretPath } from "./paths.js";
+import { replaceAt } from "./other-values.js";
+import { covers, differences, type SecretPath } from "./paths.js";
 import type { SecretTexts } from "./texts.js";
 
 /** Finds the fields of one cluster's objects whose values come from a Secret. */
@@ -30,9 +31,8 @@ export class AppliedSecrets {
 
   derivedPaths(object: Resource): SecretPath[] {
     if (isFromChart(object)) return this.pathsFromChart(object);
-    return differences(object.body, this.withoutSecrets(object)).filter(
-      ({ path }) => !/^(kind|apiVersion)$/.test(path.join()),
-    );
+    const paths = differences(object.body, this.withoutSecrets(object));
+    return paths.filter(({ path }) => !/^(kind|apiVersion)$/.test(path.join()));
   }
 
   /** The inputs of a ResourceSet, and of its providers, that its templates write into a Secret. */
@@ -62,9 +62,7 @@ export class AppliedSecrets {
 
   private providersOf(set: Resource): Resource[] {
     if (!valueAt(set.body, "spec", "inputsFrom")) return [];
-    return this.declared.index
-      .ofKind("ResourceSetInputProvider")
-      .filter(({ namespace }) => namespace === set.namespace);
+    return this.declared.index.ofKind("ResourceSetInputProvider").filter((each) => each.namespace === set.namespace);
   }
 
   private expand(

@@ -65,9 +65,7 @@ export class SecretFiles {
     if (this.whole.has(path) || isInChart || above.some((directory) => this.generatesSecretFrom(directory, path)))
       return () => true;
     const lines = (isYamlPath(path) ? documentsOf(file, "go") : []).flatMap((document) =>
-      isObject(document.value)
-        ? this.pathsIn(document.value, file).flatMap((each) => linesOfField(document, each))
-        : [],
+      (isObject(document.value) ? this.pathsIn(document.value, file) : []).flatMap((at) => linesOfField(document, at)),
     );
     const [marked, nearSecrets] = [new Set(lines), linesNearSecrets(file)];
     return (line) => marked.has(line) || nearSecrets[line - 1] === true;

@@ -8,12 +8,12 @@ import type { Chart } from "../helm/charts/chart.js";
 import { templatesMention } from "../helm/rendering/helm-template.js";
 import type { Render, RenderRequest } from "../helm/rendering/render.js";
 import type { Workspace } from "../workspace.js";
-import { replaceAt } from "./paths.js";
+import { replaceAt } from "./other-values.js";
 import { renderWith } from "./renders.js";
 import { makesSecret, pathsIntoSecrets } from "./templates.js";
 import { isDistinctive, isNamedLikeSecret, type SecretTexts } from "./texts.js";
 
-export interface ValuesInSecrets {
+interface ValuesInSecrets {
   /** Paths of the values that are known to reach a Secret. These values are hidden wherever they appear. */
   readonly known: readonly FieldPath[];
   /** Paths of the values that may reach a Secret, or are common words. These are hidden only at their own path. */

@@ -11,7 +11,8 @@ import { type Render, type RenderRequest, render } from "../helm/rendering/rende
 import type { RenderedResource } from "../helm/rendering/rendered.js";
 import type { Workspace } from "../workspace.js";
 import type { AppliedSecrets } from "./applied.js";
-import { covers, differences, replaceAt, type SecretPath, shifted } from "./paths.js";
+import { replaceAt, shifted } from "./other-values.js";
+import { covers, differences, type SecretPath } from "./paths.js";
 import { replaceRanges } from "./texts.js";
 
 const WITHOUT_SCHEMA = { install: { disableSchemaValidation: true }, upgrade: { disableSchemaValidation: true } };
@@ -39,9 +40,8 @@ export function valuesFromSecrets({ release, values }: RenderRequest, applied: A
   return [...leavesOf(values)].flatMap(([path, value]) => {
     if (typeof value === "object" || typeof value === "boolean" || value === "") return [];
     const layer = composed.assignmentsTo(path)[0]?.layer ?? layers.length;
-    return (layer < layers.length ? tests[layer]?.(path, value) : covers(inline, ["spec", "values", ...path]))
-      ? [path]
-      : [];
+    const isSecret = layer < layers.length ? tests[layer]?.(path, value) : covers(inline, ["spec", "values", ...path]);
+    return isSecret ? [path] : [];
   });
 }
 

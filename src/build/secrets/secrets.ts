@@ -203,22 +203,19 @@ export class Secrets {
         this.texts.add(String(value));
   }
 
-  /** Marks where the HelmRelease and its valuesFrom objects set these values, also if another layer overrides them. */
+  /** Marks where the HelmRelease and its valuesFrom objects set these values, even if another layer overrides them. */
   private markValues({ object, values }: Release, paths: readonly FieldPath[]): void {
     const { layers, composed } = values();
-    this.mark(
-      object,
-      paths.map((path) => ({ path: ["spec", "values", ...path] })),
-    );
-    for (const [index, { object: holder, data, targetPath }] of layers.entries()) {
+    for (const path of paths) this.mark(object, [{ path: ["spec", "values", ...path] }]);
+    for (const [index, { object: source, data, targetPath }] of layers.entries()) {
       const set = paths.filter((path) => valueAt(composed.layers[index], ...path) !== undefined);
-      if (!holder || !data?.text || set.length === 0) continue;
+      if (!source || !data?.text || set.length === 0) continue;
       const [document] = targetPath ? [] : readableDocuments(data.text, "go");
       const lines = document && new Set(set.flatMap((path) => linesOfField(document, path)));
       const ranges = lineRanges(data.text, (line, number) =>
         !lines || lines.has(number + 1) ? line.search(/\S|$/) : undefined,
       );
-      this.mark(holder, [{ path: data.path, ranges }]);
+      this.mark(source, [{ path: data.path, ranges }]);
     }
   }
 }

@@ -21,7 +21,7 @@ export interface ClusterSettings {
   readonly variables: Readonly<Record<string, string>>;
 }
 
-export interface Acceptance {
+export interface Suppression {
   readonly rule: string;
   readonly name: string | undefined;
 }
@@ -30,7 +30,7 @@ export interface Acceptance {
 export interface Settings {
   readonly config: Config;
   readonly targetBranch: string | undefined;
-  readonly accepted: readonly Acceptance[];
+  readonly accepted: readonly Suppression[];
   forCluster(name: string): ClusterSettings;
   isExcluded(path: string): boolean;
   /** The config says that this object exists in the cluster, though not in Git. */
@@ -61,7 +61,7 @@ function versionFromConfig(text: string | undefined): GivenVersion | undefined {
 }
 
 /** `RULE` or `RULE:NAME`; undefined if there is no such rule. */
-export function parseAcceptance(text: string): Acceptance | undefined {
+export function parseSuppression(text: string): Suppression | undefined {
   const [, rule = "", name] = /^([^:]*)(?::(.+))?$/.exec(text.trim()) ?? [];
   return RULE_IDS.includes(rule) ? { rule, name } : undefined;
 }
@@ -94,9 +94,9 @@ export async function makeSettings(options: CheckOptions, config: Config): Promi
     config,
     targetBranch: options.targetBranch?.replace(/^refs\/heads\//, ""),
     accepted: (options.accept ?? []).map((text) => {
-      const acceptance = parseAcceptance(text);
-      if (!acceptance) throw unknownRule(text, "--accept");
-      return acceptance;
+      const suppression = parseSuppression(text);
+      if (!suppression) throw unknownRule(text, "--accept");
+      return suppression;
     }),
     forCluster(name: string): ClusterSettings {
       const cluster = config.clusters?.[name];

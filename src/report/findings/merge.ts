@@ -7,7 +7,7 @@ import { groupBy, sortedBy, unique, uniqueBy } from "../../lib/collections.js";
 import type { Span } from "../../lib/files/span.js";
 import type { Tree } from "../../lib/git/tree.js";
 import { sha256 } from "../../lib/hash.js";
-import type { Acceptance, Settings } from "../../load/config/settings.js";
+import type { Settings, Suppression } from "../../load/config/settings.js";
 import { identityOf, type Problem, SEVERITIES } from "../../plan/problem.js";
 import { ruleOf } from "../../rules/index.js";
 import type { Finding } from "../report.js";
@@ -83,7 +83,7 @@ interface FindingContext {
   readonly head: Tree;
   readonly secrets: Secrets;
   readonly differ: Differ;
-  readonly accepted: readonly Acceptance[];
+  readonly accepted: readonly Suppression[];
 }
 
 /** Each line once, with an edited one first. */

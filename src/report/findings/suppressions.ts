@@ -8,7 +8,7 @@ import { trailersBetween } from "../../lib/git/history.js";
 import type { Repository } from "../../lib/git/repository.js";
 import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
-import { type Acceptance, parseAcceptance } from "../../load/config/settings.js";
+import { parseSuppression, type Suppression } from "../../load/config/settings.js";
 import type { Problem, Subject } from "../../plan/problem.js";
 
 const IGNORE_COMMENT = /(?:#|\/\*)\s*preflux-ignore:\s*([a-z-]+(?:\s*,\s*[a-z-]+)*)/;
@@ -51,15 +51,15 @@ export function isSuppressedAt({ file, line }: Span, rule: string): boolean {
 export async function acceptedBetween(repository: Repository, base: string, head: string): Promise<string[]> {
   const trailers = await trailersBetween(repository, base, head, "Preflux-Accept");
   const named = trailers.flatMap((value) => value.split(",")).map((each) => each.trim().split(/\s+/)[0] ?? "");
-  return named.filter((text) => parseAcceptance(text) !== undefined);
+  return named.filter((text) => parseSuppression(text) !== undefined);
 }
 
 /** What `--accept` and the trailers of the change's commits let through. */
-export async function suppressionsIn({ settings, revisions }: Workspace): Promise<Acceptance[]> {
+export async function suppressionsIn({ settings, revisions }: Workspace): Promise<Suppression[]> {
   const { repository, base, head } = revisions;
   if (!repository || !base?.commit || !head.commit) return [...settings.accepted];
   const named = await acceptedBetween(repository, base.commit, head.commit);
-  return [...settings.accepted, ...named.flatMap((text) => parseAcceptance(text) ?? [])];
+  return [...settings.accepted, ...named.flatMap((text) => parseSuppression(text) ?? [])];
 }
 
 /** `web`, `apps/web` and `HelmRelease/apps/web` all name the HelmRelease apps/web. */
@@ -68,7 +68,7 @@ function isNameOf(subject: Subject, name: string): boolean {
 }
 
 /** A suppression may name any object that the problem points at, such as the new name of a renamed one. */
-export function isAccepted({ rule, subject, takenBy, locations }: Problem, accepted: readonly Acceptance[]): boolean {
+export function isAccepted({ rule, subject, takenBy, locations }: Problem, accepted: readonly Suppression[]): boolean {
   const shown = locations.flatMap((location) => ("object" in location ? location.object : []));
   const subjects = [subject, takenBy ?? subject, ...shown];
   return accepted.some(

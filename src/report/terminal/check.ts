@@ -75,16 +75,15 @@ function verdictLines(report: Report, colors: Colors): string[] {
   const groups = verdictGroups(report);
   const excess = groups.filter(isPlain).slice(MOST_PLAIN_VERDICTS);
   const cut = new Set(excess.length > 1 ? excess : []);
-  const lines = groups
-    .filter((group) => !cut.has(group))
-    .flatMap(({ first, names, clusters }) => {
-      const subject = safeLine(withClusters(listOf(names, 5), clusters, report));
-      return [
-        row(first.verdict, `${subject}: ${reasonOf(first, report)}`, colors),
-        ...imageLines(first.images),
-        ...detailLines(shippedCommits(first).map((commit) => `ships an earlier, ignored edit: ${commitLine(commit)}`)),
-      ];
-    });
+  const shown = groups.filter((group) => !cut.has(group));
+  const lines = shown.flatMap(({ first, names, clusters }) => {
+    const subject = safeLine(withClusters(listOf(names, 5), clusters, report));
+    return [
+      row(first.verdict, `${subject}: ${reasonOf(first, report)}`, colors),
+      ...imageLines(first.images),
+      ...detailLines(shippedCommits(first).map((commit) => `ships an earlier, ignored edit: ${commitLine(commit)}`)),
+    ];
+  });
   const rest = [...cut].flatMap(({ first, names }) => names.map(() => first.verdict));
   return [
     ...lines,

@@ -10,8 +10,7 @@ import { heldEdits, waiting } from "../shared/held-edits.js";
 
 const RESUME = "resume it when the edit should deploy; every pending edit then deploys at once";
 const TWO_COMMITS = "use two commits: merge the suspension first, and the edit once Flux has applied it";
-const SUSPEND_BY_HAND =
-  "run flux suspend before the merge, because with reconcileStrategy: Revision even the commit that suspends causes an upgrade";
+const SUSPEND_BY_HAND = "run flux suspend before the merge: with reconcileStrategy: Revision, every commit upgrades";
 
 /** A suspension that this change adds is deliberate, so only existing ones are reported. */
 function waitingEdits(plan: ClusterPlan): ProblemDetails[] {

@@ -5,8 +5,7 @@ import { RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { chartErrorOf, chartProblems } from "../shared/build-problems.js";
 
-const FAILS_LATER =
-  "Flux keeps its stored chart for now, and fails at the next rebuild, which a controller restart can trigger";
+const FAILS_LATER = "Flux keeps its stored chart for now, and fails at the next rebuild, which a restart can trigger";
 
 export default defineRule({
   id: "values-file-missing",

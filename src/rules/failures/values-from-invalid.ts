@@ -15,6 +15,7 @@ function unusableValues(release: Release, { reference, cause, line }: ValuesFail
   const inSource: ProblemLocation[] = source
     ? [{ object: source, path: data?.path ?? ["data"], inside: line ? { line } : undefined, label: "" }]
     : [];
+  const inRelease = { object: release.object, path: ["spec", "valuesFrom", position, "name"], label: "read from here" };
   const parseHelp = reference.targetPath
     ? "content for a targetPath goes through Helm's --set parser: escape each comma as \\,"
     : "the content must be a YAML map";
@@ -24,10 +25,7 @@ function unusableValues(release: Release, { reference, cause, line }: ValuesFail
     message: `${describeObject(release.object)} cannot read its values: ${describeObject(ref)} ${cause}`,
     help: data ? parseHelp : `add the key${meant ? `, or set valuesKey: ${meant}` : ", or correct valuesKey"}`,
     notes: ["Flux will report ValuesError and leave the installed release as it is"],
-    locations: [
-      ...inSource,
-      { object: release.object, path: ["spec", "valuesFrom", position, "name"], label: "read from here" },
-    ],
+    locations: [...inSource, inRelease],
   };
 }
 

@@ -17,14 +17,8 @@ export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
   const ofObjects = [...objects.blocked.values()].flatMap(({ before, after, blockedBy }): HeldEdit[] => {
     const object = after ?? before;
     if (!object || blockedBy.code) return [];
-    return [
-      {
-        blockedBy,
-        subject: object,
-        locations: [after ? editLocation(before, after, "edited") : nameLocation(object, "removed")],
-        isRemoval: !after,
-      },
-    ];
+    const location = after ? editLocation(before, after, "edited") : nameLocation(object, "removed");
+    return [{ blockedBy, subject: object, locations: [location], isRemoval: !after }];
   });
   const ofReleases = releases.flatMap(({ blockedBy, blockedFiles = [], object, base, head, verdict }): HeldEdit[] => {
     if (!blockedBy) return [];
@@ -34,10 +28,8 @@ export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
     });
     const source = head?.request && head.declared.index.find(head.request.sourceRef);
     // An edit to the HelmRelease itself deploys, unless the whole release is held.
-    const own = [
-      ...(verdict === "held" ? [object] : []),
-      ...(source && source === blockedBy.by ? [source] : []),
-    ].flatMap((part) => {
+    const blocked = [...(verdict === "held" ? [object] : []), ...(source && source === blockedBy.by ? [source] : [])];
+    const own = blocked.flatMap((part) => {
       const old = base?.declared.index.get(part.key);
       return old && old.hash !== part.hash ? [editLocation(old, part, "edited")] : [];
     });
@@ -49,13 +41,11 @@ export function heldEdits({ releases, objects }: ClusterPlan): HeldEdit[] {
 
 /** `field` is the field that blocks the edit, in the spec of the suspended object or pinned source. */
 export function waiting({ blockedBy, subject, locations }: HeldEdit, field: string): Omit<ProblemDetails, "help"> {
+  const { reason, by } = blockedBy;
   return {
     subject,
-    cause: blockedBy.reason,
-    message: (subjects) => `the edit to ${listObjects(subjects)} waits: ${blockedBy.reason}`,
-    locations: [
-      ...locations,
-      ...(blockedBy.by ? [{ object: blockedBy.by, path: ["spec", field], label: "blocks the edit" }] : []),
-    ],
+    cause: reason,
+    message: (subjects) => `the edit to ${listObjects(subjects)} waits: ${reason}`,
+    locations: [...locations, ...(by ? [{ object: by, path: ["spec", field], label: "blocks the edit" }] : [])],
   };
 }

@@ -85,8 +85,8 @@ export async function reviewerFor(workspace: Workspace, disk: Disk, to: Version 
     first.hasEveryCluster ? review(tree) : remember(wideReviews, tree, async () => reviewIn(await wideScope(), tree));
   const unsuppressed = async ({ plans }: Review, problems: readonly Problem[]): Promise<Problem[]> => {
     const shown = groupProblems(problems, workspace.settings, plans).groups.flat();
-    const acceptances = shown.length > 0 ? await accepted() : [];
-    return shown.filter((each) => !isAccepted(each, acceptances));
+    const suppressions = shown.length > 0 ? await accepted() : [];
+    return shown.filter((each) => !isAccepted(each, suppressions));
   };
   return {
     unsuppressed,
