@@ -189,8 +189,15 @@ export function reportFilledWith(text: string, scope: Report["scope"] = "all"): 
         release({ ...named, routine: true }),
       ],
       objects: [object({ ...named, kind: text, change: "delete", diff, images })],
-      findings: [finding({ ...prose, ignoredDiff: diff, locations: [location, { ...location, side: "base" }] })],
-      skipped: [{ cluster: text, subject: text, reason: text }],
+      findings: [
+        finding({
+          ...prose,
+          subjects: [text],
+          ignoredDiff: diff,
+          locations: [location, { ...location, side: "base" }],
+        }),
+      ],
+      skipped: [{ cluster: text, subject: text, code: "offline", reason: text }],
       notes: [text],
       policyEdits: [location],
     },
