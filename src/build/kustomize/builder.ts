@@ -25,7 +25,7 @@ export type BuildResult =
 
 type Outcome = { objects: BuiltDocument[] } | { error: string } | { isRefused: true };
 
-const CACHE_FORMAT = "kustomize 4";
+const CACHE_FORMAT = "kustomize 5";
 const EMPTY_SCHEMA = ".preflux-openapi.json";
 const FILLER = ".preflux-empty.yaml";
 
