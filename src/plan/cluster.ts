@@ -27,7 +27,7 @@ interface Contents {
 
 /** What runs in a cluster, charts included. A chart is rendered only when a look-up needs it. */
 export class Cluster {
-  /** The revision that the cluster syncs. Not all of it need be running. */
+  /** The revision that the cluster syncs. Some of it may not be running. */
   readonly declared: Declared;
   private readonly contents: Contents;
 

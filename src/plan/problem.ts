@@ -18,9 +18,9 @@ export interface ProblemDetails {
   /** If it differs from the rule's. */
   readonly severity?: Severity;
   readonly subject: Subject;
-  /** Tells apart the problems of one rule and subject. It must not change when files move or messages are reworded. */
+  /** Distinguishes the problems of one rule and subject. It must not change when files move or messages are reworded. */
   readonly detail?: string;
-  /** Problems with the same rule and cause become one finding. The default is the first line and the detail. */
+  /** Problems with the same rule and cause become one finding. The default is the first location and the detail. */
   readonly cause?: string;
   /** A function is given the subjects of all the problems in the finding. */
   readonly message: string | ((subjects: readonly Subject[]) => string);

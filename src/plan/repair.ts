@@ -8,6 +8,6 @@ export type Repair =
   | { readonly kind: "migrate-api"; readonly object: Resource }
   /** Sets a string field in the manifest of an object. */
   | { readonly kind: "set-field"; readonly object: Resource; readonly path: FieldPath; readonly value: string }
-  /** Sets the `version` of a patch's target, which is written at `place`. */
+  /** Sets the `version` of a patch's target, which is written at `span`. */
   | { readonly kind: "set-patch-version"; readonly span: Span; readonly target: JsonObject; readonly value: string }
   | { readonly kind: "list-resource"; readonly kustomizationFile: string; readonly entry: string };

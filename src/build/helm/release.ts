@@ -11,7 +11,7 @@ import { refFrom } from "../declared/resource-index.js";
 
 /** Which chart a release asks for. */
 export interface ChartRequest {
-  /** The object that says so: the HelmRelease, or the HelmChart that it refers to. */
+  /** The object whose spec names the chart: the HelmRelease, or the HelmChart that it refers to. */
   readonly holder: Resource;
   readonly specPath: FieldPath;
   readonly sourceRef: ResourceId;
@@ -21,15 +21,15 @@ export interface ChartRequest {
   readonly chart: string;
   readonly version: string;
   readonly followsRevision: boolean;
-  /** Empty also for a lone `values.yaml`, which Flux takes for no list at all. */
+  /** Empty also for a lone `values.yaml`, which Flux treats as an empty list. */
   readonly valuesFiles: readonly string[];
   readonly ignoresMissingValuesFiles: boolean;
   readonly sizeLimits: SizeLimits;
-  /** Moves exactly when the HelmChart's generation does. */
+  /** Changes exactly when the HelmChart's generation does. */
   readonly generationHash: string;
 }
 
-/** A HelmRelease on one side of the change. */
+/** A HelmRelease at one revision. */
 export interface Release {
   readonly declared: Declared;
   readonly object: Resource;
@@ -45,7 +45,7 @@ export interface Release {
 
 const MILLISECONDS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
-/** Flux writes durations out anew, so `60s` and `1m` are the same. */
+/** Flux normalizes durations, so `60s` and `1m` are the same. */
 function durationOf(text: string | undefined): number | string | undefined {
   const parts = [...(text ?? "").matchAll(/([\d.]+)(ms|s|m|h)/g)];
   return parts.length === 0
@@ -93,22 +93,9 @@ function requestOf(object: Resource, spec: JsonObject, declared: Declared): Char
     const helmChart = declared.index.find(sourceRef);
     return helmChart && builtRequest(helmChart, ["spec"], declared);
   }
-  const nothingElse = {
-    chart: "",
-    version: "*",
-    valuesFiles: [],
-    ignoresMissingValuesFiles: false,
-    sizeLimits: sizeLimitsOf(declared.install),
-    generationHash: "",
-  };
-  return {
-    holder: object,
-    specPath: ["spec", "chartRef"],
-    sourceRef,
-    isBuilt: false,
-    followsRevision: true,
-    ...nothingElse,
-  };
+  const unused = { chart: "", version: "*", valuesFiles: [], ignoresMissingValuesFiles: false, generationHash: "" };
+  const [specPath, sizeLimits] = [["spec", "chartRef"], sizeLimitsOf(declared.install)];
+  return { holder: object, specPath, sourceRef, isBuilt: false, followsRevision: true, sizeLimits, ...unused };
 }
 
 export function releaseOf(declared: Declared, object: Resource): Release {
@@ -128,11 +115,8 @@ const known = new WeakMap<Declared, Map<string, Release>>();
 
 /** A cluster's releases, by the key of their object. */
 export function releasesOf(declared: Declared): ReadonlyMap<string, Release> {
-  return remember(
-    known,
-    declared,
-    () => new Map(declared.index.ofKind("HelmRelease").map((object) => [object.key, releaseOf(declared, object)])),
-  );
+  const entryOf = (object: Resource): [string, Release] => [object.key, releaseOf(declared, object)];
+  return remember(known, declared, () => new Map(declared.index.ofKind("HelmRelease").map(entryOf)));
 }
 
 /** Whether the chart is a directory or archive in a source, as opposed to a published one. */

@@ -8,15 +8,15 @@ import { type Render, type RenderRequest, render } from "./rendering/render.js";
 import { effectiveVersion, resolveChart } from "./resolving/resolve-chart.js";
 import { isChart, type ResolvedChart } from "./resolving/resolved-chart.js";
 
-/** What Helm makes of a release with one chart. */
+/** A release, rendered with one chart. */
 export interface RenderedRelease {
   readonly release: Release;
   readonly chart: ResolvedChart;
-  /** Undefined if the chart or the values are broken or not at hand. */
+  /** Undefined if the chart or the values are invalid or unavailable. */
   readonly render: Render | undefined;
   /** The chart, the values or the render fail, and would in the cluster too. */
   readonly fails: boolean;
-  /** Why a failure here may not be one in the cluster. */
+  /** Set if the render failed here but may succeed in the cluster. */
   readonly uncertainFailure: Unknown | undefined;
   readonly skips: readonly Unknown[];
 }
@@ -29,13 +29,13 @@ export async function renderRelease(
   resolved: ResolvedChart,
   overrides: Overrides = {},
 ): Promise<RenderedRelease> {
-  const { built, revision } = resolved;
+  const { built } = resolved;
   const { failure, composed, unknowns } = release.values();
   const blank = { release, chart: resolved, render: undefined, fails: false, uncertainFailure: undefined, skips: [] };
   if (built instanceof ChartError || failure) return { ...blank, fails: true };
-  if (!isChart(built)) return { ...blank, skips: [because("its chart was not rendered", built.unknown), ...unknowns] };
+  if (!isChart(built)) return { ...blank, skips: [because("the chart was not rendered", built.unknown), ...unknowns] };
 
-  const version = effectiveVersion(built, release.request, revision);
+  const version = effectiveVersion(built, release, resolved);
   const result = await render(workspace, { release, chart: built, version, values: composed.values, ...overrides });
   if (result.failure) {
     const { isInChart, assumption, cause } = result.failure;
@@ -49,12 +49,12 @@ export async function renderRelease(
   }
   const schema = built.files.files.get("values.schema.json");
   const skips = [
-    ...unknowns.map((what) => because("its chart was rendered without some values", what)),
+    ...unknowns.map((what) => because("the chart was rendered without some values", what)),
     ...(templatesMention(built, /\{\{[^}]*\blookup\s+["$(.]/)
-      ? [unknown("needs-cluster", "its chart uses lookup, which finds nothing outside a cluster")]
+      ? [unknown("needs-cluster", "the chart uses lookup, which finds nothing outside a cluster")]
       : []),
     ...(schema && refersOutside(schema)
-      ? [unknown("unsupported", "its values were not validated, because values.schema.json refers to other files")]
+      ? [unknown("unsupported", "the values were not validated, because values.schema.json refers to other files")]
       : []),
   ];
   return { ...blank, render: result, skips };
@@ -62,7 +62,7 @@ export async function renderRelease(
 
 const fresh = new WeakMap<Release, Promise<RenderedRelease>>();
 
-/** A release with its own values, on a chart built from its own side. */
+/** A release with its own values, and a chart built from the same revision. */
 export function renderAfresh(workspace: Workspace, release: Release): Promise<RenderedRelease> {
   return remember(fresh, release, async () =>
     renderRelease(workspace, release, await resolveChart(workspace, release)),

@@ -34,8 +34,8 @@ export function editedChartFiles(base: ResolvedChart, head: ResolvedChart): File
 
 const DOCUMENTATION = /(^|\/)(README|CHANGELOG|LICENSE|NOTES|OWNERS)[^/]*$|^(ci|tests?|docs)\/|^[^/]*\.md$/i;
 
-/** Whether a file of the chart's directory goes into no render, as far as its name tells. */
-function isBystander(inner: string, request: ChartRequest): boolean {
+/** Whether a file's name shows that no render reads it. */
+function isNeverRendered(inner: string, request: ChartRequest): boolean {
   const isUnreadValues =
     /^values[^/]*\.ya?ml$/.test(inner) && (inner !== "values.yaml" || request.valuesFiles.length > 0);
   return isUnreadValues || DOCUMENTATION.test(inner);
@@ -46,7 +46,7 @@ function keepsMeaning({ path, before, after }: FileEdit, inputs: Tree = new Tree
   return sameJson(meaningOf(path, before, inputs), meaningOf(path, after, inputs));
 }
 
-/** Without a render to go by, an edit counts unless it is to a file that no render reads, or only to a file's form. */
+/** Without a render, an edit counts unless no render reads the file or only its comments and formatting change. */
 export function couldMatter(edit: FileEdit, request: ChartRequest, chart?: ResolvedChart): boolean {
   const directory = clampPath(request.chart);
   const isListed = request.valuesFiles.some((each) => clampPath(each) === edit.path);
@@ -55,5 +55,5 @@ export function couldMatter(edit: FileEdit, request: ChartRequest, chart?: Resol
   const packaged =
     chart?.inputs && !(chart.built instanceof ChartError) && applyHelmignore(chart.inputs.subtree(directory));
   const isLeftOut = edit.after !== undefined && packaged && inner !== "" && !packaged.isFile(inner);
-  return !isLeftOut && !isBystander(inner, request) && !keepsMeaning(edit, chart?.inputs);
+  return !isLeftOut && !isNeverRendered(inner, request) && !keepsMeaning(edit, chart?.inputs);
 }

@@ -4,7 +4,7 @@ import { type RenderedResource, renderedKey } from "../../build/helm/rendering/r
 import { isObject, type Json, type JsonObject, sameJson, setKey, valueAt } from "../../lib/json.js";
 import { exactBody } from "../../lib/yaml/big-integers.js";
 
-/** Two renders of one release. A side that is absent has no objects. */
+/** Two renders of one release. A render that is absent has no objects. */
 export interface Comparison {
   readonly before: Render | undefined;
   readonly after: Render | undefined;
@@ -12,9 +12,9 @@ export interface Comparison {
   readonly includes?: (before: RenderedResource | undefined, after: RenderedResource | undefined) => boolean;
 }
 
-export interface ObjectPair<Item = RenderedResource> {
-  readonly before: Item | undefined;
-  readonly after: Item | undefined;
+export interface ObjectPair {
+  readonly before: RenderedResource | undefined;
+  readonly after: RenderedResource | undefined;
 }
 
 /** The ways in which a chart's version shows in a label, longest first. */
@@ -34,7 +34,7 @@ function isVersionLabel(key: string, before: string, after: string, forms: reado
   );
 }
 
-/** `before`, brought in line with `after` wherever they differ by nothing but the chart's version or by chance. */
+/** `before`, with the value from `after` wherever the two differ only by the chart's version or by random output. */
 function withoutNoise(
   before: Json,
   after: Json | undefined,
@@ -43,8 +43,8 @@ function withoutNoise(
   inLabels: boolean,
 ): Json {
   if (typeof before === "string" && typeof after === "string" && before !== after) {
-    const isChance = before.includes(RANDOM) && after.includes(RANDOM) && (before === RANDOM || after === RANDOM);
-    return isChance || (inLabels && isVersionLabel(key, before, after, forms)) ? after : before;
+    const isRandom = before.includes(RANDOM) && after.includes(RANDOM) && (before === RANDOM || after === RANDOM);
+    return isRandom || (inLabels && isVersionLabel(key, before, after, forms)) ? after : before;
   }
   if (Array.isArray(before) && Array.isArray(after))
     return before.map((item, index) => withoutNoise(item, after[index], forms, key, false));

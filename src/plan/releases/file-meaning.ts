@@ -21,13 +21,13 @@ function metadataMeaning(path: string, metadata: JsonObject, inputs: Tree): Json
   return { ...without(metadata, unread), dependencies };
 }
 
-/** An indented `#` may be in a block of text, and so may any in a named template, which is often indented as a whole. */
+/** Keeps a `#` line that may be inside a block scalar: an indented one, or any in a file of named templates. */
 function withoutComments(template: string): string {
   const text = template.replace(/^[ \t]*\{\{(?:- )?\/\*(?:(?!\*\/)[\s\S])*\*\/(?: -)?\}\}[ \t]*\n/gm, "");
   return /\{\{-?\s*define\b/.test(text) ? text : text.replace(/^#(?!.*(\{\{|\}\})).*\n/gm, "");
 }
 
-/** What of a file among a chart's `inputs` can reach a render: no comments, layout or notes for people. */
+/** The part of a chart's file that can affect a render, without comments, formatting or descriptive fields. */
 export function meaningOf(path: string, file: TreeFile, inputs: Tree): Json {
   if (isTemplate(path)) return withoutComments(textOf(file).replaceAll("\r\n", "\n"));
   if (!/\.(ya?ml|lock)$/.test(path)) return file.id;

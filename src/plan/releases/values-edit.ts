@@ -3,7 +3,7 @@ import { isFromSecret } from "../../build/declared/release-values.js";
 import type { Release } from "../../build/helm/release.js";
 import { differingPaths, type FieldPath } from "../../lib/json.js";
 
-function siteOf(release: Release, path: FieldPath): ProblemLocation[] {
+function locationsOf(release: Release, path: FieldPath): ProblemLocation[] {
   const { layers, composed } = release.values();
   const [label, position] = ["its values are edited here", composed.assignmentsTo(path)[0]?.layer];
   if (position === undefined) return [];
@@ -13,7 +13,7 @@ function siteOf(release: Release, path: FieldPath): ProblemLocation[] {
   return [{ object: layer.object, path: layer.data.path, inside: layer.targetPath ? undefined : { path }, label }];
 }
 
-/** The edited value that most likely causes a problem: one whose key `words` name, or else the only one. */
+/** The edited value that most likely causes a problem: the only edited one, or else one whose key occurs in `words`. */
 export function editedValueLocations(
   base: Release | undefined,
   head: Release | undefined,
@@ -23,5 +23,5 @@ export function editedValueLocations(
   const paths = differingPaths(base.values().composed.values, head.values().composed.values);
   const named = new Set(words.split(/[^\w-]+/));
   const path = paths.length === 1 ? paths[0] : paths.find((each) => named.has(String(each.at(-1))));
-  return path ? siteOf(head, path) : [];
+  return path ? locationsOf(head, path) : [];
 }

@@ -1,4 +1,5 @@
-// Which objects of a cluster a hazard can reach.
+// Predicates for the resources that a breaking change in Flux affects.
+
 import type { Declared, Owner, Resource } from "../../build/declared/model.js";
 import { releaseValues } from "../../build/declared/release-values.js";
 import type { Chart } from "../../build/helm/charts/chart.js";
@@ -9,13 +10,8 @@ import { coalesceValues } from "../../flux/values/coalesce.js";
 import { SubchartValuesError } from "../../flux/values/overlay.js";
 import { differingPaths, type JsonObject, listAt, sameJson, stringAt, valueAt } from "../../lib/json.js";
 
-/** A cluster, and those of its releases' charts that are at hand. */
-export interface Scene {
-  readonly declared: Declared;
-  readonly charts: ReadonlyMap<Release, Chart>;
-}
-
-export type AffectedResources = (scene: Scene) => readonly Resource[];
+/** `charts` has the charts that could be read. */
+export type AffectedResources = (declared: Declared, charts: ReadonlyMap<Release, Chart>) => readonly Resource[];
 export type ReleaseTest = (release: Release, chart: Chart | undefined) => boolean;
 
 /** A release that is sent to another cluster is run by that cluster's Flux. */
@@ -23,22 +19,23 @@ export function ownReleases(declared: Declared): Release[] {
   return [...releasesOf(declared).values()].filter(({ object }) => object.target === "");
 }
 
-export function releasesWhere(test: ReleaseTest): AffectedResources {
-  return ({ declared, charts }) =>
+/** The releases that pass all the tests. */
+export function releasesWhere(...tests: ReleaseTest[]): AffectedResources {
+  return (declared, charts) =>
     ownReleases(declared)
-      .filter((release) => test(release, charts.get(release)))
+      .filter((release) => tests.every((test) => test(release, charts.get(release))))
       .map(({ object }) => object);
 }
 
 export function kustomizationsWhere(test: (owner: Owner, declared: Declared) => boolean): AffectedResources {
-  return ({ declared }) =>
+  return (declared) =>
     [...declared.owners.values()]
       .filter((owner) => owner.kind === "Kustomization" && owner.target === "" && test(owner, declared))
       .flatMap(({ manifest }) => manifest ?? []);
 }
 
 export function objectsWhere(kind: string, test: (object: Resource, declared: Declared) => boolean): AffectedResources {
-  return ({ declared }) =>
+  return (declared) =>
     declared.index.all.filter(
       (object) =>
         object.kind === kind && object.group.endsWith(".fluxcd.io") && object.target === "" && test(object, declared),
@@ -49,13 +46,28 @@ export function sets(...path: string[]): ReleaseTest {
   return ({ object }) => Boolean(valueAt(object.body, "spec", ...path));
 }
 
+export function leavesUnset(...path: string[]): ReleaseTest {
+  return ({ spec }) => valueAt(spec, ...path) === undefined;
+}
+
 export const hasPostRenderers: ReleaseTest = ({ spec }) => listAt(spec, "postRenderers").length > 0;
 
 export const usesHelm4Defaults = ({ declared }: Release): boolean =>
   declared.install.featureGate("helm-controller", "UseHelm3Defaults") !== true;
 
-/** A chart that is not at hand may have hooks. */
-export const postRendererMeetsHooks: ReleaseTest = (release, chart) =>
+export const usesDetectDriftGate: ReleaseTest = ({ declared }) =>
+  declared.install.featureGate("helm-controller", "DetectDrift") === true;
+
+export const lacksOptionalValuesKey: ReleaseTest = ({ values }) =>
+  values().references.some(({ state, isOptional }) => isOptional && state === "key-missing");
+
+export const waitsOnUpgrade: ReleaseTest = ({ spec }) => valueAt(spec, "upgrade", "disableWait") !== true;
+
+export const createsCrdsOnUpgrade: ReleaseTest = ({ spec }) =>
+  (stringAt(spec, "upgrade", "crds") ?? "Create") === "Create";
+
+/** A chart that could not be read may have hooks. */
+export const hasPostRenderersAndHooks: ReleaseTest = (release, chart) =>
   hasPostRenderers(release, chart) && (!chart || templatesMention(chart, /helm\.sh\/hook/));
 
 export const hasCrds: ReleaseTest = (_, chart) =>
@@ -68,7 +80,7 @@ export const hasOptionalSubchartCrds: ReleaseTest = (_, chart) =>
 export const mayHaveStaleChart: ReleaseTest = ({ request }) =>
   request !== undefined && isChartInSource(request) && !request.followsRevision;
 
-export const targetPathMeetsInlineValue: ReleaseTest = ({ object, declared, values }) => {
+export const targetPathOverlapsInlineValue: ReleaseTest = ({ object, declared, values }) => {
   const composedIf = (targetPathSharesInlineValues: boolean): JsonObject =>
     releaseValues(object, declared.index, { ...declared.behaviours, targetPathSharesInlineValues }).composed.values;
   const targeted = values().references.filter(({ targetPath }) => targetPath);
@@ -84,7 +96,7 @@ export const targetPathMeetsInlineValue: ReleaseTest = ({ object, declared, valu
   return targeted.length > 0 && !sameJson(composedIf(false), composedIf(true));
 };
 
-/** Published charts are full of null defaults, and are written for both Helms, so there only a real value counts. */
+/** Published charts have many null defaults and support Helm 3 and 4, so for them only a non-null difference counts. */
 export const dependsOnDefaultNulls: ReleaseTest = ({ request, values }, chart) => {
   if (!chart || !request) return false;
   const defaults = defaultsOf(chart, request.valuesFiles.length > 0, 3);
@@ -123,7 +135,7 @@ const REGISTRY_HOSTS: Readonly<Record<string, RegExp>> = {
   gcp: /(^|\.)gcr\.io$|-docker\.pkg\.dev$/,
 };
 
-export function providerMisfitsUrl({ body }: Resource): boolean {
+export function providerMismatchesUrl({ body }: Resource): boolean {
   const host = stringAt(body, "spec", "url")?.split("/")[2] ?? "";
   return !host.includes("${") && REGISTRY_HOSTS[stringAt(body, "spec", "provider") ?? ""]?.test(host) === false;
 }

@@ -3,7 +3,6 @@ import { refFrom } from "../../build/declared/resource-index.js";
 import { sortedBy } from "../../lib/collections.js";
 import { listAt, valueAt } from "../../lib/json.js";
 import { ownReleases } from "./affected-resources.js";
-import { shellWord } from "./shell-word.js";
 
 function dependenciesOf({ index }: Declared, object: Resource): Resource[] {
   return listAt(object.body, "spec", "dependsOn").flatMap(
@@ -11,7 +10,7 @@ function dependenciesOf({ index }: Declared, object: Resource): Resource[] {
   );
 }
 
-/** `objects` in their own order, but each after those that it depends on. A cycle is cut where it closes. */
+/** `objects` in their own order, but each after those that it depends on. The entry that closes a cycle is ignored. */
 function inDependencyOrder(declared: Declared, objects: readonly Resource[]): Resource[] {
   const seen = new Set<Resource>();
   const visit = (object: Resource): Resource[] => {
@@ -30,13 +29,8 @@ function orderedReleases(declared: Declared): Resource[] {
       .toReversed()
       .map(({ id }) => String(kustomizations.indexOf(id) + 1).padStart(6, "0"))
       .join("");
-  return inDependencyOrder(
-    declared,
-    sortedBy(
-      ownReleases(declared).map(({ object }) => object),
-      rankOf,
-    ),
-  );
+  const releases = ownReleases(declared).map(({ object }) => object);
+  return inDependencyOrder(declared, sortedBy(releases, rankOf));
 }
 
 /** `flux reconcile` refuses a suspended release, so those are left out. */
@@ -46,4 +40,9 @@ export function reconcileCommands(declared: Declared): string[] {
     .map(
       ({ name, namespace }) => `flux reconcile helmrelease ${shellWord(name)} -n ${shellWord(namespace ?? "default")}`,
     );
+}
+
+/** Names and paths come from the repository, and the commands that hold them get pasted into a shell. */
+export function shellWord(text: string): string {
+  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -1,21 +1,27 @@
-import type { Declared } from "../../build/declared/model.js";
+import type { Declared, Resource } from "../../build/declared/model.js";
+import { fieldsMatching } from "../../flux/api/serving/dropped.js";
+import { isCrd } from "../../flux/kube-object.js";
 import { fluxKinds, kindFacts } from "../../flux/tables/lifecycle.js";
 import { fluxReleaseOf, isNewerThanTables, knownMinors } from "../../flux/tables/releases.js";
 import { DEFAULT_COMPONENTS } from "../../flux/versions/detection/evidence.js";
-import { compareMinors, type Version } from "../../lib/version.js";
+import { unique } from "../../lib/collections.js";
+import type { FieldPath } from "../../lib/json.js";
+import { valueAt } from "../../lib/json.js";
+import { compareMinors, isAtLeast, type Version } from "../../lib/version.js";
+import type { Problem } from "../problem.js";
 
 export type Direction = "upgrade" | "downgrade" | "same" | "unknown";
 
-/** A version of a kind that a move takes away. */
+/** An API version that one Flux version serves and another does not. */
 export interface RemovedApi {
   readonly kind: string;
   /** `v2beta1` */
   readonly version: string;
-  /** The cluster stores its objects in this version before the move. */
+  /** The cluster stores its objects in this version before Flux is upgraded. */
   readonly isStored: boolean;
 }
 
-/** A minor alone stands for its newest patch, but as the present version it may be any. */
+/** A target without a patch number means the newest patch. A current version without one may be any patch. */
 export function directionOf(from: Version | null, to: Version): Direction {
   if (!from) return "unknown";
   const wanted =
@@ -39,7 +45,7 @@ export function removedApis({ install, index }: Declared, from: Version, to: Ver
 
 /**
  * The versions to install in turn, ending in `to`. Kubernetes refuses a CRD that drops the version in which objects
- * are stored, so each hop goes as far as that version is served. It is then also one that Git can use on both sides.
+ * are stored, so each hop goes as far as that version is served. Manifests can use it before and after the hop.
  */
 export function routeOf(declared: Declared, from: Version | null, to: Version): Version[] {
   if (!from || directionOf(from, to) !== "upgrade") return [to];
@@ -48,4 +54,25 @@ export function routeOf(declared: Declared, from: Version | null, to: Version): 
   const between = knownMinors().filter((minor) => compareMinors(minor, from) > 0 && compareMinors(minor, to) < 0);
   const stop = between.findLast(isReachable) ?? between[0];
   return stop ? [stop, ...routeOf(declared, stop, to)] : [to];
+}
+
+/** The fields that a cluster stores today and Flux `to` would drop, whichever apiVersion their objects use by then. */
+export function fieldsLostIn({ index, api }: Declared, to: Version): { object: Resource; path: FieldPath }[] {
+  return index.all
+    .filter(({ target }) => target === "")
+    .flatMap((object) =>
+      unique(Object.values(kindFacts(to, object.group, object.kind)?.dropped ?? {}).flat())
+        .flatMap((pattern) => fieldsMatching(object.body, pattern.split(".")))
+        .filter((path) => valueAt(api.stored(object), ...path) !== undefined)
+        .map((path) => ({ object, path })),
+    );
+}
+
+/** Flux's Kustomization CRD has `${var}` in a description. From this version it opts out of substitution. */
+const CRDS_OPT_OUT_SINCE = "2.9.1";
+
+/** Whether a problem is in Flux's own manifests, and disappears when they are replaced by those of `to`. */
+export function isFixedByVersion({ rule, object }: Problem, to: Version): boolean {
+  const isOwnCrd = object !== undefined && isCrd(object) && object.name.endsWith(".toolkit.fluxcd.io");
+  return isOwnCrd && rule === "variable-undefined" && isAtLeast(to, CRDS_OPT_OUT_SINCE);
 }

@@ -8,23 +8,22 @@ import { listOf } from "../../lib/phrases.js";
 import { minorOf, type Version } from "../../lib/version.js";
 import type { Problem } from "../problem.js";
 import { mayHaveStaleChart, ownReleases } from "./affected-resources.js";
-import { reconcileCommands } from "./reconcile-order.js";
+import { reconcileCommands, shellWord } from "./reconcile-order.js";
 import { directionOf, type RemovedApi, removedApis } from "./route.js";
-import { shellWord } from "./shell-word.js";
 
 export interface Step {
   text: string;
   commands: string[];
 }
 
-/** One move of Flux on the way to the target. */
+/** One change of the Flux version on the way to the target. */
 export interface Hop {
   /** Null when the cluster's version is not known. */
   readonly from: Version | null;
   readonly to: Version;
-  /** Those that no earlier hop has met. */
+  /** The errors that first appear at this hop. */
   readonly blockers: readonly Problem[];
-  /** Whether it loses fields that work until then. The blockers may not tell: an API that is not served hides them. */
+  /** It drops fields that are in use. `blockers` may not show this, because an unserved API hides its fields. */
   readonly losesFields: boolean;
 }
 
@@ -54,11 +53,8 @@ function kubernetesSteps({ kube }: Declared, { from, to }: Hop): Step[] {
   }
   const minimum = oldestKubernetesFor(to);
   if (!minimum || (from && minimum === oldestKubernetesFor(from))) return [];
-  return [
-    step(
-      `Make sure that the cluster runs Kubernetes ${minimum} or later, which Flux ${to.text} needs; --kube-version checks it.`,
-    ),
-  ];
+  const text = `Make sure that the cluster runs Kubernetes ${minimum} or later, which Flux ${to.text} needs; --kube-version checks it.`;
+  return [step(text)];
 }
 
 /**
@@ -89,12 +85,12 @@ function gitSteps({ from, to, blockers, losesFields }: Hop, scope: readonly stri
     ...(fixable.length > 0 || isOutdated
       ? [step(`Move the manifests to the newest apiVersions that ${served} serves${rewrite}. ${merge}`, fix)]
       : []),
-    ...(byHand.length > 0 ? [step(`Clear the ${listOf(byHand)} blockers, each as its fix says. ${merge}`)] : []),
+    ...(byHand.length > 0 ? [step(`Fix the ${listOf(byHand)} blockers. ${merge}`)] : []),
   ];
 }
 
 function storageSteps(declared: Declared, { from, to }: Hop): Step[] {
-  const how = "This takes a flux CLI of 2.7 or later.";
+  const how = "This needs flux CLI 2.7 or later.";
   if (!from) {
     const text = `If Flux ${to.text} drops an API version that the cluster has served, rewrite the stored objects first. ${how}`;
     return [step(text, "flux migrate")];
@@ -102,7 +98,7 @@ function storageSteps(declared: Declared, { from, to }: Hop): Step[] {
   const removed = removedApis(declared, from, to);
   if (directionOf(from, to) === "downgrade") {
     const stored = removed.filter(({ isStored }) => isStored);
-    const text = `Kubernetes will refuse the CRDs of Flux ${to.text}, which lack a version in which objects are stored (${describeApis(stored)}), and flux migrate only goes forward. The way back is to uninstall Flux, which deletes Flux's own objects and leaves the workloads running, and to install the older one afresh.`;
+    const text = `Kubernetes will refuse the CRDs of Flux ${to.text}, which lack a version in which objects are stored (${describeApis(stored)}), and flux migrate only goes forward. The way back is to uninstall Flux, which deletes Flux's own objects and leaves the workloads running, and to install the older version.`;
     return stored.length > 0 ? [step(text, "flux uninstall --keep-namespace")] : [];
   }
   const text = `Rewrite the objects stored in the cluster, or Kubernetes may refuse the new CRDs, which drop ${describeApis(removed)}. ${how}`;
@@ -132,13 +128,14 @@ function recoverySteps(declared: Declared, { from }: Hop): Step[] {
   return commands.length > 0 ? [step(text, ...commands)] : [];
 }
 
-/** What to do, in order. `scope` has the flags that keep a `--flux-version` from speaking for other clusters. */
+/** What to do, in order. `scope` has the flags that limit `--flux-version` to this cluster. */
 export function stepsFor(declared: Declared, hops: readonly Hop[], scope: readonly string[]): Step[] {
   const [first] = hops;
   if (first && directionOf(first.from, first.to) === "same") return gitSteps(first, scope);
   const findVersion =
-    "Find the cluster's Flux version and give it with --flux-version: a stop on the way may be needed.";
-  const audit = "Look for chart edits that Flux has ignored so far, since the move lets them ship.";
+    "Find the cluster's Flux version and give it with --flux-version: an intermediate version may be needed.";
+  const audit =
+    "Look for chart edits that Flux has ignored so far, because they can deploy once source-controller restarts.";
   return [
     ...(first?.from ? [] : [step(findVersion, "flux version")]),
     ...(ownReleases(declared).some((release) => mayHaveStaleChart(release, undefined))

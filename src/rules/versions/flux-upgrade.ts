@@ -7,7 +7,8 @@ import { listOf } from "../../lib/phrases.js";
 import { compareMinors, type Version } from "../../lib/version.js";
 import { namedSubject } from "../../plan/problem.js";
 import { ownReleases } from "../../plan/upgrade/affected-resources.js";
-import { type BehaviourChange, behaviourChanges, sceneOf } from "../../plan/upgrade/breaking-changes.js";
+import type { BehaviourChange } from "../../plan/upgrade/breaking-changes.js";
+import { behaviourChanges } from "../../plan/upgrade/breaking-changes.js";
 import { directionOf, removedApis, routeOf } from "../../plan/upgrade/route.js";
 import { describeApis, mayStrandReleases } from "../../plan/upgrade/steps.js";
 import { append, replace } from "../examples/edits.js";
@@ -68,11 +69,11 @@ export default defineRule({
     },
     valid: { when: "when the version stays", instead: [append(COMPONENTS, "# Reviewed.")] },
   },
-  async plan({ base, head, name }, { workspace }) {
+  async plan({ base, head, name }) {
     const [from, to] = [base?.flux, head.flux];
     if (!base || !from || !to || isSameRelease(from, to, Boolean(base.settings.flux ?? head.settings.flux))) return [];
     const isBrief = compareMinors(from, to) === 0 && !mayStrandReleases(from);
-    const changes = behaviourChanges(await sceneOf(workspace, head, hasChartHere), from, to);
+    const changes = await behaviourChanges(head, from, to, hasChartHere);
     const notes = [
       ...orderNotes(base, from, to),
       ...(isBrief ? [] : releaseNotes(head, from)),

@@ -3,9 +3,7 @@ import type { Declared } from "../../../build/declared/model.js";
 import type { Workspace } from "../../../build/workspace.js";
 import type { Version } from "../../../lib/version.js";
 import { newProblems, type Problem } from "../../../plan/problem.js";
-import { doomedFields } from "../../../plan/upgrade/doomed-fields.js";
-import { isCuredByMove } from "../../../plan/upgrade/replaced.js";
-import { directionOf } from "../../../plan/upgrade/route.js";
+import { directionOf, fieldsLostIn, isFixedByVersion } from "../../../plan/upgrade/route.js";
 import type { Hop } from "../../../plan/upgrade/steps.js";
 import { checkCluster } from "../../../rules/engine/check-cluster.js";
 
@@ -27,7 +25,7 @@ async function errorsOf(workspace: Workspace, declared: Declared): Promise<Probl
   const configured = workspace.settings.config.rules ?? {};
   return problems
     .filter(({ rule, severity }) => severity === "error" && configured[rule] !== "off")
-    .filter((problem) => !(declared.flux && isCuredByMove(problem, declared.flux)));
+    .filter((problem) => !(declared.flux && isFixedByVersion(problem, declared.flux)));
 }
 
 /** Builds the cluster as if it ran each version of the route, and keeps the errors that this brings. */
@@ -42,7 +40,7 @@ export async function checkRoute(
   let target = declared;
   for (const to of route) {
     const from = target.flux;
-    const losesFields = doomedFields(target, to).length > 0;
+    const losesFields = fieldsLostIn(target, to).length > 0;
     const flux = { version: to, givenBy: "--to", byFlag: true };
     target = await declare({ ...declared.request, settings: { ...declared.settings, flux } });
     const blockers = newProblems(known, await errorsOf(workspace, target));

@@ -9,7 +9,7 @@ import type { CheckOptions } from "../../../load/config/options.js";
 import { versionFromFlag } from "../../../load/config/settings.js";
 import type { Problem } from "../../../plan/problem.js";
 import { ownReleases } from "../../../plan/upgrade/affected-resources.js";
-import { behaviourChanges, sceneOf } from "../../../plan/upgrade/breaking-changes.js";
+import { behaviourChanges } from "../../../plan/upgrade/breaking-changes.js";
 import { directionOf, routeOf } from "../../../plan/upgrade/route.js";
 import { stepsFor } from "../../../plan/upgrade/steps.js";
 import type { ReportedCluster } from "../../../report/reported-cluster.js";
@@ -78,7 +78,7 @@ async function planFor(
     to: to.text,
     direction,
     stops: route.slice(0, -1).map(({ text }) => text),
-    changes: direction === "same" ? [] : behaviourChanges(await sceneOf(workspace, declared), from, to),
+    changes: direction === "same" ? [] : await behaviourChanges(declared, from, to),
     steps: stepsFor(declared, hops, scope),
   };
   const problems = hops.flatMap(({ blockers }) => blockers);

@@ -8,7 +8,7 @@ import { rewriteAdvice } from "../../../flux/tables/rewrite-advice.js";
 import { formatPath } from "../../../lib/json.js";
 import type { Version } from "../../../lib/version.js";
 import type { Problem } from "../../../plan/problem.js";
-import { doomedFields } from "../../../plan/upgrade/doomed-fields.js";
+import { fieldsLostIn } from "../../../plan/upgrade/route.js";
 
 function notice(declared: Declared, object: Resource): Pick<Problem, "cluster" | "severity" | "subject" | "repair"> {
   return {
@@ -43,7 +43,7 @@ export function supersededApis(declared: Declared): Problem[] {
 
 /** Fields that work today, and have to be rewritten before the cluster moves to `to`. */
 export function fieldsLostOn(declared: Declared, to: Version): Problem[] {
-  return doomedFields(declared, to).map(({ object, path }) => ({
+  return fieldsLostIn(declared, to).map(({ object, path }) => ({
     ...notice(declared, object),
     rule: "field-dropped",
     detail: `${formatPath(path)} on ${to.text}`,

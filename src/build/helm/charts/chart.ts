@@ -7,14 +7,14 @@ import { orYamlError, parseDocuments } from "../../../lib/yaml/parse.js";
 import { isUtf16, YamlError } from "../../../lib/yaml/text.js";
 import { isOversized } from "../../kustomize/problem.js";
 
-/** A chart as source-controller packages it: subcharts unpacked in place, and valuesFiles written over values.yaml. */
+/** A chart as source-controller packages it: subcharts unpacked in place, and values.yaml replaced by the valuesFiles. */
 export interface Chart {
   readonly name: string;
   /** As in Chart.yaml, without Flux's suffix. */
   readonly version: string;
   readonly metadata: JsonObject;
   readonly files: Tree;
-  /** The files that its default values come from, weakest first. */
+  /** The files that its default values come from, lowest precedence first. */
   readonly defaults: readonly ValuesFile[];
 }
 
@@ -29,7 +29,7 @@ export class ChartError extends Error {
   readonly rule: "render-failed" | "values-file-missing" | "yaml-invalid" | "chart-lock-stale";
   readonly help: string;
   readonly spans: readonly Span[];
-  /** The field of the chart's spec that is at fault, if one is. */
+  /** The field of the chart's spec that causes the error, if one does. */
   readonly specPath: FieldPath | undefined;
 
   constructor(
@@ -44,7 +44,7 @@ export class ChartError extends Error {
   }
 }
 
-/** preflux cannot get at a chart, or at a part of it, although Flux may. */
+/** preflux cannot read a chart, or a part of it, although Flux may be able to. */
 export class ChartUnavailable extends Error {
   readonly unknown: Unknown;
 
@@ -71,36 +71,27 @@ export function textAt(root: JsonObject | undefined, ...path: FieldPath): string
 
 /** The documents of a YAML file of a chart. Throws `ChartError`. */
 export function readMaps(path: string, file: TreeFile): JsonObject[] {
-  const name = file.repoPath ?? path;
-  if (isOversized(file))
-    throw new ChartError(`${name} is larger than the limit for one file`, {
-      help: "make it smaller",
-      spans: [startOf(file)],
-    });
+  const fail = (cause: string, help: string, span: Span, rule?: "yaml-invalid"): ChartError =>
+    new ChartError(`${file.repoPath ?? path} ${cause}`, { rule, help, spans: [span] });
+  const start = startOf(file);
+  if (isOversized(file)) throw fail("is larger than the limit for one file", "make it smaller", start);
   if (file.repoPath !== undefined && isUtf16(contentOf(file)))
-    throw new ChartError(`${name} is saved as UTF-16, which Helm does not read reliably`, {
-      rule: "yaml-invalid",
-      help: "save it as UTF-8",
-      spans: [startOf(file)],
-    });
+    throw fail("is saved as UTF-16, which Helm does not read reliably", "save it as UTF-8", start, "yaml-invalid");
   const documents = orYamlError(() => parseDocuments(contentOf(file), "go"));
   if (documents instanceof YamlError) {
-    const spans = [spanOfError(file, documents)];
-    if (documents.overLimit)
-      throw new ChartError(`${name} was refused: ${documents.message}`, { help: "make it simpler", spans });
-    throw new ChartError(`${name} is not valid YAML: ${documents.message}`, {
-      rule: "yaml-invalid",
-      help: "correct the YAML here",
-      spans,
-    });
+    const span = spanOfError(file, documents);
+    if (documents.overLimit) throw fail(`was refused: ${documents.message}`, "make it simpler", span);
+    throw fail(`is not valid YAML: ${documents.message}`, "correct the YAML here", span, "yaml-invalid");
   }
   return documents.map(({ value }) => {
     if (value === null || isObject(value)) return value ?? {};
-    throw new ChartError(`${name} must hold a YAML map`, {
-      help: "write it as keys and values",
-      spans: [startOf(file)],
-    });
+    throw fail("must hold a YAML map", "write it as keys and values", start);
   });
+}
+
+/** The first document of a file such as Chart.yaml, if that is a map. */
+export function firstMapOf(file: TreeFile | undefined): JsonObject | undefined {
+  return objectAt(file && documentsOf(file, "go")[0]?.value);
 }
 
 /** Throws `ChartError`. */
@@ -110,18 +101,14 @@ export function readMetadata(path: string, file: TreeFile): Pick<Chart, "name" |
   const fail = (field: string, cause: string, help: string): ChartError =>
     new ChartError(`${file.repoPath ?? path} ${cause}`, { help, spans: [spanInFile(file, [field])] });
   if (!name) throw fail("name", "has no name", "give the chart a name");
-  if (!parseChartVersion(version))
-    throw fail(
-      "version",
-      version ? `has the version "${version}", which is not valid` : "has no version",
-      "use a version such as 1.2.3",
-    );
+  const cause = version ? `has the version "${version}", which is not valid` : "has no version";
+  if (!parseChartVersion(version)) throw fail("version", cause, "use a version such as 1.2.3");
   return { name, version, metadata };
 }
 
 function dependenciesIn(file: TreeFile | undefined): Dependency[] | undefined {
   if (!file) return undefined;
-  const content = documentsOf(file, "go")[0]?.value;
+  const content = firstMapOf(file);
   return listAt(content, "dependencies").map((_, position) => {
     const entry = objectAt(content, "dependencies", position);
     const [name, version, repository] = [textAt(entry, "name"), textAt(entry, "version"), textAt(entry, "repository")];
@@ -147,8 +134,11 @@ export function subchartDirectories(files: Tree): string[] {
 }
 
 export function subchartName(files: Tree, directory: string): string {
-  const file = files.files.get(`${directory}/Chart.yaml`);
-  return textAt(objectAt(file && documentsOf(file, "go")[0]?.value), "name");
+  return textAt(firstMapOf(files.files.get(`${directory}/Chart.yaml`)), "name");
+}
+
+export function subchartNames(files: Tree): string[] {
+  return subchartDirectories(files).map((directory) => subchartName(files, directory));
 }
 
 /** Whether a path is in the `templates/` of a chart or of a subchart. */

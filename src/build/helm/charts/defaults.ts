@@ -5,7 +5,7 @@ import type { Tree, TreeFile } from "../../../lib/git/tree.js";
 import { isObject, type JsonObject, listAt, objectAt, stringAt, stringsAt } from "../../../lib/json.js";
 import { satisfies } from "../../../lib/semver.js";
 import type { YamlDocument } from "../../../lib/yaml/document.js";
-import { type Chart, type Dependency, dependenciesOf, subchartDirectories, textAt } from "./chart.js";
+import { type Chart, dependenciesOf, firstMapOf, subchartDirectories, textAt } from "./chart.js";
 
 /** One YAML document of default values. */
 export interface DefaultsDocument {
@@ -18,19 +18,16 @@ export interface DefaultsDocument {
 
 /** The defaults of a chart and its subcharts, with where they are written. */
 export interface WrittenDefaults extends ChartDefaults {
-  /** Weakest first. */
+  /** Lowest precedence first. */
   readonly documents: readonly DefaultsDocument[];
   readonly subcharts: readonly WrittenDefaults[];
   /** Its parent takes values from it by `import-values`. */
   readonly isImported?: boolean;
-  /** Its parent asks a chart repository for it, so any copy in Git is someone else's work. */
+  /** It is a dependency from a chart repository, so any copy in Git is vendored. */
   readonly isPublished?: boolean;
 }
 
-function metadataOf(files: Tree): JsonObject | undefined {
-  const file = files.files.get("Chart.yaml");
-  return objectAt(file && documentsOf(file, "go")[0]?.value);
-}
+const metadataOf = (files: Tree): JsonObject | undefined => firstMapOf(files.files.get("Chart.yaml"));
 
 function readDocuments(files: Tree, path: string, file: TreeFile | undefined, readsAll: boolean): DefaultsDocument[] {
   if (!file) return [];
@@ -41,30 +38,24 @@ function readDocuments(files: Tree, path: string, file: TreeFile | undefined, re
     .map((document) => ({ name, file, document, values: isObject(document.value) ? document.value : {} }));
 }
 
-function entryOf({ file, position }: Dependency): JsonObject | undefined {
-  return objectAt(documentsOf(file, "go")[0]?.value, "dependencies", position);
-}
-
 function subchartsOf(files: Tree, helmMajor: 3 | 4): WrittenDefaults[] {
   const present = subchartDirectories(files).map((directory) => {
     const own = files.subtree(directory);
     return { own, name: textAt(metadataOf(own), "name"), version: textAt(metadataOf(own), "version") };
   });
   const { declared } = dependenciesOf(files);
-  const listed = declared.flatMap((dependency): WrittenDefaults[] => {
+  const listed = declared.flatMap((dependency): WrittenDefaults | never[] => {
     const named = present.filter(({ name }) => name === dependency.name);
     const chart = named.find(({ version }) => satisfies(version, dependency.version || "*") === true) ?? named[0];
     if (!chart) return [];
-    const entry = entryOf(dependency);
-    return [
-      {
-        ...writtenIn(chart.own, dependency.alias || chart.name, helmMajor),
-        condition: stringAt(entry, "condition"),
-        tags: stringsAt(entry, "tags"),
-        isImported: listAt(entry, "import-values").length > 0,
-        isPublished: /^(https?|oci):/.test(dependency.repository),
-      },
-    ];
+    const entry = objectAt(firstMapOf(dependency.file), "dependencies", dependency.position);
+    return {
+      ...writtenIn(chart.own, dependency.alias || chart.name, helmMajor),
+      condition: stringAt(entry, "condition"),
+      tags: stringsAt(entry, "tags"),
+      isImported: listAt(entry, "import-values").length > 0,
+      isPublished: /^(https?|oci):/.test(dependency.repository),
+    };
   });
   const unlisted = present.filter(({ name }) => !declared.some((dependency) => dependency.name === name));
   return [...listed, ...unlisted.map(({ own, name }) => ({ ...writtenIn(own, name, helmMajor), unlisted: true }))];
@@ -83,7 +74,7 @@ export function defaultsOf(chart: Chart, hasValuesFiles: boolean, helmMajor: 3 |
   return writtenIn(chart.files, chart.name, helmMajor, listed);
 }
 
-/** Every chart of the tree, the weakest first, each with the names that lead to it. */
+/** A chart and all its subcharts, lowest precedence first, each with its path of subchart names. */
 export function chartsIn(
   defaults: WrittenDefaults,
   names: readonly string[] = [],

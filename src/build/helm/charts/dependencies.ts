@@ -5,19 +5,11 @@ import { childPath, clampPath } from "../../../lib/paths.js";
 import { satisfies } from "../../../lib/semver.js";
 import type { Remote } from "../../../load/remote/remote.js";
 import type { Artifact } from "../../../load/sources/artifact.js";
-import {
-  ChartError,
-  ChartUnavailable,
-  type Dependency,
-  dependenciesOf,
-  subchartDirectories,
-  subchartName,
-} from "./chart.js";
-import { loadChart, openChart, withSubchartsUnpacked } from "./load.js";
+import { ChartError, ChartUnavailable, type Dependency, dependenciesOf, subchartNames } from "./chart.js";
+import { checkSize, loadChart, openChart, withSubchartsUnpacked } from "./load.js";
 import { staleLocksIn, UPDATE_LOCK } from "./lock.js";
-import { checkSize } from "./size.js";
 
-/** Where in the artifact a dependency lies, unless it is remote. */
+/** A dependency's path in the artifact, unless it is remote. */
 export function localPathOf(chartPath: string, { repository, name }: Dependency): string | undefined {
   if (repository === "") return childPath(chartPath, `charts/${name}`);
   return repository.startsWith("file://")
@@ -26,10 +18,8 @@ export function localPathOf(chartPath: string, { repository, name }: Dependency)
 }
 
 function dependencyError({ name, file, position }: Dependency, field: string, cause: string, help: string): ChartError {
-  return new ChartError(`its dependency ${name} ${cause}`, {
-    help,
-    spans: [spanInFile(file, ["dependencies", position, field])],
-  });
+  const spans = [spanInFile(file, ["dependencies", position, field])];
+  return new ChartError(`its dependency ${name} ${cause}`, { help, spans });
 }
 
 async function readLocal(artifact: Artifact, path: string, dependency: Dependency): Promise<Tree> {
@@ -47,12 +37,8 @@ async function readLocal(artifact: Artifact, path: string, dependency: Dependenc
 async function fetchRemote(remote: Remote, dependency: Dependency, indexLimit: SizeLimit): Promise<Tree> {
   const { name, version, repository } = dependency;
   if (!/^(https?|oci):\/\//.test(repository)) {
-    throw dependencyError(
-      dependency,
-      "repository",
-      `has the repository "${repository}"`,
-      "Flux needs an http, https, oci or file URL here",
-    );
+    const help = "Flux needs an http, https, oci or file URL here";
+    throw dependencyError(dependency, "repository", `has the repository "${repository}"`, help);
   }
   const answer = await remote.chart({ url: repository, name, version: version || "*" });
   if (answer.status === "ok") {
@@ -60,25 +46,21 @@ async function fetchRemote(remote: Remote, dependency: Dependency, indexLimit: S
     return withSubchartsUnpacked(answer.value.files);
   }
   if (answer.status === "unreachable")
-    throw new ChartUnavailable(answer.code, `its dependency ${name} was not fetched: ${answer.reason}`);
-  throw dependencyError(
-    dependency,
-    "version",
-    `cannot be had: ${answer.reason}`,
-    answer.help ?? "ask for a version that the repository has",
-  );
+    throw new ChartUnavailable(answer.code, `the dependency ${name} was not fetched: ${answer.reason}`);
+  const help = answer.help ?? "ask for a version that the repository has";
+  throw dependencyError(dependency, "version", `cannot be had: ${answer.reason}`, help);
 }
 
-/** A lock file's list replaces Chart.yaml's, and `charts/` is believed if it holds as many charts as are asked for. */
+/** A lock file's list replaces Chart.yaml's, and Flux fetches nothing if `charts/` holds as many charts as that list. */
 function missingFrom(files: Tree): Dependency[] {
   const { declared, locked } = dependenciesOf(files);
   const wanted = locked ?? declared;
-  const present = subchartDirectories(files).map((directory) => subchartName(files, directory));
+  const present = subchartNames(files);
   if (present.length === wanted.length) return [];
   return wanted.filter(({ name, alias }) => !present.includes(name) && !present.includes(alias ?? name));
 }
 
-/** A locked dependency that cannot be had, and that Chart.yaml no longer asks for, is the lock file's fault. */
+/** Blames the lock file for a dependency that cannot be fetched and that Chart.yaml no longer asks for. */
 function blamingLock(error: unknown, files: Tree, { name }: Dependency): unknown {
   const stale = error instanceof ChartError && staleLocksIn(files).find((each) => each.name === name);
   if (!stale) return error;
@@ -102,7 +84,7 @@ export async function withDependencies(
       return chart.catch((error) => Promise.reject(blamingLock(error, files, dependency)));
     }),
   );
-  // A certain failure counts for more than something that could not be fetched.
+  // Report a certain failure in preference to a download that failed.
   const refusals = settled.flatMap((result) => (result.status === "rejected" ? [result.reason] : []));
   if (refusals.length > 0) throw refusals.find((reason) => !(reason instanceof ChartUnavailable)) ?? refusals[0];
   // Several aliases may stand for one chart.

@@ -1,7 +1,8 @@
+import type { SizeLimit } from "../../../flux/versions/size-limits.js";
 import { ArchiveError, unpackChart } from "../../../lib/files/archive.js";
 import { startOf } from "../../../lib/files/span.js";
 import { contentOf, Tree, type TreeFile } from "../../../lib/git/tree.js";
-import { LIMITS } from "../../../lib/limits.js";
+import { formatBytes, LIMITS } from "../../../lib/limits.js";
 import { childPath } from "../../../lib/paths.js";
 import type { Artifact } from "../../../load/sources/artifact.js";
 import { isOversized } from "../../kustomize/problem.js";
@@ -10,13 +11,12 @@ import { applyHelmignore } from "./helmignore.js";
 
 /** source-controller's own limit for one file of a chart. */
 const FLUX_FILE_BYTES = 5 * 1024 * 1024;
+const CORRECT_PATH = "correct the chart's path, which is relative to the root of the source";
 
 async function unpack(path: string, file: TreeFile): Promise<Tree> {
+  const details = { help: "package the chart again", spans: [startOf(file)] };
   const fail = (cause: string): ChartError =>
-    new ChartError(`${file.repoPath ?? path} cannot be unpacked: ${cause}`, {
-      help: "package the chart again",
-      spans: [startOf(file)],
-    });
+    new ChartError(`${file.repoPath ?? path} cannot be unpacked: ${cause}`, details);
   if (isOversized(file)) throw fail("it is larger than the limit for one file");
   try {
     return await unpackChart(contentOf(file));
@@ -55,12 +55,7 @@ export async function openChart(
   const file = directory.files.get("Chart.yaml");
   if (file) return { ...readMetadata(childPath(path, "Chart.yaml"), file), directory };
   const absent = artifact.has(path) ? childPath(path, "Chart.yaml") : path;
-  const {
-    cause,
-    help = "correct the chart's path, which counts from the root of the source",
-    span,
-    isCertain,
-  } = artifact.explainAbsence(absent);
+  const { cause, help = CORRECT_PATH, span, isCertain } = artifact.explainAbsence(absent);
   if (!isCertain) throw new ChartUnavailable("unsupported", `${absent} ${cause}`);
   throw new ChartError(`${absent} ${cause}`, { help, spans: span ? [span] : [], specPath: ["chart"] });
 }
@@ -76,4 +71,15 @@ export async function loadChart(artifact: Artifact, path: string): Promise<Tree>
     throw new ChartError(cause, { help: "list it in .helmignore, or make it smaller", spans: [startOf(file)] });
   }
   return withSubchartsUnpacked(files);
+}
+
+/** Throws if source-controller would refuse a file of this size, or might. */
+export function checkSize(subject: string, bytes: number, limit: SizeLimit): void {
+  if (bytes <= limit.bytes) return;
+  const cause = `${subject} is larger than Flux's limit of ${formatBytes(limit.bytes)}`;
+  if (!limit.isCertain) throw new ChartUnavailable("not-in-git", `${cause}, unless ${limit.flag} is set outside Git`);
+  throw new ChartError(cause, {
+    help: `raise source-controller's ${limit.flag}, which counts bytes, to at least ${bytes}`,
+    specPath: ["chart"],
+  });
 }

@@ -1,7 +1,7 @@
 import { type Span, spanInFile, startOf } from "../../../lib/files/span.js";
 import type { Tree } from "../../../lib/git/tree.js";
 import { satisfies } from "../../../lib/semver.js";
-import { type Dependency, dependenciesOf, subchartDirectories, subchartName } from "./chart.js";
+import { type Dependency, dependenciesOf, subchartNames } from "./chart.js";
 
 /** A dependency on which a chart and its lock file disagree. Flux follows the lock file. */
 export interface StaleLock {
@@ -16,11 +16,12 @@ export interface StaleLock {
 export const UPDATE_LOCK = "run helm dependency update, and commit the lock file";
 
 function agrees(declared: Dependency, locked: Dependency): boolean {
-  const isSameSpan =
+  const isSameRepository =
     declared.repository.replace(/\/$/, "") === locked.repository.replace(/\/$/, "") ||
     /^(@|alias:)/.test(declared.repository);
   return (
-    isSameSpan && (declared.version === locked.version || satisfies(locked.version, declared.version || "*") !== false)
+    isSameRepository &&
+    (declared.version === locked.version || satisfies(locked.version, declared.version || "*") !== false)
   );
 }
 
@@ -35,10 +36,8 @@ function spanOf({ file, position }: Dependency, field: string): Span {
 
 /** Flux uses a dependency that is in `charts/` as it is, whatever the two files say. */
 function isVendored(files: Tree, name: string): boolean {
-  return (
-    subchartDirectories(files).some((directory) => subchartName(files, directory) === name) ||
-    files.pathsUnder("charts").some((path) => path.startsWith(`charts/${name}-`))
-  );
+  const hasArchive = files.pathsUnder("charts").some((path) => path.startsWith(`charts/${name}-`));
+  return hasArchive || subchartNames(files).includes(name);
 }
 
 export function staleLocksIn(files: Tree): StaleLock[] {

@@ -53,17 +53,13 @@ function readValuesFiles(holder: Artifact, request: ValuesRequest, chartPath: st
         : holder.tree.isFile(besideChart)
           ? `paths count from the root of the source, not the chart: write ${besideChart}`
           : (help ?? "restore the file, or take it out of valuesFiles");
-    const details = {
-      rule: "values-file-missing",
-      help: advice,
-      spans: span ? [span] : [],
-      specPath: ["valuesFiles", position],
-    } as const;
-    throw new ChartError(`the values file ${path} ${holder.has(path) ? "is a directory" : cause}`, details);
+    const details = { help: advice, spans: span ? [span] : [], specPath: ["valuesFiles", position] };
+    const message = `the values file ${path} ${holder.has(path) ? "is a directory" : cause}`;
+    throw new ChartError(message, { rule: "values-file-missing", ...details });
   });
 }
 
-/** The merged files replace values.yaml, which is no base to them unless it is listed. */
+/** The merged valuesFiles replace values.yaml, whose values are lost unless it is one of them. */
 function withDefaults(files: Tree, request: ValuesRequest, listed: readonly ValuesFile[]): Chart {
   const chartFile = files.files.get("Chart.yaml");
   if (!chartFile)
@@ -76,26 +72,20 @@ function withDefaults(files: Tree, request: ValuesRequest, listed: readonly Valu
   }
   if (!own) {
     const help = "add a values.yaml to the chart; an empty one is enough";
-    throw new ChartError("valuesFiles need the chart to have a values.yaml", {
-      rule: "values-file-missing",
-      help,
-      specPath: ["valuesFiles"],
-    });
+    const details = { rule: "values-file-missing", help, specPath: ["valuesFiles"] } as const;
+    throw new ChartError("valuesFiles need the chart to have a values.yaml", details);
   }
   const merged = listed.map(({ values }) => values).reduce(mergeMaps, {});
-  return {
-    ...metadata,
-    files: new Tree([...files.files, ["values.yaml", memoryFile(JSON.stringify(merged))]]),
-    defaults: listed,
-  };
+  const values = memoryFile(JSON.stringify(merged));
+  return { ...metadata, files: new Tree([...files.files, ["values.yaml", values]]), defaults: listed };
 }
 
-/** Builds a chart that lies in a Git repository or bucket. Throws `ChartError` and `ChartUnavailable`. */
+/** Builds a chart that is in a Git repository or bucket. Throws `ChartError` and `ChartUnavailable`. */
 export async function packageChart(artifact: Artifact, request: ChartRequest, remote: Remote): Promise<Chart> {
   const path = clampPath(request.chart);
   const listed = readValuesFiles(artifact, request, path);
   const chart = withDefaults(await loadChart(artifact, path), request, listed);
-  // An archive is taken as it is.
+  // Flux resolves no dependencies for a packaged chart.
   return artifact.tree.isFile(path)
     ? chart
     : { ...chart, files: await withDependencies(chart.files, artifact, path, remote, request.sizeLimits.index) };

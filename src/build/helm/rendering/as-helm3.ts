@@ -1,4 +1,4 @@
-// What makes Helm 4 render a chart as the Helm 3 of an older Flux would.
+// Makes Helm 4 render a chart as the Helm 3 in an older Flux would.
 
 import { mergeMaps } from "../../../flux/values/merge.js";
 import { documentsOf, textOf } from "../../../lib/files/span.js";
@@ -7,7 +7,7 @@ import { isObject, type Json, type JsonObject, setKey, valueAt } from "../../../
 import type { Chart } from "../charts/chart.js";
 import { defaultsOf } from "../charts/defaults.js";
 
-/** The nulls of `overrides` that have a value of `defaults` beneath them. */
+/** The nulls of `overrides` that override a value in `defaults`. */
 function removals(overrides: Json | undefined, defaults: Json | undefined): JsonObject {
   const found: JsonObject = {};
   if (!isObject(overrides) || !isObject(defaults)) return found;

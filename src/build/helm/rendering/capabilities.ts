@@ -3,7 +3,7 @@ import { remember, unique } from "../../../lib/collections.js";
 import { isAtLeast, version } from "../../../lib/version.js";
 import type { Declared } from "../../declared/model.js";
 
-/** `helm template` knows the built-in API versions but not their kinds, which charts ask for too. By first release. */
+/** `helm template` knows the built-in API versions but not their kinds, which charts ask for too. By Kubernetes version. */
 const KINDS_SINCE: Readonly<Record<string, readonly string[]>> = {
   "1.16": [
     ...["ConfigMap", "Pod", "Secret", "Service", "ServiceAccount"].map((kind) => `v1/${kind}`),

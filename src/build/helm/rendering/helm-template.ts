@@ -1,28 +1,29 @@
 import { join } from "node:path";
 import { remember } from "../../../lib/collections.js";
-import { documentsOf, textOf } from "../../../lib/files/span.js";
+import { textOf } from "../../../lib/files/span.js";
 import { contentOf, memoryFile, Tree, type TreeFile } from "../../../lib/git/tree.js";
 import { hashOf } from "../../../lib/hash.js";
 import type { Host } from "../../../lib/host/host.js";
 import { withCore } from "../../../lib/host/process.js";
 import { withScratch } from "../../../lib/host/scratch.js";
-import { type JsonObject, listAt, objectAt, stringAt } from "../../../lib/json.js";
+import { type JsonObject, listAt, stringAt } from "../../../lib/json.js";
 import { isYamlPath } from "../../../lib/paths.js";
 import { runTool } from "../../../lib/tools/run-tool.js";
 import type { Tool } from "../../../lib/tools/toolbox.js";
 import { limitExceededBy } from "../../kustomize/problem.js";
-import { type Chart, isTemplate, subchartDirectories, subchartName } from "../charts/chart.js";
+import { type Chart, firstMapOf, isTemplate, subchartNames } from "../charts/chart.js";
 import { apiFlags } from "./api-flags.js";
-import { type RenderedDocument, RenderedYamlError, readRendered } from "./rendered.js";
+import type { RenderedDocument } from "./rendered.js";
+import { readRendered } from "./rendered.js";
 import { steadyTemplate, type Take } from "./steady-template.js";
-import { coverRandom } from "./variation.js";
+import { maskRandom } from "./variation.js";
 
 export interface TemplateRequest {
   readonly chart: Chart;
   /** With Flux's suffix. */
   readonly version: string;
   readonly values: JsonObject;
-  /** `--set` arguments for the values that are integers to Helm; those in a file are floats. */
+  /** `--set` arguments for the values that are integers to Helm; numbers in a values file are floats. */
   readonly integers: readonly string[];
   readonly releaseName: string;
   readonly namespace: string;
@@ -44,20 +45,17 @@ export function templatesMention(chart: Chart, pattern: RegExp): boolean {
 
 const running = new WeakMap<Host, Map<string, Promise<TemplateResult>>>();
 
-/** Runs the real `helm template`, once for each distinct request. Values that vary by themselves come out covered. */
+/** Runs the real `helm template`, once for each distinct request. Random output is replaced by `<random>`. */
 export function helmTemplate(host: Host, helm: Tool, request: TemplateRequest): Promise<TemplateResult> {
   const key = hashOf([CACHE_FORMAT, helm.version, { ...request, chart: request.chart.files.hash }]);
-  return remember(
-    remember(running, host, () => new Map()),
-    key,
-    async () => {
-      const cached = host.cache.getJson<TemplateResult>(key);
-      if (cached) return cached;
-      const result = refusal(request.chart) ?? (await renderSteadily(host, helm, request));
-      host.cache.putJson(key, result);
-      return result;
-    },
-  );
+  const results = remember(running, host, () => new Map<string, Promise<TemplateResult>>());
+  return remember(results, key, async () => {
+    const cached = host.cache.getJson<TemplateResult>(key);
+    if (cached) return cached;
+    const result = refusal(request.chart) ?? (await renderSteadily(host, helm, request));
+    host.cache.putJson(key, result);
+    return result;
+  });
 }
 
 function refusal({ files }: Chart): TemplateResult | undefined {
@@ -83,13 +81,13 @@ async function renderSteadily(host: Host, helm: Tool, request: TemplateRequest):
   const mayVary = templatesMention(request.chart, VARIES) || VARIES.test(passedToTpl.join());
   const [first, second] = await Promise.all([once(0), mayVary ? once(1) : undefined]);
   return "documents" in first && second && "documents" in second
-    ? { documents: coverRandom(first.documents, second.documents) }
+    ? { documents: maskRandom(first.documents, second.documents) }
     : first;
 }
 
-/** The Helm CLI refuses a chart that lacks a dependency, where Flux renders without it. */
+/** The Helm CLI refuses a chart that lacks a dependency, while Flux renders without it. */
 function stagedMetadata({ chart, version }: TemplateRequest): [string, TreeFile][] {
-  const present = subchartDirectories(chart.files).map((directory) => subchartName(chart.files, directory));
+  const present = subchartNames(chart.files);
   const staged = (content: JsonObject | undefined): TreeFile => {
     const dependencies = listAt(content, "dependencies").filter((each) =>
       present.includes(stringAt(each, "name") ?? ""),
@@ -97,8 +95,7 @@ function stagedMetadata({ chart, version }: TemplateRequest): [string, TreeFile]
     return memoryFile(JSON.stringify({ ...content, dependencies }));
   };
   const files: [string, TreeFile][] = [["chart/Chart.yaml", staged({ ...chart.metadata, version })]];
-  const requirements = chart.files.files.get("requirements.yaml");
-  const listed = requirements && objectAt(documentsOf(requirements, "go")[0]?.value);
+  const listed = firstMapOf(chart.files.files.get("requirements.yaml"));
   return listed ? [...files, ["chart/requirements.yaml", staged(listed)]] : files;
 }
 
@@ -129,23 +126,13 @@ async function runHelm(
     ...(request.isUpgrade ? ["--is-upgrade"] : []),
     ...["--", request.releaseName, join(scratch, "chart")],
   ];
-  // The user's plugins, repositories and cluster have no part in a render.
+  // The user's plugins, repositories and cluster must not affect a render.
   const nowhere = join(scratch, "none");
-  const env = {
-    KUBECONFIG: nowhere,
-    HELM_PLUGINS: nowhere,
-    HELM_REPOSITORY_CONFIG: nowhere,
-    HELM_DEBUG: undefined,
-    TZ: "UTC",
-  };
+  const paths = { KUBECONFIG: nowhere, HELM_PLUGINS: nowhere, HELM_REPOSITORY_CONFIG: nowhere };
+  const env = { ...paths, HELM_DEBUG: undefined, TZ: "UTC" };
   const answer = await runTool(helm, { program: "helm", args, activity: activityOf(request), cwd: scratch, env });
   if ("error" in answer) return { error: answer.error.replaceAll(join(scratch, "/"), "") };
-  try {
-    return { documents: readRendered(answer.output, host) };
-  } catch (error) {
-    if (error instanceof RenderedYamlError) return { error: error.message };
-    throw error;
-  }
+  return readRendered(answer.output, host);
 }
 
 /** Helm follows a schema's `$ref` to any URL or file. Such a schema is left out, and the values go unvalidated. */

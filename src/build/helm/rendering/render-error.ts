@@ -1,18 +1,25 @@
+import { describeObject, toKubeObject } from "../../../flux/kube-object.js";
+import { unique } from "../../../lib/collections.js";
 import { linesOf, type Span, spanInFile, startOf, textOf } from "../../../lib/files/span.js";
 import type { TreeFile } from "../../../lib/git/tree.js";
+import { stringAt } from "../../../lib/json.js";
+import { RANDOM } from "../../declared/model.js";
 import { type Chart, dependenciesOf, isTemplate, subchartDirectories, subchartName } from "../charts/chart.js";
+import type { RenderedDocument } from "./rendered.js";
 
 export interface RenderFailure {
   readonly cause: string;
   readonly help: string;
   readonly spans: readonly Span[];
-  /** The field of the HelmRelease's spec that is at fault, if one is. */
+  /** The field of the HelmRelease's spec that causes the failure, if one does. */
   readonly specPath?: readonly (string | number)[];
-  /** What the failure may hang on that preflux had to assume. */
-  readonly assumption: string | undefined;
+  /** An assumption of preflux's that may be the cause. */
+  readonly assumption?: string;
   /** It happens whatever the values are. */
-  readonly isInChart: boolean;
+  readonly isInChart?: boolean;
 }
+
+const KUBE_VERSION = "the assumed Kubernetes version (set it with --kube-version)";
 
 /** The file behind a path as Helm prints it, where subcharts go by name or alias: `web/charts/db/templates/x.yaml`. */
 export function templateFile(chart: Chart, printed: string): TreeFile | undefined {
@@ -47,37 +54,25 @@ export function explainRenderError(error: string, chart: Chart, isKubeVersionKno
     const file = templateFile(chart, printed);
     return file ? [{ file, line: Number(line ?? 1), column: Number(column ?? 0) + 1, width: 0 }] : [];
   });
-  const shared = { cause, spans: spans.toReversed().slice(0, 2), assumption: undefined, isInChart: false };
+  const shared = { cause, spans: spans.toReversed().slice(0, 2) };
   const chartFile = chart.files.files.get("Chart.yaml");
   if (/chart requires kubeVersion/.test(error)) {
-    const assumption = isKubeVersionKnown ? undefined : "the Kubernetes version, which --kube-version would settle";
+    const assumption = isKubeVersionKnown ? undefined : KUBE_VERSION;
     const at = chartFile ? [spanInFile(chartFile, ["kubeVersion"])] : [];
-    return {
-      ...shared,
-      spans: at,
-      assumption,
-      isInChart: true,
-      help: "use a version of the chart that supports this cluster",
-    };
+    const help = "use a version of the chart that supports this cluster";
+    return { cause, spans: at, assumption, isInChart: true, help };
   }
   if (/don't meet the specifications/.test(error)) {
     const pointer = /at '\/([^']*)'|^- ([\w.]+):/m.exec(error);
     const specPath = ["values", ...(pointer?.[1]?.split("/") ?? pointer?.[2]?.split(".") ?? [])];
     const schema = chart.files.files.get("values.schema.json");
-    return {
-      ...shared,
-      spans: schema ? [startOf(schema)] : [],
-      specPath,
-      help: "change the values to fit the chart's values.schema.json",
-    };
+    const help = "change the values to fit the chart's values.schema.json";
+    return { cause, spans: schema ? [startOf(schema)] : [], specPath, help };
   }
   if (/(?<!YAML )parse error|validation: chart|not installable|cannot load/.test(error))
     return { ...shared, isInChart: true, help: "correct the chart" };
-  return {
-    ...shared,
-    assumption: assumptionBehind(chart, spans, isKubeVersionKnown),
-    help: "correct the template, or set the value that it needs",
-  };
+  const assumption = assumptionBehind(chart, spans, isKubeVersionKnown);
+  return { ...shared, assumption, help: "correct the template, or set the value that it needs" };
 }
 
 const LOOKUP = /\{\{[^}]*\blookup\b/;
@@ -106,9 +101,35 @@ function assumptionBehind(chart: Chart, spans: readonly Span[], isKubeVersionKno
     if (LOOKUP.test(above) || helpers.some((name) => nearby.includes(name)))
       return "`lookup`, which finds nothing outside a cluster";
     if (/Capabilities\.APIVersions/.test(nearby))
-      return "the cluster's APIs, which apiVersions in .prefluxrc would settle";
-    if (!isKubeVersionKnown && /KubeVersion|kubeVersion/.test(nearby))
-      return "the Kubernetes version, which --kube-version would settle";
+      return "the cluster's APIs (list them under apiVersions in .prefluxrc)";
+    if (!isKubeVersionKnown && /KubeVersion|kubeVersion/.test(nearby)) return KUBE_VERSION;
+  }
+  return undefined;
+}
+
+/** Flux reads every release's output with kustomize in order to label it, and kustomize is stricter than Helm. */
+export function malformedOutput(chart: Chart, documents: readonly RenderedDocument[]): RenderFailure | undefined {
+  const spansOf = (...templates: string[]): Span[] =>
+    unique(templates)
+      .flatMap((template) => templateFile(chart, template) ?? [])
+      .map((file) => startOf(file));
+  const seen = new Map<string, string>();
+  for (const { body, template } of documents.filter(({ role }) => role === "resource")) {
+    const lacking = ["apiVersion", "kind"].find((field) => !stringAt(body, field));
+    const object = toKubeObject(body);
+    if (lacking || !object.name) {
+      const cause = `${template} renders a document with no ${lacking ?? "metadata.name"}`;
+      const help = "complete the object; a {{- or -}} may have joined the field to a comment";
+      return { cause, help, spans: spansOf(template) };
+    }
+    const id = [object.apiVersion, object.kind, object.namespace ?? "default", object.name].join("|");
+    const first = seen.get(id);
+    if (first !== undefined && !id.includes(RANDOM)) {
+      const cause = `it holds ${describeObject(object)} twice: may not add resource with an already registered id`;
+      const help = "give each object its own name; Flux refuses duplicates, though helm template does not";
+      return { cause, help, spans: spansOf(template, first) };
+    }
+    seen.set(id, template);
   }
   return undefined;
 }

@@ -1,5 +1,4 @@
 import { toKubeObject, withCommonMetadata } from "../../../flux/kube-object.js";
-import { startOf } from "../../../lib/files/span.js";
 import { formatPath, type JsonObject, leavesOf, listAt, objectAt, stringAt, valueAt } from "../../../lib/json.js";
 import { satisfies } from "../../../lib/semver.js";
 import type { Workspace } from "../../workspace.js";
@@ -8,8 +7,7 @@ import type { Release } from "../release.js";
 import { withHelm3Defaults, withHelm3Nulls } from "./as-helm3.js";
 import { capabilitiesOf } from "./capabilities.js";
 import { helmTemplate, templatesMention } from "./helm-template.js";
-import { malformedOutput } from "./malformed.js";
-import { explainRenderError, type RenderFailure, templateFile } from "./render-error.js";
+import { explainRenderError, malformedOutput, type RenderFailure } from "./render-error.js";
 import { type RenderedDocument, type RenderedResource, renderedKey } from "./rendered.js";
 import { toResources } from "./resources.js";
 
@@ -37,7 +35,7 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
   const { release, chart, version, values } = request;
   const { declared, spec, identity } = release;
   const constraint = stringAt(chart.metadata, "kubeVersion");
-  // In a cluster Helm compares the whole version, to which a suffix such as -eks-1 is a pre-release. The CLI cuts that off.
+  // In a cluster Helm treats a suffix such as -eks-1 as a pre-release. `helm template` drops the suffix, and would pass.
   if (constraint && declared.kube?.text.includes("-") && satisfies(declared.kube.text, constraint) === false) {
     const error = `chart requires kubeVersion: ${constraint} which is incompatible with Kubernetes v${declared.kube.text}`;
     const help = "end the constraint's versions in -0, so that they admit a vendor's suffix, or use a chart that fits";
@@ -69,24 +67,16 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
       failure: result.isRefused ? { ...failure, isInChart: true, help: "correct the chart" } : failure,
     };
   }
-  const malformed = malformedFailure(request, result.documents);
+  const malformed = malformedOutput(chart, result.documents);
   if (malformed) return { request, failure: malformed };
   const documents = await postRender(workspace, request, result.documents);
   if (!Array.isArray(documents)) return { request, failure: documents };
   return { request, objects: toResources(request, documents) };
 }
 
-/** A chart that looks its own objects up would not find them here, so it has to be rendered as an install. */
+/** A chart that uses `lookup` would not find its own objects here, so it has to be rendered as an install. */
 function tellsUpgradeFromInstall(chart: Chart): boolean {
   return templatesMention(chart, /Release\.Is(Upgrade|Install)/) && !templatesMention(chart, /\blookup\s+["$(.]/);
-}
-
-function malformedFailure({ chart }: RenderRequest, documents: readonly RenderedDocument[]): RenderFailure | undefined {
-  const malformed = malformedOutput(documents);
-  if (!malformed) return undefined;
-  const files = malformed.templates.flatMap((template) => templateFile(chart, template) ?? []);
-  const { cause, help } = malformed;
-  return { cause, help, spans: files.map((file) => startOf(file)), assumption: undefined, isInChart: false };
 }
 
 /** A number that comes through a `targetPath` reaches Helm as an integer, and so prints without an exponent. */
@@ -129,15 +119,8 @@ async function postRender(
     );
     if (result.status !== "built") {
       const cause = `its post-renderer fails: ${result.status === "failed" ? result.problems[0]?.cause : result.reason}`;
-      const help = "correct the patch, or aim it at an object that the chart renders";
-      return {
-        cause,
-        help,
-        spans: [],
-        specPath: ["postRenderers", position],
-        assumption: undefined,
-        isInChart: false,
-      };
+      const help = "correct the patch, or target an object that the chart renders";
+      return { cause, help, spans: [], specPath: ["postRenderers", position] };
     }
     const keyOf = (body: JsonObject): string => renderedKey(toKubeObject(body));
     const originals = new Map(documents.map((document) => [keyOf(document.body), document]));

@@ -16,48 +16,31 @@ export interface RenderedDocument extends WithBigIntegers {
 
 export interface RenderedResource extends Resource, RenderedDocument {}
 
-export class RenderedYamlError extends Error {
-  readonly template: string;
-
-  constructor(template: string, cause: string) {
-    super(`${template} renders YAML that Flux's post-renderer refuses: ${cause}`);
-    this.template = template;
-  }
-}
-
 /** Most documents come out the same in each render of a release, and CRDs are slow to parse. Kept for one run. */
 const parsedIn = new WeakMap<Host, Map<string, Json>>();
 
-/** Reads the output of `helm template`. Throws `RenderedYamlError`. */
-export function readRendered(output: string, host: Host): RenderedDocument[] {
+/** Reads the output of `helm template`. */
+export function readRendered(output: string, host: Host): { documents: RenderedDocument[] } | { error: string } {
   const parsed = remember(parsedIn, host, () => new Map<string, Json>());
+  const documents: RenderedDocument[] = [];
   let template = "";
-  return output.split(/^---[ \t]*\r?\n/m).flatMap((text): RenderedDocument[] => {
+  for (const text of output.split(/^---[ \t]*\r?\n/m)) {
     // On Windows, helm writes some of these paths with backslashes.
     template = /^# Source: (.*)/.exec(text)?.[1]?.replaceAll("\\", "/") ?? template;
     const isCrd = /(^|\/)crds\//.test(template) && !isTemplate(template);
     // Flux passes ordinary objects through kustomize's reader, to label them.
     const dialect = isCrd || text.includes("helm.sh/hook") ? "go" : "kustomize";
-    const value = remember(parsed, text, () => parseOrBlame(text, dialect, template));
+    const value = orYamlError(() => remember(parsed, text, () => parseYaml(text, dialect)));
+    if (value instanceof YamlError)
+      return { error: `${template} renders YAML that Flux's post-renderer refuses: ${value.message}` };
     const bodies = stringAt(value, "kind")?.endsWith("List") ? listAt(value, "items") : [value];
-    return bodies.filter(isObject).flatMap((body) => {
+    for (const body of bodies.filter(isObject).filter((each) => Object.keys(each).length > 0)) {
       const isHook = stringAt(body, "metadata", "annotations", "helm.sh/hook") !== undefined;
-      return Object.keys(body).length === 0
-        ? []
-        : {
-            body,
-            bigIntegers: bigIntegersIn(text, body),
-            template,
-            role: isCrd ? "crd" : isHook ? "hook" : "resource",
-          };
-    });
-  });
-}
-
-function parseOrBlame(text: string, dialect: "go" | "kustomize", template: string): Json {
-  const value = orYamlError(() => parseYaml(text, dialect));
-  if (value instanceof YamlError) throw new RenderedYamlError(template, value.message);
-  return value;
+      const role = isCrd ? "crd" : isHook ? "hook" : "resource";
+      documents.push({ body, bigIntegers: bigIntegersIn(text, body), template, role });
+    }
+  }
+  return { documents };
 }
 
 export function renderedKey({ group, kind, namespace, name }: KubeObject): string {

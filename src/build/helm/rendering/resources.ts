@@ -8,7 +8,7 @@ import type { Render, RenderRequest } from "./render.js";
 import { templateFile } from "./render-error.js";
 import type { RenderedDocument, RenderedResource } from "./rendered.js";
 
-/** Kinds that custom resource definitions usually declare cluster-wide, for want of the definition. */
+/** Kinds that are usually cluster-scoped. Used when the CRD is unknown. */
 const LIKELY_CLUSTER_SCOPED = /^Cluster[A-Z]|Class$/;
 
 /** What a chart renders, as resources that the HelmRelease owns. */
@@ -41,7 +41,7 @@ export function toResources(request: RenderRequest, documents: readonly Rendered
   });
 }
 
-/** What a chart renders, less the tests that Flux will not run. */
+/** What a chart renders, without the tests that Flux will not run. */
 export function appliedObjects({ request: { release }, objects = [] }: Render): RenderedResource[] {
   const runsTests = valueAt(release.spec, "test", "enable") === true;
   const isTest = ({ body }: RenderedResource): boolean =>

@@ -1,7 +1,7 @@
 import { textOf } from "../../../lib/files/span.js";
 import { memoryFile, type TreeFile } from "../../../lib/git/tree.js";
 
-/** Which of a chart's two renders this is. What differs between them is taken for random. */
+/** Which of a chart's two renders this is. What differs between them counts as random. */
 export type Take = 0 | 1;
 
 const MOMENTS = ["2031-01-01T01:01:01Z", "2032-12-22T22:22:22Z"];
@@ -9,8 +9,8 @@ const CALLS =
   /"(?:\\.|[^"\\])*"|`[^`]*`|(?<![\w.$])(?:now(?!\w)|randInt\s+(\d+)\s+(\d+)|keys(?:\s+[$.][\w.]*)?(?=\s*(?:[|)]|-?\}\})))/g;
 
 /**
- * Two renders can agree by chance on the time, a small random number or the order of a map's keys, and the next run
- * would not. So the first two are made to differ between the takes, and keys are sorted.
+ * Two renders can agree by chance on the time, a small random number or the order of a map's keys, which would make
+ * reports flaky. So `now` and `randInt` are rewritten to differ between the two renders, and `keys` to sort.
  */
 export function steadyTemplate(file: TreeFile, take: Take): TreeFile {
   const text = textOf(file);

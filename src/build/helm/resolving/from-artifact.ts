@@ -15,7 +15,7 @@ function chartDirectoryOf(tree: Tree): Tree {
   return tree.isFile("Chart.yaml") || nested.length !== 1 ? tree : tree.subtree(parentOf(nested[0] ?? ""));
 }
 
-/** The one field of an OCIRepository's `ref` that counts. */
+/** The field of an OCIRepository's `ref` that takes precedence. */
 function followedOciRef(spec: JsonObject | undefined): { field: string; value: string } {
   const field = OCI_REF_PRECEDENCE.find((each) => stringAt(spec, "ref", each)) ?? "tag";
   const value = stringAt(spec, "ref", field) ?? "latest";
@@ -35,22 +35,14 @@ export async function fromArtifact(release: Release, request: ChartRequest, sour
     isOci && release.declared.install.featureGate("helm-controller", "DisableChartDigestTracking")
   );
   const digest = source.artifact ? source.revision : isOci && field === "digest" ? value : undefined;
+  const filter = field === "semver" && valueAt(spec, "ref", "semverFilter");
   const known = {
     ...NOTHING_KNOWN,
     source,
     url: url || undefined,
     name: isOci && url ? baseName(url.replace(/\/$/, "")) : undefined,
     version: tagVersion && isExactVersion(tagVersion) ? tagVersion : undefined,
-    selector:
-      isOci && spec
-        ? JSON.stringify([
-            url,
-            field,
-            value,
-            field === "semver" && valueAt(spec, "ref", "semverFilter"),
-            source.object?.unknowns,
-          ])
-        : source.specHash,
+    selector: isOci && spec ? JSON.stringify([url, field, value, filter, source.object?.unknowns]) : source.specHash,
     revision: tracksDigest && digest,
   };
   const { artifact } = source;
@@ -68,14 +60,8 @@ export async function fromArtifact(release: Release, request: ChartRequest, sour
   if (!isChart(built)) return { ...known, built };
   const mismatch = isOci && field === "tag" && !isStandIn ? tagMismatch(release, value, built.version) : undefined;
   const version = (isStandIn && known.version) || built.version;
-  return {
-    ...known,
-    name: built.name,
-    isNameCertain: true,
-    version,
-    inputs: isOci ? undefined : files,
-    built: mismatch ?? built,
-  };
+  const inputs = isOci ? undefined : files;
+  return { ...known, name: built.name, isNameCertain: true, version, inputs, built: mismatch ?? built };
 }
 
 /** Flux sends `ref.tag` as it is written, so this fails whatever the registry holds. */
@@ -87,7 +73,7 @@ function plusInTagError(tag: string): ChartError | undefined {
   });
 }
 
-/** Before Flux 2.7 a tag that is no version fails, whichever chart it names. */
+/** Before Flux 2.7 a tag that is not a version fails, whichever chart it names. */
 function namedTagError({ declared }: Release, { object }: Source, tag: string): ChartError | undefined {
   const isNamed = object && !tag.includes("${") && !isUnknownText(object, tag) && !/^v?\d/.test(tag);
   if (!isNamed || declared.behaviours.acceptsAnyChartTag) return undefined;

@@ -5,8 +5,8 @@ import { isExactVersion } from "../../../lib/semver.js";
 import { isUnknownText } from "../../declared/model.js";
 import type { Workspace } from "../../workspace.js";
 import { ChartError, ChartUnavailable } from "../charts/chart.js";
+import { checkSize } from "../charts/load.js";
 import { publishedChart, VALUES_FILES_OF_PUBLISHED } from "../charts/package.js";
-import { checkSize } from "../charts/size.js";
 import type { ChartRequest, Release } from "../release.js";
 import { caught, isChart, NOT_CACHED, NOTHING_KNOWN, type ResolvedChart } from "./resolved-chart.js";
 
@@ -28,20 +28,15 @@ function checkRemoteReference({ chart, version }: ChartRequest): void {
   }
 }
 
-/** For a chart that cannot be read: a path into a folder of this repository is not one into that chart too. */
+/** Even without the chart, a valuesFiles path that names a file in a directory of this repository is a mistake. */
 function ownValuesFileError({ declared }: Release, request: ChartRequest): ChartError | undefined {
   const { tree } = declared.revision;
   const paths = request.valuesFiles.map(clampPath);
   const position = paths.findIndex((path) => path.includes("/") && tree.isFile(path));
   if (position < 0 || request.ignoresMissingValuesFiles || tree.isFile("Chart.yaml")) return undefined;
-  return new ChartError(
-    `the values file ${paths[position]} is in this repository, and Flux looks for it in the chart`,
-    {
-      rule: "values-file-missing",
-      help: VALUES_FILES_OF_PUBLISHED,
-      specPath: ["valuesFiles", position],
-    },
-  );
+  const cause = `the values file ${paths[position]} is in this repository, and Flux looks for it in the chart`;
+  const specPath = ["valuesFiles", position];
+  return new ChartError(cause, { rule: "values-file-missing", help: VALUES_FILES_OF_PUBLISHED, specPath });
 }
 
 export async function fromHelmRepository(
@@ -55,30 +50,26 @@ export async function fromHelmRepository(
   const url = stringAt(repository?.body, "spec", "url") ?? "";
   const isUnknown =
     isUnknownText(holder, name + version) || (repository !== undefined && isUnknownText(repository, url));
+  const variables = isUnknownText(holder, version) && holder.unknowns;
   const known = {
     ...NOTHING_KNOWN,
     name: baseName(name),
     isNameCertain: !isUnknownText(holder, name),
     version: isExactVersion(version) ? version : undefined,
-    selector: JSON.stringify([
-      url.replace(/\/$/, ""),
-      name,
-      version,
-      isUnknownText(holder, version) && holder.unknowns,
-    ]),
+    selector: JSON.stringify([url.replace(/\/$/, ""), name, version, variables]),
   };
   const built = await caught(async () => {
     const standIn = sources.standIn(sourceRef)?.subtree(clampPath(name));
     if (standIn?.isFile("Chart.yaml")) return publishedChart(standIn, request);
     if (!isUnknownText(holder, name + version)) checkRemoteReference(request);
     if (!repository) throw new ChartUnavailable("not-in-git", `${describeObject(sourceRef)} is not in Git`);
-    if (isUnknown) throw new ChartUnavailable("unknown-variable", "its chart depends on a variable from outside Git");
-    const answer = await workspace.remote.chart({
-      url,
-      name,
-      version,
-      insecure: valueAt(repository.body, "spec", "insecure") === true,
-    });
+    if (isUnknown)
+      throw new ChartUnavailable(
+        "unknown-variable",
+        "the chart's name, version or URL has a variable from outside Git",
+      );
+    const insecure = valueAt(repository.body, "spec", "insecure") === true;
+    const answer = await workspace.remote.chart({ url, name, version, insecure });
     if (answer.status === "unreachable")
       throw workspace.host.offline
         ? new ChartUnavailable("offline", NOT_CACHED)

@@ -6,23 +6,23 @@ import { isUnknownText, type Source } from "../../declared/model.js";
 import { isOversized } from "../../kustomize/problem.js";
 import type { Workspace } from "../../workspace.js";
 import { ChartError, ChartUnavailable } from "../charts/chart.js";
-import { openChart } from "../charts/load.js";
+import { checkSize, openChart } from "../charts/load.js";
 import { chartInputs, packageChart } from "../charts/package.js";
-import { checkSize } from "../charts/size.js";
 import type { ChartRequest } from "../release.js";
 import { caught, NOTHING_KNOWN, type ResolvedChart, unreadSource } from "./resolved-chart.js";
 
 const packaged = new WeakMap<Artifact, Map<string, Promise<ResolvedChart["built"]>>>();
 
-/** A chart in a Git repository or bucket, read from `artifact`, which may be one from history. */
+/** A chart in a Git repository or bucket, read from `artifact`, which may be from an earlier commit. */
 export async function fromSource(
   workspace: Workspace,
   request: ChartRequest,
   source: Source,
   artifact: Artifact | undefined = source.artifact,
 ): Promise<ResolvedChart> {
+  const directory = clampPath(request.chart);
   const revision = request.followsRevision && source.revision;
-  const known = { ...NOTHING_KNOWN, source, revision, selector: `${source.revision} ${clampPath(request.chart)}` };
+  const known = { ...NOTHING_KNOWN, source, revision, selector: `${source.revision} ${directory}` };
   if (!artifact) return { ...known, built: unreadSource(source, ["sourceRef"]) };
   const unknownPath = [request.chart, ...request.valuesFiles].find((path) => isUnknownText(request.holder, path));
   if (unknownPath) {
@@ -39,31 +39,14 @@ export async function fromSource(
     return { ...known, inputs, built };
   }
   const opened = await caught(() => {
-    const path = clampPath(request.chart);
-    const archive = artifact.tree.files.get(path);
-    if (archive && !isOversized(archive)) checkSize(path, contentOf(archive).length, request.sizeLimits.chart);
-    return openChart(artifact, path);
+    const archive = artifact.tree.files.get(directory);
+    if (archive && !isOversized(archive)) checkSize(directory, contentOf(archive).length, request.sizeLimits.chart);
+    return openChart(artifact, directory);
   });
   if (opened instanceof Error) return { ...known, inputs, built: opened };
-  const key = JSON.stringify([
-    clampPath(request.chart),
-    request.valuesFiles,
-    request.ignoresMissingValuesFiles,
-    request.sizeLimits,
-  ]);
-  const built = await remember(
-    remember(packaged, artifact, () => new Map()),
-    key,
-    () => caught(() => packageChart(artifact, request, workspace.remote)),
-  );
-  return {
-    ...known,
-    name: opened.name,
-    isNameCertain: true,
-    version: opened.version,
-    inputs,
-    directory: clampPath(request.chart),
-    built,
-    failsAtOnce: false,
-  };
+  const key = JSON.stringify([directory, request.valuesFiles, request.ignoresMissingValuesFiles, request.sizeLimits]);
+  const charts = remember(packaged, artifact, () => new Map<string, Promise<ResolvedChart["built"]>>());
+  const built = await remember(charts, key, () => caught(() => packageChart(artifact, request, workspace.remote)));
+  const { name, version } = opened;
+  return { ...known, name, isNameCertain: true, version, inputs, directory, built, failsAtOnce: false };
 }

@@ -27,7 +27,7 @@ export class Past {
   private readonly workspace: Workspace;
   private readonly repository: Repository;
   private readonly release: Release;
-  /** The appliers that bring the release, its chart's spec, and their variables. */
+  /** The owners that apply the release, its HelmChart, its source, and their variables. */
   private readonly ownerIds: ReadonlySet<string>;
 
   constructor(workspace: Workspace, repository: Repository, release: Release) {
@@ -54,7 +54,7 @@ export class Past {
     return this.builtAt(commit, this.ownerIds);
   }
 
-  /** For a release that is suspended at `commit`: how it was when it last was not, as part of its whole cluster. */
+  /** For a release that is suspended at `commit`: its state at the last commit before the suspension. */
   async beforeSuspension(commit: string): Promise<{ release: Release; commit: string } | undefined> {
     const candidates = await withCore(() => commitsTouching(this.repository, commit, this.manifestPaths(), "suspend"));
     for (const { firstParent } of candidates.slice(0, MOST_BUILT_IN_TURN)) {

@@ -3,7 +3,7 @@ import { withBuildMetadata } from "../../../lib/semver.js";
 import type { Source } from "../../declared/model.js";
 import type { Workspace } from "../../workspace.js";
 import { type Chart, ChartUnavailable } from "../charts/chart.js";
-import { type ChartRequest, isChartInSource, type Release } from "../release.js";
+import { isChartInSource, type Release } from "../release.js";
 import { fromArtifact } from "./from-artifact.js";
 import { fromHelmRepository } from "./from-repository.js";
 import { fromSource } from "./from-source.js";
@@ -23,12 +23,8 @@ export function resolveChart(workspace: Workspace, release: Release): Promise<Re
   return remember(resolved, release, async () => {
     const { request, spec } = release;
     if (!request) {
-      const selector = JSON.stringify(spec.chartRef);
-      return {
-        ...NOTHING_KNOWN,
-        selector,
-        built: new ChartUnavailable("not-in-git", "the HelmChart that it refers to is not in Git"),
-      };
+      const built = new ChartUnavailable("not-in-git", "the HelmChart in chartRef is not in Git");
+      return { ...NOTHING_KNOWN, selector: JSON.stringify(spec.chartRef), built };
     }
     const source = await chartSourceOf(release, true);
     if (!source) return fromHelmRepository(workspace, release, request);
@@ -36,14 +32,8 @@ export function resolveChart(workspace: Workspace, release: Release): Promise<Re
   });
 }
 
-/** The version that templates see. Fixed stand-ins take the place of the commit, the digest and the generation. */
-export function effectiveVersion(
-  chart: Chart,
-  request: ChartRequest | undefined,
-  revision: ResolvedChart["revision"],
-): string {
-  const suffix = [...(revision === false ? [] : ["0a1b2c3d4e5f"]), ...(request?.valuesFiles.length ? ["1"] : [])].join(
-    ".",
-  );
+/** The version that templates see. Fixed placeholders stand for the commit, the digest and the generation. */
+export function effectiveVersion(chart: Chart, { request }: Release, { revision }: ResolvedChart): string {
+  const suffix = [revision !== false && "0a1b2c3d4e5f", request?.valuesFiles.length && "1"].filter(Boolean).join(".");
   return (suffix && withBuildMetadata(chart.version, suffix)) || chart.version;
 }

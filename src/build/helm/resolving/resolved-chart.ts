@@ -11,7 +11,7 @@ export interface ResolvedChart {
   readonly url?: string;
   /** The version without Flux's suffix. */
   readonly version: string | undefined;
-  /** What picks the version. Where that is unknown, equal selectors still mean equal versions. */
+  /** The fields that select the version. Equal selectors mean equal versions, even if the version is unknown. */
   readonly selector: string;
   /** The commit or digest that Flux puts into the version: false if it puts none, undefined if it is unknown. */
   readonly revision: string | false | undefined;
@@ -21,11 +21,11 @@ export interface ResolvedChart {
   /** Where among the inputs the chart itself is. */
   readonly directory?: string;
   readonly built: Chart | ChartError | ChartUnavailable;
-  /** Flux meets the error at once, and not only when it next rebuilds the chart. */
+  /** Flux reports the error at once, and not only when it next rebuilds the chart. */
   readonly failsAtOnce: boolean;
 }
 
-/** The same words for every chart, so that one notice covers them all. */
+/** The same reason for every chart, so that one notice covers them all. */
 export const NOT_CACHED = "it is not cached, and the run is offline";
 
 export const NOTHING_KNOWN = {

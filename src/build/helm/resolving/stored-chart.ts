@@ -27,13 +27,13 @@ export interface StoredChart {
   readonly isHistoryCut: boolean;
   /** The last rebuild failed, and none has worked since. */
   readonly isFailing: boolean;
-  /** The later chart that Flux has if some of `edits` were pushed together with the rebuild, where they may have been. */
+  /** Set if some of `edits` may have been pushed together with the rebuild: the chart that Flux has in that case. */
   readonly ifPushedTogether?: StoredChart;
   /** What a rebuild at one of `edits` would have stored. */
   readonly chartAt?: (commit: string) => Promise<ResolvedChart | undefined>;
 }
 
-/** Finds the last first-parent commit up to `commit` that made Flux rebuild the chart, and reads the chart as that push left it. */
+/** Reads the chart as it was after the last push, up to `commit`, that made Flux rebuild it. */
 export async function storedChart(
   workspace: Workspace,
   release: Release,

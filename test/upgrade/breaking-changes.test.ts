@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { withHeadClusters } from "../../src/app/commands/head-clusters.js";
 import { version } from "../../src/lib/version.js";
-import { behaviourChanges, sceneOf } from "../../src/plan/upgrade/breaking-changes.js";
+import { behaviourChanges } from "../../src/plan/upgrade/breaking-changes.js";
 import { directionOf, routeOf } from "../../src/plan/upgrade/route.js";
 import { configMap, fleet, object, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
@@ -12,10 +12,8 @@ const inCluster = (files, work) =>
   );
 
 const changesOf = (files, from, to) =>
-  inCluster(files, async (cluster, workspace) =>
-    behaviourChanges(await sceneOf(workspace, cluster), version(from), version(to))
-      .map(({ change }) => change)
-      .join("\n"),
+  inCluster(files, async (cluster) =>
+    (await behaviourChanges(cluster, version(from), version(to))).map(({ change }) => change).join("\n"),
   );
 
 const postRenderers = [{ kustomize: { images: [{ name: "a", newTag: "b" }] } }];
@@ -64,14 +62,14 @@ test.each([
   ],
   ["not set fails the build", "2.8", "2.9", usingVariable("${A}"), usingVariable("${A:=a}")],
   ["images entry is merged", "2.9.2", "2.9.3", images({ newName: "mirror/web" }), images({ newTag: "two" })],
-])("'%s' is told from %s to %s, and only where exposed", async (words, from, to, exposed, safe) => {
+])("'%s' is reported from %s to %s, and only where it applies", async (words, from, to, exposed, safe) => {
   expect(await changesOf(exposed, from, to)).toContain(words);
   expect(await changesOf(safe, from, to)).not.toContain(words);
 });
 
 test("a change that is taken back on the way is left out, and a downgrade undoes changes", async () => {
   expect(await changesOf(fleet({ release: { postRenderers } }), "2.1", "2.3")).not.toContain("postRenderers");
-  expect(await changesOf(fleet(), "2.8", "2.7")).toContain("no longer so: Helm 4");
+  expect(await changesOf(fleet(), "2.8", "2.7")).toContain("this is reverted: Helm 4");
 });
 
 test("each hop of a route keeps the stored versions served", async () => {
