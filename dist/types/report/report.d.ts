@@ -1,5 +1,6 @@
 import type { Verdict } from "../flux/verdict.js";
 import type { CommitSummary } from "../lib/git/commit-summary.js";
+import type { UnknownCode } from "../lib/unknown.js";
 import type { FailOn, Severity } from "../load/config/severity.js";
 export interface Report {
     schemaVersion: 1;
@@ -20,7 +21,7 @@ export interface Report {
     silenced: number;
     /** What preflux assumed or noticed about the run as a whole, one sentence each. */
     notes: string[];
-    /** Places where the change itself alters what preflux reports: `.prefluxrc`, or a new ignore comment. */
+    /** Lines where the change itself alters what preflux reports: `.prefluxrc`, or a new ignore comment. */
     policyEdits: Location[];
 }
 export interface ClusterSummary {
@@ -39,7 +40,7 @@ export interface ReleaseResult {
     reason: string;
     /**
      * What deploys, as a unified diff with one `--- Kind namespace/name` and `+++ …` header per object (`/dev/null` for
-     * the side that lacks it). The text after each `@@ … @@` is the path of the field that the hunk is in.
+     * a revision that lacks it). The text after each `@@ … @@` is the path of the field that the hunk is in.
      */
     diff: string | null;
     /** What was edited but does not deploy, in the same form. */
@@ -68,6 +69,8 @@ export interface Finding {
     rule: string;
     severity: Severity;
     message: string;
+    /** What it is about: `HelmRelease apps/web`. Reports of the first release lack it. */
+    subjects?: string[];
     /** What to do. */
     help: string;
     /** Consequences and background, one sentence each. */
@@ -81,14 +84,14 @@ export interface Finding {
     ignoredDiff: string | null;
     /** The same from run to run, also when the finding's lines move. */
     fingerprint: string;
-    /** The primary one first. Empty when no file is at fault, as for a version given by a flag. */
+    /** The primary one first. Empty when no file is the cause, as for a version given by a flag. */
     locations: Location[];
 }
 export interface Location {
     file: string;
     line: number;
     column: number;
-    /** The column after the last marked character. */
+    /** The column after the last underlined character. */
     endColumn?: number;
     label: string;
     /** The text of the line. Left out where it may hold a Secret's value. */
@@ -99,6 +102,8 @@ export interface Location {
 export interface Skipped {
     cluster: string;
     subject: string;
+    /** Reports of the first release lack it. */
+    code?: UnknownCode;
     reason: string;
 }
 /** Whether a report should end in exit code 1. */

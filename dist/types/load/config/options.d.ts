@@ -24,7 +24,7 @@ export interface CheckOptions {
     all?: boolean;
     /** `RULE` or `RULE:NAME`. */
     accept?: readonly string[];
-    /** Entry directories of clusters, instead of discovery. */
+    /** Root directories of clusters, instead of discovery. */
     paths?: readonly string[];
     /** Names of the clusters to check. */
     clusters?: readonly string[];

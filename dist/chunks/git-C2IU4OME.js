@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{a,b}from"./chunk-G6AF2MP5.js";import"./chunk-6DRHAGV3.js";import"./chunk-BBRSYAWK.js";import"./chunk-ZQSSU3FH.js";import"./chunk-CX43S3TG.js";import"./chunk-TD6TDL6G.js";import"./chunk-Y3P6NAME.js";import"./chunk-FJEYFFEJ.js";import"./chunk-TERMZNFL.js";import"./chunk-J3NXSCYE.js";export{a as fetchGitSource,b as fetchRevision};
