@@ -48,6 +48,7 @@ export class ResourceIndex {
   readonly all: readonly Resource[];
   readonly byKey: ReadonlyMap<string, readonly [Resource, ...Resource[]]>;
   private readonly byKind: ReadonlyMap<string, readonly Resource[]>;
+  private texts: readonly string[] | undefined;
 
   constructor(objects: readonly Resource[]) {
     this.all = objects;
@@ -68,5 +69,11 @@ export class ResourceIndex {
 
   ofKind(kind: string, group = groupOf(kind)): readonly Resource[] {
     return this.byKind.get(`${group}/${kind}`) ?? [];
+  }
+
+  /** The objects that have `text` anywhere in them, and so may refer to something of that name. */
+  mentioning(text: string): readonly Resource[] {
+    this.texts ??= this.all.map(({ body }) => JSON.stringify(body));
+    return this.all.filter((_, position) => this.texts?.[position]?.includes(text));
   }
 }
