@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { Budget, NotExpandable } from "../../src/flux/resourceset/not-expandable.js";
+import { parseResourceTemplate } from "../../src/flux/resourceset/parse.js";
 import { renderTemplate } from "../../src/flux/resourceset/template.js";
-import { parseTemplate } from "../../src/flux/resourceset/template-syntax.js";
 import { HELM, renderWithHelm } from "../values/real-helm.js";
 
 const INPUTS = {
@@ -18,7 +18,7 @@ const INPUTS = {
   odd: ["yes", "1_000", "", "a: b", "*.x", "12:30", "2024-01-02", "a #b", "it's", "<< x >>", "0o7", " a", {}, null],
 };
 
-const render = (text, inputs = INPUTS) => renderTemplate(parseTemplate(text), inputs, new Budget());
+const render = (text, inputs = INPUTS) => renderTemplate(parseResourceTemplate(text), inputs, new Budget());
 
 const SHARED_WITH_HELM = [
   "<< inputs.name >> <<inputs.app.tag>> << (inputs.app).tag >> << inputs.count >> << inputs.ratio >> << inputs.off >>",

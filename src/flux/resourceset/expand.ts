@@ -7,8 +7,8 @@ import { mergeMaps } from "../values/merge.js";
 import { printGoYaml } from "./go-yaml.js";
 import { inputSetsOf, UNKNOWN_ID } from "./inputs.js";
 import { Budget, malformed, NotExpandable, unsupported } from "./not-expandable.js";
+import { parseResourceTemplate } from "./parse.js";
 import { renderTemplate } from "./template.js";
-import { parseTemplate } from "./template-syntax.js";
 
 export interface ExpandedObject {
   body: JsonObject;
@@ -53,7 +53,7 @@ function templatesOf(body: JsonObject): Template[] {
 }
 
 function render({ text, path }: Template, inputSets: readonly JsonObject[], budget: Budget): ExpandedObject[] {
-  const nodes = parseTemplate(text);
+  const nodes = parseResourceTemplate(text);
   return inputSets
     .flatMap((inputs) => objectsIn(renderTemplate(nodes, inputs, budget)))
     .map((body) => ({ body, path }));

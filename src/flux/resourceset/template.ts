@@ -1,6 +1,6 @@
+import type { Block, Command, Operand, Pipeline, TemplateNode } from "../../lib/go-template/syntax.js";
 import { type Budget, malformed, unsupported } from "./not-expandable.js";
 import { callFunction } from "./template-functions.js";
-import type { Block, Command, Operand, Pipeline, TemplateNode } from "./template-syntax.js";
 import { formatValue, isMap, isTrue, sortedEntries, type Value, type ValueMap } from "./template-value.js";
 
 /** What one step costs in the budget, so that a loop that prints nothing ends too. */
@@ -34,6 +34,8 @@ class Rendering {
 
   private node(node: TemplateNode, scope: Scope): string {
     if (typeof node === "string") return this.emit(node);
+    if (node.kind === "template" || node.kind === "break" || node.kind === "continue")
+      unsupported(`the ${node.kind} action`);
     if (node.kind !== "print") return this.block(node, inside(scope, scope.dot));
     const value = this.pipeline(node.pipeline, scope);
     if (node.pipeline.variables.length > 0) return "";
