@@ -8,6 +8,8 @@ export const LIMITS = {
   fileItems: 1_500_000,
   fileDocuments: 50_000,
   nesting: 200,
+  /** To find the values that one chart reads. */
+  templateSteps: 5_000_000,
   /** Nodes that aliases may add to one YAML file. */
   aliasNodes: 200_000,
   /** Flux Kustomizations inside one another, kustomize directories inside one another, and subcharts. */

@@ -18,6 +18,7 @@ import notChecked from "./effect/not-checked.js";
 import patchMatchesNothing from "./effect/patch-matches-nothing.js";
 import sourcePinned from "./effect/source-pinned.js";
 import suspended from "./effect/suspended.js";
+import valueUnused from "./effect/value-unused.js";
 import valuesEditIgnored from "./effect/values-edit-ignored.js";
 import buildFailed from "./failures/build-failed.js";
 import dependencyCycle from "./failures/dependency-cycle.js";
@@ -44,6 +45,7 @@ import schemaInvalid from "./versions/schema-invalid.js";
 export const RULES: readonly Rule[] = [
   chartEditIgnored,
   valuesEditIgnored,
+  valueUnused,
   fieldIgnored,
   crdEditIgnored,
   chartLockStale,

@@ -49,7 +49,7 @@ describe("check", () => {
 
   test("does not fail every later change for a stored chart whose cure is in Git", async () => {
     const broken = "charts/web/templates/broken.yaml";
-    const repository = createRepository({ ...fleet({ release: { values: { note: "old" } } }), [broken]: "{{ .A.B }}" });
+    const repository = createRepository({ ...fleet({ release: { values: { tag: "old" } } }), [broken]: "{{ .A.B }}" });
     repository.write({ [broken]: "" }).commit("Mend the template");
     const report = await repository.replace("apps/web.yaml", "old", "new").check();
     expect([Object.values(verdictsOf(report)), findingsOf(report)]).toEqual([["upgrade"], []]);

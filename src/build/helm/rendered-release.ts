@@ -51,7 +51,7 @@ export async function renderRelease(
   const skips = [
     ...unknowns.map((what) => because("the chart was rendered without some values", what)),
     ...(templatesMention(built, /\{\{[^}]*\blookup\s+["$(.]/)
-      ? [unknown("needs-cluster", "the chart uses lookup, which finds nothing outside a cluster")]
+      ? [unknown("lookup", "the chart uses lookup, which finds nothing outside a cluster")]
       : []),
     ...(schema && refersOutside(schema)
       ? [unknown("unsupported", "the values were not validated, because values.schema.json refers to other files")]

@@ -19,6 +19,8 @@ export interface Coalesced {
   values: JsonObject;
   /** The winner first. Where a null removed the key, that null comes first. */
   contributionsTo(path: FieldPath): Contribution[];
+  /** Whether Helm renders the subchart that these names lead to. */
+  isEnabled(names: readonly string[]): boolean;
 }
 
 interface ChartNode extends ChartTree {
@@ -49,7 +51,11 @@ export function coalesceValues(chart: ChartDefaults, user: JsonObject, helmMajor
     ];
   }
 
-  return { values: plainValues(table), contributionsTo };
+  return { values: plainValues(table), contributionsTo, isEnabled: (names) => hasSubchart(enabled, names) };
+}
+
+function hasSubchart({ subcharts }: ChartNode, [first, ...rest]: readonly string[]): boolean {
+  return first === undefined || subcharts.some((subchart) => subchart.name === first && hasSubchart(subchart, rest));
 }
 
 function chartOf(source: ChartDefaults, names: readonly string[]): ChartNode {

@@ -25,6 +25,15 @@ export interface ValuesResult {
   origins: ValueOrigin[];
   /** Keys that a null removed; `setBy` is that null. */
   removed: ValueOrigin[];
+  /** The shallowest keys that the release sets and no template of its chart reads. */
+  unused: UnusedValue[];
+}
+
+export interface UnusedValue {
+  path: FieldPath;
+  /** Where the chart reads what was probably meant. */
+  suggestion: FieldPath | null;
+  help: string | null;
 }
 
 export interface ValuesLayer {
@@ -94,6 +103,14 @@ function annotate(document: Document, origin: ValueOrigin): void {
   if (isScalar(key)) key.comment = comment;
 }
 
+function markUnused(document: Document, { path, help }: UnusedValue): void {
+  const parent: unknown = document.getIn(path.slice(0, -1), true);
+  const pairs = isMap<Node>(parent) ? parent.items : [];
+  const key = pairs.find((pair) => isScalar(pair.key) && pair.key.value === path.at(-1))?.key;
+  if (key)
+    key.commentBefore = ` unused: ${safeLine(`no template reads ${formatPath(path)}${help ? `; ${help}` : ""}`)}`;
+}
+
 function headerOf({ clusters, namespace, name, layers, failures, notes }: ValuesResult): string[] {
   return [
     `Values of HelmRelease ${qualifiedName({ namespace, name })} (${clusters.join(", ")})`,
@@ -110,6 +127,7 @@ function headerOf({ clusters, namespace, name, layers, failures, notes }: Values
 function formatResult(result: ValuesResult): string {
   const document = safeDocument(result.values);
   for (const origin of result.origins) annotate(document, origin);
+  for (const unused of result.unused) markUnused(document, unused);
   const removed = result.removed.map(
     (origin) => `${formatPath(origin.path)} is removed by a null at ${originText(origin)}`,
   );

@@ -3,6 +3,7 @@ import { type ClusterRoot, isBuilt, isUnknownText, type Owner } from "../../buil
 import { versionLocation } from "../../build/helm/locations.js";
 import { unfetchedEntries } from "../../build/kustomize/remote-bases.js";
 import { editLocation, firstEdit } from "../../build/origins/locate.js";
+import type { Workspace } from "../../build/workspace.js";
 import { listObjects } from "../../flux/kube-object.js";
 import { startOf } from "../../lib/files/span.js";
 import { withSubmodules } from "../../lib/git/submodules.js";
@@ -21,6 +22,8 @@ import { addTuning, RELEASE } from "../examples/repository.js";
 import { type Change, type CheckedCluster, defineRule, type InCluster } from "../rule.js";
 import { existingFailures, isBuildFailure } from "../shared/already-failing.js";
 import { unreadEdits } from "../shared/unread-edits.js";
+import { lookupMatters } from "./not-checked/lookups.js";
+import { unfollowed } from "./not-checked/templates.js";
 
 function helpFor(code: UnknownCode): string {
   if (code === "offline") return "run once without --offline, so that it is fetched and cached";
@@ -36,9 +39,11 @@ function notChecked(subject: Subject, { code, reason }: Unknown, locations: Prob
   return { subject, detail: reason, cause: reason, message, help: helpFor(code), locations };
 }
 
-function unknownIn({ verdict, code = "unsupported", reason, skips = [], isRoutine }: ReleasePlan): Unknown | undefined {
+function unknownIn(plan: ReleasePlan, workspace: Workspace): Unknown | undefined {
+  const { verdict, code = "unsupported", reason, skips = [], isRoutine } = plan;
   if (verdict === "unknown") return { code, reason };
-  return verdict === "unchanged" || verdict === "ignored" || isRoutine ? undefined : skips[0];
+  if (verdict === "unchanged" || verdict === "ignored" || isRoutine) return undefined;
+  return skips.find((skip) => skip.code !== "lookup" || lookupMatters(workspace, plan)) ?? unfollowed(workspace, plan);
 }
 
 /** The edit that touches a release: to its own manifest, to its chart, or else to the chart's source. */
@@ -49,9 +54,9 @@ function editTo({ object, base, head, charts }: ReleasePlan): ProblemLocation {
   return span?.file.repoPath ? { span, label: "" } : versionLocation(head, "");
 }
 
-function inReleases({ releases }: ClusterPlan): ProblemDetails[] {
+function inReleases({ releases }: ClusterPlan, { workspace }: Change): ProblemDetails[] {
   return releases.flatMap((release) => {
-    const why = unknownIn(release);
+    const why = unknownIn(release, workspace);
     return why ? [notChecked(release.object, why, [editTo(release)])] : [];
   });
 }

@@ -8,7 +8,7 @@ import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { append, replace } from "../examples/edits.js";
 import { bumpChart, editDefault, RELEASE } from "../examples/repository.js";
 import { defineRule, type InCluster } from "../rule.js";
-import { type Layer, layersOf } from "./values-edit-ignored/layers.js";
+import { type Layer, layersOf } from "../shared/value-layers.js";
 import { mistypedKeys, omittedDefaults } from "./values-edit-ignored/unread-values.js";
 
 interface Edit {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { confirmUnused } from "../../../src/build/helm/unused-values/confirm.js";
+import { confirmUnused, withoutKeys } from "../../../src/build/helm/unused-values/confirm.js";
 import { HELM, renderWithHelm } from "../../values/real-helm.js";
 import { chartOf, unusedKeys } from "./small-chart.js";
 
@@ -7,9 +7,11 @@ const EMPTY = { name: "app", values: {}, subcharts: [] };
 
 async function confirm(template, values) {
   let renders = 0;
-  const confirmed = await confirmUnused(unusedKeys(chartOf(template), values), values, async (given) => {
+  const render = async (given) => (await renderWithHelm(HELM, EMPTY, template, [given])).text;
+  const expected = await render(values);
+  const confirmed = await confirmUnused(unusedKeys(chartOf(template), values), async (keys) => {
     renders++;
-    return (await renderWithHelm(HELM, EMPTY, template, [given])).text;
+    return (await render(withoutKeys(values, keys))) === expected;
   });
   return { keys: confirmed.map(({ path }) => path.join(".")), renders };
 }
@@ -18,7 +20,7 @@ it("confirms all keys with one more render", async () => {
   const values = { a: 1, list: [{ b: 1, c: 1 }] };
   expect(await confirm("{{ range .Values.list }}{{ .b }}{{ end }}", values)).toEqual({
     keys: ["a", "list.0.c"],
-    renders: 2,
+    renders: 1,
   });
 });
 
@@ -27,7 +29,6 @@ it("drops a key that makes its map count as true, and keeps the others", async (
   expect(keys).toEqual(["d"]);
 });
 
-it("confirms nothing if the release does not render, and renders nothing without candidates", async () => {
-  expect(await confirm('{{ fail "no" }}', { a: 1 })).toEqual({ keys: [], renders: 1 });
+it("renders nothing more without candidates", async () => {
   expect(await confirm("{{ .Values.a }}", { a: 1 })).toEqual({ keys: [], renders: 0 });
 });

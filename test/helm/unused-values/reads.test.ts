@@ -41,6 +41,7 @@ it.each([
     "a key from a named template",
     `${define("{{ if . }}used{{ else }}c{{ end }}")}{{ get .Values.a.b (include "t" 1) }}`,
   ],
+  ["a key made from a name", '{{ index .Values.a.b ("used-x" | trimSuffix "-x" | camelcase | untitle) }}'],
   ["a dotted path", '{{ $v := .Values }}{{ range splitList "." "a.b.used" }}{{ $v = index $v . }}{{ end }}{{ $v }}'],
   ["dig", '{{ dig "a" "b" "used" 0 .Values.AsMap }}'],
   ["hasKey", '{{ hasKey .Values.a.b "used" }}'],
@@ -163,6 +164,7 @@ it("does not know what a chart reads when it does not parse or takes too many st
   const endless = chartOf(`${doubling.join("")}{{ template "t0" . }}`);
   expect(chartReads(endless, {}, { steps: 10_000 })).toEqual({
     status: "unknown",
+    code: "over-budget",
     reason: "its templates take more than 10000 steps to follow",
   });
   expect(chartReads(chartOf("{{ if 1 }}"), {}).reason).toBe("app/templates/main.yaml does not parse: if has no end");
@@ -171,9 +173,35 @@ it("does not know what a chart reads when it does not parse or takes too many st
 it("shares a cache entry among releases unless their template strings differ, and stores no value", () => {
   const stored = new Map();
   const cache = { getJson: (key) => stored.get(key), putJson: (key, value) => stored.set(key, value) };
-  const chart = chartOf("{{ index .Values (tpl .Values.text .) }}");
+  const template = "{{ index .Values (tpl .Values.text .) }}";
+  const chart = chartOf(template);
   const first = chartReads(chart, { text: "hunter2" }, { cache });
-  expect(chartReads(chart, { text: "{{ .Release.Name }}" }, { cache })).toBe(first);
+  expect(chartReads(chartOf(template), { text: "{{ .Release.Name }}" }, { cache })).toBe(first);
   expect(chartReads(chart, { text: "hunter2{{ .Values.a }}" }, { cache })).not.toEqual(first);
   expect(JSON.stringify([...stored])).not.toContain("hunter2");
+});
+
+describe("the values that are used with lookup", () => {
+  const LOOKUP = 'lookup "v1" "Secret" "apps"';
+  const pathsIn = (template) =>
+    chartReads(chartOf(`{{ .Values.before }}${template}{{ .Values.after }}`), {}).lookups.map(({ paths }) =>
+      paths.map((keys) => keys.join(".")),
+    );
+
+  it.each([
+    ["an argument", `{{ ${LOOKUP} .Values.a.b }}`],
+    ["a part of an argument", `{{ $name := printf "%s-db" .Values.a.b }}{{ ${LOOKUP} $name }}`],
+    ["a condition around it", `{{ with .Values.a }}{{ if .b }}{{ ${LOOKUP} "db" }}{{ end }}{{ .c }}{{ end }}`],
+    ["a fallback", `{{ $live := ${LOOKUP} "db" }}{{ .Values.c }}{{ $live.data | default .Values.a.b }}`],
+    [
+      "a branch that it decides",
+      `${define(`{{ ${LOOKUP} "db" }}`)}{{ if include "t" . }}{{ else }}{{ .Values.a.b }}{{ end }}`,
+    ],
+  ])("include %s", (_, template) => {
+    expect(pathsIn(template)).toEqual([["a.b"]]);
+  });
+
+  it("are none if nothing calls the template that holds it", () => {
+    expect(pathsIn(define(`{{ ${LOOKUP} .Values.a }}`))).toEqual([]);
+  });
 });

@@ -1,7 +1,5 @@
 import { expect, it } from "vitest";
 import { linesOfAnchorKeys } from "../../../src/build/helm/unused-values/anchors.js";
-import { chartReads } from "../../../src/build/helm/unused-values/reads.js";
-import { findUnusedKeys } from "../../../src/build/helm/unused-values/unused-keys.js";
 import { chartOf, unusedKeys, unusedPaths } from "./small-chart.js";
 
 const CHART = chartOf(`{{ with .Values }}
@@ -23,7 +21,7 @@ it.each([
   [{ replicas: 1 }, "renamed", "replicaCount"],
   [{ route: { enabled: true, host: "a" } }, "renamed", "ingress"],
 ])("suggests what %j meant", (values, mistake, path) => {
-  const [{ suggestion }] = unusedKeys(CHART, values);
+  const suggestion = unusedKeys(CHART, values)[0].suggestion();
   expect([suggestion.mistake, suggestion.path.join(".")]).toEqual([mistake, path]);
 });
 
@@ -33,7 +31,7 @@ it.each([
   ["a key that is set already", { tag: "a", image: { tag: "b" } }],
   ["a scalar where a map is read", { image: { metrics: true } }],
 ])("suggests nothing for %s", (_, values) => {
-  expect(unusedKeys(CHART, values).map(({ suggestion }) => suggestion)).toEqual([undefined]);
+  expect(unusedKeys(CHART, values).map(({ suggestion }) => suggestion())).toEqual([undefined]);
 });
 
 it("gives the shallowest key, also inside a list", () => {
@@ -41,13 +39,23 @@ it("gives the shallowest key, also inside a list", () => {
   expect(unusedPaths(CHART, values)).toEqual(["other", "volumes[1].sise"]);
 });
 
-it("spares conventions, placeholders and what the caller spares", () => {
-  const values = { enabled: true, "x-team": 1, "${KEY}": 1, shared: 1, other: 1 };
-  const unused = findUnusedKeys(chartReads(CHART, values).reads, values, ([key]) => key === "shared");
-  expect(unused.map(({ path }) => path)).toEqual([["other"]]);
+it("spares conventions and placeholders", () => {
+  expect(unusedPaths(CHART, { enabled: true, "x-team": 1, "${KEY}": 1, other: 1 })).toEqual(["other"]);
 });
 
-it("finds the keys that only hold anchors in use", () => {
-  const lines = ["a: &a 1", "b:", "  c: &c {d: 1}", "mixed: [&e 1, 2]", "idle: &f 1", "g: &f 2", "h: [*a, *c, *e, *f]"];
-  expect([...linesOfAnchorKeys(lines.join("\r\n"))]).toEqual([1, 2, 3, 6]);
+it("finds the keys that hold an anchor which is used outside them", () => {
+  const lines = [
+    "a: &a 1",
+    "b:",
+    "  c: &c {d: 1}",
+    "mixed: [&e 1, 2]",
+    "idle: &f 1",
+    "g: &f 2",
+    "h: [*a, *c, *e, *f, &own 1, *own]",
+  ];
+  expect([...linesOfAnchorKeys(lines.join("\r\n"))]).toEqual([1, 2, 3, 4, 6]);
+});
+
+it("finds them inside a ConfigMap's text too", () => {
+  expect([...linesOfAnchorKeys("data:\n  values.yaml: |\n    b: 1\n    a: &a 1\n    c: *a\n")]).toEqual([4]);
 });

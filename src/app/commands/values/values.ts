@@ -24,6 +24,7 @@ import { effectOf, referenceLayer, type UserValues, userValuesOf } from "./layer
 import { maskFor, NO_MASK } from "./masking.js";
 import { explainValues } from "./origins.js";
 import type { LayerId, TracedValues } from "./trace.js";
+import { unusedValues } from "./unused.js";
 
 export interface ValuesOptions extends CheckOptions {
   /** A HelmRelease: `namespace/name`, or a name alone. */
@@ -121,8 +122,10 @@ async function resultFor(
   showSecrets: boolean,
 ): Promise<Omit<ValuesResult, "clusters">> {
   const user = userValuesOf(release, showSecrets);
-  const { built, ...traced } = overDefaults(release, (await resolveChart(workspace, release)).built, user.composed);
-  const render = showSecrets ? undefined : await renderForMasking(workspace, release);
+  const chart = await resolveChart(workspace, release);
+  const { built, ...traced } = overDefaults(release, chart.built, user.composed);
+  const render = await renderForMasking(workspace, release);
+  const { unused, notes } = await unusedValues(workspace, chart, render);
   const secrets = await Secrets.of(workspace, [release.declared], [render]);
   const mask = showSecrets ? NO_MASK : maskFor(release, render, secrets);
   const { winners, ...explained } = explainValues(traced, mask);
@@ -134,8 +137,9 @@ async function resultFor(
       layer.remark && layer.state === "unavailable" ? { ...layer, remark: secrets.hide(layer.remark) } : layer,
     ),
     failures: failuresOf(release, built).map((failure) => secrets.hide(failure)),
-    notes: notesOn(traced, built),
+    notes: [...notesOn(traced, built), ...notes],
     ...explained,
+    unused,
   };
 }
 

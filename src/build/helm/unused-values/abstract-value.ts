@@ -24,6 +24,8 @@ export interface Collection {
 }
 
 export interface ValuesPath {
+  /** The keys that lead to it. */
+  readonly keys: readonly string[];
   /** The keys that templates have looked up in it. */
   readonly children: Map<string, Collection>;
   /** The strings at and under this path that hold template actions, each with the keys that lead on to it. */

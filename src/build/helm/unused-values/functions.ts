@@ -65,6 +65,12 @@ function printf(format = "", ...args: string[]): string {
   });
 }
 
+/** Helm's versions differ on capitals and on stray separators, so only plain words are worked out. */
+function camelcase(text = ""): string {
+  if (!/^[a-z]+([-_][a-z]+)*$/.test(text)) return UNKNOWN;
+  return text.replace(/(?:^|[-_])([a-z])/g, (_, letter: string) => letter.toUpperCase());
+}
+
 function keepsSerialized(model: Model): Model {
   return (heap, args) => {
     const text = args.at(-1) ?? [];
@@ -180,8 +186,16 @@ const MODELS: readonly (readonly [names: string, model: Model])[] = [
   ["upper", computed((text = "") => text.toUpperCase())],
   ["replace", computedIfKnown((old = "", by = "", text = "") => text.split(old).join(by))],
   ["trimPrefix", computedIfKnown((prefix = "", text = "") => text.slice(text.startsWith(prefix) ? prefix.length : 0))],
+  [
+    "trimSuffix",
+    computedIfKnown((suffix = "", text = "") =>
+      text.slice(0, text.length - (text.endsWith(suffix) ? suffix.length : 0)),
+    ),
+  ],
+  ["camelcase", computedIfKnown(camelcase)],
+  ["untitle", computedIfKnown((text = "") => text.replace(/(?<=^|\s)\S/g, (letter) => letter.toLowerCase()))],
   ["eq ne lt le gt ge has contains hasPrefix hasSuffix regexMatch semverCompare fail", comparison],
-  ["quote squote cat join trunc trimSuffix trimAll title b64enc b64dec sha256sum int int64 float64 atoi", readScalars],
+  ["quote squote cat join trunc trimAll title b64enc b64dec sha256sum int int64 float64 atoi", readScalars],
 ];
 
 function comparison(heap: Heap, args: readonly Value[]): Value {

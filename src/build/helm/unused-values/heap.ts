@@ -1,5 +1,6 @@
 import { remember } from "../../../lib/collections.js";
 import type { Tree } from "../../../lib/git/tree.js";
+import type { UnknownCode } from "../../../lib/unknown.js";
 import {
   type Alternative,
   ANY_SCALAR,
@@ -16,7 +17,14 @@ import {
 } from "./abstract-value.js";
 
 /** The message says why it is not known what a chart reads. */
-export class CannotFollow extends Error {}
+export class CannotFollow extends Error {
+  readonly code: UnknownCode;
+
+  constructor(message: string, code: UnknownCode = "over-budget") {
+    super(message);
+    this.code = code;
+  }
+}
 
 interface Loop {
   readonly startedAt: number;
@@ -48,8 +56,8 @@ export class Heap {
     return { kind: "collection", entries, merged, length, path, createdAt: path ? 0 : this.steps, readAt: 0 };
   }
 
-  valuesPath(templates: ValuesPath["templates"]): Collection {
-    return this.create({ path: { children: new Map(), templates, isReadWhole: false } });
+  valuesPath(keys: readonly string[], templates: ValuesPath["templates"]): Collection {
+    return this.create({ path: { keys, children: new Map(), templates, isReadWhole: false } });
   }
 
   map(entries: Readonly<Record<string, Value>>): Collection {
@@ -183,13 +191,16 @@ export class Heap {
     return after;
   }
 
-  private child({ children, templates }: ValuesPath, name: string): Collection {
+  private child({ keys: parents, children, templates }: ValuesPath, name: string): Collection {
     // A template that reads one item of a list is taken to read them all.
     const key = /^\d+$/.test(name) ? UNKNOWN : name;
     return remember(children, key, () => {
-      this.spend(templates.length);
+      this.spend(templates.length + (parents.length >> 2));
       const below = templates.filter(({ keys }) => keys[0] !== undefined && mayEqual(key, keys[0]));
-      return this.valuesPath(below.map(({ keys, text }) => ({ keys: keys.slice(1), text })));
+      return this.valuesPath(
+        [...parents, key],
+        below.map(({ keys, text }) => ({ keys: keys.slice(1), text })),
+      );
     });
   }
 

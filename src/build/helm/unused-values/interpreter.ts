@@ -17,6 +17,7 @@ import {
 } from "./abstract-value.js";
 import { applyFunction, applyMethod, PLAIN_METHODS } from "./functions.js";
 import { CannotFollow, type Heap } from "./heap.js";
+import { Lookups } from "./lookups.js";
 import { Output } from "./output.js";
 import { Variables } from "./variables.js";
 
@@ -39,6 +40,7 @@ const MAX_DEPTH = LIMITS.nesting;
 
 /** Runs the templates of one chart on abstract values, taking both sides of every branch. Throws `CannotFollow`. */
 export class Interpreter {
+  readonly lookups = new Lookups();
   private readonly heap: Heap;
   private readonly context: Value;
   private readonly findTemplates: FindTemplates;
@@ -119,9 +121,10 @@ export class Interpreter {
       if (typeof node === "string") frame.output.write(node);
       else if (node.kind === "break" || node.kind === "continue") frame.variables.maySkip = true;
       else if (node.kind === "template") {
-        frame.output.print(this.include([node.name], node.pipeline ? this.pipeline(node.pipeline, dot, frame) : []));
+        const argument = (): Value => (node.pipeline ? this.pipeline(node.pipeline, dot, frame) : []);
+        frame.output.print(this.lookups.action(() => this.include([node.name], argument())));
       } else if (node.kind === "print") {
-        const value = this.pipeline(node.pipeline, dot, frame);
+        const value = this.lookups.action(() => this.pipeline(node.pipeline, dot, frame));
         if (node.pipeline.variables.length === 0) frame.output.print(value);
       } else frame.variables.scoped(() => this.block(node, dot, frame));
     }
@@ -129,15 +132,21 @@ export class Interpreter {
   }
 
   private block(block: Block, dot: Value, frame: Frame): void {
-    const { kind, pipeline, body, otherwise } = block;
+    const { kind, pipeline } = block;
     this.heap.spend(frame.variables.all.length >> 2);
+    this.lookups.action(
+      () => (kind === "range" ? this.commands(pipeline, dot, frame) : this.pipeline(pipeline, dot, frame)),
+      (value) => this.branches(block, value, dot, frame),
+    );
+  }
+
+  private branches(block: Block, value: Value, dot: Value, frame: Frame): void {
+    const { kind, body, otherwise } = block;
     const skip = (): void => this.nodes(otherwise, dot, frame);
     if (kind !== "range") {
-      const value = this.pipeline(pipeline, dot, frame);
       frame.variables.eitherOf([() => this.nodes(body, kind === "with" ? value : dot, frame), skip]);
       return;
     }
-    const value = this.commands(pipeline, dot, frame);
     const tuples = value.filter(isCollection).filter(({ length = 0 }) => length > 0 && length <= MAX_UNROLLED);
     if (tuples.length > 0 && tuples.length === value.length) {
       frame.variables.eitherOf(tuples.map((tuple) => () => this.unroll(block, tuple, frame)));
@@ -179,7 +188,10 @@ export class Interpreter {
   }
 
   private bind({ variables, declares }: Pipeline, values: readonly Value[], frame: Frame): void {
-    for (const [index, name] of variables.entries()) frame.variables.bind(name, values[index] ?? [], declares);
+    for (const [index, name] of variables.entries()) {
+      frame.variables.bind(name, values[index] ?? [], declares);
+      this.lookups.assign(frame.variables.find(name));
+    }
   }
 
   private pipeline(pipeline: Pipeline, dot: Value, frame: Frame): Value {
@@ -190,7 +202,10 @@ export class Interpreter {
 
   private commands({ commands }: Pipeline, dot: Value, frame: Frame): Value {
     let piped: Value | undefined;
-    for (const command of commands) piped = this.command(command, piped, dot, frame);
+    for (const command of commands) {
+      piped = this.command(command, piped, dot, frame);
+      this.lookups.see(piped);
+    }
     return piped ?? [];
   }
 
@@ -204,6 +219,7 @@ export class Interpreter {
       const receiver = this.operand({ ...head, fields: head.fields.slice(0, -1) }, dot, frame);
       return applyMethod(this.heap, receiver, head.fields.at(-1) ?? "", args);
     }
+    if (head.name === "lookup") this.lookups.call(frame.body);
     if (head.name === "include") return this.include(args[0] ?? [], args[1] ?? []);
     if (head.name === "tpl") return this.tpl(args[0] ?? [], args[1] ?? []);
     return applyFunction(this.heap, head.name, args);
@@ -215,6 +231,7 @@ export class Interpreter {
       const entry = this.heap.get(value, field);
       value = PLAIN_METHODS.has(field) ? union(entry, applyMethod(this.heap, value, field, [])) : entry;
     }
+    this.lookups.see(value);
     return value;
   }
 
@@ -227,6 +244,7 @@ export class Interpreter {
       case "dot":
         return dot;
       case "variable":
+        this.lookups.read(frame.variables.find(term.name));
         return frame.variables.read(term.name);
       case "function":
         return applyFunction(this.heap, term.name, []);

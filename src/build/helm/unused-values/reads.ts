@@ -1,20 +1,23 @@
+import { remember } from "../../../lib/collections.js";
+import type { Tree } from "../../../lib/git/tree.js";
+import { hashOf } from "../../../lib/hash.js";
 import type { Cache } from "../../../lib/host/cache.js";
 import type { FieldPath, Json, JsonObject } from "../../../lib/json.js";
 import { isObject } from "../../../lib/json.js";
 import { LIMITS } from "../../../lib/limits.js";
+import type { Unknown } from "../../../lib/unknown.js";
 import type { Chart } from "../charts/chart.js";
 import { type Collection, mayEqual } from "./abstract-value.js";
 import { type ChartNode, chartTree, mapsIn } from "./chart-tree.js";
 import { CannotFollow, Heap } from "./heap.js";
-import { renderAbstractly } from "./render-abstractly.js";
+import { type LookupUse, renderAbstractly } from "./render-abstractly.js";
 
 /** What templates can read at one path: everything, or these keys. A computed key has `UNKNOWN` parts. */
 export type Reads = "whole" | readonly (readonly [key: string, reads: Reads])[];
 
 export type ChartReads =
-  | { readonly status: "known"; readonly reads: Reads }
-  /** `reason` completes a sentence about the chart: "its templates take more than ...". */
-  | { readonly status: "unknown"; readonly reason: string };
+  | { readonly status: "known"; readonly reads: Reads; readonly lookups: readonly LookupUse[] }
+  | ({ readonly status: "unknown" } & Unknown);
 
 export interface ReadsOptions {
   readonly cache?: Pick<Cache, "getJson" | "putJson">;
@@ -26,36 +29,45 @@ interface TemplateString {
   readonly text: string;
 }
 
-/** Several times what app-template or kube-prometheus-stack takes. */
-const DEFAULT_STEPS = 5_000_000;
 /** Raise it whenever the analysis can give another result. */
-const CACHE_VERSION = 1;
+const CACHE_FORMAT = "chart reads 1";
 /** Many releases have no other actions in their values, and so share one cache entry. */
 const READS_NO_VALUES = /\{\{-? *\$?\.(Release|Chart)\.\w+ *-?\}\}/g;
+
+const known = new WeakMap<Tree, Map<string, ChartReads>>();
 
 /**
  * The paths under `.Values` that a chart's templates can read, whichever features are on. Of a release's values only
  * the strings that `tpl` could run matter. The result holds names of keys and no values.
  */
 export function chartReads(chart: Chart, values: JsonObject, options: ReadsOptions = {}): ChartReads {
-  const { cache, steps = DEFAULT_STEPS } = options;
+  const { cache, steps = LIMITS.templateSteps } = options;
   const given = templateStrings(values, []);
-  const key = `chart-reads ${CACHE_VERSION} ${steps} ${chart.files.digest} ${digestOf(given)}`;
-  const cached = cache?.getJson<ChartReads>(key);
-  if (cached) return cached;
-  const result = analyse(chartTree(chart.files, chart.name), given, new Heap(steps));
-  cache?.putJson(key, result);
-  return result;
+  const key = hashOf([CACHE_FORMAT, steps, chart.files.hash, given]);
+  return remember(
+    remember(known, chart.files, () => new Map()),
+    key,
+    () => {
+      const cached = cache?.getJson<ChartReads>(key);
+      if (cached) return cached;
+      const result = analyse(chartTree(chart.files, chart.name), given, new Heap(steps));
+      cache?.putJson(key, result);
+      return result;
+    },
+  );
 }
 
 function analyse(chart: ChartNode, given: readonly TemplateString[], heap: Heap): ChartReads {
   try {
     const strings = [...given, ...defaultTemplateStrings(chart, [])];
-    const values = heap.valuesPath(strings.map(({ keys, text }) => ({ keys, text: heap.templateText(text) })));
-    renderAbstractly(heap, chart, values);
-    return { status: "known", reads: readsOf(values, 0) };
+    const values = heap.valuesPath(
+      [],
+      strings.map(({ keys, text }) => ({ keys, text: heap.templateText(text) })),
+    );
+    const lookups = renderAbstractly(heap, chart, values);
+    return { status: "known", reads: readsOf(values, 0), lookups };
   } catch (error) {
-    if (error instanceof CannotFollow) return { status: "unknown", reason: error.message };
+    if (error instanceof CannotFollow) return { status: "unknown", code: error.code, reason: error.message };
     throw error;
   }
 }

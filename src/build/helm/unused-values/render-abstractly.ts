@@ -5,6 +5,7 @@ import { contentOf } from "../../../lib/git/tree.js";
 import type { Template } from "../../../lib/go-template/syntax.js";
 import { isBlank, parseTemplate } from "../../../lib/go-template/syntax.js";
 import { TemplateSyntaxError, tokenize } from "../../../lib/go-template/tokens.js";
+import { sha256 } from "../../../lib/hash.js";
 import { ANY_SCALAR, type Collection, mayEqual, UNKNOWN, type Value } from "./abstract-value.js";
 import type { ChartNode } from "./chart-tree.js";
 import { CannotFollow, type Heap } from "./heap.js";
@@ -35,8 +36,18 @@ const UNKNOWN_METADATA = Object.fromEntries(
     .map((field) => [field, ANY_SCALAR]),
 );
 
+/** A chart or subchart whose templates can call `lookup`. */
+export interface LookupUse {
+  /** The names that lead to the subchart. */
+  readonly subchart: readonly string[];
+  /** A hash of each template file or named template that holds a call. */
+  readonly calls: readonly string[];
+  /** The values whose effect hangs on what it finds. A computed key has `UNKNOWN` parts. */
+  readonly paths: readonly (readonly string[])[];
+}
+
 /** Follows every template of a chart and its subcharts, which records in `values` what they read. Throws `CannotFollow`. */
-export function renderAbstractly(heap: Heap, chart: ChartNode, values: Collection): void {
+export function renderAbstractly(heap: Heap, chart: ChartNode, values: Collection): LookupUse[] {
   const scopes = scopesOf(heap, chart, chart.name, [values], [values]);
   const files = templateFiles(scopes);
   const definitions = groupBy(files.flatMap(definitionsIn), ({ name }) => name);
@@ -47,6 +58,17 @@ export function renderAbstractly(heap: Heap, chart: ChartNode, values: Collectio
     const start = (): Interpreter => new Interpreter(heap, scope.context, finder(definitions, scope, isComplete));
     remember(interpreters, scope, start).render(nodes);
   }
+  return [...interpreters]
+    .filter(([, { lookups }]) => lookups.callers.size > 0)
+    .map(([{ directory }, { lookups }]) => ({
+      subchart: directory.split("/charts/").slice(1),
+      calls: [...lookups.callers].map(hashOfBody),
+      paths: lookups.paths().map(({ keys }) => keys),
+    }));
+}
+
+function hashOfBody(body: Body): string {
+  return sha256(JSON.stringify(body, (_, value: unknown) => (typeof value === "bigint" ? String(value) : value)));
 }
 
 /** The chart's scope, and then those of all charts below it. */
@@ -100,7 +122,9 @@ function parseFile(path: string, file: TreeFile): Template {
   try {
     return parseTemplate(tokenize(contentOf(file).toString()));
   } catch (error) {
-    throw error instanceof TemplateSyntaxError ? new CannotFollow(`${path} does not parse: ${error.message}`) : error;
+    throw error instanceof TemplateSyntaxError
+      ? new CannotFollow(`${path} does not parse: ${error.message}`, "unsupported")
+      : error;
   }
 }
 

@@ -1,6 +1,6 @@
 import { unique } from "../../../lib/collections.js";
 import type { FieldPath, Json, JsonObject } from "../../../lib/json.js";
-import { isObject, valueAt } from "../../../lib/json.js";
+import { formatPath, isObject, valueAt } from "../../../lib/json.js";
 import { editDistance, nearest } from "../../../lib/nearest.js";
 import { UNKNOWN } from "./abstract-value.js";
 import { canRead, type Reads, readsAt, readsUnder } from "./reads.js";
@@ -60,6 +60,16 @@ export function suggestKey(reads: Reads, values: JsonObject, path: FieldPath): S
     if (only && others.length === 0) return { mistake, path: only };
   }
   return undefined;
+}
+
+export function describeSuggestion({ mistake, path }: Suggestion): string {
+  const meant = formatPath(path);
+  if (mistake === "dotted") return `write ${meant} as nested keys, because Helm does not split a key at its dots`;
+  if (mistake === "extra-level")
+    return `move the keys under it ${meant ? `up to ${meant}` : "to the top of the values"}`;
+  return mistake === "misspelt" || mistake === "renamed"
+    ? `did you mean ${meant}?`
+    : `the chart reads ${meant}; move it there`;
 }
 
 function namedKeys(reads: Reads | undefined): string[] {

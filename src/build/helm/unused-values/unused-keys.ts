@@ -1,3 +1,4 @@
+import { lazy } from "../../../lib/collections.js";
 import type { FieldPath, Json, JsonObject } from "../../../lib/json.js";
 import { isObject } from "../../../lib/json.js";
 import { type Reads, readsUnder } from "./reads.js";
@@ -6,21 +7,15 @@ import { type Suggestion, suggestKey } from "./suggest.js";
 export interface UnusedKey {
   /** From the root of the values. It ends in a key, and may pass through lists. */
   readonly path: FieldPath;
-  readonly suggestion: Suggestion | undefined;
+  /** Worked out on demand, since most keys are never reported. */
+  suggestion(): Suggestion | undefined;
 }
 
-/**
- * The shallowest keys of a release's values that no template can read. They are candidates until `confirmUnused` has
- * seen them. `isSpared` is for what only the caller knows: see `linesOfAnchorKeys` and `canRead`.
- */
-export function findUnusedKeys(
-  reads: Reads,
-  values: JsonObject,
-  isSpared: (path: FieldPath) => boolean = () => false,
-): UnusedKey[] {
+/** The shallowest keys of some values that no template can read. They are candidates until `confirmUnused` has seen them. */
+export function findUnusedKeys(reads: Reads, values: JsonObject): UnusedKey[] {
   return unreadPaths(reads, values, [])
-    .filter((path) => !isConvention(path) && !isSpared(path))
-    .map((path) => ({ path, suggestion: suggestKey(reads, values, path) }));
+    .filter((path) => !isConvention(path))
+    .map((path) => ({ path, suggestion: lazy(() => suggestKey(reads, values, path)) }));
 }
 
 function unreadPaths(reads: Reads, value: Json, path: FieldPath): FieldPath[] {

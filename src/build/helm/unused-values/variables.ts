@@ -54,7 +54,7 @@ export class Variables {
     }
   }
 
-  private find(name: string): Variable | undefined {
+  find(name: string): Variable | undefined {
     return this.stack.findLast((variable) => variable.name === name);
   }
 }

@@ -1,12 +1,12 @@
-import type { ProblemLocation } from "../../../build/declared/locations.js";
-import type { Chart, ValuesFile } from "../../../build/helm/charts/chart.js";
-import { defaultsOf, type WrittenDefaults } from "../../../build/helm/charts/defaults.js";
-import { isChartInSource, type Release } from "../../../build/helm/release.js";
-import { isChart, type ResolvedChart } from "../../../build/helm/resolving/resolved-chart.js";
-import { describeObject } from "../../../flux/kube-object.js";
-import { spanInFile } from "../../../lib/files/span.js";
-import { type FieldPath, isObject, type JsonObject, valueAt } from "../../../lib/json.js";
-import { childPath, clampPath } from "../../../lib/paths.js";
+import type { ProblemLocation } from "../../build/declared/locations.js";
+import type { Chart, ValuesFile } from "../../build/helm/charts/chart.js";
+import { defaultsOf, type WrittenDefaults } from "../../build/helm/charts/defaults.js";
+import { isChartInSource, type Release } from "../../build/helm/release.js";
+import { isChart, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
+import { describeObject } from "../../flux/kube-object.js";
+import { spanInFile } from "../../lib/files/span.js";
+import { type FieldPath, isObject, type JsonObject, valueAt } from "../../lib/json.js";
+import { childPath, clampPath } from "../../lib/paths.js";
 
 /** One source of a release's values. */
 export interface Layer {
