@@ -22,6 +22,7 @@ import valueUnused from "./effect/value-unused.js";
 import valuesEditIgnored from "./effect/values-edit-ignored.js";
 import buildFailed from "./failures/build-failed.js";
 import dependencyCycle from "./failures/dependency-cycle.js";
+import imageInvalid from "./failures/image-invalid.js";
 import immutableField from "./failures/immutable-field.js";
 import labelInvalid from "./failures/label-invalid.js";
 import namespaceMissing from "./failures/namespace-missing.js";
@@ -76,6 +77,7 @@ export const RULES: readonly Rule[] = [
   namespaceMissing,
   labelInvalid,
   immutableField,
+  imageInvalid,
   releaseReinstall,
   objectsRecreated,
   ownershipRace,

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { claim, review, unit } from "../rules/scenes.js";
-import { configMap, kustomization, object, secret, yaml } from "../support/fleet.js";
+import { configMap, deployment, kustomization, object, secret, yaml } from "../support/fleet.js";
 
 const [LIST, MANIFEST] = ["shop/kustomization.yaml", "clusters/production/shop.yaml"];
 const listing = (text, objects = [], spec = {}) => ({
@@ -10,8 +10,10 @@ const listing = (text, objects = [], spec = {}) => ({
 const withSpec = (spec) => ({ [MANIFEST]: yaml(kustomization("shop", "./shop", spec)) });
 const variables = (substitute) => ({ postBuild: { substitute } });
 const job = (image) =>
-  object("batch/v1", "Job", "shop/seed", { spec: { template: { spec: { containers: [{ image }] } } } });
-const deployment = object("apps/v1", "Deployment", "shop/web", { spec: { selector: { matchLabels: { app: "web" } } } });
+  object("batch/v1", "Job", "shop/seed", {
+    spec: { template: { spec: { restartPolicy: "Never", containers: [{ name: "seed", image }] } } },
+  });
+const web = deployment("shop/web");
 const encrypted = object("v1", "Secret", "shop/login", { sops: { mac: "ENC[AES256_GCM,data:YmFy]" } });
 const CLAIMS = {
   "shop/data/kustomization.yaml": "resources: [claims.yaml]\n",
@@ -31,16 +33,11 @@ test.each([
   ["data-loss", "resources:", { ...unit("shop", []), ...CLAIMS }, listing("")],
   ["data-loss", "targetNamespace: eu", unit("shop", [claim("shop/uploads")]), withSpec({ targetNamespace: "eu" })],
   ["data-loss", "-name: shop", unit("shop", [claim("shop/uploads")]), { [MANIFEST]: null }],
-  [
-    "immutable-field",
-    "commonLabels: {a: b}",
-    listing("", [deployment]),
-    listing("commonLabels: {a: b}\n", [deployment]),
-  ],
+  ["immutable-field", "commonLabels: {a: b}", listing("", [web]), listing("commonLabels: {a: b}\n", [web])],
   [
     "immutable-field",
     "- ../labels",
-    { ...unit("shop", [deployment]), "labels/kustomization.yaml": "kind: Component\ncommonLabels: {a: b}\n" },
+    { ...unit("shop", [web]), "labels/kustomization.yaml": "kind: Component\ncommonLabels: {a: b}\n" },
     withSpec({ components: ["../labels"] }),
   ],
   ["immutable-field", "images:", unit("shop", [job("seed:1")]), withSpec({ images: [{ name: "seed", newTag: "v2" }] })],

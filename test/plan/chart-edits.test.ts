@@ -264,7 +264,7 @@ data: { id: {{ uuidv4 | quote }}, at: {{ now | date "2006-01-02" | quote }} }
       group: "example.com",
       scope: "Namespaced",
       names: { kind: "Widget", plural: "widgets" },
-      versions: [{ name: "v1", served: true, storage: true }],
+      versions: [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }],
     };
     const crd = yaml(object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", { spec }));
     const repository = bump(createRepository({ ...fleet(), "apps/crd.yaml": crd })).write({

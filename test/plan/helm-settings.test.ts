@@ -1,14 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { configMap, fleet, helmRelease, object, yaml } from "../support/fleet.js";
+import { configMap, crd, fleet, helmRelease, yaml } from "../support/fleet.js";
 import { createRepository, findingsOf, verdictsOf } from "../support/repository.js";
 
 const CRD = "charts/web/crds/widget.yaml";
-const crd = (shortNames: string[]) =>
-  yaml(
-    object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", {
-      spec: { group: "example.com", names: { kind: "Widget", shortNames } },
-    }),
-  );
+const widgets = (shortNames: string[]) => yaml(crd("Widget", { names: { shortNames } }));
 const bump = (repository) => repository.replace("charts/web/Chart.yaml", "1.0.0", "1.0.1");
 const added = (spec) => ({ "apps/new.yaml": yaml(helmRelease("apps/new", spec)) });
 
@@ -17,7 +12,7 @@ describe("crds/", () => {
     [{}, true],
     [{ install: { crds: "Skip" } }, false],
   ])("in an install under %j", async (spec, isApplied) => {
-    const report = await createRepository({ ...fleet(), [CRD]: crd([]) })
+    const report = await createRepository({ ...fleet(), [CRD]: widgets([]) })
       .write(added(spec))
       .check();
     expect(report.releases[0].diff.includes("widgets")).toBe(isApplied);
@@ -25,14 +20,14 @@ describe("crds/", () => {
 
   test("a new CRD under Skip is shown as not deployed", async () => {
     const repository = createRepository(fleet({ release: { upgrade: { crds: "Skip" } } }));
-    const report = await bump(repository.write({ [CRD]: crd([]) })).check();
+    const report = await bump(repository.write({ [CRD]: widgets([]) })).check();
     expect(report.releases).toMatchObject([{ diff: null, ignoredDiff: expect.stringContaining("widgets") }]);
     expect(report.findings).toEqual([]);
   });
 
   test("a reinstall does not update a CRD, which the uninstall leaves", async () => {
-    const repository = createRepository({ ...fleet(), [CRD]: crd([]) });
-    repository.write({ ...fleet({ release: { releaseName: "shop" } }), [CRD]: crd(["wd"]) });
+    const repository = createRepository({ ...fleet(), [CRD]: widgets([]) });
+    repository.write({ ...fleet({ release: { releaseName: "shop" } }), [CRD]: widgets(["wd"]) });
     const { findings } = await bump(repository).check();
     expect(findings).toMatchObject([
       { rule: "release-reinstall" },

@@ -1,7 +1,17 @@
 import { describe, expect, test } from "vitest";
 import { immutableEdit } from "../../src/flux/api/validation/immutable-fields.js";
 import { toKubeObject } from "../../src/flux/kube-object.js";
-import { CHART, configMap, gitRepository, helmRelease, kustomization, object, secret, yaml } from "../support/fleet.js";
+import {
+  CHART,
+  configMap,
+  deployment,
+  gitRepository,
+  helmRelease,
+  kustomization,
+  object,
+  secret,
+  yaml,
+} from "../support/fleet.js";
 import { findingsOf, verdictsOf } from "../support/repository.js";
 import { alarmsOf, claim, review, rulesOf, unit } from "./scenes.js";
 
@@ -89,9 +99,7 @@ describe("immutable fields", () => {
 });
 
 describe("one line that breaks many objects is one finding", () => {
-  const deployments = ["a", "b"].map((name) =>
-    object("apps/v1", "Deployment", `shop/${name}`, { spec: selecting(name) }),
-  );
+  const deployments = ["a", "b"].map((name) => deployment(`shop/${name}`));
   const encrypted = ["a", "b"].map((name) => ({ ...secret(`shop/${name}`, { key: "x" }), sops: { mac: "x" } }));
   const bare = [configMap("a", {}), configMap("b", {})];
   const labels = [{ pairs: { team: "shop" }, includeSelectors: true }];
@@ -140,12 +148,12 @@ test("mending a build brings the errors behind it, but not the old warnings", as
 test.each([
   [1, ["error label-invalid"]],
   ["1", []],
-  ["${VERSION}", ["warning variable-retyped"]],
+  ["${VERSION}", ["error variable-retyped"]],
 ])("a pod label of %j", async (version, expected) => {
-  const spec = { template: { metadata: { labels: { version } } } };
-  const deployment = object("apps/v1", "Deployment", "shop/web", { spec });
+  const web = deployment("shop/web");
+  web.spec.template.metadata.labels = { app: "web", version };
   const postBuild = { substitute: { VERSION: "1" } };
-  const change = unit("shop", [deployment], { postBuild });
+  const change = unit("shop", [web], { postBuild });
   change["shop/objects.yaml"] = change["shop/objects.yaml"].replace("${VERSION}", '"$&"');
   expect(rulesOf(await review({}, change))).toEqual(expected);
 });

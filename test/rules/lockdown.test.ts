@@ -1,11 +1,10 @@
 import { expect, test } from "vitest";
-import { configMap, kustomization, OWN_SOURCE, object, yaml } from "../support/fleet.js";
+import { configMap, deployment, kustomization, OWN_SOURCE, yaml } from "../support/fleet.js";
 import { alarmsOf, review, unit } from "./scenes.js";
 
 function controllerWith(flag) {
-  const containers = [{ name: "manager", image: "ghcr.io/fluxcd/kustomize-controller:v1.6.1", args: [flag] }];
-  const spec = { template: { spec: { containers } } };
-  const controller = object("apps/v1", "Deployment", "flux-system/kustomize-controller", { spec });
+  const image = "ghcr.io/fluxcd/kustomize-controller:v1.6.1";
+  const controller = deployment("flux-system/kustomize-controller", { name: "manager", image, args: [flag] });
   return { "clusters/production/flux-system/controller.yaml": yaml(controller) };
 }
 

@@ -43,7 +43,7 @@ test("a variable that is retyped in many objects gives one finding", async () =>
   const quoting = (name) => `${yaml(configMap(`shop/${name}`, undefined))}data:\n  build: "\${BUILD}"\n`;
   const building = (BUILD) => unit("apps", [], { postBuild: { substitute: { BUILD } } });
   const files = { ...building("next"), "apps/a.yaml": quoting("a"), "apps/b.yaml": quoting("b") };
-  expect(rulesOf(await review(files, building("12")))).toEqual(["warning variable-retyped"]);
+  expect(rulesOf(await review(files, building("12")))).toEqual(["error variable-retyped"]);
 });
 
 test("a forceAt that one line gives to many releases gives one finding", async () => {

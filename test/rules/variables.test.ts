@@ -1,5 +1,15 @@
 import { describe, expect, test } from "vitest";
-import { bootstrap, CHART, configMap, helmRelease, kustomization, object, yaml } from "../support/fleet.js";
+import {
+  bootstrap,
+  CHART,
+  configMap,
+  crd,
+  deployment,
+  helmRelease,
+  kustomization,
+  object,
+  yaml,
+} from "../support/fleet.js";
 import { objectsOf } from "../support/repository.js";
 import { alarmsOf, claim, PROTECTED, review, rulesOf, unit } from "./scenes.js";
 
@@ -53,10 +63,8 @@ describe("variable-undefined", () => {
 
   const gated = (flux, isOn) => {
     const args = [`--feature-gates=StrictPostBuildSubstitutions=${isOn}`];
-    const containers = [{ name: "manager", image: "ghcr.io/fluxcd/kustomize-controller", args }];
-    const controller = object("apps/v1", "Deployment", "flux-system/kustomize-controller", {
-      spec: { template: { spec: { containers } } },
-    });
+    const image = "ghcr.io/fluxcd/kustomize-controller";
+    const controller = deployment("flux-system/kustomize-controller", { name: "manager", image, args });
     const path = "clusters/production/flux-system/gotk-components.yaml";
     return isOn === undefined ? {} : { [path]: `${bootstrap("production", flux)[path]}---\n${yaml(controller)}` };
   };
@@ -78,12 +86,8 @@ describe("variable-undefined", () => {
     ["2.8.8", []],
     ["2.9.4", ["error variable-undefined"]],
   ])("minds the prose of a CRD only where it is fatal (%s)", async (flux, rules) => {
-    const schema = { openAPIV3Schema: { type: "object", description: "Write ${var} for a variable." } };
-    const crd = (plural) =>
-      object("apiextensions.k8s.io/v1", "CustomResourceDefinition", `${plural}.example.com`, {
-        spec: { group: "example.com", names: { kind: plural, plural }, versions: [{ name: "v1", schema }] },
-      });
-    expect(rulesOf(await review(withVariables([]), withVariables([crd("as"), crd("bs")]), { flux }))).toEqual(rules);
+    const crds = ["A", "B"].map((kind) => crd(kind, { schema: { description: "Write ${var} for a variable." } }));
+    expect(rulesOf(await review(withVariables([]), withVariables(crds), { flux }))).toEqual(rules);
   });
 });
 
@@ -95,7 +99,7 @@ test("variable-retyped sees quotes that are added, though the output stays the s
 
 describe("variable-retyped in a list", () => {
   const pod = (...env) =>
-    yaml(object("v1", "Pod", "shop/web", { spec: { containers: [{ name: "web", env }] } })).replace(
+    yaml(object("v1", "Pod", "shop/web", { spec: { containers: [{ name: "web", image: "web", env }] } })).replace(
       "QUOTED",
       '"${SET}"',
     );
@@ -116,8 +120,9 @@ describe("variable-retyped in a list", () => {
     expect(report.findings).toMatchObject([
       {
         rule: "variable-retyped",
-        notes: [expect.stringContaining("the apply will fail")],
-        locations: [{ file: "apps/pod.yaml", line: 11 }],
+        severity: "error",
+        notes: [expect.stringContaining("it must be a string")],
+        locations: [{ file: "apps/pod.yaml", line: 12 }],
       },
     ]);
   });
@@ -127,7 +132,8 @@ describe("variable-retyped in a list", () => {
       { ...withVariables([]), "apps/pod.yaml": pod(quoted) },
       { "apps/pod.yaml": pod(plain, quoted) },
     );
-    expect(report.findings).toEqual([]);
+    // The notice says that the Kustomization already fails.
+    expect(rulesOf(report)).toEqual(["notice not-checked"]);
   });
 });
 

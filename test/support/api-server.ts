@@ -66,6 +66,7 @@ export async function startApiServer() {
       "service-account-key-file": at("sa.key"),
       "service-account-signing-key-file": at("sa.key"),
       "service-cluster-ip-range": "10.0.0.0/24",
+      "allow-privileged": true,
     }),
   ];
 
@@ -119,6 +120,7 @@ export async function startApiServer() {
 
   return {
     stop,
+    request,
     get: async (url) => (await request("GET", url)).body,
 
     /** Makes these the only CRDs. */

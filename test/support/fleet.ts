@@ -18,6 +18,23 @@ export function object(apiVersion, kind, id, { metadata, ...rest } = {}) {
 export const configMap = (id, data, metadata?) => object("v1", "ConfigMap", id, { metadata, data });
 export const secret = (id, stringData) => object("v1", "Secret", id, { stringData });
 
+/** A valid Deployment. `container` goes into its one container, and `pod` into the spec of its pods. */
+export function deployment(id, container = {}, pod = {}, labels = { app: "web" }) {
+  const containers = [{ name: "web", image: "registry.example.com/web:1", ...container }];
+  const template = { metadata: { labels }, spec: { containers, ...pod } };
+  return object("apps/v1", "Deployment", id, { spec: { selector: { matchLabels: labels }, template } });
+}
+
+/** A valid CRD in the group example.com. `schema` is that of its one version. */
+export function crd(kind, { names = {}, schema = {} } = {}) {
+  const plural = `${kind.toLowerCase()}s`;
+  const openAPIV3Schema = { type: "object", "x-kubernetes-preserve-unknown-fields": true, ...schema };
+  const versions = [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema } }];
+  return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", `${plural}.example.com`, {
+    spec: { group: "example.com", scope: "Namespaced", names: { kind, plural, ...names }, versions },
+  });
+}
+
 export function gitRepository(name, spec = {}) {
   const defaults = { interval: "1m", url: ORIGIN, ref: { branch: "main" } };
   return object("source.toolkit.fluxcd.io/v1", "GitRepository", `flux-system/${name}`, {

@@ -58,7 +58,8 @@ test("the unbumped edit is blocked at commit and at push, and the bumped one goe
 });
 
 test("a commit that only deletes is judged, and its warning is shown although it passes", async () => {
-  const claim = yaml(object("v1", "PersistentVolumeClaim", "apps/uploads"));
+  const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "5Gi" } } };
+  const claim = yaml(object("v1", "PersistentVolumeClaim", "apps/uploads", { spec }));
   const repository = await hooked({ ...fleet(), "apps/claim.yaml": claim });
   repository.git("rm", "--quiet", "apps/claim.yaml");
   expect(await git(repository, "commit", "-m", "Delete")).toEqual({

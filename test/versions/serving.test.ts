@@ -87,7 +87,12 @@ test.each([
   ["1.30", "v1", "Route", undefined],
   ["1.30", "serving.knative.dev/v1", "Service", undefined],
   ["1.50", "apps/v2", "Deployment", undefined],
-  [undefined, "batch/v1beta1", "CronJob", undefined],
+  ["1.30", "rbac.authorization.k8s.io/v1", "Rolebinding", NOT_SERVED],
+  ["1.30", "network.k8s.io/v1", "Ingress", NOT_SERVED],
+  ["1.30", "networking.x-k8s.io/v1", "Ingress", undefined],
+  [undefined, "batch/v1beta1", "CronJob", NOT_SERVED],
+  [undefined, "apps/v1", "Deploymnet", NOT_SERVED],
+  [undefined, "flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema", undefined],
 ])("Kubernetes %s and %s %s: %s", (kube, apiVersion, kind, rule) => {
   expect(apiOf("2.6", { kube }).servingProblem(objectOf(apiVersion, kind))?.rule).toBe(rule);
 });

@@ -9,6 +9,7 @@ import type { FieldRef, ProblemLocation } from "../declared/locations.js";
 import { originFileOf, type Resource } from "../declared/model.js";
 import { originOf } from "./assignments.js";
 import { type Origin, within } from "./origin.js";
+import { lineInTemplate } from "./template-lines.js";
 
 export function spanOfOrigin({ file, field }: Origin, part?: "key" | "value"): Span {
   return field ? spanOfField(file, field, part) : startOf(file);
@@ -35,14 +36,12 @@ function spanInside(origin: Origin, { object, path, inside }: FieldRef): Span | 
   return document && spanOfOrigin(within(origin, document.field(inside.path)));
 }
 
-/** The line of a chart's template that names the field, or else its first line. Undefined for a remote chart. */
+/** The line of a chart's template that is nearest to the field. Undefined for a remote chart. */
 export function spanInTemplate(object: Resource, path: FieldPath): Span | undefined {
   const file = originFileOf(object);
   if (file?.repoPath === undefined) return undefined;
   const lines = linesOf(file);
-  const key = String(path.findLast((step) => typeof step === "string"));
-  const found = [`${key}:`, key].map((text) => lines.findIndex((line) => line.includes(text)));
-  const index = found.find((each) => each >= 0) ?? 0;
+  const index = lineInTemplate(lines, object, path);
   return { file, line: index + 1, column: Math.max(0, lines[index]?.search(/\S/) ?? 0) + 1, width: 0 };
 }
 

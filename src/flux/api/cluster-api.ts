@@ -93,7 +93,7 @@ export class ClusterApi {
     const { flux, kube } = this.inputs;
     const results = this.definitionsOf(object.group, object.kind).map((each) => [each.servingProblem(object)]);
     if (results.length > 0) return mildest(results, weightOf)?.[0];
-    return unknownFluxKindProblem(object, flux) ?? (kube ? builtInServingProblem(object, kube) : undefined);
+    return unknownFluxKindProblem(object, flux) ?? builtInServingProblem(object, flux, kube);
   }
 
   /** Everything wrong with a built object. Results are remembered for each body and `isUnknown` function. */

@@ -55,6 +55,13 @@ export interface FetchedArtifact {
   files: Tree;
 }
 
+export interface ImageRequest {
+  registry: string;
+  repository: string;
+  /** A tag or a digest. */
+  reference: string;
+}
+
 export interface GitRef {
   commit?: string;
   name?: string;
@@ -97,6 +104,10 @@ export class Remote {
 
   ociArtifact(request: OciRequest): Promise<Fetched<FetchedArtifact>> {
     return this.answer("oci", request, async (session) => (await import("./oci.js")).fetchArtifact(session, request));
+  }
+
+  image(request: ImageRequest): Promise<Fetched<true>> {
+    return this.answer("image", request, async (session) => (await import("./image.js")).findImage(session, request));
   }
 
   git(request: GitRequest): Promise<Fetched<FetchedCommit>> {

@@ -1,12 +1,27 @@
 // One cause gives one finding, so problems that merely follow from another are dropped.
-import { startsWithPath } from "../../lib/json.js";
+import { sameJson, startsWithPath } from "../../lib/json.js";
 import { messageOf, type Problem } from "../../plan/problem.js";
 import { fieldsUsing } from "../shared/placeholders.js";
+
+/** Whether `problem` is the API server's refusal of the value that a variable retypes. */
+function isRetypedBy({ locations: [retyped] }: Problem, problem: Problem): boolean {
+  if (!retyped || !("object" in retyped)) return false;
+  const { object, path } = retyped;
+  return (
+    problem.isFatal === true &&
+    problem.locations.some((each) => "object" in each && each.object === object && sameJson([...each.path], [...path]))
+  );
+}
 
 /** Whether `problem` is about a field that the unset variable of `unset` empties. */
 function isEmptiedBy(unset: Problem, problem: Problem): boolean {
   const { object, detail: name = "" } = unset;
-  if (!object || problem.rule === "variable-undefined" || !(problem.isFatal || problem.stops)) return false;
+  if (
+    !object ||
+    problem.rule === "variable-undefined" ||
+    !(problem.isFatal || problem.stops || problem.rule === "image-invalid")
+  )
+    return false;
   const emptied = fieldsUsing(object, name);
   return problem.locations.some(
     (location) =>
@@ -17,17 +32,31 @@ function isEmptiedBy(unset: Problem, problem: Problem): boolean {
   );
 }
 
-/** An unset variable is an error if the empty value makes Flux fail. That failure becomes a note on it. */
-function withEffectsOfUnsetVariables(problems: readonly Problem[]): Problem[] {
+const CAUSES: Readonly<Record<string, (cause: Problem, effect: Problem) => boolean>> = {
+  "variable-undefined": isEmptiedBy,
+  "variable-retyped": isRetypedBy,
+};
+
+/** An unset or retyped variable is an error if its value makes Flux fail. That failure becomes a note on it. */
+function withEffectsOfVariables(problems: readonly Problem[]): Problem[] {
   const effects = new Set<Problem>();
   const merged = problems.map((problem): Problem => {
-    if (problem.rule !== "variable-undefined") return problem;
-    const own = problems.filter((other) => isEmptiedBy(problem, other));
+    const causes = CAUSES[problem.rule];
+    if (!causes) return problem;
+    const own = problems.filter((other) => causes(problem, other));
     for (const effect of own) effects.add(effect);
     const [effect] = own;
     if (!effect || problem.isFatal) return problem;
     const notes = [`as a result, ${messageOf(effect)}`, ...(effect.notes ?? [])];
-    return { ...problem, severity: "error", isFatal: true, isNew: undefined, stops: effect.stops, notes };
+    return {
+      ...problem,
+      severity: "error",
+      isFatal: true,
+      isNew: undefined,
+      object: problem.object ?? effect.object,
+      stops: effect.stops,
+      notes,
+    };
   });
   return merged.filter((problem) => !effects.has(problem));
 }
@@ -43,5 +72,5 @@ export function withoutConsequences(problems: readonly Problem[]): Problem[] {
     if (rule === "reference-missing" && refused.has(object?.key)) return true;
     return rule !== "variable-undefined" && neverSubstituted.has(object?.key);
   };
-  return withEffectsOfUnsetVariables(problems).filter((problem) => !isConsequence(problem));
+  return withEffectsOfVariables(problems).filter((problem) => !isConsequence(problem));
 }

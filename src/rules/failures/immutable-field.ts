@@ -2,14 +2,19 @@ import { isForced } from "../../build/declared/markers.js";
 import { isUnknownText, type Owner, type Resource } from "../../build/declared/model.js";
 import type { RenderedRelease } from "../../build/helm/rendered-release.js";
 import { fieldLocations } from "../../build/origins/locate.js";
+import type { IsUnknown } from "../../flux/api/api-problem.js";
+import type { ApplyMethod } from "../../flux/api/kubernetes/apply-method.js";
+import type { FieldError } from "../../flux/api/kubernetes/field-error.js";
+import { refusedUpdates } from "../../flux/api/kubernetes/updates.js";
 import { type ImmutableEdit, immutableEdit, refusalOf } from "../../flux/api/validation/immutable-fields.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { formatPath, valueAt } from "../../lib/json.js";
 import { type ProblemDetails, rejected } from "../../plan/problem.js";
 import { replace } from "../examples/edits.js";
 import { annotate, CLAIM } from "../examples/repository.js";
-import { defineRule } from "../rule.js";
+import { defineRule, type ResourceContext } from "../rule.js";
 import { dryRunFailure } from "../shared/api-problems.js";
+import { applyMethodOf, describeFieldError } from "../shared/built-in-errors.js";
 
 function failedApply(owner: Owner, object: Resource, edit: ImmutableEdit): ProblemDetails {
   const field = formatPath(edit.field);
@@ -48,6 +53,24 @@ function failedUpgrade({ release, chart }: RenderedRelease, object: Resource, ed
   };
 }
 
+/** An update that is valid alone, and is refused because of what the last apply left in the cluster. */
+async function conflictsWithLive(
+  before: Resource,
+  after: Resource,
+  isUnknown: IsUnknown,
+  context: ResourceContext,
+): Promise<ProblemDetails[]> {
+  const refusedBy = (method: ApplyMethod): FieldError[] => refusedUpdates(before, after, method, isUnknown);
+  if (refusedBy("kustomization").length === 0) return [];
+  const { method, caveat } = await applyMethodOf(context);
+  const dependsOnMethod = method === "helm-server-side" && refusedBy("helm-client-side").length === 0;
+  return refusedBy(method).map((error) => ({
+    ...rejected(after),
+    ...describeFieldError(after, error, context),
+    notes: caveat && dependsOnMethod ? [caveat] : [],
+  }));
+}
+
 export default defineRule({
   id: "immutable-field",
   category: "Will fail",
@@ -55,7 +78,7 @@ export default defineRule({
   summary: "An update changes an immutable field, and nothing forces it",
   why: "The API server refuses the update, so the Kustomization or the upgrade fails.",
   firesWhen:
-    "An update changes a selector, a Job's template, `volumeClaimTemplates`, a claim's class or access modes, `roleRef` or the like, and nothing forces it.",
+    "An update changes a selector, a Job's template, `volumeClaimTemplates`, a claim's class or access modes, `roleRef` or the like, or conflicts with what the cluster keeps, as `Recreate` does with a defaulted `rollingUpdate`, and nothing forces it.",
   safeWay:
     "Give the object a new name. If it holds no data, `kustomize.toolkit.fluxcd.io/force: enabled` has Flux recreate it. To revert an edit that was refused, accept the finding.",
   headline: "Will fail",
@@ -69,10 +92,12 @@ export default defineRule({
     },
     valid: { when: "for a field that may change", instead: [annotate(CLAIM, "backup: daily")] },
   },
-  update(before, after, { owner, helm }) {
+  async update(before, after, context) {
+    const { owner, helm } = context;
     if (owner && (owner.isUnseen || isForced(after, owner))) return [];
-    const edit = immutableEdit(before, after, (text) => isUnknownText(after, text) || isUnknownText(before, text));
-    if (!edit) return [];
-    return helm ? [failedUpgrade(helm, after, edit)] : owner ? [failedApply(owner, after, edit)] : [];
+    const isUnknown = (text: string): boolean => isUnknownText(after, text) || isUnknownText(before, text);
+    const edit = immutableEdit(before, after, isUnknown);
+    const failure = edit && (helm ? failedUpgrade(helm, after, edit) : owner && failedApply(owner, after, edit));
+    return [...(failure ? [failure] : []), ...(await conflictsWithLive(before, after, isUnknown, context))];
   },
 });

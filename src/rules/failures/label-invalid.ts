@@ -1,23 +1,29 @@
 import { specLocation } from "../../build/declared/locations.js";
 import type { Resource } from "../../build/declared/model.js";
-import { bodyBeforeSubstitution, describeResource, isFromChart, unknownTestOf } from "../../build/declared/model.js";
+import { describeResource, unknownTestOf } from "../../build/declared/model.js";
 import { chartLocation } from "../../build/helm/locations.js";
 import { fieldLocations, spanInTemplate } from "../../build/origins/locate.js";
-import { type InvalidLabel, invalidLabels, labelFieldsOf, unquotedLabels } from "../../flux/api/validation/labels.js";
+import type { InvalidLabel } from "../../flux/api/validation/labels.js";
+import { invalidLabels, unquotedLabels } from "../../flux/api/validation/labels.js";
 import { formatPath, stringAt } from "../../lib/json.js";
 import { type ProblemDetails, rejected } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";
 import { RELEASE, TEMPLATE } from "../examples/repository.js";
 import { defineRule, type ResourceContext } from "../rule.js";
 import { dryRunFailure } from "../shared/api-problems.js";
+import { builtInErrors, isAboutLabel } from "../shared/built-in-errors.js";
 
-function unquotedIn(object: Resource): InvalidLabel[] {
-  if (isFromChart(object)) return unquotedLabels(object);
-  // kustomize-controller rewrites an object's own labels as text, and variable-retyped covers placeholders.
-  const fields = labelFieldsOf(object).filter(([top]) => top === "spec");
-  return unquotedLabels(object, fields).filter(
-    ({ path }) => stringAt(bodyBeforeSubstitution(object), ...path) === undefined,
+const OWN_LABELS = ["metadata", "labels"];
+
+/** The object's own labels, and every other map of labels in which the API server refuses one. */
+async function labelsIn(object: Resource, context: ResourceContext): Promise<InvalidLabel[]> {
+  const { refused } = await builtInErrors(object, context);
+  const inner = refused.flatMap((error) =>
+    error.path[0] !== "metadata" && isAboutLabel(object, error) ? [error.path.slice(0, -1)] : [],
   );
+  const all = [OWN_LABELS, ...inner];
+  // kustomize-controller rewrites an object's own labels as text.
+  return [...invalidLabels(object, all, unknownTestOf(object)), ...unquotedLabels(object, context.helm ? all : inner)];
 }
 
 function advice(
@@ -73,9 +79,8 @@ export default defineRule({
       ],
     },
   },
-  resource(resource, context) {
-    const labels = [...invalidLabels(resource, unknownTestOf(resource)), ...unquotedIn(resource)];
-    return labels.map((label) => ({
+  async resource(resource, context) {
+    return (await labelsIn(resource, context)).map((label) => ({
       ...rejected(resource),
       detail: label.key,
       cause: context.helm ? `${context.helm.chart.name} ${label.key}` : `${label.key}=${label.value}`,

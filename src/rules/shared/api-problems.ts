@@ -30,7 +30,7 @@ function isLeftover(declared: Declared, object: Resource, path: FieldPath): bool
 }
 
 /** The usual advice on a number where text belongs is to quote it, which does not work for a placeholder. */
-function helpWithRetyped({ body, provenance, uses }: Resource, path: FieldPath): string | undefined {
+export function helpWithRetyped({ body, provenance, uses }: Resource, path: FieldPath): string | undefined {
   const written = "built" in provenance ? stringAt(provenance.built.body, ...path) : undefined;
   const use = uses.find(({ expression }) => expression === written);
   const isRetyped = use && ["number", "boolean"].includes(typeof valueAt(body, ...path));

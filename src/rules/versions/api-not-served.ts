@@ -20,7 +20,7 @@ export default defineRule({
   summary: "The cluster does not serve this apiVersion",
   why: "The apply fails with `no matches for kind`, and blocks the rest of the Kustomization.",
   firesWhen:
-    "An apiVersion is too new, removed or made up, or its controller is not installed. Built-in kinds and chart output count when the Kubernetes version is known.",
+    "An apiVersion is too new, removed or made up, or its controller is not installed. Built-in kinds and chart output count too: without a Kubernetes version, when no version that this Flux accepts serves them.",
   safeWay: "Use a version that the cluster serves; `preflux fix` migrates Flux's own objects.",
   headline: "Will fail",
   examples: {

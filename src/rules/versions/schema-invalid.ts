@@ -3,6 +3,7 @@ import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { apiProblems, bringsCrdOf } from "../shared/api-problems.js";
+import { builtInRefusals } from "../shared/built-in-errors.js";
 
 function withoutNulls(body: JsonObject): JsonObject {
   const clean = (value: Json): Json =>
@@ -19,14 +20,17 @@ export default defineRule({
   summary: "The API server would reject the object",
   why: "The server-side dry run fails, and blocks the rest of the Kustomization.",
   firesWhen:
-    "A Flux object, or one whose CRD is in the repository, has an unknown field, a wrong type or a bad name, or breaks a rule across fields.",
-  safeWay: "Correct the field. If it is merely too new, the finding says which Flux version adds it.",
+    "An object of a built-in kind, of Flux or of a CRD in the repository has a wrong type, a bad name or an unknown field that is not dropped, or breaks another of the API server's rules.",
+  safeWay: "Correct the field. If it is merely too new, the finding says which version of Flux or Kubernetes adds it.",
   headline: "Will fail",
   examples: {
     invalid: { change: [append(RELEASE, "  timeout: 300")], at: "apps/web.yaml:11", names: "spec.timeout" },
     valid: { when: "with a duration", instead: [append(RELEASE, "  timeout: 300s")] },
   },
-  async resource(resource, { declared, helm }) {
+  async resource(resource, context) {
+    const { declared, helm } = context;
+    const refusals = await builtInRefusals(resource, context);
+    if (refusals.length > 0) return refusals;
     if (!helm) return apiProblems("schema-invalid", declared, resource);
     const hasSchema = declared.api.servedVersions(resource.group, resource.kind) !== undefined;
     // A field may be empty only because preflux cannot see its value.

@@ -1,8 +1,9 @@
 import tables from "../../../../schemas/flux/kubernetes.json" with { type: "json" };
-import { nearest } from "../../../lib/nearest.js";
+import { editDistance, nearest } from "../../../lib/nearest.js";
 import { compareMinors, isAtLeast, minorOf, type Version, version } from "../../../lib/version.js";
 import { type KubeObject, splitApiVersion } from "../../kube-object.js";
 import { builtInKinds } from "../../tables/built-in-kinds.js";
+import { fluxReleaseOf, isNewerThanTables } from "../../tables/releases.js";
 import { type ApiProblem, deprecated, notServed } from "../api-problem.js";
 
 interface BuiltInApi {
@@ -31,9 +32,9 @@ function adviceFor(kind: string, kube: Version): string {
   return `Use ${group ? `${group}/` : ""}v1.`;
 }
 
-function listedProblem(object: KubeObject, api: BuiltInApi, kube: Version): ApiProblem | undefined {
+function listedProblem(object: KubeObject, api: BuiltInApi, kube: Version, named: string): ApiProblem | undefined {
   const { kind } = object;
-  const unserved = `which Kubernetes ${minorOf(kube)} does not serve for ${kind}`;
+  const unserved = `which Kubernetes ${named} does not serve for ${kind}`;
   if (api.removed && isAtLeast(kube, api.removed))
     return notServed(object, unserved, `Kubernetes ${api.removed} removed it. ${adviceFor(kind, kube)}`);
   if (api.since && !isAtLeast(kube, api.since))
@@ -57,14 +58,56 @@ function neverExisted({ apiVersion, group, kind }: KubeObject): boolean {
   return !group.includes(".") || !/^v1(alpha|beta)\d$/.test(name);
 }
 
-export function builtInServingProblem(object: KubeObject, kube: Version): ApiProblem | undefined {
+/** A CRD can use any group with a dot in its name, so only a near miss of one of Kubernetes' own counts there. */
+function meantApi({ group, kind }: KubeObject): string | undefined {
+  const known = [...builtInKinds().values()];
+  if (kind.endsWith("List") || builtInKinds().has(`${group}/${kind}`)) return undefined;
+  const siblings = known.filter((each) => each.group === group).map((each) => each.kind);
+  const meantKind = nearest(kind, siblings);
+  if (meantKind) return `kind ${meantKind}`;
+  const home = group.endsWith(".k8s.io") ? known.find((each) => each.kind === kind)?.group : undefined;
+  return home && editDistance(group, home) <= 3 ? `the group ${home}` : undefined;
+}
+
+function problemIn(object: KubeObject, kube: Version, named: string): ApiProblem | undefined {
   const api = APIS[`${object.apiVersion}/${object.kind}`];
-  if (api) return listedProblem(object, api, kube);
+  if (api) return listedProblem(object, api, kube, named);
   if (compareMinors(kube, version(tables.newest)) > 0 || object.apiVersion === "") return undefined;
-  const why = `in which Kubernetes ${minorOf(kube)} has no ${object.kind}`;
+  const why = `in which Kubernetes ${named} has no ${object.kind}`;
   if (neverExisted(object)) return notServed(object, why, adviceFor(object.kind, kube));
-  if (object.group.includes(".")) return undefined;
-  const siblings = [...builtInKinds().values()].filter(({ group }) => group === object.group).map(({ kind }) => kind);
-  const meant = object.kind.endsWith("List") ? undefined : nearest(object.kind, siblings);
-  return meant && meant !== object.kind ? notServed(object, why, `Did you mean kind ${meant}?`) : undefined;
+  const meant = meantApi(object);
+  if (!meant) return undefined;
+  return {
+    ...notServed(object, why, `Did you mean ${meant}?`),
+    path: [isOwnGroup(object.group) ? "kind" : "apiVersion"],
+  };
+}
+
+function isOwnGroup(group: string): boolean {
+  return [...builtInKinds().values()].some((each) => each.group === group);
+}
+
+/**
+ * The Kubernetes minors that a cluster may run, oldest first: 30 is 1.30. Without a version, those from the oldest
+ * that its Flux accepts. Without a Flux version either, those from the oldest that any Flux 2 accepts.
+ */
+export function candidateMinors(flux: Version | null, kube: Version | null): number[] {
+  if (kube) return [kube.minor];
+  const oldest = version(fluxReleaseOf(flux ?? version("2.0")).kubernetes.accepted[0] ?? tables.newest).minor;
+  // A Flux that is newer than the tables may run on a Kubernetes that is, too.
+  const newest = version(tables.newest).minor + Number(flux !== null && isNewerThanTables(flux));
+  return Array.from({ length: newest - oldest + 1 }, (_, index) => oldest + index);
+}
+
+/** Without a Kubernetes version, an API is reported only if no candidate serves it. */
+export function builtInServingProblem(
+  object: KubeObject,
+  flux: Version | null,
+  kube: Version | null,
+): ApiProblem | undefined {
+  if (kube) return problemIn(object, kube, minorOf(kube));
+  const minors = candidateMinors(flux, null).filter((minor) => minor <= version(tables.newest).minor);
+  const inMinor = (minor: number): ApiProblem | undefined =>
+    problemIn(object, version(`1.${minor}`), `1.${minors[0]} or later`);
+  return minors.every((minor) => inMinor(minor)?.rule === "api-not-served") ? inMinor(minors[0] ?? 0) : undefined;
 }

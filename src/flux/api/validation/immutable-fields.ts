@@ -3,6 +3,7 @@ import { differingPaths, formatPath, isObject, stringAt, valueAt } from "../../.
 import type { KubeObject } from "../../kube-object.js";
 import { defaultPullPolicy } from "../../tables/built-in-defaults.js";
 import type { IsUnknown } from "../api-problem.js";
+import { parseQuantity } from "../kubernetes/quantity.js";
 
 /** An immutable field and its default. A field without a default is compared only if both objects set it. */
 type ImmutableField = readonly [path: string, whenAbsent?: Json];
@@ -59,14 +60,6 @@ const IMMUTABLE: Readonly<Record<string, readonly ImmutableField[]>> = {
   "apiextensions.k8s.io/CustomResourceDefinition": [["spec.scope"]],
 };
 
-const UNITS = ["", "K", "M", "G", "T", "P"];
-
-function quantityOf(value: Json | undefined): number | undefined {
-  const [, count, unit = "", binary] = /^([\d.]+)([mkKMGTP]?)(i?)$/.exec(String(value)) ?? [];
-  if (unit === "m") return Number(count) / 1000;
-  return count ? Number(count) * (binary ? 1024 : 1000) ** UNITS.indexOf(unit.toUpperCase()) : undefined;
-}
-
 /** What the API server fills into the templates of claims and pods, so that writing it out changes nothing. */
 const DEFAULTS = new Map<string, Json>([
   ["volumeMode", "Filesystem"],
@@ -83,7 +76,8 @@ const DEFAULTS = new Map<string, Json>([
 function normalised(value: Json | undefined, key = ""): Json | undefined {
   if (value === null || value === undefined || DEFAULTS.get(key) === value) return undefined;
   if (Array.isArray(value)) return value.length === 0 ? undefined : value.map((item) => normalised(item, key) ?? null);
-  if (!isObject(value)) return ["storage", "memory", "cpu"].includes(key) ? (quantityOf(value) ?? value) : value;
+  if (!isObject(value))
+    return ["storage", "memory", "cpu"].includes(key) ? (parseQuantity(String(value)) ?? value) : value;
   const dropped = key === "volumeClaimTemplates" ? ["apiVersion", "kind", "status"] : [];
   const entries = Object.entries(value).flatMap(([name, item]) => {
     const isDefault = name === "imagePullPolicy" && item === defaultPullPolicy(stringAt(value, "image") ?? "");
@@ -130,7 +124,7 @@ function valuesOf(
 }
 
 function shrunkClaim(before: KubeObject, after: KubeObject): ImmutableEdit | undefined {
-  const [old, now] = [before, after].map(({ body }) => quantityOf(stringAt(body, ...CLAIM_SIZE)));
+  const [old, now] = [before, after].map(({ body }) => parseQuantity(stringAt(body, ...CLAIM_SIZE) ?? ""));
   const isShrunk = before.kind === "PersistentVolumeClaim" && old && now && now < old;
   return isShrunk ? { field: CLAIM_SIZE, path: CLAIM_SIZE } : undefined;
 }

@@ -3,6 +3,7 @@ import type { Json } from "../../../lib/json.js";
 import { type FieldPath, objectAt } from "../../../lib/json.js";
 import type { KubeObject } from "../../kube-object.js";
 import type { IsUnknown } from "../api-problem.js";
+import { isQualifiedName } from "../kubernetes/rules/formats.js";
 
 export interface InvalidLabel {
   readonly path: FieldPath;
@@ -13,24 +14,9 @@ export interface InvalidLabel {
 }
 
 const NAME = /^[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$/;
-const PREFIX = /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/;
-const WORKLOAD_FIELDS: readonly FieldPath[] = [
-  ["spec", "selector", "matchLabels"],
-  ["spec", "template", "metadata", "labels"],
-  ["spec", "jobTemplate", "metadata", "labels"],
-  ["spec", "jobTemplate", "spec", "template", "metadata", "labels"],
-];
-
-export function labelFieldsOf({ group, kind }: KubeObject): FieldPath[] {
-  const own = ["metadata", "labels"];
-  if (group === "apps" || group === "batch") return [own, ...WORKLOAD_FIELDS];
-  return group === "" && kind === "Service" ? [own, ["spec", "selector"]] : [own];
-}
 
 function whyInvalid(key: string, value: string): string | undefined {
-  const [name = "", prefix, extra] = key.split("/").reverse();
-  if (!NAME.test(name) || name.length > 63 || extra !== undefined || (prefix !== undefined && !PREFIX.test(prefix)))
-    return "has a key that is not a valid name";
+  if (!isQualifiedName(key)) return "has a key that is not a valid name";
   if (value.length > 63) return `has a value of ${value.length} characters, where 63 are allowed`;
   if (value === "" || NAME.test(value)) return undefined;
   const stray = /[^\w.-]/.exec(value)?.[0];
@@ -40,17 +26,14 @@ function whyInvalid(key: string, value: string): string | undefined {
 }
 
 /** Labels that the API server refuses. A label with an unknown key or value is assumed to be valid. */
-export function invalidLabels(object: KubeObject, isUnknown: IsUnknown): InvalidLabel[] {
-  return labelsWith(object, labelFieldsOf(object), (key, value) =>
+export function invalidLabels(object: KubeObject, fields: readonly FieldPath[], isUnknown: IsUnknown): InvalidLabel[] {
+  return labelsWith(object, fields, (key, value) =>
     typeof value === "string" && !isUnknown(key + value) ? whyInvalid(key, value) : undefined,
   );
 }
 
 /** Labels whose values are unquoted numbers or booleans. */
-export function unquotedLabels(
-  object: KubeObject,
-  fields: readonly FieldPath[] = labelFieldsOf(object),
-): InvalidLabel[] {
+export function unquotedLabels(object: KubeObject, fields: readonly FieldPath[]): InvalidLabel[] {
   return labelsWith(object, fields, (_, value) =>
     typeof value === "number" || typeof value === "boolean"
       ? `is a ${typeof value}, where a string is needed`

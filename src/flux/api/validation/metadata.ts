@@ -1,20 +1,10 @@
 import { type FieldPath, objectAt } from "../../../lib/json.js";
 import type { KubeObject } from "../../kube-object.js";
 import { type ApiProblem, type IsUnknown, invalid } from "../api-problem.js";
-import { DNS_SUBDOMAIN } from "./cross-field.js";
+import { isDnsLabel, isQualifiedName, isSubdomain } from "../kubernetes/rules/formats.js";
 
 const LONGEST_NAME = 253;
 const LONGEST_LABEL = 63;
-const KEY_NAME = /^[a-z0-9]([\w.-]*[a-z0-9])?$/;
-
-const isSubdomain = (text: string): boolean => text.length <= LONGEST_NAME && DNS_SUBDOMAIN.test(text);
-const isDnsLabel = (text: string): boolean => text.length <= LONGEST_LABEL && !text.includes(".") && isSubdomain(text);
-
-function isAnnotationKey(key: string): boolean {
-  const [name = "", prefix, extra] = key.toLowerCase().split("/").reverse();
-  const hasValidPrefix = extra === undefined && (prefix === undefined || isSubdomain(prefix));
-  return hasValidPrefix && name.length <= LONGEST_LABEL && KEY_NAME.test(name);
-}
 
 /** The names that the API server refuses in any custom object. Labels have a rule of their own. */
 export function metadataProblems({ name, namespace, body }: KubeObject, isUnknown: IsUnknown): ApiProblem[] {
@@ -31,6 +21,6 @@ export function metadataProblems({ name, namespace, body }: KubeObject, isUnknow
     refuse(["namespace"], "a metadata.namespace", namespace, `${LONGEST_LABEL} lower-case letters, digits and hyphens`);
   const keyForm = `one DNS prefix and ${LONGEST_LABEL} letters, digits, '-', '_' and '.'`;
   for (const key of Object.keys(objectAt(body, "metadata", "annotations") ?? {}))
-    if (!isAnnotationKey(key)) refuse(["annotations", key], "an annotation key", key, keyForm);
+    if (!isQualifiedName(key.toLowerCase())) refuse(["annotations", key], "an annotation key", key, keyForm);
   return problems;
 }
