@@ -21,6 +21,11 @@ inputs:
     description: The clusters' Flux version, such as "2.6", instead of the detected one.
   kube-version:
     description: The clusters' Kubernetes version, such as "1.30". Quote it, or YAML reads 1.3.
+  config:
+    description: The config file, relative to the workspace, instead of .prefluxrc.
+  config-from:
+    description: Set it to base to read the config from the base, so that a pull request cannot switch off its own check.
+    default: head
   fail-on:
     description: The lowest severity that fails the step. One of error, warning and never.
     default: error

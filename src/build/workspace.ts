@@ -1,14 +1,13 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { PrefluxError } from "../lib/errors.js";
 import { directoryTree } from "../lib/git/disk.js";
-import { OversizedFile, type Tree } from "../lib/git/tree.js";
+import type { Tree } from "../lib/git/tree.js";
 import { Cache, cacheDirectory } from "../lib/host/cache.js";
 import type { Host } from "../lib/host/host.js";
 import { resolveInside } from "../lib/paths.js";
 import { Toolbox } from "../lib/tools/toolbox.js";
+import { type ConfigSource, configIfValid, readConfigSource } from "../load/config/config-source.js";
 import type { CheckOptions } from "../load/config/options.js";
-import { CONFIG_FILE, type Config, parseConfig } from "../load/config/prefluxrc.js";
 import { makeSettings, type Settings } from "../load/config/settings.js";
 import { Remote } from "../load/remote/remote.js";
 import { type Revisions, readRevisions } from "../load/revisions/revisions.js";
@@ -74,8 +73,8 @@ export async function withConfigOf(run: Run, change: Pick<Revisions, "base" | "h
 }
 
 async function readConfiguration(options: CheckOptions, revisions: Revisions): Promise<Configuration> {
-  const config = await configIn(revisions.head.tree);
-  return { settings: await makeSettings(options, config), outsideSources: await readOutsideSources(config, revisions) };
+  const source = await readConfigSource(options, revisions);
+  return { settings: await makeSettings(options, source), outsideSources: await readOutsideSources(source, revisions) };
 }
 
 /** In a fork, origin may be stale, so the base is taken from the remote that Flux syncs. */
@@ -92,30 +91,15 @@ async function onSyncedRemote(workspace: Workspace): Promise<Revisions> {
   return { ...revisions, notes: [...revisions.notes, note] };
 }
 
-async function configIn(tree: Tree): Promise<Config> {
-  if (tree.files.get(CONFIG_FILE)?.type === "symlink") {
-    throw new PrefluxError(
-      `${CONFIG_FILE} is a symlink, which preflux does not follow`,
-      "Replace it with a real file.",
-    );
-  }
-  try {
-    return await parseConfig(tree.read(CONFIG_FILE));
-  } catch (error) {
-    if (error instanceof OversizedFile) throw new PrefluxError(`${CONFIG_FILE}: ${error.message}`, "Shorten it.");
-    throw error;
-  }
-}
-
-async function readOutsideSources(config: Config, revisions: Revisions): Promise<Map<string, Tree>> {
+async function readOutsideSources({ config, path }: ConfigSource, revisions: Revisions): Promise<Map<string, Tree>> {
   const trees = new Map<string, Tree>();
   for (const [source, directory] of Object.entries(config.sources ?? {})) {
     if (resolveInside("", directory) !== undefined && !/^[a-z]:|\\/i.test(directory)) continue;
     // In CI the change may come from anyone, who must not be able to print the runner's files.
-    if (process.env.CI && revisions.lacksBase) continue;
-    if (process.env.CI && revisions.base) {
-      const merged = await configIn(revisions.base.tree).catch((): Config => ({}));
-      if (merged.sources?.[source] !== directory) continue;
+    if (process.env.CI && path !== undefined) {
+      if (revisions.lacksBase) continue;
+      const merged = revisions.base ? await configIfValid(revisions.base.tree.files.get(path)) : config;
+      if (merged?.sources?.[source] !== directory) continue;
     }
     const absolute = resolve(revisions.root, directory);
     if (existsSync(absolute)) trees.set(directory, await directoryTree(absolute, false));

@@ -25,7 +25,12 @@ export interface Report {
   /** What preflux assumed or noticed about the run as a whole, one sentence each. */
   notes: string[];
   /** Lines where the change itself alters what preflux reports: `.prefluxrc`, or a new ignore comment. */
-  policyEdits: Location[];
+  policyEdits: PolicyEdit[];
+}
+
+export interface PolicyEdit extends Location {
+  /** The edit makes preflux report less, and `label` says how. Reports of the first release lack it. */
+  weakens?: boolean;
 }
 
 export interface ClusterSummary {

@@ -75,6 +75,8 @@ export interface Change {
 /** A change, with the problems that the rules found in it. */
 export interface Review extends Change {
   readonly problems: readonly Problem[];
+  /** Sentences for the report, about what was left out. */
+  readonly notes?: readonly string[];
 }
 
 export type InCluster = ProblemDetails & { readonly cluster: string };

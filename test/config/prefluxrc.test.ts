@@ -2,12 +2,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import schema from "../../schemas/prefluxrc.schema.json" with { type: "json" };
+import { NO_CONFIG } from "../../src/load/config/config-source.js";
 import { parseConfig, RULE_IDS } from "../../src/load/config/prefluxrc.js";
 import { makeSettings } from "../../src/load/config/settings.js";
 import { PROJECT_ROOT } from "../support/repository.js";
 
 const parse = (text: string | Buffer) => parseConfig(Buffer.from(text));
-const settingsOf = async (text: string, options = {}) => makeSettings(options, await parse(text));
+const settingsOf = async (text: string, options = {}) =>
+  makeSettings(options, { ...NO_CONFIG, config: await parse(text) });
 
 test.each([
   ["exclud: [a]", '.prefluxrc:1: unknown key "exclud"', 'Did you mean "exclude"?'],

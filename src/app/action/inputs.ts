@@ -15,11 +15,20 @@ export interface Inputs {
   readonly comment: boolean;
   readonly commentKey: string | undefined;
   /** The inputs that are passed to `check` unchanged. */
-  readonly check: Pick<CheckOptions, "paths" | "clusters" | "fluxVersion" | "kubeVersion" | "offline">;
+  readonly check: Pick<
+    CheckOptions,
+    "paths" | "clusters" | "fluxVersion" | "kubeVersion" | "offline" | "config" | "configFrom"
+  >;
 }
 
 function text(name: string): string | undefined {
   return getInput(name) || undefined;
+}
+
+/** Paths are relative to the workspace, as `path` of actions/checkout is. */
+function pathIn(name: string): string | undefined {
+  const given = text(name);
+  return given && resolve(process.env.GITHUB_WORKSPACE ?? "", given);
 }
 
 function list(name: string, separator: RegExp): string[] | undefined {
@@ -61,6 +70,8 @@ export function readInputs(): Inputs {
       clusters: list("cluster", /[\n,]/),
       fluxVersion: text("flux-version"),
       kubeVersion: text("kube-version"),
+      config: pathIn("config"),
+      configFrom: oneOf("config-from", ["head", "base"], "head"),
       offline: flag("offline", "false"),
     },
   };

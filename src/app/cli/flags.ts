@@ -50,6 +50,13 @@ export function addSharedFlags(program: Command): void {
         .default("error"),
     )
     .optionsGroup("Options:")
+    .option("--config <file>", "read the config from this file, not from .prefluxrc", nonEmpty)
+    .addOption(
+      new Option("--config-from <revision>", "read the config from the head (default) or the base").choices([
+        "head",
+        "base",
+      ]),
+    )
     .option("--offline", "open no network connection");
 }
 

@@ -11,7 +11,8 @@ export function withHeadWorkspace<Result>(
   work: (workspace: Workspace) => Promise<Result>,
 ): Promise<Result> {
   // In CI the base is still needed, because only the base's config may name directories outside the repository.
-  const baseOptions = process.env.CI ? { baseIsOptional: true } : { baseCommit: null };
+  const needsBase = process.env.CI || options.configFrom === "base";
+  const baseOptions = needsBase ? { baseIsOptional: true } : { baseCommit: null };
   return withWorkspace({ ...options, ...baseOptions }, work, { headOnly: true });
 }
 

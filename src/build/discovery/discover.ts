@@ -4,7 +4,6 @@ import { PrefluxError } from "../../lib/errors.js";
 import type { Tree } from "../../lib/git/tree.js";
 import { stringAt } from "../../lib/json.js";
 import { clampPath, isWithin, resolveInside } from "../../lib/paths.js";
-import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
 import type { ClusterRoot } from "../declared/model.js";
 import type { Workspace } from "../workspace.js";
 import { instanceRoots } from "./flux-instance.js";
@@ -36,7 +35,7 @@ export async function discoverRoots(
   );
   const given = pathFlags.length > 0 ? givenPaths(workspace, pathFlags) : undefined;
   const rootAt = (path: string): FoundRoot =>
-    bootstrapped.find((root) => root.path === path) ?? bareRoot(path, given ? "--path" : CONFIG_FILE);
+    bootstrapped.find((root) => root.path === path) ?? bareRoot(path, given ? "--path" : settings.source.name);
   const named = (given ?? [...configured.keys()]).filter((path) => tree.isDirectory(path)).map(rootAt);
   const found = given
     ? []

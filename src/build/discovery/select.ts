@@ -5,7 +5,6 @@ import { nearest } from "../../lib/nearest.js";
 import { clampPath, isWithin } from "../../lib/paths.js";
 import { listOf } from "../../lib/phrases.js";
 import type { CheckOptions } from "../../load/config/options.js";
-import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
 import type { ClusterRoot } from "../declared/model.js";
 import type { Workspace } from "../workspace.js";
 import { discoverRoots } from "./discover.js";
@@ -22,15 +21,18 @@ export async function selectRoots(
   const { settings, revisions } = workspace;
   const all = withStillSynced(await discoverRoots(workspace, tree, paths), before, tree);
   const has = (name: string): boolean => all.some((root) => root.name === name);
-  for (const [name, { path }] of Object.entries(settings.config.clusters ?? {})) {
+  const { name: file, config, atHead } = settings.source;
+  for (const [name, { path }] of Object.entries(config.clusters ?? {})) {
+    // The base's config may name a cluster that the change removes or moves, along with its entry.
+    if (!atHead.clusters?.[name] || atHead.clusters[name].path !== path) continue;
     if (path !== undefined && !tree.isDirectory(clampPath(path))) {
       throw new PrefluxError(
-        `${CONFIG_FILE}: the path ${path} of cluster ${name} does not exist`,
+        `${file}: the path ${path} of cluster ${name} does not exist`,
         "Correct the path, or remove the cluster.",
       );
     }
     const isUnmatched = path === undefined && !paths?.length && all.length > 0 && !has(name);
-    if (isUnmatched) throw missingName(`${CONFIG_FILE}:`, name, all);
+    if (isUnmatched) throw missingName(`${file}:`, name, all);
   }
   if (all.length === 0) throw new NoFluxObjects(revisions.root);
   for (const name of clusters ?? []) if (!has(name)) throw missingName("--cluster", name, all);

@@ -21,6 +21,10 @@ export interface CheckOptions {
   all?: boolean;
   /** `RULE` or `RULE:NAME`. */
   accept?: readonly string[];
+  /** The config file, instead of `.prefluxrc`. Relative to `repo`. */
+  config?: string;
+  /** The revision that the config is read from. Default: `head`. */
+  configFrom?: "base" | "head";
   /** Root directories of clusters, instead of discovery. */
   paths?: readonly string[];
   /** Names of the clusters to check. */

@@ -14,42 +14,45 @@ export const CONFIG_FILE = ".prefluxrc";
 /** `npm run docs` writes these into the schema, from the index of rules. */
 export const RULE_IDS: readonly string[] = schema.properties.rules.propertyNames.enum;
 
+type Severities = Readonly<Partial<Record<string, Severity | "off">>>;
+
 export interface ClusterConfig {
   readonly path?: string;
   readonly fluxVersion?: string;
   readonly kubeVersion?: string;
   readonly apiVersions?: readonly string[];
   readonly variables?: Readonly<Record<string, string>>;
+  readonly rules?: Severities;
 }
 
 export interface Config {
   readonly clusters?: Readonly<Record<string, ClusterConfig>>;
   readonly fluxCliVersion?: string;
   readonly external?: readonly string[];
-  readonly rules?: Readonly<Partial<Record<string, Severity | "off">>>;
+  readonly rules?: Severities;
   readonly exclude?: readonly string[];
   readonly sources?: Readonly<Record<string, string>>;
 }
 
 /** Scalars are read as typed, so that `1.30` is not the number 1.3 and `off` is not false. */
-export async function parseConfig(content: Buffer | undefined): Promise<Config> {
+export async function parseConfig(content: Buffer | undefined, name = CONFIG_FILE): Promise<Config> {
   const documents = content ? orYamlError(() => parseDocuments(content, "text")) : [];
   if (documents instanceof YamlError) {
     const nextStep = documents.overLimit ? "Simplify the file." : "Correct the YAML on that line.";
-    throw new PrefluxError(`${CONFIG_FILE}:${documents.line}: ${documents.message}`, nextStep);
+    throw new PrefluxError(`${name}:${documents.line}: ${documents.message}`, nextStep);
   }
   const [document, second] = documents.filter(({ value }) => value !== null);
   if (!document) return {};
   if (second) {
     const { line } = second.field([]).key;
-    throw new PrefluxError(`${CONFIG_FILE}:${line}: a second YAML document starts here`, "Remove the --- above it.");
+    throw new PrefluxError(`${name}:${line}: a second YAML document starts here`, "Remove the --- above it.");
   }
   const { Ajv } = (await import("ajv")).default;
   const ajv = new Ajv({ meta: false, validateSchema: false, verbose: true, strict: false, code: { optimize: false } });
   const validate = ajv.compile<Config>(schema);
   const value = withoutEmptyKeys(document.value, schema);
   if (validate(value)) return value;
-  throw explain(validate.errors?.[0], document);
+  throw explain(validate.errors?.[0], document, name);
 }
 
 /** Drops known keys without a value, such as a map whose entries are all commented out. Unknown keys stay. */
@@ -67,12 +70,12 @@ function nestingAdvice(key: string): string | undefined {
     : undefined;
 }
 
-function explain(error: ErrorObject | undefined, document: YamlDocument): PrefluxError {
+function explain(error: ErrorObject | undefined, document: YamlDocument, name: string): PrefluxError {
   const steps = (error?.instancePath ?? "").split("/").slice(1);
   const parent = steps.map((step) => (/^(0|[1-9]\d*)$/.test(step) ? Number(step) : step.replaceAll("~1", "/")));
   const rule = error?.parentSchema as Json | undefined;
   const fail = (path: (string | number)[], cause: string, nextStep: string): PrefluxError =>
-    new PrefluxError(`${CONFIG_FILE}:${document.field(path).key.line}: ${cause}`, nextStep);
+    new PrefluxError(`${name}:${document.field(path).key.line}: ${cause}`, nextStep);
 
   const unknown: string | undefined = error?.params.additionalProperty ?? error?.propertyName;
   if (unknown !== undefined) {

@@ -1,8 +1,10 @@
 import { PrefluxError } from "../../lib/errors.js";
 import { globCompiler, globExcess } from "../../lib/glob.js";
 import { parseVersion, type Version } from "../../lib/version.js";
+import { type ConfigSource, NO_CONFIG } from "./config-source.js";
 import type { CheckOptions } from "./options.js";
-import { CONFIG_FILE, type Config, RULE_IDS } from "./prefluxrc.js";
+import { type Config, RULE_IDS } from "./prefluxrc.js";
+import type { Severity } from "./severity.js";
 import { suggestion } from "./suggest.js";
 
 export interface GivenVersion {
@@ -29,9 +31,12 @@ export interface Suppression {
 /** Flags and `.prefluxrc`, validated and put together. */
 export interface Settings {
   readonly config: Config;
+  readonly source: ConfigSource;
   readonly targetBranch: string | undefined;
   readonly accepted: readonly Suppression[];
   forCluster(name: string): ClusterSettings;
+  /** Undefined if the rule keeps its own severity. */
+  severityOf(rule: string, cluster: string): Severity | "off" | undefined;
   isExcluded(path: string): boolean;
   /** The config says that this object exists in the cluster, though not in Git. */
   isExternal(kind: string, namespace: string | null, name: string): boolean;
@@ -55,9 +60,13 @@ export function versionFromFlag(flag: string, text: string | undefined): GivenVe
   throw new PrefluxError(`${flag} "${text}" is not a ${product} version`, `Give one such as ${example}.`);
 }
 
-function versionFromConfig(text: string | undefined): GivenVersion | undefined {
+export function configuredSeverity(config: Config, rule: string, cluster = ""): Severity | "off" | undefined {
+  return config.clusters?.[cluster]?.rules?.[rule] ?? config.rules?.[rule];
+}
+
+function versionFromFile(name: string, text: string | undefined): GivenVersion | undefined {
   const version = text === undefined ? undefined : parseVersion(text);
-  return version && { version, givenBy: CONFIG_FILE, byFlag: false };
+  return version && { version, givenBy: name, byFlag: false };
 }
 
 /** `RULE` or `RULE:NAME`; undefined if there is no such rule. */
@@ -72,11 +81,11 @@ export function unknownRule(text: string, usedAs: string): PrefluxError {
   return new PrefluxError(`${usedAs} "${text}" names no rule`, nextStep);
 }
 
-async function excluder(patterns: readonly string[]): Promise<(path: string) => boolean> {
+async function excluder(patterns: readonly string[], name: string): Promise<(path: string) => boolean> {
   if (patterns.length === 0) return () => false;
   for (const pattern of patterns) {
     const excess = globExcess(pattern);
-    if (excess) throw new PrefluxError(`${CONFIG_FILE}: the exclude pattern ${pattern} ${excess}`, "Simplify it.");
+    if (excess) throw new PrefluxError(`${name}: the exclude pattern ${pattern} ${excess}`, "Simplify it.");
   }
   const matchers = patterns
     .map((pattern) => pattern.replace(/^\.?\/|\/$/g, ""))
@@ -85,13 +94,16 @@ async function excluder(patterns: readonly string[]): Promise<(path: string) => 
   return (path) => matchers.some((matches) => matches(path) || matches(`${path}/`));
 }
 
-export async function makeSettings(options: CheckOptions, config: Config): Promise<Settings> {
+export async function makeSettings(options: CheckOptions, source = NO_CONFIG): Promise<Settings> {
+  const { config } = source;
+  const versionFromConfig = (text?: string): GivenVersion | undefined => versionFromFile(source.name, text);
   const flux = versionFromFlag("--flux-version", options.fluxVersion);
   const kube = requireWholeMinor(versionFromFlag("--kube-version", options.kubeVersion));
   const cli = versionFromFlag("--flux-cli-version", options.fluxCliVersion) ?? versionFromConfig(config.fluxCliVersion);
   const external = new Set(config.external?.map((entry) => entry.replace("//", "/")));
   return {
     config,
+    source,
     targetBranch: options.targetBranch?.replace(/^refs\/heads\//, ""),
     accepted: (options.accept ?? []).map((text) => {
       const suppression = parseSuppression(text);
@@ -108,7 +120,8 @@ export async function makeSettings(options: CheckOptions, config: Config): Promi
         variables: cluster?.variables ?? {},
       };
     },
-    isExcluded: await excluder(config.exclude ?? []),
+    severityOf: (rule, cluster) => configuredSeverity(config, rule, cluster),
+    isExcluded: await excluder(config.exclude ?? [], source.name),
     isExternal: (kind, namespace, name) =>
       external.has(`${kind}/${namespace}/${name}`) || external.has(`${kind}/${name}`),
   };

@@ -1,17 +1,14 @@
-// The two kinds of suppression: an ignore comment removes a finding, and `--accept` or a trailer lets it pass.
-import { editedLines, firstEdit } from "../../build/origins/locate.js";
 import type { Workspace } from "../../build/workspace.js";
 import { qualifiedName } from "../../flux/kube-object.js";
 import { remember } from "../../lib/collections.js";
 import { linesOf, type Span, textOf } from "../../lib/files/span.js";
 import { trailersBetween } from "../../lib/git/history.js";
 import type { Repository } from "../../lib/git/repository.js";
-import type { Tree, TreeFile } from "../../lib/git/tree.js";
-import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
+import type { TreeFile } from "../../lib/git/tree.js";
 import { parseSuppression, type Suppression } from "../../load/config/settings.js";
 import type { Problem, Subject } from "../../plan/problem.js";
 
-const IGNORE_COMMENT = /(?:#|\/\*)\s*preflux-ignore:\s*([a-z-]+(?:\s*,\s*[a-z-]+)*)/;
+export const IGNORE_COMMENT = /(?:#|\/\*)\s*preflux-ignore:\s*([a-z-]+(?:\s*,\s*[a-z-]+)*)/;
 /** A `---` may come between a file's opening comment and its first line. */
 const COMMENT_LINE = /^\s*(#|\{\{-? *\/\*)|^--- *$/;
 const BLOCK_START = /[:-] +[|>][-+\d]* *(#.*)?$/;
@@ -79,20 +76,4 @@ export function isAccepted({ rule, subject, takenBy, locations }: Problem, accep
 /** `data-loss:shop/uploads` */
 export function suppressionFor({ rule, subject, takenBy = subject }: Problem): string {
   return `${rule}:${qualifiedName(takenBy)}`;
-}
-
-/** Where the change itself alters what preflux reports. */
-export function policyEdits(base: Tree, head: Tree, changed: readonly string[]): { span: Span; label: string }[] {
-  return changed.flatMap((path) => {
-    const [before, after] = [base.files.get(path), head.files.get(path)];
-    const edit = path === CONFIG_FILE && firstEdit(before, after);
-    if (edit) return [{ span: edit, label: `${after ? "edits" : "removes"} ${CONFIG_FILE}` }];
-    if (!after || !/\.(ya?ml|tpl|lock|txt)$|\.sourceignore$/.test(path) || !textOf(after).includes("preflux-ignore"))
-      return [];
-    const lines = linesOf(after);
-    return editedLines(before, after).flatMap((line) => {
-      const rules = IGNORE_COMMENT.exec(lines[line - 1] ?? "")?.[1];
-      return rules ? { span: { file: after, line, column: 1, width: 0 }, label: `silences ${rules}` } : [];
-    });
-  });
 }

@@ -13,6 +13,7 @@ const OPEN_PER_RULE = 3;
 /** Notices are open only while fewer findings than this are. */
 const OPEN_WITH_NOTICES = 2;
 const MOST_LOCATIONS = 5;
+const MOST_POLICY_EDITS = 20;
 const MOST_NOTES = 10;
 const MOST_DIFF_COLUMNS = 160;
 const MOST_DETAIL_CHARACTERS = 2000;
@@ -27,7 +28,7 @@ function linkedLine(location: Location, linkTo: LinkTo): string {
 export function policyWarning({ policyEdits }: Report, linkTo: LinkTo): string {
   if (policyEdits.length === 0) return "";
   const lines = policyEdits.map((at) => linkedLine(at, linkTo) + (at.label && ` (${prose(clip(at.label, 100))})`));
-  return alert("IMPORTANT", `**This change alters what preflux reports:** ${listOf(lines)}`);
+  return alert("IMPORTANT", `**This change alters what preflux reports:** ${listOf(lines, MOST_POLICY_EDITS)}`);
 }
 
 /** The first lines that will not deploy. It is a diff, so it is the first part of a finding to be cut. */

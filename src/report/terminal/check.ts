@@ -3,6 +3,7 @@ import { countOf, listOf } from "../../lib/phrases.js";
 import { SEVERITIES } from "../../plan/problem.js";
 import { deployedDiffs, shippedCommits } from "../diffs.js";
 import { type Group, objectGroups, type ReleaseOutcome, verdictGroups } from "../groups.js";
+import { weakeningSentence } from "../policy.js";
 import type { ImageChange, ReleaseResult, Report } from "../report.js";
 import { safeLine } from "../safe-text.js";
 import {
@@ -104,9 +105,10 @@ function objectLines(report: Report, colors: Colors): string[] {
 }
 
 function policyLines({ policyEdits }: Report, colors: Colors): string[] {
-  if (policyEdits.length === 0) return [];
-  const spans = safeLine(listOf(policyEdits.map(positionOf)));
-  return [`${colors.cyan("note")}: this change alters what preflux reports, at ${spans}`];
+  return policyEdits.map((edit) => {
+    const text = edit.weakens ? weakeningSentence(edit) : "this change alters what preflux reports";
+    return `${colors[edit.weakens ? "yellow" : "cyan"]("note")}: ${safeLine(`${text}, at ${positionOf(edit)}`)}`;
+  });
 }
 
 function totalsLine(report: Report, colors: Colors): string {

@@ -14,12 +14,13 @@ async function problemsOf(rule: Rule, change: Change): Promise<Problem[]> {
 /** The problems to report, at their configured severity: the new ones, or all of them under `--all`. */
 export async function checkChange(change: Change): Promise<Problem[]> {
   const { workspace, plans, everything } = change;
-  const configured = workspace.settings.config.rules ?? {};
-  const active = RULES.filter(({ id }) => configured[id] !== "off");
+  const { settings } = workspace;
+  const clusters = [...plans, ...change.removedClusters];
+  const active = RULES.filter(({ id }) => clusters.some(({ name }) => settings.severityOf(id, name) !== "off"));
   const ofChange = await Promise.all(active.map((rule) => problemsOf(rule, change)));
   const ofClusters = plans.flatMap(({ problems, brought }) => (everything ? problems : brought));
   return [...ofChange.flat(), ...ofClusters].flatMap((problem) => {
-    const severity = configured[problem.rule] ?? problem.severity;
+    const severity = settings.severityOf(problem.rule, problem.cluster) ?? problem.severity;
     return severity === "off" ? [] : [{ ...problem, severity }];
   });
 }

@@ -3,10 +3,9 @@
 import type { ProblemLocation } from "../../build/declared/locations.js";
 import type { Declared, Resource } from "../../build/declared/model.js";
 import { spanInFile } from "../../lib/files/span.js";
-import { CONFIG_FILE } from "../../load/config/prefluxrc.js";
 
-export function configLocation({ revision }: Declared, path: readonly string[], label: string): ProblemLocation[] {
-  const file = revision.tree.files.get(CONFIG_FILE);
+export function configLocation({ request }: Declared, path: readonly string[], label: string): ProblemLocation[] {
+  const { file } = request.workspace.settings.source;
   return file ? [{ span: spanInFile(file, path), label }] : [];
 }
 

@@ -7,7 +7,8 @@ import { Differ } from "../../../report/findings/differ.js";
 import { learnSecrets } from "../../../report/findings/learn-secrets.js";
 import { toLocation } from "../../../report/findings/location.js";
 import { groupProblems, toFinding } from "../../../report/findings/merge.js";
-import { policyEdits, suppressionsIn } from "../../../report/findings/suppressions.js";
+import { policyEdits } from "../../../report/findings/policy-edits.js";
+import { suppressionsIn } from "../../../report/findings/suppressions.js";
 import type { ClusterSummary, Finding, ObjectResult, ReleaseResult, Report } from "../../../report/report.js";
 import type { ReportedCluster } from "../../../report/reported-cluster.js";
 import { skippedIn } from "../../../report/skipped.js";
@@ -85,7 +86,8 @@ interface Results {
   readonly change?: Change;
 }
 
-export function reportOn(review: Review, notes?: readonly string[]): Promise<Report> {
+export function reportOn(review: Review, more: readonly string[] = []): Promise<Report> {
+  const notes = [...(review.notes ?? []), ...more];
   return assembleReport(review.workspace, { clusters: review.plans, problems: review.problems, notes, change: review });
 }
 
@@ -93,7 +95,7 @@ export async function assembleReport(workspace: Workspace, results: Results): Pr
   const { clusters, problems, notes = [], change } = results;
   const { revisions, settings } = workspace;
   const head = change?.head ?? revisions.head.tree;
-  const edits = change ? policyEdits(change.base, head, change.changedPaths) : [];
+  const edits = change ? await policyEdits(change) : [];
   const { groups, silenced } = groupProblems(problems, settings, clusters);
   const [secrets, accepted] = await Promise.all([
     learnSecrets(workspace, clusters, problems),
@@ -123,6 +125,6 @@ export async function assembleReport(workspace: Workspace, results: Results): Pr
     skipped: sortedBy(skipped, ({ cluster, subject, reason }) => [cluster, subject, reason].join("\0")),
     silenced,
     notes: [...notesOn(workspace, clusters, head), ...notes],
-    policyEdits: edits.map(({ span, label }) => toLocation(span, label, context)),
+    policyEdits: edits.map(({ span, label, weakens }) => ({ ...toLocation(span, label, context), weakens })),
   };
 }

@@ -1,8 +1,8 @@
 import type { ClusterScope } from "../../../build/fleet.js";
-import { PrefluxError } from "../../../lib/errors.js";
-import { OversizedFile, type Tree } from "../../../lib/git/tree.js";
-import type { CheckOptions } from "../../../load/config/options.js";
-import { CONFIG_FILE, parseConfig } from "../../../load/config/prefluxrc.js";
+import type { Workspace } from "../../../build/workspace.js";
+import type { Tree } from "../../../lib/git/tree.js";
+import { ignoreExpectedError } from "../../../lib/tools/run-tool.js";
+import { configIfValid } from "../../../load/config/config-source.js";
 import { makeSettings } from "../../../load/config/settings.js";
 
 /**
@@ -10,21 +10,17 @@ import { makeSettings } from "../../../load/config/settings.js";
  * if the change raises one, the problems that the new version brings must count as new.
  */
 export async function settingsAtBase(
-  options: CheckOptions,
+  { options, settings: { source } }: Workspace,
   { settingsOf }: ClusterScope,
   base: Tree | undefined,
-  head: Tree,
 ): Promise<ClusterScope["settingsOf"]> {
-  if (!base || base.files.get(CONFIG_FILE)?.id === head.files.get(CONFIG_FILE)?.id) return settingsOf;
-  try {
-    const earlier = await makeSettings(options, await parseConfig(base.read(CONFIG_FILE)));
-    return (name) => {
-      const { flux, kube, cli } = earlier.forCluster(name);
-      return { ...settingsOf(name), flux, kube, cli };
-    };
-  } catch (error) {
-    // The change repairs a `.prefluxrc` that could not be read.
-    if (error instanceof PrefluxError || error instanceof OversizedFile) return settingsOf;
-    throw error;
-  }
+  if (!base || source.path === undefined || options.configFrom === "base") return settingsOf;
+  const file = base.files.get(source.path);
+  const config = file?.id === source.file?.id ? undefined : await configIfValid(file);
+  const earlier = config && (await makeSettings(options, { ...source, config }).catch(ignoreExpectedError));
+  if (!earlier) return settingsOf;
+  return (name) => {
+    const { flux, kube, cli } = earlier.forCluster(name);
+    return { ...settingsOf(name), flux, kube, cli };
+  };
 }

@@ -16,10 +16,11 @@ const NO_FLUX_VERSION =
 export function notesOn(workspace: Workspace, clusters: readonly ReportedCluster[], head: Tree): string[] {
   return [
     ...workspace.revisions.notes,
+    ...workspace.settings.source.notes,
     ...workspace.tools.notes,
     ...assumptionsOf(clusters.map((cluster) => cluster.head)),
     ...clusters.flatMap(overriddenVersionNote),
-    ...misnamedConfigNote(head),
+    ...(workspace.options.config ? [] : misnamedConfigNote(head)),
     ...clusters.flatMap(movedRootNote),
     ...cutHistoryNote(clusters),
   ];

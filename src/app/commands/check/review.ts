@@ -6,6 +6,7 @@ import { newProblems } from "../../../plan/problem.js";
 import { checkChange } from "../../../rules/engine/check-change.js";
 import { checkCluster } from "../../../rules/engine/check-cluster.js";
 import type { Review } from "../../../rules/rule.js";
+import { withoutInherited } from "./copied-clusters.js";
 import { settingsAtBase } from "./moved-versions.js";
 
 /** What one review compares, and in which clusters. */
@@ -27,7 +28,7 @@ async function compare(workspace: Workspace, { base, head, scope, all }: Compari
   const changed = base ? changedPaths(base.tree, head.tree) : [];
   const everything = all ?? changed.length === 0;
   const before = changed.length > 0 ? base?.tree : undefined;
-  const baseSettingsOf = await settingsAtBase(workspace.options, scope, before, head.tree);
+  const baseSettingsOf = await settingsAtBase(workspace, scope, before);
   const { pairs, removed } = await buildFleet(workspace, {
     base: before,
     head: head.tree,
@@ -52,7 +53,7 @@ async function compare(workspace: Workspace, { base, head, scope, all }: Compari
     hasEveryCluster: !scope.paths?.length && !scope.clusters?.length,
     removedClusters: removed,
   };
-  return { ...change, problems: await checkChange(change) };
+  return withoutInherited({ ...change, problems: await checkChange(change) }, scope);
 }
 
 /** Narrows a review against the merge base to the problems and changes that are new since a later commit. */

@@ -11,7 +11,6 @@ import { listOf } from "../../../lib/phrases.js";
 import { Toolbox } from "../../../lib/tools/toolbox.js";
 import { parseVersion } from "../../../lib/version.js";
 import type { CheckOptions } from "../../../load/config/options.js";
-import { CONFIG_FILE } from "../../../load/config/prefluxrc.js";
 import { type GivenVersion, makeSettings } from "../../../load/config/settings.js";
 import type { DoctorProblem, DoctorReport, RepositoryFacts } from "../../../report/terminal/doctor.js";
 import { clusterFacts, rootFacts } from "./cluster.js";
@@ -45,8 +44,8 @@ function isWritable(directory: string): boolean {
   }
 }
 
-function repositoryFacts({ revisions, options }: Workspace): RepositoryFacts {
-  const { root, repository, head, headName, base, defaultBranch } = revisions;
+function repositoryFacts({ revisions, options, settings }: Workspace): RepositoryFacts {
+  const { root, repository, headName, base, defaultBranch } = revisions;
   const other = options.base ?? defaultBranch;
   const chosen = other ? `the merge base with ${other}` : "no default branch was found; name one with --base";
   return {
@@ -55,7 +54,7 @@ function repositoryFacts({ revisions, options }: Workspace): RepositoryFacts {
     head: headName,
     base: base?.commit ?? null,
     baseFrom: base?.commit ? chosen : "so there is no change to check",
-    config: head.tree.isFile(CONFIG_FILE) ? CONFIG_FILE : null,
+    config: settings.source.file ? settings.source.name : null,
   };
 }
 
@@ -113,7 +112,7 @@ function missingTools({ tools }: DoctorReport, isOffline: boolean): DoctorProble
 
 /** What preflux detects, and from where. It installs and fetches nothing, and throws only for a bad flag. */
 export async function doctor(given: CheckOptions = {}): Promise<DoctorReport> {
-  await makeSettings(given, {});
+  await makeSettings(given);
   const options = { ...given, offline: true };
   const host = hostFor(options);
   const { directory } = host.cache;

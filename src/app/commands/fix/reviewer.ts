@@ -35,7 +35,7 @@ async function widened(workspace: Workspace, scope: ClusterScope, chosen: readon
   const { options, settings, revisions } = workspace;
   const wide = { ...scope, clusters: undefined };
   if (options.fluxVersion === undefined) return wide;
-  const withoutFlag = await makeSettings({ ...options, fluxVersion: undefined }, settings.config);
+  const withoutFlag = await makeSettings({ ...options, fluxVersion: undefined }, settings.source);
   const clusters = await buildEvery(workspace, revisions.head.tree, { ...wide, settingsOf: withoutFlag.forCluster });
   const keepsOwn = (name: string): boolean =>
     !chosen.includes(name) && clusters.some(({ clusterRoot, flux }) => clusterRoot.name === name && flux !== null);
@@ -61,7 +61,7 @@ function repairableIn({ problems, plans, everything, workspace }: Review, to: Ve
   ]);
   return [
     ...problems.filter(({ repair }) => repair),
-    ...upcoming.filter(({ rule }) => workspace.settings.config.rules?.[rule] !== "off"),
+    ...upcoming.filter(({ rule, cluster }) => workspace.settings.severityOf(rule, cluster) !== "off"),
   ];
 }
 

@@ -17,6 +17,6 @@ export async function checkIfFlux(scope: CheckOptions): Promise<Report | undefin
 async function hadFlux(scope: CheckOptions): Promise<boolean> {
   const { since, base } = await readRevisions(scope);
   const head = (since ?? base)?.commit;
-  const before = { ...scope, head, staged: false, since: undefined, baseCommit: null };
+  const before = { ...scope, head, staged: false, since: undefined, baseCommit: null, configFrom: undefined };
   return head !== undefined && (await checkIfFlux(before)) !== undefined;
 }

@@ -44,7 +44,9 @@ function inspectAt<Result>(
   commit: string,
   work: (workspace: Workspace) => Promise<Result>,
 ): Promise<Result | undefined> {
-  return withWorkspace({ ...options, head: commit, baseCommit: null }, work).catch(ignoreExpectedError);
+  return withWorkspace({ ...options, head: commit, baseCommit: null, configFrom: undefined }, work).catch(
+    ignoreExpectedError,
+  );
 }
 
 /** Whether Flux syncs another of this clone's remotes, and not this one. */

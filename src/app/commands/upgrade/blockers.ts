@@ -22,9 +22,10 @@ interface CheckedRoute {
 async function errorsOf(workspace: Workspace, declared: Declared): Promise<Problem[]> {
   const pair = { base: declared, head: declared };
   const { problems } = await checkCluster(workspace, pair, { everything: true, baseCommit: undefined, pairs: [pair] });
-  const configured = workspace.settings.config.rules ?? {};
   return problems
-    .filter(({ rule, severity }) => severity === "error" && configured[rule] !== "off")
+    .filter(
+      ({ rule, severity, cluster }) => severity === "error" && workspace.settings.severityOf(rule, cluster) !== "off",
+    )
     .filter((problem) => !(declared.flux && isFixedByVersion(problem, declared.flux)));
 }
 

@@ -5,7 +5,6 @@ import { spanOf } from "../../../build/origins/locate.js";
 import type { Origin } from "../../../build/origins/origin.js";
 import { unique } from "../../../lib/collections.js";
 import { linesOf, spanInFile } from "../../../lib/files/span.js";
-import { CONFIG_FILE } from "../../../load/config/prefluxrc.js";
 import type { VariableSource } from "../../../report/terminal/values.js";
 import { lineOf } from "../line-of.js";
 
@@ -24,7 +23,7 @@ function variableIn(declared: Declared, user: Resource, name: string): UsedVaria
   const value = declared.owners.get(user.ownerId)?.variables?.values.get(name);
   if (!value) return { name, state: name in user.unknowns ? "unknown" : "unset", location: null, isSecret: false };
   const { setBy, path, text, isSecret } = value;
-  const config = declared.revision.tree.files.get(CONFIG_FILE);
+  const config = declared.request.workspace.settings.source.file;
   const span = setBy
     ? spanOf({ object: setBy, path, label: "" })
     : config && spanInFile(config, ["clusters", declared.clusterRoot.name, "variables", name]);
