@@ -1,9 +1,10 @@
 import { countOf } from "../lib/phrases.js";
 import type { Severity } from "../load/config/severity.js";
 import { SEVERITIES } from "../plan/problem.js";
+import { levelOf } from "./primary-location.js";
 import type { Finding, Report } from "./report.js";
 import { clip, safeLine, terminalSafe } from "./safe-text.js";
-import { coverage, findingCounts, findingSentences, positionOf } from "./wording.js";
+import { closingLines, findingSentences, positionOf } from "./wording.js";
 
 // The runner's own limits: it drops further annotations of a step, and cuts longer messages.
 const MOST_PER_SEVERITY = 10;
@@ -27,10 +28,6 @@ export function annotation(severity: Severity, message: string, properties: Prop
     value === undefined ? [] : `${name}=${escapeProperty(value)}`,
   );
   return `::${severity} ${pairs.join(",")}::${escapeMessage(clip(terminalSafe(message), MOST_CHARACTERS))}`;
-}
-
-function levelOf(finding: Finding): Severity {
-  return finding.accepted ? "notice" : finding.severity;
 }
 
 function findingAnnotation(finding: Finding, report: Report): string {
@@ -62,6 +59,5 @@ export function annotationLines(report: Report): string[] {
 
 /** Annotations for a GitHub Actions step, then plain lines for its log. */
 export function formatAnnotations(report: Report): string {
-  const notes = report.notes.map((note) => `note: ${safeLine(note)}`);
-  return `${[...annotationLines(report), ...notes, findingCounts(report) + coverage(report)].join("\n")}\n`;
+  return [...annotationLines(report), closingLines(report)].join("\n");
 }

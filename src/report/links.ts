@@ -10,12 +10,29 @@ export function urlPath(path: string): string {
   return encoded.replace(/[!'()*]/g, (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
-/** Links into GitHub's view of the two commits that were compared, where the report's line numbers hold. */
-export function githubLinks(repositoryUrl: string, commits: { base: string | null; head: string | null }): LinkTo {
+/** The two commits that were compared, where the report's line numbers hold. */
+export interface LinkedCommits {
+  readonly base: string | null;
+  readonly head: string | null;
+}
+
+/** Without `sourceQuery`, a forge renders a Markdown file and ignores the line. */
+function linksUnder(prefix: string, sourceQuery: string, commits: LinkedCommits): LinkTo {
   return ({ file, line, side }) => {
     const commit = side === "base" ? commits.base : commits.head;
-    // Without `plain`, GitHub renders Markdown and ignores the line.
-    const query = /\.(md|markdown)$/i.test(file) ? "?plain=1" : "";
-    return commit ? `${repositoryUrl}/blob/${commit}/${urlPath(file)}${query}#L${line}` : undefined;
+    const query = /\.(md|markdown)$/i.test(file) ? sourceQuery : "";
+    return commit ? `${prefix}/${commit}/${urlPath(file)}${query}#L${line}` : undefined;
   };
+}
+
+export function githubLinks(repositoryUrl: string, commits: LinkedCommits): LinkTo {
+  return linksUnder(`${repositoryUrl}/blob`, "?plain=1", commits);
+}
+
+export function gitlabLinks(repositoryUrl: string, commits: LinkedCommits): LinkTo {
+  return linksUnder(`${repositoryUrl}/-/blob`, "?plain=1", commits);
+}
+
+export function forgejoLinks(repositoryUrl: string, commits: LinkedCommits): LinkTo {
+  return linksUnder(`${repositoryUrl}/src/commit`, "?display=source", commits);
 }

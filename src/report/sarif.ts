@@ -3,6 +3,7 @@ import { uniqueBy } from "../lib/collections.js";
 import type { Severity } from "../load/config/severity.js";
 import type { FormatOptions } from "./formats.js";
 import { urlPath } from "./links.js";
+import { clusterLocation, levelOf } from "./primary-location.js";
 import type { Finding, Location, Report } from "./report.js";
 import { inertJson } from "./safe-text.js";
 import { findingSentences, withClusters } from "./wording.js";
@@ -26,19 +27,13 @@ function locationOf({ file, line, column, endColumn, label, side }: Location): S
   };
 }
 
-/** Code scanning refuses a result without a location, so a finding with none points at its cluster's directory. */
-function clusterLocation(finding: Finding, report: Report): Location {
-  const cluster = report.clusters.find(({ name }) => finding.clusters.includes(name));
-  return { file: cluster?.path || ".", line: 1, column: 1, label: "" };
-}
-
 function resultOf(finding: Finding, ruleIndex: number, report: Report): Sarif.Result {
   const [primary = clusterLocation(finding, report), ...related] = finding.locations.slice(0, MOST_LOCATIONS);
   return {
     ruleId: finding.rule,
     ruleIndex,
     // GitHub ignores `suppressions`, and would fail its own check for an error.
-    level: LEVELS[finding.accepted ? "notice" : finding.severity],
+    level: LEVELS[levelOf(finding)],
     message: messageOf(findingSentences(finding, report).join("\n")),
     locations: [locationOf(primary)],
     relatedLocations: related.map((location, index) => ({ id: index + 1, ...locationOf(location) })),

@@ -8,6 +8,7 @@ import type { Severity } from "../load/config/severity.js";
 import { SEVERITIES } from "../plan/problem.js";
 import { emptyUpgrades, notableObjects, notableReleases } from "./groups.js";
 import type { Finding, ImageChange, Location, Report } from "./report.js";
+import { safeLine } from "./safe-text.js";
 
 type Quote = (text: string) => string;
 
@@ -108,4 +109,10 @@ export function coverage(report: Report, hint = " (--all lists them)"): string {
   ]
     .filter(Boolean)
     .join("; ");
+}
+
+/** The notes and the closing line, as lines that are safe in a log. */
+export function closingLines(report: Report): string {
+  const notes = report.notes.map((note) => `note: ${safeLine(note)}\n`);
+  return `${notes.join("")}${findingCounts(report)}${coverage(report)}\n`;
 }

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { findBase } from "../../src/app/action/base.js";
-import { Checkout } from "../../src/app/action/checkout.js";
-import { type Event, readWorkflowRun } from "../../src/app/action/event.js";
+import { readWorkflowJob } from "../../src/app/forges/workflow-job.js";
+import { Checkout } from "../../src/load/revisions/checkout.js";
+import { findBase } from "../../src/load/revisions/ci-base.js";
+import type { CiEvent } from "../../src/load/revisions/ci-event.js";
 import { git, HostedRepository } from "../support/hosted-repository.js";
 
 /** A pull request of three commits, since whose start main has moved, both before the test merge and after it. */
@@ -12,16 +13,16 @@ function history() {
   const mergedInto = hosted.commit("main", { a: "3" });
   const merge = hosted.testMerge("topic");
   hosted.commit("main", { a: "4" });
-  const event: Event = {
+  const event: CiEvent = {
     kind: "pull_request",
     number: 7,
     targetBranch: "main",
     headCommit: head,
     staleBaseCommit: forkPoint,
   };
-  const baseIn = (workspace: string, given?: string, ofEvent: Event = event) =>
+  const baseIn = (workspace: string, given?: string, ofEvent: CiEvent = event) =>
     findBase(
-      { ...readWorkflowRun({}), event: ofEvent, commit: merge },
+      { ...readWorkflowJob({}), event: ofEvent, commit: merge },
       git(workspace, "rev-parse", "HEAD"),
       new Checkout(workspace),
       given,
@@ -80,14 +81,14 @@ describe("a pull request", () => {
 
 test("the first push of a branch is compared with where it left the default branch", async () => {
   const { hosted, forkPoint, head, baseIn } = history();
-  const push: Event = { kind: "push", baseCommit: undefined, defaultBranch: "main" };
+  const push: CiEvent = { kind: "push", baseCommit: undefined, defaultBranch: "main" };
   expect(await baseIn(hosted.checkout(head), undefined, push)).toMatchObject({ commit: forkPoint });
   expect(await baseIn(hosted.checkout(hosted.tip("main")), undefined, push)).toMatchObject({ commit: null });
 });
 
 test("the first push of a branch needs no fetch in a full clone, and says what to do in a shallow one", async () => {
   const { hosted, forkPoint, head, baseIn } = history();
-  const push: Event = { kind: "push", baseCommit: undefined, defaultBranch: "main" };
+  const push: CiEvent = { kind: "push", baseCommit: undefined, defaultBranch: "main" };
   expect(await baseIn(cutOff(hosted.checkout(head, 0)), undefined, push)).toMatchObject({ commit: forkPoint });
   expect(await baseIn(cutOff(hosted.checkout(head)), undefined, push)).toEqual({
     commit: null,
@@ -97,7 +98,7 @@ test("the first push of a branch needs no fetch in a full clone, and says what t
 
 test("a force push whose previous commit is gone is compared with where its branch left the default one", async () => {
   const { hosted, forkPoint, head, baseIn } = history();
-  const push: Event = { kind: "push", baseCommit: "1".repeat(40), defaultBranch: "main" };
+  const push: CiEvent = { kind: "push", baseCommit: "1".repeat(40), defaultBranch: "main" };
   expect(await baseIn(hosted.checkout(head), undefined, push)).toMatchObject({ commit: forkPoint });
 });
 

@@ -37,8 +37,9 @@ test("a child that prints for ever is stopped at the output limit", async () => 
 });
 
 test("a child gets neither tokens nor the variables that aim Git at a hook's repository", async () => {
-  for (const name of ["GITHUB_TOKEN", "GH_TOKEN", "INPUT_GITHUB-TOKEN", "GIT_INDEX_FILE", "GIT_DIR", "KEPT"])
-    vi.stubEnv(name, "mark");
+  const tokens = ["GITHUB_TOKEN", "GH_TOKEN", "INPUT_GITHUB-TOKEN", "GITLAB_TOKEN", "FORGEJO_TOKEN", "GITEA_TOKEN"];
+  const ofGitLabJob = ["CI_JOB_TOKEN", "CI_REPOSITORY_URL", "CI_REGISTRY_PASSWORD", "CI_DEPLOY_PASSWORD"];
+  for (const name of [...tokens, ...ofGitLabJob, "GIT_INDEX_FILE", "GIT_DIR", "KEPT"]) vi.stubEnv(name, "mark");
   const { stdout } = await node(
     "console.log(Object.keys(process.env).filter((name) => process.env[name] === 'mark').join())",
   );

@@ -148,7 +148,7 @@ export function actionSuite(node: string) {
   });
 
   test("says when the pull request changes what preflux reports, and does not call that a fix", async () => {
-    github.addComment(WORKFLOW_BOT, "<!-- preflux -->\n### preflux: 1 error");
+    github.addComment(WORKFLOW_BOT, "<!-- preflux -->\n<!-- had findings -->\nan older report");
     const step = await propose({ ...UNBUMPED, ".prefluxrc": "rules: { chart-edit-ignored: off }\n" });
     expect(step.exitCode).toBe(0);
     expect(github.comments[0].body).toMatch(/alters what preflux reports.*\.prefluxrc/);

@@ -2,27 +2,23 @@ import { appendFileSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setOutput } from "@actions/core";
-import { errorMessage } from "../../lib/errors.js";
 import { annotationLines } from "../../report/annotations.js";
-import { hasNews } from "../../report/groups.js";
 import type { LinkTo } from "../../report/links.js";
-import { formatMarkdown, markdownTitle } from "../../report/markdown/page.js";
-import { alert, blocks, prose } from "../../report/markdown/syntax.js";
+import { formatMarkdown } from "../../report/markdown/page.js";
+import { alert } from "../../report/markdown/syntax.js";
 import type { Report } from "../../report/report.js";
 import { inertJson } from "../../report/safe-text.js";
 import { formatText } from "../../report/terminal/check.js";
 import { countFindings } from "../../report/wording.js";
-import type { Compose } from "./comment.js";
-import type { WorkflowRun } from "./event.js";
+import { composeFailure, composeReport, failureMarkdown } from "../forges/compose.js";
+import type { Job } from "../forges/forge.js";
+import { type Compose, explainCommentFailure, writeStickyComment } from "../forges/sticky-comment.js";
 import type { Inputs } from "./inputs.js";
 import { annotate, logCommands, logLine, logReport } from "./log.js";
-import { isForbidden } from "./retry.js";
 
 /** The runner discards a summary that is larger than this. */
 const SUMMARY_BYTES = 1024 * 1024;
-const ALL_FIXED = "✅ The findings that preflux reported earlier are fixed.";
 const NOT_COMPARED = "**This change was not checked against its base.** The note at the end says why.";
-const TITLE_WITH_FINDINGS = /^### preflux.*: \d+ (error|warning|notice|accepted)/m;
 
 function writeSummary(markdown: string): void {
   const file = process.env.GITHUB_STEP_SUMMARY;
@@ -38,24 +34,19 @@ function setOutputs(report: Report): void {
 }
 
 /** Never fails the step: the summary and the annotations carry the same report. */
-async function writeComment(inputs: Inputs, run: WorkflowRun, compose: Compose): Promise<void> {
+async function writeComment(inputs: Inputs, run: Job, compose: Compose): Promise<void> {
   if (!inputs.comment || run.event.kind !== "pull_request") return;
   const fallback = "The report is in the job summary.";
   if (!inputs.token) return annotate("warning", `No comment was written, because github-token is empty. ${fallback}`);
+  const { forge, event } = run;
+  const target = { forge, number: event.number, token: inputs.token, key: inputs.commentKey, log: logLine };
   try {
-    const { writeStickyComment } = await import("./comment.js");
-    const target = { run, number: run.event.number, token: inputs.token, key: inputs.commentKey };
     logLine(`comment ${await writeStickyComment(target, compose)}`);
   } catch (error) {
-    const cause = isForbidden(error)
-      ? "the token may not write one. That is expected on a pull request from a fork; elsewhere, give the job the permission pull-requests: write"
-      : `GitHub's API failed: ${errorMessage(error)}`;
-    annotate("warning", `No comment was written, because ${cause}. ${fallback}`);
+    const { cause, isAboutToken } = explainCommentFailure(error, target);
+    const advice = ` That is expected on a pull request from a fork; elsewhere, the token needs ${forge.tokenNeeds}.`;
+    annotate("warning", `No comment was written, because ${cause}.${isAboutToken ? advice : ""} ${fallback}`);
   }
-}
-
-function hadFindings(previous: string | undefined): boolean {
-  return previous !== undefined && (TITLE_WITH_FINDINGS.test(previous) || previous.includes(`\n${ALL_FIXED}\n`));
 }
 
 export interface Checked {
@@ -65,11 +56,7 @@ export interface Checked {
   readonly lacksBase: boolean;
 }
 
-export async function publishReport(
-  { report, linkTo, lacksBase }: Checked,
-  inputs: Inputs,
-  run: WorkflowRun,
-): Promise<void> {
+export async function publishReport({ report, linkTo, lacksBase }: Checked, inputs: Inputs, run: Job): Promise<void> {
   const shared = { linkTo, label: inputs.commentKey, remark: lacksBase ? alert("WARNING", NOT_COMPARED) : undefined };
   logReport(formatText(report, !process.env.NO_COLOR));
   logCommands(annotationLines(report));
@@ -77,18 +64,10 @@ export async function publishReport(
   writeSummary(
     formatMarkdown(report, { ...shared, maxBytes: SUMMARY_BYTES, restIsIn: "the file that the `report` output names" }),
   );
-  await writeComment(inputs, run, ({ previous, maxBytes }) => {
-    if (previous === undefined && !lacksBase && !hasNews(report)) return undefined;
-    // A finding that was silenced or switched off is gone, but not fixed.
-    const isClean = report.findings.length + report.silenced + report.policyEdits.length === 0;
-    const remark = shared.remark ?? (isClean && hadFindings(previous) ? ALL_FIXED : undefined);
-    return formatMarkdown(report, { ...shared, maxBytes, remark, restIsIn: `the [job summary](${run.url})` });
-  });
+  await writeComment(inputs, run, composeReport(report, { ...shared, restIsIn: `the [job summary](${run.url})` }));
 }
 
-/** Replaces an earlier report, which a reader would otherwise take for the result of this commit. */
-export async function publishFailure(explanation: string, inputs: Inputs, run: WorkflowRun): Promise<void> {
-  const markdown = blocks(markdownTitle("could not check this change", inputs.commentKey), prose(explanation));
-  writeSummary(`${markdown}\n`);
-  await writeComment(inputs, run, ({ previous }) => previous && blocks(markdown, `See the [job's log](${run.url}).`));
+export async function publishFailure(error: unknown, inputs: Inputs, run: Job): Promise<void> {
+  writeSummary(`${failureMarkdown(error, inputs.commentKey)}\n`);
+  await writeComment(inputs, run, composeFailure(error, inputs.commentKey, run.url));
 }

@@ -1,28 +1,19 @@
 import { statSync } from "node:fs";
-import { errorMessage, PrefluxError } from "../../lib/errors.js";
-import { githubLinks, type LinkTo } from "../../report/links.js";
-import { fails, type Report } from "../../report/report.js";
+import { PrefluxError } from "../../lib/errors.js";
+import { Checkout } from "../../load/revisions/checkout.js";
+import { type Base, findBase } from "../../load/revisions/ci-base.js";
+import { fails } from "../../report/report.js";
 import { check } from "../commands/check/check.js";
-import { type Base, findBase } from "./base.js";
-import { Checkout } from "./checkout.js";
-import { readWorkflowRun, type WorkflowRun } from "./event.js";
+import { explain } from "../forges/compose.js";
+import { type Job, linksIn } from "../forges/forge.js";
+import { readWorkflowJob, refusePullRequestTarget } from "../forges/workflow-job.js";
 import { type Inputs, readInputs } from "./inputs.js";
 import { annotate, logLine } from "./log.js";
 import { trustWorkspace } from "./ownership.js";
 import { type Checked, publishFailure, publishReport } from "./publish.js";
 import { acceptedBeforeSquash } from "./squashed.js";
 
-/** How far back a shallow clone is deepened to find the last commit that rebuilt a chart. */
-const HISTORY_COMMITS = 300;
-
-function linksFor(report: Report, head: string | undefined, run: WorkflowRun): LinkTo {
-  // Any other commit may exist only in this job or in another repository, so a link to it could be dead.
-  const known = [run.commit, run.event.kind === "pull_request" ? run.event.headCommit : undefined];
-  if (head === undefined || !known.includes(head)) return () => undefined;
-  return githubLinks(run.repositoryUrl, { base: report.base, head });
-}
-
-async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<Checked> {
+async function checkChange(inputs: Inputs, run: Job): Promise<Checked> {
   if (!statSync(inputs.directory, { throwIfNoEntry: false })?.isDirectory()) {
     const nextStep = "Run actions/checkout first, and give working-directory relative to the workspace.";
     throw new PrefluxError(`${inputs.directory} is not a directory`, nextStep);
@@ -54,7 +45,7 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<Checked> {
     onLog: logLine,
     onShallowHistory: async () => {
       const newest = base.commit ?? head;
-      if (newest) await checkout.deepen([newest], HISTORY_COMMITS);
+      if (newest) await checkout.fetchChartHistory(newest);
     },
   });
   if (base.commit === null) {
@@ -63,20 +54,16 @@ async function checkChange(inputs: Inputs, run: WorkflowRun): Promise<Checked> {
     report.notes.unshift(note);
     if (lacksBase) annotate("warning", note);
   }
-  return { report, linkTo: linksFor(report, head, run), lacksBase };
-}
-
-function explain(error: unknown): string {
-  if (error instanceof PrefluxError) return `${error.message.replace(/\.$/, "")}. ${error.nextStep}`;
-  return `preflux failed unexpectedly: ${errorMessage(error)}. Please report this as a bug.`;
+  return { report, linkTo: linksIn(run, { base: report.base, head: head ?? null }), lacksBase };
 }
 
 /** Runs the Action and returns its exit code, which has the same meaning as the CLI's. */
 export async function runAction(): Promise<number> {
   try {
-    const [inputs, run] = [readInputs(), readWorkflowRun()];
+    refusePullRequestTarget();
+    const [inputs, run] = [readInputs(), readWorkflowJob()];
     const checked = await checkChange(inputs, run).catch(async (error: unknown) => {
-      await publishFailure(explain(error), inputs, run);
+      await publishFailure(error, inputs, run);
       throw error;
     });
     await publishReport(checked, inputs, run);

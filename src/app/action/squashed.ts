@@ -1,15 +1,15 @@
 import { unique } from "../../lib/collections.js";
 import { Repository } from "../../lib/git/repository.js";
+import type { Checkout } from "../../load/revisions/checkout.js";
+import type { CiEvent } from "../../load/revisions/ci-event.js";
 import { acceptedBetween } from "../../report/findings/suppressions.js";
-import type { Checkout } from "./checkout.js";
-import type { Event } from "./event.js";
 import { logLine } from "./log.js";
 
 /** Each pull request costs a few fetches. */
 const MOST_PULL_REQUESTS = 20;
 
 /** The pull requests that a merge group or a push lands. GitHub ends the subject of a squash commit with `(#N)`. */
-async function pullRequestsIn(event: Event, base: string, head: string, checkout: Checkout): Promise<string[]> {
+async function pullRequestsIn(event: CiEvent, base: string, head: string, checkout: Checkout): Promise<string[]> {
   if (event.kind !== "merge_group" && event.kind !== "push") return [];
   const queued = event.kind === "merge_group" && event.number ? [event.number] : [];
   const squashed = (await checkout.subjects(base, head)).flatMap((subject) => /\(#(\d+)\)$/.exec(subject)?.[1] ?? []);
@@ -18,7 +18,7 @@ async function pullRequestsIn(event: Event, base: string, head: string, checkout
 
 /** The `Preflux-Accept` trailers in the original commits of the merged pull requests, which a squash may have dropped. */
 export async function acceptedBeforeSquash(
-  event: Event,
+  event: CiEvent,
   base: string,
   head: string,
   checkout: Checkout,

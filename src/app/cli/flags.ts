@@ -2,6 +2,8 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { CheckOptions } from "../../load/config/options.js";
 import type { FailOn } from "../../load/config/severity.js";
 import { FORMATS, type Format } from "../../report/formats.js";
+import { ciScope } from "../commands/ci-scope.js";
+import { readJob } from "../forges/job.js";
 import { terminal } from "./terminal.js";
 
 /** The flags that commands share, as commander parses them. All others have the name of their option. */
@@ -13,7 +15,7 @@ export interface Flags extends Omit<CheckOptions, "paths" | "clusters"> {
 }
 
 /** An empty value usually comes from an unset shell variable. Using the default instead would check the wrong thing. */
-function nonEmpty(value: string): string {
+export function nonEmpty(value: string): string {
   if (value === "") throw new InvalidArgumentError("It is empty; give a value, or leave the flag out.");
   return value;
 }
@@ -40,7 +42,7 @@ export function addSharedFlags(program: Command): void {
     .option("--all", "report every finding, not only the new ones")
     .option("--accept <rule[:name]>", "show this finding, but do not fail (repeatable)", collect)
     .addOption(
-      new Option("--format <format>", "text (default), json, markdown, sarif or github")
+      new Option("--format <format>", "text (default), json, markdown, sarif, github, gitlab, junit or short")
         .choices(FORMATS)
         .default("text"),
     )
@@ -62,4 +64,10 @@ export function addSharedFlags(program: Command): void {
 
 export function toOptions({ path, cluster, format: _format, failOn: _failOn, ...same }: Flags): CheckOptions {
   return { ...same, paths: path, clusters: cluster, onLog: terminal.log, onProgress: terminal.progress };
+}
+
+/** The options of a command that checks a change. In a CI job they have the base that the job's variables give. */
+export async function changeOptions(flags: Flags): Promise<CheckOptions> {
+  const options = toOptions(flags);
+  return (await ciScope(readJob(), options)) ?? options;
 }

@@ -4,6 +4,7 @@ import { errorMessage, PrefluxError } from "../../lib/errors.js";
 import { exitOnSignals } from "../../lib/host/signals.js";
 import { nearest } from "../../lib/nearest.js";
 import { addFindingCommands } from "./commands/findings.js";
+import { addForgeCommands } from "./commands/forges.js";
 import { addHookCommands } from "./commands/hooks.js";
 import { addInspectionCommands } from "./commands/inspection.js";
 import { addSharedFlags } from "./flags.js";
@@ -25,6 +26,7 @@ function createProgram(): Command {
   program.version(manifest.version, "-V, --version", "print the version");
   addFindingCommands(program);
   addInspectionCommands(program);
+  addForgeCommands(program);
   addHookCommands(program);
   for (const command of program.commands.filter((each) => each.name() !== "check"))
     command.showHelpAfterError(`  \`preflux ${command.name()} --help\` lists its arguments and flags.`);
@@ -40,7 +42,7 @@ function createProgram(): Command {
       `"${word}" is not a command`,
       meant
         ? `Did you mean ${meant}?`
-        : "`preflux --help` lists the commands. To name a repository use --repo, and for a cluster's directory --path.",
+        : "`preflux --help` lists the commands. Files go after `check`, a repository after --repo, and a cluster's directory after --path.",
     );
   });
 }
@@ -67,7 +69,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   fail(new PrefluxError(`cannot write the output: ${error.message}`, "Check that the destination has free space."));
 });
 process.stderr.on("error", () => undefined);
-process.on("exit", terminal.clearProgress);
+process.on("exit", terminal.endProgress);
 process.on("uncaughtException", fail);
 exitOnSignals();
 

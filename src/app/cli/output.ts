@@ -5,6 +5,7 @@ import { PrefluxError } from "../../lib/errors.js";
 import { type Format, type FormatOptions, formatReport } from "../../report/formats.js";
 import { fails, type Report } from "../../report/report.js";
 import { inertJson } from "../../report/safe-text.js";
+import { closingLines } from "../../report/wording.js";
 import { RULES } from "../../rules/index.js";
 import type { Flags } from "./flags.js";
 import { terminal } from "./terminal.js";
@@ -14,13 +15,19 @@ export function failIf(hasFailed: boolean, { failOn }: Flags): void {
   if (hasFailed && failOn !== "never") process.exitCode = 1;
 }
 
-/** Prints a report in the chosen format, and sets the exit code from its findings. */
+/**
+ * Prints a report in the chosen format, and sets the exit code from its findings. `aside` goes to stderr: two formats
+ * hold only findings, and an empty list must not hide that something was not checked.
+ */
 export function finishWith<Shown extends Report>(
   report: Shown,
   flags: Flags,
   format: (report: Shown, format: Format, options: FormatOptions) => string = formatReport,
+  aside = flags.format === "short" || flags.format === "gitlab" ? closingLines(report) : "",
 ): void {
-  terminal.print(format(report, flags.format, { color: terminal.color, toolVersion: manifest.version, rules: RULES }));
+  const options = { color: terminal.color, toolVersion: manifest.version, rules: RULES, failOn: flags.failOn };
+  terminal.print(format(report, flags.format, options));
+  if (aside) terminal.printAside(aside);
   failIf(fails(report, flags.failOn), flags);
 }
 

@@ -36,7 +36,17 @@ export interface RunResult {
 /** stderr is cut to this size: it ends up in messages, and a template can make helm print anything. */
 const MESSAGE_BYTES = 256 * 1024;
 
-const TOKENS = /^(INPUT_|ACTIONS_)|^(GITHUB|GH|GH_ENTERPRISE|GITHUB_ENTERPRISE)_TOKEN$/i;
+const TOKENS = new RegExp(
+  [
+    /^(INPUT_|ACTIONS_)/,
+    /^(GITHUB|GH|GH_ENTERPRISE|GITHUB_ENTERPRISE|GITLAB|GITLAB_ACCESS|FORGEJO|GITEA)_TOKEN$/,
+    // GitLab gives every job its token under several names, and inside the repository's URL.
+    /^CI_((JOB|BUILD|DEPENDENCY_PROXY)_TOKEN|JOB_JWT.*|REPOSITORY_URL|.*_PASSWORD)$/,
+  ]
+    .map((part) => part.source)
+    .join("|"),
+  "i",
+);
 // A hook exports GIT_DIR and GIT_INDEX_FILE, which would aim any other git command at the user's repository.
 const REPOSITORY_BOUND =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|SHALLOW_FILE|GRAFT_FILE|.*_PATHSPECS)$/;

@@ -19,6 +19,8 @@ export interface CheckOptions {
   since?: string;
   /** `true` reports every finding at the head; `false` never does, even when there is no base or no change. */
   all?: boolean;
+  /** For `check`: report only the findings in these files or directories. */
+  files?: readonly string[];
   /** `RULE` or `RULE:NAME`. */
   accept?: readonly string[];
   /** The config file, instead of `.prefluxrc`. Relative to `repo`. */

@@ -8,7 +8,7 @@ import { audit } from "../../commands/audit.js";
 import { check } from "../../commands/check/check.js";
 import { upgrade } from "../../commands/upgrade/upgrade.js";
 import { summaryLines } from "../../fix/summary.js";
-import { type Flags, toOptions } from "../flags.js";
+import { changeOptions, type Flags, toOptions } from "../flags.js";
 import { failIf, finishWith, plainFlags } from "../output.js";
 import { terminal } from "../terminal.js";
 
@@ -17,16 +17,17 @@ export function addFindingCommands(program: Command): void {
   program
     .command("check", { isDefault: true })
     .description("say what Flux will do with a change (the default)")
-    .action(async () => {
+    .argument("[files...]", "report only the findings in these files or directories")
+    .action(async (files: string[]) => {
       const flags = program.opts<Flags>();
-      finishWith(await check(toOptions(flags)), flags);
+      finishWith(await check({ ...(await changeOptions(flags)), files }), flags);
     });
   program
     .command("diff")
     .description("show the rendered diff, and the edits that Flux will ignore")
     .action(async () => {
       const flags = program.opts<Flags>();
-      finishWith(await check({ ...toOptions(flags), all: false }), flags, formatDiffReport);
+      finishWith(await check({ ...(await changeOptions(flags)), all: false }), flags, formatDiffReport);
     });
   program
     .command("audit")
@@ -43,7 +44,7 @@ export function addFindingCommands(program: Command): void {
     .action(async ({ dryRun, to }: { dryRun?: boolean; to?: string }) => {
       const flags = plainFlags(program, "fix");
       const { fix } = await import("../../commands/fix/fix.js");
-      const result = await fix({ ...toOptions(flags), dryRun, to });
+      const result = await fix({ ...(to ? toOptions(flags) : await changeOptions(flags)), dryRun, to });
       const summary = summaryLines(result).map(safeLine).join("\n");
       if (flags.format === "json") terminal.print(inertJson(result));
       else if (dryRun) {

@@ -9,8 +9,10 @@ import type { CheckOptions } from "../../../load/config/options.js";
 import { type PushDestination, type PushedRef, parsePushedRefs } from "../../../load/revisions/push.js";
 import type { Report } from "../../../report/report.js";
 import { ruleOf } from "../../../rules/index.js";
+import { ciScope } from "../../commands/ci-scope.js";
 import { checkIfFlux } from "../../commands/hooks/hook-check.js";
 import { pushScope, uncommittedScope } from "../../commands/hooks/scopes.js";
+import { readJob } from "../../forges/job.js";
 import { type Flags, toOptions } from "../flags.js";
 import { finishWith } from "../output.js";
 import { terminal } from "../terminal.js";
@@ -71,7 +73,8 @@ async function commitScopes(repository: Repository, options: CheckOptions): Prom
   const range = givenRange(options);
   if (range) return [range];
   const staged = process.env.GIT_INDEX_FILE !== undefined || (await repository.hasStagedChanges());
-  return [await uncommittedScope(repository, options, staged)];
+  const inCi = staged ? undefined : await ciScope(readJob(), options);
+  return [inCi ?? (await uncommittedScope(repository, options, staged))];
 }
 
 async function pushScopes(

@@ -6,6 +6,7 @@ import type { Report } from "../../../report/report.js";
 import type { Review } from "../../../rules/rule.js";
 import { reportOn } from "./assemble-report.js";
 import { withMergeIntoTip } from "./merge-into-tip.js";
+import { onlyFiles, resolveFiles } from "./only-files.js";
 import { reviewChange } from "./review.js";
 
 /** A run that checks everything also mentions earlier chart edits that Flux never deployed. */
@@ -25,8 +26,9 @@ async function undeployedNote({ workspace, plans }: Review): Promise<string[]> {
 /** Says what Flux will do with a change. Throws `PrefluxError` when it cannot do its job. */
 export function check(options: CheckOptions = {}): Promise<Report> {
   return withWorkspace(options, async (workspace) => {
+    const files = resolveFiles(options.files ?? [], workspace.revisions);
     const review = await reviewChange(workspace);
     const report = await reportOn(review, review.everything ? await undeployedNote(review) : []);
-    return withMergeIntoTip(report, review);
+    return onlyFiles(await withMergeIntoTip(report, review), files);
   });
 }

@@ -16,7 +16,7 @@ import {
 } from "../../../load/revisions/push.js";
 
 /** Whether a cluster syncs the branch at `commit`. Nothing is built unless a YAML file mentions the branch. */
-async function isSynced(
+export async function isSynced(
   repository: Repository,
   options: CheckOptions,
   branch: string,

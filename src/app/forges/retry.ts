@@ -18,7 +18,7 @@ export function statusOf(error: unknown): number | undefined {
   return asFailure(error)?.status;
 }
 
-/** How long GitHub wants us to wait after this error; undefined if waiting would not help. */
+/** How long the forge wants us to wait after this error; undefined if waiting would not help. */
 export function secondsToWait(error: unknown, attempt: number, now: number = Date.now()): number | undefined {
   const failure = asFailure(error);
   if (!failure || (failure.status < 500 && failure.status !== 403 && failure.status !== 429)) return undefined;
@@ -48,7 +48,7 @@ export async function withRetries<Result>(work: () => Promise<Result>, log: (lin
     } catch (error) {
       const seconds = secondsToWait(error, attempt);
       if (seconds === undefined || attempt === ATTEMPTS || waited + seconds > MOST_SECONDS_WAITED) throw error;
-      log(`a request to GitHub failed (${statusOf(error)}); trying again in ${Math.ceil(seconds)} s`);
+      log(`a request to the forge failed (${statusOf(error)}); trying again in ${Math.ceil(seconds)} s`);
       waited += seconds;
       await sleep(seconds * 1000);
     }

@@ -1,56 +1,58 @@
+// Finds the base of a CI job's change, and fetches it into the job's clone.
 import { PrefluxError } from "../../lib/errors.js";
-import type { Target } from "../../load/revisions/base.js";
+import type { Target } from "./base.js";
 import type { Checkout } from "./checkout.js";
-import type { PullRequestEvent, WorkflowRun } from "./event.js";
+import type { CiRun, PullRequestEvent } from "./ci-event.js";
 
 interface NoBase {
   readonly commit: null;
   readonly why: string;
   /** True for an event that has no change. Otherwise a change was not checked, which must not look like a pass. */
   readonly isExpected?: boolean;
+  /** A full clone may have had the base. */
+  readonly needsHistory?: boolean;
 }
 
 /** The commit to compare with, or why there is none. */
 export type Base = { readonly commit: string; readonly mergeInto?: Target } | NoBase;
-
-const FULL_HISTORY = "fetch-depth: 0 on actions/checkout";
 
 function gitError({ problem }: Checkout): string {
   return problem ? ` (${problem})` : "";
 }
 
 function noMergeBase(branch: string, checkout: Checkout): Base {
-  const why = `no merge base with ${branch} was found${gitError(checkout)}, which ${FULL_HISTORY} may avoid`;
-  return { commit: null, why };
+  return { commit: null, why: `no merge base with ${branch} was found${gitError(checkout)}`, needsHistory: true };
 }
 
 async function baseAt(commit: string, head: string, checkout: Checkout): Promise<Base> {
-  if (commit === head) return { commit: null, why: "the workflow checked out the base itself, not the change" };
+  if (commit === head) return { commit: null, why: "the job checked out the base itself, not the change" };
   if (!(await checkout.obtain(commit))) {
     const why = `the base commit ${commit.slice(0, 7)} could not be fetched${gitError(checkout)}`;
-    return { commit: null, why: `${why}, which ${FULL_HISTORY} may avoid` };
+    return { commit: null, why, needsHistory: true };
   }
   // The commits in between may carry Preflux-Accept trailers.
   await checkout.connect(commit, head);
   return { commit };
 }
 
-async function pullRequestBase(
-  event: PullRequestEvent,
-  run: WorkflowRun,
-  head: string,
-  checkout: Checkout,
-): Promise<Base> {
+async function pullRequestBase(event: PullRequestEvent, run: CiRun, head: string, checkout: Checkout): Promise<Base> {
   const [first, second] = await checkout.parentsOf(head);
   const isTestMerge = head !== event.headCommit && (head === run.commit || second === event.headCommit);
-  // The first parent is the commit that GitHub merged into. The payload's base and the branch's tip may both differ.
-  if (first && second && isTestMerge) return baseAt(first, head, checkout);
+  // The first parent is the commit that the forge merged into. The event's base and the branch's tip may both differ.
+  // A merge train that squashes or rebases makes no merge commit.
+  const mergedInto = second ? first : head === run.commit ? event.mergedInto : undefined;
+  if (isTestMerge && mergedInto) return baseAt(mergedInto, head, checkout);
 
   const { targetBranch, staleBaseCommit } = event;
   const tip =
     (targetBranch && (await checkout.branchTip(targetBranch))) ||
     (staleBaseCommit && (await checkout.obtain(staleBaseCommit)) && staleBaseCommit);
   const mergeBase = tip && (await checkout.mergeBase(tip, head));
+  if (head === event.headCommit && (!mergeBase || mergeBase === head)) {
+    // The target is too far ahead to reach, or has merged the pull request since, or the pull request is empty.
+    const named = event.mergeBase ?? mergeBase;
+    if (named) return named === head ? { commit: head } : baseAt(named, head, checkout);
+  }
   if (!mergeBase) return noMergeBase("the target branch", checkout);
   const base = await baseAt(mergeBase, head, checkout);
   return base.commit === null ? base : { ...base, mergeInto: { name: targetBranch ?? tip, commit: tip } };
@@ -74,7 +76,7 @@ async function findRef(ref: string, head: string, checkout: Checkout): Promise<s
   return checkout.resolve(ref);
 }
 
-async function givenBase(ref: string, head: string, checkout: Checkout): Promise<Base> {
+async function givenBase(ref: string, run: CiRun, head: string, checkout: Checkout): Promise<Base> {
   const tip = await findRef(ref, head, checkout);
   if (!tip) {
     throw new PrefluxError(
@@ -84,13 +86,11 @@ async function givenBase(ref: string, head: string, checkout: Checkout): Promise
   }
   const commit = await checkout.mergeBase(tip, head);
   if (!commit)
-    throw new PrefluxError(`no merge base with ${ref} was found${gitError(checkout)}`, `Set ${FULL_HISTORY}.`);
+    throw new PrefluxError(`no merge base with ${ref} was found${gitError(checkout)}`, `Set ${run.fullHistory}.`);
   return { commit, mergeInto: { name: ref, commit: tip } };
 }
 
-/** Picks the base for the event, or the merge base with `given`, and makes sure that the checkout has it. */
-export async function findBase(run: WorkflowRun, head: string, checkout: Checkout, given?: string): Promise<Base> {
-  if (given !== undefined) return givenBase(given, head, checkout);
+async function eventBase(run: CiRun, head: string, checkout: Checkout): Promise<Base> {
   const { event } = run;
   if (event.kind === "pull_request") return pullRequestBase(event, run, head, checkout);
   // When a branch is deleted, the default branch is checked out. Comparing the two would show a change that is not one.
@@ -102,4 +102,12 @@ export async function findBase(run: WorkflowRun, head: string, checkout: Checkou
   const branch = event.kind === "push" ? event.defaultBranch : event.targetBranch;
   const forkPoint = await newBranchBase(branch, head, checkout);
   return forkPoint.commit ? forkPoint : (named ?? forkPoint);
+}
+
+/** Picks the base for the event, or the merge base with `given`, and makes sure that the checkout has it. */
+export async function findBase(run: CiRun, head: string, checkout: Checkout, given?: string): Promise<Base> {
+  if (given !== undefined) return givenBase(given, run, head, checkout);
+  const base = await eventBase(run, head, checkout);
+  if (base.commit !== null || !base.needsHistory) return base;
+  return { commit: null, why: `${base.why}, which ${run.fullHistory} may avoid` };
 }

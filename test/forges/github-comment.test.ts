@@ -1,7 +1,7 @@
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { writeStickyComment } from "../../src/app/action/comment.js";
-import { readWorkflowRun } from "../../src/app/action/event.js";
-import { isForbidden, secondsToWait } from "../../src/app/action/retry.js";
+import { beforeEach, expect, test } from "vitest";
+import { isForbidden, secondsToWait } from "../../src/app/forges/retry.js";
+import { writeStickyComment } from "../../src/app/forges/sticky-comment.js";
+import { readWorkflowJob } from "../../src/app/forges/workflow-job.js";
 import { type GitHub, PULL_NUMBER, startGitHub, TOKENS, WORKFLOW_BOT } from "../support/github.js";
 
 const BAD_GATEWAY = { status: 502, body: { message: "Server Error" }, headers: { "retry-after": "0" } };
@@ -9,15 +9,14 @@ let github: GitHub;
 
 beforeEach(async () => {
   github = await startGitHub();
-  vi.spyOn(process.stdout, "write").mockReturnValue(true);
-});
-afterEach(() => {
-  vi.restoreAllMocks();
 });
 
 function write(markdown: string, { token = TOKENS.workflow as string, key = undefined as string | undefined } = {}) {
-  const run = readWorkflowRun({ GITHUB_REPOSITORY: "team/fleet", GITHUB_API_URL: `${github.origin}/api/v3` });
-  return writeStickyComment({ run, number: PULL_NUMBER, token, key }, () => markdown);
+  const { forge } = readWorkflowJob({ GITHUB_REPOSITORY: "team/fleet", GITHUB_API_URL: `${github.origin}/api/v3` });
+  return writeStickyComment({ forge, number: PULL_NUMBER, token, key, log: () => {} }, () => ({
+    markdown,
+    hadFindings: false,
+  }));
 }
 
 const texts = () => github.comments.map(({ body }) => body.split("\n").at(-1));

@@ -3,24 +3,36 @@ import { credentialHelperTokens, run } from "../../lib/host/process.js";
 const FETCH_SECONDS = 180;
 /** How many more commits each attempt to connect two commits asks for. */
 const DEEPENING_STEPS = [20, 100, 500];
+/** How far back a shallow clone is deepened to find the last commit that rebuilt a chart. */
+const HISTORY_COMMITS = 300;
+
+interface CheckoutOptions {
+  readonly offline?: boolean;
+  /** For a clone of a fork: the URL of the repository that has the target branch. */
+  readonly targetRemote?: string;
+}
 
 /**
- * The clone that actions/checkout left, by default a single commit.
+ * The clone that a CI job starts with, which is usually shallow and has one branch.
  *
- * Fetches use the credentials that checkout stored, never the Action's token. They move no branch, never make a full
- * clone shallow, and fail quietly: callers look at what is there afterwards.
+ * Fetches use the credentials that the runner stored, never the token for the comment. They move no branch, never
+ * make a full clone shallow, and fail quietly: callers look at what is there afterwards.
  */
 export class Checkout {
-  readonly directory: string;
   /** Git's message from the last time that it could not read the clone or fetch. */
   problem: string | undefined;
 
-  constructor(directory: string) {
-    this.directory = directory;
+  constructor(
+    readonly directory: string,
+    private readonly options: CheckoutOptions = {},
+  ) {}
+
+  async originUrl(): Promise<string | undefined> {
+    return this.git(["config", "remote.origin.url"]);
   }
 
   async head(): Promise<string | undefined> {
-    return this.git(["rev-parse", "--verify", "HEAD^{commit}"], true);
+    return this.git(["rev-parse", "--verify", "HEAD^{commit}"], { failureMatters: true });
   }
 
   async resolve(ref: string): Promise<string | undefined> {
@@ -39,8 +51,11 @@ export class Checkout {
     return (await this.git(["log", ...format, `${base}..${head}`]))?.split("\n") ?? [];
   }
 
-  /** The tip of a branch on the remote or, if it cannot be fetched, as actions/checkout fetched it. */
+  /** The tip of a branch on the remote or, if it cannot be fetched, as the runner fetched it. */
   async branchTip(branch: string): Promise<string | undefined> {
+    const { targetRemote } = this.options;
+    // A fork has a branch of the same name, which is often far behind.
+    if (targetRemote) return this.fetchTip(`refs/heads/${branch}`, [targetRemote]);
     return (await this.fetchTip(`refs/heads/${branch}`)) ?? this.resolve(`refs/remotes/origin/${branch}`);
   }
 
@@ -50,11 +65,11 @@ export class Checkout {
   }
 
   /** Fetches `ref` from the remote, and returns its commit. */
-  async fetchTip(ref: string): Promise<string | undefined> {
+  async fetchTip(ref: string, remotes?: readonly string[]): Promise<string | undefined> {
     // With a colon it would be a refspec, which writes a local ref.
     if (ref.includes(":")) return undefined;
     const depth = (await this.isShallow()) ? ["--depth=1"] : [];
-    return (await this.fetch(depth, [ref])) ? this.resolve("FETCH_HEAD") : undefined;
+    return (await this.fetch(depth, [ref], remotes)) ? this.resolve("FETCH_HEAD") : undefined;
   }
 
   /** Fetches up to `more` further commits of the history behind each of `commits`. */
@@ -64,6 +79,11 @@ export class Checkout {
     const counts = await Promise.all(commits.map((each) => this.git(["rev-list", "--count", "--first-parent", each])));
     const depth = Math.max(...counts.map((count) => Number(count ?? 0))) + more;
     return this.fetch([`--depth=${depth}`], commits);
+  }
+
+  /** Fetches the history that shows which edits to a chart Flux has ignored. */
+  async fetchChartHistory(commit: string): Promise<void> {
+    await this.deepen([commit], HISTORY_COMMITS);
   }
 
   /** Fetches the commits that `head` has and `other` lacks, up to a limit. Returns whether they are all there. */
@@ -89,13 +109,34 @@ export class Checkout {
     return (await this.git(["rev-parse", "--is-shallow-repository"])) === "true";
   }
 
-  private async fetch(flags: readonly string[], refs: readonly string[]): Promise<boolean> {
+  private async fetch(
+    flags: readonly string[],
+    refs: readonly string[],
+    remotes: readonly string[] = ["origin", this.options.targetRemote ?? []].flat(),
+  ): Promise<boolean> {
+    if (this.options.offline) {
+      this.problem = "--offline allows no fetch";
+      return false;
+    }
     const quiet = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--refmap="];
-    return (await this.git(["fetch", ...quiet, ...flags, "--", "origin", ...refs], true)) !== undefined;
+    const options = { failureMatters: true, tokens: await this.tokensForFetch() };
+    for (const remote of remotes)
+      if ((await this.git(["fetch", ...quiet, ...flags, "--", remote, ...refs], options)) !== undefined) return true;
+    return false;
   }
 
-  private async git(args: readonly string[], failureMatters = false): Promise<string | undefined> {
-    const env = { ...credentialHelperTokens(), GIT_TERMINAL_PROMPT: "0" };
+  /** GitLab's runner can leave a credential helper that reads the job's token, instead of a token in the URL. */
+  private async tokensForFetch(): Promise<Record<string, string>> {
+    const { CI_JOB_TOKEN } = process.env;
+    const helpers = CI_JOB_TOKEN && (await this.git(["config", "--get-regexp", "^credential\\..*helper$"]));
+    return { ...credentialHelperTokens(), ...(CI_JOB_TOKEN && helpers?.includes("CI_JOB_TOKEN") && { CI_JOB_TOKEN }) };
+  }
+
+  private async git(
+    args: readonly string[],
+    { failureMatters = false, tokens = {} } = {},
+  ): Promise<string | undefined> {
+    const env = { ...tokens, GIT_TERMINAL_PROMPT: "0" };
     const { ok, stdout, stderr } = await run("git", args, { cwd: this.directory, env, seconds: FETCH_SECONDS });
     // A remote's URL may hold a token, and this text can end up in a comment.
     if (!ok && failureMatters) this.problem = stderr.split("\n")[0]?.replace(/\/\/[^/\s]*@/g, "//");
