@@ -8,6 +8,10 @@ import { KUSTOMIZE_PIN } from "../src/lib/tools/pins.js";
 import { Toolbox } from "../src/lib/tools/toolbox.js";
 
 export default async function setup() {
+  // The tests start the CLI, which must not take them for the CI job that runs them, or use that job's token.
+  for (const name of Object.keys(process.env))
+    if (/^(GITHUB|GITLAB|FORGEJO|GITEA|CI)_/.test(name)) delete process.env[name];
+
   // Tools go into the user's real cache, so that they are installed once.
   const cache = new Cache(cacheDirectory());
   const toolbox = new Toolbox({ cache, offline: false, log: console.error, progress: console.error });

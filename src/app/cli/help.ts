@@ -12,6 +12,7 @@ const USEFUL_FLAGS: Readonly<Record<string, readonly string[]>> = {
   values: [...SELECTING, "--staged", ...RUNNING],
   upgrade: [...SELECTING, "--staged", ...RUNNING],
   doctor: [...SELECTING, "--staged", "--base", "--flux-cli-version", ...RUNNING],
+  init: ["--repo", "--path", "--format", "--offline"],
   rules: ["--format"],
   tools: [],
   install: ["--format"],

@@ -1,11 +1,13 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { formatReport } from "../../../report/formats.js";
+import { terminalSafe } from "../../../report/safe-text.js";
 import { formatText } from "../../../report/terminal/check.js";
 import { comment } from "../../commands/comment/comment.js";
 import type { CommentOptions } from "../../commands/comment/target.js";
+import { formatInit, type InitOptions, init } from "../../commands/init/init.js";
 import { FORGE_NAMES } from "../../forges/forge.js";
 import { type Flags, nonEmpty, toOptions } from "../flags.js";
-import { finishWith } from "../output.js";
+import { finishWith, plainFlags, printResult } from "../output.js";
 
 function forgeOption(): Option {
   return new Option("--forge <name>", "what origin is: github, gitlab, forgejo or gitea").choices(FORGE_NAMES);
@@ -31,5 +33,16 @@ export function addForgeCommands(program: Command): void {
         const aside = flags.format === "gitlab" || flags.format === "junit" ? formatText(report, false) : undefined;
         finishWith(report, flags, formatReport, aside);
       });
+    });
+  program
+    .command("init")
+    .description("write the config, the hook and the CI job; overwrite nothing")
+    .addOption(forgeOption())
+    .option("--from <url[#ref]>", "the Git repository that the job gets preflux from", nonEmpty)
+    .option("--dry-run", "say what would be written, and write nothing")
+    .action(async (own: InitOptions) => {
+      const flags = plainFlags(program, "init");
+      const report = await init({ ...toOptions(flags), ...own });
+      printResult(report, flags, () => terminalSafe(formatInit(report, own.dryRun ?? false)));
     });
 }
