@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
+import { githubWorkflow } from "../../src/app/commands/init/templates.js";
 import { testDirectory } from "../support/loopback.js";
 
 const read = (file: string) => fs.readFileSync(new URL(`../../${file}`, import.meta.url), "utf8");
@@ -34,4 +35,9 @@ test("actionlint reads action.yml, and knows its inputs from it", async () => {
     documented.replace("OWNER/preflux@main", `./preflux\n        with: { ${input}: eu }`);
   expect(await actionlint(using("comment-key"))).toEqual({ exitCode: 0, stdout: "" });
   expect((await actionlint(using("comment-id"))).stdout).toContain('input "comment-id" is not defined');
+});
+
+test("the workflow that init writes passes actionlint, with inputs that the Action has", async () => {
+  const workflow = githubWorkflow({ url: "https://github.com/shop/preflux", ref: "main" }, "main");
+  expect(await actionlint(workflow.replace("shop/preflux@main", "./preflux"))).toEqual({ exitCode: 0, stdout: "" });
 });
