@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { immutableEdit } from "../../src/flux/api/validation/immutable-fields.js";
+import { immutableEdits } from "../../src/flux/api/validation/immutable-fields.js";
 import { toKubeObject } from "../../src/flux/kube-object.js";
 import {
   CHART,
@@ -26,7 +26,7 @@ describe("immutable fields", () => {
   const refused = (type, before, after) => {
     const [apiVersion, kind] = type.split(" ");
     const [old, now] = [before, after].map((fields) => toKubeObject({ apiVersion, kind, ...fields }));
-    return immutableEdit(old, now, (text) => text.includes("${"))?.field.join(".");
+    return immutableEdits(old, now, (text) => text.includes("${"))[0]?.field.join(".");
   };
 
   test.each([

@@ -56,6 +56,20 @@ describe("in a Kustomization", () => {
     expect(alarmsOf(report).filter((each) => each.startsWith("error"))).toEqual([alarm]);
   });
 
+  test("each refused part of an update is a finding", async () => {
+    const web = deployment("shop/web");
+    const before = unit("shop", [claim("shop/a", {}, { storageClassName: "slow" }), web]);
+    const files = unit("shop", [
+      claim("shop/a", {}, { storageClassName: "fast", volumeMode: "Block" }),
+      { ...web, spec: { ...web.spec, strategy: { type: "Recreate" } } },
+    ]);
+    expect(linesOf(await review(before, files), files)).toEqual([
+      "immutable-field storageClassName: fast",
+      "immutable-field type: Recreate",
+      "immutable-field volumeMode: Block",
+    ]);
+  });
+
   test("placeholders, ciphertext, anchors and patches to add-ons draw no alarm", async () => {
     const ciphertext = "ENC[AES256_GCM,data:Zm9v,iv:Zm9v,tag:Zm9v,type:str]";
     const spec = {

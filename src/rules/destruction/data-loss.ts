@@ -5,7 +5,7 @@ import { objectKey } from "../../build/declared/resource-index.js";
 import { versionLocation } from "../../build/helm/locations.js";
 import { causeOfRemoval } from "../../build/origins/causing-edit.js";
 import { editLocation, fieldLocations } from "../../build/origins/locate.js";
-import { immutableEdit } from "../../flux/api/validation/immutable-fields.js";
+import { immutableEdits } from "../../flux/api/validation/immutable-fields.js";
 import { describeObject, type KubeObject, listObjects } from "../../flux/kube-object.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ObjectChange } from "../../plan/objects/changes.js";
@@ -85,7 +85,7 @@ function prunedUnderOwner(plan: ClusterPlan, key: string, pruner: Owner, owner: 
 function replacedByForce(plan: ClusterPlan, before: Resource, after: Resource, owner: Owner): ProblemDetails[] {
   // A recreated StatefulSet reuses its old claims.
   if (before.kind === "StatefulSet" || !isForced(after, owner)) return [];
-  if (!immutableEdit(before, after, (text) => text.includes("${"))) return [];
+  if (immutableEdits(before, after, (text) => text.includes("${")).length === 0) return [];
   const message: ProblemDetails["message"] = (subjects) =>
     `an immutable field changes, so force makes Flux delete and recreate ${listObjects(subjects)}`;
   const help = "undo the edit, or back up the data first";

@@ -6,7 +6,7 @@ import type { IsUnknown } from "../../flux/api/api-problem.js";
 import type { ApplyMethod } from "../../flux/api/kubernetes/apply-method.js";
 import type { FieldError } from "../../flux/api/kubernetes/field-error.js";
 import { refusedUpdates } from "../../flux/api/kubernetes/updates.js";
-import { type ImmutableEdit, immutableEdit, refusalOf } from "../../flux/api/validation/immutable-fields.js";
+import { type ImmutableEdit, immutableEdits, refusalOf } from "../../flux/api/validation/immutable-fields.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { formatPath, valueAt } from "../../lib/json.js";
 import { type ProblemDetails, rejected } from "../../plan/problem.js";
@@ -96,8 +96,9 @@ export default defineRule({
     const { owner, helm } = context;
     if (owner && (owner.isUnseen || isForced(after, owner))) return [];
     const isUnknown = (text: string): boolean => isUnknownText(after, text) || isUnknownText(before, text);
-    const edit = immutableEdit(before, after, isUnknown);
-    const failure = edit && (helm ? failedUpgrade(helm, after, edit) : owner && failedApply(owner, after, edit));
-    return [...(failure ? [failure] : []), ...(await conflictsWithLive(before, after, isUnknown, context))];
+    const failures = immutableEdits(before, after, isUnknown).flatMap((edit) =>
+      helm ? failedUpgrade(helm, after, edit) : owner ? failedApply(owner, after, edit) : [],
+    );
+    return [...failures, ...(await conflictsWithLive(before, after, isUnknown, context))];
   },
 });

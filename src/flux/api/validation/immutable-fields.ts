@@ -129,22 +129,23 @@ function shrunkClaim(before: KubeObject, after: KubeObject): ImmutableEdit | und
   return isShrunk ? { field: CLAIM_SIZE, path: CLAIM_SIZE } : undefined;
 }
 
-/** The first edit that the API server will refuse. Texts for which `isUnknown` holds may be equal to anything. */
-export function immutableEdit(before: KubeObject, after: KubeObject, isUnknown: IsUnknown): ImmutableEdit | undefined {
+/** The edits that the API server will refuse, one a field. Texts for which `isUnknown` holds may be equal to anything. */
+export function immutableEdits(before: KubeObject, after: KubeObject, isUnknown: IsUnknown): ImmutableEdit[] {
   const job = before.kind === "Job" ? before.body.spec : undefined;
   // A Job that removes itself may be gone by the time of the update.
-  if (valueAt(job, "ttlSecondsAfterFinished") !== undefined) return undefined;
+  if (valueAt(job, "ttlSecondsAfterFinished") !== undefined) return [];
   const isStillOpen = (path: FieldPath): boolean =>
     valueAt(job, "suspend") === true && path.some((step) => SCHEDULING.includes(String(step)));
-  for (const entry of immutableFieldsOf(before)) {
+  const edits = immutableFieldsOf(before).flatMap((entry) => {
     const field = entry[0].split(".");
     const [old, now] = (valuesOf(entry, before, after) ?? []).map((value) => normalised(value, field.at(-1)));
     const isUnsure = (path: FieldPath): boolean =>
       [old, now].some((value) => isUnknown(JSON.stringify(valueAt(value, ...path)) ?? ""));
     const path = differingPaths(old, now).find((each) => !isUnsure(each) && !isStillOpen(each));
-    if (path) return { field, path: [...field, ...path] };
-  }
-  return shrunkClaim(before, after);
+    return path ? { field, path: [...field, ...path] } : [];
+  });
+  const shrunk = shrunkClaim(before, after);
+  return shrunk ? [...edits, shrunk] : edits;
 }
 
 /** The API server's error for an edit, shortened. */
