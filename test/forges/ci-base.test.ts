@@ -116,9 +116,27 @@ describe("a GitLab branch pipeline", () => {
       `${text}`.replace("branch: main", "branch: topic"),
     ]);
     const { hosted, previous, head } = history(Object.fromEntries(synced));
-    const scope = await scopeIn(runnerClone(hosted, head), branchPipeline(head, "topic", previous));
+    const scope = await scopeIn(runnerClone(hosted, head), branchPipeline(head, "topic", previous), {
+      configFrom: "base",
+    });
     expect(scope.baseCommit).toBe(previous);
   });
+});
+
+test("GitLab's squash does not lose a trailer, in a merge train or after the merge", async () => {
+  const { hosted, tip } = history();
+  const source = hosted.commit("topic", { b: "4" }, "Edit\n\nPreflux-Accept: data-loss");
+  git(hosted.origin, "update-ref", "refs/merge-requests/7/head", source);
+  const commit = hosted.squash("topic", "Title\n\nSee merge request shop/fleet!7");
+  const train = {
+    ...mergeRequestPipeline(hosted),
+    CI_COMMIT_SHA: commit,
+    CI_MERGE_REQUEST_EVENT_TYPE: "merge_train",
+    CI_MERGE_REQUEST_SOURCE_BRANCH_SHA: source,
+    CI_MERGE_REQUEST_TARGET_BRANCH_SHA: tip,
+  };
+  for (const env of [train, branchPipeline(commit, "main", tip)])
+    expect(await scopeIn(runnerClone(hosted, commit), env)).toMatchObject({ baseCommit: tip, accept: ["data-loss"] });
 });
 
 describe("a workflow that runs the CLI", () => {

@@ -54,13 +54,12 @@ test("a merge request job fails on an unbumped edit, and keeps one note up to da
   const note = server.notes[120];
   expect(note.body).toContain(`https://gitlab.example.com/shop/fleet/-/blob/${hosted.tip("topic")}/${TEMPLATE}#L`);
 
-  hosted.commit("topic", { "clusters/production/.keep": "" });
   expect((await run(["comment", "--cluster", "nowhere"])).exitCode).toBe(2);
   expect(note.body).toMatch(/could not check this change.*nowhere.*jobs\/42/s);
 
   hosted.commit("topic", BUMPED);
   expect((await run(["comment"])).stderr).toBe("Comment updated.");
-  expect(note.body).not.toContain("could not check");
+  expect(note.body).toContain("reported earlier are fixed");
   expect(server.notes).toHaveLength(121);
 });
 

@@ -34,7 +34,7 @@ DB_TYPE = sqlite3
 SQLITE_JOURNAL_MODE = WAL
 [security]
 INSTALL_LOCK = true
-PASSWORD_HASH_ALGO = bcrypt
+PASSWORD_HASH_ALGO = pbkdf2$100$32
 [oauth2]
 ENABLED = false
 [indexer]
@@ -43,8 +43,6 @@ ISSUE_INDEXER_TYPE = db
 TYPE = channel
 [cron.update_checker]
 ENABLED = false
-[log]
-LEVEL = Error
 `;
 
 export async function startGitea() {
@@ -54,7 +52,7 @@ export async function startGitea() {
   const config = ["--config", path.join(home, "app.ini")];
   fs.writeFileSync(config[1], settings(home, port));
   const options = { cwd: home, env: { ...process.env, HOME: home } };
-  const server = spawn("gitea", ["web", ...config], { ...options, stdio: ["ignore", "inherit", "inherit"] });
+  const server = spawn("gitea", ["web", ...config], { ...options, stdio: "ignore" });
   const exited = once(server, "exit");
 
   async function stop() {

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { execa } from "execa";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { forgejo } from "../../src/app/forges/forgejo.js";
 import { writeStickyComment } from "../../src/app/forges/sticky-comment.js";
@@ -77,7 +77,12 @@ afterAll(async () => {
 test("Gitea runs the job that init writes, which keeps one comment with the job's own token", async () => {
   expect((await shell("preflux init")).all).toContain("wrote .gitea/workflows/preflux.yaml");
   expect(await shell(PUSH)).toMatchObject({ exitCode: 0 });
-  await gitea.api("POST", `/repos/${REPOSITORY}/pulls`, { base: "main", head: "build-42", title: "Deploy build-42" });
+  // Gitea takes note of a push in the background, and refuses a pull request until then.
+  const pullRequest = { base: "main", head: "build-42", title: "Deploy build-42" };
+  await vi.waitFor(() => gitea.api("POST", `/repos/${REPOSITORY}/pulls`, pullRequest), {
+    timeout: 60_000,
+    interval: 300,
+  });
   await gitea.api("POST", `/repos/${REPOSITORY}/issues/1/comments`, { body: "<!-- preflux -->\npasted" });
 
   expect(await runJob()).toMatchObject({ exitCode: 1, stderr: "Comment created." });
@@ -91,7 +96,7 @@ test("Gitea runs the job that init writes, which keeps one comment with the job'
   expect(await runJob()).toMatchObject({ exitCode: 0, stderr: "Comment updated." });
   expect(await comments()).toMatchObject([
     { body: expect.stringContaining("pasted") },
-    { id: created.id, body: expect.stringContaining("reported earlier are fixed") },
+    { id: created.id, body: expect.stringMatching(/no findings.*1\.4\.1/s) },
   ]);
 });
 
@@ -117,6 +122,8 @@ test("a comment is found behind more than a page of others, and Gitea makes no l
   const markdown = formatMarkdown(reportFilledWith("@shop #1 !1 https://example.com <img src=x> :tada:"));
   const write = (text: string) => writeStickyComment(target, () => ({ markdown: text, hadFindings: false }));
   expect([await write("x".repeat(65_000)), await write(markdown)]).toEqual(["created", "updated"]);
+  const absent = writeStickyComment({ ...target, number: 99 }, () => undefined);
+  await expect(absent).rejects.toMatchObject({ status: 404 });
   const html = await gitea.api("POST", "/markdown", { text: markdown, mode: "comment", context: `/${REPOSITORY}` });
   expect(html).toContain("<details>");
   expect(html).not.toMatch(/<a |<img |🎉/);

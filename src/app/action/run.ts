@@ -6,12 +6,12 @@ import { fails } from "../../report/report.js";
 import { check } from "../commands/check/check.js";
 import { explain } from "../forges/compose.js";
 import { type Job, linksIn } from "../forges/forge.js";
+import { acceptedBeforeSquash } from "../forges/squashed.js";
 import { readWorkflowJob, refusePullRequestTarget } from "../forges/workflow-job.js";
 import { type Inputs, readInputs } from "./inputs.js";
 import { annotate, logLine } from "./log.js";
 import { trustWorkspace } from "./ownership.js";
 import { type Checked, publishFailure, publishReport } from "./publish.js";
-import { acceptedBeforeSquash } from "./squashed.js";
 
 async function checkChange(inputs: Inputs, run: Job): Promise<Checked> {
   if (!statSync(inputs.directory, { throwIfNoEntry: false })?.isDirectory()) {
@@ -32,7 +32,8 @@ async function checkChange(inputs: Inputs, run: Job): Promise<Checked> {
   // Only a base's config may name directories outside the repository. A scheduled or manual run has no base, but it
   // checks the commit that the workflow itself comes from, which is just as trusted.
   const trustedHead = !lacksBase && head === run.commit ? head : undefined;
-  const squashed = head && base.commit ? await acceptedBeforeSquash(run.event, base.commit, head, checkout) : [];
+  const squashed =
+    head && base.commit ? await acceptedBeforeSquash(run, { base: base.commit, head }, checkout, logLine) : [];
   const report = await check({
     ...inputs.check,
     accept: [...inputs.accept, ...squashed],

@@ -9,6 +9,7 @@ import { findBase } from "../../load/revisions/ci-base.js";
 import type { CiEvent } from "../../load/revisions/ci-event.js";
 import { repositoryIdentity } from "../../load/sources/git-url.js";
 import type { Job } from "../forges/forge.js";
+import { acceptedBeforeSquash } from "../forges/squashed.js";
 import { isSynced } from "./hooks/scopes.js";
 
 function checkoutFor({ event }: Job, { repo = ".", offline }: CheckOptions): Checkout {
@@ -52,7 +53,8 @@ export async function ciScope(job: Job | undefined, options: CheckOptions): Prom
     ? // If this fails, `check` gives its usual message about --base.
       await findBase(job, head, checkout, options.base).catch(ignoreExpectedError)
     : await findBase({ ...job, event: await asFluxSeesIt(job.event, head, options) }, head, checkout);
-  if (!base) return undefined;
+  const namesNoBranch = job.event.kind === "push" && !job.event.defaultBranch;
+  if (!base || (base.commit === null && base.isExpected && namesNoBranch)) return undefined;
   if (base.commit === null && !base.isExpected) {
     if (options.all) return { ...options, baseIsOptional: true };
     throw new PrefluxError(
@@ -63,8 +65,10 @@ export async function ciScope(job: Job | undefined, options: CheckOptions): Prom
   // A job with no change is compared with its own commit, which reports every finding.
   const baseCommit = base.commit ?? head;
   const eventTarget = "targetBranch" in job.event && !options.base ? job.event.targetBranch : undefined;
+  const squashed = await acceptedBeforeSquash(job, { base: baseCommit, head }, checkout, options.onLog);
   return {
     ...options,
+    accept: [...(options.accept ?? []), ...squashed],
     baseCommit,
     mergeInto: base.commit === null ? undefined : base.mergeInto,
     targetBranch: options.targetBranch ?? eventTarget,

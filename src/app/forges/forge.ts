@@ -30,6 +30,10 @@ export interface Forge {
   readonly tokenVariables: readonly string[];
   /** What the token needs in order to comment, as the end of a sentence. */
   readonly tokenNeeds: string;
+  /** The ref of pull request N is `N/head` under this one, also after its branch is deleted. */
+  readonly pullRequestRefs: string;
+  /** Captures the number of a pull request in the message of the commit that squashed it. */
+  readonly mergedNumber: RegExp;
   readonly maxCommentBytes: number;
   /** Disarms what this forge, unlike GitHub, would act on in a comment. */
   readonly escape?: (markdown: string) => string;

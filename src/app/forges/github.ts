@@ -6,6 +6,8 @@ import type { Comments, Forge } from "./forge.js";
 import { isForbidden, secondsToWait } from "./retry.js";
 
 const WORKFLOW_BOT = "github-actions[bot]";
+/** The subject of a squash commit ends with `(#N)`, on Forgejo and Gitea too. */
+export const PULL_REQUESTS = { pullRequestRefs: "refs/pull", mergedNumber: /^.*\(#(\d+)\)(?:\n|$)/ };
 
 /** In a job the runner gives the addresses, which differ on GitHub Enterprise. */
 interface Address {
@@ -25,6 +27,7 @@ export function github({ server, repository, ...given }: Address): Forge {
     repositoryUrl,
     tokenVariables: ["GITHUB_TOKEN", "GH_TOKEN"],
     tokenNeeds: "the permission pull-requests: write",
+    ...PULL_REQUESTS,
     maxCommentBytes: COMMENT_BYTES,
     links: (commits) => githubLinks(repositoryUrl, commits),
     async comments(pullRequest, token) {

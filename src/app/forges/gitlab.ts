@@ -29,6 +29,8 @@ export function gitlab({ apiUrl, project, repositoryUrl }: Address): Forge {
     repositoryUrl,
     tokenVariables: ["GITLAB_TOKEN"],
     tokenNeeds: "the scope api and the role Reporter (CI_JOB_TOKEN cannot comment)",
+    pullRequestRefs: "refs/merge-requests",
+    mergedNumber: /^See merge request \S*!(\d+)$/m,
     maxCommentBytes: MOST_BYTES,
     escape: withoutQuickActions,
     links: (commits) => gitlabLinks(repositoryUrl, commits),

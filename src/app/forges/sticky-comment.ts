@@ -102,5 +102,8 @@ export function explainCommentFailure(
       isAboutToken: true,
     };
   const [message = ""] = errorMessage(error).replaceAll(token, "***").split("\n");
-  return { cause: `the request to ${forge.title} failed: ${message.slice(0, 300)}`, isAboutToken: false };
+  return {
+    cause: `the request to ${forge.title} failed: ${message.slice(0, 300) || `status ${status}`}`,
+    isAboutToken: false,
+  };
 }

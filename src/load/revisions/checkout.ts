@@ -45,10 +45,10 @@ export class Checkout {
     return header.match(/(?<=^parent )[0-9a-f]+$/gm) ?? [];
   }
 
-  /** The subjects of the commits on the branch itself that `head` has and `base` lacks, newest first. */
-  async subjects(base: string, head: string): Promise<string[]> {
-    const format = ["--format=%s", "--encoding=UTF-8", "--no-show-signature", "--first-parent", "--no-merges"];
-    return (await this.git(["log", ...format, `${base}..${head}`]))?.split("\n") ?? [];
+  /** The messages of the commits on the branch itself that `head` has and `base` lacks, newest first. */
+  async messages(base: string, head: string): Promise<string[]> {
+    const format = ["-z", "--format=%B", "--encoding=UTF-8", "--no-show-signature", "--first-parent"];
+    return (await this.git(["log", ...format, `${base}..${head}`]))?.split("\0") ?? [];
   }
 
   /** The tip of a branch on the remote or, if it cannot be fetched, as the runner fetched it. */

@@ -138,6 +138,7 @@ preflux:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     # Code Quality compares a merge request with the report of its target branch.
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE == "push"
+      allow_failure: true
   variables:
     PREFLUX_CACHE_DIR: $CI_PROJECT_DIR/.preflux-cache
   cache:
