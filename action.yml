@@ -15,6 +15,8 @@ inputs:
     description: Compare with the merge base of this branch, tag or commit, instead of the base that the event gives.
   path:
     description: Root directories of clusters, one per line, instead of discovery.
+  fleet:
+    description: A checkout of the Flux repository whose clusters read this one, relative to the workspace.
   cluster:
     description: Names of the clusters to check, one per line or comma-separated. By default, all.
   flux-version:

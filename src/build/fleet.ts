@@ -4,6 +4,7 @@ import { declare } from "./declared/declare.js";
 import { type ClusterRoot, type Declared, isBuilt, type Owner } from "./declared/model.js";
 import { discoverRoots } from "./discovery/discover.js";
 import { type ClusterSelection, matchRoots, NoFluxObjects, selectRoots } from "./discovery/select.js";
+import { onlyReaders } from "./fleet-readers.js";
 import type { Workspace } from "./workspace.js";
 
 /** One cluster before and after a change. Without a change, both are the same object. */
@@ -45,9 +46,10 @@ export async function declareAll(
 ): Promise<Declared[]> {
   const { chosen } = await selectRoots(workspace, tree, scope);
   const request = { workspace, revision: { tree, id: "head" }, fetches: () => fetch };
-  return Promise.all(
+  const clusters = await Promise.all(
     chosen.map((clusterRoot) => declare({ ...request, clusterRoot, settings: scope.settingsOf(clusterRoot.name) })),
   );
+  return onlyReaders(workspace, clusters, (each) => [each]);
 }
 
 interface FleetRequest {
@@ -94,7 +96,8 @@ export async function buildFleet(workspace: Workspace, request: FleetRequest): P
     }
   });
   const matched = new Set(predecessors.values());
-  return { pairs: await Promise.all(pairs), removed: before.filter((clusterRoot) => !matched.has(clusterRoot)) };
+  const readers = onlyReaders(workspace, await Promise.all(pairs), (pair) => [pair.head, pair.base]);
+  return { pairs: readers, removed: before.filter((clusterRoot) => !matched.has(clusterRoot)) };
 }
 
 /** A hash of the inputs of an owner's build, as far as they are known without fetching. */

@@ -12,6 +12,8 @@ import { makeSettings, type Settings } from "../load/config/settings.js";
 import { Remote } from "../load/remote/remote.js";
 import { type Revisions, readRevisions } from "../load/revisions/revisions.js";
 import { syncedRemotes } from "./discovery/synced-remotes.js";
+import { type FleetCheckout, openFleet } from "./fleet-checkout.js";
+import { impliedTargetBranch } from "./implied-target.js";
 import { Builder } from "./kustomize/builder.js";
 
 /** What every step of one run shares, whichever revisions or clusters it looks at. */
@@ -23,6 +25,8 @@ export interface Run {
   readonly remote: Remote;
   /** The repository, and the revisions that the options name. To compare others, pass a `Comparison`. */
   readonly revisions: Revisions;
+  /** Set under `--fleet`: the clusters are those of this other repository. */
+  readonly fleet?: FleetCheckout;
 }
 
 /** The options together with the `.prefluxrc` of one revision. */
@@ -54,27 +58,31 @@ export async function withWorkspace<Result>(
   const shared = { options, host, tools, builder: new Builder(host, tools), remote: new Remote(host) };
   try {
     const first = await readRevisions(options);
-    let configuration = await readConfiguration(options, first);
-    const found = await onSyncedRemote({ ...shared, ...configuration, revisions: first });
-    if (found.base !== first.base) configuration = await readConfiguration(options, found);
-    const revisions = headOnly ? { ...found, base: undefined, notes: [] } : found;
-    return await work({ ...shared, ...configuration, revisions });
+    const fleet = await openFleet(options, first, (own, revisions) =>
+      configured({ ...shared, options: own, revisions }),
+    );
+    let workspace = await configured({ ...shared, fleet, revisions: first });
+    const found = await onSyncedRemote(workspace);
+    if (found.base !== first.base) workspace = await configured({ ...workspace, revisions: found });
+    workspace = { ...workspace, revisions: headOnly ? { ...found, base: undefined, notes: [] } : found };
+    const targetBranch = await impliedTargetBranch(workspace);
+    if (targetBranch) workspace = await configured({ ...workspace, options: { ...options, targetBranch } }, found);
+    return await work(workspace);
   } finally {
     host.cache.trim();
   }
 }
 
 /** The same run with the `.prefluxrc` of another head, such as the result of a merge. */
-export async function withConfigOf(run: Run, change: Pick<Revisions, "base" | "head">): Promise<Workspace> {
-  return {
-    ...run,
-    ...(await readConfiguration(run.options, { ...run.revisions, base: change.base, head: change.head })),
-  };
+export function withConfigOf(run: Run, { base, head }: Pick<Revisions, "base" | "head">): Promise<Workspace> {
+  return configured(run, { ...run.revisions, base, head });
 }
 
-async function readConfiguration(options: CheckOptions, revisions: Revisions): Promise<Configuration> {
-  const source = await readConfigSource(options, revisions);
-  return { settings: await makeSettings(options, source), outsideSources: await readOutsideSources(source, revisions) };
+async function configured(run: Run, revisions = run.revisions): Promise<Workspace> {
+  const { options, fleet } = run;
+  const source = { ...(await readConfigSource(options, revisions)), inherited: fleet?.config };
+  const outsideSources = new Map([...(fleet?.outsideSources ?? []), ...(await readOutsideSources(source, revisions))]);
+  return { ...run, settings: await makeSettings(options, source), outsideSources };
 }
 
 /** In a fork, origin may be stale, so the base is taken from the remote that Flux syncs. */

@@ -8,6 +8,7 @@ import { inputsHash } from "../build/fleet.js";
 import { chartInputs, chartRoots } from "../build/helm/charts/package.js";
 import type { Release } from "../build/helm/release.js";
 import { partsOf } from "../build/helm/release.js";
+import { keptChartOf } from "../build/helm/resolving/kept-chart.js";
 import { chartSourceOf } from "../build/helm/resolving/resolve-chart.js";
 import { changedPaths } from "../lib/git/tree.js";
 import { clampPath, isWithin } from "../lib/paths.js";
@@ -91,7 +92,11 @@ export interface Touch {
 
 export async function touchOn(base: Release | undefined, head: Release): Promise<Touch> {
   const [old, now] = await Promise.all([base && chartSourceOf(base, false), chartSourceOf(head, false)]);
-  const chartEdits = chartEditsBetween(head, old?.artifact, now?.artifact);
+  const [wasKept, kept] = [base && keptChartOf(base), keptChartOf(head)];
+  const chartEdits =
+    wasKept && kept?.isRequested
+      ? editsBetween(wasKept.inputs, kept.inputs)
+      : chartEditsBetween(head, old?.artifact, now?.artifact);
   const isSameSource = old?.specHash === now?.specHash && Boolean(old?.artifact) === Boolean(now?.artifact);
   const { request } = head;
   const [oldCommit, newCommit] = [old, now].map((source) =>

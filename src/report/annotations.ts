@@ -1,6 +1,7 @@
 import { countOf } from "../lib/phrases.js";
 import type { Severity } from "../load/config/severity.js";
 import { SEVERITIES } from "../plan/problem.js";
+import { positionAtHead, weakeningEdits, weakeningSentence } from "./policy.js";
 import { levelOf } from "./primary-location.js";
 import type { Finding, Report } from "./report.js";
 import { clip, safeLine, terminalSafe } from "./safe-text.js";
@@ -51,7 +52,13 @@ export function annotationLines(report: Report): string[] {
   const shown = SEVERITIES.flatMap((severity) =>
     report.findings.filter((finding) => levelOf(finding) === severity).slice(0, MOST_PER_SEVERITY),
   );
-  const lines = shown.map((finding) => findingAnnotation(finding, report));
+  const weaker = weakeningEdits(report)
+    .slice(0, MOST_PER_SEVERITY)
+    .map((edit) => {
+      const { file, line } = positionAtHead(edit);
+      return annotation("notice", weakeningSentence(edit), { file, line, title: "preflux" });
+    });
+  const lines = [...weaker, ...shown.map((finding) => findingAnnotation(finding, report))];
   const rest = report.findings.length - shown.length;
   const limit = `GitHub shows ${MOST_PER_SEVERITY} of each severity`;
   return rest > 0 ? [...lines, `${countOf(rest, "more finding")} not annotated: ${limit}`] : lines;

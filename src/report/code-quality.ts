@@ -1,4 +1,6 @@
+import { sha256 } from "../lib/hash.js";
 import type { Severity } from "../load/config/severity.js";
+import { positionAtHead, weakeningEdits, weakeningSentence } from "./policy.js";
 import { levelOf, primaryLocation } from "./primary-location.js";
 import type { Report } from "./report.js";
 import { inertJson } from "./safe-text.js";
@@ -19,5 +21,12 @@ export function formatCodeQuality(report: Report): string {
       location: { path: file, lines: { begin: line } },
     };
   });
-  return inertJson(issues);
+  const weaker = weakeningEdits(report).map((edit) => ({
+    description: weakeningSentence(edit),
+    check_name: "policy",
+    fingerprint: sha256(`${edit.file}|${edit.line}|${edit.label}`).slice(0, 32),
+    severity: SEVERITIES.notice,
+    location: { path: edit.file, lines: { begin: positionAtHead(edit).line } },
+  }));
+  return inertJson([...issues, ...weaker]);
 }

@@ -3,6 +3,7 @@ import { uniqueBy } from "../lib/collections.js";
 import type { Severity } from "../load/config/severity.js";
 import type { FormatOptions } from "./formats.js";
 import { urlPath } from "./links.js";
+import { weakeningEdits, weakeningSentence } from "./policy.js";
 import { clusterLocation, levelOf } from "./primary-location.js";
 import type { Finding, Location, Report } from "./report.js";
 import { inertJson } from "./safe-text.js";
@@ -72,7 +73,16 @@ export function formatSarif(report: Report, options: FormatOptions): string {
     invocations: [
       {
         executionSuccessful: true,
-        toolExecutionNotifications: remarks.map((text) => ({ level: "note", message: messageOf(text) })),
+        toolExecutionNotifications: [
+          ...weakeningEdits(report).map(
+            (edit): Sarif.Notification => ({
+              level: "warning",
+              message: messageOf(weakeningSentence(edit)),
+              locations: [locationOf(edit)],
+            }),
+          ),
+          ...remarks.map((text): Sarif.Notification => ({ level: "note", message: messageOf(text) })),
+        ],
       },
     ],
     columnKind: "utf16CodeUnits",

@@ -1,3 +1,4 @@
+import { positionAtHead, weakeningEdits, weakeningSentence } from "./policy.js";
 import { levelOf, primaryLocation } from "./primary-location.js";
 import type { Report } from "./report.js";
 import { safeLine } from "./safe-text.js";
@@ -11,5 +12,9 @@ export function formatShort(report: Report): string {
     const accepted = finding.accepted ? " (accepted)" : "";
     return `${safeLine(`${file}:${line}:${column}: ${levelOf(finding)}: ${message}${accepted} [${finding.rule}]`)}\n`;
   });
-  return lines.join("");
+  const weaker = weakeningEdits(report).map((edit) => {
+    const { file, line, column } = positionAtHead(edit);
+    return `${safeLine(`${file}:${line}:${column}: notice: ${weakeningSentence(edit)} [policy]`)}\n`;
+  });
+  return [...lines, ...weaker].join("");
 }

@@ -7,6 +7,7 @@ import { countOf, listOf } from "../lib/phrases.js";
 import type { Severity } from "../load/config/severity.js";
 import { SEVERITIES } from "../plan/problem.js";
 import { emptyUpgrades, notableObjects, notableReleases } from "./groups.js";
+import { weakeningEdits, weakeningSentence } from "./policy.js";
 import type { Finding, ImageChange, Location, Report } from "./report.js";
 import { safeLine } from "./safe-text.js";
 
@@ -113,6 +114,7 @@ export function coverage(report: Report, hint = " (--all lists them)"): string {
 
 /** The notes and the closing line, as lines that are safe in a log. */
 export function closingLines(report: Report): string {
-  const notes = report.notes.map((note) => `note: ${safeLine(note)}\n`);
+  const weaker = weakeningEdits(report).map((edit) => `${weakeningSentence(edit)}, at ${positionOf(edit)}`);
+  const notes = [...report.notes, ...weaker].map((note) => `note: ${safeLine(note)}\n`);
   return `${notes.join("")}${findingCounts(report)}${coverage(report)}\n`;
 }

@@ -2,6 +2,7 @@ import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { parseConfig } from "../../src/load/config/prefluxrc.js";
 import { weakenings } from "../../src/report/findings/weakened-config.js";
+import { FORMATS, formatReport } from "../../src/report/formats.js";
 import { bootstrap, fleet, helmRelease, kustomization, object, yaml } from "../support/fleet.js";
 import { createRepository, findingsOf, scratchDirectory, TestRepository } from "../support/repository.js";
 
@@ -48,6 +49,17 @@ describe("--config-from base", () => {
       expect(policyEdits).toMatchObject([
         { file: ".prefluxrc", label: "switches off chart-edit-ignored", weakens: true },
       ]);
+  });
+
+  test("every format points out a weaker config and a new ignore comment", async () => {
+    const repository = editChart()
+      .write({ ".prefluxrc": OFF })
+      .append("apps/web.yaml", "# preflux-ignore: suspended\n");
+    const report = await repository.check();
+    for (const format of FORMATS) {
+      const text = formatReport(report, format, { color: false, toolVersion: "0", rules: [] });
+      expect(text, format).toMatch(/switches off chart-edit-ignored.*silences suspended/s);
+    }
   });
 
   test("without a base, or with an invalid config at the head, the run fails", async () => {

@@ -21,6 +21,8 @@ export interface Trigger {
 
 export interface StepOptions {
   inputs?: Record<string, string>;
+  /** Stands for the steps between the checkout and the Action. */
+  afterCheckout?: (workspace: string) => void;
   env?: Record<string, string>;
 }
 
@@ -55,6 +57,7 @@ export async function runStep(
   options: StepOptions = {},
 ) {
   const workspace = hosted.checkout(trigger.commit);
+  options.afterCheckout?.(workspace);
   const temp = fs.mkdtempSync(path.join(hosted.root, "temp-"));
   const file = (name: string, content = "") => {
     fs.writeFileSync(path.join(temp, name), content);

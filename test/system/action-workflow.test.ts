@@ -41,3 +41,9 @@ test("the workflow that init writes passes actionlint, with inputs that the Acti
   const workflow = githubWorkflow({ url: "https://github.com/shop/preflux", ref: "main" }, "main");
   expect(await actionlint(workflow.replace("shop/preflux@main", "./preflux"))).toEqual({ exitCode: 0, stdout: "" });
 });
+
+test("the workflow for several repositories passes actionlint, with this Action's inputs", async () => {
+  const workflow = /```yaml\n(.*?)```/s.exec(read("docs/several-repositories.md"))?.[1] ?? "";
+  expect(workflow).toContain("fleet: fleet");
+  expect(await actionlint(workflow.replace("OWNER/preflux@main", "./preflux"))).toEqual({ exitCode: 0, stdout: "" });
+});

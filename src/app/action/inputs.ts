@@ -17,7 +17,7 @@ export interface Inputs {
   /** The inputs that are passed to `check` unchanged. */
   readonly check: Pick<
     CheckOptions,
-    "paths" | "clusters" | "fluxVersion" | "kubeVersion" | "offline" | "config" | "configFrom"
+    "paths" | "clusters" | "fluxVersion" | "kubeVersion" | "offline" | "config" | "configFrom" | "fleet"
   >;
 }
 
@@ -70,6 +70,7 @@ export function readInputs(): Inputs {
       clusters: list("cluster", /[\n,]/),
       fluxVersion: text("flux-version"),
       kubeVersion: text("kube-version"),
+      fleet: pathIn("fleet"),
       config: pathIn("config"),
       configFrom: oneOf("config-from", ["head", "base"], "head"),
       offline: flag("offline", "false"),

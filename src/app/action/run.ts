@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { PrefluxError } from "../../lib/errors.js";
 import { Checkout } from "../../load/revisions/checkout.js";
 import { type Base, findBase } from "../../load/revisions/ci-base.js";
@@ -19,6 +19,8 @@ async function checkChange(inputs: Inputs, run: Job): Promise<Checked> {
     throw new PrefluxError(`${inputs.directory} is not a directory`, nextStep);
   }
   trustWorkspace(inputs.directory);
+  const { fleet } = inputs.check;
+  if (fleet && existsSync(fleet)) trustWorkspace(fleet);
   const checkout = new Checkout(inputs.directory);
   const head = await checkout.head();
   const base: Base = head

@@ -34,6 +34,7 @@ export function addSharedFlags(program: Command): void {
     .option("--target-branch <name>", "the branch that the change will be merged into", nonEmpty)
     .optionsGroup("Clusters:")
     .option("--path <dir>", "a cluster's root directory, instead of discovery (repeatable)", collect)
+    .option("--fleet <dir>", "the Flux repository whose clusters read this one", nonEmpty)
     .option("--cluster <name>", "only this cluster (repeatable)", collect)
     .option("--flux-version <v>", "the clusters' Flux version, such as 2.6")
     .option("--kube-version <v>", "the clusters' Kubernetes version, such as 1.30")

@@ -19,6 +19,8 @@ import { unbuiltOwners } from "./object-names.js";
 
 const RESTART_NOTE =
   "A restart of source-controller may already have refreshed a stored chart; its edits then ship with the release's next upgrade, or have shipped.";
+const FLEET_NOTE =
+  "The fleet's history is not read. If a release was added there after these commits, or its chart's spec was edited, Flux has deployed them.";
 const DOES_NOT_BUILD = unknown("build-failed", "it does not build; preflux check --all says why");
 const CUT_HISTORY = unknown(
   "history",
@@ -86,7 +88,7 @@ export function audit(options: CheckOptions = {}): Promise<Report> {
     const clusters = await declareAll(workspace, { fetch: false });
     const audited = await Promise.all(clusters.map((declared) => auditCluster(workspace, declared)));
     const problems = audited.flatMap(problemsOf);
-    const notes = problems.length > 0 ? [RESTART_NOTE] : [];
+    const notes = problems.length > 0 ? [RESTART_NOTE, ...(workspace.fleet ? [FLEET_NOTE] : [])] : [];
     const report = await assembleReport(workspace, { clusters: audited, problems, notes });
     return { ...report, skipped: skipsThatMatter(clusters, report.skipped) };
   });

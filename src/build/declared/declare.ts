@@ -19,7 +19,7 @@ export async function declare(request: DeclareRequest): Promise<Declared> {
   // The Flux version comes from the build but also affects it. Guess, build, and rebuild if the guess mattered.
   const guess = behavioursOf(settings.flux?.version ?? previous?.flux ?? null);
   const firstWalk = await walk(guess);
-  const install = fluxInstallOf({ clusterRoot, revision, ...firstWalk });
+  const install = fluxInstallOf({ clusterRoot, tree: request.workspace.fleet?.tree ?? revision.tree, ...firstWalk });
   const flux = settings.flux?.version ?? install.version;
   const behaviours = behavioursOf(flux);
   const walked = buildsAlike(firstWalk, guess, behaviours) ? firstWalk : await walk(behaviours);

@@ -11,12 +11,12 @@ import { repositoryIdentity } from "../../load/sources/git-url.js";
 import { type Declared, type Owner, originFileOf, type Resource } from "./model.js";
 import { releaseValues } from "./release-values.js";
 
-type Built = Pick<Declared, "clusterRoot" | "revision" | "owners" | "index">;
+type Built = Pick<Declared, "clusterRoot" | "owners" | "index"> & { readonly tree: Tree };
 
 function headersIn(files: readonly (TreeFile | undefined)[]): FluxEvidence["headers"] {
   return uniqueBy(files, (file) => file?.id).flatMap((file) => {
     const text = textOf(file).slice(0, 2000);
-    return file && /^#\s*flux version/im.test(text) ? { file: file.repoPath ?? "", text } : [];
+    return file && /^#\s*flux version/im.test(text) ? { file: file.repoPath ?? file.outsidePath ?? "", text } : [];
   });
 }
 
@@ -54,7 +54,7 @@ function asRemoteResource({ source, spec }: Owner): FluxEvidence["remoteResource
 }
 
 /** Detects a cluster's Flux from the objects that it applies, or else from the files that were applied by hand. */
-export function fluxInstallOf({ clusterRoot, revision, owners, index }: Built): FluxInstall {
+export function fluxInstallOf({ clusterRoot, tree, owners, index }: Built): FluxInstall {
   const local = [...owners.values()].filter(({ destination }) => destination === "");
   const objects = index.all.filter(({ target }) => target === "");
   const inputs = local.flatMap((owner) => owner.inputs ?? []);
@@ -69,12 +69,12 @@ export function fluxInstallOf({ clusterRoot, revision, owners, index }: Built): 
     headers: headersIn([...named.map(([, file]) => file), ...objects.filter(isPartOfFlux).map(originFileOf)]),
     remoteResources: [...remoteBases, ...local.flatMap(asRemoteResource)],
     valuesOf: (release) => releaseValues(release as Resource, index, behavioursOf(null)).composed.values,
-    localChartOf: (release) => vendoredChart(revision.tree, release),
+    localChartOf: (release) => vendoredChart(tree, release),
   };
   const applied = detectFlux(evidence);
   if (applied.version) return applied;
 
-  const components = revision.tree.files.get(childPath(clusterRoot.path, "flux-system/gotk-components.yaml"));
+  const components = tree.files.get(childPath(clusterRoot.path, "flux-system/gotk-components.yaml"));
   const byHand = detectFlux({
     ...evidence,
     objects: [...objects, ...(clusterRoot.instance ? [clusterRoot.instance] : [])],

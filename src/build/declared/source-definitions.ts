@@ -3,13 +3,13 @@ import { lazy, remember } from "../../lib/collections.js";
 import type { Tree } from "../../lib/git/tree.js";
 import { hashOf } from "../../lib/hash.js";
 import { type Json, type JsonObject, listAt, mapScalars, objectAt, stringAt } from "../../lib/json.js";
-import { childPath, clampPath, resolveInside } from "../../lib/paths.js";
+import { baseName, childPath, clampPath, resolveInside } from "../../lib/paths.js";
 import { capturesOf, splitAlias } from "../../load/sources/generated-artifact.js";
 import { type FollowedRef, followedRef } from "../../load/sources/git-ref.js";
 import { repositoryIdentity } from "../../load/sources/git-url.js";
 import type { Workspace } from "../workspace.js";
 import { type ClusterRoot, isUnknownText, type Resource, type ResourceId, type Revision } from "./model.js";
-import type { ResourceIndex } from "./resource-index.js";
+import { objectKey, type ResourceIndex, refFrom } from "./resource-index.js";
 
 export interface SourceScope {
   readonly workspace: Workspace;
@@ -39,9 +39,11 @@ export function sharedSubtree(tree: Tree, directory: string): Tree {
 /** Decides which sources are this repository, and which of those follow the ref that the change merges into. */
 export class SourceDefinitions {
   protected readonly scope: SourceScope;
-  private readonly ownUrls = lazy(() => {
+  /** The URLs of the repository that the root source reads: this one, or under `--fleet` the fleet. */
+  private readonly rootUrls = lazy(() => {
+    const { fleet, revisions } = this.scope.workspace;
     const rootUrl = stringAt(this.define(this.scope.rootRef).spec, "url");
-    const urls = [...this.scope.workspace.revisions.remotes.map(({ url }) => url), ...(rootUrl ? [rootUrl] : [])];
+    const urls = [...(fleet ?? revisions).remotes.map(({ url }) => url), ...(rootUrl ? [rootUrl] : [])];
     return new Set(urls.map(repositoryIdentity));
   });
 
@@ -49,11 +51,37 @@ export class SourceDefinitions {
     this.scope = scope;
   }
 
-  /** The ref that the cluster's root source follows, if Git shows it. */
+  /** The ref of this repository that the cluster's root source follows, if Git shows it. */
   get rootFollows(): FollowedRef | undefined {
-    const { ref, object, spec } = this.define(this.scope.rootRef);
-    const followed = ref.kind === "GitRepository" && spec ? followedRef(spec) : undefined;
-    return followed && object && isUnknownText(object, followed.value) ? undefined : followed;
+    return this.scope.workspace.fleet ? undefined : knownRef(this.define(this.scope.rootRef));
+  }
+
+  /** The branches of this repository whose commits the cluster deploys: the root's, or else those of its other sources. */
+  get followedBranches(): string[] {
+    const root = this.rootFollows;
+    const others = root ? [] : this.scope.index.ofKind("GitRepository").map((source) => this.define(source));
+    const refs = [root, ...others.filter((each) => this.isThisRepository(each, "")).map(knownRef)];
+    return refs.flatMap((ref) => (ref?.type === "branch" ? ref.value : []));
+  }
+
+  /** The directory of this repository that the paths in its sources count from. */
+  get sourceRoot(): string {
+    return this.scope.workspace.fleet ? "" : this.scope.clusterRoot.sourceRoot;
+  }
+
+  /** Whether a source holds files of this repository: by its URL, as a stand-in, or through another source. */
+  readsThisRepository(ref: ResourceId, path: string, via: readonly string[] = []): boolean {
+    const definition = this.define(ref);
+    const isReadByPath = ref.kind !== "HelmRepository" && ref.kind !== "ExternalArtifact";
+    if (isReadByPath && this.isThisRepository(definition, path)) return true;
+    const [standIn] = this.standIn(ref)?.files.values() ?? [];
+    if (standIn) return standIn.repoPath !== undefined;
+    const generator = ref.kind === "ExternalArtifact" ? this.generatorOf(ref)?.generator : undefined;
+    const inputs = generator
+      ? listAt(generator.body, "spec", "sources").map((source) => refFrom(generator, source))
+      : listAt(definition.spec, "include").map((each) => refFrom(ref, objectAt(each, "repository"), "GitRepository"));
+    const key = objectKey(ref);
+    return !via.includes(key) && inputs.some((input) => this.readsThisRepository(input, "", [...via, key]));
   }
 
   isRootSource({ kind, namespace, name }: ResourceId): boolean {
@@ -79,7 +107,8 @@ export class SourceDefinitions {
   generatorOf(ref: ResourceId): { generator: Resource; artifact: Json } | undefined {
     for (const generator of this.scope.index.ofKind("ArtifactGenerator")) {
       if (generator.namespace !== ref.namespace || generator.target !== ref.target) continue;
-      const artifacts = artifactsOf(generator, this.scope.revision.tree);
+      const trees = [this.scope.revision.tree, this.scope.workspace.fleet?.tree];
+      const artifacts = trees.flatMap((tree) => (tree ? artifactsOf(generator, tree) : []));
       const artifact = artifacts.find((each) => stringAt(each, "name") === ref.name);
       if (artifact) return { generator, artifact };
     }
@@ -93,15 +122,38 @@ export class SourceDefinitions {
   }
 
   /** Compares URLs. A source whose URL is unknown counts as this repository if the requested path exists here. */
-  protected isThisRepository({ ref, object, spec }: Definition, askedPath: string): boolean {
+  protected isThisRepository(definition: Definition, askedPath: string): boolean {
+    const { revision, workspace } = this.scope;
+    const trees = [revision.tree, revision.otherTree];
+    if (!workspace.fleet) return this.isRootRepository(definition, askedPath, trees);
+    if (this.isFleet(definition, askedPath)) return false;
+    const own = workspace.revisions.remotes.map(({ url }) => repositoryIdentity(url));
+    const url = knownUrl(definition);
+    if (url !== undefined) return own.includes(url);
+    // Many repositories have a directory such as deploy, so the name in the URL must fit too if it can be read.
+    const name = baseName(repositoryIdentity(stringAt(definition.spec, "url") ?? ""));
+    const mayBeNamed = !/^[\w.-]+$/.test(name) || own.some((each) => baseName(each) === name);
+    return definition.ref.kind === "GitRepository" && mayBeNamed && hasPath(trees, "", askedPath);
+  }
+
+  /** Whether a source is the repository that `--fleet` names. */
+  protected isFleet(definition: Definition, askedPath: string): boolean {
+    const { fleet } = this.scope.workspace;
+    return fleet !== undefined && this.isRootRepository(definition, askedPath, [fleet.tree]);
+  }
+
+  private isRootRepository(definition: Definition, askedPath: string, trees: readonly (Tree | undefined)[]): boolean {
+    const { ref, object } = definition;
     if (this.isRootSource(ref) && (ref.target === "" || !object)) return true;
-    const url = stringAt(spec, "url") ?? "";
-    if (spec && !(object && isUnknownText(object, url))) return this.ownUrls().has(repositoryIdentity(url));
-    const { revision, clusterRoot } = this.scope;
-    const path = childPath(clusterRoot.sourceRoot, clampPath(askedPath));
-    const holds = (tree: Tree | undefined): boolean =>
-      tree !== undefined && (tree.isDirectory(path) || tree.isFile(path));
-    return path !== clusterRoot.sourceRoot && (holds(revision.tree) || holds(revision.otherTree));
+    const url = knownUrl(definition);
+    return url === undefined ? hasPath(trees, this.scope.clusterRoot.sourceRoot, askedPath) : this.rootUrls().has(url);
+  }
+
+  /** Whether a source that is the fleet follows the ref that its checkout stands for. */
+  protected followsFleetCheckout(definition: Definition): boolean {
+    const [own, root] = [knownRef(definition), knownRef(this.define(this.scope.rootRef))];
+    if (!own) return true;
+    return root ? root.type === own.type && root.value === own.value : own.type === "branch";
   }
 
   /** Whether a source that is this repository follows the same ref as the cluster's root source. */
@@ -116,6 +168,22 @@ export class SourceDefinitions {
     const branch = settings.targetBranch ?? revisions.defaultBranch;
     return type === "branch" && (branch ? value === branch : value === "main" || value === "master");
   }
+}
+
+function knownUrl({ object, spec }: Definition): string | undefined {
+  const url = stringAt(spec, "url") ?? "";
+  return spec && !(object && isUnknownText(object, url)) ? repositoryIdentity(url) : undefined;
+}
+
+function knownRef({ ref, object, spec }: Definition): FollowedRef | undefined {
+  const followed = ref.kind === "GitRepository" && spec ? followedRef(spec) : undefined;
+  return followed && object && isUnknownText(object, followed.value) ? undefined : followed;
+}
+
+/** The root itself does not count, since every repository has one. */
+function hasPath(trees: readonly (Tree | undefined)[], root: string, askedPath: string): boolean {
+  const path = childPath(root, clampPath(askedPath));
+  return path !== root && trees.some((tree) => tree?.isDirectory(path) || tree?.isFile(path));
 }
 
 /** With a `pathPattern`, each entry of `artifacts` stands for one artifact for each directory that matches. */

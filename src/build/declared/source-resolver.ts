@@ -10,6 +10,7 @@ import type { Fetched } from "../../load/remote/remote.js";
 import { type ArchiveOptions, Artifact } from "../../load/sources/artifact.js";
 import { CopyError, generateArtifact, splitAlias } from "../../load/sources/generated-artifact.js";
 import { describeRef, findLocally, followedRef } from "../../load/sources/git-ref.js";
+import type { FleetCheckout } from "../fleet-checkout.js";
 import { isUnknownText, NOT_TOUCHED, type Resource, type ResourceId, type Source } from "./model.js";
 import { objectKey, refFrom } from "./resource-index.js";
 import { type Definition, SourceDefinitions, type SourceScope, sharedSubtree } from "./source-definitions.js";
@@ -39,28 +40,33 @@ export class SourceResolver extends SourceDefinitions {
     const { via = [] } = ask;
     if (via.includes(objectKey(ref)))
       return Promise.resolve(unread(definition, unknown("unsupported", "it is made from itself")));
-    const isHere = this.isThisRepository(definition, ask.path);
+    const isFleet = this.isFleet(definition, ask.path);
+    const place = isFleet ? "fleet" : this.isThisRepository(definition, ask.path) ? "here" : "other";
     const inner = { ...ask, via: [...via, objectKey(ref)] };
-    return remember(this.resolved, `${inner.via}|${isHere}|${ask.fetch}`, () => this.read(definition, isHere, inner));
+    return remember(this.resolved, `${inner.via}|${place}|${ask.fetch}`, () => this.read(definition, place, inner));
   }
 
-  private async read(definition: Definition, isHere: boolean, ask: SourceRequest): Promise<Source> {
+  private async read(definition: Definition, place: "here" | "fleet" | "other", ask: SourceRequest): Promise<Source> {
     const { ref, spec } = definition;
     const generated = ref.kind === "ExternalArtifact" ? this.generatorOf(ref) : undefined;
     if (generated) return this.readGenerated(ref, generated.generator, generated.artifact, ask);
-    if (isHere && ref.kind !== "ExternalArtifact") return this.readThisRepository(definition, ask);
+    const { fleet } = this.scope.workspace;
+    if (place !== "other" && ref.kind !== "ExternalArtifact")
+      return place === "fleet" && fleet
+        ? this.readFleet(definition, fleet, ask)
+        : this.readThisRepository(definition, ask);
     const standIn = this.standIn(ref);
     if (standIn) return this.holding(definition, standIn, standIn.hash, ask);
     return spec ? this.readRemote(definition, ask) : unread(definition, unknown("not-in-git", "it is not in Git"));
   }
 
   private async readThisRepository(definition: Definition, ask: SourceRequest): Promise<Source> {
-    const { revision, clusterRoot, workspace, rootRef } = this.scope;
+    const { revision, workspace, rootRef } = this.scope;
     const { ref, spec = {} } = definition;
     const { repository } = workspace.revisions;
     const checkOut = async (files: Tree, other?: Tree): Promise<Tree> =>
       repository && spec.recurseSubmodules === true ? withSubmodules(repository, files, other) : files;
-    const sourceRoot = ref.kind === rootRef.kind ? clusterRoot.sourceRoot : "";
+    const sourceRoot = ref.kind === rootRef.kind ? this.sourceRoot : "";
     const tree = sharedSubtree(await checkOut(revision.tree, revision.otherTree), sourceRoot);
     if (this.delivers(definition)) {
       return { ...(await this.holding(definition, tree, revision.id, ask)), relation: "delivers" };
@@ -70,6 +76,22 @@ export class SourceResolver extends SourceDefinitions {
       ? await this.holding(definition, await pinnedTree(await checkOut(await repository.treeAt(commit))), commit, ask)
       : await this.readRemote(definition, ask);
     return { ...source, relation: "pinned", unpinned: Artifact.archive(tree, archiveOptions(spec)) };
+  }
+
+  private async readFleet(
+    definition: Definition,
+    { tree, repository }: FleetCheckout,
+    ask: SourceRequest,
+  ): Promise<Source> {
+    const { ref, spec = {} } = definition;
+    const { clusterRoot, rootRef } = this.scope;
+    const isCheckedOut = this.followsFleetCheckout(definition);
+    const commit = !isCheckedOut && repository && (await findLocally(repository, followedRef(spec)));
+    if (!isCheckedOut && !commit) return this.readRemote(definition, ask);
+    const files = commit ? await pinnedTree(await repository.treeAt(commit)) : tree;
+    const whole = repository && spec.recurseSubmodules === true ? await withSubmodules(repository, files) : files;
+    const sourceRoot = ref.kind === rootRef.kind ? clusterRoot.sourceRoot : "";
+    return this.holding(definition, sharedSubtree(whole, sourceRoot), commit || "fleet", ask);
   }
 
   private async readRemote(definition: Definition, ask: SourceRequest): Promise<Source> {

@@ -65,7 +65,7 @@ const MOST_ROUNDS = 4 * LIMITS.depth;
  */
 export async function walkCluster(request: WalkRequest): Promise<Walked> {
   const { workspace, clusterRoot, previous, only } = request;
-  const remoteUrls = workspace.revisions.remotes.map(({ url }) => url);
+  const remoteUrls = (workspace.fleet ?? workspace.revisions).remotes.map(({ url }) => url);
   const wantedOwners = new WantedOwners(clusterRoot, remoteUrls, new Set(request.fromCharts?.keys()));
   const [built, hashes] = [new Map<string, Owner>(), new Map<string, string>()];
   const settled = new Set<string>();

@@ -24,7 +24,8 @@ export async function discoverRoots(
   tree: Tree,
   pathFlags: readonly string[] = [],
 ): Promise<ClusterRoot[]> {
-  const { settings, builder } = workspace;
+  const { settings, builder, fleet } = workspace;
+  if (fleet) return [...fleet.roots];
   const yaml = new YamlFiles(tree, settings.isExcluded);
   const instances = await instanceRoots(yaml, builder);
   const bootstrapped = [...gotkRoots(yaml, instances), ...instances];

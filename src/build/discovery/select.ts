@@ -25,6 +25,11 @@ export async function selectRoots(
   for (const [name, { path }] of Object.entries(config.clusters ?? {})) {
     // The base's config may name a cluster that the change removes or moves, along with its entry.
     if (!atHead.clusters?.[name] || atHead.clusters[name].path !== path) continue;
+    if (path !== undefined && workspace.fleet)
+      throw new PrefluxError(
+        `${file}: the cluster ${name} has a path, but under --fleet the clusters are the fleet's`,
+        "Move it to the fleet's .prefluxrc.",
+      );
     if (path !== undefined && !tree.isDirectory(clampPath(path))) {
       throw new PrefluxError(
         `${file}: the path ${path} of cluster ${name} does not exist`,
@@ -43,7 +48,7 @@ export class NoFluxObjects extends PrefluxError {
   constructor(directory: string) {
     super(
       `no Flux objects found in ${directory}`,
-      "Run preflux in a Flux repository, or give --path the directory that Flux syncs.",
+      "Run preflux in a Flux repository, or give --path the directory that Flux syncs. If another repository's clusters read the charts or manifests here, give --fleet a checkout of it.",
     );
   }
 }

@@ -2,6 +2,7 @@
 
 import { isSecret, type KubeObject } from "../../flux/kube-object.js";
 import { mergeMaps } from "../../flux/values/merge.js";
+import { isUsersFile } from "../../lib/git/tree.js";
 import { type FieldPath, type JsonObject, leavesOf, sameJson, startsWithPath, valueAt } from "../../lib/json.js";
 import { plainEntriesOf } from "../declared/config-data.js";
 import type { Chart } from "../helm/charts/chart.js";
@@ -27,7 +28,7 @@ const SALTED = /\b(htpasswd|bcrypt|encryptAES)\b/;
 
 /** The defaults that are in this repository. Those of a published chart are public. */
 export function ownDefaults({ defaults }: Chart): JsonObject[] {
-  return defaults.filter(({ file }) => file.repoPath !== undefined).map(({ values }) => values);
+  return defaults.filter(({ file }) => isUsersFile(file)).map(({ values }) => values);
 }
 
 export function ownValues({ chart, values }: RenderRequest): JsonObject {
@@ -74,7 +75,7 @@ export async function valuesInSecrets(
 
   const contents = [...entries, ...entries.flatMap(decodedParts)];
   const named = pathsIntoSecrets(chart);
-  const published = chart.defaults.filter(({ file }) => file.repoPath === undefined);
+  const published = chart.defaults.filter(({ file }) => !isUsersFile(file));
   const elsewhere = JSON.stringify((objects ?? []).flatMap((object) => (isSecret(object) ? [] : object.body)));
   const [known, withheld, suspects]: [FieldPath[], FieldPath[], FieldPath[]] = [[], [], []];
   for (const [path, value] of leavesOf(ownValues(request))) {

@@ -23,6 +23,8 @@ export interface TreeFile {
   readonly type: "file" | "symlink" | "submodule";
   /** Where the user edits this file, if it is in the checked repository. Survives copies and moves between trees. */
   readonly repoPath: string | undefined;
+  /** For a file of another checkout, its path there. Messages may name it, but nothing edits or links to it. */
+  readonly outsidePath?: string;
   readonly store: BlobStore;
 }
 
@@ -33,6 +35,11 @@ export function typeOfMode(gitMode: string | undefined): TreeFile["type"] {
 export function memoryFile(content: Buffer | string, repoPath?: string): TreeFile {
   const bytes = typeof content === "string" ? Buffer.from(content) : content;
   return { id: sha256(bytes), type: "file", repoPath, store: { read: () => bytes, preload: async () => {} } };
+}
+
+/** Whether a file is the user's own, in the checked repository or another checkout, and not a published one. */
+export function isUsersFile({ repoPath, outsidePath }: TreeFile): boolean {
+  return (repoPath ?? outsidePath) !== undefined;
 }
 
 export function contentOf(file: TreeFile): Buffer {

@@ -19,6 +19,8 @@ export interface ConfigSource {
   readonly config: Config;
   /** The head's own config. It differs from `config` only under `--config-from base`. */
   readonly atHead: Config;
+  /** Under `--fleet`, the fleet's config, which `config` adds to. */
+  readonly inherited?: Config;
   readonly notes: readonly string[];
 }
 

@@ -27,6 +27,8 @@ export interface CheckOptions {
   config?: string;
   /** The revision that the config is read from. Default: `head`. */
   configFrom?: "base" | "head";
+  /** A checkout of the Flux repository whose clusters read this repository. Relative to `repo`. */
+  fleet?: string;
   /** Root directories of clusters, instead of discovery. */
   paths?: readonly string[];
   /** Names of the clusters to check. */

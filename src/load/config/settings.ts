@@ -2,6 +2,7 @@ import { PrefluxError } from "../../lib/errors.js";
 import { globCompiler, globExcess } from "../../lib/glob.js";
 import { parseVersion, type Version } from "../../lib/version.js";
 import { type ConfigSource, NO_CONFIG } from "./config-source.js";
+import { withInherited } from "./inherit.js";
 import type { CheckOptions } from "./options.js";
 import { type Config, RULE_IDS } from "./prefluxrc.js";
 import type { Severity } from "./severity.js";
@@ -95,7 +96,7 @@ async function excluder(patterns: readonly string[], name: string): Promise<(pat
 }
 
 export async function makeSettings(options: CheckOptions, source = NO_CONFIG): Promise<Settings> {
-  const { config } = source;
+  const config = withInherited(source.config, source.inherited);
   const versionFromConfig = (text?: string): GivenVersion | undefined => versionFromFile(source.name, text);
   const flux = versionFromFlag("--flux-version", options.fluxVersion);
   const kube = requireWholeMinor(versionFromFlag("--kube-version", options.kubeVersion));

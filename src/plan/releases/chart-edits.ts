@@ -1,10 +1,10 @@
 import { ChartError } from "../../build/helm/charts/chart.js";
 import { applyHelmignore } from "../../build/helm/charts/helmignore.js";
-import type { ChartRequest } from "../../build/helm/release.js";
+import { type ChartRequest, isChartInSource } from "../../build/helm/release.js";
 import type { ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
 import { changedPaths, Tree, type TreeFile } from "../../lib/git/tree.js";
 import { sameJson } from "../../lib/json.js";
-import { clampPath, isWithin } from "../../lib/paths.js";
+import { childPath, clampPath, isWithin } from "../../lib/paths.js";
 import { meaningOf } from "./file-meaning.js";
 
 export interface FileEdit {
@@ -49,7 +49,9 @@ function keepsMeaning({ path, before, after }: FileEdit, inputs: Tree = new Tree
 /** Without a render, an edit counts unless no render reads the file or only its comments and formatting change. */
 export function couldMatter(edit: FileEdit, request: ChartRequest, chart?: ResolvedChart): boolean {
   const directory = clampPath(request.chart);
-  const isListed = request.valuesFiles.some((each) => clampPath(each) === edit.path);
+  // The valuesFiles of a published chart count from the chart.
+  const from = isChartInSource(request) ? "" : directory;
+  const isListed = request.valuesFiles.some((each) => childPath(from, clampPath(each)) === edit.path);
   if (isListed || !isWithin(edit.path, directory)) return !keepsMeaning(edit, chart?.inputs);
   const inner = edit.path.slice(directory === "" ? 0 : directory.length + 1);
   const packaged =

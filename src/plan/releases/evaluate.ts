@@ -2,11 +2,11 @@
 
 import { isKeptByHelm } from "../../build/declared/markers.js";
 import { ChartError } from "../../build/helm/charts/chart.js";
-import { isChartInSource, type Release } from "../../build/helm/release.js";
+import type { Release } from "../../build/helm/release.js";
 import { type Overrides, renderAfresh, renderRelease } from "../../build/helm/rendered-release.js";
 import { Past } from "../../build/helm/resolving/past-release.js";
 import { resolveChart } from "../../build/helm/resolving/resolve-chart.js";
-import { isChart, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
+import { isChart, needsBump, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
 import { type StoredChart, storedChart } from "../../build/helm/resolving/stored-chart.js";
 import type { Workspace } from "../../build/workspace.js";
 import type { HelmAction } from "../../flux/helm-action.js";
@@ -157,7 +157,7 @@ async function withHelmRun(update: Update): Promise<ReleasePlan> {
     stored,
     helmAction: { type, code, reason },
   } = update;
-  const shipsChart = update.rebuildsChart || !head.request || !isChartInSource(head.request);
+  const shipsChart = update.rebuildsChart || !head.request || !needsBump(head.request, charts.base);
   const chart = shipsChart ? charts.head : stored.chart;
   const isUpgrade = type === "upgrade";
   const action = isUpgrade ? "upgrade" : "install";

@@ -1,10 +1,10 @@
 import { isHidden } from "../../build/declared/release-values.js";
 import type { Chart } from "../../build/helm/charts/chart.js";
 import { isTemplate } from "../../build/helm/charts/chart.js";
-import { isChartInSource, type Release } from "../../build/helm/release.js";
+import type { Release } from "../../build/helm/release.js";
 import { type RenderedRelease, renderAfresh, renderRelease } from "../../build/helm/rendered-release.js";
 import { type Render, render } from "../../build/helm/rendering/render.js";
-import { isChart, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
+import { isChart, needsBump, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
 import type { Workspace } from "../../build/workspace.js";
 import { mergeMaps } from "../../flux/values/merge.js";
 import { textOf } from "../../lib/files/span.js";
@@ -75,7 +75,8 @@ export async function notShipped(
   const edits = editedChartFiles(unedited, edited);
   const isSamePackage =
     isChart(unedited.built) && isChart(edited.built) && unedited.built.files.hash === edited.built.files.hash;
-  if (!request || !isChartInSource(request) || edits.length === 0 || isSamePackage) return {};
+  const isBumpNeeded = request && needsBump(request, unedited) && needsBump(request, edited);
+  if (!request || !isBumpNeeded || edits.length === 0 || isSamePackage) return {};
 
   const [meant, without] = await Promise.all([
     renderAfresh(workspace, release),

@@ -19,7 +19,7 @@ import { bumpAdvice } from "../shared/bump-advice.js";
 
 /** `reconcileStrategy: Revision` puts a `+` into the chart's version, which fails if a label uses it unescaped. */
 async function worksWithRevision(workspace: Workspace, { cluster, release, chart }: Affected): Promise<boolean> {
-  if (!isChart(chart.built)) return false;
+  if (!isChart(chart.built) || !chart.source) return false;
   const helm = await renderRelease(workspace, release, { ...chart, revision: "any" });
   return helm.render?.objects !== undefined && (await cluster.failuresOf(helm)).length === 0;
 }

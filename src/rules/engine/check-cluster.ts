@@ -4,6 +4,7 @@
 import { isInCheckout } from "../../build/declared/editable.js";
 import { type Declared, originFileOf, type Resource } from "../../build/declared/model.js";
 import type { ClusterPair } from "../../build/fleet.js";
+import { releaseReadsHere } from "../../build/fleet-readers.js";
 import { type Release, releasesOf } from "../../build/helm/release.js";
 import { renderAfresh } from "../../build/helm/rendered-release.js";
 import type { Workspace } from "../../build/workspace.js";
@@ -159,7 +160,9 @@ class ClusterCheck {
         ...stages.flatMap((stage) => stage.head).filter(({ isFatal }) => isFatal),
       ].map(({ object }) => object?.key),
     );
-    const others = [...releasesOf(head).values()].filter(({ object }) => !settled.has(object.key));
+    const others = [...releasesOf(head).values()].filter(
+      (release) => !settled.has(release.object.key) && (!this.workspace.fleet || releaseReadsHere(release)),
+    );
     return Promise.all(
       others.map(async (release) => {
         const helm = await renderAfresh(this.workspace, release);

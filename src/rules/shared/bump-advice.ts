@@ -1,9 +1,9 @@
 import { versionLocation } from "../../build/helm/locations.js";
-import type { Release } from "../../build/helm/release.js";
+import { isChartInSource, type Release } from "../../build/helm/release.js";
 import type { ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
 import { spanInFile } from "../../lib/files/span.js";
 import { childPath, clampPath } from "../../lib/paths.js";
-import { parseChartVersion } from "../../lib/semver.js";
+import { isExactVersion, parseChartVersion } from "../../lib/semver.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 
 export function nextPatchVersion(version: string): string {
@@ -27,6 +27,17 @@ export function bumpAdvice(
   if (file?.repoPath === undefined) {
     const locations = [versionLocation(release, "uses the edited chart")];
     return { cause: path, help: `set the chart's version to ${next}`, locations };
+  }
+  const { request } = release;
+  if (request && !isChartInSource(request)) {
+    const isPinned = isExactVersion(request.version);
+    return {
+      cause: file.repoPath,
+      help: `set version to ${next}${isPinned ? ", and ask for it in the HelmRelease once it is published" : ""}`,
+      // A bump alone would make the finding go away and still deploy nothing.
+      repair: isPinned ? undefined : { kind: "bump-chart", chartFile: file.repoPath },
+      locations: [{ span: spanInFile(file, ["version"]), label: "unchanged, so Flux keeps the published chart" }],
+    };
   }
   return {
     cause: file.repoPath,

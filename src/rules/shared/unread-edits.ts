@@ -26,9 +26,7 @@ function unbuiltTextOf({ inputs, manifest, builtWithout = [""] }: Owner): string
   if (!inputs) return manifest?.kind === "ResourceSet" ? JSON.stringify(manifest.body.spec) : "";
   const unbuilt = [...inputs.files.keys()].filter((path) => builtWithout.some((part) => isWithin(path, part)));
   const files = inputs.request.artifact.tree.entries(unbuilt);
-  return files
-    .map(([, file]) => (file.repoPath !== undefined && isYamlPath(file.repoPath) ? textOf(file) : ""))
-    .join("\n");
+  return files.map(([, file]) => (isYamlPath(file.repoPath ?? file.outsidePath ?? "") ? textOf(file) : "")).join("\n");
 }
 
 function pathsReadIn(change: Change): Set<string | undefined> {
@@ -86,7 +84,8 @@ function besideClusterRoot({ clusterRoot }: Declared, { head, plans, hasEveryClu
 /** The changed files that no known build or chart reads, but that a `HiddenReader` may. */
 export function unreadEdits({ head }: ClusterPlan, change: Change): (Unknown & { paths: string[] })[] {
   const read = lazy(() => pathsReadIn(change));
-  const readers = [...belowUnbuilt(head, change), ...includedElsewhere(head), ...besideClusterRoot(head, change)];
+  const ofRoot = change.workspace.fleet ? [] : [...includedElsewhere(head), ...besideClusterRoot(head, change)];
+  const readers = [...belowUnbuilt(head, change), ...ofRoot];
   return readers.flatMap(({ mayRead, ...why }) => {
     const paths = change.changedPaths.filter((path) => change.head.isFile(path) && mayRead(path) && !read().has(path));
     return paths.length > 0 ? { ...why, paths } : [];

@@ -14,7 +14,7 @@ export function fluxVersionLocations(declared: Declared, label: string): Problem
   const { settings, install, revision, clusterRoot } = declared;
   if (settings.flux)
     return settings.flux.byFlag ? [] : configLocation(declared, ["clusters", clusterRoot.name, "fluxVersion"], label);
-  if (!install.origin) return [];
+  if (!install.origin || declared.request.workspace.fleet) return [];
   if ("object" in install.origin)
     return [{ object: install.origin.object as Resource, path: install.origin.path, label }];
   const file = revision.tree.files.get(install.origin.file);

@@ -7,6 +7,7 @@ import { checkChange } from "../../../rules/engine/check-change.js";
 import { checkCluster } from "../../../rules/engine/check-cluster.js";
 import type { Review } from "../../../rules/rule.js";
 import { withoutInherited } from "./copied-clusters.js";
+import { seenFromHere } from "./fleet-problems.js";
 import { settingsAtBase } from "./moved-versions.js";
 
 /** What one review compares, and in which clusters. */
@@ -53,7 +54,7 @@ async function compare(workspace: Workspace, { base, head, scope, all }: Compari
     hasEveryCluster: !scope.paths?.length && !scope.clusters?.length,
     removedClusters: removed,
   };
-  return withoutInherited({ ...change, problems: await checkChange(change) }, scope);
+  return withoutInherited(seenFromHere({ ...change, problems: await checkChange(change) }), scope);
 }
 
 /** Narrows a review against the merge base to the problems and changes that are new since a later commit. */

@@ -28,12 +28,10 @@ export async function isSynced(
   const mention = await repository.git(["grep", "--quiet", "-I", "-F", "-w", "-e", branch, commit, ...yamlFiles], {
     GIT_LITERAL_PATHSPECS: "0",
   });
-  if (!mention.ok) return false;
+  if (!mention.ok && !options.fleet) return false;
   const follows = await inspectAt(options, commit, async (workspace) => {
     const clusters = await declareAll(workspace, { fetch: false });
-    return clusters.some(
-      ({ sources: { rootFollows } }) => rootFollows?.type === "branch" && rootFollows.value === branch,
-    );
+    return clusters.some(({ sources }) => sources.followedBranches.includes(branch));
   });
   return follows ?? false;
 }

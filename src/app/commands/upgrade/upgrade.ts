@@ -102,6 +102,11 @@ function notesOn(planned: readonly Planned[], to: Version): string[] {
 /** What breaks or changes if the clusters move to a Flux version. Throws `PrefluxError` when it cannot do its job. */
 export async function upgrade(options: UpgradeOptions): Promise<UpgradeReport> {
   const to = targetOf(options.to);
+  if (options.fleet)
+    throw new PrefluxError(
+      "preflux upgrade plans for whole clusters, so it cannot take --fleet",
+      "Run it in the fleet's repository.",
+    );
   return withHeadClusters(options, async (workspace, clusters) => {
     const planned = await Promise.all(
       clusters.map((declared) => planFor(workspace, declared, to, scopeOf(declared, clusters, options))),

@@ -4,6 +4,7 @@ import { secretPathsInManifest } from "../../../build/secrets/manifests.js";
 import type { Secrets } from "../../../build/secrets/secrets.js";
 import { HIDDEN, isNamedLikeSecret } from "../../../build/secrets/texts.js";
 import { hasCiphertext } from "../../../flux/kube-object.js";
+import { isUsersFile } from "../../../lib/git/tree.js";
 import { type FieldPath, type Json, mapScalars, startsWithPath, valueAt } from "../../../lib/json.js";
 import { withHidden } from "../../../report/findings/hide.js";
 import { ENCRYPTED, NOT_IN_GIT } from "./layers.js";
@@ -26,7 +27,7 @@ export function maskFor(release: Release, render: Render | undefined, secrets: S
     ...inline.flatMap(({ path, ranges }) => (path[1] === "values" && !ranges ? [path.slice(2)] : [])),
     ...secretPathsInManifest(values).map(({ path }) => path),
   ];
-  const published = render?.request.chart.defaults.filter(({ file }) => file.repoPath === undefined) ?? [];
+  const published = render?.request.chart.defaults.filter(({ file }) => !isUsersFile(file)) ?? [];
   return ({ value, isSecret }, path) => {
     const masked = mapScalars(value, (leaf, inner) => {
       const [text, at] = [String(leaf), [...path, ...inner]];

@@ -111,7 +111,7 @@ export class ValuesTracer {
     origin: Origin | undefined,
   ): Pick<Trace, "location" | "variables" | "isSecret"> {
     const variables = variablesAt(this.traced.release.declared, object, origin);
-    const file = origin?.file.repoPath;
+    const file = origin && (origin.file.outsidePath ? `fleet:${origin.file.outsidePath}` : origin.file.repoPath);
     const location = file ? `${file}:${origin.field?.key.line ?? 1}` : lineOf(spanOf({ object, path, label: "" }));
     return { location, variables, isSecret: variables.some(({ isSecret, state }) => isSecret && state === "set") };
   }

@@ -1,13 +1,16 @@
 import { describeObject } from "../../../flux/kube-object.js";
+import type { Tree } from "../../../lib/git/tree.js";
 import { stringAt, valueAt } from "../../../lib/json.js";
-import { baseName, clampPath } from "../../../lib/paths.js";
+import { baseName, childPath, clampPath } from "../../../lib/paths.js";
 import { isExactVersion } from "../../../lib/semver.js";
+import { Artifact } from "../../../load/sources/artifact.js";
 import { isUnknownText } from "../../declared/model.js";
 import type { Workspace } from "../../workspace.js";
 import { ChartError, ChartUnavailable } from "../charts/chart.js";
 import { checkSize } from "../charts/load.js";
-import { publishedChart, VALUES_FILES_OF_PUBLISHED } from "../charts/package.js";
+import { packageChart, publishedChart, VALUES_FILES_OF_PUBLISHED } from "../charts/package.js";
 import type { ChartRequest, Release } from "../release.js";
+import { keptChartOf } from "./kept-chart.js";
 import { caught, isChart, NOT_CACHED, NOTHING_KNOWN, type ResolvedChart } from "./resolved-chart.js";
 
 /** What source-controller refuses whatever the repository holds. */
@@ -30,13 +33,23 @@ function checkRemoteReference({ chart, version }: ChartRequest): void {
 
 /** Even without the chart, a valuesFiles path that names a file in a directory of this repository is a mistake. */
 function ownValuesFileError({ declared }: Release, request: ChartRequest): ChartError | undefined {
-  const { tree } = declared.revision;
+  const { tree } = declared.request.workspace.fleet ?? declared.revision;
   const paths = request.valuesFiles.map(clampPath);
   const position = paths.findIndex((path) => path.includes("/") && tree.isFile(path));
   if (position < 0 || request.ignoresMissingValuesFiles || tree.isFile("Chart.yaml")) return undefined;
   const cause = `the values file ${paths[position]} is in this repository, and Flux looks for it in the chart`;
   const specPath = ["valuesFiles", position];
   return new ChartError(cause, { rule: "values-file-missing", help: VALUES_FILES_OF_PUBLISHED, specPath });
+}
+
+/** A published chart holds its dependencies, which a directory that stands in for it usually only names. */
+async function asPublished({ remote }: Workspace, standIn: Tree, request: ChartRequest): Promise<Tree> {
+  const files = standIn.subtree(clampPath(request.chart));
+  const packaged = await caught(() =>
+    packageChart(Artifact.verbatim(standIn), { ...request, valuesFiles: [] }, remote),
+  );
+  if (packaged instanceof ChartUnavailable) throw packaged;
+  return isChart(packaged) ? packaged.files : files;
 }
 
 export async function fromHelmRepository(
@@ -59,8 +72,9 @@ export async function fromHelmRepository(
     selector: JSON.stringify([url.replace(/\/$/, ""), name, version, variables]),
   };
   const built = await caught(async () => {
-    const standIn = sources.standIn(sourceRef)?.subtree(clampPath(name));
-    if (standIn?.isFile("Chart.yaml")) return publishedChart(standIn, request);
+    const standIn = sources.standIn(sourceRef);
+    if (standIn?.isFile(childPath(clampPath(name), "Chart.yaml")))
+      return publishedChart(await asPublished(workspace, standIn, request), request);
     if (!isUnknownText(holder, name + version)) checkRemoteReference(request);
     if (!repository) throw new ChartUnavailable("not-in-git", `${describeObject(sourceRef)} is not in Git`);
     if (isUnknown)
@@ -86,9 +100,15 @@ export async function fromHelmRepository(
     return publishedChart(files, request);
   });
   const isStandIn = sources.standIn(sourceRef) !== undefined;
+  const kept = keptChartOf(release);
+  const isAnotherVersion = kept?.isRequested === false;
   return {
     ...known,
+    ...(kept?.isRequested && { inputs: kept.inputs, directory: clampPath(name) }),
     built: (built instanceof ChartUnavailable && ownValuesFileError(release, request)) || built,
-    ...(isChart(built) && { name: built.name, version: (isStandIn && known.version) || built.version }),
+    ...(isChart(built) && {
+      name: built.name,
+      version: (isStandIn && known.version) || (isAnotherVersion ? undefined : built.version),
+    }),
   };
 }

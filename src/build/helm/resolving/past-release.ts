@@ -70,10 +70,10 @@ export class Past {
   /** The newest commit after `from` and up to `to` that created the HelmChart or changed its spec; else `from`. */
   async lastSpecChange(from: string, to: string): Promise<string> {
     const { request } = this.release;
-    const candidates = [
-      ...(await logOf(this.repository, `${from}..${to}`, this.manifestPaths())).map(({ commit }) => commit),
-      from,
-    ];
+    const paths = this.manifestPaths();
+    // The manifests are all in the fleet, whose history is not read.
+    if (paths.length === 0) return from;
+    const candidates = [...(await logOf(this.repository, `${from}..${to}`, paths)).map(({ commit }) => commit), from];
     const isAsNow = async (index: number): Promise<boolean> =>
       (await this.releaseAt(candidates[index] ?? from))?.request?.generationHash === request?.generationHash;
     let [same, different] = [0, candidates.length];

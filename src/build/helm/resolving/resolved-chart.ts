@@ -1,6 +1,7 @@
 import type { Tree } from "../../../lib/git/tree.js";
 import type { Source } from "../../declared/model.js";
 import { type Chart, ChartError, ChartUnavailable } from "../charts/chart.js";
+import { type ChartRequest, isChartInSource } from "../release.js";
 
 /** What is known of the chart that a release asks for. */
 export interface ResolvedChart {
@@ -49,6 +50,11 @@ export async function caught<Result>(work: () => Promise<Result>): Promise<Resul
 
 export function isChart(built: ResolvedChart["built"] | undefined): built is Chart {
   return built !== undefined && !(built instanceof Error);
+}
+
+/** Whether an edit to the chart's files needs a new version to deploy: it is in a source, or published from here. */
+export function needsBump(request: ChartRequest, { inputs }: ResolvedChart): boolean {
+  return isChartInSource(request) || (request.isBuilt && inputs !== undefined);
 }
 
 export function unreadSource({ unread }: Source, specPath: string[]): ChartError | ChartUnavailable {

@@ -59,7 +59,7 @@ export async function storedChart(
   if (!mayBeStale || !repository || !commit || !source.artifact || !current.version) return asCurrent();
 
   const isShallow = await isStillShallow(workspace, repository);
-  const inRepository = (path: string): string => childPath(declared.clusterRoot.sourceRoot, path);
+  const inRepository = (path: string): string => childPath(declared.sources.sourceRoot, path);
   const roots = chartRoots(source.artifact, request).map((root) =>
     trackedPath(declared.revision.tree, inRepository(root)),
   );

@@ -23,7 +23,7 @@ async function leftOutOf(release: Release, { base, changedPaths }: Change): Prom
   const { request, object, declared } = release;
   if (!request || !isChartInSource(request)) return [];
   const directory = clampPath(request.chart);
-  const inRepository = childPath(declared.clusterRoot.sourceRoot, directory);
+  const inRepository = childPath(declared.sources.sourceRoot, directory);
   const changed = changedPaths.filter((path) => isWithin(path, inRepository));
   const source = changed.length > 0 ? await chartSourceOf(release, false) : undefined;
   const artifact = source?.relation === "delivers" ? source.artifact : undefined;
