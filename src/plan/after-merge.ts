@@ -8,6 +8,7 @@ import { lazy } from "../lib/collections.js";
 import { Cluster } from "./cluster.js";
 import type { ClusterPlan } from "./cluster-plan.js";
 import type { ObjectPlan } from "./objects/changes.js";
+import { crdsAfter } from "./releases/crds-after.js";
 import type { ReleasePlan } from "./releases/release-plan.js";
 
 const DEPLOYING: readonly Verdict[] = ["install", "upgrade", "reinstall"];
@@ -35,6 +36,11 @@ export function clusterAfter(head: Declared, objects: ObjectPlan, plans: readonl
       }
       return releases;
     }),
+    isDeploying: (key) => DEPLOYING.includes(planned.get(key)?.verdict ?? "unchanged"),
+    crds(render) {
+      const plan = planned.get(render.request.release.object.key);
+      return plan && DEPLOYING.includes(plan.verdict) ? crdsAfter(plan, render) : undefined;
+    },
     async deployed(release) {
       const { verdict = "unchanged", ships, stored } = planned.get(release.object.key) ?? {};
       if (ships && DEPLOYING.includes(verdict)) return ships;

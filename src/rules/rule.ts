@@ -42,6 +42,10 @@ export interface ResourceContext extends Context {
 export interface ClusterContext extends Context {
   /** The releases that the change touches. */
   readonly releases: readonly Release[];
+  /** What Kustomizations and ResourceSets add or edit with the change, or all that they apply under `--all`. */
+  readonly resources: readonly Resource[];
+  /** The change adds the whole cluster. */
+  readonly isNewCluster?: boolean;
   /** The resources that the change deletes, by their key. */
   readonly deleted: ReadonlyMap<string, Resource>;
 }

@@ -7,7 +7,7 @@ test.each([
   [
     { bogus: true, dependsOn: null },
     { "apps/web": "upgrade", "apps/child": "install" },
-    ["no-retries charts/web/templates/child.yaml:4"],
+    ["field-dropped charts/web/templates/child.yaml:15", "no-retries charts/web/templates/child.yaml:4"],
   ],
 ])("a chart that renders a Flux object with %j gives %j", async (spec, verdicts, findings) => {
   const report = await createRepository(fleet())

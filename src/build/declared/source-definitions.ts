@@ -146,7 +146,8 @@ export class SourceDefinitions {
     const { ref, object } = definition;
     if (this.isRootSource(ref) && (ref.target === "" || !object)) return true;
     const url = knownUrl(definition);
-    return url === undefined ? hasPath(trees, this.scope.clusterRoot.sourceRoot, askedPath) : this.rootUrls().has(url);
+    if (url !== undefined && this.rootUrls().has(url)) return true;
+    return (url === undefined || this.mayBeFork(url)) && hasPath(trees, this.scope.clusterRoot.sourceRoot, askedPath);
   }
 
   /** Whether a source that is the fleet follows the ref that its checkout stands for. */
@@ -154,6 +155,16 @@ export class SourceDefinitions {
     const [own, root] = [knownRef(definition), knownRef(this.define(this.scope.rootRef))];
     if (!own) return true;
     return root ? root.type === own.type && root.value === own.value : own.type === "branch";
+  }
+
+  /** Without a root source to compare with, a remote of the same host and name may be a fork or a former owner. */
+  private mayBeFork(url: string): boolean {
+    const { clusterRoot, workspace } = this.scope;
+    const withoutOwner = (each: string): string => repositoryIdentity(each).replace(/\/.*\//, "/");
+    const isNamesake = (workspace.fleet ?? workspace.revisions).remotes.some(
+      (remote) => withoutOwner(remote.url) === withoutOwner(url),
+    );
+    return clusterRoot.parts !== undefined && isNamesake;
   }
 
   /** Whether a source that is this repository follows the same ref as the cluster's root source. */

@@ -1,8 +1,11 @@
 import { remember } from "../../lib/collections.js";
 import { because, type Unknown, unknown } from "../../lib/unknown.js";
+import { apisFromCharts } from "../crds/chart-apis.js";
 import type { Workspace } from "../workspace.js";
 import { ChartError } from "./charts/chart.js";
 import type { Release } from "./release.js";
+import { apiQuestionsOf } from "./rendering/api-questions.js";
+import { unansweredGroups } from "./rendering/capabilities.js";
 import { refersOutside, templatesMention } from "./rendering/helm-template.js";
 import { type Render, type RenderRequest, render } from "./rendering/render.js";
 import { effectiveVersion, resolveChart } from "./resolving/resolve-chart.js";
@@ -21,7 +24,20 @@ export interface RenderedRelease {
   readonly skips: readonly Unknown[];
 }
 
-export type Overrides = Partial<Pick<RenderRequest, "values" | "postRenderSpec" | "chart" | "action">>;
+export type Overrides = Partial<
+  Pick<RenderRequest, "values" | "postRenderSpec" | "chart" | "action" | "apisFromCharts">
+>;
+
+function apisAskedFor(workspace: Workspace, { release, chart, values }: RenderRequest): Promise<string[]> {
+  return apisFromCharts(
+    release,
+    unansweredGroups(release.declared, apiQuestionsOf(chart, values)),
+    async (provider) => {
+      const resolved = await resolveChart(workspace, provider);
+      return (await renderRelease(workspace, provider, resolved, { apisFromCharts: [] })).render;
+    },
+  );
+}
 
 export async function renderRelease(
   workspace: Workspace,
@@ -36,7 +52,9 @@ export async function renderRelease(
   if (!isChart(built)) return { ...blank, skips: [because("the chart was not rendered", built.unknown), ...unknowns] };
 
   const version = effectiveVersion(built, release, resolved);
-  const result = await render(workspace, { release, chart: built, version, values: composed.values, ...overrides });
+  const request = { release, chart: built, version, values: composed.values, ...overrides };
+  const apis = overrides.apisFromCharts ?? (await apisAskedFor(workspace, request));
+  const result = await render(workspace, { ...request, apisFromCharts: apis });
   if (result.failure) {
     const { isInChart, assumption, cause } = result.failure;
     const hidden = isInChart ? undefined : unknowns[0];

@@ -10,6 +10,8 @@ export interface ApiProblem {
   readonly help: string;
   /** Part of the fingerprint. It is the same in every cluster and at every list index. */
   readonly detail: string;
+  /** The schema lacks the field. */
+  readonly isUnknownField?: boolean;
   /** The error that Flux would log. */
   readonly fluxSays?: string;
 }
@@ -35,7 +37,13 @@ export function deprecated({ apiVersion }: KubeObject, why: string, help: string
 export type ProblemText = Pick<ApiProblem, "message" | "help" | "fluxSays">;
 
 export function invalid(path: FieldPath, cause: string, explanation: ProblemText): ApiProblem {
-  return { rule: "schema-invalid", path, detail: `${withoutPositions(path)} ${cause}`, ...explanation };
+  return {
+    rule: "schema-invalid",
+    path,
+    detail: `${withoutPositions(path)} ${cause}`,
+    ...(cause === "unknown" && { isUnknownField: true }),
+    ...explanation,
+  };
 }
 
 /** `spec.valuesFrom[].name` */

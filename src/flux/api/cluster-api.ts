@@ -1,11 +1,11 @@
-import { groupBy, remember, unique } from "../../lib/collections.js";
+import { groupBy, lazy, remember, unique } from "../../lib/collections.js";
 import { sha256 } from "../../lib/hash.js";
 import { type JsonObject, sameJson, startsWithPath } from "../../lib/json.js";
 import type { Version } from "../../lib/version.js";
 import { type KubeObject, splitApiVersion } from "../kube-object.js";
 import { withBuiltInDefaults } from "../tables/built-in-defaults.js";
 import { builtInKinds, type Scope } from "../tables/built-in-kinds.js";
-import { compareApiVersions, controllerOf, fluxKinds } from "../tables/lifecycle.js";
+import { compareApiVersions, controllerOf, fluxKinds, isFluxGroup } from "../tables/lifecycle.js";
 import type { ApiProblem, IsUnknown } from "./api-problem.js";
 import { withDefaults } from "./schema.js";
 import { builtInServingProblem } from "./serving/built-in.js";
@@ -29,6 +29,13 @@ export function scopeOfKnownKind(group: string, kind: string): Scope | undefined
   return builtInKinds().get(`${group}/${kind}`)?.scope ?? (controllerOf(group, kind) ? "namespaced" : undefined);
 }
 
+const builtInGroups = lazy(() => new Set([...builtInKinds().values()].map(({ group }) => group)));
+
+/** Whether the group is Kubernetes', Flux's or Flux Operator's. */
+export function isBundledGroup(group: string): boolean {
+  return builtInGroups().has(group) || isFluxGroup(group) || group === "fluxcd.controlplane.io";
+}
+
 function weightOf(problems: readonly (ApiProblem | undefined)[]): number {
   return problems.reduce((sum, each) => sum + (each ? (each.rule === "api-deprecated" ? 1 : 2) : 0), 0);
 }
@@ -47,11 +54,26 @@ export class ClusterApi {
   private knownFingerprint: string | undefined;
   private knownApiVersions: readonly string[] | undefined;
 
-  constructor(private readonly inputs: ApiInputs) {
+  constructor(
+    private readonly inputs: ApiInputs,
+    definitions: readonly CrdDefinition[] = inputs.crds.map(CrdDefinition.of),
+  ) {
     const isOverridden = ({ group, kind }: CrdDefinition): boolean =>
       inputs.fluxIsExplicit && controllerOf(group, kind) !== undefined;
-    const crds = inputs.crds.map(CrdDefinition.of).filter((crd) => crd.isUsable && !isOverridden(crd));
+    const crds = definitions.filter((crd) => crd.isUsable && !isOverridden(crd));
     this.crds = groupBy(unique(crds), (crd) => `${crd.group}/${crd.kind}`);
+  }
+
+  /** The same cluster with these CRDs in place of the repository's. */
+  withCrds(definitions: readonly CrdDefinition[]): ClusterApi {
+    return new ClusterApi(this.inputs, definitions);
+  }
+
+  /** Whether the object is of another project's kind. Its group then has a dot, and is not one that is bundled. */
+  needsCrd(object: KubeObject): boolean {
+    const { group, kind } = object;
+    if (!group.includes(".") || isBundledGroup(group)) return false;
+    return this.crds.has(`${group}/${kind}`) || this.servingProblem(object) === undefined;
   }
 
   /** Two instances with the same fingerprint give the same answers. */

@@ -1,17 +1,8 @@
-import type { Release } from "../../build/helm/release.js";
+import { crdPolicyOf } from "../../build/crds/policy.js";
 import type { HelmCommand, Render } from "../../build/helm/rendering/render.js";
 import type { RenderedResource } from "../../build/helm/rendering/rendered.js";
-import { stringAt, valueAt } from "../../lib/json.js";
+import { valueAt } from "../../lib/json.js";
 import { type Comparison, changedPairs } from "./comparison.js";
-
-/** The policy under which an action treats the chart's `crds/` directory. */
-export function crdPolicyOf({ spec, declared: { behaviours } }: Release, action: HelmCommand): string {
-  const skips =
-    action === "install"
-      ? behaviours.readsSkipCrds && valueAt(spec, "install", "skipCRDs") === true
-      : !behaviours.createsCrdsOnUpgrade;
-  return stringAt(spec, action, "crds") ?? (skips ? "Skip" : "Create");
-}
 
 /** The difference between two renders, split by what the release's settings let Helm apply. */
 export interface AppliedPart {

@@ -1,12 +1,11 @@
+import { crdPolicyOf, mayOverwriteCrds } from "../../build/crds/policy.js";
 import type { ProblemLocation } from "../../build/declared/locations.js";
 import { versionLocation } from "../../build/helm/locations.js";
 import { templateFile } from "../../build/helm/rendering/render-error.js";
 import { firstEdit } from "../../build/origins/locate.js";
 import { describeObject } from "../../flux/kube-object.js";
-import { valueAt } from "../../lib/json.js";
 import { listOf } from "../../lib/phrases.js";
 import type { ProblemDetails } from "../../plan/problem.js";
-import { crdPolicyOf } from "../../plan/releases/applied-part.js";
 import { changedPairs } from "../../plan/releases/comparison.js";
 import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { append } from "../examples/edits.js";
@@ -20,11 +19,7 @@ function skippedCrdsOf({ object, head, skippedCrds, verdict }: ReleasePlan): Pro
   if (pairs.length === 0) return [];
   const action = verdict === "upgrade" ? "upgrade" : "install";
   const policy = crdPolicyOf(head, action);
-  // Git does not show whether an existing release uses server-side apply.
-  const mayOverwrite =
-    policy === "Create" &&
-    head.declared.behaviours.createMayOverwriteCrds &&
-    valueAt(head.spec, action, "serverSideApply") !== (action === "upgrade" ? "disabled" : false);
+  const mayOverwrite = mayOverwriteCrds(head, action);
   const edits = pairs.flatMap((pair): ProblemLocation[] => {
     const old = templateFile(before.request.chart, pair.before?.template ?? "");
     const span = firstEdit(old, templateFile(after.request.chart, pair.after?.template ?? ""));

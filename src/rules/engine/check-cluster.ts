@@ -142,13 +142,23 @@ class ClusterCheck {
     const touched = new Set(plan.releases.flatMap(({ object, isRoutine }) => (isRoutine ? [] : object.key)));
     const releasesIn = (declared: Declared): Release[] =>
       [...releasesOf(declared).values()].filter(({ object }) => this.scope.everything || touched.has(object.key));
+    const changed = [...plan.objects.changes.values()].flatMap(({ after }) => after ?? []);
+    const resourcesIn = ({ index }: Declared): Resource[] =>
+      this.scope.everything ? [...index.all] : changed.flatMap(({ key }) => index.get(key) ?? []);
     const found = await this.head.cluster({
+      resources: resourcesIn(plan.head),
+      isNewCluster: !plan.base,
       cluster: plan.after,
       releases: releasesIn(plan.head),
       deleted: deletedResources(plan),
     });
     return this.withBase(found, (checker, cluster) =>
-      checker.cluster({ cluster, releases: releasesIn(cluster.declared), deleted: new Map() }),
+      checker.cluster({
+        cluster,
+        releases: releasesIn(cluster.declared),
+        resources: resourcesIn(cluster.declared),
+        deleted: new Map(),
+      }),
     );
   }
 

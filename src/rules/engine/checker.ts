@@ -52,7 +52,7 @@ export class Checker {
     return problems;
   }
 
-  cluster(more: Pick<ClusterContext, "cluster" | "releases" | "deleted">): Promise<Problem[]> {
+  cluster(more: Omit<ClusterContext, Exclude<keyof Context, "cluster">>): Promise<Problem[]> {
     return this.run((rule) => rule.cluster?.({ ...this.context, ...more }));
   }
 

@@ -40,7 +40,7 @@ export function helpWithRetyped({ body, provenance, uses }: Resource, path: Fiel
 }
 
 /** An object that `kubeConfig` sends to another cluster cannot be validated, because its APIs are unknown. */
-function canValidate(object: Resource): boolean {
+export function canValidate(object: Resource): boolean {
   const isKnown = !isUnknownText(object, object.apiVersion + object.kind);
   return object.target === "" && object.apiVersion !== "" && !object.substitutionError && isKnown;
 }

@@ -1,6 +1,7 @@
 import { useApiVersion } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { describeApiProblem, servingProblem } from "../shared/api-problems.js";
+import { customResourceProblems } from "../shared/custom-resources.js";
 
 export default defineRule({
   id: "api-deprecated",
@@ -19,4 +20,5 @@ export default defineRule({
     const problem = helm ? undefined : servingProblem(declared, resource);
     return problem?.rule === "api-deprecated" ? [describeApiProblem(declared, resource, problem)] : [];
   },
+  cluster: (context) => customResourceProblems("api-deprecated", context),
 });

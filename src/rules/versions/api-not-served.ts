@@ -5,6 +5,7 @@ import { textOf } from "../../lib/files/span.js";
 import { useApiVersion } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { bringsCrdOf, describeApiProblem, servingProblem } from "../shared/api-problems.js";
+import { customResourceProblems } from "../shared/custom-resources.js";
 
 /** `helm template` claims that removed APIs exist too, so a chart that asks for one may be misled here. */
 function asksForApi({ render }: RenderedRelease, object: Resource): boolean {
@@ -20,7 +21,7 @@ export default defineRule({
   summary: "The cluster does not serve this apiVersion",
   why: "The apply fails with `no matches for kind`, and blocks the rest of the Kustomization.",
   firesWhen:
-    "An apiVersion is too new, removed or made up, or its controller is not installed. Built-in kinds and chart output count too: without a Kubernetes version, when no version that this Flux accepts serves them.",
+    "An apiVersion is too new, removed or made up, its controller is not installed, or its CRD stops serving it. Built-in kinds and chart output count too: without a Kubernetes version, when no version that this Flux accepts serves them.",
   safeWay: "Use a version that the cluster serves; `preflux fix` migrates Flux's own objects.",
   headline: "Will fail",
   examples: {
@@ -38,4 +39,5 @@ export default defineRule({
     if (helm && (bringsCrdOf(helm, resource) || asksForApi(helm, resource))) return [];
     return [describeApiProblem(declared, resource, problem)];
   },
+  cluster: (context) => customResourceProblems("api-not-served", context),
 });

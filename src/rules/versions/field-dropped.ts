@@ -3,6 +3,8 @@ import { RELEASE, useApiVersion } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { apiProblems } from "../shared/api-problems.js";
 import { builtInLosses } from "../shared/built-in-errors.js";
+import { customResourceProblems } from "../shared/custom-resources.js";
+import { renderedProblems } from "../shared/rendered-custom-resources.js";
 
 export default defineRule({
   id: "field-dropped",
@@ -25,6 +27,9 @@ export default defineRule({
   },
   resource: async (resource, context) => [
     ...(await builtInLosses(resource, context)),
-    ...(context.helm ? [] : await apiProblems("field-dropped", context.declared, resource)),
+    ...(context.helm
+      ? await renderedProblems("field-dropped", resource, context.helm, context)
+      : await apiProblems("field-dropped", context.declared, resource)),
   ],
+  cluster: (context) => customResourceProblems("field-dropped", context),
 });

@@ -1,7 +1,9 @@
+import { isBundledGroup } from "../../../flux/api/cluster-api.js";
 import { defaultKubeVersion } from "../../../flux/versions/compatibility.js";
 import { remember, unique } from "../../../lib/collections.js";
 import { isAtLeast, version } from "../../../lib/version.js";
 import type { Declared } from "../../declared/model.js";
+import type { ApiQuestions } from "./api-questions.js";
 
 /** `helm template` knows the built-in API versions but not their kinds, which charts ask for too. By Kubernetes version. */
 const KINDS_SINCE: Readonly<Record<string, readonly string[]>> = {
@@ -33,15 +35,35 @@ export interface Capabilities {
   readonly apiVersions: readonly string[];
 }
 
+const isApiName = (text: string): boolean => /^[\w./-]+$/.test(text);
+
 const known = new WeakMap<Declared, Capabilities>();
 
-/** What templates see as `.Capabilities`. */
-export function capabilitiesOf(declared: Declared): Capabilities {
+/** The Kubernetes version, and the APIs that are known without rendering a chart. */
+function declaredCapabilities(declared: Declared): Capabilities {
   return remember(known, declared, () => {
     const kube = declared.kube ?? version(defaultKubeVersion(declared.flux));
     const builtIn = Object.entries(KINDS_SINCE).flatMap(([since, kinds]) => (isAtLeast(kube, since) ? kinds : []));
     const all = unique([...builtIn, ...declared.api.crdApiVersions, ...declared.settings.apiVersions]);
     const kubeVersion = `v${kube.patch === null ? `${kube.major}.${kube.minor}.0` : kube.text}`;
-    return { kubeVersion, apiVersions: all.filter((each) => /^[\w./-]+$/.test(each)).sort() };
+    return { kubeVersion, apiVersions: all.filter(isApiName) };
   });
+}
+
+/** The groups that a chart asks for and that only another chart can bring. */
+export function unansweredGroups(declared: Declared, { named }: ApiQuestions): string[] {
+  const { apiVersions } = declaredCapabilities(declared);
+  const groups = named.filter((api) => !apiVersions.includes(api)).map((api) => api.split("/")[0] ?? "");
+  return unique(groups).filter((group) => group.includes(".") && !isBundledGroup(group));
+}
+
+/** What templates see as `.Capabilities`. A chart gets only the APIs that it asks for, so others keep its cache key. */
+export function capabilitiesOf(
+  declared: Declared,
+  { named, isOpenEnded }: ApiQuestions,
+  fromCharts: readonly string[],
+): Capabilities {
+  const { kubeVersion, apiVersions } = declaredCapabilities(declared);
+  const all = unique([...apiVersions, ...fromCharts.filter(isApiName)]);
+  return { kubeVersion, apiVersions: all.filter((api) => isOpenEnded || named.includes(api)).sort() };
 }

@@ -4,6 +4,7 @@ import { satisfies } from "../../../lib/semver.js";
 import type { Workspace } from "../../workspace.js";
 import { type Chart, subchartDirectories } from "../charts/chart.js";
 import type { Release } from "../release.js";
+import { apiQuestionsOf } from "./api-questions.js";
 import { withHelm3Defaults, withHelm3Nulls } from "./as-helm3.js";
 import { capabilitiesOf } from "./capabilities.js";
 import { helmTemplate, templatesMention } from "./helm-template.js";
@@ -22,6 +23,8 @@ export interface RenderRequest {
   readonly values: JsonObject;
   /** The spec whose `postRenderers` and `commonMetadata` apply, if not the release's own. */
   readonly postRenderSpec?: JsonObject;
+  /** For `.Capabilities`: the APIs whose CRDs are in charts. */
+  readonly apisFromCharts?: readonly string[];
   /** What Helm does, where that is known. */
   readonly action?: HelmCommand;
 }
@@ -53,7 +56,7 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
     integers: integerSettings(release, values),
     releaseName: withoutPlaceholders(identity.name),
     namespace: withoutPlaceholders(identity.namespace),
-    ...capabilitiesOf(declared),
+    ...capabilitiesOf(declared, apiQuestionsOf(chart, values), request.apisFromCharts ?? []),
     ...(request.action === "upgrade" && tellsUpgradeFromInstall(chart) && { isUpgrade: true }),
     skipsSchema: (request.action ? [request.action] : ["install", "upgrade"]).some(
       (action) => valueAt(spec, action, "disableSchemaValidation") === true,

@@ -13,9 +13,8 @@ import { lifecycleAdvice } from "./flux-definition.js";
 
 const definitions = new WeakMap<JsonObject, CrdDefinition>();
 
-/** A kind as a CRD in the repository defines it. */
+/** A kind as a CRD defines it. */
 export class CrdDefinition implements KindDefinition {
-  readonly definedBy: string = "the CRD in the repository";
   readonly mayBeOutdated: boolean = false;
   readonly group: string;
   readonly kind: string;
@@ -29,7 +28,10 @@ export class CrdDefinition implements KindDefinition {
     return remember(definitions, body, () => new CrdDefinition(objectAt(body, "spec") ?? {}));
   }
 
-  private constructor(private readonly spec: JsonObject) {
+  private constructor(
+    private readonly spec: JsonObject,
+    readonly definedBy: string = "the CRD in the repository",
+  ) {
     this.group = stringAt(spec, "group") ?? "";
     this.kind = stringAt(spec, "names", "kind") ?? "";
     this.scope = spec.scope === "Cluster" ? "cluster" : spec.scope === "Namespaced" ? "namespaced" : undefined;
@@ -40,6 +42,11 @@ export class CrdDefinition implements KindDefinition {
     const names = [...this.versions.keys()].sort(compareApiVersions);
     this.served = names.filter((name) => this.versions.get(name)?.served !== false);
     this.storage = names.find((name) => this.versions.get(name)?.storage === true);
+  }
+
+  /** The same definition, for a CRD that is not in the repository. */
+  from(definedBy: string): CrdDefinition {
+    return new CrdDefinition(this.spec, definedBy);
   }
 
   /** False for a partial CRD, such as a patch, that lacks a group, a kind or versions. */

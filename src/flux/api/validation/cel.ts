@@ -72,7 +72,7 @@ function problemsAt({ path, value, schema }: SchemaPosition, isUnknown: IsUnknow
   });
 }
 
-/** The CEL rules of another project's CRD that an object breaks. */
+/** The CEL rules of a CRD that an object breaks. */
 export function celProblems(positions: readonly SchemaPosition[], isUnknown: IsUnknown): ApiProblem[] {
   timed.evaluate = (): ApiProblem[] => positions.flatMap((position) => problemsAt(position, isUnknown));
   try {

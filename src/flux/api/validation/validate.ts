@@ -56,14 +56,21 @@ function crossFieldProblems({ path, value, schema }: SchemaPosition, isUnknown: 
   });
 }
 
-/** Flux's CEL rules have purpose-written checks, which name the field and the fix. Other CRDs' rules are evaluated. */
+/** Flux's known CEL rules have purpose-written checks, which name the field and the fix. Any other rule is evaluated. */
 async function ruleProblems(
   object: KubeObject,
   withCelRules: readonly SchemaPosition[],
   isUnknown: IsUnknown,
 ): Promise<ApiProblem[]> {
-  if (isFluxGroup(object.group)) return withCelRules.flatMap((position) => crossFieldProblems(position, isUnknown));
-  return withCelRules.length > 0 ? (await import("./cel.js")).celProblems(withCelRules, isUnknown) : [];
+  const isFlux = isFluxGroup(object.group);
+  const checked = isFlux ? withCelRules.flatMap((position) => crossFieldProblems(position, isUnknown)) : [];
+  const others = withCelRules.flatMap((position) => {
+    const rules = listAt(position.schema, "x-kubernetes-validations").filter(
+      (rule) => !(isFlux && CROSS_FIELD_RULES.has(stringAt(rule, "rule") ?? "")),
+    );
+    return rules.length > 0 ? { ...position, schema: { ...position.schema, "x-kubernetes-validations": rules } } : [];
+  });
+  return others.length > 0 ? [...checked, ...(await import("./cel.js")).celProblems(others, isUnknown)] : checked;
 }
 
 /** The violations that still hold on a Flux newer than the bundled data, which may have new fields and enum values. */
