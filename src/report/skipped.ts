@@ -1,12 +1,39 @@
 import { describeObject } from "../flux/kube-object.js";
 import { unique } from "../lib/collections.js";
 import { type Unknown, unknown } from "../lib/unknown.js";
+import type { Problem, Subject } from "../plan/problem.js";
+import { isOwnerEdited } from "../plan/touched.js";
+import type { Change, CheckedCluster } from "../rules/rule.js";
+import { unreadEdits } from "../rules/shared/unread-edits.js";
 import type { Skipped } from "./report.js";
 import type { ReportedCluster } from "./reported-cluster.js";
 
-/** Everything in a cluster that could not be checked, each with its reason. */
-export function skippedIn({ name: cluster, head, unchecked, objects }: ReportedCluster): Skipped[] {
-  const owners = [...head.owners.values()];
+type IsListed = (subject: Subject) => boolean;
+
+/**
+ * A change touches the objects and releases that it alters, what those releases render, the owners that apply them or
+ * whose inputs it edits, and whatever it causes a problem for.
+ */
+function touchedBy(change: Change, plan: CheckedCluster, problems: readonly Problem[]): IsListed {
+  const { name, base, head, objects, releases } = plan;
+  const altered = [
+    ...[...objects.changes.values(), ...objects.blocked.values()].flatMap(({ before, after }) => after ?? before ?? []),
+    ...releases.flatMap(({ object, isRoutine, skips = [] }) => (isRoutine && skips.length === 0 ? [] : object)),
+  ];
+  const subjects = [
+    ...altered,
+    ...releases.flatMap(({ ships }) => ships?.render?.objects ?? []),
+    ...altered.flatMap(({ ownerId }) => head.owners.get(ownerId) ?? []),
+    ...[...head.owners.values()].filter((owner) => isOwnerEdited(base?.owners.get(owner.id), owner)),
+    ...unreadEdits(plan, change).flatMap(({ owner }) => owner ?? []),
+    ...problems.flatMap(({ cluster, subject }) => (cluster === name ? subject : [])),
+  ];
+  const names = new Set(subjects.map(describeObject));
+  return (subject) => names.has(describeObject(subject));
+}
+
+function skippedIn({ name: cluster, head, unchecked, objects }: ReportedCluster, isListed: IsListed): Skipped[] {
+  const owners = [...head.owners.values()].filter(isListed);
   const settings = "targetNamespace, variables, decryption and pruning";
   const unseen = unknown("not-in-git", `its root Kustomization is not in Git, so ${settings} were not checked`);
   const failed = unknown("build-failed", "it does not build, so its objects are unknown");
@@ -20,10 +47,22 @@ export function skippedIn({ name: cluster, head, unchecked, objects }: ReportedC
       .filter(({ state, objects }) => state === "failed" && objects.length === 0)
       .map((owner) => skip(describeObject(owner), failed)),
     ...targets.map((subject) => skip(subject, elsewhere)),
-    ...unchecked.map((each) => skip(describeObject(each.subject), each)),
+    ...unchecked
+      .filter(({ subject, edited }) => edited || isListed(subject))
+      .map((each) => skip(describeObject(each.subject), each)),
     ...[...(objects?.blocked.values() ?? [])].flatMap(({ before, after, blockedBy }) => {
       const object = after ?? before;
       return object && blockedBy.kind === "unknown" ? skip(describeObject(object), blockedBy) : [];
     }),
   ];
+}
+
+/** What could not be checked, each with its reason. For a change, that is only what the change touches. */
+export function skippedItemsOf(
+  clusters: readonly ReportedCluster[],
+  problems: readonly Problem[],
+  change: Change | undefined,
+): Skipped[] {
+  if (!change || change.everything) return clusters.flatMap((cluster) => skippedIn(cluster, () => true));
+  return change.plans.flatMap((plan) => skippedIn(plan, touchedBy(change, plan, problems)));
 }

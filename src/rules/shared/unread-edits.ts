@@ -17,6 +17,8 @@ import { readersOf } from "./files-read.js";
 /** Something that may read files of the repository, but that preflux cannot follow. */
 interface HiddenReader extends Unknown {
   readonly mayRead: (path: string) => boolean;
+  /** Set if it is hidden because this owner was not built. */
+  readonly owner?: Owner;
 }
 
 const HELM_API = /helm\.toolkit\.fluxcd\.io\/v/;
@@ -52,7 +54,7 @@ function belowUnbuilt({ owners }: Declared, { head }: Change): HiddenReader[] {
     };
     const state = owner.state === "failed" ? "does not build" : "cannot be built here";
     const reason = `${describeObject(owner)} ${state}, and what it would apply may read the change`;
-    return { mayRead, code: "build-failed", reason };
+    return { mayRead, owner, code: "build-failed", reason };
   });
 }
 
@@ -82,7 +84,10 @@ function besideClusterRoot({ clusterRoot }: Declared, { head, plans, hasEveryClu
 }
 
 /** The changed files that no known build or chart reads, but that a `HiddenReader` may. */
-export function unreadEdits({ head }: ClusterPlan, change: Change): (Unknown & { paths: string[] })[] {
+export function unreadEdits(
+  { head }: ClusterPlan,
+  change: Change,
+): (Omit<HiddenReader, "mayRead"> & { paths: string[] })[] {
   const read = lazy(() => pathsReadIn(change));
   const ofRoot = change.workspace.fleet ? [] : [...includedElsewhere(head), ...besideClusterRoot(head, change)];
   const readers = [...belowUnbuilt(head, change), ...ofRoot];

@@ -11,7 +11,7 @@ import { policyEdits } from "../../../report/findings/policy-edits.js";
 import { suppressionsIn } from "../../../report/findings/suppressions.js";
 import type { ClusterSummary, Finding, ObjectResult, ReleaseResult, Report } from "../../../report/report.js";
 import type { ReportedCluster } from "../../../report/reported-cluster.js";
-import { skippedIn } from "../../../report/skipped.js";
+import { skippedItemsOf } from "../../../report/skipped.js";
 import type { Change, Review } from "../../../rules/rule.js";
 import { notesOn } from "./notes.js";
 
@@ -104,7 +104,7 @@ export async function assembleReport(workspace: Workspace, results: Results): Pr
   const differ = new Differ(secrets);
   const base = change?.changedPaths.length ? change.base : undefined;
   const context = { base, head, secrets, differ, accepted };
-  const skipped = uniqueBy(clusters.flatMap(skippedIn), (each) => JSON.stringify(each)).map((each) => ({
+  const skipped = uniqueBy(skippedItemsOf(clusters, problems, change), (each) => JSON.stringify(each)).map((each) => ({
     ...each,
     reason: secrets.hide(each.reason),
   }));
