@@ -56,21 +56,20 @@ function editBehind(plan: CheckedCluster, problem: Problem, { base, head, change
   return span ? [{ span, label: "edited by this change" }] : [];
 }
 
+/** Leaves out the fleet's own problems, and gives each of the others a line in this repository. */
 export function seenFromHere(review: Review): Review {
   if (!review.workspace.fleet) return review;
   const brought = new Set(review.plans.flatMap((plan) => plan.brought.map(identityOf)));
+  const atHead = new Set(review.plans.flatMap((plan) => plan.problems.map(identityOf)));
   const problems = review.problems.flatMap((problem) => {
     const plan = review.plans.find(({ name }) => name === problem.cluster);
     if (!plan) return problem;
     const isHere = problem.locations.some(spanOf);
-    const isFleetsOwn = review.everything && !isHere && !brought.has(identityOf(problem));
     const edit = isHere ? [] : editBehind(plan, problem, review);
-    if (
-      isFleetsOwn &&
-      !stopsReader(plan, problem) &&
-      (edit.length === 0 || plan.problems.some((each) => identityOf(each) === identityOf(problem)))
-    )
-      return [];
+    // Without --all, every problem is already one that the change brings.
+    const identity = identityOf(problem);
+    const isFromChange = brought.has(identity) || (edit.length > 0 && !atHead.has(identity));
+    if (review.everything && !isHere && !isFromChange && !stopsReader(plan, problem)) return [];
     const lines = unique(problem.locations.flatMap(lineInFleet));
     return {
       ...problem,

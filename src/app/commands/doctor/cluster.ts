@@ -18,7 +18,7 @@ const RELATION_ORDER: readonly Source["relation"][] = ["delivers", "pinned", "el
 /** Adds `file:line` to a text that may name the file already. */
 function withLine(words: string, line: string | null): string {
   if (!line) return words;
-  const file = line.replace(/:\d+$/, "");
+  const file = line.replace(/^fleet:|:\d+$/g, "");
   return words.includes(file) ? words.replace(file, () => line) : `${words} (${line})`;
 }
 
