@@ -41,9 +41,12 @@ export function pinOf({ object, ref, follows }: Source): BlockedBy {
 }
 
 /** Blocks a whole cluster that does not follow the branch that the change is merged into. */
-function otherBranch({ head }: ClusterPair, targetBranch: string | undefined): BlockedBy | undefined {
+function otherBranch({ base, head }: ClusterPair, targetBranch: string | undefined): BlockedBy | undefined {
   const follows = head.sources.rootFollows;
-  if (targetBranch === undefined || follows?.type !== "branch" || follows.value === targetBranch) return undefined;
+  if (targetBranch === undefined || !follows) return undefined;
+  // A change that pins the root source still arrives, through the branch that the source follows until then.
+  const isPinned = follows.type !== "branch" && base !== undefined && base.sources.rootFollows?.type !== "branch";
+  if (follows.type === "branch" ? follows.value === targetBranch : !isPinned) return undefined;
   const by = [...head.owners.values()][0]?.source?.object;
   const reason = `the cluster follows ${describeRef(follows)}, and the change lands on ${targetBranch}`;
   return { kind: "pinned", by, reason, isStanding: true };

@@ -10,16 +10,21 @@ import releaseReinstall from "./destruction/release-reinstall.js";
 import chartEditIgnored from "./effect/chart-edit-ignored.js";
 import chartLockStale from "./effect/chart-lock-stale.js";
 import crdEditIgnored from "./effect/crd-edit-ignored.js";
+import editOverridden from "./effect/edit-overridden.js";
 import fieldIgnored from "./effect/field-ignored.js";
 import fileNotApplied from "./effect/file-not-applied.js";
 import forceIgnored from "./effect/force-ignored.js";
+import imageMarkerIgnored from "./effect/image-marker-ignored.js";
 import noRetries from "./effect/no-retries.js";
 import notChecked from "./effect/not-checked.js";
 import patchMatchesNothing from "./effect/patch-matches-nothing.js";
+import patchReplacesList from "./effect/patch-replaces-list.js";
+import replicasContested from "./effect/replicas-contested.js";
 import sourcePinned from "./effect/source-pinned.js";
 import suspended from "./effect/suspended.js";
 import valueUnused from "./effect/value-unused.js";
 import valuesEditIgnored from "./effect/values-edit-ignored.js";
+import variableNotSubstituted from "./effect/variable-not-substituted.js";
 import buildFailed from "./failures/build-failed.js";
 import dependencyCycle from "./failures/dependency-cycle.js";
 import imageInvalid from "./failures/image-invalid.js";
@@ -51,7 +56,12 @@ export const RULES: readonly Rule[] = [
   crdEditIgnored,
   chartLockStale,
   fileNotApplied,
+  editOverridden,
   patchMatchesNothing,
+  patchReplacesList,
+  variableNotSubstituted,
+  imageMarkerIgnored,
+  replicasContested,
   forceIgnored,
   suspended,
   sourcePinned,

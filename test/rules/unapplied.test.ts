@@ -14,6 +14,41 @@ describe("file-not-applied", () => {
     expect(alarmsOf(await review(files, { "shop/extra.yaml": unlisted }))).toEqual(alarms);
   });
 
+  test("tells switched-off apps, unused components, fixtures and unreached lists apart", async () => {
+    const edited = yaml(configMap("shop/extra", { a: "b" }));
+    const report = await review(
+      {
+        ...shop,
+        "shop/kustomization.yaml": "resources:\n  - objects.yaml\n  - apps\n  # - apps/off\n",
+        "shop/apps/kustomization.yaml": "resources: []\n",
+        "shop/apps/off/extra.yaml": unlisted,
+        "shop/debug/kustomization.yaml": "kind: Component\nresources: [extra.yaml]\n",
+        "shop/debug/extra.yaml": unlisted,
+        "clusters/production/db.yaml": yaml(kustomization("db", "./platform/db")),
+        "platform/kustomization.yaml": "resources:\n  - db\n",
+        "platform/db/kustomization.yaml": "resources: [db.yaml]\n",
+        "platform/db/db.yaml": yaml(configMap("shop/db", {})),
+      },
+      {
+        "shop/apps/off/extra.yaml": edited,
+        "shop/debug/extra.yaml": edited,
+        "shop/policy/kyverno-test.yaml": "apiVersion: cli.kyverno.io/v1alpha1\nkind: Test\nmetadata: { name: a }\n",
+        "shop/policy/resource.yaml": unlisted,
+        "platform/kustomization.yaml": "resources:\n  - db\n  - cache\n",
+        "platform/cache/kustomization.yaml": "resources: [extra.yaml]\n",
+        "platform/cache/extra.yaml": unlisted,
+      },
+    );
+    const lines = report.findings.map(({ severity, locations }) =>
+      [severity, ...locations.slice(0, 2).map(({ file, line }) => `${file}:${line}`)].join(" "),
+    );
+    expect(lines.sort()).toEqual([
+      "notice shop/debug/extra.yaml:1",
+      "warning platform/cache/extra.yaml:1 platform/kustomization.yaml:3",
+      "warning shop/apps/off/extra.yaml:1 shop/kustomization.yaml:4",
+    ]);
+  });
+
   test("passes over an edit to comments", async () => {
     const report = await review(
       { ...shop, "shop/extra.yaml": unlisted },

@@ -45,7 +45,9 @@ export function namesOneObject(target: JsonObject): boolean {
 
 export function describeTarget(target: JsonObject): string {
   const kind = stringAt(target, "kind") ?? "object";
-  if (!target.name) return `every ${kind} of ${target.version}`;
+  const selector = target.labelSelector ?? target.annotationSelector;
+  if (!target.name)
+    return `every ${kind}${target.version ? ` of ${target.version}` : selector ? ` with ${selector}` : ""}`;
   return describeObject({ kind, namespace: stringAt(target, "namespace") ?? null, name: String(target.name) });
 }
 

@@ -63,9 +63,14 @@ export interface PatchDocument {
 }
 
 /** The patch documents that select an object, as built or as `written`, in the order in which they apply. */
-export function patchesOn(inputs: BuildInputs, built: BuiltDocument, written: KubeObject | undefined): PatchDocument[] {
+export function patchesOn(
+  inputs: BuildInputs,
+  built: BuiltDocument,
+  written: KubeObject | undefined,
+  among: readonly Patch[] = patchesOf(inputs),
+): PatchDocument[] {
   const forms = [toKubeObject(built.body), ...(written ? [written] : [])];
-  return patchesOf(inputs).flatMap((patch) => {
+  return among.flatMap((patch) => {
     if (built.origin && !manifestsInReach(inputs, patch.layer).has(built.origin)) return [];
     const selects = ({ value }: YamlDocument, form: KubeObject): boolean =>
       patch.target

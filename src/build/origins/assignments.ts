@@ -13,6 +13,8 @@ import type { LayerEntry } from "../kustomize/entries.js";
 import type { BuildInputs, KustomizeLayer } from "../kustomize/inputs.js";
 import type { BuiltDocument } from "../kustomize/output.js";
 import { manifestsInReach, type PatchDocument, patchesOn } from "../kustomize/patches.js";
+import { generatedKeysOf } from "./generators.js";
+import { type ImageEntry, imageEntriesOf, imageName, nameAfter } from "./images.js";
 import { manifestOf, type Origin, within } from "./origin.js";
 
 export interface Assignment {
@@ -107,7 +109,7 @@ function gives(value: Json | undefined, final: Json | undefined): boolean {
 }
 
 /** The same field in a document that `built` was made from. Patches reorder lists, so items are found by name. */
-function counterpartOf(path: FieldPath, built: Json, source: Json | undefined): FieldPath {
+export function counterpartOf(path: FieldPath, built: Json, source: Json | undefined): FieldPath {
   const steps: (string | number)[] = [];
   for (const [depth, step] of path.entries()) {
     const name = typeof step === "number" ? stringAt(built, ...path.slice(0, depth + 1), "name") : undefined;
@@ -139,17 +141,42 @@ function patchesFor(object: Resource): PatchDocument[] {
   );
 }
 
+/** A field of a patch, which may be in a file of its own, in a kustomization file or in a Flux spec. */
+export function originInPatch(
+  { patch, document }: PatchDocument,
+  kustomization: Resource | undefined,
+  at: FieldPath,
+): Origin | undefined {
+  const host = patch.file ? { file: patch.file, field: undefined } : originOfEntry(patch, kustomization, "patch");
+  return host && within(host, document.field(at));
+}
+
+export function originOfImage(
+  { layer, index }: ImageEntry,
+  kustomization: Resource | undefined,
+  field: string,
+): Origin | undefined {
+  const path = ["images", index, field];
+  return layer ? originInLayer(layer, path) : kustomization && originOf(kustomization, ["spec", ...path]);
+}
+
+/** The keys and indexes in the `path` of a JSON patch operation. */
+export function stepsOfPointer(pointer: string): string[] {
+  return pointer
+    .split("/")
+    .slice(1)
+    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+}
+
 /** The assignments that one patch document makes to a field, in the order in which they apply. */
 function inPatch(
-  { patch, document }: PatchDocument,
+  each: PatchDocument,
   kustomization: Resource | undefined,
   built: BuiltDocument,
   path: FieldPath,
 ): Assignment[] {
-  const originAt = (at: FieldPath): Origin | undefined => {
-    const host = patch.file ? { file: patch.file, field: undefined } : originOfEntry(patch, kustomization, "patch");
-    return host && within(host, document.field(at));
-  };
+  const { document } = each;
+  const originAt = (at: FieldPath): Origin | undefined => originInPatch(each, kustomization, at);
   if (!Array.isArray(document.value)) {
     const at = counterpartOf(path, built.body, document.value);
     const value = valueAt(document.value, ...at);
@@ -157,14 +184,13 @@ function inPatch(
       const parent = valueAt(document.value, ...at.slice(0, depth));
       return parent === null || stringAt(parent, "$patch") === "delete";
     });
-    return value !== undefined || removesParent ? [{ by: "patch", origin: originAt(at), value }] : [];
+    return value !== undefined || removesParent || replacesList(built, document.value, at)
+      ? [{ by: "patch", origin: originAt(at), value }]
+      : [];
   }
   return document.value.flatMap((operation, index): Assignment[] => {
     const op = stringAt(operation, "op") ?? "";
-    const steps = (stringAt(operation, "path") ?? "")
-      .split("/")
-      .slice(1)
-      .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+    const steps = stepsOfPointer(stringAt(operation, "path") ?? "");
     const leadsThere =
       steps.length <= path.length &&
       steps.every((step, at) => step === String(path[at]) || (step === "-" && typeof path[at] === "number"));
@@ -184,6 +210,14 @@ function inPatch(
       },
     ];
   });
+}
+
+/** Whether a patch has replaced the whole list that a field was in, as it does in a custom resource. */
+function replacesList(built: BuiltDocument, patch: Json, path: FieldPath): boolean {
+  const depth = path.findIndex((step) => typeof step === "number");
+  const list = path.slice(0, depth);
+  const written = depth > 0 ? valueAt(patch, ...list) : undefined;
+  return Array.isArray(written) && sameJson(written, valueAt(built.body, ...list));
 }
 
 /** A key of a generated ConfigMap or Secret comes from a file, a line of an env file, or a literal. */
@@ -247,12 +281,49 @@ export function transformersOf(
   }));
 }
 
+/** The last entry of `images`, `replicas` or a generator whose value the output has. */
+function entryThatSets(
+  inputs: BuildInputs,
+  built: BuiltDocument,
+  kustomization: Resource | undefined,
+  path: FieldPath,
+): Origin | undefined {
+  const final = valueAt(built.body, ...path);
+  const { kind, name } = toKubeObject(built.body);
+  const reaches = (layer: KustomizeLayer | undefined): boolean =>
+    !layer || manifestsInReach(inputs, layer).has(built.origin ?? "");
+  if (path.at(-1) === "image" && typeof final === "string") {
+    const images = imageEntriesOf(inputs).filter(({ layer }) => reaches(layer));
+    for (const field of ["digest", "newTag", "newName"]) {
+      const image = images.findLast(
+        ({ entry }) => nameAfter(entry) === imageName(final) && final.includes(stringAt(entry, field) || "\0"),
+      );
+      if (image) return originOfImage(image, kustomization, field);
+    }
+  }
+  if (kind === "ConfigMap" && path[0] === "data")
+    return generatedKeysOf(inputs)
+      .findLast((each) => name.includes(each.name) && each.key === path[1] && each.text === final)
+      ?.origin();
+  if (path.join() !== "spec,replicas") return undefined;
+  return inputs.layers
+    .flatMap((layer) =>
+      listAt(layer.written, "replicas").flatMap((entry, index) => {
+        const isIt = name.includes(stringAt(entry, "name") ?? "\0") && valueAt(entry, "count") === final;
+        return (isIt && reaches(layer) && originInLayer(layer, ["replicas", index, "count"])) || [];
+      }),
+    )
+    .at(-1);
+}
+
 function transformerOrigin(
   inputs: BuildInputs,
   built: BuiltDocument,
   kustomization: Resource | undefined,
   path: FieldPath,
 ): Origin | undefined {
+  const entry = entryThatSets(inputs, built, kustomization, path);
+  if (entry) return entry;
   for (const { inSpec, inFiles } of transformersOf(inputs, built, path)) {
     const key = inSpec.find((each) => valueAt(kustomization?.body, "spec", each) !== undefined);
     const origin = kustomization && key ? originOf(kustomization, ["spec", key]) : inFiles[0];

@@ -38,6 +38,8 @@ const RANGES = {
   acceptsAnyChartTag: [["2.7"]], // helm-controller v1.4.0, internal/controller/helmrelease_controller.go
   /** An OCIRepository's `semver` reads `_` in a tag as `+`, if its layer selector names Helm's chart layer. */
   readsBuildMetadataInTags: [["2.8.8"]], // source-controller v1.8.5, internal/controller/ocirepository_controller.go
+  /** The commit template of an ImageUpdateAutomation can use `.Updated`. */
+  commitTemplateHasUpdated: [["0.0", "2.7"]], // image-automation-controller v0.41.2, internal/source/source.go; gone in v1.0.1
   embedsHelm4: [["2.8"]], // helm-controller v1.5.0, go.mod
   // Off in helm-controller v1.5.4, internal/action/install.go; on again in v1.6.1, internal/action/post_render.go
   postRendersHooks: [["2.8.0", "2.8.6"], ["2.9"]],

@@ -1,6 +1,8 @@
-import type { Resource } from "../../build/declared/model.js";
-import { describeObject, isHelmRelease } from "../../flux/kube-object.js";
-import { type FieldPath, formatPath, objectAt, sameJson, stringAt, valueAt } from "../../lib/json.js";
+import type { Owner, Resource } from "../../build/declared/model.js";
+import { refFrom } from "../../build/declared/resource-index.js";
+import { describeObject, isFluxKustomization, isHelmRelease, listObjects } from "../../flux/kube-object.js";
+import { spanInFile } from "../../lib/files/span.js";
+import { type FieldPath, formatPath, listAt, objectAt, sameJson, stringAt, valueAt } from "../../lib/json.js";
 import { satisfies } from "../../lib/semver.js";
 import { GIT_REF_PRECEDENCE, OCI_REF_PRECEDENCE } from "../../load/sources/git-ref.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
@@ -89,9 +91,59 @@ function ignoredPostRenderers({ plan, after }: Edit): IgnoredField[] {
   return [{ path: ["spec", "postRenderers"], why, help, notDeployed: release.notDeployed }];
 }
 
+/** `wait` checks all that the Kustomization applies, so only an entry for something else is lost. */
+function ignoredHealthChecks({ plan, after }: Edit): IgnoredField[] {
+  if (!isFluxKustomization(after) || valueAt(after.body, "spec", "wait") !== true) return [];
+  const checks = listAt(after.body, "spec", "healthChecks");
+  const owner = checks.length > 0 ? ownerDefinedBy(plan, after) : undefined;
+  if (owner?.state !== "built") return [];
+  const lost = checks
+    .map((check) => refFrom(after, check))
+    .filter(({ kind, name }) => !owner.objects.some((object) => object.kind === kind && object.name === name));
+  if (lost.length === 0) return [];
+  const why = `with wait: true Flux checks only what it applies, and so never ${listObjects(lost)}`;
+  return [{ path: ["spec", "healthChecks"], why, help: "remove wait to have the list checked, or remove the list" }];
+}
+
+function ownerDefinedBy({ head }: ClusterPlan, { key }: Resource): Owner | undefined {
+  return head.owners.get(key) ?? [...head.owners.values()].find(({ manifest }) => manifest?.key === key);
+}
+
+/** Before Flux 2.9.3, an entry of `spec.images` replaces the kustomization file's entry of that name whole. */
+function droppedImageFields({ plan, before, after }: Edit): ProblemDetails[] {
+  const overrides = isFluxKustomization(after) ? listAt(after.body, "spec", "images") : [];
+  if (overrides.length === 0 || plan.head.behaviours.mergesImageOverrides) return [];
+  const layer = ownerDefinedBy(plan, after)?.inputs?.layers.at(-1);
+  const entries = listAt(layer?.written, "images");
+  return overrides.flatMap((override, position) => {
+    const name = stringAt(override, "name");
+    const index = entries.findIndex((entry) => stringAt(entry, "name") === name);
+    const setsVersion = stringAt(override, "newTag") ?? stringAt(override, "digest");
+    const field = [...(setsVersion ? [] : ["newTag", "digest"]), "newName"].find(
+      (each) => stringAt(entries[index], each) && !stringAt(override, each),
+    );
+    if (
+      !layer?.file ||
+      !field ||
+      listAt(before?.body, "spec", "images").some((old) => stringAt(old, "name") === name && !stringAt(old, field))
+    )
+      return [];
+    return {
+      subject: after,
+      detail: `images ${name}`,
+      message: `${field}: ${stringAt(entries[index], field)} in ${layer.path} has no effect: the entry for ${name} in ${describeObject(after)} replaces the file's entry whole`,
+      help: `repeat ${field} in spec.images; Flux merges the two entries only from 2.9.3`,
+      locations: [
+        { object: after, path: ["spec", "images", position, "name"], label: "replaces the entry" },
+        { span: spanInFile(layer.file, ["images", index, field]), label: "dropped" },
+      ],
+    };
+  });
+}
+
 function ignoredEdits(plan: ClusterPlan, before: Resource | undefined, subject: Resource): ProblemDetails[] {
   const edit = { plan, before, after: subject };
-  return [ignoredRefFields, ignoredChartFields, ignoredSkipCrds, ignoredPostRenderers]
+  const ignored = [ignoredRefFields, ignoredChartFields, ignoredSkipCrds, ignoredPostRenderers, ignoredHealthChecks]
     .flatMap((find) => find(edit))
     .filter(({ path }) => isEdited(edit, path))
     .map(({ path, why, ...rest }) => ({
@@ -101,6 +153,7 @@ function ignoredEdits(plan: ClusterPlan, before: Resource | undefined, subject: 
       message: `${formatPath(path)} of ${describeObject(subject)} has no effect: ${why}`,
       locations: [{ object: edit.after, path, label: "ignored" }],
     }));
+  return [...ignored, ...droppedImageFields(edit)];
 }
 
 export default defineRule({
@@ -108,7 +161,7 @@ export default defineRule({
   category: "Will not take effect",
   severity: "warning",
   summary: "A field that is added or edited has no effect here",
-  why: "Flux accepts some fields without acting on them: `version` of a Git chart, a `ref` field over which another takes precedence, `Revision` on a HelmRepository, `skipCRDs`, and on 2.2 an edit to `postRenderers`.",
+  why: "Flux accepts some fields without acting on them: `version` of a Git chart, a `ref` field over which another takes precedence, `Revision` on a HelmRepository, `skipCRDs`, `healthChecks` beside `wait`, and on 2.2 an edit to `postRenderers`. Before 2.9.3, an entry of `spec.images` also cancels the fields of the entry in the kustomization file.",
   firesWhen:
     "The change adds or edits such a field. A notice for `version` beside `valuesFiles`, where the edit selects nothing but does rebuild the chart.",
   safeWay: "Edit the field that Flux does read; the finding names it.",

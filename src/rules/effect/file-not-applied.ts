@@ -1,9 +1,9 @@
-import { isBuilt } from "../../build/declared/model.js";
 import { YamlFiles } from "../../build/discovery/yaml-files.js";
 import type { KustomizeLayer } from "../../build/kustomize/inputs.js";
-import { KUSTOMIZATION_FILE_NAMES } from "../../build/kustomize/kustomization-file.js";
+import { KUSTOMIZATION_FILE_NAMES, kustomizationFilesIn } from "../../build/kustomize/kustomization-file.js";
 import { directoriesWith, outermostAround } from "../../build/kustomize/scan.js";
-import { documentsOf, spanInFile, spanOfField, startOf, textOf } from "../../lib/files/span.js";
+import { lazy } from "../../lib/collections.js";
+import { documentsOf, type Span, spanInFile, spanOfField, startOf } from "../../lib/files/span.js";
 import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { isObject, type Json, listAt, sameJson, stringAt } from "../../lib/json.js";
 import { baseName, clampPath, isWithin, isYamlPath, parentOf, relativePath } from "../../lib/paths.js";
@@ -13,8 +13,15 @@ import type { Repair } from "../../plan/repair.js";
 import { append } from "../examples/edits.js";
 import { configMap, LIST } from "../examples/repository.js";
 import { type Change, defineRule, type InCluster } from "../rule.js";
-import { isNearby, type Reader, readersOf } from "../shared/files-read.js";
+import { isNearby, mayReadAnyFile, type Reader, readersOf } from "../shared/files-read.js";
 import { chartFilesLeftOut } from "./file-not-applied/chart-files.js";
+import {
+  commentedOutEntry,
+  componentAround,
+  isForAnotherTool,
+  type UnreachedEntry,
+  unreachedEntry,
+} from "./file-not-applied/surroundings.js";
 
 /** A manifest that no build reads. */
 interface Unread {
@@ -25,11 +32,15 @@ interface Unread {
   readonly root: string;
   /** The owners that read files beside it, or whose path contains it. */
   readonly near: readonly Reader[];
+  /** The entry for it that is commented out. */
+  readonly comment: Span | undefined;
+  /** The new entry for it in a kustomization file that no cluster builds. */
+  readonly unreached: UnreachedEntry | undefined;
+  /** The directory of the unused Component that it is part of. */
+  readonly component: string | undefined;
 }
 
-type Explanation = Pick<ProblemDetails, "help" | "locations" | "repair"> & { readonly message: string };
-
-const OWNER_API = /kustomize\.toolkit\.fluxcd\.io\/v|fluxcd\.controlplane\.io\/v/;
+type Explanation = Pick<ProblemDetails, "help" | "locations" | "repair" | "severity"> & { readonly message: string };
 
 function isManifest({ value }: YamlDocument): boolean {
   const apiVersion = stringAt(value, "apiVersion");
@@ -68,8 +79,22 @@ function listInResources({ path, file, isNew, near }: Unread, layer: KustomizeLa
     : undefined;
 }
 
+function onlyListedUnreached({ file, span, listed }: UnreachedEntry, head: Tree): Explanation {
+  const [own] = head.entries(kustomizationFilesIn(head, listed));
+  return {
+    message: `no cluster applies ${listed}: it is listed only in ${file}, which no Flux Kustomization builds`,
+    help: own
+      ? `add a Flux Kustomization with path: ./${listed}, or list it in a kustomization file that is applied`
+      : "move it to a directory that is applied, and list it there",
+    locations: [
+      { span, label: "Flux never reads this file" },
+      ...(own ? [{ span: spanInFile(own[1], ["resources"], "key"), label: "never built" }] : []),
+    ],
+  };
+}
+
 function explain(unread: Unread, reader: Reader): Explanation {
-  const { path, file, root } = unread;
+  const { path, file, root, comment, unreached, component } = unread;
   const lead = `no cluster applies ${path}`;
   if (file.type === "symlink") {
     const help = "replace the link with a copy, or list the real file in a kustomization";
@@ -79,6 +104,20 @@ function explain(unread: Unread, reader: Reader): Explanation {
   if (artifact?.checkout.isFile(path) && !artifact.has(path)) {
     const { cause, help = "", span } = artifact.explainAbsence(path);
     return { message: `${lead}: it ${cause}`, help, locations: span ? [{ span, label: "excludes it" }] : [] };
+  }
+  if (unreached) return onlyListedUnreached(unreached, reader.declared.revision.tree);
+  const commented = comment ? [{ span: comment, label: "commented out" }] : [];
+  if (component !== undefined) {
+    const message = `no cluster uses the Component ${component} at present, so the edit deploys nowhere`;
+    return { severity: "notice", message, help: "list it under components where it is wanted", locations: commented };
+  }
+  if (comment) {
+    const message = `no cluster applies ${root === path ? path : `${root}/`}: its entry in ${comment.file.repoPath} is commented out`;
+    return {
+      message,
+      help: "restore the entry, or exclude the path in .prefluxrc while it is switched off",
+      locations: commented,
+    };
   }
   const layer = nearestKustomization(reader, path);
   const isScanned = reader.owner.inputs?.layers.at(-1)?.file === undefined;
@@ -112,12 +151,13 @@ function notApplied(unread: Unread): InCluster[] {
   const nearest = near.find(({ directories }) => directories.has(parentOf(path))) ?? near.at(-1);
   const document = nearest && documentsOf(file, "kustomize").find(isManifest);
   if (!nearest || (!document && file.type !== "symlink")) return [];
-  const { message, help, locations, repair } = explain(unread, nearest);
+  const { message, help, locations, repair, severity } = explain(unread, nearest);
   const span = document ? spanOfField(file, document.field([]), "key") : startOf(file);
   return near.map(({ declared }) => ({
     cluster: declared.clusterRoot.name,
     subject: namedSubject("File", path),
     cause: root,
+    severity,
     message: () => message,
     help,
     locations: [{ span, label: "never applied" }, ...locations],
@@ -147,15 +187,6 @@ function readElsewhere({ head, hasEveryCluster }: Change, readers: readonly Read
     pinnedPaths.some((directory) => isWithin(path, directory));
 }
 
-/** An owner that was not built may read any file, unless its inputs are known and hold no further owner. */
-function mayReadAnyFile({ owner }: Reader): boolean {
-  const { inputs, kind, source } = owner;
-  if (isBuilt(owner) || (kind !== "ResourceSet" && source?.relation !== "delivers")) return false;
-  if (!inputs || inputs.problems.length > 0) return true;
-  const files = inputs.request.artifact.tree.entries(inputs.files.keys());
-  return files.some(([, file]) => OWNER_API.test(textOf(file)));
-}
-
 /** An edit to comments or layout is not expected to deploy. */
 function hasSameData(before: TreeFile | undefined, after: TreeFile): boolean {
   const dataOf = (file: TreeFile): Json[] => documentsOf(file, "kustomize").flatMap(({ value }) => value ?? []);
@@ -176,7 +207,7 @@ export default defineRule({
   summary: "A manifest is added or edited, and no cluster reads it",
   why: "Flux applies what a kustomization file lists or, without one, the `.yaml` and `.yml` files under the path. It never sees symlinks or ignored files.",
   firesWhen:
-    "A manifest is added or edited beside applied ones, or under an applied path, and no cluster reads it. Also when a file that a chart would render or read is missing from Flux's artifact; that is a notice if an ignore pattern excludes it.",
+    "A manifest is added or edited beside applied ones, or under an applied path, or is newly listed only in a kustomization file that Flux never reaches, and no cluster reads it. A notice for an existing Component that nothing uses; quiet for test fixtures and the files of other tools. Also when a file that a chart would render or read is missing from Flux's artifact; that is a notice if an ignore pattern excludes it.",
   safeWay:
     "List it under `resources`, which `preflux fix` does for a new file. Put what is not meant for Flux under `exclude` in .prefluxrc.",
   headline: "Will not deploy",
@@ -198,12 +229,26 @@ export default defineRule({
     if (unread.length === 0 || readers.some(mayReadAnyFile)) return [];
     const isReadElsewhere = readElsewhere(change, readers);
     const readPaths = [...read];
+    const [oldFiles, newFiles] = [
+      lazy(() => new YamlFiles(base, () => false)),
+      lazy(() => new YamlFiles(head, () => false)),
+    ];
     return unread
       .filter(([path, file]) => !isReadElsewhere(path) && !hasSameData(base.files.get(path), file))
       .flatMap(([path, file]) => {
-        const near = readers.filter((reader) => isNearby(reader, path));
-        if (near.length === 0 || near.some(({ owner }) => owner.state === "failed")) return [];
-        return notApplied({ path, file, near, isNew: !base.files.has(path), root: unreadRootOf(path, readPaths) });
+        const root = unreadRootOf(path, readPaths);
+        const unreached = unreachedEntry(oldFiles(), newFiles(), path, read);
+        const near = readers.filter(
+          (reader) => isNearby(reader, path) || unreached?.applied.some((each) => reader.paths.includes(each)),
+        );
+        if (
+          near.length === 0 ||
+          near.some((reader) => reader.owner.state === "failed" && isNearby(reader, path)) ||
+          isForAnotherTool(head, path, root)
+        )
+          return [];
+        const [comment, component] = [commentedOutEntry(readers, path, root), componentAround(base, path, root)];
+        return notApplied({ path, file, near, isNew: !base.files.has(path), root, comment, unreached, component });
       });
   },
 });

@@ -17,9 +17,13 @@ import type { Repair } from "../../plan/repair.js";
 import { append } from "../examples/edits.js";
 import { LIST } from "../examples/repository.js";
 import { type Context, defineRule } from "../rule.js";
+import { misnamedContainers } from "./patch-matches-nothing/containers.js";
+import { unmatchedInstancePatches } from "./patch-matches-nothing/flux-instance.js";
+import { unmatchedImages } from "./patch-matches-nothing/images.js";
+import { missInChild, nearMiss } from "./patch-matches-nothing/near-misses.js";
 import { unmatchedPostRendererPatches } from "./patch-matches-nothing/post-renderers.js";
 
-/** One build's use of a patch whose target names an object, or differs from some objects only in its version. */
+/** One build's use of a patch that has a target. */
 interface Use {
   readonly declared: Declared;
   readonly owner: Owner;
@@ -33,8 +37,7 @@ function usesIn(declared: Declared, owner: Owner): Use[] {
   if (!inputs) return [];
   return patchesOf(inputs).flatMap((patch) => {
     const { target } = patch;
-    const use = target && { declared, owner, inputs, patch, target };
-    return use && (namesOneObject(use.target) || isLeftOnOldVersion(use)) ? [use] : [];
+    return target ? [{ declared, owner, inputs, patch, target }] : [];
   });
 }
 
@@ -44,7 +47,8 @@ function spanOfTarget({ patch, owner }: Use, field: string): Span | undefined {
 }
 
 function spanOfPatch(use: Use): Span | undefined {
-  return spanOfTarget(use, use.target.name ? "name" : "version");
+  const fields = ["name", "version", "labelSelector", "annotationSelector"];
+  return spanOfTarget(use, fields.find((field) => use.target[field]) ?? "kind");
 }
 
 /** The same for all the uses of a patch that is written once. */
@@ -103,10 +107,21 @@ function isLeftOnOldVersion(use: Use): boolean {
   return version !== undefined && !patchesOf(use.inputs).some(isCopyForNewVersion);
 }
 
+/** Advice, if the target was plainly written for an object that it misses. */
+function missOf(use: Use): string | undefined {
+  const { declared, owner, patch, target } = use;
+  // A component or base is shared, so it may patch kinds that only some of its users have.
+  return (
+    nearMiss(target, objectsInReach(use)) ?? (patch.layer.isTop ? missInChild(declared, owner, target) : undefined)
+  );
+}
+
 function helpFor(use: Use): string {
   const { owner, target } = use;
   const version = versionMeant(use);
   if (version) return `the object is at ${version}: set version: ${version} in the target, or leave the version out`;
+  const miss = missOf(use);
+  if (miss) return miss;
   const names = owner.objects.flatMap(({ kind, name }) => (kind === (target.kind ?? kind) ? [name] : []));
   if (names.includes(String(target.name))) {
     return target.namespace
@@ -151,10 +166,15 @@ const usesByPatch = new WeakMap<readonly Declared[], Map<string, Use[]>>();
 /** A patch that several builds share, as in a component, only has to match in one of them. */
 async function unmatched(use: Use, { workspace, allDeclared }: Context): Promise<ProblemDetails[]> {
   if (matchesOutput(use)) return [];
+  const isOnlyOldVersion = !namesOneObject(use.target) && isLeftOnOldVersion(use);
+  if (!namesOneObject(use.target) && !isOnlyOldVersion && !missOf(use)) return [];
   const usesOf = (declared: Declared): Use[] =>
     [...declared.owners.values()].flatMap((owner) => usesIn(declared, owner));
   const all = remember(usesByPatch, allDeclared, () => groupBy(allDeclared.flatMap(usesOf), keyOfPatch));
-  const uses = [use, ...(all.get(keyOfPatch(use)) ?? [])];
+  const uses = [
+    use,
+    ...(all.get(keyOfPatch(use)) ?? []).filter((each) => !isOnlyOldVersion || isLeftOnOldVersion(each)),
+  ];
   for (const each of uses) if (await mayMatch(workspace, each)) return [];
   return [unmatchedPatch(use, uses)];
 }
@@ -169,10 +189,10 @@ export default defineRule({
   id: "patch-matches-nothing",
   category: "Will not take effect",
   severity: "warning",
-  summary: "A patch whose target names an object matches none",
+  summary: "A patch or an images entry matches nothing",
   why: "A patch whose `target` selects nothing is skipped without an error. A target sees names and namespaces from before any prefix or `targetNamespace`.",
   firesWhen:
-    "A target names an object, or an API version that its objects no longer have, and matches nothing in any build that uses the patch. For a post-renderer, it matches nothing that the chart renders.",
+    "A patch or an `images` entry matches nothing in any build that uses it, in what a chart passes to its post-renderers, or in what a FluxInstance installs. A target with no name counts only if it narrowly misses an object, or selects what a child Kustomization applies. Also when a patch misnames a container, and so adds one.",
   safeWay: "Correct the target. `preflux fix` updates a `version` that a migration left behind.",
   headline: "Will not deploy",
   examples: {
@@ -185,8 +205,10 @@ export default defineRule({
   },
   async owner(owner, context) {
     const found = await Promise.all(usesIn(context.declared, owner).map((use) => unmatched(use, context)));
-    return found.flat();
+    return [...found.flat(), ...unmatchedImages(owner, context)];
   },
+  resource: (resource, { owner }) =>
+    owner ? [...misnamedContainers(resource), ...unmatchedInstancePatches(resource)] : [],
   async cluster({ releases, workspace }) {
     return (await Promise.all(releases.map((release) => unmatchedPostRendererPatches(workspace, release)))).flat();
   },

@@ -1,8 +1,26 @@
+import { describeRef } from "../../load/sources/git-ref.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import type { ProblemDetails } from "../../plan/problem.js";
 import { setInlineTag } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { heldEdits, waiting } from "../shared/held-edits.js";
 
 const HELP = "after the merge, bring the edit to that ref, or change spec.ref";
+
+/** With no target branch, the verdicts assume that the change is delivered. A tag or commit never delivers it by itself. */
+function pinnedRoot({ base, head, objects, releases }: ClusterPlan): ProblemDetails[] {
+  const follows = base?.sources.rootFollows;
+  const source = [...head.owners.values()][0]?.source?.object;
+  if (!follows || follows.type === "branch" || !source || objects.changes.size + releases.length === 0) return [];
+  return [
+    {
+      subject: source,
+      message: `the merge alone deploys nothing: the cluster follows ${describeRef(follows)}`,
+      help: HELP,
+      locations: [{ object: source, path: ["spec", "ref", follows.type], label: "blocks the edit" }],
+    },
+  ];
+}
 
 export default defineRule({
   id: "source-pinned",
@@ -17,9 +35,10 @@ export default defineRule({
     invalid: { change: [setInlineTag], flags: { targetBranch: "staging" }, at: "apps/web.yaml:11", names: "staging" },
     valid: { when: "on the branch that the cluster follows", flags: { targetBranch: "main" } },
   },
-  plan(plan) {
-    return heldEdits(plan)
+  plan(plan, { workspace }) {
+    const held = heldEdits(plan)
       .filter(({ blockedBy }) => blockedBy.kind === "pinned")
       .map((edit) => ({ ...waiting(edit, "ref"), help: HELP }));
+    return [...held, ...(workspace.settings.targetBranch === undefined ? pinnedRoot(plan) : [])];
   },
 });

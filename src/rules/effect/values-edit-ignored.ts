@@ -9,6 +9,7 @@ import { append, replace } from "../examples/edits.js";
 import { bumpChart, editDefault, RELEASE } from "../examples/repository.js";
 import { defineRule, type InCluster } from "../rule.js";
 import { type Layer, layersOf } from "../shared/value-layers.js";
+import { droppedNulls } from "./values-edit-ignored/dropped-nulls.js";
 import { mistypedKeys, omittedDefaults } from "./values-edit-ignored/unread-values.js";
 
 interface Edit {
@@ -119,7 +120,7 @@ export default defineRule({
   category: "Will not take effect",
   severity: "warning",
   summary: "An edited value never reaches the chart",
-  why: "Inline values override `valuesFrom`, which overrides the chart's defaults. `valuesFiles` replaces values.yaml unless it lists that file, `preserveValues` keeps removed values and old defaults in force, and an `optional` entry with a mistyped key is skipped.",
+  why: "Inline values override `valuesFrom`, which overrides the chart's defaults. `valuesFiles` replaces values.yaml unless it lists that file, `preserveValues` keeps removed values and old defaults in force, an `optional` entry with a mistyped key is skipped, and kustomize drops a `null` when it merges a patch.",
   firesWhen: "An edited value reaches none of the releases that it is for.",
   safeWay: "Make the edit in the layer that wins; `preflux values` shows which that is.",
   headline: "Will not deploy",
@@ -142,6 +143,7 @@ export default defineRule({
       ...overridden(edits),
       ...preservedDefaults(edits),
       ...omittedDefaults(all),
+      ...droppedNulls(plans),
       ...all.flatMap(({ cluster, plan }) => [...preserved(cluster, plan), ...mistypedKeys(cluster, plan)]),
     ];
   },

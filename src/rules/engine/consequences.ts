@@ -3,16 +3,6 @@ import { sameJson, startsWithPath } from "../../lib/json.js";
 import { messageOf, type Problem } from "../../plan/problem.js";
 import { fieldsUsing } from "../shared/placeholders.js";
 
-/** Whether `problem` is the API server's refusal of the value that a variable retypes. */
-function isRetypedBy({ locations: [retyped] }: Problem, problem: Problem): boolean {
-  if (!retyped || !("object" in retyped)) return false;
-  const { object, path } = retyped;
-  return (
-    problem.isFatal === true &&
-    problem.locations.some((each) => "object" in each && each.object === object && sameJson([...each.path], [...path]))
-  );
-}
-
 /** Whether `problem` is about a field that the unset variable of `unset` empties. */
 function isEmptiedBy(unset: Problem, problem: Problem): boolean {
   const { object, detail: name = "" } = unset;
@@ -32,13 +22,32 @@ function isEmptiedBy(unset: Problem, problem: Problem): boolean {
   );
 }
 
+/** Whether `problem` is a failure at the field that `cause` points at. */
+function failsAtSameField({ locations: [own] }: Problem, problem: Problem): boolean {
+  if (!own || !("object" in own) || !(problem.isFatal || problem.stops || problem.rule === "image-invalid"))
+    return false;
+  return problem.locations.some(
+    (each) => "object" in each && each.object === own.object && sameJson([...each.path], [...own.path]),
+  );
+}
+
+/** Whether `problem` is the refusal of a container that a patch adds by misnaming one. */
+function isInAddedContainer({ object, locations: [name] }: Problem, problem: Problem): boolean {
+  if (!object || !name || !("object" in name) || !problem.isFatal) return false;
+  return problem.locations.some(
+    (each) => "object" in each && each.object === object && startsWithPath(each.path, name.path.slice(0, -1)),
+  );
+}
+
 const CAUSES: Readonly<Record<string, (cause: Problem, effect: Problem) => boolean>> = {
   "variable-undefined": isEmptiedBy,
-  "variable-retyped": isRetypedBy,
+  "variable-retyped": failsAtSameField,
+  "variable-not-substituted": failsAtSameField,
+  "patch-matches-nothing": isInAddedContainer,
 };
 
-/** An unset or retyped variable is an error if its value makes Flux fail. That failure becomes a note on it. */
-function withEffectsOfVariables(problems: readonly Problem[]): Problem[] {
+/** A mistake in a variable or patch is an error if it makes Flux fail. That failure becomes a note on it. */
+function withEffectsAsNotes(problems: readonly Problem[]): Problem[] {
   const effects = new Set<Problem>();
   const merged = problems.map((problem): Problem => {
     const causes = CAUSES[problem.rule];
@@ -72,5 +81,5 @@ export function withoutConsequences(problems: readonly Problem[]): Problem[] {
     if (rule === "reference-missing" && refused.has(object?.key)) return true;
     return rule !== "variable-undefined" && neverSubstituted.has(object?.key);
   };
-  return withEffectsOfVariables(problems).filter((problem) => !isConsequence(problem));
+  return withEffectsAsNotes(problems).filter((problem) => !isConsequence(problem));
 }

@@ -1,5 +1,6 @@
 import type { Declared, Resource } from "../../build/declared/model.js";
 import { originOf } from "../../build/origins/assignments.js";
+import { fieldsOfStruct, NEWEST_MINOR, type Type, typeOfKind } from "../../flux/api/kubernetes/types.js";
 import { describeObject, isHelmRelease } from "../../flux/kube-object.js";
 import type { VariableUse } from "../../flux/substitution/envsubst.js";
 import { type FieldPath, type Json, leavesOf, valueAt } from "../../lib/json.js";
@@ -9,15 +10,29 @@ import { defineRule } from "../rule.js";
 import { howToKeepText } from "../shared/placeholders.js";
 
 const NOT_TEXT =
-  /^(replicas|(min|max)Replica(s|Count)|instances|port|\w+Port|number|weight|\w+Seconds|\w+Threshold|\w+Limit|runAs\w+|fsGroup|enabled|suspend|cpu|memory|storage)$/;
+  /^(replicas|replicaCount|(min|max)Replica(s|Count)|instances|port|\w+Port|number|weight|\w+Seconds|\w+Threshold|\w+Limit|runAs\w+|fsGroup|enabled|suspend|cpu|memory|storage)$/;
 
-/** Where a string would be refused, the quotes were only there to keep the YAML valid. */
+function builtInTypeAt({ apiVersion, kind }: Resource, path: FieldPath): Type | undefined {
+  return path.reduce<Type | undefined>(
+    (type, step) => {
+      if (type?.is === "struct") return fieldsOfStruct(type.name).get(String(step))?.at(-1)?.type;
+      return type?.is === "list" || type?.is === "map" ? type.of : undefined;
+    },
+    typeOfKind(apiVersion, kind, NEWEST_MINOR),
+  );
+}
+
+/** In a field that takes a number or boolean, the quotes were only there to keep the YAML valid. */
 function isNotStringField({ api }: Declared, object: Resource, path: FieldPath): boolean {
   if (path[0] === "metadata" || path[0] === "data" || path[0] === "stringData") return false;
+  const type = builtInTypeAt(object, path);
+  if (type?.is === "scalar") return type.name !== "string";
   const isFreeForm = isHelmRelease(object) && path[1] === "values";
-  return (
-    !isFreeForm && (NOT_TEXT.test(String(path.at(-1))) || api.servedVersions(object.group, object.kind) !== undefined)
-  );
+  // Charts copy these maps to fields that take only strings.
+  if (isFreeForm && path.some((step) => /env|labels|annotations|data|config/i.test(String(step)))) return false;
+  const isQuantity = path.at(-2) === "limits" || path.at(-2) === "requests" || path.at(-2) === "hard";
+  if (isQuantity || NOT_TEXT.test(String(path.at(-1)))) return true;
+  return !isFreeForm && api.servedVersions(object.group, object.kind) !== undefined;
 }
 
 function typeOf(value: Json): string {
@@ -30,7 +45,7 @@ function isStringField({ group, kind }: Resource, path: FieldPath): boolean {
   return isData || (kind !== "HelmRelease" && path.at(-3) === "env" && path.at(-1) === "value");
 }
 
-function retyped(object: Resource, path: FieldPath, { name }: VariableUse, value: Json): ProblemDetails {
+function retyped(object: Resource, path: FieldPath, { name, expression }: VariableUse, value: Json): ProblemDetails {
   const isRefused = value !== null && isStringField(object, path);
   return {
     subject: object,
@@ -38,7 +53,7 @@ function retyped(object: Resource, path: FieldPath, { name }: VariableUse, value
     detail: `${path.filter((step) => typeof step === "string").join(".")} ${name}`,
     cause: `${name} ${typeOf(value)}`,
     message: `"\${${name}}" in ${describeObject(object)} comes out as ${typeOf(value)}: quotes do not survive substitution`,
-    help: `to keep it a string, ${howToKeepText(`\${${name}}`)}${isRefused ? "" : `; if ${typeOf(value)} is meant, drop the quotes`}`,
+    help: `to keep it a string, ${howToKeepText(expression)}${isRefused ? "" : `; if ${typeOf(value)} is meant, drop the quotes`}`,
     notes: isRefused ? ["the API server accepts only a string here, so the apply will fail"] : [],
     locations: [{ object, path, label: `becomes ${typeOf(value)}` }],
   };

@@ -10,7 +10,7 @@ import { textOf } from "../../lib/files/span.js";
 import { nearest } from "../../lib/nearest.js";
 import { type ProblemDetails, rejected } from "../../plan/problem.js";
 import { setBuild, setTag } from "../examples/repository.js";
-import { defineRule } from "../rule.js";
+import { type Context, defineRule } from "../rule.js";
 import { ESCAPE_HELP, fieldsUsing, placeholderLocation } from "../shared/placeholders.js";
 
 function failsOn(declared: Declared, { failsWhenStrict }: VariableUse): boolean {
@@ -24,7 +24,23 @@ function isOnlyInProse(object: Resource, { name }: VariableUse): boolean {
   return isCrd(object) && fieldsUsing(object, name).every((path) => path.at(-1) === "description");
 }
 
-function undefinedVariable(declared: Declared, owner: Owner, object: Resource, use: VariableUse): ProblemDetails {
+/** A similar name is set, so either that or the placeholder is misspelt. The one that is used elsewhere is right. */
+function helpForTypo({ declared, before }: Context, owner: Owner, name: string, similar: string): string {
+  const isUsedIn = (each: Owner | undefined, wanted: string): boolean =>
+    each?.objects.some(({ uses }) => uses.some((use) => use.name === wanted)) ?? false;
+  const old = before?.declared.owners.get(owner.id);
+  const isSetElsewhere = (wanted: string): boolean =>
+    [old, ...declared.owners.values()].some((each) => each !== owner && each?.variables?.values.has(wanted));
+  const placeholder = `did you mean \${${similar}}?`;
+  if (isUsedIn(owner, similar)) return `${placeholder} Otherwise ${ESCAPE_HELP}`;
+  if (isSetElsewhere(similar) && !isSetElsewhere(name)) return `${placeholder} Otherwise ${ESCAPE_HELP}`;
+  if (isSetElsewhere(name) || isUsedIn(old, name))
+    return `the variable ${similar} is set and never used: rename it to ${name}`;
+  return `the variable ${similar} is set and never used: correct whichever of ${similar} and ${name} is misspelt`;
+}
+
+function undefinedVariable(context: Context, owner: Owner, object: Resource, use: VariableUse): ProblemDetails {
+  const { declared } = context;
   const { name, bare } = use;
   const subject = object.name === "" ? toKubeObject(bodyBeforeSubstitution(object)) : object;
   const meant = name.length > 2 ? nearest(name, owner.variables?.values.keys() ?? []) : undefined;
@@ -35,7 +51,7 @@ function undefinedVariable(declared: Declared, owner: Owner, object: Resource, u
     detail: name,
     cause: name,
     message: `${lead}, so Flux replaces it with an empty string`,
-    help: meant ? `did you mean \${${meant}}? Otherwise ${ESCAPE_HELP}` : `set it in postBuild, or ${ESCAPE_HELP}`,
+    help: meant ? helpForTypo(context, owner, name, meant) : `set it in postBuild, or ${ESCAPE_HELP}`,
     locations: [
       placeholderLocation(object, `\${${name}${bare ? "}" : ""}`, "not set"),
       ...specLocation(owner, ["postBuild"], "the variables come from here"),
@@ -80,12 +96,13 @@ export default defineRule({
     invalid: { merged: [setBuild], change: [setTag("v${VERSION}")], at: "apps/web.yaml:12", names: "${VERSION}" },
     valid: { when: "with a default", instead: [setTag("v${VERSION:=1}")] },
   },
-  owner(owner, { declared, before }) {
+  owner(owner, context) {
+    const { declared, before } = context;
     return (hasOwnObjects(owner) ? owner.objects : []).flatMap((object) => {
       const fatal = object.uses.filter((use) => failsOn(declared, use));
       const blanked = object.uses.filter((use) => use.outcome === "blanked" && !isOnlyInProse(object, use));
       return uniqueBy([...fatal, ...blanked], ({ name }) => name).map((use) => ({
-        ...undefinedVariable(declared, owner, object, use),
+        ...undefinedVariable(context, owner, object, use),
         isNew: before && !fatal.includes(use) && isAlreadyLeftBlank(before.declared, object, use) ? false : undefined,
       }));
     });

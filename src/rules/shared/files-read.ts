@@ -1,4 +1,5 @@
-import type { Declared, Owner } from "../../build/declared/model.js";
+import { type Declared, isBuilt, type Owner } from "../../build/declared/model.js";
+import { textOf } from "../../lib/files/span.js";
 import { isWithin, parentOf } from "../../lib/paths.js";
 import type { Change } from "../rule.js";
 
@@ -33,4 +34,15 @@ export function isNearby({ owner, directories }: Reader, path: string): boolean 
   const readsCheckout = source?.relation === "delivers" && source.ref.kind !== "ExternalArtifact";
   const directory = inputs?.directory ?? "";
   return directories.has(parentOf(path)) || (readsCheckout && directory !== "" && isWithin(path, directory));
+}
+
+const OWNER_API = /kustomize\.toolkit\.fluxcd\.io\/v|fluxcd\.controlplane\.io\/v/;
+
+/** An owner that was not built may read any file, unless its inputs are known and hold no further owner. */
+export function mayReadAnyFile({ owner }: Reader): boolean {
+  const { inputs, kind, source } = owner;
+  if (isBuilt(owner) || (kind !== "ResourceSet" && source?.relation !== "delivers")) return false;
+  if (!inputs || inputs.problems.length > 0) return true;
+  const files = inputs.request.artifact.tree.entries(inputs.files.keys());
+  return files.some(([, file]) => OWNER_API.test(textOf(file)));
 }

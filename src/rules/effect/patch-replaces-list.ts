@@ -1,0 +1,111 @@
+import { bodyBeforeSubstitution, type Declared, type Resource } from "../../build/declared/model.js";
+import { refFrom } from "../../build/declared/resource-index.js";
+import { assignments } from "../../build/origins/assignments.js";
+import { type EditedField, editedFields } from "../../build/origins/edited-fields.js";
+import { spanOfOrigin } from "../../build/origins/locate.js";
+import { describeObject } from "../../flux/kube-object.js";
+import { isBuiltInKind } from "../../flux/tables/built-in-kinds.js";
+import { uniqueBy } from "../../lib/collections.js";
+import { type FieldPath, formatPath, type Json, listAt, stringAt } from "../../lib/json.js";
+import { listOf } from "../../lib/phrases.js";
+import type { ProblemDetails } from "../../plan/problem.js";
+import { append } from "../examples/edits.js";
+import { LIST, RELEASE } from "../examples/repository.js";
+import { defineRule } from "../rule.js";
+
+/** In built-in kinds, kustomize merges lists like these by name, so a patch that names only its own entry is usual. */
+const MERGED_ELSEWHERE = /^(extra)?(env(s|vars)?|volumes|volumeMounts|(init)?containers)$/i;
+const REFERENCES = /^spec\.(valuesFrom|postBuild\.substituteFrom|dependsOn)$/;
+
+function nameOf(item: Json): string | undefined {
+  return stringAt(item, "name");
+}
+
+/** A dependency is wanted while it exists. A ConfigMap or Secret is wanted if it is applied and nothing else uses it. */
+function isStillWanted({ index }: Declared, object: Resource, list: FieldPath, item: Json): boolean {
+  if (!REFERENCES.test(formatPath(list))) return true;
+  if (list.at(-1) === "dependsOn") return index.find(refFrom(object, item, object.kind)) !== undefined;
+  const { kind, name } = refFrom(object, item);
+  // A generated name ends in a hash.
+  const isIt = (each: Resource): boolean =>
+    each.kind === kind && each.name.replace(/-[2456789bcdfghkmt]{10}$/, "") === name;
+  const mentions = index.mentioning(name).filter(({ namespace }) => namespace === object.namespace);
+  return (
+    mentions.some(isIt) &&
+    mentions.every((each) => isIt(each) || !JSON.stringify(each.body).includes(`"name":"${name}"`))
+  );
+}
+
+function replacedList(declared: Declared, { object, before }: EditedField, list: FieldPath): ProblemDetails[] {
+  const [winner, earlier] = assignments({ object, path: list });
+  if (winner?.by !== "patch" || !winner.origin || !earlier?.origin) return [];
+  const [kept, items] = [listAt(winner.value).map(nameOf), listAt(earlier.value)];
+  // A patch that repeats an entry was written by someone who knows that the list is replaced.
+  if (items.some((item) => kept.includes(nameOf(item)))) return [];
+  const running = before && listAt(bodyBeforeSubstitution(before), ...list).map(nameOf);
+  const wasThere = (name: string): boolean => running?.some((each) => each?.startsWith(name)) ?? true;
+  const dropped = items.flatMap((item) => {
+    const name = nameOf(item);
+    return name && wasThere(name) && isStillWanted(declared, object, list, item) ? name : [];
+  });
+  if (dropped.length === 0) return [];
+  return [
+    {
+      subject: object,
+      detail: formatPath(list),
+      message: `the patch replaces ${formatPath(list)} of ${describeObject(object)} whole, which drops ${listOf(dropped)}`,
+      help: `repeat the ${dropped.length > 1 ? "entries" : "entry"} in the patch, or append with a JSON patch: op: add, path: /${list.join("/")}/-`,
+      notes: ["kustomize merges lists only in built-in kinds"],
+      locations: [
+        { span: spanOfOrigin(winner.origin, "key"), label: "replaces the list" },
+        { span: spanOfOrigin(earlier.origin, "key"), label: "dropped" },
+      ],
+    },
+  ];
+}
+
+const patchWith = (...entries: string[]): string[] => [
+  "patches:",
+  "  - patch: |",
+  "      apiVersion: helm.toolkit.fluxcd.io/v2",
+  "      kind: HelmRelease",
+  "      metadata: { name: web }",
+  `      spec: { values: { env: [${entries.join(", ")}] } }`,
+];
+const [MODE, DEBUG] = ["{ name: MODE, value: fast }", "{ name: LOG, value: debug }"] as const;
+
+export default defineRule({
+  id: "patch-replaces-list",
+  category: "Will not take effect",
+  severity: "warning",
+  summary: "A patch replaces a list that it was meant to add to",
+  why: "kustomize merges lists by key only in built-in kinds. In a HelmRelease or any other custom resource, a patch replaces the list whole.",
+  firesWhen:
+    "A new patch repeats no entry of `valuesFrom`, `substituteFrom` or `dependsOn` while what the entries name is still applied, or of a list of variables, volumes or containers.",
+  safeWay: "Repeat the entries in the patch, or append with a JSON patch whose path ends in `/-`.",
+  examples: {
+    invalid: {
+      merged: [
+        append(RELEASE, `  values: { env: [${MODE}] }`),
+        append("charts/web/templates/config.yaml", "  env: {{ toJson .Values.env | quote }}"),
+      ],
+      change: [append(LIST, ...patchWith(DEBUG))],
+      at: "apps/kustomization.yaml:10",
+      names: "MODE",
+    },
+    valid: { when: "when the patch repeats the entry", instead: [append(LIST, ...patchWith(MODE, DEBUG))] },
+  },
+  plan(plan) {
+    const lists = editedFields(plan).flatMap((edit) => {
+      const { object, path, merge } = edit;
+      const list = path.slice(0, -2);
+      const isEntry =
+        merge && path.at(-1) === "name" && path.findIndex((step) => typeof step === "number") === list.length;
+      const isMergeExpected = REFERENCES.test(formatPath(list)) || MERGED_ELSEWHERE.test(String(list.at(-1)));
+      return isEntry && isMergeExpected && !isBuiltInKind(object.kind) ? { edit, list } : [];
+    });
+    return uniqueBy(lists, ({ edit, list }) => `${edit.object.key} ${list}`).flatMap(({ edit, list }) =>
+      replacedList(plan.head, edit, list),
+    );
+  },
+});

@@ -1,0 +1,119 @@
+// The part of variable-not-substituted that is about Flux's own variables.
+
+import { specLocation } from "../../../build/declared/locations.js";
+import { hasMarker, isLeftAlone } from "../../../build/declared/markers.js";
+import { type Declared, hasOwnObjects, type Owner, type Resource } from "../../../build/declared/model.js";
+import { describeObject, isCrd, isSecret, listObjects } from "../../../flux/kube-object.js";
+import { lazy, remember, uniqueBy } from "../../../lib/collections.js";
+import { objectAt } from "../../../lib/json.js";
+import type { ProblemDetails } from "../../../plan/problem.js";
+import {
+  isPassedOn,
+  isWholeValue,
+  mayBeExpandedLater,
+  onlyFluxCouldExpand,
+  type Placeholder,
+  placeholdersIn,
+  placeholdersOf,
+} from "./placeholders.js";
+
+const definers = new WeakMap<Declared, Map<string, Owner>>();
+
+/** A Kustomization of the cluster that has a variable of this name. */
+function definerOf(declared: Declared, name: string): Owner | undefined {
+  const byName = remember(definers, declared, () => {
+    const owners = [...declared.owners.values()].reverse();
+    return new Map(
+      owners.flatMap((owner) => [...(owner.variables?.values.keys() ?? [])].map((each) => [each, owner] as const)),
+    );
+  });
+  return byName.get(name);
+}
+
+function neverSubstituted(declared: Declared, owner: Owner, objects: readonly Resource[]): ProblemDetails[] {
+  const hasPostBuild = objectAt(owner.spec, "postBuild") !== undefined;
+  // A ConfigMap's placeholder may be for a variable of the workload that mounts it.
+  const workloads = lazy(() =>
+    objects
+      .flatMap(({ kind, body }) =>
+        /^(Deployment|\w+Set|(Cron)?Job|Pod|HelmRelease|Secret|ExternalSecret|ConfigMap)$/.test(kind)
+          ? JSON.stringify(body)
+          : [],
+      )
+      .join(),
+  );
+  const isForFlux = (object: Resource, placeholder: Placeholder): boolean => {
+    if (isPassedOn(object, placeholder)) return false;
+    if (onlyFluxCouldExpand(object, placeholder)) return true;
+    const { name, text } = placeholder;
+    const isFluxStyle =
+      !text.includes("\n") && (text.includes(`\${${name}:=`) || (hasPostBuild && isWholeValue(placeholder)));
+    const hasEvidence = isFluxStyle || definerOf(declared, name) !== undefined;
+    return hasEvidence && object.kind !== "ResourceSet" && !mayBeExpandedLater(placeholder, workloads());
+  };
+  const why = hasPostBuild
+    ? "has no variable at all, so Flux skips substitution, defaults included"
+    : "has no postBuild";
+  return objects.flatMap((object) => {
+    const hasDollar = "built" in object.provenance && object.provenance.built.text?.includes("${");
+    const found = hasDollar ? placeholdersOf(object.body).filter((each) => isForFlux(object, each)) : [];
+    return uniqueBy(found, ({ name }) => name).map(({ name, path }): ProblemDetails => {
+      const definer = definerOf(declared, name);
+      return {
+        subject: object,
+        object,
+        detail: name,
+        cause: owner.id,
+        message: `the variable ${name} in ${describeObject(object)} is never substituted: ${describeObject(owner)} ${why}`,
+        help: hasPostBuild
+          ? "set at least one variable under postBuild.substitute"
+          : `add postBuild to ${describeObject(owner)}, and set ${name} there`,
+        notes: definer
+          ? [`${describeObject(definer)} sets ${name}, but only for the objects that it applies itself`]
+          : [],
+        locations: [
+          { object, path, inside: { text: `\${${name}` }, label: `${name} is not substituted` },
+          ...specLocation(
+            owner,
+            hasPostBuild ? ["postBuild"] : ["path"],
+            hasPostBuild ? "sets no variable" : "applied without postBuild",
+          ),
+        ],
+      };
+    });
+  });
+}
+
+/** Flux substitutes in kustomize's output, where a Secret's `data` is already encoded. */
+function encodedInSecret({ variables }: Owner, object: Resource): ProblemDetails[] {
+  if (!isSecret(object) || object.isEncrypted || variables?.isUnseen) return [];
+  const found = Object.entries(objectAt(object.body, "data") ?? {})
+    .flatMap(([key, encoded]) => placeholdersIn(Buffer.from(String(encoded), "base64").toString(), ["data", key]))
+    .filter((each) => isWholeValue(each) || (variables?.values.has(each.name) && !mayBeExpandedLater(each, each.text)));
+  // A generated name ends in a hash of the content, which would make the problem new at every edit.
+  const subject = {
+    kind: object.kind,
+    namespace: object.namespace,
+    name: object.name.replace(/-[2456789bcdfghkmt]{10}$/, ""),
+  };
+  return uniqueBy(found, ({ name }) => name).map(({ name, path }) => ({
+    subject,
+    detail: name,
+    cause: describeObject(subject),
+    message: (subjects) =>
+      `the variable ${name} in ${listObjects(subjects)} is never substituted: the value is already in base64 when Flux looks for placeholders`,
+    help: `write the Secret as a manifest with stringData${variables ? "" : ", and set the variable in postBuild"}`,
+    locations: [{ object, path, inside: { text: `\${${name}` }, label: `${name} is not substituted` }],
+  }));
+}
+
+export function unsubstitutedVariables(declared: Declared, owner: Owner): ProblemDetails[] {
+  if (owner.kind !== "Kustomization" || !hasOwnObjects(owner)) return [];
+  const objects = owner.objects.filter(
+    (each) => !isCrd(each) && !isLeftAlone(each) && !hasMarker(each, "substitute", "disabled"),
+  );
+  return [
+    ...(owner.variables ? [] : neverSubstituted(declared, owner, objects)),
+    ...objects.flatMap((object) => encodedInSecret(owner, object)),
+  ];
+}
