@@ -93,6 +93,13 @@ test.each([
   fs.accessSync(path.join(repository.root, ".git/hooks/pre-commit"), fs.constants.X_OK);
 });
 
+test("a cluster that only --path names goes into the config, and --fleet is refused", async () => {
+  const repository = createRepository({ ...fleet(), "live/source.yaml": yaml(gitRepository("other")) });
+  expect(() => setUp(repository, { fleet: "../fleet" })).toThrow("--fleet");
+  await setUp(repository, { paths: ["live"], forge: "gitlab" });
+  expect((await repository.check()).clusters).toMatchObject([{ path: "live" }, { path: "clusters/production" }]);
+});
+
 test("it hides no manifest that Flux applies", async () => {
   const repository = createRepository({ ...scanned(), ".forgejo/a.yaml": yaml(configMap("default/a", {})) });
   expect(actionsOf(await setUp(repository, { forge: "forgejo" })).at(-1)).toBe(

@@ -12,7 +12,7 @@ import { identifyForge, type Origin, originOf } from "../../forges/origin.js";
 import { addJob } from "./ci-job.js";
 import { type IsScanned, rootScanOf } from "./root-scan.js";
 import { type InitReport, Setup } from "./setup.js";
-import { CONFIG, type Distribution, PLAIN_HOOK, PRE_COMMIT_CONFIG } from "./templates.js";
+import { configText, type Distribution, PLAIN_HOOK, PRE_COMMIT_CONFIG } from "./templates.js";
 
 const PRE_COMMIT_FILE = ".pre-commit-config.yaml";
 // The URL and the ref end up in a shell command and in YAML, so they may hold nothing that needs quoting.
@@ -78,12 +78,14 @@ async function setUp(workspace: Workspace, options: InitOptions, given: Distribu
   if (!repository)
     throw new PrefluxError(`${workspace.revisions.root} is not in a Git repository`, "Run `preflux init` in a clone.");
   // Throws if this is no Flux repository, before anything is written.
-  await selectRoots(workspace, head.tree, options);
+  const { all: roots } = await selectRoots(workspace, head.tree, options);
   const origin = await originOf(repository);
   const forge = options.forge ?? (origin && (await identifyForge(origin, repository.root, options.offline ?? false)));
   const isScanned = await rootScanOf(workspace);
   const setup = new Setup(realpathSync(repository.root), options.dryRun ?? false);
-  setup.create(CONFIG_FILE, CONFIG, "the config, which makes data-loss and ownership-race errors");
+  // The hook and the job get no flags, so clusters that only --path names go into the config.
+  const config = configText(options.paths?.length ? roots : []);
+  setup.create(CONFIG_FILE, config, "the config, which makes data-loss and ownership-race errors");
   await addHook(setup, workspace, repository, isScanned);
   const from = given ?? besideOrigin(origin);
   if (!forge || !from) {
@@ -104,7 +106,13 @@ export function init(options: InitOptions): Promise<InitReport> {
       "Give it without credentials, such as https://git.example.com/team/preflux#v1.",
     );
   }
-  const ofWorkingTree = { ...options, head: undefined, staged: false, baseCommit: null };
+  if (options.fleet !== undefined) {
+    throw new PrefluxError(
+      "preflux init cannot write a job that checks out another repository, as --fleet needs",
+      "Copy the job from docs/several-repositories.md.",
+    );
+  }
+  const ofWorkingTree = { ...options, head: undefined, staged: false, configFrom: undefined, baseCommit: null };
   return withWorkspace(ofWorkingTree, (workspace) => setUp(workspace, options, given));
 }
 

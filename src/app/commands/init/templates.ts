@@ -7,7 +7,7 @@ export interface Distribution {
   readonly ref: string;
 }
 
-export const CONFIG = `\
+const CONFIG = `\
 # Settings for preflux. \`preflux rules\` lists the rules.
 rules:
   # Both can destroy data, so they fail the check. To let a deliberate one through,
@@ -15,6 +15,13 @@ rules:
   data-loss: error
   ownership-race: error
 `;
+
+export function configText(clusters: readonly { name: string; path: string }[]): string {
+  const entries = clusters.map(
+    ({ name, path }) => `  ${JSON.stringify(name)}: { path: ${JSON.stringify(path || ".")} }\n`,
+  );
+  return entries.length > 0 ? `${CONFIG}clusters:\n${entries.join("")}` : CONFIG;
+}
 
 export const PRE_COMMIT_CONFIG = `\
 repos:
