@@ -1,7 +1,10 @@
+import { remember } from "../lib/collections.js";
 import type { Tree } from "../lib/git/tree.js";
 import type { ClusterSettings } from "../load/config/settings.js";
-import { declare } from "./declared/declare.js";
-import { type ClusterRoot, type Declared, isBuilt, type Owner } from "./declared/model.js";
+import { type DeclareRequest, declare } from "./declared/declare.js";
+import { builtOwnersOf } from "./declared/deferral.js";
+import { type ClusterRoot, type Declared, isBuilt, type Owner, type Revision } from "./declared/model.js";
+import { isDemanded } from "./declared/walk.js";
 import { discoverRoots } from "./discovery/discover.js";
 import { type ClusterSelection, matchRoots, NoFluxObjects, selectRoots } from "./discovery/select.js";
 import { onlyReaders } from "./fleet-readers.js";
@@ -34,7 +37,8 @@ export function requestedScope({ options: { paths, clusters }, settings }: Works
 export function requireFluxObjects({ options, revisions }: Workspace, clusters: readonly Declared[]): void {
   const showsNoFlux = ({ clusterRoot, index, owners }: Declared): boolean =>
     !clusterRoot.declaredAt &&
-    !index.all.some(({ group }) => group.includes("fluxcd.")) &&
+    // A deferred owner is a Kustomization, and so a Flux object itself.
+    !index.built.some(({ group }) => group.includes("fluxcd.")) &&
     [...owners.values()].every(({ state }) => state === "built");
   if (clusters.every(showsNoFlux)) throw new NoFluxObjects(options.paths?.join(", ") || revisions.root);
 }
@@ -63,57 +67,90 @@ interface FleetRequest {
   readonly everything: boolean;
 }
 
-/** Builds each cluster at the base and at the head. */
-export async function buildFleet(workspace: Workspace, request: FleetRequest): Promise<Fleet> {
-  const { base, head, scope, baseSettingsOf, everything } = request;
-  if (!base) {
-    const clusters = await declareAll(workspace, { tree: head, scope, fetch: everything });
-    return { pairs: clusters.map((each) => ({ base: each, head: each })), removed: [] };
-  }
-  const before = await discoverRoots(workspace, base, scope.paths);
+/** Builds a cluster, or builds it again if more of its owners have been demanded since the last call. */
+type PairBuilder = () => Promise<ClusterPair>;
+
+/** Finds the clusters. The result builds each at the base and at the head, with the owners demanded so far. */
+export async function openFleet(workspace: Workspace, request: FleetRequest): Promise<() => Promise<Fleet>> {
+  const { base, head, scope } = request;
+  const before = base ? await discoverRoots(workspace, base, scope.paths) : undefined;
   const { all, chosen } = await selectRoots(workspace, head, scope, before);
-  const predecessors = matchRoots(before, all);
-  const pairs = chosen.map(async (clusterRoot): Promise<ClusterPair> => {
-    const { name } = clusterRoot;
-    const old = predecessors.get(clusterRoot);
-    const [fetched, repaired] = [new Set<string>(), new Set<string>()];
-    const common = { workspace, fetches: (id: string) => everything || !old || fetched.has(id) };
-    const atBase = { ...common, revision: { tree: base, id: "base", otherTree: head }, settings: baseSettingsOf(name) };
-    const atHead = {
-      ...common,
-      revision: { tree: head, id: "head", otherTree: base },
-      settings: scope.settingsOf(name),
-    };
-    // Comparing the two builds shows what else must be fetched or built differently, so repeat until nothing is left.
-    for (;;) {
-      const previous = old && (await declare({ ...atBase, clusterRoot: { ...old, name }, repaired }));
-      const pair = { base: previous, head: await declare({ ...atHead, clusterRoot, previous }) };
+  const predecessors = matchRoots(before ?? [], all);
+  const builders = chosen.map((root) => pairBuilder(workspace, request, root, predecessors.get(root)));
+  const matched = new Set(predecessors.values());
+  const removed = before?.filter((clusterRoot) => !matched.has(clusterRoot)) ?? [];
+  const build = async (): Promise<Fleet> => ({ pairs: await Promise.all(builders.map((each) => each())), removed });
+  return () => workspace.demands?.unwatched(build) ?? build();
+}
+
+function pairBuilder(
+  workspace: Workspace,
+  { base, head, scope, baseSettingsOf, everything }: FleetRequest,
+  clusterRoot: ClusterRoot,
+  old: ClusterRoot | undefined,
+): PairBuilder {
+  const { name } = clusterRoot;
+  const isWhole = everything || (base !== undefined && !old);
+  const demands = isWhole ? undefined : workspace.demands;
+  const [fetched, repaired] = [new Set<string>(), new Set<string>()];
+  const requestAt = (revision: Revision, settings: ClusterSettings): Omit<DeclareRequest, "clusterRoot"> => ({
+    workspace,
+    revision,
+    settings,
+    fetches: (id) => isWhole || fetched.has(id),
+    deferral: demands && { demands, known: new Map() },
+  });
+  const atBase = base && requestAt({ tree: base, id: "base", otherTree: head }, baseSettingsOf(name));
+  const atHead = requestAt({ tree: head, id: "head", otherTree: base }, scope.settingsOf(name));
+  let last: { pair: ClusterPair; demanded: number | undefined } | undefined;
+  // Comparing the two builds shows what else must be fetched or built, so repeat until nothing is left.
+  return async () => {
+    while (!last || last.demanded !== demands?.in(name).size) {
+      const previous = atBase && old && (await declare({ ...atBase, clusterRoot: { ...old, name }, repaired }));
+      const now = await declare({ ...atHead, clusterRoot, previous });
+      const pair = { base: base ? previous : now, head: now };
+      if (demands && lacksBuilds(pair)) continue;
       const toFetch = touchedButUnfetched(pair).filter((id) => !fetched.has(id));
       const toRebuild = repairedByChange(pair);
-      if (toFetch.length + toRebuild.length === 0) return pair;
       for (const id of toRebuild) repaired.add(id);
       for (const id of toFetch) fetched.add(id);
+      if (toFetch.length + toRebuild.length === 0) last = { pair, demanded: demands?.in(name).size };
     }
-  });
-  const matched = new Set(predecessors.values());
-  const readers = onlyReaders(workspace, await Promise.all(pairs), (pair) => [pair.head, pair.base]);
-  return { pairs: readers, removed: before.filter((clusterRoot) => !matched.has(clusterRoot)) };
+    return last.pair;
+  };
 }
+
+/** Demands each deferred owner that differs between the revisions. Returns whether a demanded one is still unbuilt. */
+function lacksBuilds({ head, base = head }: ClusterPair): boolean {
+  const lacksIn = (own: Declared, other: Declared): boolean =>
+    [...own.owners.values()].filter((owner) => {
+      const counterpart = other.owners.get(owner.id);
+      if (owner.deferred && (!counterpart?.deferred || inputsHash(owner) !== inputsHash(counterpart)))
+        owner.deferred.demand();
+      return isDemanded(own.request, owner);
+    }).length > 0;
+  return [lacksIn(base, head), lacksIn(head, base)].includes(true);
+}
+
+const inputsHashes = new WeakMap<Owner, string>();
 
 /** A hash of the inputs of an owner's build, as far as they are known without fetching. */
 export function inputsHash(owner: Owner | undefined): string {
-  const { inputs, source, variables, manifest } = owner ?? {};
-  const files = [...(inputs?.files.keys() ?? [])].map(
-    (path) => `${path}:${inputs?.request.artifact.tree.files.get(path)?.id}`,
-  );
-  return [manifest?.hash, source?.specHash, variables?.hash, ...files].join("|");
+  if (!owner) return "";
+  return remember(inputsHashes, owner, () => {
+    const { inputs, source, variables, manifest } = owner;
+    const files = [...(inputs?.files.keys() ?? [])].map(
+      (path) => `${path}:${inputs?.request.artifact.tree.files.get(path)?.id}`,
+    );
+    return [manifest?.hash, source?.specHash, variables?.hash, ...files].join("|");
+  });
 }
 
 function touchedButUnfetched({ base, head }: ClusterPair): string[] {
   const ids = new Set([...head.owners.keys(), ...(base?.owners.keys() ?? [])]);
   return [...ids].filter((id) => {
     const [before, after] = [base?.owners.get(id), head.owners.get(id)];
-    const isWanting = (before?.wantsFetch ?? false) || (after?.wantsFetch ?? false);
+    const isWanting = !after?.deferred && (before?.wantsFetch || after?.wantsFetch);
     return (
       isWanting && (inputsHash(before) !== inputsHash(after) || (before && after && isBuilt(before) !== isBuilt(after)))
     );
@@ -125,7 +162,7 @@ function touchedButUnfetched({ base, head }: ClusterPair): string[] {
  * as new.
  */
 function repairedByChange({ base, head }: ClusterPair): string[] {
-  return [...head.owners.values()].flatMap((owner) =>
+  return builtOwnersOf(head).flatMap((owner) =>
     isBuilt(owner) && base?.owners.get(owner.id)?.builtWithout ? owner.id : [],
   );
 }

@@ -11,6 +11,7 @@ import type { CheckOptions } from "../load/config/options.js";
 import { makeSettings, type Settings } from "../load/config/settings.js";
 import { Remote } from "../load/remote/remote.js";
 import { type Revisions, readRevisions } from "../load/revisions/revisions.js";
+import type { Demands } from "./declared/deferral.js";
 import { syncedRemotes } from "./discovery/synced-remotes.js";
 import { type FleetCheckout, openFleet } from "./fleet-checkout.js";
 import { impliedTargetBranch } from "./implied-target.js";
@@ -23,6 +24,8 @@ export interface Run {
   readonly tools: Toolbox;
   readonly builder: Builder;
   readonly remote: Remote;
+  /** If set, a review defers the owners that the change does not touch. It must then run inside `demands.settle`. */
+  readonly demands?: Demands;
   /** The repository, and the revisions that the options name. To compare others, pass a `Comparison`. */
   readonly revisions: Revisions;
   /** Set under `--fleet`: the clusters are those of this other repository. */

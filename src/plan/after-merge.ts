@@ -1,10 +1,11 @@
 import { isKeptByHelm } from "../build/declared/markers.js";
 import type { Declared, Resource } from "../build/declared/model.js";
-import { ResourceIndex } from "../build/declared/resource-index.js";
-import { releasesOf } from "../build/helm/release.js";
+import type { ResourceIndex } from "../build/declared/resource-index.js";
+import { builtReleasesOf, releasesOf } from "../build/helm/release.js";
 import { renderAfresh, renderRelease } from "../build/helm/rendered-release.js";
 import type { Verdict } from "../flux/verdict.js";
 import { lazy } from "../lib/collections.js";
+import { WatchedMap } from "../lib/watched-map.js";
 import { Cluster } from "./cluster.js";
 import type { ClusterPlan } from "./cluster-plan.js";
 import type { ObjectPlan } from "./objects/changes.js";
@@ -18,7 +19,7 @@ function appliedAfter(head: Declared, { changes, blocked }: ObjectPlan): Resourc
   const isReplaced = ({ key }: Resource): boolean => blocked.has(key) || changes.get(key)?.change === "delete";
   const orphans = [...changes.values()].filter(({ change }) => change === "orphan");
   const kept = [...blocked.values(), ...orphans].flatMap(({ before }) => before ?? []);
-  return new ResourceIndex([...head.index.all.filter((object) => !isReplaced(object)), ...kept]);
+  return head.index.withBuilt([...head.index.built.filter((object) => !isReplaced(object)), ...kept]);
 }
 
 /** The cluster once Flux has carried out a plan. A release for which Helm does not run keeps what it has. */
@@ -28,13 +29,13 @@ export function clusterAfter(head: Declared, objects: ObjectPlan, plans: readonl
   return new Cluster(head, {
     applied: lazy(() => appliedAfter(head, objects)),
     releases: lazy(() => {
-      const releases = new Map(releasesOf(head));
+      const releases = new Map(builtReleasesOf(head));
       for (const [key, { verdict, base }] of planned) {
         if (DEPLOYING.includes(verdict)) continue;
         if (base && verdict !== "uninstall") releases.set(key, base);
         else if (verdict !== "unknown") releases.delete(key);
       }
-      return releases;
+      return new WatchedMap(releases, releasesOf(head).onRead);
     }),
     isDeploying: (key) => DEPLOYING.includes(planned.get(key)?.verdict ?? "unchanged"),
     crds(render) {

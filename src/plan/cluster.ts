@@ -1,6 +1,7 @@
 import { mayDefineGroup } from "../build/crds/likely-providers.js";
 import { installedCrds } from "../build/crds/policy.js";
 import type { Declared, Resource, ResourceId } from "../build/declared/model.js";
+import type { Outline } from "../build/declared/outline.js";
 import { objectKey, type ResourceIndex } from "../build/declared/resource-index.js";
 import type { Release } from "../build/helm/release.js";
 import { releasesOf } from "../build/helm/release.js";
@@ -15,6 +16,7 @@ import type { Workspace } from "../build/workspace.js";
 import { describeObject } from "../flux/kube-object.js";
 import { sortedBy } from "../lib/collections.js";
 import { type Unknown, unknown } from "../lib/unknown.js";
+import type { WatchedMap } from "../lib/watched-map.js";
 import { appliesBefore } from "./apply-order.js";
 import { type GroupKind, type KindSchema, type SchemaHints, Schemas } from "./schemas.js";
 
@@ -27,7 +29,7 @@ const MOST_RENDERS = 8;
 interface Contents {
   /** What Kustomizations and ResourceSets have applied. */
   readonly applied: () => ResourceIndex;
-  readonly releases: () => ReadonlyMap<string, Release>;
+  readonly releases: () => WatchedMap<Release>;
   /** What Helm has deployed for a release. */
   readonly deployed: (release: Release) => Promise<RenderedRelease>;
   /** Whether the change makes Helm run for a release. */
@@ -113,7 +115,13 @@ export class Cluster {
 
   /** The releases in the object's namespace. Charts name most objects after their release, so those come first. */
   private likelyOwnersOf({ target, namespace, name }: ResourceId): Release[] {
-    const nearby = [...this.contents.releases().values()].filter(
+    const mayBeNearby = (outline: Outline): boolean =>
+      namespace === null ||
+      // A release without a namespace counts as one in `default`.
+      outline.namespacesOf("HelmRelease").some((each) => (each ?? "default") === namespace) ||
+      outline.stringsAt("HelmRelease", "spec", "targetNamespace").includes(namespace);
+    this.declared.index.ofKindWhere("HelmRelease", mayBeNearby);
+    const nearby = [...this.contents.releases().unwatched.values()].filter(
       ({ destination, identity }) => destination === target && (namespace ?? identity.namespace) === identity.namespace,
     );
     return sortedBy(nearby, ({ object }) => `${Number(!name.includes(object.name))} ${object.key}`);

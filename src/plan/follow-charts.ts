@@ -6,7 +6,7 @@ import { isOwnerManifest } from "../build/declared/wanted-owners.js";
 import type { ClusterPair } from "../build/fleet.js";
 import { isTemplate } from "../build/helm/charts/chart.js";
 import type { Release } from "../build/helm/release.js";
-import { isChartInSource, releasesOf } from "../build/helm/release.js";
+import { builtReleasesOf, isChartInSource } from "../build/helm/release.js";
 import { chartSourceOf } from "../build/helm/resolving/resolve-chart.js";
 import { isSecret } from "../flux/kube-object.js";
 import { remember } from "../lib/collections.js";
@@ -22,16 +22,19 @@ const FLUX_API = /(helm|kustomize|source)\.toolkit\.fluxcd\.io\/v/;
 const mentions = new WeakMap<Artifact, Map<string, boolean>>();
 
 /** Searches the templates of a chart in Git for Flux's APIs, which is cheaper than rendering every chart. */
+export function mentionsFluxApis(artifact: Artifact, chart: string): boolean {
+  const { tree } = artifact;
+  const known = remember(mentions, artifact, () => new Map<string, boolean>());
+  return remember(known, chart, () => {
+    const paths = tree.pathsUnder(clampPath(chart)).filter(isTemplate);
+    return tree.entries(paths).some(([, file]) => FLUX_API.test(textOf(file)));
+  });
+}
+
 async function mayRenderFluxObjects(release: Release): Promise<boolean> {
   const { request } = release;
   const artifact = request && isChartInSource(request) && (await chartSourceOf(release, false))?.artifact;
-  if (!artifact) return false;
-  const { tree } = artifact;
-  const known = remember(mentions, artifact, () => new Map<string, boolean>());
-  return remember(known, request.chart, () => {
-    const paths = tree.pathsUnder(clampPath(request.chart)).filter(isTemplate);
-    return tree.entries(paths).some(([, file]) => FLUX_API.test(textOf(file)));
-  });
+  return artifact ? mentionsFluxApis(artifact, request.chart) : false;
 }
 
 /** The Flux objects that a release renders, with the ConfigMaps and Secrets that they may read. */
@@ -51,7 +54,7 @@ async function fluxObjectsOf(cluster: Cluster | undefined, key: string): Promise
 export async function withFluxObjectsOfCharts(plan: ClusterPlan): Promise<ClusterPair | undefined> {
   const { base, head, before, after, releases } = plan;
   const keys = new Set(releases.flatMap(({ object, deploys }) => (deploys ? object.key : [])));
-  for (const [key, release] of releasesOf(head)) if (await mayRenderFluxObjects(release)) keys.add(key);
+  for (const [key, release] of builtReleasesOf(head)) if (await mayRenderFluxObjects(release)) keys.add(key);
 
   const [atBase, atHead] = [new Map(base?.request.fromCharts), new Map(head.request.fromCharts)];
   const followed = atHead.size;

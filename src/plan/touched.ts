@@ -23,6 +23,7 @@ export function isOwnerEdited(old: Owner | undefined, now: Owner): boolean {
 
 /** Both files and objects are compared, since a patch that matches nothing changes only the files. */
 function isUntouched(old: Owner | undefined, now: Owner): boolean {
+  if (now.deferred && old?.deferred && !isOwnerEdited(old, now)) return true;
   return (
     old?.state === now.state &&
     now.state !== "failed" &&
@@ -33,7 +34,7 @@ function isUntouched(old: Owner | undefined, now: Owner): boolean {
 }
 
 /** Whether the controllers and the API server treat an object the same at the base and at the head. */
-function hasSameRules(base: Declared, head: Declared): boolean {
+export function hasSameRules(base: Declared, head: Declared): boolean {
   const rulesOf = (declared: Declared): string =>
     [declared.api.fingerprint, declared.flux?.text, substitutesStrictly(declared), refusesRemoteBases(declared)].join();
   return rulesOf(base) === rulesOf(head);

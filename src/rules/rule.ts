@@ -9,6 +9,7 @@ import type { Severity } from "../load/config/severity.js";
 import type { Cluster } from "../plan/cluster.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
 import type { Problem, ProblemDetails, Subject } from "../plan/problem.js";
+import type { Reach } from "../plan/reach.js";
 import type { Examples } from "./examples/example.js";
 
 /** Something that a rule could not check. */
@@ -40,6 +41,8 @@ export interface ResourceContext extends Context {
 }
 
 export interface ClusterContext extends Context {
+  /** Where the change can bring a new problem. Undefined if every owner is built, so that all can be looked at. */
+  readonly reach?: Reach;
   /** The releases that the change touches. */
   readonly releases: readonly Release[];
   /** What Kustomizations and ResourceSets add or edit with the change, or all that they apply under `--all`. */

@@ -35,7 +35,10 @@ export async function declare(request: DeclareRequest): Promise<Declared> {
 function buildsAlike({ owners, index }: Walked, a: Behaviours, b: Behaviours): boolean {
   const picksChartTag = ({ body }: Resource): boolean =>
     Boolean(stringAt(body, "spec", "ref", "semver") && stringAt(body, "spec", "layerSelector", "mediaType"));
-  if (a.readsBuildMetadataInTags !== b.readsBuildMetadataInTags && index.ofKind("OCIRepository").some(picksChartTag))
+  if (
+    a.readsBuildMetadataInTags !== b.readsBuildMetadataInTags &&
+    index.mentioning("semver", "OCIRepository").some(picksChartTag)
+  )
     return false;
   const mergesAlike =
     a.mergesImageOverrides === b.mergesImageOverrides && a.readsLegacyPatches === b.readsLegacyPatches;
@@ -47,10 +50,10 @@ function buildsAlike({ owners, index }: Walked, a: Behaviours, b: Behaviours): b
 }
 
 function mapOwners(walked: Walked, change: (owner: Owner) => Owner): Walked {
-  const changed = [...walked.owners.values()].map(change);
+  const changed = [...walked.owners.values()].map((owner) => (owner.deferred ? owner : change(owner)));
   if (changed.every((owner) => owner === walked.owners.get(owner.id))) return walked;
   const owners = new Map(changed.map((owner) => [owner.id, owner]));
-  return { ...walked, owners, index: new ResourceIndex(changed.flatMap(({ objects }) => objects)) };
+  return { ...walked, owners, index: ResourceIndex.of(changed) };
 }
 
 /** A ResourceSet that depends on the CRD of a controller which is not installed never applies anything. */

@@ -1,17 +1,21 @@
 import type { KubeObject } from "../../flux/kube-object.js";
 import { behavioursOf } from "../../flux/versions/behaviours.js";
 import { detectFlux, type FluxInstall } from "../../flux/versions/detect.js";
+import { controllerNames } from "../../flux/versions/detection/controllers.js";
 import type { FluxEvidence } from "../../flux/versions/detection/evidence.js";
-import { uniqueBy } from "../../lib/collections.js";
+import { lazy, unique, uniqueBy } from "../../lib/collections.js";
 import { documentsOf, textOf } from "../../lib/files/span.js";
 import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { stringAt } from "../../lib/json.js";
 import { childPath, clampPath } from "../../lib/paths.js";
 import { repositoryIdentity } from "../../load/sources/git-url.js";
 import { type Declared, type Owner, originFileOf, type Resource } from "./model.js";
+import type { Outline } from "./outline.js";
 import { releaseValues } from "./release-values.js";
 
 type Built = Pick<Declared, "clusterRoot" | "owners" | "index"> & { readonly tree: Tree };
+
+const PART_OF = "app.kubernetes.io/part-of";
 
 function headersIn(files: readonly (TreeFile | undefined)[]): FluxEvidence["headers"] {
   return uniqueBy(files, (file) => file?.id).flatMap((file) => {
@@ -21,10 +25,7 @@ function headersIn(files: readonly (TreeFile | undefined)[]): FluxEvidence["head
 }
 
 function isPartOfFlux({ kind, name, body }: Resource): boolean {
-  return (
-    (kind === "Namespace" && name === "flux-system") ||
-    stringAt(body, "metadata", "labels", "app.kubernetes.io/part-of") === "flux"
-  );
+  return (kind === "Namespace" && name === "flux-system") || stringAt(body, "metadata", "labels", PART_OF) === "flux";
 }
 
 function vendoredChart(tree: Tree, release: KubeObject): { name: string; version: string } | undefined {
@@ -53,10 +54,40 @@ function asRemoteResource({ source, spec }: Owner): FluxEvidence["remoteResource
   ];
 }
 
+const NAMES_FLUX = lazy(() => new RegExp(`flux2|flux-(operator|instance|manifests)|${controllerNames().join("|")}`));
+const FLUX_SOURCES = ["GitRepository", "OCIRepository", "HelmRepository", "Bucket"];
+
+/** Whether an owner may apply something that `detectFlux` reads, apart from a release that only names its source. */
+export function mayShowFlux(outline: Outline): boolean {
+  const kinds = unique(outline.objects.map(({ kind }) => kind));
+  const texts = (kind: string, ...path: string[]): string => outline.stringsAt(kind, ...path).join(" ");
+  const names = outline.objects.flatMap(({ kind, name }) => (kind === "Deployment" ? name : []));
+  const images = texts("Deployment", "spec", "template", "spec", "containers", "image");
+  return (
+    outline.objects.some(({ kind, name }) => kind === "Namespace" && name === "flux-system") ||
+    kinds.some((kind) => outline.stringsAt(kind, "metadata", "labels", PART_OF).includes("flux")) ||
+    (outline.settings.includes(PART_OF) && /"flux"|\$/.test(outline.settings)) ||
+    NAMES_FLUX().test([...names, images, ...FLUX_SOURCES.map((kind) => texts(kind, "spec", "url"))].join(" ")) ||
+    // `images` in a kustomization file can turn any image into a controller's.
+    (images !== "" && NAMES_FLUX().test(outline.textOf("Deployment"))) ||
+    texts("HelmRelease", "spec", "chart", "spec", "chart").match(/(?<!in)flux/) !== null
+  );
+}
+
 /** Detects a cluster's Flux from the objects that it applies, or else from the files that were applied by hand. */
 export function fluxInstallOf({ clusterRoot, tree, owners, index }: Built): FluxInstall {
   const local = [...owners.values()].filter(({ destination }) => destination === "");
-  const objects = index.all.filter(({ target }) => target === "");
+  const fluxSources = index.built.filter(
+    ({ kind, body }) =>
+      (kind === "OCIRepository" || kind === "HelmChart") && NAMES_FLUX().test(JSON.stringify(body.spec) ?? ""),
+  );
+  const readsFluxSource = (outline: Outline): boolean =>
+    outline
+      .stringsAt("HelmRelease", "spec", "chartRef", "name")
+      .some((name) => fluxSources.some((each) => each.name === name));
+  const objects = (fluxSources.length > 0 ? index.builtWhere(readsFluxSource) : index.built).filter(
+    ({ target }) => target === "",
+  );
   const inputs = local.flatMap((owner) => owner.inputs ?? []);
   const named = inputs.flatMap(({ files, request }) =>
     request.artifact.tree.entries([...files.keys()].filter((path) => path.includes("gotk-"))),
@@ -66,6 +97,7 @@ export function fluxInstallOf({ clusterRoot, tree, owners, index }: Built): Flux
     .map(({ layer: { file, path }, entry: url }) => ({ file: file?.repoPath ?? path, line: lineWith(url, file), url }));
   const evidence: FluxEvidence = {
     objects,
+    unbuilt: index.deferred.flatMap(({ outline }) => (outline.target === "" ? outline.objects : [])),
     headers: headersIn([...named.map(([, file]) => file), ...objects.filter(isPartOfFlux).map(originFileOf)]),
     remoteResources: [...remoteBases, ...local.flatMap(asRemoteResource)],
     valuesOf: (release) => releaseValues(release as Resource, index, behavioursOf(null)).composed.values,

@@ -30,6 +30,8 @@ interface KustomizationOptions {
   readonly earlier?: BuildInputs;
   /** If the build fails, whether to build it again without the broken files. */
   readonly buildsRemainder?: (inputs: BuildInputs) => boolean;
+  /** Returns the owner without a build, if the build can wait. */
+  readonly defer?: (inputs: BuildInputs, wantsFetch: boolean) => Owner | undefined;
 }
 
 export const NOTHING_BUILT = { inputs: undefined, objects: [], problems: [], skips: [], wantsFetch: false } as const;
@@ -83,6 +85,8 @@ export async function buildKustomization(
   );
   const isPartial = leftOut.length > 0;
   const read = { ...blank, inputs, skips: leftOut, wantsFetch: isPartial && !options.fetch };
+  const deferred = fetched ? undefined : options.defer?.(inputs, read.wantsFetch);
+  if (deferred) return deferred;
   let result = await workspace.builder.build(inputs);
   if (result.status === "failed" && isPartial && !isCertain(inputs, result.problems)) {
     result = await workspace.builder.build(withTolerantPatches(inputs));

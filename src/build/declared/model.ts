@@ -18,6 +18,7 @@ import type { BuildInputs } from "../kustomize/inputs.js";
 import type { BuiltDocument } from "../kustomize/output.js";
 import type { BuildProblem } from "../kustomize/problem.js";
 import type { DeclareRequest } from "./declare.js";
+import type { Deferred } from "./deferral.js";
 import type { FieldRef } from "./locations.js";
 import type { ResourceIndex } from "./resource-index.js";
 import type { SourceResolver } from "./source-resolver.js";
@@ -141,6 +142,11 @@ export interface Owner extends ResourceId {
   readonly skips: readonly Unknown[];
   /** It needs a remote source or base that this build was told not to fetch. */
   readonly wantsFetch: boolean;
+  /**
+   * Set if the change does not touch it and it has not been built. Reading `state`, `objects`, `problems`,
+   * `builtWithout` or `skips` then has it built, so a loop over all owners should leave these out.
+   */
+  readonly deferred?: Deferred;
 }
 
 export interface Declared {

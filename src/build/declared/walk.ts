@@ -1,4 +1,5 @@
 import type { Behaviours } from "../../flux/versions/behaviours.js";
+import { remember } from "../../lib/collections.js";
 import { PrefluxError } from "../../lib/errors.js";
 import { changedPaths } from "../../lib/git/tree.js";
 import { objectAt, stringAt } from "../../lib/json.js";
@@ -8,6 +9,7 @@ import { unknown } from "../../lib/unknown.js";
 import type { ClusterSettings } from "../../load/config/settings.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { Workspace } from "../workspace.js";
+import { builtObjectsOf, type Demands, deferredOwner, type UnbuiltOwner } from "./deferral.js";
 import { buildKustomization, destinationOf, failedOwner, NOTHING_BUILT, type PendingOwner } from "./kustomization.js";
 import { isMadeElsewhere } from "./made-elsewhere.js";
 import { isProtectedFromPruning } from "./markers.js";
@@ -43,6 +45,15 @@ export interface WalkRequest {
   readonly only?: ReadonlySet<string>;
   /** The objects that charts add to the walk, by the key of their HelmRelease. */
   readonly fromCharts?: ReadonlyMap<string, readonly Resource[]>;
+  /** If set, the owners that the change does not touch are built only once they are demanded. */
+  readonly deferral?: Deferral;
+}
+
+/** What the walks of one cluster at one revision share. */
+export interface Deferral {
+  readonly demands: Demands;
+  /** The owners of earlier walks, by the hash of their job. */
+  readonly known: Map<Behaviours, Map<string, Owner>>;
 }
 
 export type Walked = Pick<Declared, "owners" | "index" | "sources">;
@@ -69,27 +80,38 @@ export async function walkCluster(request: WalkRequest): Promise<Walked> {
   const wantedOwners = new WantedOwners(clusterRoot, remoteUrls, new Set(request.fromCharts?.keys()));
   const [built, hashes] = [new Map<string, Owner>(), new Map<string, string>()];
   const settled = new Set<string>();
-  for (let round = 0; ; round++) {
+  for (let round = 0; ; ) {
     const wanted = wantedOwners.given(built, only);
     refuseTooMany(clusterRoot, wanted);
     const owners = new Map<string, Owner>();
     for (const { id } of wanted) if (built.has(id)) owners.set(id, built.get(id) as Owner);
-    const index = new ResourceIndex([...owners.values()].flatMap(({ objects }) => objects));
+    const index = ResourceIndex.of(owners.values());
     const rootRef = rootSourceOf(clusterRoot, wanted[0]);
     const walked = { owners, index, sources: new SourceResolver({ ...request, index, rootRef }) };
 
     const jobs = await Promise.all(wanted.map((each) => jobFor(request, walked, each)));
-    const due = worthRunning(jobs.filter(({ wanted: { id }, hash }) => hashes.get(id) !== hash && !settled.has(id)));
+    // These jobs may lack a source or variables that a deferred owner holds.
+    const demanded = jobs.filter(({ wanted: { id } }) => isDemanded(request, owners.get(id)));
+    const stale = jobs.filter(({ wanted: { id }, hash }) => hashes.get(id) !== hash && !settled.has(id));
+    const due = demanded.length > 0 ? demanded : worthRunning(stale);
     if (due.length === 0) return walked;
-    if (round > MOST_ROUNDS) return withUnstableSkipped(walked, due);
+    if (demanded.length === 0 && round++ > MOST_ROUNDS) return withUnstableSkipped(walked, due);
     const runs = due.map(async ({ wanted: { id }, hash, run }) => {
       const owner = await run();
       if (brokeItsOwnSource(built.get(id), owner)) settled.add(id);
-      built.set(id, isBuilt(owner) ? owner : withStillRunning(owner, previous?.owners.get(id)));
+      built.set(id, owner.deferred || isBuilt(owner) ? owner : withStillRunning(owner, previous?.owners.get(id)));
       hashes.set(id, hash);
     });
     await Promise.all(runs);
   }
+}
+
+/** Whether an owner is still deferred although something needs it. */
+export function isDemanded(
+  { deferral, clusterRoot }: Omit<WalkRequest, "behaviours">,
+  owner: Owner | undefined,
+): boolean {
+  return owner?.deferred !== undefined && deferral?.demands.in(clusterRoot.name).has(owner.id) === true;
 }
 
 /** Whether the change edits what a build reads. Any file in its directory counts, as one revision may lack the file. */
@@ -109,7 +131,7 @@ function withStillRunning(owner: Owner, before: Owner | undefined): Owner {
  * again.
  */
 function brokeItsOwnSource(earlier: Owner | undefined, now: Owner): boolean {
-  const isOwn = earlier?.objects.some((object) => object === now.source?.object) ?? false;
+  const isOwn = builtObjectsOf(earlier).some((object) => object === now.source?.object);
   return (
     isOwn && now.state === "failed" && earlier?.state === "built" && earlier.source?.specHash !== now.source?.specHash
   );
@@ -180,13 +202,42 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Pro
     !request.repaired?.has(id) &&
     (!previous || before?.state === "failed") &&
     (parentId === undefined || isEdited(inputs, request.revision));
-  const options = { behaviours, fetch, scan, earlier: before?.inputs, buildsRemainder };
+  const hash = `${own}|${source.specHash}|${source.relation}|${source.revision}|${source.unread?.reason}|${variables?.hash}`;
+  const build = (): Promise<Owner> => {
+    const owner = pending({ source, variables });
+    const defer = (inputs: BuildInputs, wantsFetch: boolean): Owner | undefined =>
+      deferIfUntouched(request, { ...owner, inputs, wantsFetch });
+    const options = { behaviours, fetch, scan, earlier: before?.inputs, buildsRemainder, defer };
+    return buildKustomization(workspace, owner, options);
+  };
   return {
     wanted,
-    hash: `${own}|${source.specHash}|${source.relation}|${source.revision}|${source.unread?.reason}|${variables?.hash}`,
+    hash,
     isWaiting: lacksSource || (variables?.unreadable.length ?? 0) > 0,
-    run: () => buildKustomization(workspace, pending({ source, variables }), options),
+    run: () => buildOnce(request, `${id}|${fetch}|${hash}`, build),
   };
+}
+
+function deferIfUntouched(request: WalkRequest, owner: UnbuiltOwner): Owner | undefined {
+  const { deferral, clusterRoot, previous, revision } = request;
+  const { id, parentId, inputs } = owner;
+  if (!deferral || parentId === undefined || deferral.demands.in(clusterRoot.name).has(id)) return undefined;
+  const isEdited = changedPaths(revision.tree, revision.otherTree ?? revision.tree).some((path) =>
+    inputs.files.has(path),
+  );
+  if (isEdited || (previous && !previous.owners.has(id))) return undefined;
+  return deferredOwner(owner, () => deferral.demands.add(clusterRoot.name, id));
+}
+
+/** A cluster is walked again for each round of demands. A failure depends on the base too, so it is not kept. */
+async function buildOnce(request: WalkRequest, key: string, build: () => Promise<Owner>): Promise<Owner> {
+  const known =
+    request.deferral && remember(request.deferral.known, request.behaviours, () => new Map<string, Owner>());
+  const earlier = known?.get(key);
+  if (earlier && !isDemanded(request, earlier)) return earlier;
+  const owner = await build();
+  if (owner.deferred || isBuilt(owner)) known?.set(key, owner);
+  return owner;
 }
 
 /** The stale jobs to run now: those whose parent is up to date, preferring those that wait for nothing. */

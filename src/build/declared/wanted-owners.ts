@@ -3,9 +3,10 @@ import { type JsonObject, objectAt, stringAt } from "../../lib/json.js";
 import { clampPath, relativePath } from "../../lib/paths.js";
 import { repositoryIdentity } from "../../load/sources/git-url.js";
 import type { BuildRequest } from "../kustomize/inputs.js";
+import { builtObjectsOf } from "./deferral.js";
 import { destinationOf } from "./kustomization.js";
 import { type ClusterRoot, isBuilt, isUnknownText, type Owner, type Resource, type ResourceId } from "./model.js";
-import { objectKey, refFrom } from "./resource-index.js";
+import { objectKey, ResourceIndex, refFrom } from "./resource-index.js";
 
 /** An owner that the builds so far define. */
 export interface Wanted extends ResourceId {
@@ -51,7 +52,7 @@ export class WantedOwners {
     let hasRoot = false;
     for (const parent of wanted) {
       const owner = built.get(parent.id);
-      for (const manifest of owner?.objects ?? []) {
+      for (const manifest of builtObjectsOf(owner)) {
         if (!(isOwnerManifest(manifest) || this.followedReleases.has(manifest.key)) || seen.has(manifest.key)) continue;
         seen.add(manifest.key);
         if (!hasRoot && this.isRoot(manifest, built)) {
@@ -88,7 +89,7 @@ export class WantedOwners {
     if (clampPath(stringAt(spec, "path") ?? "") !== clampPath(relativePath(sourceRoot, path))) return false;
     // Another repository may have a directory of the same name.
     const sourceKey = objectKey(refFrom(manifest, spec.sourceRef));
-    const source = [...built.values()].flatMap(({ objects }) => objects).find(({ key }) => key === sourceKey);
+    const source = ResourceIndex.of(built.values()).get(sourceKey);
     const url = stringAt(source?.body, "spec", "url");
     if (!source || !url || isUnknownText(source, url) || manifest.name === "flux-system") return true;
     return this.remoteUrls.map(repositoryIdentity).includes(repositoryIdentity(url));

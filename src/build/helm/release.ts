@@ -4,6 +4,7 @@ import { lazy, remember } from "../../lib/collections.js";
 import { sha256 } from "../../lib/hash.js";
 import { type FieldPath, type JsonObject, objectAt, stringAt, stringsAt, valueAt } from "../../lib/json.js";
 import { resolveInside } from "../../lib/paths.js";
+import { WatchedMap } from "../../lib/watched-map.js";
 import { destinationOf } from "../declared/kustomization.js";
 import type { Declared, Resource, ResourceId } from "../declared/model.js";
 import { type ReleaseValues, releaseValues, valuesReferencesOf } from "../declared/release-values.js";
@@ -111,12 +112,21 @@ export function releaseOf(declared: Declared, object: Resource): Release {
   };
 }
 
-const known = new WeakMap<Declared, Map<string, Release>>();
+const known = new WeakMap<Declared, WatchedMap<Release>>();
 
-/** A cluster's releases, by the key of their object. */
-export function releasesOf(declared: Declared): ReadonlyMap<string, Release> {
+/** A cluster's releases, by the key of their object. To list them all is to build every owner that has one. */
+export function releasesOf(declared: Declared): WatchedMap<Release> {
+  const { index } = declared;
   const entryOf = (object: Resource): [string, Release] => [object.key, releaseOf(declared, object)];
-  return remember(known, declared, () => new Map(declared.index.ofKind("HelmRelease").map(entryOf)));
+  return remember(known, declared, () => {
+    const built = new Map(index.ofKindWhere("HelmRelease", () => false).map(entryOf));
+    return new WatchedMap(built, (key) => (key === undefined ? index.ofKind("HelmRelease") : index.get(key)));
+  });
+}
+
+/** The releases of the owners that are built. They include every release that the change reaches. */
+export function builtReleasesOf(declared: Declared): ReadonlyMap<string, Release> {
+  return releasesOf(declared).unwatched;
 }
 
 /** Whether the chart is a directory or archive in a source, as opposed to a published one. */

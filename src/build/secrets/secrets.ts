@@ -13,6 +13,8 @@ import {
 import { readableDocuments } from "../../lib/yaml/parse.js";
 import { plainEntriesOf } from "../declared/config-data.js";
 import { type Declared, isBuilt, isFromChart, type Owner, type Resource } from "../declared/model.js";
+import type { Outline } from "../declared/outline.js";
+import type { Variables } from "../declared/variables.js";
 import type { Release } from "../helm/release.js";
 import { type Render, type RenderRequest, render } from "../helm/rendering/render.js";
 import type { Workspace } from "../workspace.js";
@@ -99,10 +101,13 @@ export class Secrets {
     const { clusterRoot, index, owners, revision } = declared;
     this.files.trees.add(revision.tree);
     // A chart may name an object after a secret, so `addRenders` decides which of those names are public.
-    const names = index.all.flatMap((object) => (isFromChart(object) ? [] : [object.name, object.namespace ?? ""]));
+    const names = index.built.flatMap((object) => (isFromChart(object) ? [] : [object.name, object.namespace ?? ""]));
     for (const name of [clusterRoot.name, ...names]) this.texts.addName(name);
-    for (const owner of owners.values()) this.addInputFiles(owner);
-    for (const secret of index.all.filter(isSecret)) {
+    for (const owner of owners.values()) {
+      this.addInputFiles(owner);
+      if (owner.deferred) this.addOutline(owner.deferred.outline, owner.variables);
+    }
+    for (const secret of index.built.filter(isSecret)) {
       this.addSecret(secret);
       // A password that is substituted into a longer text of a Secret is secret by itself too.
       for (const { name } of secret.uses.filter((use) => SENSITIVE_KEY.test(use.name)))
@@ -122,14 +127,25 @@ export class Secrets {
       if (path[0] !== "sops") this.texts.add(String(valueAt(secret.body, ...path)));
   }
 
+  /** Reads the names and the Secrets of a deferred owner from its manifests, patches and generators. */
+  private addOutline(outline: Outline, variables: Variables | undefined): void {
+    for (const { name, namespace } of outline.objects)
+      for (const each of [name, namespace ?? ""]) this.texts.addName(each);
+    for (const body of outline.bodiesOf("Secret"))
+      this.addSecret(toKubeObject({ ...body, apiVersion: "v1", kind: "Secret" }));
+    for (const [, name = ""] of outline.textOf("Secret").matchAll(/\$\{#?(\w+)/g))
+      if (SENSITIVE_KEY.test(name)) this.texts.add(variables?.values.get(name)?.text ?? "");
+  }
+
   /** Reads Secrets from the input files of an owner that was not built, and notes the files of a secretGenerator. */
   private addInputFiles(owner: Owner): void {
     const { inputs } = owner;
     const hasGenerator = inputs?.layers.some(({ content }) => content.secretGenerator);
-    if (!inputs || (isBuilt(owner) && !hasGenerator)) return;
+    const areSecretsKnown = owner.deferred !== undefined || isBuilt(owner);
+    if (!inputs || (areSecretsKnown && !hasGenerator)) return;
     for (const [path, file] of inputs.request.artifact.tree.entries(inputs.files.keys())) {
       if (hasGenerator && inputs.files.get(path) === "data") this.files.whole.add(file.repoPath ?? "");
-      if (isBuilt(owner) || !textOf(file).includes("Secret")) continue;
+      if (areSecretsKnown || !textOf(file).includes("Secret")) continue;
       const objects = documentsOf(file, "go").flatMap(({ value }) => (isObject(value) ? toKubeObject(value) : []));
       for (const secret of objects.filter(isSecret)) this.addSecret(secret);
     }
@@ -137,7 +153,7 @@ export class Secrets {
 
   /** A chart can pass a secret on through the Flux objects that it renders, so such charts are read first. */
   private async addParentCharts({ index }: Declared): Promise<void> {
-    for (const { provenance } of index.all) {
+    for (const { provenance } of index.built) {
       if (!("release" in provenance) || this.parentRenders.has(provenance.request)) continue;
       this.parentRenders.add(provenance.request);
       await this.addParentCharts(provenance.request.release.declared);

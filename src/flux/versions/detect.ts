@@ -24,6 +24,8 @@ export interface FluxInstall {
   readonly components: ReadonlySet<string> | null;
   /** `components` if known. Otherwise the default controllers and those that the repository has objects for. */
   readonly evidentComponents: ReadonlySet<string>;
+  /** Changes whenever the arguments of a controller do. */
+  readonly argumentsHash: string;
   /** Undefined when nothing sets the gate. */
   featureGate(controller: string, gate: string): boolean | undefined;
   /** Whether a flag, with or without its dashes, is given and not false. */
@@ -58,8 +60,13 @@ function componentsOf(
   return new Set([...lists.flat(), ...withCrds, ...deployments.map(({ controller }) => controller), ...fetched].sort());
 }
 
-function componentsInUse({ objects }: FluxEvidence, deployments: readonly ControllerDeployment[]): ReadonlySet<string> {
-  const used = objects.flatMap(({ group, kind }) => (isFluxGroup(group) && controllerOf(group, kind)) || []);
+function componentsInUse(
+  { objects, unbuilt = [] }: FluxEvidence,
+  deployments: readonly ControllerDeployment[],
+): ReadonlySet<string> {
+  const used = [...objects, ...unbuilt].flatMap(
+    ({ group, kind }) => (isFluxGroup(group) && controllerOf(group, kind)) || [],
+  );
   return new Set([...DEFAULT_COMPONENTS, ...used, ...deployments.map(({ controller }) => controller)]);
 }
 
@@ -88,6 +95,7 @@ export function detectFlux(evidence: FluxEvidence): FluxInstall {
     origin,
     components,
     evidentComponents: components ?? componentsInUse(evidence, deployments),
+    argumentsHash: JSON.stringify(controllerNames().map(argumentsOf)),
     featureGate: (controller, gate) => gateIn(argumentsOf(controller), gate),
     hasFlag: (controller, flag) => isFlagOn(argumentsOf(controller), flag),
     flagValue: (controller, flag) => flagValueIn(argumentsOf(controller), flag),

@@ -38,6 +38,8 @@ export interface CheckOptions {
   fluxCliVersion?: string;
   targetBranch?: string;
   offline?: boolean;
+  /** Build every Kustomization, though the change does not reach it. It has no flag: only `skipped` may differ. */
+  buildEverything?: boolean;
   /** Called with messages that the user should keep, such as that a tool was installed. */
   onLog?: (message: string) => void;
   /** Called with what is being worked on. */

@@ -14,7 +14,7 @@ import { sameJson } from "../../lib/json.js";
 import { exactBody } from "../../lib/yaml/big-integers.js";
 import type { BlockedBy, Blockers } from "../blocked-by.js";
 import { blockedByUnknown } from "../blocked-by.js";
-import { isFluxNamespace, isInside, isNamespace } from "./containment.js";
+import { isFluxNamespace, isNamespace, objectsInside } from "./containment.js";
 import { fateOnDeletionOf, lacksRemotesOf, Pruning } from "./pruning.js";
 
 export interface ObjectChange {
@@ -65,8 +65,9 @@ export class ObjectPlanner {
 
   plan(): ObjectPlan {
     if (this.base !== this.head) {
-      for (const [key, wanted] of this.head.index.byKey) this.planWanted(key, wanted);
-      for (const [key, copies] of this.base?.index.byKey ?? [])
+      // An object that only deferred owners apply is the same at the base and at the head.
+      for (const [key, wanted] of this.head.index.byKey.unwatched) this.planWanted(key, wanted);
+      for (const [key, copies] of this.base?.index.byKey.unwatched ?? [])
         if (!this.head.index.byKey.has(key)) this.planDropped(key, copies);
       this.cascade();
     }
@@ -81,7 +82,7 @@ export class ObjectPlanner {
   }
 
   private planWanted(key: string, wanted: Copies): void {
-    const copies: readonly Resource[] = this.base?.index.byKey.get(key) ?? [];
+    const copies: readonly Resource[] = this.base?.index.byKey.unwatched.get(key) ?? [];
     const formerOf = ({ ownerId }: Resource): Resource | undefined => copies.find((copy) => copy.ownerId === ownerId);
     const edited = wanted.find((object) => !copies.some((copy) => this.isSame(copy, object)));
     const formerCopies = copies.filter((copy) => !wanted.some(({ ownerId }) => ownerId === copy.ownerId));
@@ -154,7 +155,7 @@ export class ObjectPlanner {
     const { base } = this;
     if (!base) return [];
     const owner = base.owners.get(deleted.key);
-    if (!owner) return isNamespace(deleted) || isCrd(deleted) ? base.index.all.filter(isInside(deleted)) : [];
+    if (!owner) return isNamespace(deleted) || isCrd(deleted) ? objectsInside(base, deleted) : [];
     // Deleting Flux's own namespace deletes the controller that would have pruned these objects.
     if (isFluxNamespace(base, root) || fateOnDeletionOf(owner).is !== "deleted") return [];
     return owner.objects.filter((object) => !isProtectedFromPruning(object, owner));

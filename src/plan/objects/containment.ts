@@ -19,3 +19,13 @@ export function isInside({ target, kind, name, body }: Resource): (object: Resou
     object.target === target &&
     (kind === "Namespace" ? object.namespace === name : `${object.group}/${object.kind}` === defined);
 }
+
+/** The objects in a Namespace, or of the kind that a CRD defines. */
+export function objectsInside({ index }: Declared, container: Resource): Resource[] {
+  const defined = stringAt(container.body, "spec", "names", "kind");
+  return index
+    .builtWhere(({ objects }) =>
+      objects.some(({ namespace, kind }) => namespace === container.name || kind === defined),
+    )
+    .filter(isInside(container));
+}

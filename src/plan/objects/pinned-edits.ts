@@ -1,17 +1,25 @@
 import { buildKustomization } from "../../build/declared/kustomization.js";
 import { type Declared, type Owner, originFileOf } from "../../build/declared/model.js";
 import type { ClusterPair } from "../../build/fleet.js";
+import { collectInputs } from "../../build/kustomize/inputs.js";
 import type { Workspace } from "../../build/workspace.js";
 import { unique } from "../../lib/collections.js";
+import { Tree } from "../../lib/git/tree.js";
 import { sameJson, stringAt } from "../../lib/json.js";
 import { clampPath } from "../../lib/paths.js";
 import { exactBody } from "../../lib/yaml/big-integers.js";
+import type { Artifact } from "../../load/sources/artifact.js";
 import { pinOf } from "../blocked-by.js";
 import type { BlockedEdit } from "./changes.js";
 
 /** What a Kustomization would apply if its source followed the revision being checked. */
 function unpinned(workspace: Workspace, { behaviours }: Declared, owner: Owner): Promise<Owner> {
   return buildKustomization(workspace, owner, { behaviours, scan: undefined, fetch: false }, owner.source?.unpinned);
+}
+
+/** Changes whenever the files that a build of the artifact reads do. */
+function filesAt({ spec }: Owner, artifact: Artifact, { behaviours }: Declared): string {
+  return new Tree(artifact.tree.entries(collectInputs({ artifact, spec, behaviours }).files.keys())).hash;
 }
 
 type Edit = readonly [key: string, Pick<BlockedEdit, "before" | "after">];
@@ -45,6 +53,7 @@ export async function pinnedEdits(
     // The root directory of another branch usually holds something unrelated to the root of this one.
     const hasOwnPath = clampPath(stringAt(spec, "path") ?? "") !== "";
     if (!source?.unpinned || !old?.source?.unpinned || old.source.specHash !== source.specHash || !hasOwnPath) continue;
+    if (owner.deferred && filesAt(owner, old.source.unpinned, base) === filesAt(owner, source.unpinned, head)) continue;
     const [was, is] = await Promise.all([
       unpinned(workspace, base, { ...owner, source: old.source }),
       unpinned(workspace, head, owner),

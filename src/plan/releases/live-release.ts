@@ -2,7 +2,6 @@
 
 import { isNeverUpdated } from "../../build/declared/markers.js";
 import type { Resource } from "../../build/declared/model.js";
-import { ResourceIndex } from "../../build/declared/resource-index.js";
 import { partsOf, type Release, releaseOf } from "../../build/helm/release.js";
 import { sourceSuspension, suspensionOf } from "../blocked-by.js";
 import type { Touch } from "../touched.js";
@@ -14,7 +13,7 @@ export function withOrphans({ objects }: PlanContext, base: Release | undefined,
   const values = orphans.filter(({ kind }) => kind === "Secret" || kind === "ConfigMap");
   if (values.length === 0) return head;
   return releaseOf(
-    { ...head.declared, index: new ResourceIndex([...head.declared.index.all, ...values]) },
+    { ...head.declared, index: head.declared.index.withBuilt([...head.declared.index.built, ...values]) },
     head.object,
   );
 }
@@ -38,8 +37,8 @@ export function withPartsOfBase(
 ): Release {
   const old = [...partsOf(base), ...partsOf(head)].filter(isOld);
   const kept = old.flatMap(({ key }) => base.declared.index.get(key) ?? []);
-  const index = new ResourceIndex([
-    ...head.declared.index.all.filter(({ key }) => !old.some((part) => part.key === key)),
+  const index = head.declared.index.withBuilt([
+    ...head.declared.index.built.filter(({ key }) => !old.some((part) => part.key === key)),
     ...kept,
   ]);
   const { sources } = (isChartOld ? base : head).declared;

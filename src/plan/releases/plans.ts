@@ -1,11 +1,12 @@
 import { isSuspended } from "../../build/declared/markers.js";
 import type { Declared, Resource } from "../../build/declared/model.js";
-import { type Release, releasesOf } from "../../build/helm/release.js";
+import { builtReleasesOf, type Release } from "../../build/helm/release.js";
 import { isHelmRelease } from "../../flux/kube-object.js";
 import type { BlockedBy } from "../blocked-by.js";
 import { sourceSuspension, suspensionOf } from "../blocked-by.js";
 import type { Problem } from "../problem.js";
 import { messageOf } from "../problem.js";
+import { demandReleasesUsing } from "../reach.js";
 import type { Touch } from "../touched.js";
 import { touchOn } from "../touched.js";
 import { ownFailure, pinnedEdit, stoppedOwner, suspensionOnTheWay } from "./blocked-edits.js";
@@ -19,15 +20,21 @@ import { planOf, unlessUnknown } from "./release-plan.js";
 
 /** Stating a cluster's Flux version for the first time is no upgrade, so the base is read with that version too. */
 function releasesAtBase(base: Declared, { flux, api, behaviours }: Declared): ReadonlyMap<string, Release> {
-  if (base.flux !== null || flux === null) return releasesOf(base);
-  const reread = releasesOf({ ...base, api, behaviours });
+  if (base.flux !== null || flux === null) return builtReleasesOf(base);
+  const reread = builtReleasesOf({ ...base, api, behaviours });
   return new Map([...reread].map(([key, release]) => [key, { ...release, declared: base }]));
 }
 
 export async function planReleases(context: PlanContext): Promise<ReleasePlan[]> {
   const { pair, objects } = context;
   if (pair.base === pair.head) return [];
-  const [before, after] = [pair.base && releasesAtBase(pair.base, pair.head), releasesOf(pair.head)];
+  // A pinned edit, or an object that goes with its Namespace, is in no owner that the change touches.
+  const edits = [...objects.changes.values(), ...objects.blocked.values()];
+  demandReleasesUsing(
+    pair.head,
+    edits.flatMap(({ before, after }) => after ?? before ?? []),
+  );
+  const [before, after] = [pair.base && releasesAtBase(pair.base, pair.head), builtReleasesOf(pair.head)];
   // A release that is added behind a pinned source is in neither build.
   const waiting = [...objects.blocked.values()]
     .flatMap((edit) => edit.after ?? edit.before ?? [])

@@ -65,7 +65,8 @@ export default defineRule({
     valid: { when: "with equal content", instead: [addSettings(ROOT_SETTINGS, "fast")] },
   },
   cluster({ declared }) {
-    return [...declared.index.byKey.values()].flatMap((copies) => {
+    // All the owners of an object are built if the change touches one of them.
+    return [...declared.index.byKey.unwatched.values()].flatMap((copies) => {
       const [first, ...others] = copies.length > 1 ? appliedCopies(declared, copies) : [];
       if (!first) return [];
       for (const other of others) {

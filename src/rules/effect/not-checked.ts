@@ -1,3 +1,4 @@
+import { builtOwnersOf } from "../../build/declared/deferral.js";
 import { nameLocation, type ProblemLocation, specLocation } from "../../build/declared/locations.js";
 import { type ClusterRoot, isBuilt, isUnknownText, type Owner } from "../../build/declared/model.js";
 import { versionLocation } from "../../build/helm/locations.js";
@@ -91,7 +92,7 @@ function unknownInOwner(owner: Owner, before: Owner | undefined, oldProblems: re
 function inOwners(plan: CheckedCluster, change: Change): ProblemDetails[] {
   const { base, head } = plan;
   const oldProblems = existingFailures(plan);
-  return [...head.owners.values()].flatMap((owner) => {
+  return builtOwnersOf(head).flatMap((owner) => {
     const before = base?.owners.get(owner.id);
     const why = unknownInOwner(owner, before, oldProblems);
     if (!why) return [];
@@ -138,7 +139,7 @@ async function inSubmodules({ head: declared, releases }: ClusterPlan, change: C
   const { base, head, workspace } = change;
   const { repository } = workspace.revisions;
   const recurses = declared.index
-    .ofKind("GitRepository")
+    .mentioning("recurseSubmodules", "GitRepository")
     .some(({ body }) => valueAt(body, "spec", "recurseSubmodules") === true);
   if (!repository || !recurses) return [];
   const [before, after] = await Promise.all([

@@ -5,7 +5,7 @@ import { isInCheckout } from "../../build/declared/editable.js";
 import { type Declared, originFileOf, type Resource } from "../../build/declared/model.js";
 import type { ClusterPair } from "../../build/fleet.js";
 import { releaseReadsHere } from "../../build/fleet-readers.js";
-import { type Release, releasesOf } from "../../build/helm/release.js";
+import { builtReleasesOf, type Release, releasesOf } from "../../build/helm/release.js";
 import { renderAfresh } from "../../build/helm/rendered-release.js";
 import type { Workspace } from "../../build/workspace.js";
 import { deletedResources } from "../../plan/after-merge.js";
@@ -13,6 +13,7 @@ import { type Cluster, running } from "../../plan/cluster.js";
 import { type ClusterPlan, planCluster, withReleases } from "../../plan/cluster-plan.js";
 import { withFluxObjectsOfCharts } from "../../plan/follow-charts.js";
 import { newProblems, type Problem } from "../../plan/problem.js";
+import { reachOf } from "../../plan/reach.js";
 import { failedRelease } from "../../plan/releases/plans.js";
 import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { editedValueLocations } from "../../plan/releases/values-edit.js";
@@ -141,11 +142,13 @@ class ClusterCheck {
   private async checkMerged(plan: ClusterPlan): Promise<Stage> {
     const touched = new Set(plan.releases.flatMap(({ object, isRoutine }) => (isRoutine ? [] : object.key)));
     const releasesIn = (declared: Declared): Release[] =>
-      [...releasesOf(declared).values()].filter(({ object }) => this.scope.everything || touched.has(object.key));
+      [...builtReleasesOf(declared).values()].filter(({ object }) => this.scope.everything || touched.has(object.key));
     const changed = [...plan.objects.changes.values()].flatMap(({ after }) => after ?? []);
     const resourcesIn = ({ index }: Declared): Resource[] =>
       this.scope.everything ? [...index.all] : changed.flatMap(({ key }) => index.get(key) ?? []);
+    const reach = reachOf(this.pair);
     const found = await this.head.cluster({
+      reach,
       resources: resourcesIn(plan.head),
       isNewCluster: !plan.base,
       cluster: plan.after,
@@ -154,6 +157,7 @@ class ClusterCheck {
     });
     return this.withBase(found, (checker, cluster) =>
       checker.cluster({
+        reach,
         cluster,
         releases: releasesIn(cluster.declared),
         resources: resourcesIn(cluster.declared),

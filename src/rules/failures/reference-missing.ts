@@ -10,8 +10,9 @@ import type { ProblemDetails } from "../../plan/problem.js";
 import { wasUnbuilt } from "../../plan/touched.js";
 import { addTuning, readValuesFrom } from "../examples/repository.js";
 import { type ClusterContext, defineRule } from "../rule.js";
-import { danglingReferences, type Reference, referencesOf } from "../shared/references.js";
+import { builtReferencesOf, danglingReferences, type Reference, referencesTo } from "../shared/references.js";
 import { nearMissOf } from "./reference-missing/near-misses.js";
+import { reachedReferences } from "./reference-missing/reached.js";
 
 function missingReference({ object, path, field, ref }: Reference, what: string, help: string): ProblemDetails {
   const says =
@@ -34,8 +35,8 @@ function missingReference({ object, path, field, ref }: Reference, what: string,
 
 const NO_CROSSING = "--no-cross-namespace-refs";
 
-function blockedReferences(declared: Declared): ProblemDetails[] {
-  return referencesOf(declared).flatMap((reference) => {
+function blockedReferences(declared: Declared, references: readonly Reference[]): ProblemDetails[] {
+  return references.flatMap((reference) => {
     const { object, field, ref } = reference;
     const crosses = object.namespace !== null && ref.namespace !== object.namespace && field !== "dependsOn";
     if (!crosses || object.target !== "" || isUnknownText(object, qualifiedName(object))) return [];
@@ -58,8 +59,8 @@ function blockedReferences(declared: Declared): ProblemDetails[] {
 /** A Kustomization that newly requires variables from an object that only its own next run would create. */
 function ownVariables(base: Declared, head: Declared, settings: Settings): ProblemDetails[] {
   const wasRequired = ({ ref }: Reference): boolean =>
-    referencesOf(base).some((old) => objectKey(old.ref) === objectKey(ref));
-  return referencesOf(head).flatMap((reference) => {
+    referencesTo(base, (name) => name === ref.name).some((old) => objectKey(old.ref) === objectKey(ref));
+  return builtReferencesOf(head).flatMap((reference) => {
     const { object, field, ref } = reference;
     const copies = field === "substituteFrom" ? head.index.byKey.get(objectKey(ref)) : undefined;
     if (!copies?.every(({ ownerId }) => ownerId === object.key) || wasUnbuilt(base, head, object.key)) return [];
@@ -141,9 +142,12 @@ export default defineRule({
   },
   async cluster(context) {
     const { declared, before, workspace } = context;
-    const dangling = danglingReferences(declared, workspace.settings).map((each) => checkDangling(each, context));
+    const references = reachedReferences(context);
+    const dangling = danglingReferences(declared, references, workspace.settings).map((each) =>
+      checkDangling(each, context),
+    );
     const problems = [
-      ...blockedReferences(declared),
+      ...blockedReferences(declared, references),
       ...(await Promise.all(dangling)).flat(),
       ...(before ? ownVariables(before.declared, declared, workspace.settings) : []),
     ];

@@ -1,9 +1,11 @@
 import { isMadeByController } from "../../build/declared/made-elsewhere.js";
 import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../build/declared/model.js";
+import type { Outline } from "../../build/declared/outline.js";
 import { objectKey, refFrom } from "../../build/declared/resource-index.js";
 import { remember } from "../../lib/collections.js";
 import { type FieldPath, type Json, listAt, objectAt } from "../../lib/json.js";
 import type { Settings } from "../../load/config/settings.js";
+import { sourceNamesIn } from "../../plan/reach.js";
 
 /** A required reference from `object`, at `path`, to the object `ref`. */
 export interface Reference {
@@ -17,7 +19,7 @@ export function isConfigData({ kind }: ResourceId): boolean {
   return kind === "Secret" || kind === "ConfigMap";
 }
 
-function referencesIn(object: Resource): Reference[] {
+export function referencesIn(object: Resource): Reference[] {
   const one = (path: FieldPath, toRef = (entry: Json): ResourceId => refFrom(object, entry)): Reference[] => {
     const entry = objectAt(object.body, "spec", ...path);
     const field = String(path.findLast((step) => typeof step === "string"));
@@ -36,14 +38,28 @@ function referencesIn(object: Resource): Reference[] {
 
 const references = new WeakMap<Declared, Reference[]>();
 
-export function referencesOf(declared: Declared): Reference[] {
+const REFERRERS = ["Kustomization", "HelmRelease", "HelmChart"];
+
+/** The references of the built objects. Only a HelmRelease's can be missing from them, as the other kinds are built. */
+export function builtReferencesOf(declared: Declared): Reference[] {
   return remember(references, declared, () =>
-    ["Kustomization", "HelmRelease", "HelmChart"].flatMap((kind) => declared.index.ofKind(kind)).flatMap(referencesIn),
+    REFERRERS.flatMap((kind) => declared.index.ofKindWhere(kind, () => false)).flatMap(referencesIn),
   );
 }
 
-export function isReferredTo(declared: Declared, { key }: Resource): boolean {
-  return referencesOf(declared).some(({ ref }) => objectKey(ref) === key);
+/** The references whose target has a name that passes the test. */
+export function referencesTo(declared: Declared, isWanted: (name: string) => boolean): Reference[] {
+  const namesIn = (outline: Outline): string[] => [
+    ...sourceNamesIn(outline),
+    ...["valuesFrom", "dependsOn"].flatMap((field) => outline.stringsAt("HelmRelease", "spec", field, "name")),
+  ];
+  declared.index.ofKindWhere("HelmRelease", (outline) => namesIn(outline).some(isWanted));
+  return builtReferencesOf(declared).filter(({ ref }) => isWanted(ref.name));
+}
+
+export function isReferredTo(declared: Declared, { key, name }: Resource): boolean {
+  // kustomize may have added a prefix or a suffix to the name as it is written.
+  return referencesTo(declared, (each) => name.includes(each)).some(({ ref }) => objectKey(ref) === key);
 }
 
 /** Something in Git says that a controller will create the object. */
@@ -55,9 +71,9 @@ function isProvided({ sources, owners, index }: Declared, ref: ResourceId): bool
   return isConfigData(ref) && isMadeByController(index, ref);
 }
 
-/** The references that nothing in Git satisfies. */
-export function danglingReferences(declared: Declared, settings: Settings): Reference[] {
-  return referencesOf(declared).filter(
+/** Those of the references that nothing in Git satisfies. */
+export function danglingReferences(declared: Declared, among: readonly Reference[], settings: Settings): Reference[] {
+  return among.filter(
     ({ ref }) =>
       !declared.index.find(ref) &&
       !settings.isExternal(ref.kind, ref.namespace, ref.name) &&

@@ -4,7 +4,7 @@ import { KUSTOMIZE_API } from "../../build/discovery/discover.js";
 import { holdsClusters } from "../../build/discovery/inferred.js";
 import { directoriesWith, looksLikeManifest, outermostAround } from "../../build/kustomize/scan.js";
 import { describeObject } from "../../flux/kube-object.js";
-import { lazy } from "../../lib/collections.js";
+import { lazy, remember } from "../../lib/collections.js";
 import { textOf } from "../../lib/files/span.js";
 import { listAt, objectAt, stringAt } from "../../lib/json.js";
 import { clampPath, isWithin, isYamlPath, parentOf } from "../../lib/paths.js";
@@ -24,7 +24,7 @@ interface HiddenReader extends Unknown {
 const HELM_API = /helm\.toolkit\.fluxcd\.io\/v/;
 
 /** An owner's input as text: a ResourceSet's templates, or the files that a Kustomization could not build. */
-function unbuiltTextOf({ inputs, manifest, builtWithout = [""] }: Owner): string {
+function unbuiltTextOf({ inputs, manifest }: Owner, builtWithout: readonly string[] = [""]): string {
   if (!inputs) return manifest?.kind === "ResourceSet" ? JSON.stringify(manifest.body.spec) : "";
   const unbuilt = [...inputs.files.keys()].filter((path) => builtWithout.some((part) => isWithin(path, part)));
   const files = inputs.request.artifact.tree.entries(unbuilt);
@@ -38,29 +38,30 @@ function pathsReadIn(change: Change): Set<string | undefined> {
 }
 
 /** If an owner builds in neither revision, its releases and Kustomizations are unknown, and so is what they read. */
-function belowUnbuilt({ owners }: Declared, { head }: Change): HiddenReader[] {
-  const unbuilt = [...owners.values()].filter(
-    (owner) => owner.builtWithout || (!isBuilt(owner) && owner.objects.length === 0),
-  );
-  return unbuilt.flatMap((owner) => {
-    const written = unbuiltTextOf(owner);
+function belowUnbuilt({ owners }: Declared, { head }: Change, unread: readonly string[]): HiddenReader[] {
+  const charts = lazy(() => directoriesWith(head, "", ["Chart.yaml"]));
+  const testFor = (written: string): HiddenReader["mayRead"] => {
     const hasKustomization = KUSTOMIZE_API.test(written);
-    if (!hasKustomization && !HELM_API.test(written)) return [];
-    const charts = directoriesWith(head, "", ["Chart.yaml"]);
-    const mayRead = (path: string): boolean => {
-      const chart = outermostAround(path, charts);
-      const isManifest = isYamlPath(path) && looksLikeManifest(textOf(head.files.get(path)));
-      return written.includes(chart ?? path) || (hasKustomization && (chart !== undefined || isManifest));
+    if (!hasKustomization && !HELM_API.test(written)) return () => false;
+    return (path) => {
+      const chart = outermostAround(path, charts());
+      const isManifest = (): boolean => isYamlPath(path) && looksLikeManifest(textOf(head.files.get(path)));
+      return written.includes(chart ?? path) || (hasKustomization && (chart !== undefined || isManifest()));
     };
+  };
+  return [...owners.values()].flatMap((owner) => {
+    // Whether a deferred owner builds matters only if its files could lead to one of the paths.
+    if (owner.deferred && !unread.some(testFor(unbuiltTextOf(owner)))) return [];
+    if (!owner.builtWithout && (isBuilt(owner) || owner.objects.length > 0)) return [];
     const state = owner.state === "failed" ? "does not build" : "cannot be built here";
     const reason = `${describeObject(owner)} ${state}, and what it would apply may read the change`;
-    return { mayRead, owner, code: "build-failed", reason };
+    return { mayRead: testFor(unbuiltTextOf(owner, owner.builtWithout)), owner, code: "build-failed", reason };
   });
 }
 
 /** Another GitRepository may `include` this one. preflux does not follow what reads that source. */
 function includedElsewhere({ index, sources }: Declared): HiddenReader[] {
-  return index.ofKind("GitRepository").flatMap((source) =>
+  return index.mentioning("include", "GitRepository").flatMap((source) =>
     listAt(source.body, "spec", "include").flatMap((include) => {
       const from = clampPath(stringAt(include, "fromPath") ?? "");
       if (!sources.isRootSource(refFrom(source, objectAt(include, "repository"), "GitRepository"))) return [];
@@ -83,16 +84,22 @@ function besideClusterRoot({ clusterRoot }: Declared, { head, plans, hasEveryClu
   return [{ mayRead, code: "unsupported", reason }];
 }
 
+const unreadPaths = new WeakMap<Change, string[]>();
+
 /** The changed files that no known build or chart reads, but that a `HiddenReader` may. */
 export function unreadEdits(
   { head }: ClusterPlan,
   change: Change,
 ): (Omit<HiddenReader, "mayRead"> & { paths: string[] })[] {
-  const read = lazy(() => pathsReadIn(change));
+  const unread = remember(unreadPaths, change, () => {
+    const read = pathsReadIn(change);
+    return change.changedPaths.filter((path) => change.head.isFile(path) && !read.has(path));
+  });
+  if (unread.length === 0) return [];
   const ofRoot = change.workspace.fleet ? [] : [...includedElsewhere(head), ...besideClusterRoot(head, change)];
-  const readers = [...belowUnbuilt(head, change), ...ofRoot];
+  const readers = [...belowUnbuilt(head, change, unread), ...ofRoot];
   return readers.flatMap(({ mayRead, ...why }) => {
-    const paths = change.changedPaths.filter((path) => change.head.isFile(path) && mayRead(path) && !read().has(path));
+    const paths = unread.filter(mayRead);
     return paths.length > 0 ? { ...why, paths } : [];
   });
 }

@@ -1,3 +1,4 @@
+import { countReleases } from "../../../build/declared/count-releases.js";
 import { type Declared, isFromChart } from "../../../build/declared/model.js";
 import type { Secrets } from "../../../build/secrets/secrets.js";
 import type { Workspace } from "../../../build/workspace.js";
@@ -15,7 +16,8 @@ import { skippedItemsOf } from "../../../report/skipped.js";
 import type { Change, Review } from "../../../rules/rule.js";
 import { notesOn } from "./notes.js";
 
-export function summaryOf({ clusterRoot, flux, kube, owners, index }: Declared): ClusterSummary {
+export function summaryOf(declared: Declared): ClusterSummary {
+  const { clusterRoot, flux, kube, owners } = declared;
   return {
     name: clusterRoot.name,
     path: clusterRoot.path || ".",
@@ -24,7 +26,7 @@ export function summaryOf({ clusterRoot, flux, kube, owners, index }: Declared):
     kustomizations: [...owners.values()].filter(
       ({ kind, manifest }) => kind === "Kustomization" && manifest && !isFromChart(manifest),
     ).length,
-    helmReleases: index.ofKind("HelmRelease").filter((object) => !isFromChart(object)).length,
+    helmReleases: countReleases(declared),
   };
 }
 

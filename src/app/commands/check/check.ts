@@ -1,3 +1,4 @@
+import { Demands } from "../../../build/declared/deferral.js";
 import { withWorkspace } from "../../../build/workspace.js";
 import { countOf } from "../../../lib/phrases.js";
 import type { CheckOptions } from "../../../load/config/options.js";
@@ -27,8 +28,12 @@ async function undeployedNote({ workspace, plans }: Review): Promise<string[]> {
 export function check(options: CheckOptions = {}): Promise<Report> {
   return withWorkspace(options, async (workspace) => {
     const files = resolveFiles(options.files ?? [], workspace.revisions);
-    const review = await reviewChange(workspace);
-    const report = await reportOn(review, review.everything ? await undeployedNote(review) : []);
-    return onlyFiles(await withMergeIntoTip(report, review), files);
+    const demands = options.buildEverything ? undefined : new Demands();
+    const work = async (): Promise<Report> => {
+      const review = await reviewChange({ ...workspace, demands });
+      const report = await reportOn(review, review.everything ? await undeployedNote(review) : []);
+      return withMergeIntoTip(report, review);
+    };
+    return onlyFiles(await (demands?.settle(work) ?? work()), files);
   });
 }

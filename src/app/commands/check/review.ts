@@ -1,13 +1,20 @@
-import { buildFleet, type ClusterScope, requestedScope, requireFluxObjects } from "../../../build/fleet.js";
+import {
+  type ClusterPair,
+  type ClusterScope,
+  type Fleet,
+  openFleet,
+  requestedScope,
+  requireFluxObjects,
+} from "../../../build/fleet.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { changedPaths } from "../../../lib/git/tree.js";
 import type { CommitTree, Revisions } from "../../../load/revisions/revisions.js";
 import { newProblems } from "../../../plan/problem.js";
+import { demandReached } from "../../../plan/reach.js";
 import { checkChange } from "../../../rules/engine/check-change.js";
 import { checkCluster } from "../../../rules/engine/check-cluster.js";
 import type { Review } from "../../../rules/rule.js";
 import { withoutInherited } from "./copied-clusters.js";
-import { seenFromHere } from "./fleet-problems.js";
 import { settingsAtBase } from "./moved-versions.js";
 
 /** What one review compares, and in which clusters. */
@@ -30,31 +37,37 @@ async function compare(workspace: Workspace, { base, head, scope, all }: Compari
   const everything = all ?? changed.length === 0;
   const before = changed.length > 0 ? base?.tree : undefined;
   const baseSettingsOf = await settingsAtBase(workspace, scope, before);
-  const { pairs, removed } = await buildFleet(workspace, {
-    base: before,
-    head: head.tree,
-    scope,
-    baseSettingsOf,
-    everything,
-  });
-  requireFluxObjects(
-    workspace,
-    pairs.map((pair) => pair.head),
-  );
-  const plans = await Promise.all(
-    pairs.map((pair) => checkCluster(workspace, pair, { everything, baseCommit: base?.commit, pairs })),
-  );
-  const change = {
-    workspace,
-    plans,
-    base: (base ?? head).tree,
-    head: head.tree,
-    changedPaths: changed,
-    everything,
-    hasEveryCluster: !scope.paths?.length && !scope.clusters?.length,
-    removedClusters: removed,
+  const buildFleet = await openFleet(workspace, { base: before, head: head.tree, scope, baseSettingsOf, everything });
+  const review = async ({ pairs, removed }: Fleet): Promise<Review> => {
+    requireFluxObjects(
+      workspace,
+      pairs.map((pair) => pair.head),
+    );
+    const plans = await Promise.all(
+      pairs.map((pair) => checkCluster(workspace, pair, { everything, baseCommit: base?.commit, pairs })),
+    );
+    const change = {
+      workspace,
+      plans,
+      base: (base ?? head).tree,
+      head: head.tree,
+      changedPaths: changed,
+      everything,
+      hasEveryCluster: !scope.paths?.length && !scope.clusters?.length,
+      removedClusters: removed,
+    };
+    return withoutInherited({ ...change, problems: await checkChange(change) }, scope);
   };
-  return withoutInherited(seenFromHere({ ...change, problems: await checkChange(change) }), scope);
+  const { demands } = workspace;
+  if (!demands) return review(await buildFleet());
+  // A pair is the same object until one of its owners is demanded.
+  const reached = new Set<ClusterPair>();
+  return demands.settle(async () => {
+    const fleet = await buildFleet();
+    for (const pair of fleet.pairs) if (!reached.has(pair)) await demandReached(pair);
+    for (const pair of fleet.pairs) reached.add(pair);
+    return demands.hasMissed ? undefined : review(fleet);
+  });
 }
 
 /** Narrows a review against the merge base to the problems and changes that are new since a later commit. */

@@ -5,6 +5,8 @@ import type { KubeObject } from "../../kube-object.js";
 export interface FluxEvidence {
   /** Every built object of the cluster. */
   readonly objects: readonly KubeObject[];
+  /** The kinds of the objects that were not built, because they show nothing else about Flux. */
+  readonly unbuilt?: readonly Pick<KubeObject, "group" | "kind">[];
   /** The first lines of each applied file that has a `# Flux Version` comment. */
   readonly headers: readonly { readonly file: string; readonly text: string }[];
   /** The remote entries of kustomization files. */

@@ -1,5 +1,5 @@
 import type { ProblemLocation } from "../../../build/declared/locations.js";
-import { isChartInSource, type Release, releasesOf } from "../../../build/helm/release.js";
+import { builtReleasesOf, isChartInSource, type Release } from "../../../build/helm/release.js";
 import { chartSourceOf } from "../../../build/helm/resolving/resolve-chart.js";
 import { firstEdit } from "../../../build/origins/locate.js";
 import { listNames } from "../../../flux/kube-object.js";
@@ -50,6 +50,6 @@ async function leftOutOf(release: Release, { base, changedPaths }: Change): Prom
 
 /** Files of a chart in Git that are added or edited, and that never get into Flux's artifact. */
 export async function chartFilesLeftOut({ head }: ClusterPlan, change: Change): Promise<ProblemDetails[]> {
-  const releases = [...releasesOf(head).values()];
+  const releases = [...builtReleasesOf(head).values()];
   return (await Promise.all(releases.map((release) => leftOutOf(release, change)))).flat();
 }

@@ -1,6 +1,7 @@
 // Evidence that a reference to an object that is not in Git is a mistake.
 
 import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../../build/declared/model.js";
+import type { Outline } from "../../../build/declared/outline.js";
 import { manifestsInReach } from "../../../build/kustomize/patches.js";
 import { editDistance } from "../../../lib/nearest.js";
 import { isConfigData, isReferredTo, type Reference } from "../../shared/references.js";
@@ -22,8 +23,24 @@ const MISTAKEN_FOR: Readonly<Record<string, readonly string[]>> = {
 };
 const HASH_SUFFIX = /^-[2456789bcdfghkmt]{10}$/;
 
-function candidates({ index }: Declared, { target }: ResourceId, kind: string): Resource[] {
-  return index.ofKind(kind).filter((each) => each.target === target);
+/** Whether a reference to `wanted` could be meant for an object called `name`, with or without a hash suffix. */
+export function mayBeMistakenFor(wanted: string, name: string): boolean {
+  const [one, other] = [wanted.replace(/-[2456789bcdfghkmt]{10}$/, ""), name.replace(/-[2456789bcdfghkmt]{10}$/, "")];
+  const typosAllowed = typosAllowedIn(wanted);
+  return (
+    one === other || (Math.abs(one.length - other.length) <= typosAllowed && editDistance(one, other) <= typosAllowed)
+  );
+}
+
+function typosAllowedIn(name: string): number {
+  return name.length >= 14 ? 2 : Number(name.length >= 3);
+}
+
+/** Objects of a kind. They include all with a similar name, and all that the referrer's own owner applies. */
+function candidates({ index }: Declared, { target, name }: ResourceId, kind: string): Resource[] {
+  const hasSimilar = ({ objects }: Outline): boolean =>
+    objects.some((object) => object.kind === kind && mayBeMistakenFor(name, object.name));
+  return index.ofKindWhere(kind, hasSimilar).filter((each) => each.target === target);
 }
 
 function neighboursOf(declared: Declared, ref: ResourceId): Resource[] {
@@ -66,8 +83,8 @@ function inOtherNamespace(declared: Declared, { ref, object: from, field }: Refe
   );
   if (!found || !hasSureNamespace(from)) return undefined;
   // Shared settings are often copied to each namespace, possibly by something that was not built.
-  const hasUnbuiltPart = [...declared.owners.values()].some(({ state }) => state === "skipped");
-  if (isConfigData(ref) && hasUnbuiltPart && isReferredTo(declared, found)) return undefined;
+  const hasUnbuiltPart = (): boolean => [...declared.owners.values()].some(({ state }) => state === "skipped");
+  if (isConfigData(ref) && isReferredTo(declared, found) && hasUnbuiltPart()) return undefined;
   const help = isConfigData(ref)
     ? `${field} reads only from ${ref.namespace}: put the ${ref.kind} there`
     : `set namespace: ${found.namespace} in ${field}`;
@@ -97,7 +114,7 @@ function areSiblings(one: string, other: string): boolean {
 }
 
 function withSimilarName(declared: Declared, { ref, object: from }: Reference): NearMiss | undefined {
-  const typosAllowed = ref.name.length >= 14 ? 2 : Number(ref.name.length >= 3);
+  const typosAllowed = typosAllowedIn(ref.name);
   const found = neighboursOf(declared, ref).find(
     ({ key, name }) => key !== from.key && editDistance(name, ref.name) <= typosAllowed && !areSiblings(name, ref.name),
   );

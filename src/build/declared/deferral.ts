@@ -1,0 +1,121 @@
+// An owner that a change does not touch stays unbuilt until something needs what it applies.
+
+import { remember } from "../../lib/collections.js";
+import type { BuildInputs } from "../kustomize/inputs.js";
+import { mayShowFlux } from "./flux-evidence.js";
+import type { PendingOwner } from "./kustomization.js";
+import type { Owner, Resource } from "./model.js";
+import { Outline } from "./outline.js";
+
+/** An owner that has not been built. */
+export interface Deferred {
+  readonly outline: Outline;
+  /** Has the owner built, and the work that is under way done again. */
+  demand(): void;
+}
+
+/** The owners that one run has to build though the change does not touch them. */
+export class Demands {
+  private readonly byCluster = new Map<string, Set<string>>();
+  private misses = 0;
+
+  /** Whether the work that is under way has missed an owner, so that its result will be thrown away. */
+  get hasMissed(): boolean {
+    return this.misses > 0;
+  }
+
+  in(cluster: string): ReadonlySet<string> {
+    return this.idsIn(cluster);
+  }
+
+  add(cluster: string, ownerId: string): void {
+    this.idsIn(cluster).add(ownerId);
+    this.misses++;
+  }
+
+  /** Repeats `work` until it misses no owner. It must build its clusters anew each time, or return undefined. */
+  async settle<Result>(work: () => Promise<Result | undefined>): Promise<Result> {
+    const outer = this.misses;
+    for (;;) {
+      this.misses = 0;
+      const result = await work().catch((error) => {
+        // An incomplete answer may be the cause.
+        if (this.hasMissed) return undefined;
+        throw error;
+      });
+      if (result === undefined || this.hasMissed) continue;
+      this.misses = outer;
+      return result;
+    }
+  }
+
+  /** Runs `work`, which itself builds the owners that it demands. */
+  async unwatched<Result>(work: () => Promise<Result>): Promise<Result> {
+    const outer = this.misses;
+    try {
+      return await work();
+    } finally {
+      this.misses = outer;
+    }
+  }
+
+  private idsIn(cluster: string): Set<string> {
+    return remember(this.byCluster, cluster, () => new Set<string>());
+  }
+}
+
+/** Objects of these kinds decide which owners there are, what they read, and which APIs the cluster serves. */
+const ALWAYS_BUILT = new Set([
+  ...["Kustomization", "ResourceSet", "ArtifactGenerator", "HelmChart"],
+  ...["CustomResourceDefinition", "FluxInstance"],
+]);
+
+function mustBeBuilt(outline: Outline): boolean {
+  return (
+    outline.objects.some(({ kind }) => ALWAYS_BUILT.has(kind)) ||
+    // Only the object that such a chartRef names shows which files the release reads.
+    outline.stringsAt("HelmRelease", "spec", "chartRef", "kind").some((kind) => kind !== "OCIRepository") ||
+    mayShowFlux(outline)
+  );
+}
+
+export type UnbuiltOwner = PendingOwner & Pick<Owner, "wantsFetch"> & { readonly inputs: BuildInputs };
+
+/** The owner without a build, if it can do without one. Reading any result of its build calls `demand`. */
+export function deferredOwner(owner: UnbuiltOwner, demand: () => void): Owner | undefined {
+  const outline = Outline.of(owner.inputs, owner);
+  if (!outline || mustBeBuilt(outline)) return undefined;
+  const missed = <Value>(standIn: Value): Value => {
+    demand();
+    return standIn;
+  };
+  return {
+    ...owner,
+    deferred: { outline, demand },
+    get state() {
+      return missed("built" as const);
+    },
+    get objects() {
+      return missed([]);
+    },
+    get problems() {
+      return missed([]);
+    },
+    get builtWithout() {
+      return missed(undefined);
+    },
+    get skips() {
+      return missed([]);
+    },
+  };
+}
+
+/** An owner's objects, or none if it is deferred. */
+export function builtObjectsOf(owner: Owner | undefined): readonly Resource[] {
+  return !owner || owner.deferred ? [] : owner.objects;
+}
+
+/** The owners that are not deferred. */
+export function builtOwnersOf({ owners }: { readonly owners: ReadonlyMap<string, Owner> }): Owner[] {
+  return [...owners.values()].filter(({ deferred }) => !deferred);
+}
