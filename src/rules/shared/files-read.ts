@@ -41,8 +41,8 @@ const OWNER_API = /kustomize\.toolkit\.fluxcd\.io\/v|fluxcd\.controlplane\.io\/v
 /** An owner that was not built may read any file, unless its inputs are known and hold no further owner. */
 export function mayReadAnyFile({ owner }: Reader): boolean {
   const { inputs, kind, source } = owner;
-  if (isBuilt(owner) || (kind !== "ResourceSet" && source?.relation !== "delivers")) return false;
+  if ((!owner.deferred && isBuilt(owner)) || (kind !== "ResourceSet" && source?.relation !== "delivers")) return false;
   if (!inputs || inputs.problems.length > 0) return true;
   const files = inputs.request.artifact.tree.entries(inputs.files.keys());
-  return files.some(([, file]) => OWNER_API.test(textOf(file)));
+  return files.some(([, file]) => OWNER_API.test(textOf(file))) && !isBuilt(owner);
 }
