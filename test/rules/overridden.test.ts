@@ -86,6 +86,23 @@ describe("edit-overridden", () => {
     expect(report.findings).toEqual([]);
   });
 
+  test("reports a namespace that Flux replaces, and an object that a patch deletes", async () => {
+    const at = (namespace, replicas) => ({
+      "base/kustomization.yaml": yaml({ namespace, resources: ["objects.yaml"] }),
+      "base/objects.yaml": yaml(deployment("web"), deployment("debug", { replicas })),
+    });
+    const patch = yaml(object("apps/v1", "Deployment", "debug", { $patch: "delete" }));
+    const deletion = { "overlay/kustomization.yaml": overlay({ patches: [{ target: { name: "debug" }, patch }] }) };
+    const report = await review(
+      { ...shop("./overlay", { targetNamespace: "live" }), ...at("a", 1), ...deletion },
+      at("b", 2),
+    );
+    expect(found(report, "edit-overridden")).toEqual([
+      expect.stringMatching(/shop\/debug .* \| replicas: 2 \| \$patch: delete$/),
+      expect.stringMatching(/sets it to live \| namespace: b \| targetNamespace: live$/),
+    ]);
+  });
+
   test("follows a value through the chart to a post-renderer", async () => {
     const postRenderers = [{ kustomize: { images: [{ name: "registry.example.com/web", newTag: "pinned" }] } }];
     const at = (tag, replicas) => unit("shop", [helmRelease("shop/web", { postRenderers, values: { tag, replicas } })]);
@@ -195,4 +212,48 @@ test("healthChecks beside wait are quiet when wait covers them", async () => {
   expect((await review(unit("shop", objects), unit("shop", objects, { wait: true, healthChecks }))).findings).toEqual(
     [],
   );
+});
+
+test("an Ingress is reported only if its certificates cover none of its hosts", async () => {
+  const ingress = (name, ...hosts) =>
+    object("networking.k8s.io/v1", "Ingress", `shop/${name}`, {
+      spec: { rules: [{ host: "www.example.com" }], tls: [{ hosts }] },
+    });
+  const ingresses = [
+    ingress("copied", "app.example.com"),
+    ingress("wildcard", "*.example.com"),
+    ingress("more", "example.com", "www.example.com"),
+  ];
+  expect(found(await review(unit("shop", []), unit("shop", ingresses)), "field-ignored")).toEqual([
+    expect.stringContaining("shop/copied"),
+  ]);
+});
+
+test("a CRD whose version annotation alone changes is not reported", async () => {
+  const crd = (version) =>
+    object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", {
+      metadata: { annotations: { "controller-gen.kubebuilder.io/version": version } },
+      spec: {
+        group: "example.com",
+        scope: "Namespaced",
+        names: { kind: "Widget", plural: "widgets" },
+        versions: [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }],
+      },
+    });
+  const chart = (version) => ({
+    "charts/web/Chart.yaml": yaml({ apiVersion: "v2", name: "web", version }),
+    "charts/web/crds/widget.yaml": yaml(crd(version)),
+  });
+  const report = await review(
+    { ...CHART, ...chart("1.0.0"), ...unit("shop", [helmRelease("shop/web")]) },
+    chart("1.0.1"),
+  );
+  expect(report).toMatchObject({ findings: [], releases: [{ verdict: "upgrade" }] });
+});
+
+test("a root source on a tag gets a notice when no target branch is given", async () => {
+  const sync = "clusters/production/flux-system/gotk-sync.yaml";
+  const pinned = { [sync]: bootstrap("production")[sync].replace("branch: main", "tag: v1") };
+  const report = await review({ ...pinned, ...unit("shop", []) }, unit("shop", [configMap("shop/new", {})]));
+  expect(found(report, "source-pinned")).toEqual([expect.stringContaining("follows tag v1")]);
 });

@@ -7,7 +7,7 @@ import { type FieldPath, type Json, leavesOf, listAt, stringAt, valueAt } from "
 import { isBootstrapFile } from "../../lib/paths.js";
 import { bodyBeforeSubstitution, isBuilt, type Owner, originFileOf, type Resource } from "../declared/model.js";
 import { type ClusterPair, inputsHash } from "../fleet.js";
-import type { BuildInputs } from "../kustomize/inputs.js";
+import type { BuildInputs, KustomizeLayer } from "../kustomize/inputs.js";
 import {
   documentsOfPatch,
   manifestsInReach,
@@ -121,8 +121,11 @@ function settingsOf(inputs: BuildInputs, kustomization: Resource | undefined): S
     value,
     origin,
   });
-  const reaches = (layer: BuildInputs["layers"][number] | undefined, { provenance }: Resource): boolean =>
-    !layer || ("built" in provenance && manifestsInReach(inputs, layer).has(provenance.built.origin ?? ""));
+  const reach = new Map<KustomizeLayer, Set<string>>();
+  const reaches = (layer: KustomizeLayer | undefined, { provenance }: Resource): boolean =>
+    !layer ||
+    ("built" in provenance &&
+      remember(reach, layer, () => manifestsInReach(inputs, layer)).has(provenance.built.origin ?? ""));
   const entries = imageEntriesOf(inputs);
   const images = entries.flatMap((image, position) =>
     ["newName", "newTag", "digest"].flatMap((part): Setting | [] => {
@@ -155,6 +158,16 @@ function settingsOf(inputs: BuildInputs, kustomization: Resource | undefined): S
       };
     }),
   );
+  const namespaces = inputs.layers.flatMap((layer): Setting | [] => {
+    const namespace = stringAt(layer.written, "namespace");
+    if (!namespace) return [];
+    const origin = (): Origin | undefined => originInLayer(layer, ["namespace"]);
+    return {
+      id: `namespace ${layer.path} ${namespace}`,
+      on: (object) =>
+        object.namespace && reaches(layer, object) ? [field(object, ["metadata", "namespace"], namespace, origin)] : [],
+    };
+  });
   const generated = generatedKeysOf(inputs).map(
     ({ name, key, text, origin }): Setting => ({
       id: `generator ${name} ${key} ${text}`,
@@ -164,7 +177,7 @@ function settingsOf(inputs: BuildInputs, kustomization: Resource | undefined): S
           : [],
     }),
   );
-  return [...images, ...replicas, ...generated];
+  return [...images, ...replicas, ...namespaces, ...generated];
 }
 
 function editedIn(
@@ -203,7 +216,7 @@ function editedIn(
 
 const known = new WeakMap<ClusterPair["head"], EditedField[]>();
 
-/** What the edited manifests, patches, `images`, `replicas` and generators of a cluster assign. Builds nothing. */
+/** What the edited manifests, patches and kustomization files of a cluster assign. Builds nothing. */
 export function editedFields({ base, head }: ClusterPair): EditedField[] {
   if (base === head) return [];
   const { otherTree } = head.revision;

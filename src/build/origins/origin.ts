@@ -21,7 +21,7 @@ export interface Manifest {
   readonly written: KubeObject;
 }
 
-function manifestsIn(file: TreeFile): Manifest[] {
+export function manifestsIn(file: TreeFile): Manifest[] {
   return documentsOf(file, "kustomize").flatMap((document) => {
     const isList = stringAt(document.value, "kind")?.endsWith("List") && listAt(document.value, "items").length > 0;
     const prefixes: FieldPath[] = isList ? listAt(document.value, "items").map((_, index) => ["items", index]) : [[]];

@@ -8,6 +8,7 @@ import { append, replace } from "../examples/edits.js";
 import { LIST, RELEASE } from "../examples/repository.js";
 import { type Change, defineRule, type InCluster } from "../rule.js";
 import { mayReadAnyFile, readersOf } from "../shared/files-read.js";
+import { editsToDeletedObjects } from "./edit-overridden/deleted-objects.js";
 import { outcomesInBuilds } from "./edit-overridden/in-builds.js";
 import { hasStandingPostRenderers, outcomesInPostRenderers } from "./edit-overridden/in-post-renderers.js";
 import type { Outcome } from "./edit-overridden/outcome.js";
@@ -63,7 +64,7 @@ export default defineRule({
   category: "Will not take effect",
   severity: "warning",
   summary: "An edited field is overridden in every cluster that reads it",
-  why: "A patch, a component, `images`, `replicas`, a generator or a post-renderer runs after the edited line and replaces its value.",
+  why: "A patch, a component, `images`, `replicas`, a generator or a post-renderer runs after the edited line and replaces its value, or deletes its object.",
   firesWhen:
     "The edited value is in no cluster's output, and the line that overrides it was there before the change. It needs every cluster, so it is quiet under `--cluster` and `--path`.",
   safeWay: "Make the edit in the line that wins, which the finding shows, or remove that line.",
@@ -88,6 +89,7 @@ export default defineRule({
       ? await Promise.all(releases.map(({ name, plan }) => outcomesInPostRenderers(workspace, name, plan)))
       : [];
     const built = plans.flatMap((plan) => outcomesInBuilds(plan, base));
-    return [...overriddenEverywhere(built, change), ...overriddenEverywhere(rendered.flat(), change)];
+    const deleted = editsToDeletedObjects(change, (path) => readByUnknownBuild(change)(path));
+    return [...overriddenEverywhere(built, change), ...deleted, ...overriddenEverywhere(rendered.flat(), change)];
   },
 });

@@ -10,6 +10,7 @@ import type { ProblemDetails } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
 import { bumpChart, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
+import { unusedTlsHosts } from "./field-ignored/ingress-tls.js";
 
 interface Edit {
   readonly plan: ClusterPlan;
@@ -163,7 +164,7 @@ export default defineRule({
   summary: "A field that is added or edited has no effect here",
   why: "Flux accepts some fields without acting on them: `version` of a Git chart, a `ref` field over which another takes precedence, `Revision` on a HelmRepository, `skipCRDs`, `healthChecks` beside `wait`, and on 2.2 an edit to `postRenderers`. Before 2.9.3, an entry of `spec.images` also cancels the fields of the entry in the kustomization file.",
   firesWhen:
-    "The change adds or edits such a field. A notice for `version` beside `valuesFiles`, where the edit selects nothing but does rebuild the chart.",
+    "The change adds or edits such a field. A notice for `version` beside `valuesFiles`, where the edit selects nothing but does rebuild the chart. Also when no host under `tls` of an Ingress is in any of its rules.",
   safeWay: "Edit the field that Flux does read; the finding names it.",
   examples: {
     invalid: {
@@ -173,6 +174,8 @@ export default defineRule({
     },
     valid: { when: "when Chart.yaml agrees", also: [bumpChart] },
   },
+  kinds: ["Ingress"],
+  resource: (ingress, { helm }) => unusedTlsHosts(ingress, helm),
   plan: (plan) =>
     [...plan.objects.changes.values()].flatMap(({ before, after }) => (after ? ignoredEdits(plan, before, after) : [])),
 });
