@@ -4,7 +4,7 @@ import { describeObject } from "../flux/kube-object.js";
 import { groupBy } from "../lib/collections.js";
 import type { Severity } from "../load/config/severity.js";
 import type { Comparison } from "./releases/comparison.js";
-import type { Repair } from "./repair.js";
+import type { FirstMerge, Repair } from "./repair.js";
 
 /** What a problem is about: an object, a cluster or a file. */
 export interface Subject {
@@ -33,6 +33,7 @@ export interface ProblemDetails {
   /** The subject is deleted because this one is, so accepting this deletion accepts both. */
   readonly takenBy?: Subject;
   readonly repair?: Repair;
+  readonly firstMerge?: FirstMerge;
   readonly notDeployed?: Comparison;
   /** The object whose manifest is wrong. */
   readonly object?: Resource;

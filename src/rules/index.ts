@@ -34,6 +34,7 @@ import namespaceMissing from "./failures/namespace-missing.js";
 import referenceMissing from "./failures/reference-missing.js";
 import renderFailed from "./failures/render-failed.js";
 import sopsNotDecrypted from "./failures/sops-not-decrypted.js";
+import syncBroken from "./failures/sync-broken.js";
 import valuesFileMissing from "./failures/values-file-missing.js";
 import valuesFromInvalid from "./failures/values-from-invalid.js";
 import variableRetyped from "./failures/variable-retyped.js";
@@ -81,6 +82,7 @@ export const RULES: readonly Rule[] = [
   valuesFromInvalid,
   referenceMissing,
   dependencyCycle,
+  syncBroken,
   variableUndefined,
   variableRetyped,
   sopsNotDecrypted,

@@ -251,7 +251,7 @@ describe("choosing", () => {
     });
   });
 
-  test("a root that is pointed at nothing fails to build", async () => {
+  test("a root that is pointed at nothing stops syncing", async () => {
     const repository = createRepository(fleet()).replace(
       "clusters/production/flux-system/gotk-sync.yaml",
       "./clusters/production",
@@ -259,7 +259,7 @@ describe("choosing", () => {
     );
     const report = await repository.check();
     expect([findingsOf(report), report.objects]).toEqual([
-      ["build-failed clusters/production/flux-system/gotk-sync.yaml:19"],
+      ["sync-broken clusters/production/flux-system/gotk-sync.yaml:19"],
       [],
     ]);
   });
@@ -269,7 +269,7 @@ describe("choosing", () => {
     repository.git("mv", "clusters/production", "clusters/live");
     const report = await repository.replace("clusters/live/flux-system/gotk-sync.yaml", "production", "live").check();
     expect([report.clusters.map(({ name }) => name), verdictsOf(report)]).toEqual([["live"], {}]);
-    expect(report.notes).toEqual([expect.stringContaining("goes on looking for clusters/production")]);
+    expect(findingsOf(report)).toEqual(["sync-broken clusters/live/flux-system/gotk-sync.yaml:19"]);
   });
 
   test.each([

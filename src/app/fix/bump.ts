@@ -19,7 +19,7 @@ import type { Review } from "../../rules/rule.js";
 import { nextPatchVersion } from "../../rules/shared/bump-advice.js";
 import { type Attempt, CannotFix, orRefusal, type Refusal } from "./attempt.js";
 import { isLockInSync, lockDigest } from "./chart-lock.js";
-import { type Edit, fieldIn, STAGE, setString } from "./edit.js";
+import { type Edit, fieldIn, STAGE, setValue } from "./edit.js";
 import { setScalar } from "./yaml/scalars.js";
 
 function fieldOfChart(tree: Tree, chartFile: string, field: "name" | "version"): string {
@@ -91,7 +91,7 @@ class Bump {
     if (highest !== atBase && this.tips.some((tip) => fieldOfChart(tip, chartFile, "version") === highest))
       this.notes.push(`the base branch has moved ${chartFile} on to ${highest} meanwhile`);
     this.bumped.add(chartFile);
-    this.edits.push(setString(fieldIn(chartFile, "version"), next));
+    this.edits.push(setValue(fieldIn(chartFile, "version"), next));
     for (const parent of head.paths.filter((path) => baseName(path) === "Chart.yaml" && path !== chartFile))
       this.updateDependent(parent, chartFile, current, next);
     return `from ${current} to ${next}`;
@@ -142,7 +142,7 @@ function constraintEdit({ file, position, version, name }: Dependency, next: str
   const operator = /^=\s*/.exec(version)?.[0] ?? "";
   if (!isExactVersion(version.slice(operator.length)))
     throw new CannotFix(`${file.repoPath} asks for ${name} ${version}, which ${next} would not meet; widen that first`);
-  return setString(fieldIn(file.repoPath ?? "", "dependencies", position, "version"), operator + next);
+  return setValue(fieldIn(file.repoPath ?? "", "dependencies", position, "version"), operator + next);
 }
 
 /** Flux ignores the digest, but `helm dependency build` checks it. */

@@ -30,7 +30,7 @@ export function fieldIn(file: string, ...path: FieldPath): FileField {
   return { file, hosts: [], document: 0, path };
 }
 
-export function setString(field: FileField, value: string): Edit {
+export function setValue(field: FileField, value: string | boolean): Edit {
   const { path } = field;
   // Earlier list items go first: once an anchor has the new value, its aliases can stay aliases.
   const rank = -Number(path.find((step) => typeof step === "number") ?? -1);

@@ -13,8 +13,8 @@ export interface Reviewer {
   review(tree: Tree): Promise<Review>;
   /** The findings in a review that are to be repaired. */
   toRepair(review: Review): Promise<Problem[]>;
-  /** The result of `check` for all clusters. */
-  reviewAll(tree: Tree): Promise<Review>;
+  /** The result of `check` for all clusters, against another base if one is given. */
+  reviewAll(tree: Tree, base?: Tree): Promise<Review>;
   /** Leaves out the findings that are excluded, silenced or accepted. */
   unsuppressed(review: Review, problems: readonly Problem[]): Promise<Problem[]>;
   buildAll(tree: Tree): Promise<readonly Declared[]>;

@@ -38,7 +38,13 @@ export async function repairAll(
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     const [before, refused]: [Tree, Refusal[]] = [tree, []];
     for (const step of STEPS) {
-      const result = await applyProven(reviewer, tree, await plan(step, reviewer, tree), isRepairedLater);
+      const from = tree;
+      const result = await applyProven(
+        from,
+        await plan(step, reviewer, from),
+        reviewer.requireWritable,
+        (edited, attempts) => prove(reviewer, from, edited, attempts, isRepairedLater),
+      );
       refused.push(...result.refused);
       if (result.kept.length === 0) continue;
       const after = await reviewer.reviewAll(result.tree);
@@ -71,9 +77,9 @@ async function plan(step: (typeof STEPS)[number], reviewer: Reviewer, tree: Tree
 }
 
 /** Throws `CannotFix`. */
-function withEdits(reviewer: Reviewer, tree: Tree, attempts: readonly Attempt[]): Tree {
+function withEdits(requireWritable: Reviewer["requireWritable"], tree: Tree, attempts: readonly Attempt[]): Tree {
   const edits = attempts.flatMap((each) => each.edits);
-  for (const { file } of edits) reviewer.requireWritable(file);
+  for (const { file } of edits) requireWritable(file);
   const files = [...editedTexts(tree, edits)].map(
     ([file, text]) => [file, memoryFile(encodedLike(tree.read(file) ?? Buffer.alloc(0), text), file)] as const,
   );
@@ -94,20 +100,18 @@ function split(batch: readonly Attempt[], failures: readonly ProofFailure[]): At
 }
 
 /** Proves all attempts at once, and in smaller batches if that fails, because each proof needs a rebuild. */
-async function applyProven(
-  reviewer: Reviewer,
+export async function applyProven(
   start: Tree,
   planned: readonly (Attempt | Refusal)[],
-  isRepairedLater: (finding: Problem) => boolean,
+  requireWritable: Reviewer["requireWritable"],
+  proof: (edited: Tree, attempts: readonly Attempt[]) => Promise<ProofFailure[]>,
 ): Promise<{ tree: Tree; kept: Attempt[]; refused: Refusal[] }> {
   const [possible, kept, refused]: [Attempt[], Attempt[], Refusal[]] = [[], [], []];
   let tree = start;
   const add = async (batch: readonly Attempt[]): Promise<void> => {
     const attempts = [...kept, ...batch];
-    const edited = orRefusal([], () => withEdits(reviewer, start, attempts));
-    const failures = isRefusal(edited)
-      ? [{ reason: edited.reason, subjects: [] }]
-      : await prove(reviewer, start, edited, attempts, isRepairedLater);
+    const edited = orRefusal([], () => withEdits(requireWritable, start, attempts));
+    const failures = isRefusal(edited) ? [{ reason: edited.reason, subjects: [] }] : await proof(edited, attempts);
     const [first] = failures;
     if (first && batch.length > 1) for (const part of split(batch, failures)) await add(part);
     else if (first) refused.push(...batch.map(({ problems }) => ({ problems, reason: first.reason })));
@@ -118,7 +122,7 @@ async function applyProven(
   };
   // An edit that cannot be made at all is refused without a rebuild.
   for (const each of planned) {
-    const alone = isRefusal(each) ? each : orRefusal(each.problems, () => withEdits(reviewer, start, [each]));
+    const alone = isRefusal(each) ? each : orRefusal(each.problems, () => withEdits(requireWritable, start, [each]));
     if (isRefusal(alone)) refused.push(alone);
     else if (!isRefusal(each)) possible.push(each);
   }

@@ -15,6 +15,19 @@ export interface NotFixed {
   reason: string;
 }
 
+/** Edits that have to be merged and applied before the change. They are not made in the working tree. */
+export interface FirstMerge {
+  fixes: Fix[];
+  /** The commit that the patch is for. */
+  base: string | null;
+  /** The edits, for `git apply`. */
+  patch: string;
+  /** Where the patch was saved; null with `dryRun`. */
+  file: string | null;
+  /** The fingerprints of the findings that it removes from the change. */
+  findings: string[];
+}
+
 /** What `preflux fix --format json` prints. */
 export interface FixResult {
   schemaVersion: 1;
@@ -28,6 +41,7 @@ export interface FixResult {
   patch: string;
   /** Files that `patch` leaves out, because their hunks would show a secret or control characters. */
   withheld: string[];
+  firstMerge: FirstMerge | null;
   /** What `check` reports after the fixes. */
   remaining: Report;
 }

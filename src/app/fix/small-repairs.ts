@@ -10,14 +10,14 @@ import type { Problem } from "../../plan/problem.js";
 import type { Repair } from "../../plan/repair.js";
 import { type Attempt, CannotFix, isRefusal, orRefusal, type Refusal } from "./attempt.js";
 import { changedFields } from "./compare-files.js";
-import { type FileField, setString } from "./edit.js";
+import { type FileField, setValue } from "./edit.js";
 import { listResource } from "./list-resource.js";
 import { manifestInTree } from "./migration/usage.js";
 
 /** Repairs with the same `id` edit the same field, so they must agree on its `value`. */
 interface SmallRepair extends Omit<Attempt, "problems"> {
   readonly id: string;
-  readonly value: string;
+  readonly value: string | boolean;
 }
 
 const NOT_IN_TREE = "the field is not in a file of the working tree";
@@ -33,12 +33,15 @@ function fieldsAt({ file, line, column, width }: Span, tree: Tree): [FileField, 
   return [field, ...aliases];
 }
 
-function setFields(fields: readonly [FileField, ...FileField[]], value: string): Omit<SmallRepair, "summary"> {
+function setFields(
+  fields: readonly [FileField, ...FileField[]],
+  value: string | boolean,
+): Omit<SmallRepair, "summary"> {
   const [{ file, hosts, document, path }] = fields;
   return {
     id: JSON.stringify([file, hosts, document, path]),
     value,
-    edits: fields.map((each) => setString(each, value)),
+    edits: fields.map((each) => setValue(each, value)),
   };
 }
 

@@ -1,7 +1,7 @@
 import { groupBy } from "../../lib/collections.js";
 import { countOf, listOf } from "../../lib/phrases.js";
 import type { Finding } from "../../report/report.js";
-import type { Fix, FixResult } from "./result.js";
+import type { FirstMerge, Fix, FixResult } from "./result.js";
 
 function findingLine({ severity, rule, message, locations: [first] }: Finding): string {
   return `${severity}[${rule}]: ${message}${first ? ` (${first.file}:${first.line})` : ""}`;
@@ -29,10 +29,29 @@ function fixLines(fixes: readonly Fix[], verb: string): string[] {
   ];
 }
 
-function closingLine({ dryRun, fixes, files, remaining }: FixResult): string {
+function firstMergeLines({ fixes, base, patch, file }: FirstMerge): string[] {
+  const quoted = file && (/^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`);
+  return [
+    "This change is safe only after another merge:",
+    ...fixes.map(({ summary, files }) => `  ${summary}, in ${listOf(files)}`),
+    "",
+    ...patch
+      .trimEnd()
+      .split(/\r?\n/)
+      .map((line) => `  ${line}`),
+    "",
+    quoted
+      ? `1. Commit your work. Then run: git switch -c first-merge ${base?.slice(0, 12)} && git apply ${quoted}`
+      : "1. Run preflux fix without --dry-run to save this patch, and apply it on a new branch from the base.",
+    "2. Commit and merge that branch, and wait until Flux has applied it.",
+    "3. Rebase this change, undo the patch's edits in it, and merge it.",
+  ];
+}
+
+function closingLine({ dryRun, fixes, files, remaining, firstMerge }: FixResult): string {
   const done =
     fixes.length === 0
-      ? "Nothing was changed."
+      ? `Nothing was changed${firstMerge ? " in the working tree" : ""}.`
       : `${dryRun ? "Would make" : "Made"} ${countOf(fixes.length, "fix", "fixes")} in ${countOf(files.length, "file")}.`;
   const counts = (["error", "warning"] as const).flatMap((level) => {
     const count = remaining.findings.filter(({ severity, accepted }) => severity === level && !accepted).length;
@@ -46,14 +65,15 @@ function closingLine({ dryRun, fixes, files, remaining }: FixResult): string {
 
 /** What was fixed, what was not and why, one line per item. */
 export function summaryLines(result: FixResult): string[] {
-  const { dryRun, fixes, notFixed, withheld, remaining } = result;
-  const explained = new Set(notFixed.map(({ finding }) => finding.fingerprint));
+  const { dryRun, fixes, notFixed, withheld, remaining, firstMerge } = result;
+  const explained = new Set([...notFixed.map(({ finding }) => finding.fingerprint), ...(firstMerge?.findings ?? [])]);
   const byHand = remaining.findings.filter(
     ({ severity, accepted, fixable, fingerprint }) =>
       severity !== "notice" && !accepted && !fixable && !explained.has(fingerprint),
   );
   const sections = [
     fixLines(fixes, dryRun ? "would fix" : "fixed"),
+    firstMerge ? firstMergeLines(firstMerge) : [],
     ...[...groupBy(notFixed, ({ reason }) => reason)].map(([reason, alike]) =>
       refusalLines(
         reason,

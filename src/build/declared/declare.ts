@@ -73,7 +73,7 @@ function unlessWaiting(owner: Owner, { components }: FluxInstall): Owner {
 /**
  * kustomize gives a namespace to every kind that it does not know. The API server drops it from cluster-scoped kinds.
  */
-function withoutStrayNamespaces(owner: Owner, api: ClusterApi): Owner {
+export function withoutStrayNamespaces(owner: Owner, api: ClusterApi): Owner {
   const isStray = ({ namespace, group, kind }: Resource): boolean =>
     namespace !== null && api.scopeOf(group, kind) === "cluster";
   if (!owner.objects.some(isStray)) return owner;

@@ -29,6 +29,11 @@ export class SourceResolver extends SourceDefinitions {
   private readonly resolved = new Map<string, Promise<Source>>();
   private readonly root = new Map<boolean, Promise<Source>>();
 
+  /** The same sources, once they have fetched another revision of this repository. */
+  at(revision: SourceScope["revision"]): SourceResolver {
+    return new SourceResolver({ ...this.scope, revision });
+  }
+
   resolve(ref: ResourceId, ask: SourceRequest): Promise<Source> {
     // Most look-ups are for the root source, which is this repository whatever the path.
     if (ask.via || ref.target !== "" || !this.isRootSource(ref)) return this.lookUp(ref, ask);

@@ -27,8 +27,7 @@ export async function discoverRoots(
   const { settings, builder, fleet } = workspace;
   if (fleet) return [...fleet.roots];
   const yaml = new YamlFiles(tree, settings.isExcluded);
-  const instances = await instanceRoots(yaml, builder);
-  const bootstrapped = [...gotkRoots(yaml, instances), ...instances];
+  const bootstrapped = await bootstrappedIn(yaml, builder);
   const configured = new Map(
     Object.entries(settings.config.clusters ?? {}).flatMap(([name, { path }]) =>
       path === undefined ? [] : [[clampPath(path), name] as const],
@@ -45,6 +44,20 @@ export async function discoverRoots(
   const paths = roots.map(({ path }) => path);
   const withNames = roots.map((root) => ({ ...root, name: configured.get(root.path) ?? nameOf(root.path, paths) }));
   return sortedBy(withNames, ({ name }) => name);
+}
+
+/** If a copied cluster still has the path of its original, the settings that lie in that path come first. */
+async function bootstrappedIn(yaml: YamlFiles, builder: Workspace["builder"]): Promise<FoundRoot[]> {
+  const instances = await instanceRoots(yaml, builder);
+  const isInside = ({ declaredAt, path }: FoundRoot): number => Number(isWithin(declaredAt?.file.repoPath ?? "", path));
+  return [gotkRoots(yaml, instances), instances].flatMap((roots) =>
+    roots.toSorted((a, b) => isInside(b) - isInside(a)),
+  );
+}
+
+/** What each gotk-sync.yaml and FluxInstance says, even if several name one path. */
+export function writtenRoots({ settings, builder }: Workspace, tree: Tree): Promise<FoundRoot[]> {
+  return bootstrappedIn(new YamlFiles(tree, settings.isExcluded), builder);
 }
 
 function discovered(yaml: YamlFiles, bootstrapped: readonly FoundRoot[], mayInfer: boolean): FoundRoot[] {

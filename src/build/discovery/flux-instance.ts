@@ -35,17 +35,20 @@ function instancesIn(written: Written): Instance[] {
 }
 
 /** The operator makes the root source and Kustomization itself, and applies the instance's patches to them. */
-async function impliedByInstance(
-  { spec, namespace }: Instance,
+export async function impliedByInstance(
+  { spec, namespace }: Pick<Instance, "spec" | "namespace">,
   builder: Builder,
 ): Promise<Pick<ClusterRoot, "root" | "rootSource">> {
   const kind = stringAt(spec, "sync", "kind") ?? "GitRepository";
   const name = stringAt(spec, "sync", "name") ?? namespace;
   const ref = stringAt(spec, "sync", "ref") ?? "refs/heads/main";
   const metadata = { name, namespace };
+  const [secret, provider] = ["pullSecret", "provider"].map((field) => stringAt(spec, "sync", field));
   let source: JsonObject = {
     url: stringAt(spec, "sync", "url") ?? "",
     ref: kind === "GitRepository" ? { name: ref } : { tag: ref },
+    ...(secret && { secretRef: { name: secret } }),
+    ...(provider && { provider }),
   };
   let root: JsonObject = { path: stringAt(spec, "sync", "path") ?? "", prune: true, sourceRef: { kind, name } };
   const patches = listAt(spec, "kustomize", "patches").filter((patch) =>

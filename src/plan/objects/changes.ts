@@ -14,7 +14,9 @@ import { sameJson } from "../../lib/json.js";
 import { exactBody } from "../../lib/yaml/big-integers.js";
 import type { BlockedBy, Blockers } from "../blocked-by.js";
 import { blockedByUnknown } from "../blocked-by.js";
+import type { InterimBuild } from "../interim-builds.js";
 import { isFluxNamespace, isNamespace, objectsInside } from "./containment.js";
+import { recreatedIn } from "./interim-deletions.js";
 import { fateOnDeletionOf, lacksRemotesOf, Pruning } from "./pruning.js";
 
 export interface ObjectChange {
@@ -26,12 +28,16 @@ export interface ObjectChange {
    * Whether that happens before or after the other owner applies it is a race.
    */
   readonly prunedBy?: Owner;
+  /** Set on an update when an interim build deletes the object, and the new spec then creates it again. */
+  readonly recreatedBy?: InterimBuild;
   /** Set on a deletion when the object's new owner is blocked, and so does not create it again. */
   readonly awaited?: { readonly object: Resource; readonly blockedBy: BlockedBy };
   /** The deleted Namespace or CRD that takes the object with it. */
   readonly cascadesFrom?: Resource;
   /** For an orphan, why it stays. */
   readonly staysBecause?: string;
+  /** An orphan that Flux Operator manages from now on. */
+  readonly isAdopted?: boolean;
 }
 
 /** An edit that is in Git but does not reach the cluster, or may not. */
@@ -63,13 +69,14 @@ export class ObjectPlanner {
     this.pruning = new Pruning({ base, head }, blockers);
   }
 
-  plan(): ObjectPlan {
+  plan(interim: readonly InterimBuild[]): ObjectPlan {
     if (this.base !== this.head) {
       // An object that only deferred owners apply is the same at the base and at the head.
       for (const [key, wanted] of this.head.index.byKey.unwatched) this.planWanted(key, wanted);
       for (const [key, copies] of this.base?.index.byKey.unwatched ?? [])
         if (!this.head.index.byKey.has(key)) this.planDropped(key, copies);
       this.cascade();
+      for (const build of interim) this.planRecreated(build);
     }
     return { changes: this.changes, blocked: this.blocked };
   }
@@ -132,7 +139,23 @@ export class ObjectPlanner {
     const fate = this.pruning.fateOf(before);
     if (fate.is === "blocked") this.blocked.set(key, { before, after: undefined, blockedBy: fate.by });
     else if (fate.is === "deleted") this.changes.set(key, { change: "delete", before, after: undefined });
-    else this.changes.set(key, { change: "orphan", before, after: undefined, staysBecause: fate.because });
+    else
+      this.changes.set(key, {
+        change: "orphan",
+        before,
+        after: undefined,
+        staysBecause: fate.because,
+        isAdopted: fate.isAdopted,
+      });
+  }
+
+  private planRecreated(build: InterimBuild): void {
+    for (const before of this.base ? recreatedIn(this.base, build) : []) {
+      const [planned, after] = [this.changes.get(before.key), this.head.index.get(before.key)];
+      // A deletion that has another cause too is reported under that one.
+      if (!after || planned?.change === "delete" || planned?.prunedBy || planned?.recreatedBy) continue;
+      this.changes.set(before.key, { change: "update", before, after, recreatedBy: build });
+    }
   }
 
   /** Kubernetes removes everything in a deleted Namespace and every object of a deleted CRD, whatever `prune` says. */

@@ -3,6 +3,7 @@
 import { waitsForRevisionOf } from "../../build/declared/depends-on.js";
 import { isProtectedFromPruning, isSuspended } from "../../build/declared/markers.js";
 import { type Declared, type Owner, originFileOf, type Resource } from "../../build/declared/model.js";
+import { appliedInstance } from "../../build/discovery/applied-instance.js";
 import type { ClusterPair } from "../../build/fleet.js";
 import { unfetchedEntries } from "../../build/kustomize/remote-bases.js";
 import { describeObject, qualifiedName } from "../../flux/kube-object.js";
@@ -14,10 +15,11 @@ import { type Blockers, blockedByUnknown } from "../blocked-by.js";
 
 type Fate =
   | { readonly is: "deleted" }
-  | { readonly is: "orphaned"; readonly because: string }
+  | { readonly is: "orphaned"; readonly because: string; readonly isAdopted?: boolean }
   | { readonly is: "blocked"; readonly by: BlockedBy };
 
 const DELETED: Fate = { is: "deleted" };
+const ADOPTED: Fate = { is: "orphaned", because: "Flux Operator has taken it over", isAdopted: true };
 const orphaned = (because: string): Fate => ({ is: "orphaned", because });
 const undecided = (code: UnknownCode, reason: string): Fate => ({ is: "blocked", by: blockedByUnknown(code, reason) });
 const OWNER_NOT_IN_GIT = undecided("not-in-git", "a Kustomization that is not in Git decides whether it is pruned");
@@ -31,9 +33,10 @@ function hasUnknownName(object: Resource): boolean {
 }
 
 /** Flux Operator takes over the objects that bootstrap installed, so the root Kustomization does not prune them. */
-function isAdoptedByOperator({ index }: Declared, object: Resource): boolean {
-  const isFromBootstrap = isBootstrapFile(originFileOf(object)?.repoPath ?? "");
-  return isFromBootstrap && index.ofKind("FluxInstance").some(({ target }) => target === object.target);
+function isAdoptedByOperator(base: Declared, object: Resource): boolean {
+  const instance = isBootstrapFile(originFileOf(object)?.repoPath ?? "") && appliedInstance(base, object.target);
+  // Without `sync` the operator takes over the controllers only, and not the root Kustomization or its source.
+  return instance ? instance.spec.sync !== undefined || !object.group.endsWith(".toolkit.fluxcd.io") : false;
 }
 
 /** Whether one build leaves out a remote resource that the other does not. */
@@ -72,7 +75,7 @@ export class Pruning {
   fateOf(object: Resource): Fate {
     const [old, now] = [this.base?.owners.get(object.ownerId), this.head.owners.get(object.ownerId)];
     if (!old) return DELETED;
-    if (this.base && isAdoptedByOperator(this.base, object)) return orphaned("Flux Operator has taken it over");
+    if (this.base && isAdoptedByOperator(this.base, object)) return ADOPTED;
     const fate = now ? this.fateUnder(old, now, object) : this.fateWithout(old);
     if (fate.is !== "deleted" || !isProtectedFromPruning(object, old)) return fate;
     // The objects of a protected Kustomization reuse this reason, so it has to name that Kustomization.

@@ -2,6 +2,7 @@ import { nameLocation } from "../../build/declared/locations.js";
 import { isForced, isKeptByHelm, isLeftAlone, pruneMarkerOf } from "../../build/declared/markers.js";
 import type { Owner, Resource } from "../../build/declared/model.js";
 import { objectKey } from "../../build/declared/resource-index.js";
+import { appliedInstance } from "../../build/discovery/applied-instance.js";
 import { versionLocation } from "../../build/helm/locations.js";
 import { causeOfRemoval } from "../../build/origins/causing-edit.js";
 import { editLocation, fieldLocations } from "../../build/origins/locate.js";
@@ -12,10 +13,12 @@ import type { ObjectChange } from "../../plan/objects/changes.js";
 import { isFluxNamespace } from "../../plan/objects/containment.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { pairUp } from "../../plan/releases/comparison.js";
+import type { InterimRelease } from "../../plan/releases/interim-releases.js";
 import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { editedValueLocations } from "../../plan/releases/values-edit.js";
 import { annotate, CLAIM, dropClaim } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
+import { describeInterim, suspendFirst, whyInterim } from "../shared/interim.js";
 import { removedAncestor } from "../shared/moved-objects.js";
 import { renamedReleases } from "../shared/renamed-releases.js";
 import { lossOf } from "../shared/stateful-kinds.js";
@@ -53,7 +56,7 @@ function deletionOf(plan: ClusterPlan, object: Resource, applied = object): Dele
       isFlux
         ? "this is Flux's own namespace: Flux deletes itself and everything that it manages"
         : `${describeObject(object)}: ${lossOf(object)}`,
-      ...(isFlux && plan.head.index.ofKind("FluxInstance").length > 0 ? [OPERATOR_FIRST] : []),
+      ...(isFlux && (plan.head.clusterRoot.instance ?? appliedInstance(plan.head)) ? [OPERATOR_FIRST] : []),
     ],
   };
 }
@@ -124,6 +127,25 @@ function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: Re
   );
 }
 
+/** Helm upgrades to the values of an interim build, which leave out an object that the final ones have again. */
+function ofInterim(
+  plan: ClusterPlan,
+  { build, plan: release }: InterimRelease,
+  others: readonly ProblemDetails[],
+): ProblemDetails[] {
+  const isReported = ({ subject }: ProblemDetails): boolean =>
+    others.some((other) => describeObject(other.subject) === describeObject(subject));
+  return ofChart(plan, release)
+    .filter((problem) => !isReported(problem))
+    .map((problem) => ({
+      ...problem,
+      ...suspendFirst(plan, build),
+      cause: `interim build ${build.now.id}`,
+      message: (subjects) => `if ${describeInterim(build)}, Helm deletes ${listObjects(subjects)}`,
+      notes: [whyInterim(build), ...(problem.notes ?? [])],
+    }));
+}
+
 const protectClaim = annotate(CLAIM, "kustomize.toolkit.fluxcd.io/prune: disabled");
 
 export default defineRule({
@@ -147,9 +169,10 @@ export default defineRule({
     const changes = [...plan.objects.changes.values()].filter(({ before }) => before && lossOf(before));
     const outermostFirst = changes.toSorted((a, b) => Number(!b.before?.namespace) - Number(!a.before?.namespace));
     const renamed = renamedReleases(plan);
-    return [
+    const final = [
       ...outermostFirst.flatMap((change) => ofApplied(plan, change)),
       ...plan.releases.flatMap((release) => (renamed.has(release) ? [] : ofChart(plan, release))),
     ];
+    return [...final, ...plan.interim.releases.flatMap((release) => ofInterim(plan, release, final))];
   },
 });

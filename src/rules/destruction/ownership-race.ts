@@ -8,11 +8,13 @@ import type { ProblemDetails } from "../../plan/problem.js";
 import { remove, replace } from "../examples/edits.js";
 import { addSettings, CLAIM, ROOT_SETTINGS } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
+import { firstMerge, twoMerges } from "../shared/interim.js";
 import { deletedBy, heldMoveNotes, type Move, movesIn } from "../shared/moved-objects.js";
 import { dataAtStake } from "../shared/stateful-kinds.js";
 
 /** All of `moves` have the same old owner and the same new one. */
-function races({ base, head }: ClusterPlan, route: string, moves: readonly [Move, ...Move[]]): ProblemDetails[] {
+function races(plan: ClusterPlan, route: string, moves: readonly [Move, ...Move[]]): ProblemDetails[] {
+  const { base, head } = plan;
   const { from, to, blockedBy } = moves[0];
   const waits = waitsForRevisionOf(to, from);
   const deleted = deletedBy(base, moves);
@@ -22,12 +24,16 @@ function races({ base, head }: ClusterPlan, route: string, moves: readonly [Move
     ...(deleted.length > moves.length ? ["a pruned Kustomization deletes everything that it applied"] : []),
     ...dataAtStake(deleted),
   ];
-  return moves.map(({ object }) => ({
+  const running = new Map(from.objects.map((object) => [object.key, object]));
+  const marker = ["metadata", "annotations", pruneMarkerOf(from)];
+  const edits = moves.map(({ object }) => firstMerge(plan, running.get(object.key), marker, "disabled"));
+  return moves.map(({ object }, index) => ({
     subject: object,
     cause: route,
     message: (subjects) =>
       `${describeObject(from)} ${blockedBy || waits ? "will" : "may"} prune ${listObjects(subjects)} before ${describeObject(to)} takes over`,
-    help: `use two merges: first add the annotation ${pruneMarkerOf(from)}: disabled and let Flux apply that, then make the move`,
+    help: twoMerges(`add the annotation ${pruneMarkerOf(from)}: disabled`, "make the move", edits[index]),
+    firstMerge: edits[index],
     notes,
     locations: [
       nameLocation(object, "moves here"),
@@ -44,7 +50,8 @@ export default defineRule({
   why: "If the old owner runs first it deletes the object, and the new one creates it again.",
   firesWhen:
     "An object moves between Kustomizations while the old one prunes, unless `dependsOn` makes that one wait for the new one.",
-  safeWay: "Use two merges: first annotate it `kustomize.toolkit.fluxcd.io/prune: disabled`, then move it.",
+  safeWay:
+    "Use two merges: first annotate it `kustomize.toolkit.fluxcd.io/prune: disabled`, then move it. `preflux fix` writes the first as a patch.",
   acceptIf: "this is intended",
   examples: {
     invalid: {

@@ -10,11 +10,13 @@ import { spanInFile } from "../../lib/files/span.js";
 import { childPath, clampPath } from "../../lib/paths.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import type { ProblemDetails } from "../../plan/problem.js";
+import type { InterimRelease } from "../../plan/releases/interim-releases.js";
 import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import type { Repair } from "../../plan/repair.js";
 import { append } from "../examples/edits.js";
 import { RELEASE } from "../examples/repository.js";
 import { type Change, defineRule } from "../rule.js";
+import { describeInterim, FIX_WRITES_THE_FIRST, firstMerge, suspendFirst, whyInterim } from "../shared/interim.js";
 import { isSameHelmRelease, renamedReleases, successorOf } from "../shared/renamed-releases.js";
 import { dataAtStake } from "../shared/stateful-kinds.js";
 
@@ -126,7 +128,7 @@ function ofNewIdentity(plan: ReleasePlan, cluster: ClusterPlan, change: Change):
   return [successor ? withSuccessor(problem, identity, successor) : problem];
 }
 
-function ofRenamed(plan: ReleasePlan, successor: Release): ProblemDetails {
+function ofRenamed(cluster: ClusterPlan, plan: ReleasePlan, successor: Release): ProblemDetails {
   const [subject, renamed] = [plan.object, successor.object];
   const { name, namespace, storageNamespace } = plan.base?.identity ?? {};
   const race =
@@ -134,17 +136,35 @@ function ofRenamed(plan: ReleasePlan, successor: Release): ProblemDetails {
   const secondStep = race
     ? "rename it in a later merge"
     : `give the new one releaseName: ${name}, targetNamespace: ${namespace} and storageNamespace: ${storageNamespace}`;
+  // Unless the new object takes over the same Helm release, the suspension would leave two releases running.
+  const edit = race ? firstMerge(cluster, subject, ["spec", "suspend"], true) : undefined;
   const editedField = renamed.name === plan.object.name ? "namespace" : "name";
   return {
     subject,
     message: `Flux will uninstall ${describeObject(subject)} and install it again as ${qualifiedName(renamed)}`,
-    help: `to keep the release, first merge suspend: true on the old object; then ${secondStep}`,
+    help: `to keep the release, first merge suspend: true on the old object; then ${secondStep}${edit ? FIX_WRITES_THE_FIRST : ""}`,
+    firstMerge: edit,
     notes: [...(race ? [race] : []), ...lostWith(plan)],
     locations: [
       { object: renamed, path: ["metadata", editedField], label: "Flux sees this as a new object" },
       nameLocation(plan.object, "deleted"),
     ],
   };
+}
+
+/** Only the interim build gives the release another identity, so Flux reinstalls it twice. */
+function ofInterim(cluster: ClusterPlan, { build, plan }: InterimRelease): ProblemDetails[] {
+  const final = cluster.releases.find(({ object }) => object.key === plan.object.key);
+  if (plan.verdict !== "reinstall" || final?.helmAction?.identityField) return [];
+  return [
+    {
+      ...suspendFirst(cluster, build),
+      subject: plan.object,
+      detail: "interim build",
+      message: `if ${describeInterim(build)}, Flux uninstalls ${describeObject(plan.object)}: ${plan.helmAction?.reason}`,
+      notes: [whyInterim(build), ...lostWith(plan)],
+    },
+  ];
 }
 
 export default defineRule({
@@ -169,7 +189,8 @@ export default defineRule({
   plan(plan, change) {
     return [
       ...plan.releases.flatMap((release) => ofNewIdentity(release, plan, change)),
-      ...[...renamedReleases(plan)].map(([old, now]) => ofRenamed(old, now)),
+      ...[...renamedReleases(plan)].map(([old, now]) => ofRenamed(plan, old, now)),
+      ...plan.interim.releases.flatMap((release) => ofInterim(plan, release)),
     ];
   },
 });

@@ -8,6 +8,7 @@ import { releaseReadsHere } from "../../build/fleet-readers.js";
 import { builtReleasesOf, type Release, releasesOf } from "../../build/helm/release.js";
 import { renderAfresh } from "../../build/helm/rendered-release.js";
 import type { Workspace } from "../../build/workspace.js";
+import { lazy } from "../../lib/collections.js";
 import { deletedResources } from "../../plan/after-merge.js";
 import { type Cluster, running } from "../../plan/cluster.js";
 import { type ClusterPlan, planCluster, withReleases } from "../../plan/cluster-plan.js";
@@ -20,6 +21,7 @@ import { editedValueLocations } from "../../plan/releases/values-edit.js";
 import { touchedOwners, wasUnbuilt } from "../../plan/touched.js";
 import { RULES } from "../index.js";
 import type { CheckedCluster, Unchecked } from "../rule.js";
+import { checkedInterimBuilds } from "./check-interim.js";
 import { Checker, checkerFor } from "./checker.js";
 import { withoutConsequences } from "./consequences.js";
 
@@ -50,6 +52,7 @@ class ClusterCheck {
   private readonly before: Cluster | undefined;
   private readonly head: Checker;
   private readonly unchecked: Unchecked[] = [];
+  private readonly interimBuilds = lazy(() => checkedInterimBuilds(this.head.context));
 
   constructor(workspace: Workspace, pair: ClusterPair, scope: CheckScope) {
     this.workspace = workspace;
@@ -113,6 +116,7 @@ class ClusterCheck {
       pair.head,
       this.blocking(stages),
       scope.baseCommit,
+      await this.interimBuilds(),
     );
     const checked = await Promise.all(
       plan.releases.map(async (release) => {

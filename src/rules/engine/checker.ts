@@ -15,7 +15,7 @@ export function toProblem(rule: Rule, cluster: string, details: ProblemDetails):
 /** Runs the rules' checks on one revision of one cluster. */
 export class Checker {
   private readonly rules: readonly Rule[];
-  private readonly context: Context;
+  readonly context: Context;
 
   constructor(rules: readonly Rule[], context: Context) {
     this.rules = rules;

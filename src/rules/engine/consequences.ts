@@ -75,9 +75,10 @@ export function withoutConsequences(problems: readonly Problem[]): Problem[] {
     new Set(problems.filter(test).flatMap(({ object }) => object?.key ?? []));
   const neverSubstituted = keysWith(({ rule, isFatal }) => rule === "variable-undefined" && isFatal === true);
   const refused = keysWith(({ rule }) => ["schema-invalid", "api-not-served", "namespace-missing"].includes(rule));
+  const unsynced = new Set(problems.flatMap(({ rule, stops }) => (rule === "sync-broken" ? stops : [])));
   const isConsequence = ({ rule, object, stops }: Problem): boolean => {
     // A Kustomization that the API server refuses is never built, and looks nothing up.
-    if (rule === "build-failed" && !object) return refused.has(stops);
+    if (rule === "build-failed" && !object) return refused.has(stops) || unsynced.has(stops);
     if (rule === "reference-missing" && refused.has(object?.key)) return true;
     return rule !== "variable-undefined" && neverSubstituted.has(object?.key);
   };

@@ -9,12 +9,16 @@ import { refusedUpdates } from "../../flux/api/kubernetes/updates.js";
 import { type ImmutableEdit, immutableEdits, refusalOf } from "../../flux/api/validation/immutable-fields.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { formatPath, valueAt } from "../../lib/json.js";
+import type { ClusterPlan } from "../../plan/cluster-plan.js";
+import type { InterimBuild } from "../../plan/interim-builds.js";
+import { isApplied } from "../../plan/objects/interim-deletions.js";
 import { type ProblemDetails, rejected } from "../../plan/problem.js";
 import { replace } from "../examples/edits.js";
 import { annotate, CLAIM } from "../examples/repository.js";
 import { defineRule, type ResourceContext } from "../rule.js";
 import { dryRunFailure } from "../shared/api-problems.js";
 import { applyMethodOf, describeFieldError } from "../shared/built-in-errors.js";
+import { describeInterim, suspendFirst, whyInterim } from "../shared/interim.js";
 
 function failedApply(owner: Owner, object: Resource, edit: ImmutableEdit): ProblemDetails {
   const field = formatPath(edit.field);
@@ -71,6 +75,26 @@ async function conflictsWithLive(
   }));
 }
 
+/** New objects that an interim build creates in a form which the new spec then cannot update. */
+function createdTooEarly(plan: ClusterPlan, build: InterimBuild): ProblemDetails[] {
+  const { base } = plan;
+  const early = new Map(build.isStuck ? [] : build.built.objects.map((object) => [object.key, object]));
+  return build.now.objects.flatMap((after): ProblemDetails | [] => {
+    const before = early.get(after.key);
+    if (!base || !before || plan.objects.changes.get(after.key)?.change !== "create") return [];
+    const [edit] = immutableEdits(before, after, (text) => text.includes("${"));
+    if (!edit || isForced(after, build.now) || !isApplied(base, build)) return [];
+    return {
+      ...suspendFirst(plan, build),
+      severity: "warning",
+      subject: after,
+      detail: "interim build",
+      message: `if ${describeInterim(build)}, it creates ${describeObject(after)} with another ${formatPath(edit.field)}, which then cannot be changed`,
+      notes: [whyInterim(build), `${build.now.name} then fails until someone deletes the object`],
+    };
+  });
+}
+
 export default defineRule({
   id: "immutable-field",
   category: "Will fail",
@@ -101,4 +125,5 @@ export default defineRule({
     );
     return [...failures, ...(await conflictsWithLive(before, after, isUnknown, context))];
   },
+  plan: (plan) => plan.interim.builds.flatMap((build) => createdTooEarly(plan, build)),
 });

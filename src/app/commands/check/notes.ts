@@ -3,7 +3,6 @@ import type { Workspace } from "../../../build/workspace.js";
 import { newerThanTablesNote } from "../../../flux/versions/detection/ranges.js";
 import { groupBy } from "../../../lib/collections.js";
 import type { Tree } from "../../../lib/git/tree.js";
-import { isWithin } from "../../../lib/paths.js";
 import { listOf } from "../../../lib/phrases.js";
 import { compareMinors } from "../../../lib/version.js";
 import { CONFIG_FILE } from "../../../load/config/prefluxrc.js";
@@ -21,7 +20,6 @@ export function notesOn(workspace: Workspace, clusters: readonly ReportedCluster
     ...assumptionsOf(clusters.map((cluster) => cluster.head)),
     ...clusters.flatMap(overriddenVersionNote),
     ...(workspace.options.config ? [] : misnamedConfigNote(head)),
-    ...clusters.flatMap(movedRootNote),
     ...cutHistoryNote(clusters),
   ];
 }
@@ -51,17 +49,6 @@ function misnamedConfigNote(head: Tree): string[] {
     .map((ending) => `${CONFIG_FILE}.${ending}`)
     .find((file) => head.isFile(file));
   return misnamed && !head.isFile(CONFIG_FILE) ? [`${misnamed} is not read; rename it to ${CONFIG_FILE}.`] : [];
-}
-
-/** When a root Kustomization moves with its own directory, Flux finds nothing at the old path and never reads the new one. */
-function movedRootNote({ name, base, head }: ReportedCluster): string[] {
-  const declaredIn = base?.clusterRoot.declaredAt?.file.repoPath;
-  if (!base || declaredIn === undefined) return [];
-  const from = base.clusterRoot.path;
-  if (!isWithin(declaredIn, from) || head.revision.tree.isDirectory(from)) return [];
-  return [
-    `Flux in ${name} goes on looking for ${from}, and applies nothing from ${head.clusterRoot.path || "the root"} until you bootstrap it again or apply its new sync settings by hand.`,
-  ];
 }
 
 function cutHistoryNote(clusters: readonly ReportedCluster[]): string[] {

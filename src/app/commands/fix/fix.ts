@@ -10,10 +10,13 @@ import { terminalSafe } from "../../../report/safe-text.js";
 import type { Review } from "../../../rules/rule.js";
 import type { Refusal } from "../../fix/attempt.js";
 import { Disk } from "../../fix/disk.js";
+import { planFirstMerge } from "../../fix/first-merge.js";
 import { patchFor } from "../../fix/patch.js";
+import type { Reviewer } from "../../fix/prove.js";
 import { repairAll } from "../../fix/repair-all.js";
-import type { FixResult, NotFixed } from "../../fix/result.js";
+import type { FirstMerge, FixResult, NotFixed } from "../../fix/result.js";
 import { reportOn } from "../check/assemble-report.js";
+import { patchBetween, savePatch } from "./first-merge-patch.js";
 import { reviewerFor } from "./reviewer.js";
 
 export interface FixOptions extends CheckOptions {
@@ -30,6 +33,31 @@ async function notFixedIn(review: Review, refused: readonly Refusal[], secrets: 
     notFixed.push(...findings.map((finding) => ({ finding, reason })));
   }
   return notFixed;
+}
+
+async function firstMergeOf(
+  reviewer: Reviewer,
+  review: Review,
+  secrets: Secrets,
+  canShow: (line: string) => boolean,
+): Promise<{ firstMerge: FirstMerge | null; refused: readonly Refusal[] }> {
+  const { tree, kept, refused } = await planFirstMerge(reviewer, review);
+  if (kept.length === 0) return { firstMerge: null, refused };
+  const problems = kept.flatMap((each) => each.problems).map((each) => ({ ...each, repair: undefined }));
+  const patch = patchBetween(review.base, tree, canShow);
+  if (patch === undefined) {
+    const reason = "the patch for the first merge would show a secret or control characters";
+    return { firstMerge: null, refused: [...refused, { problems, reason }] };
+  }
+  const { base, findings } = await reportOn({ ...review, problems });
+  const fixes = kept.map(({ summary, problems, edits }) => ({
+    summary: secrets.hide(summary),
+    rules: unique(problems.map(({ rule }) => rule)).sort(),
+    files: unique(edits.map(({ file }) => file)),
+    notes: [],
+  }));
+  const fingerprints = findings.map(({ fingerprint }) => fingerprint);
+  return { firstMerge: { fixes, base, patch, file: null, findings: fingerprints }, refused };
 }
 
 /** Applies to the working tree each repair for a finding of `check` that passes the proof. Throws `PrefluxError`. */
@@ -54,6 +82,7 @@ export async function fix({ dryRun = false, to, ...options }: FixOptions = {}): 
     const secrets = await learnSecrets(workspace, plans, problems);
     const canShow = (line: string): boolean => secrets.hide(line) === line && terminalSafe(line) === line;
     const patches = changes.map((change) => patchFor(change, canShow));
+    const { firstMerge, refused: noFirstMerge } = await firstMergeOf(reviewer, review, secrets, canShow);
     const result: FixResult = {
       schemaVersion: 1,
       dryRun,
@@ -63,12 +92,14 @@ export async function fix({ dryRun = false, to, ...options }: FixOptions = {}): 
         files: [...files],
         notes: notes.map((note) => secrets.hide(note)),
       })),
-      notFixed: await notFixedIn(review, refused, secrets),
+      notFixed: await notFixedIn(review, [...refused, ...noFirstMerge], secrets),
       files: [...files],
       patch: patches.join(""),
       withheld: files.filter((_, index) => patches[index] === undefined),
+      firstMerge,
       remaining: await reportOn(review),
     };
+    if (!dryRun && firstMerge) firstMerge.file = savePatch(workspace, firstMerge.patch);
     if (!dryRun) disk.write(changes);
     return result;
   });

@@ -70,8 +70,8 @@ export async function reviewerFor(workspace: Workspace, disk: Disk, to: Version 
   const requested = requestedComparison(workspace);
   const first = await reviewForFix(workspace, requested);
   // A run that started with no change checks everything, and must keep doing so once the fixes make one.
-  const reviewIn = (scope: ClusterScope, tree: Tree): Promise<Review> =>
-    reviewForFix(workspace, { ...requested, head: { ...requested.head, tree }, scope, all: first.everything });
+  const reviewIn = (scope: ClusterScope, tree: Tree, base = requested.base): Promise<Review> =>
+    reviewForFix(workspace, { ...requested, base, head: { ...requested.head, tree }, scope, all: first.everything });
   const chosen = first.plans.map(({ name }) => name);
   const wideScope = lazy(async () =>
     first.hasEveryCluster ? requested.scope : widened(workspace, requested.scope, chosen),
@@ -91,7 +91,8 @@ export async function reviewerFor(workspace: Workspace, disk: Disk, to: Version 
   return {
     unsuppressed,
     review,
-    reviewAll,
+    reviewAll: async (tree, base) =>
+      base && requested.base ? reviewIn(await wideScope(), tree, { ...requested.base, tree: base }) : reviewAll(tree),
     buildAll: (tree) => remember(builds, tree, async () => buildEvery(workspace, tree, await wideScope())),
     tips: lazy(() => tipsOf(workspace)),
     requireWritable: (file) => void disk.original(file),

@@ -2,14 +2,14 @@ import { removedFieldsIn, SUCCESSORS } from "../../../flux/api/serving/removed-f
 import { splitApiVersion } from "../../../flux/kube-object.js";
 import { unique } from "../../../lib/collections.js";
 import { type Json, stringAt } from "../../../lib/json.js";
-import { type Edit, type FileField, STAGE, setString } from "../edit.js";
+import { type Edit, type FileField, STAGE, setValue } from "../edit.js";
 import { type MigrationGroup, selectsVersion } from "./groups.js";
 import { isFluxApiVersion } from "./mentions.js";
 import { rewriteFields } from "./rewrite-fields.js";
 import type { ResolvedMention } from "./usage.js";
 
 function setVersion(at: FileField, key: "apiVersion" | "version", value: string): Edit {
-  return setString({ ...at, path: [...at.path, key] }, value);
+  return setValue({ ...at, path: [...at.path, key] }, value);
 }
 
 function updateMention(resolved: ResolvedMention, version: string): Edit[] {

@@ -64,8 +64,8 @@ function addKey(source: YamlSource, path: FieldPath, key: string, value: Json): 
   return source.splice(start, start, `${lines.join("\n").trimStart()}\n${" ".repeat(source.columnOf(after.key))}`);
 }
 
-/** Sets a string field, and adds any parent maps that are missing. */
-export function setField(source: YamlSource, path: FieldPath, value: string): YamlSource {
+/** Sets a scalar field, and adds any parent maps that are missing. */
+export function setField(source: YamlSource, path: FieldPath, value: string | boolean): YamlSource {
   const depth = path.findIndex((_, index) => !source.find(path.slice(0, index + 1)));
   if (depth < 0) return setScalar(source, path, value);
   const nested = path.slice(depth + 1).reduceRight<Json>((inner, step) => ({ [step]: inner }), value);

@@ -17,12 +17,12 @@ export function scalarLike(model: Node | undefined, value: string, isInFlow: boo
   return isPlain ? value : JSON.stringify(value);
 }
 
-export function setScalar(source: YamlSource, path: FieldPath, value: string): YamlSource {
+export function setScalar(source: YamlSource, path: FieldPath, value: string | boolean): YamlSource {
   const entry = source.require(path);
   const current = source.resolve(entry.node);
   if (isCollection(current)) throw new CannotFix(`${formatPath(path)} is not a string`);
   if (isScalar(current) && current.value === value) return source;
-  const text = scalarLike(current, value, entry.parent.flow ?? false);
+  const text = typeof value === "string" ? scalarLike(current, value, entry.parent.flow ?? false) : String(value);
   if (source.writtenAs(entry.node) !== "")
     return source.splice(source.startOf(entry.node), source.endOf(entry.node), text);
   return source.splice(source.afterColon(entry), source.afterColon(entry), ` ${text}`);

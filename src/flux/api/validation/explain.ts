@@ -1,4 +1,13 @@
-import { type FieldPath, formatPath, type Json, listAt, startsWithPath, stringsAt } from "../../../lib/json.js";
+import {
+  type FieldPath,
+  formatPath,
+  type Json,
+  leavesOf,
+  listAt,
+  objectAt,
+  startsWithPath,
+  stringsAt,
+} from "../../../lib/json.js";
 import { nearest } from "../../../lib/nearest.js";
 import { listOf } from "../../../lib/phrases.js";
 import { type KubeObject, splitApiVersion } from "../../kube-object.js";
@@ -115,6 +124,28 @@ function explain(object: KubeObject, violation: Violation): ProblemText {
   return { message: `has a value for ${field} that ${problem}`, help: `It takes ${need} ${limit}${unit}${plural}.` };
 }
 
+/**
+ * After a move to `chartRef`, a patch that still sets a field of `spec.chart` brings that map back without its required
+ * fields. The mistake is the patch, and not those fields.
+ */
+function chartBesideChartRef({ kind, body }: KubeObject, violations: readonly Violation[]): ApiProblem | undefined {
+  const chart = objectAt(body, "spec", "chart");
+  if (kind !== "HelmRelease" || !chart || !objectAt(body, "spec", "chartRef")) return undefined;
+  if (!violations.some(isMissingFromChart) || violations.some(({ path }) => path[1] === "chartRef")) return undefined;
+  const [path = CHART] = [...leavesOf(chart, CHART)].map(([leaf]) => leaf);
+  const whereTo = path.at(-1) === "version" ? " Set the version on the object that chartRef names." : "";
+  return invalid(path, "beside chartRef", {
+    message: `has spec.chartRef, but still sets ${formatPath(path)}`,
+    help: `Remove spec.chart here: a HelmRelease cannot have both.${whereTo}`,
+  });
+}
+
+const CHART: FieldPath = ["spec", "chart"];
+
+function isMissingFromChart({ keyword, path }: Violation): boolean {
+  return keyword === "required" && startsWithPath(path, CHART);
+}
+
 export function explainViolations(
   object: KubeObject,
   definedBy: string,
@@ -128,11 +159,13 @@ export function explainViolations(
   const isAccountedFor = ({ keyword, path, value }: Violation): boolean =>
     (keyword === "required" || value === null) &&
     [...suggestions.values()].some(({ meant }) => startsWithPath(keysOf(meant), keysOf(path)));
-  return violations
-    .filter((violation) => !isAccountedFor(violation))
+  const leftover = chartBesideChartRef(object, violations);
+  const problems = violations
+    .filter((violation) => !isAccountedFor(violation) && !(leftover && startsWithPath(violation.path, CHART)))
     .map((violation) => {
       const help = suggestions.get(violation)?.help;
       const explanation = help ? explainUnknown(object, definedBy, violation, help) : explain(object, violation);
       return invalid(violation.path, violation.keyword, explanation);
     });
+  return leftover ? [leftover, ...problems] : problems;
 }
