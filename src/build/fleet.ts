@@ -79,8 +79,11 @@ export async function openFleet(workspace: Workspace, request: FleetRequest): Pr
   const builders = chosen.map((root) => pairBuilder(workspace, request, root, predecessors.get(root)));
   const matched = new Set(predecessors.values());
   const removed = before?.filter((clusterRoot) => !matched.has(clusterRoot)) ?? [];
-  const build = async (): Promise<Fleet> => ({ pairs: await Promise.all(builders.map((each) => each())), removed });
-  return () => workspace.demands?.unwatched(build) ?? build();
+  const build = (): Promise<ClusterPair[]> => Promise.all(builders.map((each) => each()));
+  return async () => {
+    const pairs = await (workspace.demands?.unwatched(build) ?? build());
+    return { pairs: onlyReaders(workspace, pairs, (pair) => [pair.head, pair.base]), removed };
+  };
 }
 
 function pairBuilder(
@@ -91,7 +94,8 @@ function pairBuilder(
 ): PairBuilder {
   const { name } = clusterRoot;
   const isWhole = everything || (base !== undefined && !old);
-  const demands = isWhole ? undefined : workspace.demands;
+  // Under `--fleet`, only the builds show which clusters and releases read this repository.
+  const demands = isWhole || workspace.fleet ? undefined : workspace.demands;
   const [fetched, repaired] = [new Set<string>(), new Set<string>()];
   const requestAt = (revision: Revision, settings: ClusterSettings): Omit<DeclareRequest, "clusterRoot"> => ({
     workspace,

@@ -115,7 +115,7 @@ async function isChartReached(base: Declared, head: Declared, chart: PossibleCha
   const now = await head.sources.resolve(chart.sourceRef, ask);
   const old = await base.sources.resolve(chart.sourceRef, ask);
   // The artifact lacks an ignored file, but an edit to one is reported.
-  const directory = childPath(head.clusterRoot.sourceRoot, clampPath(chart.chart));
+  const directory = childPath(head.sources.sourceRoot, clampPath(chart.chart));
   const holdsEdit = changedPaths(base.revision.tree, head.revision.tree).some((path) => isWithin(path, directory));
   return (
     old.specHash !== now.specHash ||

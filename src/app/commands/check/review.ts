@@ -15,6 +15,7 @@ import { checkChange } from "../../../rules/engine/check-change.js";
 import { checkCluster } from "../../../rules/engine/check-cluster.js";
 import type { Review } from "../../../rules/rule.js";
 import { withoutInherited } from "./copied-clusters.js";
+import { seenFromHere } from "./fleet-problems.js";
 import { settingsAtBase } from "./moved-versions.js";
 
 /** What one review compares, and in which clusters. */
@@ -56,7 +57,7 @@ async function compare(workspace: Workspace, { base, head, scope, all }: Compari
       hasEveryCluster: !scope.paths?.length && !scope.clusters?.length,
       removedClusters: removed,
     };
-    return withoutInherited({ ...change, problems: await checkChange(change) }, scope);
+    return withoutInherited(seenFromHere({ ...change, problems: await checkChange(change) }), scope);
   };
   const { demands } = workspace;
   if (!demands) return review(await buildFleet());
