@@ -11,6 +11,7 @@ import type { ClusterPlan } from "./cluster-plan.js";
 import type { ObjectPlan } from "./objects/changes.js";
 import { crdsAfter } from "./releases/crds-after.js";
 import type { ReleasePlan } from "./releases/release-plan.js";
+import { postponedDeletions } from "./resource-changes.js";
 
 const DEPLOYING: readonly Verdict[] = ["install", "upgrade", "reinstall"];
 
@@ -51,14 +52,15 @@ export function clusterAfter(head: Declared, objects: ObjectPlan, plans: readonl
 }
 
 /** The resources that Flux or Helm will delete, by their key. */
-export function deletedResources({ objects, releases }: ClusterPlan): Map<string, Resource> {
+export function deletedResources(plan: ClusterPlan): Map<string, Resource> {
+  const { objects, releases } = plan;
   const pruned = [...objects.changes.values()].flatMap(({ change, before }) =>
     change === "delete" && before ? [before] : [],
   );
   const shipped = new Set(releases.flatMap(({ ships }) => ships?.render?.objects ?? []).map(({ key }) => key));
   const uninstalled = releases
-    .filter(({ verdict }) => verdict === "uninstall" || DEPLOYING.includes(verdict))
+    .filter(({ verdict, ships }) => verdict === "uninstall" || (DEPLOYING.includes(verdict) && ships?.render?.objects))
     .flatMap(({ deploys }) => deploys?.before?.objects ?? [])
     .filter((object) => object.role === "resource" && !isKeptByHelm(object) && !shipped.has(object.key));
-  return new Map([...uninstalled, ...pruned].map((object) => [object.key, object]));
+  return new Map([...uninstalled, ...pruned, ...postponedDeletions(plan)].map((object) => [object.key, object]));
 }

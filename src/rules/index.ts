@@ -25,14 +25,17 @@ import suspended from "./effect/suspended.js";
 import valueUnused from "./effect/value-unused.js";
 import valuesEditIgnored from "./effect/values-edit-ignored.js";
 import variableNotSubstituted from "./effect/variable-not-substituted.js";
+import accessDenied from "./failures/access-denied.js";
 import buildFailed from "./failures/build-failed.js";
 import dependencyCycle from "./failures/dependency-cycle.js";
 import imageInvalid from "./failures/image-invalid.js";
 import immutableField from "./failures/immutable-field.js";
 import labelInvalid from "./failures/label-invalid.js";
 import namespaceMissing from "./failures/namespace-missing.js";
+import notWatched from "./failures/not-watched.js";
 import referenceMissing from "./failures/reference-missing.js";
 import renderFailed from "./failures/render-failed.js";
+import selectorMatchesNothing from "./failures/selector-matches-nothing.js";
 import sopsNotDecrypted from "./failures/sops-not-decrypted.js";
 import syncBroken from "./failures/sync-broken.js";
 import valuesFileMissing from "./failures/values-file-missing.js";
@@ -81,6 +84,9 @@ export const RULES: readonly Rule[] = [
   valuesFileMissing,
   valuesFromInvalid,
   referenceMissing,
+  accessDenied,
+  notWatched,
+  selectorMatchesNothing,
   dependencyCycle,
   syncBroken,
   variableUndefined,

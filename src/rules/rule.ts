@@ -9,7 +9,7 @@ import type { Severity } from "../load/config/severity.js";
 import type { Cluster } from "../plan/cluster.js";
 import type { ClusterPlan } from "../plan/cluster-plan.js";
 import type { Problem, ProblemDetails, Subject } from "../plan/problem.js";
-import type { Reach } from "../plan/reach.js";
+import type { ResourceChange } from "../plan/resource-changes.js";
 import type { Examples } from "./examples/example.js";
 
 /** Something that a rule could not check. */
@@ -41,8 +41,6 @@ export interface ResourceContext extends Context {
 }
 
 export interface ClusterContext extends Context {
-  /** Where the change can bring a new problem. Undefined if every owner is built, so that all can be looked at. */
-  readonly reach?: Reach;
   /** The releases that the change touches. */
   readonly releases: readonly Release[];
   /** What Kustomizations and ResourceSets add or edit with the change, or all that they apply under `--all`. */
@@ -51,6 +49,10 @@ export interface ClusterContext extends Context {
   readonly isNewCluster?: boolean;
   /** The resources that the change deletes, by their key. */
   readonly deleted: ReadonlyMap<string, Resource>;
+  /** What the change creates or edits, chart output included. At the base, the old versions, with no `before`. */
+  readonly changes: readonly ResourceChange[];
+  /** Everything is checked, not only what the change touches. */
+  readonly everything: boolean;
 }
 
 /** The plan for a cluster, with what the rules found in it. */

@@ -1,3 +1,4 @@
+import { expect } from "vitest";
 import { bootstrap, configMap, kustomization, object, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
 
@@ -30,3 +31,15 @@ export const rulesOf = (report) => report.findings.map(({ severity, rule }) => `
 
 /** The same without notices. */
 export const alarmsOf = (report) => rulesOf(report).filter((each) => !each.startsWith("notice"));
+
+/** Asserts that each pattern matches an error or warning, as `severity rule: message`, and that there is no other. */
+export function expectAlarms({ findings }, ...patterns) {
+  const found = findings.flatMap(({ severity, rule, message }) =>
+    severity === "notice" ? [] : `${severity} ${rule}: ${message}`,
+  );
+  expect(
+    patterns.filter((pattern) => !found.some((each) => pattern.test(each))),
+    found.join("\n"),
+  ).toEqual([]);
+  expect(found.filter((each) => !patterns.some((pattern) => pattern.test(each)))).toEqual([]);
+}

@@ -69,3 +69,14 @@ export function readConfigData(index: ResourceIndex, ref: ResourceId): ConfigDat
     });
   return { object, entries: new Map(entries), hasAllKeys: !isFilledElsewhere(object) };
 }
+
+/** The keys of a ConfigMap or Secret. Undefined if something in the cluster may add more. */
+export function dataKeysOf(object: Resource): string[] | undefined {
+  const keys = ["data", "stringData", "binaryData"].flatMap((field) => Object.keys(objectAt(object.body, field) ?? {}));
+  const marks = ["annotations", "labels"].flatMap((field) =>
+    Object.keys(objectAt(object.body, "metadata", field) ?? {}),
+  );
+  const isInjected = marks.some((key) => /inject|generat|replicat|reflect|copyFrom|service-account|patch/.test(key));
+  // An empty one is a placeholder that a job or an operator fills in.
+  return keys.length === 0 || isInjected || isFilledElsewhere(object) ? undefined : keys;
+}

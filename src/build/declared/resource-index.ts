@@ -28,7 +28,7 @@ const GROUP_OF_KIND: Readonly<Record<string, string>> = {
 
 const builtInGroups = lazy(() => groupBy(builtInKinds().values(), ({ kind }) => kind));
 
-function groupOf(kind: string): string {
+export function groupOf(kind: string): string {
   return GROUP_OF_KIND[kind] ?? builtInGroups().get(kind)?.[0].group ?? "";
 }
 
@@ -143,6 +143,6 @@ export class ResourceIndex {
 
 const jsonTexts = new WeakMap<JsonObject, string>();
 
-function jsonOf({ body }: Resource): string {
+export function jsonOf({ body }: Resource): string {
   return remember(jsonTexts, body, () => JSON.stringify(body));
 }

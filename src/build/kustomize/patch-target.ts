@@ -15,7 +15,7 @@ function matchesPattern(pattern: string | undefined, text: string): boolean {
   }
 }
 
-function matchesSelector(selector: string | undefined, pairs: JsonObject | undefined): boolean {
+export function matchesSelector(selector: string | undefined, pairs: JsonObject | undefined): boolean {
   return (selector ?? "").split(/,(?![^(]*\))/).every((term) => {
     const [, not, key = "", operator = "", operand = ""] =
       /^\s*(!?)\s*([\w./-]*)\s*(!=|==?|notin|in)?\s*\(?([^)]*)\)?\s*$/.exec(term) ?? [];

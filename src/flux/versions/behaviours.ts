@@ -26,6 +26,11 @@ const RANGES = {
   /** A nested kustomization file that lists nothing fails the build, as it does from kustomize/api v0.14. */
   // kustomize-controller v1.2.0, go.mod: kustomize/api goes from v0.13.4 to v0.16.0
   refusesEmptyKustomizationFile: [["2.2"]],
+  /** In a patch of several documents, kustomize panics on the one that follows a `$patch: delete`. */
+  // kustomize-controller v1.2.0 to v1.6.1, go.mod; kustomize/api v0.20.0 has the fix
+  panicsAfterDeletingPatch: [["2.2", "2.7"]],
+  /** Helm takes over an existing object that lacks its ownership label and annotations. */
+  helmTakesOwnership: [["2.4"]], // helm-controller v1.1.0, internal/action/upgrade.go
   readsSkipCrds: [["0.0", "2.2"]], // helm-controller v0.36.0, internal/runner/runner.go; gone in v0.37.0
   /** An unset `upgrade.crds` means `Create`, not `Skip`. */
   createsCrdsOnUpgrade: [["2.2"]], // helm-controller v0.37.0, internal/action/crds.go

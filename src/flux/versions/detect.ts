@@ -12,6 +12,8 @@ import { fromCommunityChart } from "./detection/from-community-chart.js";
 import { fromManifests, reconcileWithImages } from "./detection/from-manifests.js";
 import { fromOperator } from "./detection/from-operator.js";
 import { newerThanTablesNote } from "./detection/ranges.js";
+import type { Watch } from "./detection/watches.js";
+import { watchOf } from "./detection/watches.js";
 
 export interface FluxInstall {
   readonly version: Version | null;
@@ -31,6 +33,8 @@ export interface FluxInstall {
   /** Whether a flag, with or without its dashes, is given and not false. */
   hasFlag(controller: string, flag: string): boolean;
   flagValue(controller: string, flag: string): string | undefined;
+  /** What the controller and each of its shards see. Empty if Git does not show the main one. */
+  watchesOf(controller: string): readonly Watch[];
 }
 
 const NOTHING: Installation = { version: null, detectedFrom: "nothing in the repository", origin: undefined };
@@ -88,7 +92,22 @@ export function detectFlux(evidence: FluxEvidence): FluxInstall {
       const main = own.find(({ object }) => object.name === controller) ?? own[0];
       return [...(main?.args ?? []), ...managers.flatMap((each) => each.argumentsOf?.(controller) ?? [])];
     });
+  const watchesOf = (controller: string): Watch[] => {
+    const own = deployments.filter((each) => each.controller === controller);
+    const written = own.map(({ object, args }) => watchOf(object.namespace, args));
+    const managed = managers.flatMap(({ origin, argumentsOf, shardSelectors = [] }) => {
+      const main = watchOf(
+        origin && "object" in origin ? origin.object.namespace : null,
+        argumentsOf?.(controller) ?? [],
+      );
+      const isSharded = shardSelectors.length > 0 && /^(source|kustomize|helm)-/.test(controller);
+      return isSharded ? shardSelectors.map((selector) => ({ ...main, selector })) : main;
+    });
+    const hasMain = managed.length > 0 || own.some(({ object }) => object.name === controller);
+    return hasMain ? [...managed, ...written] : [];
+  };
   return {
+    watchesOf,
     version,
     assumption: newerThanTablesNote(version) ?? assumption,
     detectedFrom,

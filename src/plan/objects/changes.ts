@@ -15,9 +15,9 @@ import { exactBody } from "../../lib/yaml/big-integers.js";
 import type { BlockedBy, Blockers } from "../blocked-by.js";
 import { blockedByUnknown } from "../blocked-by.js";
 import type { InterimBuild } from "../interim-builds.js";
-import { isFluxNamespace, isNamespace, objectsInside } from "./containment.js";
+import { isFluxNamespace, isInside, isNamespace, objectsInside } from "./containment.js";
 import { recreatedIn } from "./interim-deletions.js";
-import { fateOnDeletionOf, lacksRemotesOf, Pruning } from "./pruning.js";
+import { lacksRemotesOf, Pruning } from "./pruning.js";
 
 export interface ObjectChange {
   readonly change: "create" | "update" | "delete" | "orphan";
@@ -180,7 +180,10 @@ export class ObjectPlanner {
     const owner = base.owners.get(deleted.key);
     if (!owner) return isNamespace(deleted) || isCrd(deleted) ? objectsInside(base, deleted) : [];
     // Deleting Flux's own namespace deletes the controller that would have pruned these objects.
-    if (isFluxNamespace(base, root) || fateOnDeletionOf(owner).is !== "deleted") return [];
+    if (isFluxNamespace(base, root)) return [];
+    const isDeleted = (object: Resource): boolean =>
+      this.changes.get(object.key)?.change === "delete" || isInside(root)(object);
+    if (this.pruning.fateOnDeletionOf(owner, isDeleted).is !== "deleted") return [];
     return owner.objects.filter((object) => !isProtectedFromPruning(object, owner));
   }
 }

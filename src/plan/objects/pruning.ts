@@ -1,8 +1,9 @@
 // What kustomize-controller does about an object that a Kustomization no longer has.
 
+import { accountOf } from "../../build/declared/account.js";
 import { waitsForRevisionOf } from "../../build/declared/depends-on.js";
 import { isProtectedFromPruning, isSuspended } from "../../build/declared/markers.js";
-import { type Declared, type Owner, originFileOf, type Resource } from "../../build/declared/model.js";
+import { type Declared, lineageOf, type Owner, originFileOf, type Resource } from "../../build/declared/model.js";
 import { appliedInstance } from "../../build/discovery/applied-instance.js";
 import type { ClusterPair } from "../../build/fleet.js";
 import { unfetchedEntries } from "../../build/kustomize/remote-bases.js";
@@ -57,6 +58,7 @@ export class Pruning {
   private readonly base: Declared | undefined;
   private readonly head: Declared;
   private readonly blockers: Blockers;
+  private readonly deciding = new Set<Resource>();
 
   constructor({ base, head }: ClusterPair, blockers: Blockers) {
     this.base = base;
@@ -103,6 +105,25 @@ export class Pruning {
   /** What happens to the objects of an owner that the change removes. */
   private fateWithout(old: Owner): Fate {
     const own = old.manifest && old.parentId !== undefined ? this.fateOf(old.manifest) : OWNER_NOT_IN_GIT;
-    return own.is === "deleted" ? fateOnDeletionOf(old) : own;
+    return own.is === "deleted" ? this.fateOnDeletionOf(old) : own;
+  }
+
+  /** The finalizer prunes as the owner's account, and gives up if that is gone. */
+  fateOnDeletionOf(old: Owner, isDeleted = (each: Resource): boolean => this.isPruned(each)): Fate {
+    const fate = fateOnDeletionOf(old);
+    const account = this.base && fate.is === "deleted" ? accountOf(this.base, old.manifest) : undefined;
+    const object = account && this.base?.index.find(account);
+    // An account that the owner applies, itself or through its children, is still there when the finalizer starts.
+    if (!object || !this.base || lineageOf(this.base, object.ownerId).includes(old) || !isDeleted(object)) return fate;
+    return orphaned(`${nameOf(old)} is deleted together with ${describeObject(object)}, which it needs to prune`);
+  }
+
+  private isPruned(object: Resource): boolean {
+    if (this.head.index.get(object.key) || this.deciding.has(object)) return false;
+    // Two owners may each apply the other's account.
+    this.deciding.add(object);
+    const isDeleted = this.fateOf(object).is === "deleted";
+    this.deciding.delete(object);
+    return isDeleted;
   }
 }

@@ -1,7 +1,9 @@
+import { accountOf } from "../../build/declared/account.js";
 import { isSuspended } from "../../build/declared/markers.js";
-import type { Declared, Resource } from "../../build/declared/model.js";
+import type { Declared, Resource, ResourceId } from "../../build/declared/model.js";
+import { objectKey } from "../../build/declared/resource-index.js";
 import { builtReleasesOf, type Release } from "../../build/helm/release.js";
-import { isHelmRelease } from "../../flux/kube-object.js";
+import { describeObject, isHelmRelease } from "../../flux/kube-object.js";
 import type { BlockedBy } from "../blocked-by.js";
 import { sourceSuspension, suspensionOf } from "../blocked-by.js";
 import type { Problem } from "../problem.js";
@@ -80,6 +82,12 @@ async function planAbsent(
     return orphan(`the HelmRelease leaves Git but keeps running, because ${change.staysBecause}`);
   if (isSuspended(base.object))
     return orphan("the HelmRelease is deleted while suspended, so its release keeps running");
+  const isDeleted = (ref: ResourceId): boolean => objects.changes.get(objectKey(ref))?.change === "delete";
+  const account = accountOf(base.declared, base.object);
+  // Deleting the release's namespace removes what it deployed anyway.
+  const home = { target: base.destination, kind: "Namespace", namespace: null, name: base.identity.namespace };
+  if (account && isDeleted(account) && !isDeleted(home))
+    return orphan(`the HelmRelease is deleted together with ${describeObject(account)}, so Flux cannot uninstall it`);
   return planUninstall(workspace, base);
 }
 

@@ -2,11 +2,14 @@ import { nameLocation } from "../../build/declared/locations.js";
 import { isNeverUpdated } from "../../build/declared/markers.js";
 import type { Declared, Owner, Resource } from "../../build/declared/model.js";
 import { describeObject, listObjects } from "../../flux/kube-object.js";
-import { uniqueBy } from "../../lib/collections.js";
+import { unique, uniqueBy } from "../../lib/collections.js";
 import { differingPaths, type FieldPath, formatPath, isObject, leavesOf, valueAt } from "../../lib/json.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { addSettings, CLAIM, ROOT_SETTINGS } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
+import { checkedResources } from "../shared/checked-resources.js";
+import { sharedChartObjects } from "./duplicate-owner/chart-objects.js";
+import { sharedReleaseNames } from "./duplicate-owner/release-names.js";
 
 interface Copy {
   readonly object: Resource;
@@ -47,13 +50,23 @@ function conflict(first: Copy, other: Copy, path: FieldPath): ProblemDetails {
   };
 }
 
+function amongKustomizations(declared: Declared, copies: readonly Resource[]): ProblemDetails[] {
+  const [first, ...others] = copies.length > 1 ? appliedCopies(declared, copies) : [];
+  for (const other of others) {
+    const path = first && firstDifference(first.object, other.object);
+    if (first && path) return [conflict(first, other, path)];
+  }
+  return [];
+}
+
 export default defineRule({
   id: "duplicate-owner",
   category: "Destroys",
   severity: "warning",
-  summary: "Two Kustomizations apply one object with different content",
-  why: "The two Kustomizations overwrite each other at every reconciliation, with no error.",
-  firesWhen: "Two Kustomizations apply one object to one cluster with different content.",
+  summary: "One object or one Helm release has two owners",
+  why: "The owners overwrite each other, with no error. Before Flux 2.4, Helm instead refuses an object that is not its own.",
+  firesWhen:
+    "Two Kustomizations or releases apply one object to one cluster with different content, or two HelmReleases have the same release name and storage namespace. An error where Helm will refuse to adopt the object.",
   safeWay: "Make the copies equal. Before you drop one, protect the object from pruning in an earlier merge.",
   examples: {
     invalid: {
@@ -64,16 +77,13 @@ export default defineRule({
     },
     valid: { when: "with equal content", instead: [addSettings(ROOT_SETTINGS, "fast")] },
   },
-  cluster({ declared }) {
-    // All the owners of an object are built if the change touches one of them.
-    return [...declared.index.byKey.unwatched.values()].flatMap((copies) => {
-      const [first, ...others] = copies.length > 1 ? appliedCopies(declared, copies) : [];
-      if (!first) return [];
-      for (const other of others) {
-        const path = firstDifference(first.object, other.object);
-        if (path) return [conflict(first, other, path)];
-      }
-      return [];
-    });
+  async cluster(context) {
+    const { declared } = context;
+    const keys = unique((await checkedResources(context)).map(({ after }) => after.key));
+    return [
+      ...keys.flatMap((key) => amongKustomizations(declared, declared.index.byKey.get(key) ?? [])),
+      ...sharedReleaseNames(context),
+      ...(await sharedChartObjects(context)),
+    ];
   },
 });

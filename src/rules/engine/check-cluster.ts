@@ -14,10 +14,10 @@ import { type Cluster, running } from "../../plan/cluster.js";
 import { type ClusterPlan, planCluster, withReleases } from "../../plan/cluster-plan.js";
 import { withFluxObjectsOfCharts } from "../../plan/follow-charts.js";
 import { newProblems, type Problem } from "../../plan/problem.js";
-import { reachOf } from "../../plan/reach.js";
 import { failedRelease } from "../../plan/releases/plans.js";
 import type { ReleasePlan } from "../../plan/releases/release-plan.js";
 import { editedValueLocations } from "../../plan/releases/values-edit.js";
+import { resourceChanges } from "../../plan/resource-changes.js";
 import { touchedOwners, wasUnbuilt } from "../../plan/touched.js";
 import { RULES } from "../index.js";
 import type { CheckedCluster, Unchecked } from "../rule.js";
@@ -147,25 +147,28 @@ class ClusterCheck {
     const touched = new Set(plan.releases.flatMap(({ object, isRoutine }) => (isRoutine ? [] : object.key)));
     const releasesIn = (declared: Declared): Release[] =>
       [...builtReleasesOf(declared).values()].filter(({ object }) => this.scope.everything || touched.has(object.key));
+    const { everything } = this.scope;
+    const changes = resourceChanges(plan);
     const changed = [...plan.objects.changes.values()].flatMap(({ after }) => after ?? []);
     const resourcesIn = ({ index }: Declared): Resource[] =>
       this.scope.everything ? [...index.all] : changed.flatMap(({ key }) => index.get(key) ?? []);
-    const reach = reachOf(this.pair);
     const found = await this.head.cluster({
-      reach,
       resources: resourcesIn(plan.head),
       isNewCluster: !plan.base,
+      changes,
+      everything,
       cluster: plan.after,
       releases: releasesIn(plan.head),
       deleted: deletedResources(plan),
     });
     return this.withBase(found, (checker, cluster) =>
       checker.cluster({
-        reach,
         cluster,
         releases: releasesIn(cluster.declared),
         resources: resourcesIn(cluster.declared),
         deleted: new Map(),
+        changes: changes.flatMap(({ before }) => (before ? { before: undefined, after: before } : [])),
+        everything,
       }),
     );
   }

@@ -16,6 +16,7 @@ import { defineRule } from "../rule.js";
 import { alreadyFailing } from "../shared/already-failing.js";
 import { buildProblems, describeBuildProblem } from "../shared/build-problems.js";
 import { ESCAPE_HELP, placeholderLocation } from "../shared/placeholders.js";
+import { panickingPatches } from "./build-failed/deleting-patches.js";
 
 /** Kustomize passes an object with no apiVersion, and the controller then refuses it. */
 function incompleteObjects(owner: Owner): ProblemDetails[] {
@@ -103,7 +104,7 @@ export default defineRule({
   },
   owner(owner, { declared }) {
     const refused = refusedRemoteBases(declared, owner).map((each) => describeBuildProblem(declared, owner, each));
-    const early = [...buildProblems(declared, owner, "build-failed"), ...refused];
+    const early = [...buildProblems(declared, owner, "build-failed"), ...refused, ...panickingPatches(declared, owner)];
     if (!hasOwnObjects(owner)) return early;
     const unsubstituted = owner.objects.flatMap((object) =>
       object.substitutionError ? brokenSubstitution(owner, object, object.substitutionError) : [],

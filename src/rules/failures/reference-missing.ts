@@ -1,130 +1,135 @@
 import { nameLocation } from "../../build/declared/locations.js";
-import { type Declared, isUnknownText, type Resource } from "../../build/declared/model.js";
-import { objectKey } from "../../build/declared/resource-index.js";
-import { fieldLocations } from "../../build/origins/locate.js";
-import { describeObject, isFluxKustomization, isHelmRelease, qualifiedName } from "../../flux/kube-object.js";
+import type { Declared, Resource } from "../../build/declared/model.js";
+import { type Reference, referencesAmong, referencesIn, type Target } from "../../build/references/references.js";
+import { describeObject } from "../../flux/kube-object.js";
 import { uniqueBy } from "../../lib/collections.js";
-import { listAt, stringAt } from "../../lib/json.js";
-import type { Settings } from "../../load/config/settings.js";
 import type { ProblemDetails } from "../../plan/problem.js";
+import type { ResourceChange } from "../../plan/resource-changes.js";
 import { wasUnbuilt } from "../../plan/touched.js";
 import { addTuning, readValuesFrom } from "../examples/repository.js";
 import { type ClusterContext, defineRule } from "../rule.js";
-import { builtReferencesOf, danglingReferences, type Reference, referencesTo } from "../shared/references.js";
-import { nearMissOf } from "./reference-missing/near-misses.js";
-import { reachedReferences } from "./reference-missing/reached.js";
+import { checkedResources, isOutdated } from "../shared/checked-resources.js";
+import { referencesTo } from "../shared/references.js";
+import { unboundAccounts } from "./reference-missing/accounts.js";
+import { blockedReferences } from "./reference-missing/lockdown.js";
+import { missingNamespaces } from "./reference-missing/namespaces.js";
+import { missingParts, shrunkTargets } from "./reference-missing/parts.js";
+import { emptyEventSource, impossibleTarget } from "./reference-missing/patterns.js";
+import { Targets } from "./reference-missing/presence.js";
+import { externalNote, lostTarget, misnamedTarget, missingReference } from "./reference-missing/problems.js";
+import { missingTargetPorts } from "./reference-missing/target-ports.js";
+import { brokenInUndeployed, brokenWithin } from "./reference-missing/within-object.js";
 
-function missingReference({ object, path, field, ref }: Reference, what: string, help: string): ProblemDetails {
-  const says =
-    field === "dependsOn" ? `dependency '${qualifiedName(ref)}' not found` : `${ref.kind} "${ref.name}" not found`;
-  return {
-    subject: object,
-    detail: objectKey(ref),
-    message: `${describeObject(ref)}, named in the ${field} of ${describeObject(object)}, ${what}`,
-    help,
-    notes: [
-      `Flux will log: ${says}`,
-      `if it exists outside Git, list ${ref.kind}/${qualifiedName(ref)} under external in .prefluxrc`,
-    ],
-    locations: [{ object: object, path: [...path, "name"], label: "not found" }],
-    object: object,
-    stops: isFluxKustomization(object) ? object.key : undefined,
-    isFatal: true,
-  };
+/** What an edit adds. A Flux object's inputs are always checked, because they decide whether the edit deploys. */
+function addedReferences(declared: Declared, { before, after }: ResourceChange): Reference[] {
+  const identify = ({ ref, parts, role }: Reference): string =>
+    [ref.key, role, ...parts.map(({ value }) => value)].join();
+  const old = new Set(before && referencesIn(declared, before).map(identify));
+  return referencesIn(declared, after).filter((each) => each.role === "input" || !old.has(identify(each)));
 }
 
-const NO_CROSSING = "--no-cross-namespace-refs";
-
-function blockedReferences(declared: Declared, references: readonly Reference[]): ProblemDetails[] {
-  return references.flatMap((reference) => {
-    const { object, field, ref } = reference;
-    const crosses = object.namespace !== null && ref.namespace !== object.namespace && field !== "dependsOn";
-    if (!crosses || object.target !== "" || isUnknownText(object, qualifiedName(object))) return [];
-    const controller = isHelmRelease(object) ? "helm-controller" : "kustomize-controller";
-    if (!declared.install.hasFlag(controller, NO_CROSSING) || declared.owners.get(object.ownerId)?.isUnseen) return [];
-    const problem = missingReference(
-      reference,
-      `cannot be used, because ${controller} runs with ${NO_CROSSING}`,
-      `give the namespace ${object.namespace} a ${ref.kind} of its own`,
-    );
-    return {
-      ...problem,
-      cause: `${object.namespace} ${describeObject(ref)}`,
-      notes: ["Flux will log: cross-namespace references have been blocked"],
-      locations: [{ object: object, path: [...reference.path, "namespace"], label: "another namespace" }],
-    };
-  });
+/** The references to what the change deletes, or removes a key or a port from. */
+async function affectedReferences(context: ClusterContext, targets: Targets): Promise<Reference[]> {
+  const { cluster, declared, changes, deleted } = context;
+  const lost = [...targets.losses.values()].map(({ target }) => target).filter(({ kind }) => kind !== "Namespace");
+  const changed = new Map(changes.map(({ after }) => [after.key, after]));
+  const referrersOf = async (target: Target): Promise<Reference[]> => [
+    ...referencesAmong(declared, [...changed.values()], target),
+    ...(await referencesTo(cluster, target)).filter(
+      ({ object }) => !changed.has(object.key) && !deleted.has(object.key) && !isOutdated(declared, object),
+    ),
+  ];
+  return (await Promise.all([...lost, ...changes.flatMap(shrunkTargets)].map(referrersOf))).flat();
 }
 
 /** A Kustomization that newly requires variables from an object that only its own next run would create. */
-function ownVariables(base: Declared, head: Declared, settings: Settings): ProblemDetails[] {
-  const wasRequired = ({ ref }: Reference): boolean =>
-    referencesTo(base, (name) => name === ref.name).some((old) => objectKey(old.ref) === objectKey(ref));
-  return builtReferencesOf(head).flatMap((reference) => {
-    const { object, field, ref } = reference;
-    const copies = field === "substituteFrom" ? head.index.byKey.get(objectKey(ref)) : undefined;
-    if (!copies?.every(({ ownerId }) => ownerId === object.key) || wasUnbuilt(base, head, object.key)) return [];
-    if (base.index.find(ref) || wasRequired(reference) || settings.isExternal(ref.kind, ref.namespace, ref.name))
-      return [];
-    const problem = missingReference(
-      reference,
-      "is created only by that same Kustomization, which reads its variables before it applies anything",
-      `apply ${describeObject(ref)} from another Kustomization or in an earlier merge, or set optional: true`,
-    );
-    return { ...problem, locations: [...problem.locations, nameLocation(copies[0], "not applied until then")] };
-  });
+function ownVariables({ before, declared, workspace }: ClusterContext, reference: Reference): ProblemDetails[] {
+  const { object, field, ref } = reference;
+  const base = field === "substituteFrom" ? before?.declared : undefined;
+  const copies = base && declared.index.byKey.get(ref.key);
+  if (!base || !copies?.every(({ ownerId }) => ownerId === object.key) || wasUnbuilt(base, declared, object.key))
+    return [];
+  if (base.index.get(ref.key) || workspace.settings.isExternal(ref.kind, ref.namespace, ref.name)) return [];
+  if (referencesAmong(base, base.index.mentioning(ref.name), ref).some(({ role }) => role === "input")) return [];
+  const problem = missingReference(
+    reference,
+    "is created only by that same Kustomization, which reads its variables before it applies anything",
+    `apply ${describeObject(ref)} from another Kustomization or in an earlier merge, or set optional: true`,
+  );
+  const notes = [...(problem.notes ?? []), externalNote(reference)];
+  return [{ ...problem, notes, locations: [...problem.locations, nameLocation(copies[0], "not applied until then")] }];
 }
 
-function deletedTarget(reference: Reference, target: Resource): ProblemDetails {
-  const help = `keep ${describeObject(target)}, or change the reference in the same merge`;
-  const problem = missingReference(reference, "is deleted by this change", help);
-  return {
-    ...problem,
-    cause: target.key,
-    notes: problem.notes?.slice(0, 1),
-    locations: [...fieldLocations(target, ["metadata", "name"], "deleted"), ...problem.locations],
-    // The Kustomization may still apply this revision, and fails only once the deletion has happened.
-    stops: undefined,
-    isNew: true,
-  };
-}
-
-function misnamedTarget(declared: Declared, reference: Reference): ProblemDetails | undefined {
-  const evidence = nearMissOf(declared, reference);
-  if (!evidence) return undefined;
-  const problem = missingReference(reference, `does not exist${evidence.what}`, evidence.help);
-  return {
-    ...problem,
-    cause: `${problem.detail} ${evidence.found.key}`,
-    locations: [...problem.locations, nameLocation(evidence.found, "closest match")],
-  };
-}
-
-/** An object may be created outside Git, so a reference to it is wrong only with evidence of a mistake. */
-async function checkDangling(reference: Reference, context: ClusterContext): Promise<ProblemDetails[]> {
-  const { object, ref, field, path } = reference;
-  const deleted = context.deleted.get(objectKey(ref));
-  const problem = deleted ? deletedTarget(reference, deleted) : misnamedTarget(context.declared, reference);
-  if (problem) return "found" in (await context.cluster.get(ref)) ? [] : [problem];
-  const former = listAt(context.before?.declared.index.get(object.key)?.body, "spec", "dependsOn");
-  const isAdded = field === "dependsOn" && !former.some((entry) => stringAt(entry, "name") === ref.name);
-  context.skip({
+function skipUnknown({ before, skip }: ClusterContext, { object, ref, field, namePath, role }: Reference): void {
+  if (role === "credential") return;
+  const former = field === "dependsOn" ? before?.declared.index.get(object.key) : undefined;
+  const wasThere =
+    former &&
+    before &&
+    referencesIn(before.declared, former).some((each) => each.ref.name === ref.name && each.field === field);
+  skip({
     subject: object,
     code: "not-in-git",
     reason: `${describeObject(ref)}, named in its ${field}, is not in Git`,
-    edited: isAdded ? [{ object: object, path: [...path, "name"], label: "" }] : undefined,
+    edited: field === "dependsOn" && !wasThere ? [{ object, path: namePath, label: "" }] : undefined,
   });
-  return [];
+}
+
+async function checkReference(
+  context: ClusterContext,
+  targets: Targets,
+  reference: Reference,
+): Promise<ProblemDetails[]> {
+  const impossible = impossibleTarget(reference);
+  if (impossible) return [impossible];
+  if (reference.ref.name === "*") return emptyEventSource(context.declared, reference);
+  const presence = await targets.presenceOf(reference);
+  switch (presence.is) {
+    case "present":
+      return [...missingParts(reference, presence), ...ownVariables(context, reference)];
+    case "lost":
+      return [lostTarget(reference, presence.loss)];
+    case "misnamed":
+      return [misnamedTarget(reference, presence.nearMiss)];
+    case "unknown":
+      skipUnknown(context, reference);
+      return [];
+  }
+}
+
+async function checkReferences(context: ClusterContext): Promise<ProblemDetails[]> {
+  const { declared, releases } = context;
+  const changes = await checkedResources(context);
+  const targets = new Targets(context);
+  // A release may be touched through its chart or its values alone.
+  const touched = releases.map(({ object }): ResourceChange => ({ before: object, after: object }));
+  const checked = uniqueBy([...changes, ...touched], ({ after }): Resource => after);
+  const references = new Set([
+    ...checked.flatMap((change) => addedReferences(declared, change)),
+    ...(await affectedReferences(context, targets)),
+  ]);
+  const needed = [...references].filter(({ role }) => role !== "optional");
+  return [
+    ...blockedReferences(
+      context,
+      checked.map(({ after }) => after),
+    ),
+    ...(await Promise.all(needed.map((each) => checkReference(context, targets, each)))).flat(),
+    ...(await missingNamespaces(context, changes)),
+    ...(await unboundAccounts(context)),
+    ...(await missingTargetPorts(context, changes)),
+    ...changes.flatMap(({ after }) => brokenWithin(after)),
+  ];
 }
 
 export default defineRule({
   id: "reference-missing",
   category: "Will fail",
   severity: "error",
-  summary: "An object that a Flux object refers to is absent",
-  why: "A Flux object never becomes ready while its source, chart, values, variables or dependency is missing.",
+  summary: "Something that an object names is absent",
+  why: "A Flux object never becomes ready without its source, values or dependency, and a pod does not start without its ConfigMap, Secret or claim. The API server accepts both.",
   firesWhen:
-    "The target is absent and there is evidence of a mistake: the change deletes it, or it exists under another namespace, kind, prefix, hash suffix or a near-identical name. Also when `--no-cross-namespace-refs` forbids the reference.",
+    "The target is absent and there is evidence of a mistake: the change deletes it or what makes it, it lacks the key or port, or it exists under another namespace, kind, prefix, hash suffix or a near-identical name. Also when `--no-cross-namespace-refs` forbids the reference, and when Flux acts as an account that has no rights. A warning where the evidence is weaker, and for an Alert that watches nothing.",
   safeWay: "Correct the reference. If the object is created outside Git, list it under `external` in .prefluxrc.",
   headline: "Will fail",
   examples: {
@@ -141,16 +146,7 @@ export default defineRule({
     },
   },
   async cluster(context) {
-    const { declared, before, workspace } = context;
-    const references = reachedReferences(context);
-    const dangling = danglingReferences(declared, references, workspace.settings).map((each) =>
-      checkDangling(each, context),
-    );
-    const problems = [
-      ...blockedReferences(declared, references),
-      ...(await Promise.all(dangling)).flat(),
-      ...(before ? ownVariables(before.declared, declared, workspace.settings) : []),
-    ];
-    return uniqueBy(problems, ({ subject, detail }) => `${describeObject(subject)} ${detail}`);
+    return uniqueBy(await checkReferences(context), ({ subject, detail }) => `${describeObject(subject)} ${detail}`);
   },
+  plan: ({ releases }) => releases.filter(({ verdict }) => verdict === "ignored").flatMap(brokenInUndeployed),
 });

@@ -14,6 +14,8 @@ import { namedSubject, type ProblemDetails, rejected } from "../../plan/problem.
 import { append } from "../examples/edits.js";
 import { APPS, CLAIM } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
+import { belongsToOperator } from "../shared/checked-resources.js";
+import { plainValues, renamedKeys } from "./sops-not-decrypted/damaged-files.js";
 
 function mayDecrypt({ isUnseen, kind, spec }: Owner): boolean {
   return isUnseen || kind !== "Kustomization" || objectAt(spec, "decryption") !== undefined;
@@ -23,9 +25,17 @@ function isWhollyEncrypted(object: Resource): boolean {
   return isUnknownText(object, object.kind);
 }
 
+/** A custom resource may have a `sops` field for its own operator to decrypt. */
 function needsDecryption({ behaviours }: Declared, object: Resource): boolean {
   const optsOut = behaviours.canOptOutOfDecryption && hasMarker(object, "decrypt", "disabled");
-  return object.isEncrypted && (isSecret(object) || isWhollyEncrypted(object)) && !optsOut && !isLeftAlone(object);
+  const isForFlux = !belongsToOperator(object) || isWhollyEncrypted(object);
+  return object.isEncrypted && isForFlux && !optsOut && !isLeftAlone(object);
+}
+
+function decrypts(declared: Declared, owner: Owner | undefined, object: Resource): boolean {
+  return (
+    objectAt(owner?.spec, "decryption") !== undefined && needsDecryption(declared, object) && !isWhollyEncrypted(object)
+  );
 }
 
 function notDecrypted(owner: Owner, object: Resource): ProblemDetails {
@@ -41,7 +51,9 @@ function notDecrypted(owner: Owner, object: Resource): ProblemDetails {
     notes: [
       isWhollyEncrypted(object)
         ? "its kind and name are encrypted too, which Flux does not support: encrypt only data and stringData"
-        : `Flux will log: ${object.kind}/${qualifiedName(object)} is SOPS encrypted, configuring decryption is required`,
+        : isSecret(object)
+          ? `Flux will log: ${object.kind}/${qualifiedName(object)} is SOPS encrypted, configuring decryption is required`
+          : "Flux sends the ciphertext and the sops field to the API server as they are",
     ],
     locations: [
       nameLocation(object, "encrypted"),
@@ -78,11 +90,12 @@ export default defineRule({
   id: "sops-not-decrypted",
   category: "Will fail",
   severity: "error",
-  summary: "An encrypted Secret is applied without decryption",
+  summary: "An object that SOPS encrypted is not decrypted",
   why: "The whole Kustomization fails with `is SOPS encrypted, configuring decryption is required`.",
   firesWhen:
-    "An encrypted Secret is applied by a Kustomization without `decryption`, which children do not inherit. A Kustomization that applies its own manifest needs `decryption` one merge earlier.",
-  safeWay: "Add `decryption` to that Kustomization, or move the file out of its path.",
+    "An encrypted Secret, or another object of Kubernetes or Flux, is applied by a Kustomization without `decryption`, which children do not inherit. A Kustomization that applies its own manifest needs `decryption` one merge earlier. Also when an edit made without sops keeps the file from decrypting: a plain value among the encrypted ones, or a renamed key.",
+  safeWay:
+    "Add `decryption` to that Kustomization, or move the file out of its path. Edit encrypted files through sops.",
   headline: "Will fail",
   examples: {
     invalid: {
@@ -106,4 +119,6 @@ export default defineRule({
     if (!hasOwnObjects(owner)) return [];
     return [...neverDecrypted(declared, owner), ...(before ? decryptedTooLate(before.declared, declared, owner) : [])];
   },
+  resource: (object, { declared, owner }) => (decrypts(declared, owner, object) ? plainValues(object) : []),
+  update: (before, after, { declared, owner }) => (decrypts(declared, owner, after) ? renamedKeys(before, after) : []),
 });

@@ -108,13 +108,19 @@ function assumptionBehind(chart: Chart, spans: readonly Span[], isKubeVersionKno
 }
 
 /** Flux reads every release's output with kustomize in order to label it, and kustomize is stricter than Helm. */
-export function malformedOutput(chart: Chart, documents: readonly RenderedDocument[]): RenderFailure | undefined {
+export function malformedOutput(
+  chart: Chart,
+  documents: readonly RenderedDocument[],
+  withHooks: boolean,
+): RenderFailure | undefined {
   const spansOf = (...templates: string[]): Span[] =>
     unique(templates)
       .flatMap((template) => templateFile(chart, template) ?? [])
       .map((file) => startOf(file));
   const seen = new Map<string, string>();
-  for (const { body, template } of documents.filter(({ role }) => role === "resource")) {
+  const isPassed = ({ role, body }: RenderedDocument): boolean =>
+    role === "resource" || (role === "hook" && withHooks && Boolean(stringAt(body, "metadata", "name")));
+  for (const { body, template } of documents.filter(isPassed)) {
     const lacking = ["apiVersion", "kind"].find((field) => !stringAt(body, field));
     const object = toKubeObject(body);
     if (lacking || !object.name) {
@@ -126,7 +132,10 @@ export function malformedOutput(chart: Chart, documents: readonly RenderedDocume
     const first = seen.get(id);
     if (first !== undefined && !id.includes(RANDOM)) {
       const cause = `it holds ${describeObject(object)} twice: may not add resource with an already registered id`;
-      const help = "give each object its own name; Flux refuses duplicates, though helm template does not";
+      const isHook = documents.some((each) => each.role === "hook" && [template, first].includes(each.template));
+      const help = isHook
+        ? "this Flux passes hooks to its post-renderer too: rename the hook, or use Flux 2.8.6 to 2.8.8, or on 2.9 set postRenderStrategy: nohooks"
+        : "give each object its own name; Flux refuses duplicates, though helm template does not";
       return { cause, help, spans: spansOf(template, first) };
     }
     seen.set(id, template);

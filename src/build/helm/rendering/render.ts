@@ -70,7 +70,7 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
       failure: result.isRefused ? { ...failure, isInChart: true, help: "correct the chart" } : failure,
     };
   }
-  const malformed = malformedOutput(chart, result.documents);
+  const malformed = malformedOutput(chart, result.documents, passesHooksWithTemplates(release));
   if (malformed) return { request, failure: malformed };
   const documents = await postRender(workspace, request, result.documents);
   if (!Array.isArray(documents)) return { request, failure: documents };
@@ -103,6 +103,11 @@ export function postRendersHooks({ declared, spec }: Release): boolean {
   const strategy = stringAt(spec, "postRenderStrategy");
   if (strategy) return strategy !== "nohooks";
   return declared.behaviours.postRendersHooks && !declared.install.featureGate("helm-controller", "UseHelm3Defaults");
+}
+
+/** In one stream, a hook and a template for the same object are a duplicate. */
+function passesHooksWithTemplates(release: Release): boolean {
+  return postRendersHooks(release) && stringAt(release.spec, "postRenderStrategy") !== "separate";
 }
 
 async function postRender(

@@ -4,6 +4,7 @@ import { stringAt, valueAt } from "../../../lib/json.js";
 import { baseName, childPath, clampPath } from "../../../lib/paths.js";
 import { isExactVersion } from "../../../lib/semver.js";
 import { Artifact } from "../../../load/sources/artifact.js";
+import type { Resource } from "../../declared/model.js";
 import { isUnknownText } from "../../declared/model.js";
 import type { Workspace } from "../../workspace.js";
 import { ChartError, ChartUnavailable } from "../charts/chart.js";
@@ -29,6 +30,17 @@ function checkRemoteReference({ chart, version }: ChartRequest): void {
       specPath: ["version"],
     });
   }
+}
+
+/** source-controller goes by `type`, not by the URL, and refuses a mismatch before any request. */
+function checkRepositoryType(repository: Resource, url: string): void {
+  const isOci = stringAt(repository.body, "spec", "type") === "oci";
+  if (isOci === url.startsWith("oci://") || !/^(oci|https?):/.test(url)) return;
+  const mismatch = isOci ? "type: oci, but its URL does not start with oci://" : "an oci:// URL, but not type: oci";
+  throw new ChartError(`${describeObject(repository)} has ${mismatch}`, {
+    help: isOci ? "write the URL as oci://HOST/PATH, or remove the type" : "set type: oci on the HelmRepository",
+    specPath: ["sourceRef"],
+  });
 }
 
 /** Even without the chart, a valuesFiles path that names a file in a directory of this repository is a mistake. */
@@ -82,6 +94,7 @@ export async function fromHelmRepository(
         "unknown-variable",
         "the chart's name, version or URL has a variable from outside Git",
       );
+    checkRepositoryType(repository, url);
     const insecure = valueAt(repository.body, "spec", "insecure") === true;
     const answer = await workspace.remote.chart({ url, name, version, insecure });
     if (answer.status === "unreachable")

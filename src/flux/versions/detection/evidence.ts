@@ -35,6 +35,8 @@ export interface Installation extends Reading {
   readonly components?: readonly string[] | "unseen" | undefined;
   /** The arguments that it gives to a controller. */
   argumentsOf?(controller: string): readonly string[];
+  /** The label selectors of the main controllers and of each shard, if the installer makes shards. */
+  readonly shardSelectors?: readonly string[];
 }
 
 export const DEFAULT_COMPONENTS: readonly string[] = [

@@ -83,12 +83,19 @@ function installationOf(
     detectedFrom: defaults ? `the values of ${describeObject(object)}` : describeObject(object),
     origin: { object, path: [...specPath, "distribution", "version"] },
     components: mayBeHidden ? "unseen" : listed.length > 0 ? listed : DEFAULT_COMPONENTS,
+    shardSelectors: mayBeHidden ? [] : shardSelectorsOf(spec),
     argumentsOf: (controller) => [
       ...impliedArguments(controller, { isMultitenant, hasSourceWatcher: listed.includes("source-watcher") }),
       ...(isMultitenant && controller === "kustomize-controller" ? ["--no-remote-bases=true"] : []),
       ...listAt(spec, "kustomize", "patches").flatMap((entry) => argumentsFromPatch(entry, controller)),
     ],
   };
+}
+
+function shardSelectorsOf(spec: Json | undefined): string[] {
+  const key = stringAt(spec, "sharding", "key") || "sharding.fluxcd.io/key";
+  const shards = stringsAt(spec, "sharding", "shards");
+  return shards.length > 0 ? [`!${key}`, ...shards.map((shard) => `${key}=${shard}`)] : [];
 }
 
 /** A FluxInstance, written out or given as values to the flux-instance chart. */

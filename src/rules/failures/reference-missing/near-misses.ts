@@ -1,128 +1,225 @@
 // Evidence that a reference to an object that is not in Git is a mistake.
 
-import { type Declared, isUnknownText, type Resource, type ResourceId } from "../../../build/declared/model.js";
+import { MAKER_KINDS, mayMake, productsOf } from "../../../build/declared/made-elsewhere.js";
+import { type Declared, isUnknownText, type Resource } from "../../../build/declared/model.js";
 import type { Outline } from "../../../build/declared/outline.js";
+import { groupOf } from "../../../build/declared/resource-index.js";
 import { manifestsInReach } from "../../../build/kustomize/patches.js";
-import { editDistance } from "../../../lib/nearest.js";
-import { isConfigData, isReferredTo, type Reference } from "../../shared/references.js";
+import { asTarget, isConfigData, type Reference, type Target, targetOf } from "../../../build/references/references.js";
+import { groupKindOf, REFERENCE_FIELDS, splitKind } from "../../../build/references/table.js";
+import { controllerOf } from "../../../flux/tables/lifecycle.js";
+import type { ClusterContext } from "../../rule.js";
+import { belongsToOperator, hasUnseenOwner, unreadOwner } from "../../shared/checked-resources.js";
+import { referencesTo } from "../../shared/references.js";
+import { isTypoOf } from "../../shared/typos.js";
 
 export interface NearMiss {
+  /** The object that was meant, or the one that makes it. */
   readonly found: Resource;
   /** Follows "… does not exist", and starts with its own punctuation. */
   readonly what: string;
   readonly help: string;
+  /** It holds even if a chart in the namespace could not be rendered. */
+  readonly isSure?: boolean;
+  /** The object is in use where it is, so the reference may be to another that is created outside Git. */
+  readonly isWeak?: boolean;
 }
 
-const SOURCE_KINDS = ["GitRepository", "OCIRepository", "HelmRepository", "Bucket", "HelmChart"];
-const MISTAKEN_FOR: Readonly<Record<string, readonly string[]>> = {
-  ...Object.fromEntries(SOURCE_KINDS.map((kind) => [kind, SOURCE_KINDS.filter((other) => other !== kind)])),
-  ConfigMap: ["Secret"],
-  Secret: ["ConfigMap"],
-  Kustomization: ["HelmRelease"],
-  HelmRelease: ["Kustomization"],
-};
+interface Candidate extends Target {
+  readonly found: Resource;
+}
+
+interface Search {
+  readonly context: ClusterContext;
+  readonly reference: Reference;
+  /** The objects of a kind that exist, or that a controller makes. */
+  candidates(kind?: string): Candidate[];
+}
+
+const FAMILIES: readonly (readonly string[])[] = [
+  ["GitRepository", "OCIRepository", "HelmRepository", "Bucket", "HelmChart"],
+  ["ConfigMap", "Secret"],
+  ["Kustomization", "HelmRelease"],
+  ["Deployment", "StatefulSet", "DaemonSet"],
+  ["Role", "ClusterRole"],
+  ["Issuer", "ClusterIssuer"],
+  ["SecretStore", "ClusterSecretStore"],
+];
 const HASH_SUFFIX = /^-[2456789bcdfghkmt]{10}$/;
 
-/** Whether a reference to `wanted` could be meant for an object called `name`, with or without a hash suffix. */
-export function mayBeMistakenFor(wanted: string, name: string): boolean {
-  const [one, other] = [wanted.replace(/-[2456789bcdfghkmt]{10}$/, ""), name.replace(/-[2456789bcdfghkmt]{10}$/, "")];
-  const typosAllowed = typosAllowedIn(wanted);
-  return (
-    one === other || (Math.abs(one.length - other.length) <= typosAllowed && editDistance(one, other) <= typosAllowed)
-  );
+function isFluxObject({ group, kind }: Target): boolean {
+  return controllerOf(group, kind) !== undefined;
 }
 
-function typosAllowedIn(name: string): number {
-  return name.length >= 14 ? 2 : Number(name.length >= 3);
+function neighbours({ candidates, reference: { ref } }: Search): Candidate[] {
+  return candidates().filter(({ namespace }) => namespace === ref.namespace);
 }
 
-/** Objects of a kind. They include all with a similar name, and all that the referrer's own owner applies. */
-function candidates({ index }: Declared, { target, name }: ResourceId, kind: string): Resource[] {
-  const hasSimilar = ({ objects }: Outline): boolean =>
-    objects.some((object) => object.kind === kind && mayBeMistakenFor(name, object.name));
-  return index.ofKindWhere(kind, hasSimilar).filter((each) => each.target === target);
-}
-
-function neighboursOf(declared: Declared, ref: ResourceId): Resource[] {
-  return candidates(declared, ref, ref.kind).filter(({ namespace }) => namespace === ref.namespace);
+async function isInUse({ context: { cluster } }: Search, candidate: Candidate): Promise<boolean> {
+  // A chart uses what it renders.
+  if ("release" in candidate.found.provenance) return true;
+  return (await referencesTo(cluster, candidate)).some(({ field }) => field !== "subjects");
 }
 
 function hasHashAfter(start: string, name: string): boolean {
   return name.startsWith(start) && HASH_SUFFIX.test(name.slice(start.length));
 }
 
-function withHashSuffix(declared: Declared, { ref, object: from }: Reference): NearMiss | undefined {
-  const found = neighboursOf(declared, ref).find(({ name }) => hasHashAfter(ref.name, name));
-  const help = `add a nameReference for ${from.kind} under the kustomization's configurations, or set disableNameSuffixHash`;
-  return found && { found, what: `: kustomize names it ${found.name}`, help };
+/** kustomize follows the references of Kubernetes' own kinds, but only within one build. */
+function renamingHelp({ object: from }: Reference, inCustomResource: string): string {
+  const isCustom = belongsToOperator(from) || isFluxObject(from);
+  if (isCustom && !("release" in from.provenance)) return inCustomResource;
+  return "kustomize updates a reference only in the same build and namespace: write the full name, and set disableNameSuffixHash if it has a hash";
+}
+
+function withHashSuffix(search: Search): NearMiss | undefined {
+  const { ref, object: from } = search.reference;
+  const match = neighbours(search).find(({ name }) => hasHashAfter(ref.name, name));
+  const help = renamingHelp(
+    search.reference,
+    `add a nameReference for ${from.kind} under the kustomization's configurations, or set disableNameSuffixHash`,
+  );
+  return match && { found: match.found, what: `: kustomize names it ${match.name}`, help, isSure: true };
 }
 
 /** Kustomize does not follow the references in a custom resource when it renames their object. */
-function withAffix(declared: Declared, { ref, object: from }: Reference): NearMiss | undefined {
-  const found = neighboursOf(declared, ref).find((object) => {
-    if (object.ownerId !== from.ownerId || !("built" in object.provenance)) return false;
+function withAffix(search: Search): NearMiss | undefined {
+  const { ref, object: from } = search.reference;
+  const { ownerId } = "release" in from.provenance ? from.provenance.release : from;
+  const match = neighbours(search).find(({ name, found: object }) => {
+    if (object.ownerId !== ownerId || !("built" in object.provenance)) return false;
     const { inputs, built } = object.provenance;
     const renamers = inputs.layers.filter(({ content }) => content.namePrefix || content.nameSuffix);
     const renamed = renamers
       .filter((layer) => manifestsInReach(inputs, layer).has(built.origin ?? ""))
       .reduce((name, { content }) => `${content.namePrefix ?? ""}${name}${content.nameSuffix ?? ""}`, ref.name);
-    return object.name === renamed || (renamed !== ref.name && hasHashAfter(renamed, object.name));
+    return renamed !== ref.name && (name === renamed || hasHashAfter(renamed, name));
   });
-  const help = `kustomize does not add the prefix or suffix to references in a ${from.kind}: write the full name, or add a nameReference under configurations`;
-  return found && { found, what: `: kustomize names it ${found.name}`, help };
-}
-
-function inOtherNamespace(declared: Declared, { ref, object: from, field }: Reference): NearMiss | undefined {
-  // A Kustomization that is not in Git may set another namespace.
-  const hasSureNamespace = (object: Resource): boolean =>
-    object.namespace !== null &&
-    !isUnknownText(object, object.namespace) &&
-    !declared.owners.get(object.ownerId)?.isUnseen;
-  const found = candidates(declared, ref, ref.kind).find(
-    (each) => each.name === ref.name && each.key !== from.key && hasSureNamespace(each),
+  const help = renamingHelp(
+    search.reference,
+    `kustomize does not add the prefix or suffix to references in a ${from.kind}: write the full name, or add a nameReference under configurations`,
   );
-  if (!found || !hasSureNamespace(from)) return undefined;
-  // Shared settings are often copied to each namespace, possibly by something that was not built.
-  const hasUnbuiltPart = (): boolean => [...declared.owners.values()].some(({ state }) => state === "skipped");
-  if (isConfigData(ref) && isReferredTo(declared, found) && hasUnbuiltPart()) return undefined;
-  const help = isConfigData(ref)
-    ? `${field} reads only from ${ref.namespace}: put the ${ref.kind} there`
-    : `set namespace: ${found.namespace} in ${field}`;
-  return { found, what: `, but there is one in the namespace ${found.namespace}`, help };
+  return match && { found: match.found, what: `: kustomize names it ${match.name}`, help, isSure: true };
 }
 
-function ofOtherKind(declared: Declared, { ref, object: from, field }: Reference): NearMiss | undefined {
-  const found = (MISTAKEN_FOR[ref.kind] ?? [])
-    .flatMap((kind) => candidates(declared, ref, kind))
-    .find(({ name, namespace }) => name === ref.name && namespace === ref.namespace);
+/** A Kustomization that is not in Git may set another namespace. */
+function hasSureNamespace(declared: Declared, object: Resource): boolean {
+  return object.namespace !== null && !isUnknownText(object, object.namespace) && !hasUnseenOwner(declared, object);
+}
+
+async function inOtherNamespace(search: Search): Promise<NearMiss | undefined> {
+  const { declared } = search.context;
+  const { ref, object: from, field, role, crosses } = search.reference;
+  if (ref.namespace === null || !hasSureNamespace(declared, from)) return undefined;
+  const match = search
+    .candidates()
+    .find(({ name, found }) => name === ref.name && found.key !== from.key && hasSureNamespace(declared, found));
+  if (!match) return undefined;
+  const isUsed = !isFluxObject(ref) && (await isInUse(search, match));
+  // Shared settings are often copied to each namespace: by hand, or by something that was not built.
+  if (isUsed && (role === "credential" || unreadOwner(declared))) return undefined;
+  const help = crosses
+    ? `set namespace: ${match.namespace} in ${field}`
+    : `${field} reads only from ${ref.namespace}: put the ${ref.kind} there`;
+  const what = `, but there is one in the namespace ${match.namespace}`;
+  return { found: match.found, what, help, isSure: isFluxObject(ref), isWeak: isUsed && role !== "input" };
+}
+
+async function ofOtherKind(search: Search): Promise<NearMiss | undefined> {
+  const { ref, object: from, field } = search.reference;
+  const match = (FAMILIES.find((kinds) => kinds.includes(ref.kind)) ?? [])
+    .filter((kind) => kind !== ref.kind)
+    .flatMap((kind) => search.candidates(kind))
+    .find(
+      ({ key, name, namespace }) =>
+        name === ref.name &&
+        key !== from.key &&
+        (namespace === null || namespace === (ref.namespace ?? from.namespace)),
+    );
   // A ConfigMap in use often has a Secret of the same name beside it, kept out of Git.
-  if (!found || (isConfigData(ref) && isReferredTo(declared, found))) return undefined;
-  const help =
-    field === "dependsOn" ? `a ${from.kind} can depend only on another ${from.kind}` : `set kind: ${found.kind}`;
-  return { found, what: `, but there is a ${found.kind} with that name`, help };
+  if (!match || (isConfigData(ref) && (await isInUse(search, match)))) return undefined;
+  if (isConfigData(ref) && search.reference.role === "credential") return undefined;
+  const isDependency = field === "dependsOn" && search.reference.role === "input";
+  const hasKindField = !isConfigData(ref) || search.reference.role === "input";
+  const help = isDependency
+    ? `a ${from.kind} can depend only on another ${from.kind}`
+    : hasKindField
+      ? `set kind: ${match.kind}`
+      : `read it as a ${match.kind}`;
+  return {
+    found: match.found,
+    what: `, but there is a ${match.kind} with that name`,
+    help,
+    isSure: !isConfigData(ref),
+  };
 }
 
-/** Names such as db-1 and db-2, or vars-eu and vars-us, differ on purpose. */
-function areSiblings(one: string, other: string): boolean {
-  if (one.replace(/\d+/g, "") === other.replace(/\d+/g, "")) return true;
-  const [words, otherWords] = [one.split(/[-.]/), other.split(/[-.]/)];
-  const letters = (word: string): string => [...word].sort().join("");
-  const isVariant = (word: string, counterpart = ""): boolean =>
-    word.length <= 3 && word.length === counterpart.length && letters(word) !== letters(counterpart);
-  if (words.length === otherWords.length) return words.some((word, index) => isVariant(word, otherWords[index]));
-  return one.startsWith(`${other}-`) || other.startsWith(`${one}-`);
+async function withSimilarName(search: Search): Promise<NearMiss | undefined> {
+  const { ref, object: from } = search.reference;
+  const match = neighbours(search).find(({ key, name }) => key !== from.key && isTypoOf(ref.name, name));
+  if (!match) return undefined;
+  const isSure = isFluxObject(ref) || match.found.ownerId === from.ownerId || !(await isInUse(search, match));
+  return {
+    found: match.found,
+    what: `. Did you mean ${match.name}?`,
+    help: `change the name to ${match.name}`,
+    isSure,
+  };
 }
 
-function withSimilarName(declared: Declared, { ref, object: from }: Reference): NearMiss | undefined {
-  const typosAllowed = typosAllowedIn(ref.name);
-  const found = neighboursOf(declared, ref).find(
-    ({ key, name }) => key !== from.key && editDistance(name, ref.name) <= typosAllowed && !areSiblings(name, ref.name),
-  );
-  return found && { found, what: `. Did you mean ${found.name}?`, help: `change the name to ${found.name}` };
+/** Whether an operator may create the target for this object. Operators name what they make after it. */
+export function mayBeMadeFor(object: Resource, ref: Target): boolean {
+  const isKnown = [Object.keys(REFERENCE_FIELDS), MAKER_KINDS].some((kinds) => kinds.includes(groupKindOf(object)));
+  if (isKnown || !belongsToOperator(object) || /Monitor$|Rule$|Policy$|Dashboard$|^Middleware$/.test(object.kind))
+    return false;
+  return ref.name.includes(object.name) || JSON.stringify(object.body).includes(`"${ref.name}"`);
 }
 
-/** The object that a reference was most likely meant for. */
-export function nearMissOf(declared: Declared, reference: Reference): NearMiss | undefined {
-  const finders = [withHashSuffix, withAffix, inOtherNamespace, ofOtherKind, withSimilarName];
-  return finders.map((find) => find(declared, reference)).find(Boolean);
+/** The object that a reference was most likely meant for. `siblings` are the other objects of the same chart. */
+export async function nearMissOf(
+  context: ClusterContext,
+  reference: Reference,
+  siblings: readonly Resource[],
+): Promise<NearMiss | undefined> {
+  const { cluster, declared, deleted } = context;
+  const { ref, role } = reference;
+  const likely =
+    role === "input" || ref.namespace === null ? [] : cluster.releasesNamed(ref, (name) => resembles(name, ref));
+  const rendered = [...siblings, ...(await cluster.renderedByAll(likely)).found];
+  const ofKind = ({ group, kind }: { group: string; kind: string }): Resource[] =>
+    [
+      ...declared.index.ofKindWhere(kind, (outline) => mayHaveSimilar(outline, kind, ref), group),
+      ...rendered.filter((each) => each.kind === kind && each.group === group),
+    ].filter(({ target, key }) => target === ref.target && !deleted.has(key));
+  const candidates = (kind = ref.kind): Candidate[] => [
+    ...ofKind({ kind, group: kind === ref.kind || belongsToOperator(ref) ? ref.group : groupOf(kind) }).map(
+      (found) => ({
+        ...asTarget(declared, found),
+        found,
+      }),
+    ),
+    ...(kind === "Secret" ? MAKER_KINDS.map(splitKind).flatMap(ofKind).flatMap(productsOf) : [])
+      .filter((product) => product.kind === kind)
+      .map((product) => ({ ...targetOf(product), found: product.maker })),
+  ];
+  for (const find of [withHashSuffix, withAffix, inOtherNamespace, ofOtherKind, withSimilarName]) {
+    const nearMiss = await find({ context, reference, candidates });
+    if (!nearMiss) continue;
+    if (role === "input" || isFluxObject(ref)) return nearMiss;
+    const nearby = [...rendered, ...declared.index.mentioning(ref.name.split("-")[0] ?? "")];
+    return nearby.some((each) => each.namespace === ref.namespace && mayBeMadeFor(each, ref)) ? undefined : nearMiss;
+  }
+  return undefined;
+}
+
+/** Whether a release of that name may render the object that was meant. */
+function resembles(release: string, { name }: Target): boolean {
+  return name.includes(release) || isTypoOf(name, release) || isTypoOf(name.slice(0, release.length), release);
+}
+
+/** Whether a deferred owner may apply, or have a controller make, an object with about the name of the target. */
+function mayHaveSimilar(outline: Outline, kind: string, { name: wanted }: Target): boolean {
+  const isSimilar = (name: string): boolean => name === wanted || isTypoOf(wanted, name) || hasHashAfter(wanted, name);
+  if (MAKER_KINDS.some((each) => splitKind(each).kind === kind)) return mayMake(outline, isSimilar);
+  return outline.objects.some((object) => object.kind === kind && isSimilar(object.name));
 }
