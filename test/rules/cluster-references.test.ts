@@ -36,10 +36,6 @@ describe("reference-missing", () => {
       externalSecret("shop/login", { data: [{ secretKey: "password" }] }),
     ];
     const env = [keyRef("configMapKeyRef", "settings", "mood"), keyRef("secretKeyRef", "login", "user")];
-    const late = [
-      { name: "URL", value: "db://$(HOST)" },
-      { name: "HOST", value: "db" },
-    ];
     const volumes = [{ name: "data", persistentVolumeClaim: { claimName: "upload" } }];
     const report = await change(
       kept,
@@ -47,7 +43,7 @@ describe("reference-missing", () => {
       [
         deployment(
           "shop/web",
-          { env: [...env, ...late], ports: [{ name: "http", containerPort: 80 }] },
+          { env, ports: [{ name: "http", containerPort: 80 }] },
           { volumes, serviceAccountName: "runner" },
         ),
         service("shop/web", { app: "web" }, [{ port: 80, targetPort: "htpp" }]),
@@ -64,7 +60,6 @@ describe("reference-missing", () => {
       /error .*Service shop\/front has no port 8080/,
       /error .*StatefulSet shop\/web,.*there is a Deployment/,
       /error .*targetPort htpp/,
-      /warning .*uses \$\(HOST\), which is defined after it/,
     );
   });
 

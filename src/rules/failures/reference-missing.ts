@@ -18,7 +18,6 @@ import { emptyEventSource, impossibleTarget } from "./reference-missing/patterns
 import { Targets } from "./reference-missing/presence.js";
 import { externalNote, lostTarget, misnamedTarget, missingReference } from "./reference-missing/problems.js";
 import { missingTargetPorts } from "./reference-missing/target-ports.js";
-import { brokenInUndeployed, brokenWithin } from "./reference-missing/within-object.js";
 
 /** What an edit adds. A Flux object's inputs are always checked, because they decide whether the edit deploys. */
 function addedReferences(declared: Declared, { before, after }: ResourceChange): Reference[] {
@@ -118,7 +117,6 @@ async function checkReferences(context: ClusterContext): Promise<ProblemDetails[
     ...(await missingNamespaces(context, changes)),
     ...(await unboundAccounts(context)),
     ...(await missingTargetPorts(context, changes)),
-    ...changes.flatMap(({ after }) => brokenWithin(after)),
   ];
 }
 
@@ -148,5 +146,4 @@ export default defineRule({
   async cluster(context) {
     return uniqueBy(await checkReferences(context), ({ subject, detail }) => `${describeObject(subject)} ${detail}`);
   },
-  plan: ({ releases }) => releases.filter(({ verdict }) => verdict === "ignored").flatMap(brokenInUndeployed),
 });
