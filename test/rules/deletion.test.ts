@@ -253,7 +253,7 @@ describe("handing Flux over to Flux Operator", () => {
   const removal = { "clusters/production/flux-system/gotk-components.yaml": null };
 
   test("the bootstrap files may go once the FluxInstance is in place", async () => {
-    expect(rulesOf(await review(instance, removal))).toEqual(["notice object-orphaned"]);
+    expect(rulesOf(await review(instance, removal))).toEqual([]);
   });
 
   test("in one merge, Flux may delete itself first", async () => {
