@@ -107,6 +107,28 @@ test("a variable that arrives late harms what the old spec applies", async () =>
   expect(verdictsOf(report)).toEqual({ "default/web": "reinstall" });
 });
 
+test("values that move into a patch drop a chart's claim, and a prefix that moves leaves copies behind", async () => {
+  const release = (values) => helmRelease("default/web", { values });
+  const patch = { target: { kind: "HelmRelease" }, patch: "- { op: add, path: /spec/values/disk, value: true }" };
+  const list = "resources: [objects.yaml]\n";
+  const report = await review(
+    {
+      ...CHART,
+      "charts/web/templates/claim.yaml": `{{- if .Values.disk }}\n${yaml(claim("disk"))}{{- end }}\n`,
+      ...unit("web", [release({ tag: "one", disk: true })]),
+      ...{ ...unit("kept", [], { prune: false }), "kept/kustomization.yaml": `${list}namePrefix: a-\n` },
+    },
+    {
+      ...unit("web", [release({ tag: "one" })], { patches: [patch] }),
+      ...{ ...unit("kept", [], { prune: false, namePrefix: "a-" }), "kept/kustomization.yaml": list },
+    },
+  );
+  expect(report.findings).toMatchObject([
+    { rule: "data-loss", message: expect.stringMatching(/old patches, Helm deletes PersistentVolumeClaim/) },
+    { rule: "object-orphaned", message: expect.stringContaining("creates ConfigMap default/kept-anchor") },
+  ]);
+});
+
 test("a version that an overlay still sets after the move to chartRef is one finding, in the overlay", async () => {
   const patch = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "apps/web", {
     spec: { chart: { spec: { version: "1.0.0" } } },

@@ -151,6 +151,19 @@ test.each([
   expect(findings.map(({ message }) => message)).toEqual(texts.map((text) => expect.stringContaining(text)));
 });
 
+test("a FluxInstance that is pointed at another cluster, and one that is copied to another region", async () => {
+  const at = (directory, path) => ({
+    [`clusters/${directory}/instance.yaml`]: yaml(instance({ path: `clusters/${path}` })),
+  });
+  const report = await createRepository({ ...at("eu/live", "eu/live"), ...at("eu/test", "eu/test") })
+    .write({ ...at("eu/live", "eu/test"), ...at("us/test", "eu/test") })
+    .check();
+  expect(messagesOf(report)).toEqual({
+    live: expect.stringContaining("will sync clusters/eu/test"),
+    test: expect.stringContaining("set up from clusters/us/test"),
+  });
+});
+
 test("the bootstrap files leave Git without a finding once Flux Operator has taken over", async () => {
   const report = await review(
     { ...BOOTSTRAPPED, [INSTANCE]: yaml(instance(COMPLETE)) },

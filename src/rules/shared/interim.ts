@@ -4,7 +4,7 @@ import { isEditable } from "../../build/declared/editable.js";
 import { type ProblemLocation, specLocation } from "../../build/declared/locations.js";
 import type { Resource } from "../../build/declared/model.js";
 import { describeObject } from "../../flux/kube-object.js";
-import { type FieldPath, sameJson } from "../../lib/json.js";
+import { type FieldPath, listAt, sameJson } from "../../lib/json.js";
 import { listOf } from "../../lib/phrases.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
 import { differingFields, type InterimBuild } from "../../plan/interim-builds.js";
@@ -41,10 +41,12 @@ export function interimLocations(interim: InterimBuild): ProblemLocation[] {
 
 /** Why the build happens at all. */
 export function whyInterim(build: InterimBuild): string {
-  const { now } = originOfInterim(build);
-  return now.parentId === undefined
-    ? "the root Kustomization reads a commit before it applies its own new spec from it"
-    : `a new commit wakes ${now.name} together with its parent, so it usually starts before its new spec arrives`;
+  const { old, now } = originOfInterim(build);
+  if (now.parentId === undefined)
+    return "the root Kustomization reads a commit before it applies its own new spec from it";
+  return listAt(old.spec, "dependsOn").length > 0
+    ? `dependsOn delays ${now.name}, but does not make it wait for the parent that applies its new spec`
+    : `a new commit wakes ${now.name} together with its parent, so it can start before its new spec arrives`;
 }
 
 /** A first merge that sets one field of a running object, if `preflux fix` can reach its manifest. */

@@ -6,7 +6,7 @@ import type { ClusterRoot, Declared, Resource } from "../../../build/declared/mo
 import { discoverRoots, writtenRoots } from "../../../build/discovery/discover.js";
 import { describeObject, isFluxKustomization, listObjects } from "../../../flux/kube-object.js";
 import { stringAt } from "../../../lib/json.js";
-import { baseName, childPath, clampPath, isWithin, parentOf } from "../../../lib/paths.js";
+import { childPath, clampPath, isWithin, parentOf } from "../../../lib/paths.js";
 import { type InterimBuild, pathOf } from "../../../plan/interim-builds.js";
 import { prunedIn } from "../../../plan/objects/interim-deletions.js";
 import { namedSubject } from "../../../plan/problem.js";
@@ -110,11 +110,11 @@ async function pathBuiltFrom(declared: Declared, directory: string): Promise<str
   return objects.flatMap(pathIn)[0];
 }
 
-/** Directories beside a cluster's own that have sync settings of their own, which still name that cluster's path. */
+/** Copies of a cluster's directory, at the same depth and under the same top directory, that still name its path. */
 export async function copiesWithOldPath(change: Change): Promise<InCluster[]> {
   const { workspace, plans, base, head, changedPaths, everything } = change;
   const isBeside = (file: string, path: string): boolean =>
-    path !== "" && isWithin(file, parentOf(path)) && !isWithin(file, path);
+    path !== "" && isWithin(file, parentOf(path).split("/")[0] ?? "") && !isWithin(file, path);
   const added = changedPaths.filter((path) => !base.isFile(path));
   if (!everything && !plans.some((plan) => added.some((file) => isBeside(file, plan.head.clusterRoot.path)))) return [];
   const problems: InCluster[] = [];
@@ -123,10 +123,9 @@ export async function copiesWithOldPath(change: Change): Promise<InCluster[]> {
     const original = plans.find((plan) => plan.head.clusterRoot.path === path);
     if (!span || !original || !isBeside(file, path) || !(everything || added.includes(file))) continue;
     const home = file.split("/", path.split("/").length).join("/");
-    // A base for overlays, or a directory of apps, is no cluster. A copy has mostly the same file names as its original.
-    const names = [...head.subtree(home).files.keys()];
-    const shared = names.filter((name) => head.isFile(childPath(path, name)));
-    const isCopy = shared.includes(file.slice(home.length + 1)) && !/^_?(base|template|common)s?$/.test(baseName(home));
+    // A copy has its sync settings where its original has them. A base for overlays is no cluster.
+    const isBase = /(^|\/)_?(base|template|common)s?(\/|$)/.test(home);
+    const isCopy = !isBase && home !== file && head.isFile(childPath(path, file.slice(home.length + 1)));
     // Halfway through a rename, both directories are the same.
     const isRenamed = everything && head.subtree(home).hash === head.subtree(path).hash;
     if (!isCopy || isRenamed || sourceRoot !== "" || (await pathBuiltFrom(original.head, home)) !== path) continue;

@@ -72,6 +72,7 @@ async function ofRef({ plan: { head }, old, now }: SyncEdit): Promise<SyncProble
     detail: "ref",
     message: `Flux will stop following ${describeRef(from)} and follow ${describeRef(to)}, ${flaw}`,
     help: `correct the ref, or first create it from a commit that has this edit${commit ? "" : "; if it exists, fetch it"}`,
+    notes: commit ? [] : [`if it does not exist, no later commit to ${from.value} can repair this`],
     locations: now.locate("ref", "the root source"),
   };
 }
