@@ -72,10 +72,20 @@ export function childrenOf(value: Maybe): [string | number, Json][] {
 }
 
 /** Every scalar, empty map and empty list below `root`. */
-export function* leavesOf(root: Json, path: FieldPath = []): Generator<[FieldPath, Json]> {
-  const children = childrenOf(root);
-  if (children.length === 0) yield [path, root];
-  for (const [step, child] of children) yield* leavesOf(child, [...path, step]);
+export function leavesOf(root: Json, path: FieldPath = []): [FieldPath, Json][] {
+  const leaves: [FieldPath, Json][] = [];
+  const steps = [...path];
+  const visit = (value: Json): void => {
+    const children = childrenOf(value);
+    if (children.length === 0) leaves.push([steps.slice(), value]);
+    for (const [step, child] of children) {
+      steps.push(step);
+      visit(child);
+      steps.pop();
+    }
+  };
+  visit(root);
+  return leaves;
 }
 
 /** A copy of `root` with `replace` applied to every scalar. */

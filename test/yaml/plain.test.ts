@@ -8,6 +8,19 @@ const KEYS = ["a", "b", "c", "d.e/f", "on", "010", "null", "$patch", "__proto__"
 const SCALARS = [
   ...["x", "1.10", "0o17", "yes", "~", "2024-01-02", ".inf", "-1", "--flag", "a:b", "a: b", "a:", ":a", "?", "-", "é"],
   ...['"q"', '"a # b"', '"a\\n"', "'it''s'", "'s' # c", '"q"x', '""', "x # c", "x#c", "# c", "x  ", "{}", "[] # c"],
+  ...[
+    '"open',
+    "'open",
+    '"a\\',
+    '"\\q"',
+    '"a\\"b\\ "',
+    "'a''",
+    `[a, "b" ,'c', 010]`,
+    "[a,]",
+    '["a,b"]',
+    "[ ]",
+    "[on] # c",
+  ],
   ...["[a]", "&n x", "*n", "!!str 1", "${A}", "{{ x }}", "%x", "@x", "a, b]", "|", "|-", "|", ">", "|+", "", "", ""],
 ];
 const key = fc.constantFrom(...KEYS.slice(0, 4), ...KEYS);
@@ -18,6 +31,7 @@ const content = fc.oneof(
   { weight: 2, arbitrary: fc.tuple(key, scalar).map(([name, value]) => `- ${name}: ${value}`) },
   { weight: 2, arbitrary: scalar.map((value) => `- ${value}`) },
   { weight: 1, arbitrary: fc.constantFrom("", "# c", "text", "...", "-   a: 1") },
+  { weight: 2, arbitrary: fc.constantFrom("  more", '  end"', "  end' # c", "  - b ", "  b # c", "  [b", '  \\ b"') },
 );
 const line = fc.tuple(fc.constantFrom("", "", "", " ", "  ", "  ", "    "), content).map((parts) => parts.join(""));
 const document = fc
@@ -48,4 +62,9 @@ test("it takes an ordinary kustomization file", () => {
     resources: ["a.yaml"],
     patches: [{ patch: "# kept\na: 1\n", target: {} }],
   });
+});
+
+test("it takes the folded descriptions of a generated CRD", () => {
+  const text = `a: one\n  two\nb: 'it''s: one\n  two'\nc: "one\\n\n  \\ two"\nd: [x, "1"]\n`;
+  expect(readPlainYaml(text, "go")).toEqual({ a: "one two", b: "it's: one two", c: "one\n  two", d: ["x", "1"] });
 });

@@ -71,10 +71,17 @@ function opensTooMany(text: string, tokens: RegExp): boolean {
   return false;
 }
 
+/** Prose and CEL have `&&` and `*.example.com`. An alias starts with the name of an anchor. */
+function mayBindAlias(text: string): boolean {
+  const namesAfter = (sign: RegExp): string[] => [...text.matchAll(sign)].map(([, name = ""]) => name);
+  const anchors = new Set(namesAfter(/&(?=([\w-]+|\S))/g));
+  return anchors.size > 0 && namesAfter(/\*(?=([\w-]+|\S))/g).some((name) => anchors.has(name));
+}
+
 /** Only a document with aliases, very deep indentation or very many open brackets can exceed a limit. */
 function needsParsing(text: string): boolean {
   return (
-    mayHaveAliases(text) ||
+    (mayBindAlias(text) && mayHaveAliases(text)) ||
     DEEP_INDENTATION.test(text) ||
     [BRACKET, QUOTED_OR_BRACKET].some((tokens) => opensTooMany(text, tokens))
   );

@@ -76,7 +76,10 @@ export async function valuesInSecrets(
   const contents = [...entries, ...entries.flatMap(decodedParts)];
   const named = pathsIntoSecrets(chart);
   const published = chart.defaults.filter(({ file }) => !isUsersFile(file));
-  const elsewhere = JSON.stringify((objects ?? []).flatMap((object) => (isSecret(object) ? [] : object.body)));
+  // Files in crds/ are not templates, so they show no value.
+  const elsewhere = JSON.stringify(
+    (objects ?? []).flatMap((object) => (isSecret(object) || object.role === "crd" ? [] : object.body)),
+  );
   const [known, withheld, suspects]: [FieldPath[], FieldPath[], FieldPath[]] = [[], [], []];
   for (const [path, value] of leavesOf(ownValues(request))) {
     if (typeof value === "object" || typeof value === "boolean" || value === "") continue;

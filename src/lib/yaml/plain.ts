@@ -5,14 +5,20 @@ const UNUSUAL_SPACE_OR_CONTROL = /[^\S \n]|[^\n\P{Cc}]/u;
 const DOCUMENT_START = /^---(?: +#.*| *)$/;
 const ENTRY = /^([\w$/][\w./-]{0,250}):(?: +|$)/;
 const ITEM = /^-(?: +|$)/;
-const QUOTED = /^(?:"([^"\\]*)"|'([^']*)')(?: +#.*| *)$/;
+const QUOTED = /^(?:"((?:[^"\\]|\\.)*)"|'((?:[^']|'')*)')(?: +#.*| *)$/;
+const ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", " ": " ", '"': '"', "\\": "\\" };
+const FLOW_LIST = /^\[([^[\]]*)\](?: +#.*| *)$/;
+const FLOW_ITEM = /^ *(?:"([^"\\]*)"|'([^']*)'|(\w[\w./-]*)) *$/;
+const ENDS_PLAIN = /:(?: |$)|(?:^| )#/;
+/** A longer quoted scalar goes to the full parser, since `QUOTED` reads it from its start for each line. */
+const LONGEST_QUOTED = 10_000;
 const NOT_PLAIN = /^[,[\]{}#&*!|>'"%@`]|^[-?](?: |$)|:(?: |$)/;
 const DEEPEST = 40;
 const END = -1;
 const GIVE_UP = new Error("not plain");
 
 /**
- * The data of a document that has only block maps, block lists, one-line scalars and literal blocks, which most have.
+ * The data of a document that has only block maps, block lists, scalars, literal blocks and flat lists, which most have.
  * This is many times faster than the full parser. Undefined for anything else, and for every error.
  */
 export function readPlainYaml(text: string, dialect: Dialect): Json | undefined {
@@ -23,6 +29,10 @@ export function readPlainYaml(text: string, dialect: Dialect): Json | undefined 
     if (error === GIVE_UP) return undefined;
     throw error;
   }
+}
+
+function giveUp(): never {
+  throw GIVE_UP;
 }
 
 class PlainReader {
@@ -95,19 +105,50 @@ class PlainReader {
   }
 
   private scalar(written: string, indent: number): Json {
-    const value = written === "|" || written === "|-" ? this.literal(indent, written === "|") : this.oneLine(written);
+    let value: Json;
+    if (written === "|" || written === "|-") value = this.literal(indent, written === "|");
+    else if (written[0] === '"' || written[0] === "'") value = this.quoted(written, indent);
+    else value = written[0] === "[" ? this.flatList(written) : this.unquoted(written, indent);
     this.nextLine();
     return value;
   }
 
-  private oneLine(written: string): Json {
-    const quoted = QUOTED.exec(written);
-    if (quoted) return quoted[1] ?? quoted[2] ?? "";
+  /** The next line, if it is indented enough to continue a scalar. */
+  private continuation(indent: number): string | undefined {
+    const line = this.lines[this.index];
+    return line !== undefined && line.search(/\S/) > indent ? line.trim() : undefined;
+  }
+
+  private quoted(written: string, indent: number): string {
+    for (let text = written.trimEnd(); text.length <= LONGEST_QUOTED; this.index++) {
+      const [, double, single] = QUOTED.exec(text) ?? [];
+      if (single !== undefined) return single.replaceAll("''", "'");
+      if (double !== undefined) return double.replace(/\\(.)/g, (_, code: string) => ESCAPES[code] ?? giveUp());
+      if (text.endsWith("\\")) break;
+      text += ` ${this.continuation(indent) ?? giveUp()}`;
+    }
+    throw GIVE_UP;
+  }
+
+  private flatList(written: string): Json[] {
+    const items = FLOW_LIST.exec(written)?.[1] ?? giveUp();
+    if (items === "") return [];
+    return items.split(",").map((item) => {
+      const [, double, single, plain = ""] = FLOW_ITEM.exec(item) ?? giveUp();
+      return double ?? single ?? resolvePlainScalar(plain, this.dialect);
+    });
+  }
+
+  private unquoted(written: string, indent: number): Json {
     const comment = written.indexOf(" #");
-    const text = (comment < 0 ? written : written.slice(0, comment)).trimEnd();
+    let text = (comment < 0 ? written : written.slice(0, comment)).trimEnd();
     if (text === "{}") return {};
-    if (text === "[]") return [];
     if (NOT_PLAIN.test(text) || isNotFinite(text)) throw GIVE_UP;
+    for (let more = this.continuation(indent); comment < 0 && more; more = this.continuation(indent)) {
+      if (ENDS_PLAIN.test(more)) break;
+      text += ` ${more}`;
+      this.index++;
+    }
     return resolvePlainScalar(text, this.dialect);
   }
 

@@ -1,5 +1,6 @@
 import { type ScalarTag, Schema, stringify } from "yaml";
-import type { Json } from "../json.js";
+import { remember } from "../collections.js";
+import { isObject, type Json } from "../json.js";
 import { BIG_INTEGER_TAG } from "./big-integers.js";
 
 /**
@@ -14,8 +15,8 @@ const GO_NUMBER: ScalarTag = {
 };
 const COMPATIBLE_TAGS = [...new Schema({ schema: "yaml-1.1" }).tags, GO_NUMBER];
 
-/** YAML with sorted keys and unfolded lines, quoted so that the Go tools read back the same types. */
-export function printYaml(value: Json): string {
+/** What `printYaml` gives, many times slower. */
+export function printWithLibrary(value: Json): string {
   return stringify(value, {
     compat: COMPATIBLE_TAGS,
     customTags: (tags) => [BIG_INTEGER_TAG, ...tags],
@@ -24,4 +25,74 @@ export function printYaml(value: Json): string {
     blockQuote: "literal",
     aliasDuplicateObjects: false,
   });
+}
+
+/** Text that needs no quotes: it is too long for `false`, and is not a number such as `e10000`. */
+const PLAIN = /^(?![eE][-+]?\d+$)[A-Za-z](?:[!"$-9;-~]|:(?=[!-~])| (?=[ -"$-~])){5,1000}(?<! )$/;
+const LITERAL = /^[A-Za-z][\n -~\u00a0-\u2027]*[!-~]$/;
+const LONGEST_KEY = 150;
+
+/** Lays out maps and lists itself, and asks the library only for unusual scalars, once for each. */
+class Printer {
+  private readonly scalars = new Map<Json, string>();
+  private readonly keys = new Map<string, string>();
+  text = "";
+
+  /** Writes a map or list that is not empty, from the cursor, which is at the column `indent`. */
+  collection(value: Json, indent: string): void {
+    const inner = `${indent}  `;
+    let start = "";
+    if (Array.isArray(value)) {
+      for (const item of value) {
+        this.text += `${start}- `;
+        if (hasChildren(item)) this.collection(item, inner);
+        else this.text += `${this.scalar(item, inner)}\n`;
+        start = indent;
+      }
+    } else if (isObject(value)) {
+      for (const key of Object.keys(value).sort()) {
+        const item = value[key] ?? null;
+        if (key.length > LONGEST_KEY || key.includes("\n") || /^(---|\.\.\.|%)/.test(key))
+          this.text += start + indented(printWithLibrary({ [key]: item }), indent);
+        else if (hasChildren(item)) {
+          this.text += `${start}${this.key(key)}:\n${inner}`;
+          this.collection(item, inner);
+        } else this.text += `${start}${this.key(key)}: ${this.scalar(item, inner)}\n`;
+        start = indent;
+      }
+    }
+  }
+
+  private key(key: string): string {
+    return remember(this.keys, key, () =>
+      PLAIN.test(key) ? key : printWithLibrary({ [key]: 0 }).slice(0, -": 0\n".length),
+    );
+  }
+
+  private scalar(value: Json, indent: string): string {
+    if (typeof value === "object") return JSON.stringify(value);
+    if (typeof value === "string") {
+      if (value.includes("\n") && LITERAL.test(value)) return `|-\n${indent}${indented(value, indent)}`;
+      if (PLAIN.test(value)) return value;
+    }
+    const printed = remember(this.scalars, value, () => printWithLibrary({ k: value }).slice("k: ".length, -1));
+    return indented(printed, indent.slice(2));
+  }
+}
+
+function hasChildren(value: Json): boolean {
+  return typeof value === "object" && value !== null && Object.keys(value).length > 0;
+}
+
+/** Indents every line but the first and the empty ones. */
+function indented(text: string, indent: string): string {
+  return text.replace(/\n(?=[^\n])/g, `\n${indent}`);
+}
+
+/** YAML with sorted keys and unfolded lines, quoted so that the Go tools read back the same types. */
+export function printYaml(value: Json): string {
+  if (!hasChildren(value)) return printWithLibrary(value);
+  const printer = new Printer();
+  printer.collection(value, "");
+  return printer.text;
 }

@@ -10,6 +10,7 @@ import { type JsonObject, listAt, stringAt } from "../../../lib/json.js";
 import { isYamlPath } from "../../../lib/paths.js";
 import { runTool } from "../../../lib/tools/run-tool.js";
 import type { Tool } from "../../../lib/tools/toolbox.js";
+import type { YamlError } from "../../../lib/yaml/text.js";
 import { limitExceededBy } from "../../kustomize/problem.js";
 import { type Chart, firstMapOf, isTemplate, subchartNames } from "../charts/chart.js";
 import { apiFlags } from "./api-flags.js";
@@ -58,9 +59,12 @@ export function helmTemplate(host: Host, helm: Tool, request: TemplateRequest): 
   });
 }
 
+const excesses = new WeakMap<TreeFile, YamlError | undefined>();
+
 function refusal({ files }: Chart): TemplateResult | undefined {
   for (const [path, file] of files.files) {
-    const excess = isYamlPath(path) && !isTemplate(path) ? limitExceededBy(contentOf(file)) : undefined;
+    if (!isYamlPath(path) || isTemplate(path)) continue;
+    const excess = remember(excesses, file, () => limitExceededBy(contentOf(file)));
     if (excess) return { error: `${file.repoPath ?? path} was refused: ${excess.message}`, isRefused: true };
   }
   return undefined;
@@ -118,7 +122,9 @@ async function runHelm(
     .filter((path, file) => !(path.endsWith("values.schema.json") && (request.skipsSchema || refersOutside(file))))
     .writeTo(scratch);
   const args = [
-    ...["template", "--include-crds", "--values=values.json", `--namespace=${request.namespace}`],
+    ...["template", "--values=values.json", `--namespace=${request.namespace}`],
+    // Files in crds/ are not templates, so they cannot vary.
+    ...(take === 0 ? ["--include-crds"] : []),
     ...request.integers.map((setting) => `--set=${setting}`),
     `--kube-version=${request.kubeVersion}`,
     ...apiFlags(helm, request),

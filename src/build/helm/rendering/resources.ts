@@ -1,6 +1,7 @@
 import { toKubeObject } from "../../../flux/kube-object.js";
+import { remember } from "../../../lib/collections.js";
 import { sha256 } from "../../../lib/hash.js";
-import { stringAt, valueAt } from "../../../lib/json.js";
+import { type JsonObject, stringAt, valueAt } from "../../../lib/json.js";
 import { NO_SUBSTITUTION } from "../../declared/post-build.js";
 import { objectKey } from "../../declared/resource-index.js";
 import { versionLocation } from "../locations.js";
@@ -10,6 +11,9 @@ import type { RenderedDocument, RenderedResource } from "./rendered.js";
 
 /** Kinds that are usually cluster-scoped. Used when the CRD is unknown. */
 const LIKELY_CLUSTER_SCOPED = /^Cluster[A-Z]|Class$/;
+
+/** The renders of a release share most bodies, and a CRD's may be a megabyte. */
+const hashes = new WeakMap<JsonObject, string>();
 
 /** What a chart renders, as resources that the HelmRelease owns. */
 export function toResources(request: RenderRequest, documents: readonly RenderedDocument[]): RenderedResource[] {
@@ -32,7 +36,7 @@ export function toResources(request: RenderRequest, documents: readonly Rendered
       namespace,
       target,
       key: objectKey({ target, kind, namespace, name }, group),
-      hash: sha256(JSON.stringify(document.body)),
+      hash: remember(hashes, document.body, () => sha256(JSON.stringify(document.body))),
       ownerId: manifest.key,
       provenance: { release: manifest, request, templateFile: templateFile(chart, document.template), selectedAt },
       isEncrypted: false,

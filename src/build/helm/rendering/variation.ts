@@ -47,6 +47,7 @@ export function coverDifferences<Document extends RenderedDocument>(
   const slotOf = ({ template, body }: RenderedDocument): string => `${template} ${body.kind}`;
   const left = new Map([...groupBy(others, slotOf)].map(([slot, group]) => [slot, group.values()]));
   return documents.map((document) => {
+    if (document.role === "crd") return document;
     const { apiVersion, kind, metadata } = document.body;
     const other = left.get(slotOf(document))?.next().value?.body ?? { apiVersion, kind, metadata };
     const body = maskValue(document.body, other as Json, mask, byWord);
