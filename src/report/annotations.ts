@@ -4,12 +4,11 @@ import { SEVERITIES } from "../plan/problem.js";
 import { positionAtHead, weakeningEdits, weakeningSentence } from "./policy.js";
 import { levelOf } from "./primary-location.js";
 import type { Finding, Report } from "./report.js";
-import { clip, safeLine, terminalSafe } from "./safe-text.js";
+import { clip, LONGEST_LINE, safeLine, terminalSafe } from "./safe-text.js";
 import { closingLines, findingSentences, positionOf } from "./wording.js";
 
-// The runner's own limits: it drops further annotations of a step, and cuts longer messages.
+// The runner drops further annotations of a step.
 const MOST_PER_SEVERITY = 10;
-const MOST_CHARACTERS = 4096;
 
 type Properties = Record<string, string | number | undefined>;
 
@@ -28,7 +27,8 @@ export function annotation(severity: Severity, message: string, properties: Prop
   const pairs = Object.entries(properties).flatMap(([name, value]) =>
     value === undefined ? [] : `${name}=${escapeProperty(value)}`,
   );
-  return `::${severity} ${pairs.join(",")}::${escapeMessage(clip(terminalSafe(message), MOST_CHARACTERS))}`;
+  const line = `::${severity} ${pairs.join(",")}::${escapeMessage(terminalSafe(message))}`;
+  return clip(line, LONGEST_LINE).replace(/%\w?…$/, "…");
 }
 
 function findingAnnotation(finding: Finding, report: Report): string {

@@ -1,12 +1,13 @@
 import { qualifiedName } from "../flux/kube-object.js";
 import { countOf, listOf } from "../lib/phrases.js";
+import { diffSize } from "./diffs.js";
 import { type Format, type FormatOptions, formatReport } from "./formats.js";
 import { type Group, groupAlike } from "./groups.js";
 import { commitList, skippedItems } from "./markdown/diffs.js";
 import { markdownPage } from "./markdown/page.js";
-import { blocks, fenced, prose, section } from "./markdown/syntax.js";
+import { blocks, fenced, folded, prose, section, table, tableRow } from "./markdown/syntax.js";
 import type { ReleaseResult, Report } from "./report.js";
-import { safeLine } from "./safe-text.js";
+import { safeLine, withShortLines } from "./safe-text.js";
 import { colorsFor, diffLines, hanging, noteLines, skippedLines, withClosingLine } from "./terminal/parts.js";
 import { commitLine, withClusters } from "./wording.js";
 
@@ -31,10 +32,25 @@ function closingLine(report: Report): string {
   return `${found} in ${countOf(report.clusters.length, "cluster")}${skipped}`;
 }
 
+/** `3 commits since 2026-03-02` */
+function backlogOf({ commits }: ReleaseResult): string {
+  const [oldest] = commits.map(({ date }) => date).sort();
+  return `${countOf(commits.length, "commit")}${oldest ? ` since ${oldest}` : ""}`;
+}
+
+function sizeOf({ ignoredDiff }: ReleaseResult): string {
+  return ignoredDiff ? diffSize(ignoredDiff) : "not rendered";
+}
+
 function auditText(report: Report, color: boolean): string {
   const colors = colorsFor(color);
+  const groups = ignoredGroups(report);
+  const summary = groups.map(
+    (group) => `  ${safeLine(subjectOf(group, report))}: ${backlogOf(group.first)} (${sizeOf(group.first)})`,
+  );
   const body = [
-    ...ignoredGroups(report).map((group) => {
+    groups.length > 0 ? [colors.bold(`${closingLine(report)}:`), ...summary] : [],
+    ...groups.map((group) => {
       const { reason, commits, ignoredDiff } = group.first;
       return [
         `${colors.bold(colors.red("never deployed"))}: ${colors.bold(safeLine(subjectOf(group, report)))}`,
@@ -52,14 +68,21 @@ function auditMarkdown(report: Report): string {
   const releases = ignoredGroups(report).map((group) => {
     const { reason, commits, ignoredDiff } = group.first;
     const diff = ignoredDiff !== null && fenced(ignoredDiff.replace(/\n$/, ""), "diff");
-    return section(prose(subjectOf(group, report)), blocks(prose(reason), commitList(commits), diff));
+    return section(
+      prose(subjectOf(group, report)),
+      blocks(prose(reason), commitList(commits), diff && folded("The diff", diff)),
+    );
   });
+  const rows = ignoredGroups(report).map((group) =>
+    tableRow([prose(subjectOf(group, report)), prose(backlogOf(group.first)), sizeOf(group.first)]),
+  );
+  const summary = rows.length > 0 ? table(["Release", "Never deployed", "Lines"], rows) : "";
   const skipped = section("Not checked", skippedItems(report.skipped, report).join("\n"));
-  return markdownPage(closingLine(report), [...releases, skipped], report);
+  return markdownPage(closingLine(report), [summary, ...releases, skipped], report);
 }
 
 /** The output of `preflux audit`. */
 export function formatAuditReport(report: Report, format: Format, options: FormatOptions): string {
-  if (format === "text") return auditText(report, options.color);
+  if (format === "text") return withShortLines(auditText(report, options.color));
   return format === "markdown" ? auditMarkdown(report) : formatReport(report, format, options);
 }

@@ -2,12 +2,11 @@ import { countOf } from "../lib/phrases.js";
 import { deployedDiffs, releasesWithoutDiff, undeployedDiffs } from "./diffs.js";
 import { type Format, type FormatOptions, formatReport } from "./formats.js";
 import { imageChanges } from "./groups.js";
-import { diffFolds, skippedItems } from "./markdown/diffs.js";
+import { skippedItems, wholeFolds } from "./markdown/diffs.js";
 import { markdownPage } from "./markdown/page.js";
-import { Room } from "./markdown/room.js";
 import { blocks, bullets, code, section } from "./markdown/syntax.js";
 import type { Finding, Report, Skipped } from "./report.js";
-import { safeLine } from "./safe-text.js";
+import { safeLine, withShortLines } from "./safe-text.js";
 import { colorsFor, diffWithHeading, noteLines, paragraphs, skippedLines } from "./terminal/parts.js";
 import { countFindings, imageChange } from "./wording.js";
 
@@ -56,11 +55,10 @@ function diffText(report: Report, color: boolean): string {
 }
 
 function diffMarkdown(report: Report): string {
-  const room = new Room(Infinity);
   const images = bullets(imageChanges(report).map((image) => imageChange(image, code)));
   const sections = [
-    section("What deploys", blocks(images, ...diffFolds(deployedDiffs(report), report, room).folds)),
-    section("What does not deploy", blocks(...diffFolds(undeployedDiffs(report), report, room).folds)),
+    section("What deploys", blocks(images, ...wholeFolds(deployedDiffs(report), report))),
+    section("What does not deploy", blocks(...wholeFolds(undeployedDiffs(report), report))),
     section("No diff to show", skippedItems(withoutDiff(report), report).join("\n")),
   ];
   return markdownPage(closingLine(report), sections, report);
@@ -68,6 +66,6 @@ function diffMarkdown(report: Report): string {
 
 /** The output of `preflux diff`. */
 export function formatDiffReport(report: Report, format: Format, options: FormatOptions): string {
-  if (format === "text") return diffText(report, options.color);
+  if (format === "text") return withShortLines(diffText(report, options.color));
   return format === "markdown" ? diffMarkdown(report) : formatReport(report, format, options);
 }

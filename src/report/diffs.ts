@@ -1,7 +1,7 @@
 import { describeObject, qualifiedName } from "../flux/kube-object.js";
 import type { CommitSummary } from "../lib/git/commit-summary.js";
 import { type Group, groupAlike, notableReleases } from "./groups.js";
-import type { ReleaseResult, Report, Skipped } from "./report.js";
+import type { ObjectSummary, ReleaseResult, Report, Skipped } from "./report.js";
 
 /** The diff of one release or one applied object on one cluster. */
 export interface Diff {
@@ -13,6 +13,8 @@ export interface Diff {
   /** The diff is of a HelmRelease object itself, and not of what its chart renders. */
   readonly isManifest?: boolean;
   readonly text: string;
+  /** The summaries of the objects in `text`. */
+  readonly objects: readonly ObjectSummary[];
   /** Earlier commits whose ignored edits are part of `text`. */
   readonly commits: readonly CommitSummary[];
 }
@@ -24,13 +26,17 @@ interface ObjectDiff {
   readonly lines: readonly string[];
 }
 
-function releaseDiff(release: ReleaseResult, text: string, commits: readonly CommitSummary[]): Diff {
-  const subject = `HelmRelease ${qualifiedName(release)}`;
-  return { cluster: release.cluster, subject, outcome: release.verdict, text, commits };
+function releaseDiff(release: ReleaseResult, part: Pick<Diff, "text" | "objects" | "commits">): Diff {
+  return {
+    cluster: release.cluster,
+    subject: `HelmRelease ${qualifiedName(release)}`,
+    outcome: release.verdict,
+    ...part,
+  };
 }
 
 function groupIdentical(diffs: readonly Diff[]): Group<Diff>[] {
-  const likeness = ({ cluster: _, ...rest }: Diff): unknown => rest;
+  const likeness = ({ cluster: _cluster, objects: _objects, ...rest }: Diff): unknown => rest;
   return groupAlike(diffs, ({ subject }) => subject, likeness);
 }
 
@@ -41,7 +47,11 @@ export function shippedCommits(release: ReleaseResult): readonly CommitSummary[]
 
 export function deployedDiffs(report: Report): Group<Diff>[] {
   return groupIdentical([
-    ...notableReleases(report).flatMap((each) => (each.diff ? releaseDiff(each, each.diff, shippedCommits(each)) : [])),
+    ...notableReleases(report).flatMap((each) =>
+      each.diff
+        ? releaseDiff(each, { text: each.diff, objects: each.objects ?? [], commits: shippedCommits(each) })
+        : [],
+    ),
     ...report.objects
       .filter(({ diff }) => diff !== "")
       .map((each) => ({
@@ -50,6 +60,7 @@ export function deployedDiffs(report: Report): Group<Diff>[] {
         outcome: each.change,
         isManifest: each.kind === "HelmRelease",
         text: each.diff,
+        objects: [each],
         commits: [],
       })),
   ]);
@@ -57,7 +68,11 @@ export function deployedDiffs(report: Report): Group<Diff>[] {
 
 export function undeployedDiffs(report: Report): Group<Diff>[] {
   return groupIdentical(
-    report.releases.flatMap((each) => (each.ignoredDiff ? releaseDiff(each, each.ignoredDiff, each.commits) : [])),
+    report.releases.flatMap((each) =>
+      each.ignoredDiff
+        ? releaseDiff(each, { text: each.ignoredDiff, objects: each.ignoredObjects ?? [], commits: each.commits })
+        : [],
+    ),
   );
 }
 

@@ -4,7 +4,7 @@ import { formatCodeQuality } from "./code-quality.js";
 import { formatJunit } from "./junit.js";
 import { formatMarkdown } from "./markdown/page.js";
 import type { Report } from "./report.js";
-import { inertJson } from "./safe-text.js";
+import { inertJson, withShortLines } from "./safe-text.js";
 import { formatSarif } from "./sarif.js";
 import { formatShort } from "./short.js";
 import { formatText } from "./terminal/check.js";
@@ -25,7 +25,7 @@ export type Format = (typeof FORMATS)[number];
 export function formatReport(report: Report, format: Format, options: FormatOptions): string {
   switch (format) {
     case "text":
-      return formatText(report, options.color);
+      return withShortLines(formatText(report, options.color));
     case "json":
       return inertJson(report);
     case "markdown":
@@ -33,12 +33,12 @@ export function formatReport(report: Report, format: Format, options: FormatOpti
     case "sarif":
       return formatSarif(report, options);
     case "github":
-      return formatAnnotations(report);
+      return withShortLines(formatAnnotations(report));
     case "gitlab":
       return formatCodeQuality(report);
     case "junit":
       return formatJunit(report, options.failOn);
     case "short":
-      return formatShort(report);
+      return withShortLines(formatShort(report));
   }
 }

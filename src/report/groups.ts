@@ -11,6 +11,7 @@ export type ReleaseOutcome = Verdict | ObjectResult["change"];
 export interface Group<Item> {
   /** Represents the others, which are equal in the fields that they were grouped by. */
   readonly first: Item;
+  readonly all: readonly Item[];
   readonly names: readonly string[];
   readonly clusters: readonly string[];
 }
@@ -37,11 +38,12 @@ export function groupAlike<Item extends { cluster: string }>(
   return [...groupBy(items, (item) => JSON.stringify(likeness(item))).values()].flatMap((alike) => {
     const named = [...groupBy(alike, nameOf)].map(([name, each]) => ({
       name,
-      first: each[0],
+      items: each,
       clusters: sortedBy(unique(each.map((item) => item.cluster)), String),
     }));
     return [...groupBy(named, ({ clusters }) => JSON.stringify(clusters)).values()].map((each) => ({
-      first: each[0].first,
+      first: each[0].items[0],
+      all: each.flatMap(({ items }) => items),
       names: each.map(({ name }) => name),
       clusters: each[0].clusters,
     }));
@@ -55,6 +57,7 @@ export function emptyUpgrades({ releases, skipped }: Report): ReleaseResult[] {
     release.verdict === "upgrade" &&
     !release.diff &&
     !release.ignoredDiff &&
+    !release.objects?.some(({ change }) => change === "orphan" || change === "none") &&
     !unchecked.has(`${release.cluster} HelmRelease ${qualifiedName(release)}`);
   return releases.filter((release) => release.routine || isEmpty(release));
 }
@@ -68,7 +71,13 @@ export function notableReleases(report: Report): ReleaseResult[] {
 }
 
 export function verdictGroups(report: Report): Group<ReleaseResult>[] {
-  const likeness = ({ verdict, reason, images, commits }: ReleaseResult): unknown => [verdict, reason, images, commits];
+  const likeness = ({ verdict, reason, images, values, commits }: ReleaseResult): unknown => [
+    verdict,
+    reason,
+    images,
+    values ?? [],
+    commits,
+  ];
   return groupAlike(notableReleases(report), qualifiedName, likeness);
 }
 
@@ -82,7 +91,14 @@ export function notableObjects(report: Report): ObjectResult[] {
 
 export function objectGroups(report: Report): Group<ObjectResult>[] {
   const objects = notableObjects(report);
-  return groupAlike(objects, describeObject, (object) => [object.change, describeObject(object), object.images]);
+  return groupAlike(objects, describeObject, (object) => [
+    object.change,
+    describeObject(object),
+    object.images,
+    object.restarts,
+    object.rights,
+    object.crd,
+  ]);
 }
 
 interface SkippedGroup {

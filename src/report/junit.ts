@@ -1,7 +1,7 @@
 import type { FailOn } from "../load/config/severity.js";
 import { primaryLocation } from "./primary-location.js";
 import { type Finding, fails, type Report } from "./report.js";
-import { safeLine, terminalSafe } from "./safe-text.js";
+import { clip, LONGEST_LINE, safeLine, terminalSafe } from "./safe-text.js";
 import { closingLines, findingSentences, positionOf, withClusters } from "./wording.js";
 
 type Attributes = Readonly<Record<string, string | number>>;
@@ -11,13 +11,18 @@ function escapeXml(text: string): string {
   return text.replace(/[&<>"]/g, (each) => `&#${each.charCodeAt(0)};`).replace(/[\ufffe\uffff]/g, "\ufffd");
 }
 
+/** A line has up to four such texts, and must stay within the limit for a line. */
+function shortXml(text: string): string {
+  return clip(escapeXml(text), LONGEST_LINE / 4 - 50).replace(/&[#\d]*…$/, "…");
+}
+
 function element(name: string, attributes: Attributes, content = ""): string {
-  const pairs = Object.entries(attributes).map(([key, value]) => ` ${key}="${escapeXml(safeLine(String(value)))}"`);
+  const pairs = Object.entries(attributes).map(([key, value]) => ` ${key}="${shortXml(safeLine(String(value)))}"`);
   return `<${name}${pairs.join("")}>${content}</${name}>`;
 }
 
 function text(lines: readonly string[]): string {
-  return escapeXml(terminalSafe(lines.join("\n")));
+  return terminalSafe(lines.join("\n")).split("\n").map(shortXml).join("\n");
 }
 
 function findingCase(finding: Finding, report: Report, isFailure: boolean): string {

@@ -32,3 +32,20 @@ export function inertJson(value: unknown): string {
 export function clip(text: string, most: number): string {
   return text.length <= most ? text : `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
+
+/** No format prints a longer line. */
+export const LONGEST_LINE = 2000;
+const RESET_COLORS = "\u001b[0m";
+
+/** Cuts the lines that are too long. */
+export function withShortLines(text: string): string {
+  const cut = (line: string): string => {
+    if (!line.includes("\u001b")) return clip(line, LONGEST_LINE);
+    // biome-ignore lint/suspicious/noControlCharactersInRegex: the cut may fall inside a colour's escape sequence
+    return clip(line, LONGEST_LINE - RESET_COLORS.length).replace(/\u001b[[\d]*…$/, "…") + RESET_COLORS;
+  };
+  return text
+    .split("\n")
+    .map((line) => (line.length > LONGEST_LINE ? cut(line) : line))
+    .join("\n");
+}

@@ -9,7 +9,7 @@ import { findingBlock } from "./markdown/findings.js";
 import { markdownPage } from "./markdown/page.js";
 import { blocks, bullets, code, fenced, prose, section } from "./markdown/syntax.js";
 import type { Report } from "./report.js";
-import { safeLine } from "./safe-text.js";
+import { safeLine, withShortLines } from "./safe-text.js";
 import { findingLines } from "./terminal/finding.js";
 import { type Colors, colorsFor, noteLines, paragraphs, skippedLines, wrapped } from "./terminal/parts.js";
 
@@ -122,6 +122,6 @@ function upgradeMarkdown(report: UpgradeReport): string {
 
 /** The whole output of `preflux upgrade`. SARIF and annotations carry the blockers alone. */
 export function formatUpgradeReport(report: UpgradeReport, format: Format, options: FormatOptions): string {
-  if (format === "text") return upgradeText(report, options.color);
+  if (format === "text") return withShortLines(upgradeText(report, options.color));
   return format === "markdown" ? upgradeMarkdown(report) : formatReport(report, format, options);
 }

@@ -1,6 +1,7 @@
 // Sentences that several formats share. They are plain text, which each format makes safe in its own way.
 
-import { qualifiedName } from "../flux/kube-object.js";
+import { splitImage } from "../flux/images.js";
+import { describeObject, qualifiedName } from "../flux/kube-object.js";
 import { unique } from "../lib/collections.js";
 import type { CommitSummary } from "../lib/git/commit-summary.js";
 import { countOf, listOf } from "../lib/phrases.js";
@@ -11,7 +12,7 @@ import { weakeningEdits, weakeningSentence } from "./policy.js";
 import type { Finding, ImageChange, Location, Report } from "./report.js";
 import { safeLine } from "./safe-text.js";
 
-type Quote = (text: string) => string;
+export type Quote = (text: string) => string;
 
 const EVERY_COMMIT = "reconcileStrategy: Revision upgrades on every commit";
 
@@ -55,12 +56,8 @@ export function imageChange({ before, after }: ImageChange, quote: Quote): strin
   if (after === null) return `${quote(before)} removed`;
   const [old, next] = [splitImage(before), splitImage(after)];
   if (old.name !== next.name || !old.version || !next.version) return `${quote(before)} → ${quote(after)}`;
-  return `${quote(old.name)} ${quote(old.version)} → ${quote(next.version)}`;
-}
-
-function splitImage(image: string): { name: string; version: string } {
-  const [, name = image, version = ""] = /^((?:[^@]*\/)?[^:@/]+)[:@]([^/]+)$/.exec(image) ?? [];
-  return { name, version: version.replace(/(sha256:[0-9a-f]{12})[0-9a-f]{52}$/, "$1…") };
+  const short = (version: string): string => quote(version.replace(/(sha256:[0-9a-f]{12})[0-9a-f]{52}$/, "$1…"));
+  return `${quote(old.name)} ${short(old.version)} → ${short(next.version)}`;
 }
 
 export function commitLine({ commit, date, subject }: CommitSummary): string {
@@ -74,7 +71,11 @@ export function emptyUpgradeSentence(report: Report): string | undefined {
   const names = listOf(unique(upgrades.map(qualifiedName)));
   const subject = withClusters(names, unique(upgrades.map(({ cluster }) => cluster)), report);
   const reasons = unique(upgrades.map(({ routine, reason }) => (routine ? EVERY_COMMIT : reason)));
-  return `${subject}: the rendered output does not change, but ${reasons.length > 1 ? "Helm runs" : reasons[0]}`;
+  const restarting = unique(
+    upgrades.flatMap(({ objects = [] }) => objects.filter(({ restarts }) => restarts).map(describeObject)),
+  );
+  const labels = restarting.length > 0 ? `; a version label restarts ${listOf(restarting)}` : "";
+  return `${subject}: the rendered output does not change, but ${reasons.length > 1 ? "Helm runs" : reasons[0]}${labels}`;
 }
 
 /** `1 error` and `2 warnings`, from counts by their noun. A count of zero is left out. */

@@ -25,6 +25,7 @@ import suspended from "./effect/suspended.js";
 import valueUnused from "./effect/value-unused.js";
 import valuesEditIgnored from "./effect/values-edit-ignored.js";
 import variableNotSubstituted from "./effect/variable-not-substituted.js";
+import versionJump from "./effect/version-jump.js";
 import accessDenied from "./failures/access-denied.js";
 import buildFailed from "./failures/build-failed.js";
 import dependencyCycle from "./failures/dependency-cycle.js";
@@ -70,6 +71,7 @@ export const RULES: readonly Rule[] = [
   suspended,
   sourcePinned,
   notChecked,
+  versionJump,
   noRetries,
   apiNotServed,
   apiDeprecated,

@@ -99,12 +99,12 @@ describe("annotations", () => {
     expect(moved).toMatch(/^::error file=apps\/kustomization\.yaml,line=4,/);
   });
 
-  test("keep to ten of a severity and 4,096 characters, and say what is missing", () => {
+  test("keep to ten of a severity and 2,000 characters, and say what is missing", () => {
     const many = Array.from({ length: 13 }, () => finding({ message: "x".repeat(9000) }));
     const lines = linesOf([...many, finding({ accepted: true })]);
     expect(lines.filter((line) => line.startsWith("::error"))).toHaveLength(10);
     expect(lines.filter((line) => line.startsWith("::notice"))).toHaveLength(1);
-    expect(lines[0].split("::")[2]).toHaveLength(4096);
+    expect(lines[0]).toHaveLength(2000);
     expect(lines.at(-2)).toMatch(/^3 more findings not annotated/);
   });
 });

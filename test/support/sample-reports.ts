@@ -178,17 +178,31 @@ export function reportFilledWith(text: string, scope: Report["scope"] = "all"): 
   const images = [{ before: text, after: `${text}:2` }];
   const commits = [{ commit: HEAD, date: "2026-03-02", subject: text }];
   const named = { cluster: text, namespace: text, name: text };
+  const crd = {
+    versionsAdded: [text],
+    versionsRemoved: [text],
+    fieldsAdded: [text],
+    fieldsRemoved: [text],
+    fieldsChanged: [],
+  };
+  const summary = { kind: text, namespace: text, name: text, images, restarts: true, rights: [text], crd };
+  const objects = (["update", "delete", "orphan", "none"] as const).map((change) => ({
+    ...summary,
+    change,
+    hook: [text],
+  }));
+  const summaries = { values: [{ key: text, before: text, after: `${text}2` }], objects, ignoredObjects: objects };
   const prose = { message: text, help: text, notes: [text], clusters: [text] };
   return report(
     {
       scope,
       releases: [
-        release({ ...named, verdict: "ignored", reason: text, ignoredDiff: diff, commits }),
-        release({ ...named, reason: text, diff, images, commits }),
+        release({ ...named, verdict: "ignored", reason: text, ignoredDiff: diff, commits, ...summaries }),
+        release({ ...named, reason: text, diff, images, commits, ...summaries }),
         release({ ...named, verdict: "fail", reason: text }),
         release({ ...named, routine: true }),
       ],
-      objects: [object({ ...named, kind: text, change: "delete", diff, images })],
+      objects: [object({ ...named, ...summary, change: "delete", diff })],
       findings: [
         finding({
           ...prose,

@@ -1,3 +1,4 @@
+import type { HelmRun } from "../../flux/helm-hooks.js";
 import type { KubeObject } from "../../flux/kube-object.js";
 import { stringAt, valueAt } from "../../lib/json.js";
 import type { Owner } from "./model.js";
@@ -44,6 +45,8 @@ export function isProtectedFromPruning(object: KubeObject, owner: Owner): boolea
     : hasMarker(object, "prune", "disabled");
 }
 
-export function isKeptByHelm({ body }: KubeObject): boolean {
-  return stringAt(body, "metadata", "annotations", "helm.sh/resource-policy")?.trim().toLowerCase() === "keep";
+/** Helm reads the annotation in any letter case when it uninstalls, and only as `keep` when it upgrades. */
+export function isKeptByHelm({ body }: KubeObject, run: HelmRun = "uninstall"): boolean {
+  const policy = stringAt(body, "metadata", "annotations", "helm.sh/resource-policy");
+  return (run === "upgrade" ? policy : policy?.trim().toLowerCase()) === "keep";
 }

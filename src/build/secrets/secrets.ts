@@ -22,13 +22,19 @@ import { AppliedSecrets } from "./applied.js";
 import { SecretFiles } from "./files.js";
 import { ownDefaults, ownValues, valuesInSecrets } from "./into-chart-secrets.js";
 import { secretPathsInManifest } from "./manifests.js";
-import { lineRanges, linesOfField, type SecretPath } from "./paths.js";
+import { lineRanges, linesOfField, type Range, type SecretPath } from "./paths.js";
 import { derivedInError, derivedInRender, valuesFromSecrets } from "./renders.js";
 import { HIDDEN, isDistinctive, isNamedLikeSecret, replaceRanges, SENSITIVE_KEY, SecretTexts } from "./texts.js";
 
 /** Each render of a chart gives new objects, so those are identified by their content. */
 function identify(object: Resource): Resource | string {
   return isFromChart(object) ? `${object.key} ${object.hash}` : object;
+}
+
+function isPublishedCrd(object: Resource): boolean {
+  const { kind, provenance } = object;
+  if (kind !== "CustomResourceDefinition" || !("release" in provenance)) return false;
+  return "role" in object && object.role === "crd" && provenance.templateFile?.repoPath === undefined;
 }
 
 /** Says which paths of an object or of a release's values hold a Secret's value, or derive from one. */
@@ -63,7 +69,9 @@ export class Secrets {
   /** The secret paths of an object of that cluster, whether Git declares it or a chart renders it. */
   pathsOf(object: Resource, declared: Declared): SecretPath[] {
     const isUnrendered = isHelmRelease(object) && !this.renderedReleases.has(identify(object));
-    const found = [...leavesOf(object.body)].flatMap(([path, value]): SecretPath[] => {
+    // A file in crds/ is no template, so no value reaches it, and it may have tens of thousands of fields.
+    if (isPublishedCrd(object)) return [];
+    const found = leavesOf(object.body).flatMap(([path, value]): SecretPath[] => {
       // Without a render, only its key suggests that a value may go into a Secret.
       const mayGoIntoSecret = isUnrendered && startsWithPath(path, ["spec", "values"]) && isNamedLikeSecret(path);
       if (mayGoIntoSecret && typeof value !== "boolean") return [{ path }];
@@ -82,6 +90,11 @@ export class Secrets {
   /** Hides secrets in plain text, such as a message that quotes a tool. */
   hide(text: string): string {
     return replaceRanges(text, this.texts.rangesIn(text), () => HIDDEN);
+  }
+
+  /** Where a text holds a known secret. */
+  rangesIn(text: string): Range[] {
+    return this.texts.rangesIn(text);
   }
 
   private markedIn(object: Resource): SecretPath[] {

@@ -1,5 +1,5 @@
 import { type ScalarTag, Schema, stringify } from "yaml";
-import { remember } from "../collections.js";
+import { boundedMemo, remember } from "../collections.js";
 import { isObject, type Json } from "../json.js";
 import { BIG_INTEGER_TAG } from "./big-integers.js";
 
@@ -14,28 +14,33 @@ const GO_NUMBER: ScalarTag = {
   resolve: (text: string): string => text,
 };
 const COMPATIBLE_TAGS = [...new Schema({ schema: "yaml-1.1" }).tags, GO_NUMBER];
+const SCHEMA = new Schema({
+  schema: "core",
+  compat: COMPATIBLE_TAGS,
+  customTags: (tags) => [BIG_INTEGER_TAG, ...tags],
+  sortMapEntries: true,
+});
 
 /** What `printYaml` gives, many times slower. */
 export function printWithLibrary(value: Json): string {
   return stringify(value, {
-    compat: COMPATIBLE_TAGS,
-    customTags: (tags) => [BIG_INTEGER_TAG, ...tags],
-    sortMapEntries: true,
+    schema: SCHEMA,
     lineWidth: 0,
     blockQuote: "literal",
     aliasDuplicateObjects: false,
   });
 }
 
-/** Text that needs no quotes: it is too long for `false`, and is not a number such as `e10000`. */
-const PLAIN = /^(?![eE][-+]?\d+$)[A-Za-z](?:[!"$-9;-~]|:(?=[!-~])| (?=[ -"$-~])){5,1000}(?<! )$/;
+const PLAIN = /^[A-Za-z](?:[!"$-9;-~]|:(?=[!-~])| (?=[ -"$-~])){0,1000}$/;
+const NOT_TEXT = /^(e[-+]?\d+|y|n|yes|no|on|off|true|false|null)$/i;
 const LITERAL = /^[A-Za-z][\n -~\u00a0-\u2027]*[!-~]$/;
 const LONGEST_KEY = 150;
 
+const printedScalars = boundedMemo<Json, string>(2000);
+const isPlain = (text: string): boolean => PLAIN.test(text) && !NOT_TEXT.test(text);
+
 /** Lays out maps and lists itself, and asks the library only for unusual scalars, once for each. */
 class Printer {
-  private readonly scalars = new Map<Json, string>();
-  private readonly keys = new Map<string, string>();
   text = "";
 
   /** Writes a map or list that is not empty, from the cursor, which is at the column `indent`. */
@@ -64,18 +69,16 @@ class Printer {
   }
 
   private key(key: string): string {
-    return remember(this.keys, key, () =>
-      PLAIN.test(key) ? key : printWithLibrary({ [key]: 0 }).slice(0, -": 0\n".length),
-    );
+    return isPlain(key) ? key : printWithLibrary({ [key]: 0 }).slice(0, -": 0\n".length);
   }
 
   private scalar(value: Json, indent: string): string {
-    if (typeof value === "object") return JSON.stringify(value);
+    if (typeof value === "object" || typeof value === "boolean") return JSON.stringify(value);
     if (typeof value === "string") {
       if (value.includes("\n") && LITERAL.test(value)) return `|-\n${indent}${indented(value, indent)}`;
-      if (PLAIN.test(value)) return value;
+      if (isPlain(value)) return value;
     }
-    const printed = remember(this.scalars, value, () => printWithLibrary({ k: value }).slice("k: ".length, -1));
+    const printed = remember(printedScalars, value, () => printWithLibrary({ k: value }).slice("k: ".length, -1));
     return indented(printed, indent.slice(2));
   }
 }

@@ -70,7 +70,8 @@ export function splitDocuments(stream: string): DocumentText[] {
   if (!stream.includes("\n---")) return [{ text: stream, firstLine: 1 }];
   const documents: DocumentText[] = [];
   let [start, firstLine] = [0, 1];
-  for (const { index } of stream.matchAll(/(?<=\n)---(?=[ \t\n]|$)/g)) {
+  for (const match of stream.matchAll(/\n---(?=[ \t\n]|$)/g)) {
+    const index = match.index + 1;
     // Such a stream is refused, but a finding may still look into it.
     if (documents.length > LIMITS.fileDocuments) break;
     const text = stream.slice(start, index);

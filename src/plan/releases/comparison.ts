@@ -1,6 +1,10 @@
 import { RANDOM } from "../../build/declared/model.js";
+import { firstMapOf, textAt } from "../../build/helm/charts/chart.js";
 import type { Render } from "../../build/helm/rendering/render.js";
 import { type RenderedResource, renderedKey } from "../../build/helm/rendering/rendered.js";
+import type { HelmRun } from "../../flux/helm-hooks.js";
+import { remember } from "../../lib/collections.js";
+import type { Tree } from "../../lib/git/tree.js";
 import { isObject, type Json, type JsonObject, sameJson, setKey, valueAt } from "../../lib/json.js";
 import { exactBody } from "../../lib/yaml/big-integers.js";
 
@@ -10,6 +14,8 @@ export interface Comparison {
   readonly after: Render | undefined;
   /** Which objects are compared, if not all. */
   readonly includes?: (before: RenderedResource | undefined, after: RenderedResource | undefined) => boolean;
+  /** What Helm does to get from one to the other, if the comparison is of that. */
+  readonly run?: HelmRun;
 }
 
 export interface ObjectPair {
@@ -18,19 +24,47 @@ export interface ObjectPair {
 }
 
 /** The ways in which a chart's version shows in a label, longest first. */
-function versionForms(render: Render | undefined, withAppVersion: boolean): string[] {
-  if (!render) return [];
+function versionForms(render: Render, withAppVersion: boolean): string[] {
   const { version, chart } = render.request;
   const appVersion = withAppVersion ? String(chart.metadata.appVersion ?? "") : "";
   return [version, version.replace("+", "_"), version.replace("+", "-"), chart.version, appVersion].filter(Boolean);
 }
 
-function isVersionLabel(key: string, before: string, after: string, forms: readonly [string[], string[]]): boolean {
-  // The standard labels of subcharts carry versions that the parent's Chart.yaml does not show.
+/** The texts that a version has before and after. */
+type Forms = readonly [readonly string[], readonly string[]];
+
+const subchartVersions = new WeakMap<Tree, Map<string, string[]>>();
+
+/** The `version` and `appVersion` of each subchart, at any depth, by its directory without a version. */
+function versionsOfSubcharts(files: Tree): Map<string, string[]> {
+  return remember(subchartVersions, files, () => {
+    const charts = files.entries(files.paths.filter((path) => /^(charts\/[^/]+\/)+Chart\.yaml$/.test(path)));
+    return new Map(
+      charts.map(([path, file]) => [
+        path.replace(/-v?\d+\.\d+\.[^/]*/g, ""),
+        ["version", "appVersion"].map((field) => textAt(firstMapOf(file), field)).filter(Boolean),
+      ]),
+    );
+  });
+}
+
+/** The versions of the chart, and of each subchart that is bumped. */
+function formsOf({ before, after }: Comparison): Forms[] {
+  if (!before || !after) return [];
+  const isBump = before.request.chart.version !== after.request.chart.version;
+  const old = versionsOfSubcharts(before.request.chart.files);
+  const bumped = [...versionsOfSubcharts(after.request.chart.files)].flatMap(([path, now]): Forms[] => {
+    const former = old.get(path);
+    return former && former[0] !== now[0] ? [[former, now]] : [];
+  });
+  return [[versionForms(before, isBump), versionForms(after, isBump)], ...bumped];
+}
+
+function isVersionLabel(key: string, before: string, after: string, forms: readonly Forms[]): boolean {
   const name = (label: string): string => label.replace(/-v?\d.*$/, "");
   if ((key === "helm.sh/chart" || key === "chart") && name(before) === name(after)) return true;
-  return forms[0].some(
-    (old) => before.includes(old) && forms[1].some((now) => before.replace(old, () => now) === after),
+  return forms.some(([olds, nows]) =>
+    olds.some((old) => before.includes(old) && nows.some((now) => before.replace(old, () => now) === after)),
   );
 }
 
@@ -38,7 +72,7 @@ function isVersionLabel(key: string, before: string, after: string, forms: reado
 function withoutNoise(
   before: Json,
   after: Json | undefined,
-  forms: readonly [string[], string[]],
+  forms: readonly Forms[],
   key: string,
   inLabels: boolean,
 ): Json {
@@ -48,7 +82,8 @@ function withoutNoise(
   }
   if (Array.isArray(before) && Array.isArray(after))
     return before.map((item, index) => withoutNoise(item, after[index], forms, key, false));
-  if (!isObject(before) || !isObject(after)) return before;
+  // A schema holds no labels, and is most of a CRD.
+  if (!isObject(before) || !isObject(after) || key === "openAPIV3Schema") return before;
   const result: JsonObject = {};
   for (const [name, value] of Object.entries(before))
     setKey(result, name, withoutNoise(value, valueAt(after, name), forms, name, key === "labels"));
@@ -72,20 +107,26 @@ export function pairUp(before: readonly RenderedResource[], after: readonly Rend
     .map((key) => ({ before: old.get(key), after: now.get(key) }));
 }
 
-/** The objects that really differ. `view` gives the objects of a render, masked or not. */
+/** The two versions of each object, whether or not they differ. */
+export function allPairs({ before, after }: Comparison): ObjectPair[] {
+  return pairUp(before?.objects ?? [], after?.objects ?? []);
+}
+
+/** The objects that really differ. `bodyOf` gives the body of an object of a render, masked or not. */
 export function changedPairs(
-  { before, after, includes }: Comparison,
-  view: (render: Render | undefined) => readonly RenderedResource[] = (render) => render?.objects ?? [],
+  comparison: Comparison,
+  bodyOf: (object: RenderedResource, render: Render) => JsonObject = ({ body }) => body,
 ): ObjectPair[] {
-  const isBump = before?.request.chart.version !== after?.request.chart.version;
-  const forms: [string[], string[]] = [versionForms(before, isBump), versionForms(after, isBump)];
-  const exact = (render: Render | undefined): RenderedResource[] =>
-    view(render).map((object) => (object.bigIntegers ? { ...object, body: exactBody(object) } : object));
-  return pairUp(exact(before), exact(after)).flatMap((pair) => {
-    if (includes?.(pair.before, pair.after) === false || sameJson(pair.before?.body, pair.after?.body)) return [];
-    if (!pair.before || !pair.after) return [pair];
-    const body = withoutNoise(pair.before.body, pair.after.body, forms, "", false) as JsonObject;
-    return sameJson(body, pair.after.body) ? [] : [{ before: { ...pair.before, body }, after: pair.after }];
+  const forms = formsOf(comparison);
+  const shown = (object: RenderedResource | undefined, render: Render | undefined): RenderedResource | undefined =>
+    object && render && { ...object, body: exactBody(object, bodyOf(object, render)) };
+  return allPairs(comparison).flatMap((pair) => {
+    if (comparison.includes?.(pair.before, pair.after) === false) return [];
+    if (pair.before && pair.after && sameJson(exactBody(pair.before), exactBody(pair.after))) return [];
+    const [before, after] = [shown(pair.before, comparison.before), shown(pair.after, comparison.after)];
+    if (!before || !after) return [{ before, after }];
+    const body = withoutNoise(before.body, after.body, forms, "", false) as JsonObject;
+    return sameJson(body, after.body) ? [] : [{ before: { ...before, body }, after }];
   });
 }
 

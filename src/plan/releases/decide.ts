@@ -17,7 +17,7 @@ import {
   stringAt,
   valueAt,
 } from "../../lib/json.js";
-import { withBuildMetadata } from "../../lib/semver.js";
+import { compareChartVersions, parseChartVersion, withBuildMetadata } from "../../lib/semver.js";
 import { because, type Unknown, unknown } from "../../lib/unknown.js";
 import type { Settings } from "../../load/config/settings.js";
 
@@ -70,6 +70,11 @@ function whyUnread(...charts: ResolvedChart[]): Unknown {
   return unknown(error ? "build-failed" : "unsupported", error?.message ?? "the chart could not be read");
 }
 
+function isLower(version: string, other: string): boolean {
+  const [a, b] = [parseChartVersion(version), parseChartVersion(other)];
+  return a !== undefined && b !== undefined && compareChartVersions(a, b) < 0;
+}
+
 /**
  * Compares the chart's version together with the suffix that Flux gives it.
  * source-controller v1.9.1, internal/controller/helmchart_controller.go, buildFromTarballArtifact and buildFromHelmRepository
@@ -85,7 +90,9 @@ function versionTrigger(base: WithChart, head: WithChart): Trigger | undefined {
     // A Helm repository returns the same chart with or without the `v`.
     return isRespelt && !now.source && !hasFiles && !(isChart(old.built) && isChart(now.built))
       ? because(`${old.version} and ${now.version} may be the same chart`, whyUnread(now, old))
-      : { reason: `the chart moves from version ${old.version} to ${now.version}` };
+      : {
+          reason: `the chart moves ${isLower(now.version, old.version) ? "back " : ""}from version ${old.version} to ${now.version}`,
+        };
   }
   if (hadFiles !== hasFiles)
     return { reason: `valuesFiles are ${hasFiles ? "added" : "removed"}, so Flux gives the chart a new version` };

@@ -17,7 +17,7 @@ import { countOf } from "../../lib/phrases.js";
 import { because, unknown } from "../../lib/unknown.js";
 import { appliedPart } from "./applied-part.js";
 import { editedChartFiles } from "./chart-edits.js";
-import { type Comparison, changedPairs, differenceBetween, rendersDiffer } from "./comparison.js";
+import { type Comparison, differenceBetween, rendersDiffer } from "./comparison.js";
 import { decide } from "./decide.js";
 import type { NotShipped } from "./ignored-edit.js";
 import { notShipped } from "./ignored-edit.js";
@@ -47,7 +47,7 @@ export async function planInstall(workspace: Workspace, release: Release): Promi
 export async function planUninstall(workspace: Workspace, base: Release): Promise<ReleasePlan> {
   const { render, skips } = await renderAfresh(workspace, base);
   const includes: Comparison["includes"] = (object) => object?.role === "resource" && !isKeptByHelm(object);
-  const deploys = render?.objects && { before: render, after: undefined, includes };
+  const deploys = render?.objects && { before: render, after: undefined, includes, run: "uninstall" as const };
   const reason = "the HelmRelease is pruned, and Helm removes its release";
   return { object: base.object, base, head: undefined, verdict: "uninstall", reason, deploys, skips };
 }
@@ -193,7 +193,7 @@ async function withHelmRun(update: Update): Promise<ReleasePlan> {
     return { ...plan, isRoutine, skips: after?.objects ? [...next.skips, noDiff] : next.skips };
   }
   const { deploys, skippedCrds } = appliedPart(before, after, action);
-  const isRoutine = isRevisionOnly && !skippedCrds && changedPairs(deploys).length === 0;
+  const isRoutine = isRevisionOnly && !skippedCrds && !rendersDiffer(before, after);
   const replaces = isUpgrade ? now : undefined;
   return { ...plan, isRoutine, replaces, deploys, skippedCrds, notDeployed: notDeployed ?? skippedCrds };
 }

@@ -3,9 +3,10 @@ import { isFromSecret } from "../../build/declared/release-values.js";
 import type { Release } from "../../build/helm/release.js";
 import { differingPaths, type FieldPath } from "../../lib/json.js";
 
-function locationsOf(release: Release, path: FieldPath): ProblemLocation[] {
+/** The line that sets one of a release's values, unless that is in a Secret or is a default of the chart. */
+export function valueLocations(release: Release, path: FieldPath, label: string): ProblemLocation[] {
   const { layers, composed } = release.values();
-  const [label, position] = ["its values are edited here", composed.assignmentsTo(path)[0]?.layer];
+  const position = composed.assignmentsTo(path)[0]?.layer;
   if (position === undefined) return [];
   const layer = layers[position];
   if (!layer) return [{ object: release.object, path: ["spec", "values", ...path], label }];
@@ -23,5 +24,5 @@ export function editedValueLocations(
   const paths = differingPaths(base.values().composed.values, head.values().composed.values);
   const named = new Set(words.split(/[^\w-]+/));
   const path = paths.length === 1 ? paths[0] : paths.find((each) => named.has(String(each.at(-1))));
-  return path ? locationsOf(head, path) : [];
+  return path ? valueLocations(head, path, "its values are edited here") : [];
 }

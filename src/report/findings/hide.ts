@@ -1,15 +1,16 @@
 import { RANDOM } from "../../build/declared/model.js";
-import type { SecretPath } from "../../build/secrets/paths.js";
+import type { Range, SecretPath } from "../../build/secrets/paths.js";
 import { HIDDEN, replaceRanges } from "../../build/secrets/texts.js";
 import { groupBy } from "../../lib/collections.js";
 import { sha256 } from "../../lib/hash.js";
-import { type FieldPath, isObject, type Json, type JsonObject, mapScalars, stringAt } from "../../lib/json.js";
+import { type FieldPath, isObject, type Json, type JsonObject, setKey, valueAt } from "../../lib/json.js";
 
 /** Stands for a secret inside a diff that is being made. Equal secrets get equal tokens, so edits still show. */
 export const TOKEN = /\uE000[0-9a-f]{12}\uE001/g;
 
 const tokenFor = (secret: string): string => `\uE000${sha256(secret).slice(0, 12)}\uE001`;
-const isToken = (text: string): boolean => text.length > 0 && text.replace(TOKEN, "") === "";
+export const isToken = (text: string): boolean => text.startsWith("\uE000") && text.replace(TOKEN, "") === "";
+export const withoutTokens = (text: string): string => text.replace(TOKEN, HIDDEN);
 
 /** The body without SOPS' metadata, and with a token in place of whatever is marked. */
 export function withTokens(
@@ -43,11 +44,28 @@ export function withHidden(body: JsonObject, paths: readonly SecretPath[]): Json
   return withTokens(body, paths, () => HIDDEN);
 }
 
+/** Copies only the maps that change, since most have no secret. */
+function hiddenAsIn(value: Json, other: Json | undefined): Json {
+  if (value === other || value === null || other === undefined) return value;
+  if (typeof value !== "object")
+    return typeof other === "string" && isToken(other) && !isToken(String(value)) ? tokenFor(String(value)) : value;
+  if (Array.isArray(value)) return value.map((item, index) => hiddenAsIn(item, valueAt(other, index)));
+  let result = value;
+  for (const key of Object.keys(value)) {
+    const item = hiddenAsIn(value[key] ?? null, valueAt(other, key));
+    if (item === value[key]) continue;
+    if (result === value) result = { ...value };
+    setKey(result, key, item);
+  }
+  return result;
+}
+
 /** A field that is secret in one version of an object is hidden in the other version too. */
 export function hideAlike(body: JsonObject | undefined, other: JsonObject | undefined): JsonObject | undefined {
-  if (!body || !other) return body;
-  return mapScalars(body, (value, path) => {
-    const isHiddenThere = isToken(stringAt(other, ...path) ?? "");
-    return isHiddenThere && value !== null && !isToken(String(value)) ? tokenFor(String(value)) : value;
-  }) as JsonObject;
+  return body && (hiddenAsIn(body, other) as JsonObject);
+}
+
+/** A text with a token in place of each of these ranges. */
+export function withTokensAt(text: string, ranges: readonly Range[]): string {
+  return replaceRanges(text, ranges, tokenFor);
 }

@@ -1,9 +1,7 @@
 import { type StructuredPatchHunk, structuredPatch } from "diff";
 import { HIDDEN } from "../../build/secrets/texts.js";
-import { uniqueBy } from "../../lib/collections.js";
-import { type JsonObject, leavesOf, stringAt } from "../../lib/json.js";
+import type { JsonObject } from "../../lib/json.js";
 import { printYaml } from "../../lib/yaml/print.js";
-import type { ImageChange } from "../report.js";
 import { TOKEN } from "./hide.js";
 
 /** Two versions of one object, with tokens in place of secrets. */
@@ -15,6 +13,9 @@ export interface BodyPair {
 
 /** Finding the shortest diff takes time quadratic in its length. */
 const MOST_EDITS = 5000;
+const LONGEST_LINE = 1500;
+/** Of a longer line, this many characters at its start are kept, and twice as many around the difference. */
+const KEPT = 100;
 
 function linesOf(text: string): string[] {
   return text === "" ? [] : text.slice(0, -1).split("\n");
@@ -36,7 +37,9 @@ function pathAbove(lines: readonly string[], index: number): string {
   const indentOf = (line: string): number => line.search(/[^ ]/);
   const keys: string[] = [];
   let depth = indentOf(lines[index] ?? "");
-  for (const line of lines.slice(0, index).reverse()) {
+  for (let above = index - 1; above >= 0 && depth > 0; above--) {
+    const line = lines[above] ?? "";
+    if (indentOf(line) >= depth) continue;
     const [, lead, key, rest] = /^([ -]*)([^\s:][^:]*):( .*)?$/.exec(line) ?? [];
     if (lead === undefined || key === undefined || lead.length >= depth) continue;
     // Lines inside a block scalar only look like keys.
@@ -45,6 +48,26 @@ function pathAbove(lines: readonly string[], index: number): string {
     depth = indentOf(line) + (lead.includes("-") ? 1 : 0);
   }
   return keys.join(".");
+}
+
+/** Keeps the part of a long line where it first differs from the line that it replaces, or is replaced by. */
+function withLongLinesCut(lines: readonly string[]): string[] {
+  const removed = lines.filter((line) => line.length > LONGEST_LINE && line[0] === "-");
+  const added = lines.filter((line) => line.length > LONGEST_LINE && line[0] === "+");
+  const seen = { "-": 0, "+": 0 };
+  return lines.map((line) => {
+    if (line.length <= LONGEST_LINE) return line;
+    const other = (line[0] === "-" ? added[seen["-"]++] : line[0] === "+" ? removed[seen["+"]++] : "") ?? "";
+    let differsAt = 1;
+    while (differsAt < other.length && line[differsAt] === other[differsAt]) differsAt++;
+    const start = differsAt < 2 * KEPT ? KEPT : differsAt - KEPT / 2;
+    const end = Math.min(line.length, start + 2 * KEPT);
+    const gap = (count: number): string => (count > 0 ? `… (${count} characters) …` : "");
+    return (line.slice(0, KEPT) + gap(start - KEPT) + line.slice(start, end) + gap(line.length - end)).replace(
+      /\p{Cs}/gu,
+      "",
+    );
+  });
 }
 
 export function unifiedDiff({ title, before, after }: BodyPair): string {
@@ -65,30 +88,10 @@ export function unifiedDiff({ title, before, after }: BodyPair): string {
       line.replace(TOKEN, (token) =>
         line.startsWith("+") && removed.size > 0 && !removed.has(token) ? "<hidden, changed>" : HIDDEN,
       );
-    return [`@@ -${oldStart},${oldCount} +${newStart},${newCount} @@ ${path}`.trimEnd(), ...lines].map(shown);
+    const header = `@@ -${oldStart},${oldCount} +${newStart},${newCount} @@ ${path}`.trimEnd();
+    return withLongLinesCut([header, ...lines].map(shown));
   });
   return body.length === 0
     ? ""
     : `${[`--- ${before ? title : "/dev/null"}`, `+++ ${after ? title : "/dev/null"}`, ...body].join("\n")}\n`;
-}
-
-/** Container images by where they are and the container's name. */
-function imagesIn(body: JsonObject | undefined): Map<string, string> {
-  const leaves = body?.kind === "CustomResourceDefinition" ? [] : [...leavesOf(body ?? {})];
-  const images = leaves.flatMap(([path, value]): [string, string][] => {
-    if (path.at(-1) !== "image" || !/ontainers$/.test(String(path.at(-3))) || typeof value !== "string") return [];
-    return [[`${path.slice(0, -2)} ${stringAt(body, ...path.slice(0, -1), "name")}`, value.replace(TOKEN, HIDDEN)]];
-  });
-  return new Map(images);
-}
-
-export function imageChanges(pairs: readonly BodyPair[]): ImageChange[] {
-  const changes = pairs.flatMap((pair) => {
-    const [before, after] = [imagesIn(pair.before), imagesIn(pair.after)];
-    return [...new Set([...after.keys(), ...before.keys()])].map((key) => ({
-      before: before.get(key) ?? null,
-      after: after.get(key) ?? null,
-    }));
-  });
-  return uniqueBy(changes, (change) => JSON.stringify(change)).filter(({ before, after }) => before !== after);
 }

@@ -1,22 +1,26 @@
 import { unique } from "../../lib/collections.js";
 import { countOf, listOf } from "../../lib/phrases.js";
-import { deployedDiffs, undeployedDiffs } from "../diffs.js";
-import { hasNews } from "../groups.js";
+import { type Diff, deployedDiffs, undeployedDiffs } from "../diffs.js";
+import { type Group, hasNews } from "../groups.js";
 import type { LinkTo } from "../links.js";
 import type { Report } from "../report.js";
 import { clip } from "../safe-text.js";
 import { countsOf, coverage, emptyUpgradeSentence, findingCounts } from "../wording.js";
-import { diffFolds, skippedItems } from "./diffs.js";
+import { skippedItems } from "./diffs.js";
 import { findingBlock, findingExcerpt, findingSection, policyWarning, splitFindings } from "./findings.js";
+import { fittedDiffs } from "./fitted-diffs.js";
 import { lead } from "./lead.js";
 import { Room } from "./room.js";
-import { blocks, code, folded, prose, section } from "./syntax.js";
+import { blocks, code, folded, markdownDocument, prose, section } from "./syntax.js";
 import { OPEN_ROWS, objectRows, objectTable, verdictRows, verdictTable } from "./tables.js";
 
 /** GitHub's limit for a comment is this many characters, so this many bytes always fit. */
 export const COMMENT_BYTES = 65_536;
 // Headings, table heads and tallies, the folds around lists, and the sentence on what was cut.
-const FRAME_BYTES = 2000;
+const FRAME_BYTES = 2400;
+const NAMES_BYTES = 400;
+/** For the diffs of objects that are no workload, role or CRD. */
+const SHARE_FOR_OTHER_OBJECTS = 1 / 5;
 const OPEN_DIFFS = 8;
 
 export interface MarkdownOptions {
@@ -40,7 +44,7 @@ function markdownNote(note: string): string {
 
 /** The page of `audit`, `diff` or `upgrade`, which has no size limit. */
 export function markdownPage(title: string, body: readonly string[], { notes }: Report): string {
-  return `${blocks(markdownTitle(title), ...body, ...notes.map(markdownNote))}\n`;
+  return markdownDocument(markdownTitle(title), ...body, ...notes.map(markdownNote));
 }
 
 function diffSection(title: string, folds: readonly string[]): string {
@@ -54,9 +58,13 @@ function footer(report: Report): string {
   return `<sub>Checked ${compared}: ${findingCounts(report)}${coverage(report, "")}.</sub>`;
 }
 
-function cutNotice(missing: Record<string, number>, restIsIn: string): string {
+/** `unshown` has the subjects of the diffs that are missing whole. */
+function cutNotice(missing: Record<string, number>, unshown: readonly string[], restIsIn: string): string {
   const parts = countsOf(missing);
-  return parts.length === 0 ? "" : `✂️ **Cut to fit:** ${listOf(parts, 5)}. The rest is in ${restIsIn}.`;
+  const names = unique(unshown).map((subject) => code(clip(subject, 60)));
+  const named = listOf(names, 5);
+  const without = names.length > 0 && Buffer.byteLength(named) <= NAMES_BYTES ? ` No diff is shown for ${named}.` : "";
+  return parts.length === 0 ? "" : `✂️ **Cut to fit:** ${listOf(parts, 5)}. The rest is in ${restIsIn}.${without}`;
 }
 
 /** The report as a pull request comment. What does not fit in `maxBytes` is cut, diffs first and findings last. */
@@ -92,8 +100,10 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
     const excerpt = findingExcerpt(finding);
     return findingBlock(finding, report, linkTo, excerpt && room.claim(excerpt) ? excerpt : "");
   });
-  const undeployed = diffFolds(undeployedDiffs(report), report, room);
-  const deployed = diffFolds(deployedDiffs(report), report, room);
+  const [undeployed, deployed] = [undeployedDiffs(report), deployedDiffs(report)];
+  const { folds, cut } = fittedDiffs([...undeployed, ...deployed], report, room, maxBytes * SHARE_FOR_OTHER_OBJECTS);
+  const foldsOf = (groups: readonly Group<Diff>[]): string[] => groups.flatMap((group) => folds.get(group) ?? []);
+  const unshown = [...undeployed, ...deployed].flatMap((group) => (folds.has(group) ? [] : group.first.subject));
   notes.push(...room.claimLeading(allNotes.slice(notes.length)));
   skipped.push(...room.claimLeading(allSkipped.slice(skipped.length)));
 
@@ -101,22 +111,22 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
     finding: allFindings.length - findings.length,
     verdict: allVerdicts.length - verdicts.length,
     object: allObjects.length - objects.length,
-    diff: undeployed.cut + deployed.cut,
+    diff: cut,
     note: allNotes.length - notes.length + allSkipped.length - skipped.length,
   };
   const skippedCount = countOf(report.skipped.length, "item");
-  return `${blocks(
+  return markdownDocument(
     top,
     ...alerts,
     verdictTable(verdicts, report),
     ...emptyUpgradeLine,
     findingSection(illustrated, open, rest),
     section("Objects that Kustomizations apply", objectTable(objects, report)),
-    diffSection("What does not deploy", undeployed.folds),
-    diffSection("What deploys", deployed.folds),
-    cutNotice(missing, restIsIn),
+    diffSection("What does not deploy", foldsOf(undeployed)),
+    diffSection("What deploys", foldsOf(deployed)),
+    cutNotice(missing, unshown, restIsIn),
     section("Not checked", skipped.length > 0 ? folded(skippedCount, skipped.join("\n")) : ""),
     ...notes,
     footer(report),
-  )}\n`;
+  );
 }

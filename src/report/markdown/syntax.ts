@@ -1,6 +1,6 @@
 // Repository text inside Markdown. Backslashes do not stop GitHub from making mentions, issue references, links, emoji
 // or formulas of a word, but code does. So every word that is not plain language is set as code.
-import { clip, safeLine, terminalSafe } from "../safe-text.js";
+import { clip, LONGEST_LINE, safeLine, terminalSafe, withShortLines } from "../safe-text.js";
 
 const MOST_PROSE = 1500;
 const MOST_CODE = 300;
@@ -38,7 +38,7 @@ export function prose(text: string): string {
 /** A block that nothing in `text` can end. */
 export function fenced(text: string, language: string): string {
   const fence = "`".repeat(Math.max(3, longestRun(text) + 1));
-  return `${fence}${language}\n${terminalSafe(text)}\n${fence}`;
+  return `${fence}${language}\n${withShortLines(terminalSafe(text))}\n${fence}`;
 }
 
 /** Code for the summary of a fold, where Markdown is not read. */
@@ -75,4 +75,26 @@ export function blocks(...all: readonly (string | false | undefined)[]): string 
 /** A section, or nothing when it has no content. */
 export function section(title: string, body: string): string {
   return body && `#### ${title}\n\n${body}`;
+}
+
+/** Code spans and HTML stay whole, because text that loses its closing mark would no longer be inert. */
+const WHOLE_PART = /(`+)(?!`).*?(?<!`)\1(?!`)|<code>.*?<\/code>|<[^>]*>|&#?\w+;|./gsu;
+
+function shortened(line: string): string {
+  if (line.length <= LONGEST_LINE) return line;
+  const end = `…${/(<\/summary>|<\/sub>| \|)$/.exec(line)?.[0] ?? ""}`;
+  let kept = "";
+  for (const [part] of line.matchAll(WHOLE_PART)) {
+    if (kept.length + part.length + end.length > LONGEST_LINE) break;
+    kept += part;
+  }
+  return kept + end;
+}
+
+/** The blocks as a whole page, with no line over the limit. */
+export function markdownDocument(...all: readonly (string | false | undefined)[]): string {
+  return `${blocks(...all)
+    .split("\n")
+    .map(shortened)
+    .join("\n")}\n`;
 }

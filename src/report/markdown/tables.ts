@@ -1,15 +1,16 @@
 import { groupBy } from "../../lib/collections.js";
 import { countOf, listOf } from "../../lib/phrases.js";
+import { type Detail, objectDetails, releaseDetails } from "../details.js";
 import { shippedCommits } from "../diffs.js";
 import { notableObjects, notableReleases, objectGroups, type ReleaseOutcome, verdictGroups } from "../groups.js";
-import type { ImageChange, Report } from "../report.js";
+import type { Report } from "../report.js";
 import { clip } from "../safe-text.js";
-import { clusterList, imageChange } from "../wording.js";
+import { clusterList } from "../wording.js";
 import { blocks, code, folded, prose, table, tableRow } from "./syntax.js";
 
 /** How many rows of a table are shown before the rest is folded. */
 export const OPEN_ROWS = 8;
-const MOST_IMAGES = 3;
+const LONGEST_CELL = 1700;
 const MOST_REASON_CHARACTERS = 300;
 
 const ICONS: Record<ReleaseOutcome, string> = {
@@ -32,10 +33,26 @@ function outcomeCell(outcome: ReleaseOutcome): string {
   return `${ICONS[outcome]}&nbsp;${outcome}`;
 }
 
-function imageLines(images: readonly ImageChange[]): string[] {
-  const lines = images.map((image) => imageChange(image, code));
-  const more = lines.length - MOST_IMAGES;
-  return more > 1 ? [...lines.slice(0, MOST_IMAGES), `and ${countOf(more, "more image")}`] : lines;
+/** A label that has several lines is written once, above them. */
+function detailLines(details: readonly Detail[]): string[] {
+  return [...groupBy(details, ({ label }) => label)].flatMap(([label, each]) => {
+    const title = label.charAt(0).toUpperCase() + label.slice(1);
+    return each.length === 1
+      ? `**${title}:** ${each[0].text}`
+      : [`**${title}s:**`, ...each.map(({ text }) => `· ${text}`)];
+  });
+}
+
+/** The lines of a cell, as far as they leave the row within the limit for a line. */
+function cell(lines: readonly string[]): string {
+  let length = 0;
+  const shown = lines.filter((line, index) => {
+    const fits = index === 0 || length + line.length <= LONGEST_CELL;
+    if (fits) length += line.length + "<br>".length;
+    return fits;
+  });
+  const more = lines.length - shown.length;
+  return [...shown, ...(more > 0 ? [`and ${countOf(more, "more line")}`] : [])].join("<br>");
 }
 
 /** The column of clusters is left out if there is only one. */
@@ -44,23 +61,23 @@ function clusterCell(text: string, report: Report): string[] {
 }
 
 export function verdictRows(report: Report): string[] {
-  return verdictGroups(report).map(({ first, names, clusters }) => {
+  return verdictGroups(report).map(({ first, all, names, clusters }) => {
     const shipped = shippedCommits(first).length;
     const why = [
       prose(clip(first.reason, MOST_REASON_CHARACTERS)),
-      ...imageLines(first.images),
       ...(shipped > 0 ? [`**Also ships ${countOf(shipped, "earlier commit")} that Flux ignored**`] : []),
+      ...detailLines(releaseDetails(all, code)),
     ];
     const where = clusterCell(prose(clusterList(clusters, report)), report);
-    return tableRow([outcomeCell(first.verdict), listOf(names.map(code), 5), ...where, why.join("<br>")]);
+    return tableRow([outcomeCell(first.verdict), listOf(names.map(code), 5), ...where, cell(why)]);
   });
 }
 
 export function objectRows(report: Report): string[] {
   return objectGroups(report).map(({ first, names, clusters }) => {
-    const what = [listOf(names.map(code)), ...imageLines(first.images)];
+    const what = [listOf(names.map(code)), ...detailLines(objectDetails(first, code))];
     const where = clusterCell(prose(clusterList(clusters, report)), report);
-    return tableRow([outcomeCell(first.change), what.join("<br>"), ...where]);
+    return tableRow([outcomeCell(first.change), cell(what), ...where]);
   });
 }
 

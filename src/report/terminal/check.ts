@@ -1,10 +1,11 @@
 import { groupBy } from "../../lib/collections.js";
 import { countOf, listOf } from "../../lib/phrases.js";
 import { SEVERITIES } from "../../plan/problem.js";
+import { type Detail, objectDetails, releaseDetails } from "../details.js";
 import { deployedDiffs, shippedCommits } from "../diffs.js";
 import { type Group, objectGroups, type ReleaseOutcome, verdictGroups } from "../groups.js";
 import { weakeningSentence } from "../policy.js";
-import type { ImageChange, ReleaseResult, Report } from "../report.js";
+import type { ReleaseResult, Report } from "../report.js";
 import { safeLine } from "../safe-text.js";
 import {
   commitLine,
@@ -12,7 +13,6 @@ import {
   coverage,
   emptyUpgradeSentence,
   findingCounts,
-  imageChange,
   positionOf,
   withClusters,
 } from "../wording.js";
@@ -50,8 +50,8 @@ function detailLines(details: readonly string[]): string[] {
   return shown.map((detail) => `${" ".repeat(OUTCOME_WIDTH + 2)}${safeLine(detail)}`);
 }
 
-function imageLines(images: readonly ImageChange[]): string[] {
-  return detailLines(images.map((image) => `image ${imageChange(image, String)}`));
+function labelledLines(details: readonly Detail[]): string[] {
+  return details.map(({ label, text }) => `${" ".repeat(OUTCOME_WIDTH + 2)}${safeLine(`${label} ${text}`)}`);
 }
 
 /** `… and 12 more objects: 2 to create, 10 to update` */
@@ -77,11 +77,11 @@ function verdictLines(report: Report, colors: Colors): string[] {
   const excess = groups.filter(isPlain).slice(MOST_PLAIN_VERDICTS);
   const cut = new Set(excess.length > 1 ? excess : []);
   const shown = groups.filter((group) => !cut.has(group));
-  const lines = shown.flatMap(({ first, names, clusters }) => {
+  const lines = shown.flatMap(({ first, all, names, clusters }) => {
     const subject = safeLine(withClusters(listOf(names, 5), clusters, report));
     return [
       row(first.verdict, `${subject}: ${reasonOf(first, report)}`, colors),
-      ...imageLines(first.images),
+      ...labelledLines(releaseDetails(all, String)),
       ...detailLines(shippedCommits(first).map((commit) => `ships an earlier, ignored edit: ${commitLine(commit)}`)),
     ];
   });
@@ -98,7 +98,7 @@ function objectLines(report: Report, colors: Colors): string[] {
   const shown = groups.length > MOST_OBJECTS + 1 ? groups.slice(0, MOST_OBJECTS) : groups;
   const lines = shown.flatMap(({ first, names, clusters }) => [
     row(first.change, safeLine(withClusters(listOf(names), clusters, report)), colors),
-    ...imageLines(first.images),
+    ...labelledLines(objectDetails(first, String)),
   ]);
   const rest = groups.slice(shown.length).map(({ first }) => first.change);
   return [...lines, ...restLines("object", rest)];

@@ -112,7 +112,7 @@ function ofChart(plan: ClusterPlan, { verdict, deploys, object, base, head }: Re
   return pairUp(render.objects ?? [], deploys.after?.objects ?? []).flatMap(
     ({ before, after }): ProblemDetails | [] => {
       // What moves to crds/ or becomes a hook leaves the release's manifest, so Helm deletes it too.
-      if (after?.role === "resource" || before?.role !== "resource" || !lossOf(before) || isKeptByHelm(before))
+      if (after?.role === "resource" || before?.role !== "resource" || !lossOf(before) || isKeptByHelm(before, verdict))
         return [];
       return {
         ...deletionOf(plan, before, object),

@@ -4,14 +4,16 @@ import type { Release } from "../../build/helm/release.js";
 import type { RenderFailure } from "../../build/helm/rendering/render-error.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { failsRelease, type ProblemDetails } from "../../plan/problem.js";
+import { valueLocations } from "../../plan/releases/values-edit.js";
 import { append } from "../examples/edits.js";
 import { bumpChart, RELEASE, TEMPLATE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { chartProblems } from "../shared/build-problems.js";
 
 function failedRender(release: Release, { cause, help, spans, specPath }: RenderFailure): ProblemDetails {
+  const [inValues] = specPath?.[0] === "values" && specPath[1] ? valueLocations(release, specPath.slice(1), "") : [];
   const inSpec: ProblemLocation = specPath
-    ? { object: release.object, path: ["spec", ...specPath], label: "" }
+    ? (inValues ?? { object: release.object, path: ["spec", ...specPath], label: "" })
     : versionLocation(release, "rendered for this release");
   const own = spans.map((span): ProblemLocation => ({ span, label: "" }));
   return {

@@ -33,17 +33,23 @@ export function summaryOf(declared: Declared): ClusterSummary {
 function releaseResults({ name, releases }: ReportedCluster, differ: Differ, secrets: Secrets): ReleaseResult[] {
   return releases
     .filter(({ verdict }) => verdict !== "unchanged")
-    .map(({ object, verdict, reason, deploys, notDeployed, isRoutine, commits = [] }) => {
-      const { text, images } = differ.ofRenders(deploys);
+    .map((release) => {
+      const { object, verdict, reason, deploys, notDeployed, isRoutine, commits = [] } = release;
+      const [deployed, ignored] = [differ.ofRenders(deploys), differ.ofRenders(notDeployed)];
+      const { values, images } = isRoutine ? { values: [], images: [] } : differ.ofValues(release);
+      const isUnrendered = !deploys && ["install", "upgrade", "reinstall"].includes(verdict);
       return {
         cluster: name,
         namespace: object.namespace ?? "default",
         name: object.name,
         verdict,
         reason: secrets.hide(reason),
-        diff: text,
-        ignoredDiff: differ.ofRenders(notDeployed).text,
-        images,
+        diff: deployed.text,
+        ignoredDiff: ignored.text,
+        images: isUnrendered ? images : deployed.images,
+        values,
+        objects: deployed.objects,
+        ignoredObjects: ignored.objects,
         routine: isRoutine ?? false,
         commits: commits.map(({ commit, date, subject }) => ({ commit, date, subject: secrets.hide(subject) })),
       };
@@ -55,7 +61,6 @@ function objectResults({ name, objects, base, head }: ReportedCluster, differ: D
     const object = change.after ?? change.before;
     // What a chart renders is shown in the diff of its release.
     if (!object || isFromChart(object)) return [];
-    const { text, images } = differ.ofObject(change, base, head);
     return [
       {
         cluster: name,
@@ -63,8 +68,7 @@ function objectResults({ name, objects, base, head }: ReportedCluster, differ: D
         namespace: object.namespace,
         name: object.name,
         change: change.change,
-        diff: text ?? "",
-        images,
+        ...differ.ofObject(change, object, base, head),
       },
     ];
   });

@@ -6,6 +6,7 @@ import { stringAt } from "../../../lib/json.js";
 import { RANDOM } from "../../declared/model.js";
 import { type Chart, dependenciesOf, isTemplate, subchartDirectories, subchartName } from "../charts/chart.js";
 import type { RenderedDocument } from "./rendered.js";
+import { refusedValue } from "./schema-error.js";
 
 export interface RenderFailure {
   readonly cause: string;
@@ -63,11 +64,10 @@ export function explainRenderError(error: string, chart: Chart, isKubeVersionKno
     return { cause, spans: at, assumption, isInChart: true, help };
   }
   if (/don't meet the specifications/.test(error)) {
-    const pointer = /at '\/([^']*)'|^- ([\w.]+):/m.exec(error);
-    const specPath = ["values", ...(pointer?.[1]?.split("/") ?? pointer?.[2]?.split(".") ?? [])];
-    const schema = chart.files.files.get("values.schema.json");
+    const { path, node } = refusedValue(error, chart);
+    const schema = node.files?.files.get("values.schema.json");
     const help = "change the values to fit the chart's values.schema.json";
-    return { cause, spans: schema ? [startOf(schema)] : [], specPath, help };
+    return { cause, spans: schema ? [startOf(schema)] : [], specPath: ["values", ...path], help };
   }
   if (/(?<!YAML )parse error|validation: chart|not installable|cannot load/.test(error))
     return { ...shared, isInChart: true, help: "correct the chart" };

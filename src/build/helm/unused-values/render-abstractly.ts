@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { groupBy, remember, sortedBy } from "../../../lib/collections.js";
-import type { TreeFile } from "../../../lib/git/tree.js";
+import { textOf } from "../../../lib/files/span.js";
+import type { Tree, TreeFile } from "../../../lib/git/tree.js";
 import { contentOf } from "../../../lib/git/tree.js";
 import type { Template } from "../../../lib/go-template/syntax.js";
 import { isBlank, parseTemplate } from "../../../lib/go-template/syntax.js";
 import { TemplateSyntaxError, tokenize } from "../../../lib/go-template/tokens.js";
 import { sha256 } from "../../../lib/hash.js";
+import { isTemplate } from "../charts/chart.js";
 import { ANY_SCALAR, type Collection, mayEqual, UNKNOWN, type Value } from "./abstract-value.js";
 import type { ChartNode } from "./chart-tree.js";
 import { CannotFollow, type Heap } from "./heap.js";
@@ -65,6 +67,14 @@ export function renderAbstractly(heap: Heap, chart: ChartNode, values: Collectio
       calls: [...lookups.callers].map(hashOfBody),
       paths: lookups.paths().map(({ keys }) => keys),
     }));
+}
+
+/** What `LookupUse.calls` can hold for a chart, whether or not a render gets there. Throws `CannotFollow`. */
+export function possibleLookupCalls(files: Tree): Set<string> {
+  const calling = [...files.files].filter(([path, file]) => isTemplate(path) && textOf(file).includes("lookup"));
+  const templates = calling.map(([path, file]) => parseFile(path, file));
+  const bodies = templates.flatMap(({ nodes, definitions }) => [nodes, ...[...definitions].map(([, body]) => body)]);
+  return new Set(bodies.map(hashOfBody));
 }
 
 function hashOfBody(body: Body): string {

@@ -3,10 +3,13 @@ import { defaultsOf } from "../../../build/helm/charts/defaults.js";
 import type { Release } from "../../../build/helm/release.js";
 import { isChart } from "../../../build/helm/resolving/resolved-chart.js";
 import { mayEqual } from "../../../build/helm/unused-values/abstract-value.js";
+import { possibleLookupCalls } from "../../../build/helm/unused-values/render-abstractly.js";
 import type { Workspace } from "../../../build/workspace.js";
 import type { Coalesced } from "../../../flux/values/coalesce.js";
 import { coalesceValues } from "../../../flux/values/coalesce.js";
 import { SubchartValuesError } from "../../../flux/values/overlay.js";
+import { lazy } from "../../../lib/collections.js";
+import { orUndefined } from "../../../lib/errors.js";
 import { differingPaths, type FieldPath, leavesOf, valueAt } from "../../../lib/json.js";
 import type { ReleasePlan } from "../../../plan/releases/release-plan.js";
 import { readsOf } from "../../shared/unread-keys.js";
@@ -48,11 +51,8 @@ export function lookupMatters(workspace: Workspace, { base, head, charts, verdic
 
   const reads = readsOf(workspace, head, chart);
   if (reads.status !== "known") return true;
-  const isNewCall = (call: string): boolean => {
-    if (!base || !isChartEdited) return false;
-    const old = readsOf(workspace, base, former);
-    return old.status !== "known" || !old.lookups.some(({ calls }) => calls.includes(call));
-  };
+  const oldCalls = lazy(() => orUndefined(() => isChartEdited && possibleLookupCalls(former.files)) || new Set());
+  const isNewCall = (call: string): boolean => base !== undefined && isChartEdited && !oldCalls().has(call);
   const isEdited = (keys: readonly string[]): boolean =>
     edited.some((leaf) => keys.length <= leaf.length && keys.every((key, index) => mayEqual(key, String(leaf[index]))));
   return reads.lookups.some(
