@@ -13,6 +13,7 @@ import { orYamlError } from "../../lib/yaml/parse.js";
 import { YamlError } from "../../lib/yaml/text.js";
 import { Artifact } from "../../load/sources/artifact.js";
 import { diagnose, refusals } from "./diagnose.js";
+import { withoutIdlePatches } from "./idle-patches.js";
 import { type BuildInputs, collectInputs, type KustomizeLayer, listsNothing } from "./inputs.js";
 import { type BuiltDocument, hasCopiedOrigin, readOutput } from "./output.js";
 import { needsKubernetesSchema } from "./patches.js";
@@ -87,7 +88,7 @@ function keyOf(inputs: BuildInputs, tool: Tool): string {
   const { artifact, vendored, leftOut, behaviours } = inputs.request;
   const fillsEmptyFiles = !behaviours.refusesEmptyKustomizationFile && inputs.layers.some(listsNothing);
   const files = [...inputs.files.keys()].map((path) => `${path}\0${artifact.tree.files.get(path)?.id}`);
-  const content = inputs.layers.at(-1)?.content;
+  const content = withoutIdlePatches(inputs);
   const top = JSON.stringify([
     inputs.directory,
     content,

@@ -150,6 +150,11 @@ function isPredictable({ request }: BuildInputs, { content, directory }: Kustomi
   );
 }
 
+/** Whether every object of the build has the kind that its manifest or generator gives it. */
+export function keepsKinds(inputs: BuildInputs): boolean {
+  return inputs.layers.every((layer) => isPredictable(inputs, layer)) && patchesOf(inputs).every(writtenByPatch);
+}
+
 /** A layer that two others list counts twice, so a few layers can stand for very many objects. */
 function hasFewRepeats({ layers }: BuildInputs): boolean {
   const visits = new Map<KustomizeLayer, number>();
