@@ -84,7 +84,8 @@ function possibleCharts(outline: Outline, mayBeOci: boolean): PossibleChart[] {
   const refsAt = (...path: string[]): ResourceId[] => {
     const kinds = at(...path, "kind").filter((kind) => kind !== "HelmRepository");
     if (kinds.length === 0) return [];
-    const namespaces = new Set([...at(...path, "namespace"), ...outline.namespacesOf("HelmRelease")]);
+    const own = outline.mayLack("HelmRelease", ...path, "namespace") ? outline.namespacesOf("HelmRelease") : [];
+    const namespaces = new Set([...at(...path, "namespace"), ...own]);
     const { target } = outline;
     return at(...path, "name").flatMap((name) =>
       kinds.flatMap((kind) => [...namespaces].map((namespace) => ({ target, kind, namespace, name }))),

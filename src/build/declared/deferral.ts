@@ -70,21 +70,24 @@ const ALWAYS_BUILT = new Set([
   ...["CustomResourceDefinition", "FluxInstance"],
 ]);
 
-function mustBeBuilt(outline: Outline): boolean {
+function mustBeBuilt(outline: Outline, inputs: BuildInputs): boolean {
   return (
-    outline.objects.some(({ kind }) => ALWAYS_BUILT.has(kind)) ||
+    outline.kinds.some((kind) => ALWAYS_BUILT.has(kind)) ||
     // Only the object that such a chartRef names shows which files the release reads.
     outline.stringsAt("HelmRelease", "spec", "chartRef", "kind").some((kind) => kind !== "OCIRepository") ||
-    mayShowFlux(outline)
+    mayShowFlux(outline, inputs)
   );
 }
 
 export type UnbuiltOwner = PendingOwner & Pick<Owner, "wantsFetch"> & { readonly inputs: BuildInputs };
 
 /** The owner without a build, if it can do without one. Reading any result of its build calls `demand`. */
-export function deferredOwner(owner: UnbuiltOwner, demand: () => void): Owner | undefined {
-  const outline = Outline.of(owner.inputs, owner);
-  if (!outline || mustBeBuilt(outline)) return undefined;
+export function deferredOwner(owner: UnbuiltOwner, before: Owner | undefined, demand: () => void): Owner | undefined {
+  // Such an owner has the same spec, variables and files as at the base.
+  const isAsBefore = before?.inputs?.layers === owner.inputs.layers && before.variables?.hash === owner.variables?.hash;
+  const known = isAsBefore && before.destination === owner.destination ? before.deferred?.outline : undefined;
+  const outline = known ?? Outline.of(owner.inputs, owner);
+  if (!outline || (!known && mustBeBuilt(outline, owner.inputs))) return undefined;
   const missed = <Value>(standIn: Value): Value => {
     demand();
     return standIn;

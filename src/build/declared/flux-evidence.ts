@@ -3,24 +3,26 @@ import { behavioursOf } from "../../flux/versions/behaviours.js";
 import { detectFlux, type FluxInstall } from "../../flux/versions/detect.js";
 import { controllerNames } from "../../flux/versions/detection/controllers.js";
 import type { FluxEvidence } from "../../flux/versions/detection/evidence.js";
-import { lazy, unique, uniqueBy } from "../../lib/collections.js";
+import { lazy, uniqueBy } from "../../lib/collections.js";
 import { documentsOf, textOf } from "../../lib/files/span.js";
 import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { stringAt } from "../../lib/json.js";
 import { childPath, clampPath } from "../../lib/paths.js";
 import { repositoryIdentity } from "../../load/sources/git-url.js";
+import type { BuildInputs } from "../kustomize/inputs.js";
 import { type Declared, type Owner, originFileOf, type Resource } from "./model.js";
 import type { Outline } from "./outline.js";
 import { releaseValues } from "./release-values.js";
 
 type Built = Pick<Declared, "clusterRoot" | "owners" | "index"> & { readonly tree: Tree };
 
+const VERSION_HEADER = /^#\s*flux version/im;
 const PART_OF = "app.kubernetes.io/part-of";
 
 function headersIn(files: readonly (TreeFile | undefined)[]): FluxEvidence["headers"] {
   return uniqueBy(files, (file) => file?.id).flatMap((file) => {
     const text = textOf(file).slice(0, 2000);
-    return file && /^#\s*flux version/im.test(text) ? { file: file.repoPath ?? file.outsidePath ?? "", text } : [];
+    return file && VERSION_HEADER.test(text) ? { file: file.repoPath ?? file.outsidePath ?? "", text } : [];
   });
 }
 
@@ -58,19 +60,18 @@ const NAMES_FLUX = lazy(() => new RegExp(`flux2|flux-(operator|instance|manifest
 const FLUX_SOURCES = ["GitRepository", "OCIRepository", "HelmRepository", "Bucket"];
 
 /** Whether an owner may apply something that `detectFlux` reads, apart from a release that only names its source. */
-export function mayShowFlux(outline: Outline): boolean {
-  const kinds = unique(outline.objects.map(({ kind }) => kind));
-  const texts = (kind: string, ...path: string[]): string => outline.stringsAt(kind, ...path).join(" ");
-  const names = outline.objects.flatMap(({ kind, name }) => (kind === "Deployment" ? name : []));
-  const images = texts("Deployment", "spec", "template", "spec", "containers", "image");
+export function mayShowFlux(outline: Outline, { files, request }: BuildInputs): boolean {
+  const texts = (kind: string, ...path: string[]): string[] => outline.stringsAt(kind, ...path);
+  const hasLabel = (label: string): boolean =>
+    outline.settings.includes(label) ||
+    outline.kinds.some((kind) => texts(kind, "metadata", "labels", label).length > 0);
+  const manifests = request.artifact.tree.entries([...files].flatMap(([path, role]) => (role === "data" ? [] : path)));
+  const urls = FLUX_SOURCES.flatMap((kind) => texts(kind, "spec", "url"));
   return (
-    outline.objects.some(({ kind, name }) => kind === "Namespace" && name === "flux-system") ||
-    kinds.some((kind) => outline.stringsAt(kind, "metadata", "labels", PART_OF).includes("flux")) ||
-    (outline.settings.includes(PART_OF) && /"flux"|\$/.test(outline.settings)) ||
-    NAMES_FLUX().test([...names, images, ...FLUX_SOURCES.map((kind) => texts(kind, "spec", "url"))].join(" ")) ||
-    // `images` in a kustomization file can turn any image into a controller's.
-    (images !== "" && NAMES_FLUX().test(outline.textOf("Deployment"))) ||
-    texts("HelmRelease", "spec", "chart", "spec", "chart").match(/(?<!in)flux/) !== null
+    manifests.some(([, file]) => VERSION_HEADER.test(textOf(file))) ||
+    (hasLabel(PART_OF) && hasLabel("app.kubernetes.io/version") && /"flux"/.test(outline.textOf())) ||
+    [...urls, outline.textOf("Deployment")].some((text) => NAMES_FLUX().test(text)) ||
+    texts("HelmRelease", "spec", "chart", "spec", "chart").some((chart) => /(?<!in)flux/.test(chart))
   );
 }
 

@@ -1,6 +1,6 @@
 import { SubstitutionError } from "../../flux/substitution/error.js";
 import { remember, unique } from "../../lib/collections.js";
-import { isObject, type Json, type JsonObject, listAt, mapScalars, valueAt } from "../../lib/json.js";
+import { isObject, type Json, type JsonObject, listAt, mapScalars, stringAt, valueAt } from "../../lib/json.js";
 import { readableDocuments } from "../../lib/yaml/parse.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import { type WrittenObject, type WrittenObjects, writtenObjectsOf } from "../kustomize/written-objects.js";
@@ -27,15 +27,18 @@ export const HASH_SUFFIX = /-[2456789bcdfghkmt]{10}$/;
 export class Outline {
   /** An object whose name has a variable is listed with and without its value, as substitution may not happen. */
   readonly objects: readonly OutlinedObject[];
+  readonly kinds: readonly string[];
   private readonly written: WrittenObjects;
   private readonly inputs: BuildInputs;
   private readonly owner: OwnerSettings;
+  private readonly parts = new Map<string | undefined, Json[]>();
   private readonly texts = new Map<string | undefined, string>();
 
   private constructor(written: WrittenObjects, inputs: BuildInputs, owner: OwnerSettings) {
     this.written = written;
     this.inputs = inputs;
     this.owner = owner;
+    this.kinds = unique(written.objects.map(({ kind }) => kind));
     this.objects = written.objects.flatMap((object) => {
       if (!object.name.includes("$") && !object.namespace?.includes("$")) return object;
       const namespaces = object.namespace === null ? [null] : this.textsFor(object.namespace);
@@ -76,7 +79,7 @@ export class Outline {
   }
 
   has(kind: string): boolean {
-    return this.objects.some((object) => object.kind === kind);
+    return this.kinds.includes(kind);
   }
 
   namespacesOf(kind: string): (string | null)[] {
@@ -85,17 +88,27 @@ export class Outline {
 
   /** Every value that a field may have in an object of the kind. The path leaves out the indexes of lists. */
   stringsAt(kind: string, ...path: string[]): string[] {
-    const descend = (value: Json | undefined, depth: number): string[] => {
-      if (Array.isArray(value)) return value.flatMap((item) => descend(item, depth));
+    if (!this.has(kind)) return [];
+    const found = new Set<string>();
+    const descend = (value: Json | undefined, depth: number): void => {
+      if (value === undefined || value === null) return;
       const step = path[depth];
-      if (isObject(value)) return step === undefined ? [] : descend(value[step], depth + 1);
-      if (value === undefined || value === null) return [];
-      const text = String(value);
-      // A variable may hold a whole list or map.
-      const inner = this.valuesFor(text).flatMap((each) => (typeof each === "object" ? descend(each, depth) : []));
-      return step === undefined ? [...this.textsFor(text), ...inner] : inner;
+      if (Array.isArray(value)) for (const item of value) descend(item, depth);
+      else if (typeof value === "object") descend(step === undefined ? undefined : value[step], depth + 1);
+      else {
+        if (step === undefined) for (const text of this.textsFor(String(value))) found.add(text);
+        // A variable may hold a whole list or map.
+        for (const inner of this.valuesFor(String(value))) if (typeof inner === "object") descend(inner, depth);
+      }
     };
-    return unique(descend(this.partsOf(kind), 0));
+    descend(this.partsOf(kind), 0);
+    return [...found];
+  }
+
+  /** Whether an object of the kind may end up without a text in the field. */
+  mayLack(kind: string, ...path: string[]): boolean {
+    const isPlain = (part: Json): boolean => /^[^$]+$/.test(stringAt(part, ...path) ?? "");
+    return !this.partsOf(kind).every(isPlain);
   }
 
   /** The manifests and patches that objects of the kind are made from, with variables filled in. */
@@ -125,10 +138,12 @@ export class Outline {
   }
 
   private partsOf(kind: string | undefined): Json[] {
-    const { objects, patches } = this.written;
-    const own = objects.filter((object) => object.kind === (kind ?? object.kind));
-    const applied = own.length > 0 ? patches.filter((patch) => !patch.kind || patch.kind === (kind ?? patch.kind)) : [];
-    return [...own.map(({ body }) => body()), ...applied.map(({ body }) => body)];
+    return remember(this.parts, kind, () => {
+      const { objects, patches } = this.written;
+      const own = objects.filter((object) => object.kind === (kind ?? object.kind));
+      const applied = patches.filter((patch) => own.length > 0 && (!patch.kind || patch.kind === (kind ?? patch.kind)));
+      return [...own.map(({ body }) => body()), ...applied.map(({ body }) => body)];
+    });
   }
 
   private substituted(text: string): string {
@@ -144,10 +159,12 @@ export class Outline {
   /** Flux substitutes in the YAML text, so a value that was not quoted is parsed again. */
   private valuesFor(text: string): Json[] {
     const filled = this.substituted(text);
-    return filled === text ? [] : [filled, readableDocuments(filled, "go")[0]?.value ?? ""];
+    if (filled === text) return [];
+    return /^[a-z][\w./-]*$/i.test(filled) ? [filled] : [filled, readableDocuments(filled, "go")[0]?.value ?? ""];
   }
 
   private textsFor(text: string): string[] {
+    if (!text.includes("$")) return [text];
     return unique([text, ...this.valuesFor(text).map((value) => (typeof value === "object" ? "" : String(value)))]);
   }
 }

@@ -226,7 +226,7 @@ function deferIfUntouched(request: WalkRequest, owner: UnbuiltOwner): Owner | un
     inputs.files.has(path),
   );
   if (isEdited || (previous && !previous.owners.has(id))) return undefined;
-  return deferredOwner(owner, () => deferral.demands.add(clusterRoot.name, id));
+  return deferredOwner(owner, previous?.owners.get(id), () => deferral.demands.add(clusterRoot.name, id));
 }
 
 /** A cluster is walked again for each round of demands. A failure depends on the base too, so it is not kept. */
