@@ -7,6 +7,7 @@ import type { Tree } from "../../lib/git/tree.js";
 import { listAt, objectAt, stringAt } from "../../lib/json.js";
 import { baseName, clampPath, isWithin, parentOf } from "../../lib/paths.js";
 import type { Declared, Owner, Resource } from "../declared/model.js";
+import type { Outline } from "../declared/outline.js";
 import { objectKey, refFrom } from "../declared/resource-index.js";
 import { unfetchedEntries } from "../kustomize/remote-bases.js";
 
@@ -68,16 +69,21 @@ export function releasesOfChartsWith({ revision: { tree }, index }: Declared, ..
     .filter((chart) => texts.every((text) => hasText(tree, text, tree.pathsUnder(chart))))
     .flatMap((chart) =>
       index
-        .mentioning(baseName(chart) || "HelmRelease")
+        .mentioning(baseName(chart), "HelmRelease")
         .filter((object) => isHelmRelease(object) && objectAt(object.body, "spec", "chart"))
         .filter((release) => isWithin(chart, clampPath(chartPathOf(release)))),
     );
 }
 
 function releasesNamed({ index }: Declared, word: string): Resource[] {
+  const namesIn = (outline: Outline): string[] => [
+    ...outline.objects.flatMap(({ kind, name }) => (kind === "HelmRelease" ? name : [])),
+    ...outline.stringsAt("HelmRelease", "spec", "chart", "spec", "chart"),
+    ...outline.stringsAt("HelmRelease", "spec", "chartRef", "name"),
+  ];
   const named = index
-    .mentioning(word)
-    .filter((object) => isHelmRelease(object) && `${object.name} ${chartPathOf(object)}`.includes(word));
+    .ofKindWhere("HelmRelease", (outline) => namesIn(outline).some((name) => name.includes(word)))
+    .filter((object) => `${object.name} ${chartPathOf(object)}`.includes(word));
   // An operator's chart comes before the many that only use it, such as prometheus-redis-exporter.
   const rankOf = ({ name }: Resource): number => Number(name !== word && !/crd|operator|stack|controller/.test(name));
   return sortedBy(named, (release) => `${rankOf(release)} ${release.key}`);

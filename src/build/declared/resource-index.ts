@@ -128,6 +128,12 @@ export class ResourceIndex {
     );
   }
 
+  /** Whether an object that mentions `text` passes the test. If a built one does, no other is needed. */
+  someMentioning(text: string, test: (object: Resource) => boolean): boolean {
+    const passes = (object: Resource): boolean => jsonOf(object).includes(text) && test(object);
+    return this.built.some(passes) || this.mentioning(text).some(test);
+  }
+
   /** The deferred owners that may apply an object. */
   deferredWith(key: string): Deferred[] {
     if (this.deferred.length === 0) return [];

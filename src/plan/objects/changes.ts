@@ -74,7 +74,7 @@ export class ObjectPlanner {
       // An object that only deferred owners apply is the same at the base and at the head.
       for (const [key, wanted] of this.head.index.byKey.unwatched) this.planWanted(key, wanted);
       for (const [key, copies] of this.base?.index.byKey.unwatched ?? [])
-        if (!this.head.index.byKey.has(key)) this.planDropped(key, copies);
+        if (!this.head.index.byKey.unwatched.has(key)) this.planDropped(key, copies);
       this.cascade();
       for (const build of interim) this.planRecreated(build);
     }

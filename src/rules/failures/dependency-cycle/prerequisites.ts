@@ -87,7 +87,7 @@ export class Prerequisites {
     if (!namespace || namespace.ownerId === ownerId) return [];
     const { before, declared } = this.context;
     // A namespace that was in use before Git had its manifest is there already, as is the one that Flux runs in.
-    if (before?.declared.index.mentioning(`"${name}"`).length || declared.clusterRoot.root.namespace === name)
+    if (before?.declared.index.someMentioning(`"${name}"`, () => true) || declared.clusterRoot.root.namespace === name)
       return [];
     const target: Target = { to: namespace.ownerId, until: "applied" };
     return this.wait(

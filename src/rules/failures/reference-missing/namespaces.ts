@@ -58,9 +58,9 @@ async function exists(
     isHelmRelease(object)
       ? createdByHelm(object) === name
       : object.name === name && /Namespace|Project|Tenant|Profile/.test(object.kind);
-  if (declared.index.mentioning(name).some(creates)) return true;
   const old = before?.declared;
-  return old?.index.mentioning(name).some((each) => usesIn(old, each).some((use) => use.ref.key === key)) ?? false;
+  const wasInUse = old?.index.someMentioning(name, (each) => usesIn(old, each).some((use) => use.ref.key === key));
+  return wasInUse || declared.index.someMentioning(name, creates);
 }
 
 /** Whether Git declares every other namespace that the cluster uses. */
