@@ -257,3 +257,9 @@ test("a root source on a tag gets a notice when no target branch is given", asyn
   const report = await review({ ...pinned, ...unit("shop", []) }, unit("shop", [configMap("shop/new", {})]));
   expect(found(report, "source-pinned")).toEqual([expect.stringContaining("follows tag v1")]);
 });
+
+test("a misspelt key in the kustomization file that Flux rewrites is reported", async () => {
+  const text = "resources: [objects.yaml]\npathces: []\nx-anchors: {}\ncommonannotations: { since: 1.10 }\n";
+  const { findings } = await review(unit("shop", []), { "shop/kustomization.yaml": text });
+  expect(findings).toMatchObject([{ rule: "field-ignored", help: "did you mean patches?", locations: [{ line: 2 }] }]);
+});

@@ -112,6 +112,15 @@ export function decodeLeniently(content: JsonObject): JsonObject {
   return conform(content, KUSTOMIZATION, true) as JsonObject;
 }
 
+/** The keys that a kustomization file may have in the map at `path`. */
+export function knownKeysAt(path: FieldPath): string[] {
+  const shape = path.reduce<Shape | undefined>((parent, step) => {
+    if (typeof parent !== "object") return undefined;
+    return isListShape(parent) ? parent[0] : parent[step];
+  }, KUSTOMIZATION);
+  return typeof shape === "object" ? Object.keys(shape) : [];
+}
+
 type ReferenceRole = "resource" | "component" | "plugin" | "patch" | "data";
 
 /** A path or URL that a kustomization file names. */

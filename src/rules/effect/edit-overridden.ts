@@ -20,12 +20,10 @@ const MOST_NEW_LINES = 100;
 function readByUnknownBuild(change: Change): (path: string) => boolean {
   const readers = readersOf(change);
   if (readers.some(mayReadAnyFile)) return () => true;
-  const paths = readers.flatMap(({ declared: { behaviours }, owner, paths: read }) => {
-    const artifact = owner.source?.unpinned;
-    if (artifact) return [...collectInputs({ artifact, spec: owner.spec, behaviours }).files.keys()];
-    return isBuilt(owner) ? [] : read;
-  });
-  return (path) => paths.includes(path);
+  const pinned = readers.flatMap(({ declared: { behaviours }, owner: { source, spec } }) =>
+    source?.unpinned ? [...collectInputs({ artifact: source.unpinned, spec, behaviours }).files.keys()] : [],
+  );
+  return (path) => pinned.includes(path) || readers.some(({ owner, paths }) => paths.includes(path) && !isBuilt(owner));
 }
 
 function lineOf(span: Span | undefined): string {

@@ -11,6 +11,7 @@ import { append } from "../examples/edits.js";
 import { bumpChart, RELEASE } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { unusedTlsHosts } from "./field-ignored/ingress-tls.js";
+import { unknownKeys } from "./field-ignored/unknown-keys.js";
 
 interface Edit {
   readonly plan: ClusterPlan;
@@ -164,7 +165,7 @@ export default defineRule({
   summary: "A field that is added or edited has no effect here",
   why: "Flux accepts some fields without acting on them: `version` of a Git chart, a `ref` field over which another takes precedence, `Revision` on a HelmRepository, `skipCRDs`, `healthChecks` beside `wait`, and on 2.2 an edit to `postRenderers`. Before 2.9.3, an entry of `spec.images` also cancels the fields of the entry in the kustomization file.",
   firesWhen:
-    "The change adds or edits such a field. A notice for `version` beside `valuesFiles`, where the edit selects nothing but does rebuild the chart. Also when no host under `tls` of an Ingress is in any of its rules.",
+    "The change adds or edits such a field. A notice for `version` beside `valuesFiles`, where the edit selects nothing but does rebuild the chart. Also for an unknown key in the kustomization file at `spec.path`, and when no host under `tls` of an Ingress is in any of its rules.",
   safeWay: "Edit the field that Flux does read; the finding names it.",
   examples: {
     invalid: {
@@ -174,6 +175,7 @@ export default defineRule({
     },
     valid: { when: "when Chart.yaml agrees", also: [bumpChart] },
   },
+  owner: unknownKeys,
   kinds: ["Ingress"],
   resource: (ingress, { helm }) => unusedTlsHosts(ingress, helm),
   plan: (plan) =>

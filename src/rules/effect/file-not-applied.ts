@@ -243,7 +243,7 @@ export default defineRule({
         );
         if (
           near.length === 0 ||
-          near.some((reader) => reader.owner.state === "failed" && isNearby(reader, path)) ||
+          near.some((reader) => isNearby(reader, path) && reader.owner.state === "failed") ||
           isForAnotherTool(head, path, root)
         )
           return [];

@@ -4,7 +4,7 @@ import { describeObject } from "../../flux/kube-object.js";
 import { lazy } from "../../lib/collections.js";
 import { textOf } from "../../lib/files/span.js";
 import type { Tree } from "../../lib/git/tree.js";
-import { stringAt } from "../../lib/json.js";
+import { sameJson, stringAt } from "../../lib/json.js";
 import { baseName, isYamlPath, parentOf } from "../../lib/paths.js";
 import { namedSubject, type ProblemDetails } from "../../plan/problem.js";
 import { setTag } from "../examples/repository.js";
@@ -80,6 +80,11 @@ function ignoredMarkers(paths: readonly string[], { tree, clusters, automation, 
   );
 }
 
+function markerKeysIn(tree: Tree, path: string): string[] {
+  const file = tree.files.get(path);
+  return file ? markersIn(file).map(({ policy, flaw }) => `${policy} ${flaw?.code}`) : [];
+}
+
 const NONE: ImageAutomation = { automations: [], policies: [] };
 
 async function brokenAutomation(change: Change): Promise<InCluster[]> {
@@ -87,9 +92,11 @@ async function brokenAutomation(change: Change): Promise<InCluster[]> {
   const editsObjects = plans.some(({ objects }) =>
     [...objects.changes.values()].some(({ before, after }) => (after ?? before)?.group === IMAGE_GROUP),
   );
-  const marked = (everything || editsObjects ? head.paths : changedPaths).filter(
-    (path) => isYamlPath(path) && mayHaveMarkers(head.files.get(path)),
-  );
+  // Most commits to a marked file are the automation's own, and leave the markers as they are.
+  const hasNewMarkers = (path: string): boolean => !sameJson(markerKeysIn(base, path), markerKeysIn(head, path));
+  const hasMarkers = (path: string): boolean => isYamlPath(path) && mayHaveMarkers(head.files.get(path));
+  const marked =
+    everything || editsObjects ? head.paths.filter(hasMarkers) : changedPaths.filter(hasMarkers).filter(hasNewMarkers);
   const removesDirectory = changedPaths.some((path) => parentOf(path) !== "" && !head.isDirectory(parentOf(path)));
   if (marked.length === 0 && !everything && !editsObjects && !removesDirectory) return [];
   const [was, is] = [plans.flatMap((plan) => plan.base ?? []), plans.map((plan) => plan.head)];
@@ -104,7 +111,7 @@ async function brokenAutomation(change: Change): Promise<InCluster[]> {
     clusters: readonly Declared[],
     former: ReadonlySet<string>,
   ): Promise<InCluster[]> => {
-    const automation = await imageAutomationOf(clusters);
+    const automation = await imageAutomationOf(clusters, marked.length > 0);
     const scan = { tree, clusters, automation: hasEveryCluster ? automation : NONE, former, readBy };
     return [...missingPaths(automation), ...ignoredMarkers(marked, scan)];
   };

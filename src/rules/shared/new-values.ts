@@ -13,14 +13,18 @@ export interface NewValue {
 /** The values that the change adds or edits and that reach the chart. A remote chart's defaults are left out. */
 export function newValuesOf({ base, head, charts, isRoutine }: ReleasePlan): NewValue[] {
   if (!head || isRoutine || head.values().failure) return [];
-  const old = base && !base.values().failure ? layersOf(base, charts?.base).layers : [];
+  const old = base && !base.values().failure ? layersOf(base, charts?.base) : undefined;
+  const isNew = (path: FieldPath, value: Json): boolean =>
+    !sameJson(valueAt(old?.winnerOf(path)?.values, ...path), value);
   const { layers, winnerOf } = layersOf(head, charts?.head);
   const hasOwnChart = head.request && isChartInSource(head.request) && charts?.head?.source?.relation === "delivers";
   return layers.flatMap((layer) => {
-    const former = old.find(({ id }) => id === layer.id)?.values;
+    const former = old?.layers.find(({ id }) => id === layer.id)?.values;
     if ((layer.isChartDefault && !hasOwnChart) || sameJson(former, layer.values)) return [];
     return [...leavesOf(layer.values)]
-      .filter(([path, value]) => !sameJson(valueAt(former, ...path), value) && winnerOf(path) === layer)
+      .filter(
+        ([path, value]) => !sameJson(valueAt(former, ...path), value) && winnerOf(path) === layer && isNew(path, value),
+      )
       .map(([path, value]) => ({ path, value, location: (label: string) => layer.locationOf(path, label) }));
   });
 }

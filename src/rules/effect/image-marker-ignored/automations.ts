@@ -4,7 +4,7 @@ import { type Declared, isUnknownText, type Resource } from "../../../build/decl
 import { refFrom } from "../../../build/declared/resource-index.js";
 import { describeObject } from "../../../flux/kube-object.js";
 import { objectAt, stringAt, valueAt } from "../../../lib/json.js";
-import { nearest } from "../../../lib/nearest.js";
+import { editDistance, nearest } from "../../../lib/nearest.js";
 import { clampPath, isWithin } from "../../../lib/paths.js";
 import { listOf } from "../../../lib/phrases.js";
 import type { Flaw } from "./markers.js";
@@ -33,11 +33,11 @@ async function automationOf(declared: Declared, object: Resource): Promise<Autom
 }
 
 /** One cluster often updates the files of all, so the clusters are taken together. */
-export async function imageAutomationOf(clusters: readonly Declared[]): Promise<ImageAutomation> {
+export async function imageAutomationOf(clusters: readonly Declared[], needsPolicies = true): Promise<ImageAutomation> {
   const ofKind = (kind: string): ImageAutomation["policies"] =>
     clusters.flatMap((declared) => declared.index.ofKind(kind, IMAGE_GROUP).map((object) => ({ declared, object })));
   const automations = ofKind("ImageUpdateAutomation").map(({ declared, object }) => automationOf(declared, object));
-  return { automations: await Promise.all(automations), policies: ofKind("ImagePolicy") };
+  return { automations: await Promise.all(automations), policies: needsPolicies ? ofKind("ImagePolicy") : [] };
 }
 
 export function referenceTo({ namespace, name }: Resource): string {
@@ -66,7 +66,10 @@ function missingPolicy(
     policies.map(({ object }) => object.name),
   );
   const meant = policies.find(({ object }) => object.name === near)?.object;
-  if (near !== name && mayBeElsewhere()) return undefined;
+  // web-2 is no slip for web-1.
+  const isSlip =
+    near !== undefined && editDistance(near, name) <= 2 && near.replace(/\d/g, "") !== name.replace(/\d/g, "");
+  if (near !== name && !isSlip && mayBeElsewhere()) return undefined;
   return {
     code: "policy",
     why: "no cluster has that ImagePolicy",
