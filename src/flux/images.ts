@@ -1,7 +1,7 @@
 // Where objects and Helm values name container images, and how those change.
 
 import { uniqueBy } from "../lib/collections.js";
-import { childrenOf, type FieldPath, type Json, type JsonObject, stringAt, valueAt } from "../lib/json.js";
+import { childrenOf, type FieldPath, isObject, type Json, type JsonObject, stringAt, valueAt } from "../lib/json.js";
 
 /** An image that is replaced, added or removed. */
 export interface ImageEdit {
@@ -11,11 +11,14 @@ export interface ImageEdit {
   readonly path: FieldPath;
 }
 
-type Images = Map<string, { text: string; path: FieldPath }>;
+/** Stands for the name of an image when values give only its tag. */
+const NAMED_BY_CHART = "<chart default>";
 
-const KINDS_WITHOUT_IMAGES = ["CustomResourceDefinition", "ConfigMap", "Secret", "HelmRelease"];
 const IMAGE_KEY = /^image(Name)?$|[a-z]Image$/;
-const HAS_VERSION = /^[^\s:]+(:\d+\/[^\s:]+)?[:@][^\s/]+$/;
+
+/** Their `image` fields hold patterns, schemas, data or a repository to scan, and nothing that runs. */
+const GROUPS_WITHOUT_IMAGES =
+  /^(apiextensions\.k8s\.io|[\w.]*kyverno\.io|[\w.]*gatekeeper\.sh|[\w.]+\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.io)\//;
 
 /** `registry/web:1.2` as `registry/web` and `1.2`. The version may be a digest or end in one, and may be empty. */
 export function splitImage(image: string): { name: string; version: string } {
@@ -23,38 +26,66 @@ export function splitImage(image: string): { name: string; version: string } {
   return { name, version };
 }
 
-/** Charts split an image into `registry`, `repository`, `tag` and `digest`. */
-function joinedImage(value: Json): { text: string; field: string } | undefined {
-  const part = (key: string): string => {
-    const found = valueAt(value, key);
-    return typeof found === "string" || typeof found === "number" ? String(found) : "";
-  };
-  const [repository, tag, digest] = [part("repository"), part("tag"), part("digest")];
-  if (!repository || repository.includes("://") || !(tag || digest)) return undefined;
-  const name = [part("registry"), repository].filter(Boolean).join("/");
-  return { text: `${name}${tag && `:${tag}`}${digest && `@${digest}`}`, field: tag ? "tag" : "digest" };
+/** An image as one reference, from a string or from a map such as `{ registry, repository, tag, digest }`. */
+export function imageText(value: Json | undefined): string | undefined {
+  if (typeof value === "string") return /^[\w$<][^\s*]*$/.test(value) && !value.includes("://") ? value : undefined;
+  if (!isObject(value)) return undefined;
+  const part = (...keys: string[]): string | undefined =>
+    keys
+      .map((key) => valueAt(value, key))
+      .flatMap((each) => (typeof each === "string" || typeof each === "number" ? String(each) : []))
+      .find(Boolean);
+  const [name, tag, digest] = [part("repository", "repo", "name", "image"), part("tag", "version"), part("digest")];
+  if (name?.includes("://") || (!name && !tag && !digest)) return undefined;
+  const registry = name && part("registry");
+  return `${registry ? `${registry}/` : ""}${name ?? NAMED_BY_CHART}${tag ? `:${tag}` : ""}${digest ? `@${digest}` : ""}`;
 }
 
-/** `place` has the names of list items in place of their indexes, so that a container is the same when it moves. */
-function collect(value: Json | undefined, path: FieldPath, place: string, found: Images): Images {
-  const isContainer = /ontainers$/.test(String(path.at(-2)));
-  for (const [step, child] of childrenOf(value)) {
-    const here = `${place}/${typeof step === "number" ? (stringAt(child, "name") ?? step) : step}`;
-    if (typeof child === "string") {
-      const isImage = (isContainer && step === "image") || (IMAGE_KEY.test(String(step)) && HAS_VERSION.test(child));
-      if (isImage) found.set(here, { text: child, path: [...path, step] });
-      continue;
-    }
-    const joined = joinedImage(child);
-    if (joined) found.set(here, { text: joined.text, path: [...path, step, joined.field] });
-    collect(child, [...path, step], here, found);
-  }
-  return found;
+const hasRepositoryAndVersion = (value: Json | undefined): boolean =>
+  Boolean(stringAt(value, "repository") && (valueAt(value, "tag") || valueAt(value, "digest")));
+
+/** The fields below `root` that hold an image, judged by their keys. */
+export function imageFieldsIn(root: Json | undefined, start: FieldPath = []): FieldPath[] {
+  return childrenOf(root).flatMap(([step, child]): FieldPath[] => {
+    const path = [...start, step];
+    if (!(IMAGE_KEY.test(String(step)) || hasRepositoryAndVersion(child)) || !imageText(child))
+      return typeof child === "object" ? imageFieldsIn(child, path) : [];
+    // Some charts put the tag beside the name: `{ image: web, tag: 1.2 }`.
+    return step === "image" && typeof child === "string" && valueAt(root, "tag") && !child.includes(":")
+      ? [start]
+      : [path];
+  });
 }
 
-/** The images that differ between two sets of Helm values. */
-export function imageEditsInValues(before: JsonObject | undefined, after: JsonObject | undefined): ImageEdit[] {
-  const [old, now] = [collect(before, [], "", new Map()), collect(after, [], "", new Map())];
+/** The fields that hold an image in a workload or a custom resource. */
+export function imageFieldsOf(body: JsonObject | undefined): FieldPath[] {
+  return GROUPS_WITHOUT_IMAGES.test(stringAt(body, "apiVersion") ?? "") ? [] : imageFieldsIn(body?.spec, ["spec"]);
+}
+
+/** A path with the names of list items in place of their indexes, so that a container is the same when it moves. */
+const placeOf = (root: Json | undefined, path: FieldPath): string =>
+  path
+    .map((step, at) => (typeof step === "number" ? (stringAt(root, ...path.slice(0, at + 1), "name") ?? step) : step))
+    .join("/");
+
+function editsBetween(
+  before: JsonObject | undefined,
+  after: JsonObject | undefined,
+  fieldsOf: (root: JsonObject | undefined) => FieldPath[],
+): ImageEdit[] {
+  const imagesOf = (root: JsonObject | undefined): Map<string, { text: string; path: FieldPath }> =>
+    new Map(
+      fieldsOf(root).flatMap((field) => {
+        const value = valueAt(root, ...field);
+        const text = imageText(value);
+        if (!text || text.startsWith(NAMED_BY_CHART)) return [];
+        // Outside a container, a word with no version may name anything, such as a machine image.
+        if (!splitImage(text).version && !/ontainers$/.test(String(field.at(-3)))) return [];
+        const versionKey = ["tag", "version", "digest"].filter((key) => valueAt(value, key)).slice(0, 1);
+        return [[placeOf(root, field), { text, path: [...field, ...versionKey] }] as const];
+      }),
+    );
+  const [old, now] = [imagesOf(before), imagesOf(after)];
   const edits = [...new Map([...old, ...now])].flatMap(([place, { path }]) => {
     const edit = { before: old.get(place)?.text ?? null, after: now.get(place)?.text ?? null, path };
     return edit.before === edit.after ? [] : edit;
@@ -62,8 +93,10 @@ export function imageEditsInValues(before: JsonObject | undefined, after: JsonOb
   return uniqueBy(edits, (edit) => JSON.stringify([edit.before, edit.after]));
 }
 
+/** The images that differ between two sets of Helm values. */
+export const imageEditsInValues = (before: JsonObject | undefined, after: JsonObject | undefined): ImageEdit[] =>
+  editsBetween(before, after, imageFieldsIn);
+
 /** The images that differ between two versions of an object: in containers, and in fields such as `spec.image`. */
-export function imageEdits(before: JsonObject | undefined, after: JsonObject | undefined): ImageEdit[] {
-  const kind = stringAt(after ?? before, "kind") ?? "";
-  return KINDS_WITHOUT_IMAGES.includes(kind) ? [] : imageEditsInValues(before, after);
-}
+export const imageEdits = (before: JsonObject | undefined, after: JsonObject | undefined): ImageEdit[] =>
+  editsBetween(before, after, imageFieldsOf);

@@ -7,6 +7,7 @@ import { addFindingCommands } from "./commands/findings.js";
 import { addForgeCommands } from "./commands/forges.js";
 import { addHookCommands } from "./commands/hooks.js";
 import { addInspectionCommands } from "./commands/inspection.js";
+import { addQuestionCommands } from "./commands/questions.js";
 import { addSharedFlags } from "./flags.js";
 import { HELP, HELP_FOOTER } from "./help.js";
 import { terminal } from "./terminal.js";
@@ -26,6 +27,7 @@ function createProgram(): Command {
   program.version(manifest.version, "-V, --version", "print the version");
   addFindingCommands(program);
   addInspectionCommands(program);
+  addQuestionCommands(program);
   addForgeCommands(program);
   addHookCommands(program);
   for (const command of program.commands.filter((each) => each.name() !== "check"))

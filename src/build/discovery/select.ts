@@ -53,7 +53,7 @@ export class NoFluxObjects extends PrefluxError {
   }
 }
 
-function missingName(subject: string, name: string, roots: readonly ClusterRoot[]): PrefluxError {
+export function missingName(subject: string, name: string, roots: readonly ClusterRoot[]): PrefluxError {
   const names = roots.map((root) => root.name);
   const meant = nearest(name, names);
   return new PrefluxError(

@@ -1,9 +1,10 @@
-import { groupBy } from "../../lib/collections.js";
+import { groupBy, unique } from "../../lib/collections.js";
 import { countOf, listOf } from "../../lib/phrases.js";
 import type { Tool } from "../../lib/tools/toolbox.js";
 import type { ClusterSummary } from "../report.js";
 import { safeLine } from "../safe-text.js";
 import { SEVERITY_COLORS } from "./finding.js";
+import type { UnappliedObject } from "./inventory/list.js";
 import { type Colors, colorsFor, hanging, paragraphs } from "./parts.js";
 
 /** What `preflux doctor` gives. */
@@ -12,6 +13,8 @@ export interface DoctorReport {
   /** Null when it could not be opened. */
   repository: RepositoryFacts | null;
   clusters: ClusterFacts[];
+  /** The HelmReleases in Git that no cluster applies. Null unless every cluster was built. */
+  unappliedReleases: UnappliedObject[] | null;
   tools: { kustomize: Tool | null; helm: Tool[]; flux: Tool | null };
   cache: { directory: string; isWritable: boolean };
   problems: DoctorProblem[];
@@ -100,6 +103,20 @@ function clusterRows(cluster: ClusterFacts): Row[] {
   return [...rows.filter((row) => row !== null), ...sourceRows(cluster.sources)];
 }
 
+function unappliedLines({ unappliedReleases: releases }: DoctorReport, colors: Colors): string[] {
+  if (!releases?.length) return [];
+  const names = listOf(unique(releases.map(({ name }) => name)), 5);
+  const count = `${countOf(releases.length, "HelmRelease")} that no cluster applies`;
+  return section(
+    "Not applied",
+    [
+      ["releases", `${count}: ${names}`],
+      ["", "preflux list unapplied says why"],
+    ],
+    colors,
+  );
+}
+
 export function toolText({ version, command, foundBy }: Tool): string {
   return `${version}, ${command} (${foundBy})`;
 }
@@ -122,6 +139,7 @@ export function formatDoctor(report: DoctorReport, color: boolean): string {
   return paragraphs([
     report.repository ? section("Repository", repositoryRows(report.repository), colors) : [],
     ...report.clusters.map((cluster) => section(`Cluster ${cluster.name}`, clusterRows(cluster), colors)),
+    unappliedLines(report, colors),
     section("Tools", toolRows(report), colors),
     ...(problems.length > 0 ? problems : [[colors.green("No problems found.")]]),
   ]);

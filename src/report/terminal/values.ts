@@ -27,6 +27,8 @@ export interface ValuesResult {
   removed: ValueOrigin[];
   /** The shallowest keys that the release sets and no template of its chart reads. */
   unused: UnusedValue[];
+  /** The key that was asked for, if any, and its value. Null in a cluster that does not set it. */
+  key?: { path: FieldPath; value: Json } | null;
 }
 
 export interface UnusedValue {

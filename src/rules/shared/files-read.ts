@@ -11,7 +11,7 @@ export interface Reader {
   readonly directories: ReadonlySet<string>;
 }
 
-function readerOf(declared: Declared, owner: Owner): Reader {
+export function readerOf(declared: Declared, owner: Owner): Reader {
   const { inputs } = owner;
   const read = [...(inputs?.files ?? [])].flatMap(([path, role]) => {
     const repoPath = inputs?.request.artifact.tree.files.get(path)?.repoPath;

@@ -12,6 +12,15 @@ import { changeOptions, type Flags, toOptions } from "../flags.js";
 import { failIf, finishWith, plainFlags } from "../output.js";
 import { terminal } from "../terminal.js";
 
+/** Someone who names two clusters may expect a diff between them, and take an empty one for "identical". */
+function compareNote({ cluster = [] }: Flags): string[] {
+  const [a, b] = new Set(cluster);
+  if (b === undefined) return [];
+  return [
+    `diff compares each cluster with its own base, not one cluster with another. For that, run \`preflux compare ${a} ${b}\`.`,
+  ];
+}
+
 /** The commands that report findings, or repair them. */
 export function addFindingCommands(program: Command): void {
   program
@@ -27,7 +36,8 @@ export function addFindingCommands(program: Command): void {
     .description("show the rendered diff, and the edits that Flux will ignore")
     .action(async () => {
       const flags = program.opts<Flags>();
-      finishWith(await check({ ...(await changeOptions(flags)), all: false }), flags, formatDiffReport);
+      const report = await check({ ...(await changeOptions(flags)), all: false });
+      finishWith({ ...report, notes: [...report.notes, ...compareNote(flags)] }, flags, formatDiffReport);
     });
   program
     .command("audit")

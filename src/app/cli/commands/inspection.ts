@@ -15,7 +15,7 @@ import { RULES, ruleOf } from "../../../rules/index.js";
 import { build } from "../../commands/build/build.js";
 import { doctor } from "../../commands/doctor/doctor.js";
 import { values } from "../../commands/values/values.js";
-import { toOptions } from "../flags.js";
+import { nonEmpty, toOptions } from "../flags.js";
 import { failIf, plainFlags, printResult } from "../output.js";
 import { terminal } from "../terminal.js";
 
@@ -38,10 +38,11 @@ export function addInspectionCommands(program: Command): void {
     .command("values")
     .description("show a release's final values, and the line that sets each")
     .argument("<namespace/name>", "the HelmRelease")
+    .argument("[key]", "only the values under this key, such as image.tag", nonEmpty)
     .option("--show-secrets", "print the values of Secrets")
-    .action(async (release: string, own: { showSecrets?: boolean }) => {
+    .action(async (release: string, key: string | undefined, own: { showSecrets?: boolean }) => {
       const flags = plainFlags(program, "values");
-      const report = await values({ ...toOptions(flags), ...own, release });
+      const report = await values({ ...toOptions(flags), ...own, release, key });
       printResult(report, flags, formatValues);
       failIf(
         report.releases.some(({ failures }) => failures.length > 0),

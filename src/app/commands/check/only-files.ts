@@ -6,18 +6,22 @@ import { countOf } from "../../../lib/phrases.js";
 import type { Revisions } from "../../../load/revisions/revisions.js";
 import type { Report } from "../../../report/report.js";
 
-/** The paths from the repository's root. Each is given from the current directory, or from the root, or absolute. */
-export function resolveFiles(files: readonly string[], { root, repository, head, base }: Revisions): string[] {
+/** The path from the repository's root of one that is given from the current directory, from the root, or absolute. */
+export function findFile(written: string, { root, repository, head, base }: Revisions): string | undefined {
   const exists = (path: string): boolean =>
     [head, base].some((each) => each?.tree.files.has(path) || each?.tree.isDirectory(path)) ||
     existsSync(join(root, path));
+  // An editor may have opened the repository through a symlink.
+  const absolute = isAbsolute(written) && (existsSync(written) ? realpathSync(written) : written);
+  const path = (absolute ? relative(realpathSync(root), absolute) : written).split(sep).join("/");
+  return (absolute ? [""] : [repository?.prefix ?? "", ""])
+    .map((start) => resolveInside(start, path))
+    .find((each) => each !== undefined && exists(each));
+}
+
+export function resolveFiles(files: readonly string[], revisions: Revisions): string[] {
   return files.map((written) => {
-    // An editor may have opened the repository through a symlink.
-    const absolute = isAbsolute(written) && (existsSync(written) ? realpathSync(written) : written);
-    const path = (absolute ? relative(realpathSync(root), absolute) : written).split(sep).join("/");
-    const found = (absolute ? [""] : [repository?.prefix ?? "", ""])
-      .map((start) => resolveInside(start, path))
-      .find((each) => each !== undefined && exists(each));
+    const found = findFile(written, revisions);
     if (found !== undefined) return found;
     throw new PrefluxError(`${written} is not a file of this repository`, "Check its spelling, or leave it out.");
   });

@@ -13,6 +13,7 @@ import { parseVersion } from "../../../lib/version.js";
 import type { CheckOptions } from "../../../load/config/options.js";
 import { type GivenVersion, makeSettings } from "../../../load/config/settings.js";
 import type { DoctorProblem, DoctorReport, RepositoryFacts } from "../../../report/terminal/doctor.js";
+import { unappliedReleases } from "../inventory/unapplied.js";
 import { clusterFacts, rootFacts } from "./cluster.js";
 
 type Cli = Pick<GivenVersion, "version" | "givenBy">;
@@ -94,6 +95,9 @@ async function examine(report: DoctorReport, workspace: Workspace): Promise<void
   );
   const onPath = parseVersion(report.tools.flux?.version ?? "");
   const clusters = built.filter((declared) => declared !== undefined);
+  const hasEveryCluster =
+    clusters.length > 0 && clusters.length === roots.length && !options.clusters?.length && !options.paths?.length;
+  if (hasEveryCluster) report.unappliedReleases = unappliedReleases(workspace, clusters);
   const given = clusters[0]?.settings.cli;
   const clis = [given, onPath && !given?.byFlag ? { version: onPath, givenBy: "PATH" } : undefined];
   report.problems.push(...clis.flatMap((cli) => (cli ? skewProblems(cli, clusters) : [])));
@@ -120,6 +124,7 @@ export async function doctor(given: CheckOptions = {}): Promise<DoctorReport> {
     schemaVersion: 1,
     repository: null,
     clusters: [],
+    unappliedReleases: null,
     tools: { kustomize: null, helm: [], flux: null },
     cache: { directory, isWritable: isWritable(directory) },
     problems: [],

@@ -1,5 +1,5 @@
 import { ChartError } from "../../../build/helm/charts/chart.js";
-import { chartsIn, defaultsOf, type WrittenDefaults } from "../../../build/helm/charts/defaults.js";
+import { chartsIn } from "../../../build/helm/charts/defaults.js";
 import { type Release, releasesOf } from "../../../build/helm/release.js";
 import { resolveChart } from "../../../build/helm/resolving/resolve-chart.js";
 import { isChart, type ResolvedChart } from "../../../build/helm/resolving/resolved-chart.js";
@@ -7,9 +7,6 @@ import { spanOf } from "../../../build/origins/locate.js";
 import { Secrets } from "../../../build/secrets/secrets.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { describeObject } from "../../../flux/kube-object.js";
-import { coalesceValues } from "../../../flux/values/coalesce.js";
-import type { Composed } from "../../../flux/values/compose.js";
-import { SubchartValuesError } from "../../../flux/values/overlay.js";
 import { groupBy, unique } from "../../../lib/collections.js";
 import { valueAt } from "../../../lib/json.js";
 import { childPath, clampPath } from "../../../lib/paths.js";
@@ -19,16 +16,21 @@ import type { ValuesLayer, ValuesReport, ValuesResult } from "../../../report/te
 import { withHeadClusters } from "../head-clusters.js";
 import { lineOf } from "../line-of.js";
 import { renderForMasking } from "../masking.js";
-import { isNamed, unknownName } from "../object-names.js";
+import { isNamed } from "../object-names.js";
 import { effectOf, referenceLayer, type UserValues, userValuesOf } from "./layers.js";
 import { maskFor, NO_MASK } from "./masking.js";
+import { withOneKey } from "./one-key.js";
 import { explainValues } from "./origins.js";
+import { overDefaults } from "./over-defaults.js";
 import type { LayerId, TracedValues } from "./trace.js";
+import { unknownRelease } from "./unknown-release.js";
 import { unusedValues } from "./unused.js";
 
 export interface ValuesOptions extends CheckOptions {
   /** A HelmRelease: `namespace/name`, or a name alone. */
   release: string;
+  /** Only the values under this dotted key. */
+  key?: string;
   showSecrets?: boolean;
 }
 
@@ -36,20 +38,6 @@ type Built = ResolvedChart["built"];
 type Winners = ReadonlySet<LayerId | undefined>;
 
 const UNUSED_SUBCHART = "unused: the subchart is disabled, or all are overridden";
-const NO_DEFAULTS: WrittenDefaults = { name: "", values: {}, documents: [], subcharts: [] };
-
-/** Merges the user's values over the chart's defaults. If that fails, `built` says why. */
-function overDefaults(release: Release, built: Built, composed: Composed): TracedValues & { built: Built } {
-  const helmMajor = release.declared.behaviours.embedsHelm4 ? 4 : 3;
-  const hasValuesFiles = Boolean(release.request?.valuesFiles.length);
-  const defaults = isChart(built) ? defaultsOf(built, hasValuesFiles, helmMajor) : NO_DEFAULTS;
-  try {
-    return { release, built, composed, defaults, coalesced: coalesceValues(defaults, composed.values, helmMajor) };
-  } catch (error) {
-    if (!(error instanceof SubchartValuesError)) throw error;
-    return overDefaults(release, new ChartError(error.message, { help: error.nextStep }), composed);
-  }
-}
 
 function defaultLayers({ release, defaults }: TracedValues, built: Built, winners: Winners): ValuesLayer[] {
   const kind = release.request?.valuesFiles.length ? "valuesFiles" : "chart defaults";
@@ -148,14 +136,14 @@ export function values(options: ValuesOptions): Promise<ValuesReport> {
   return withHeadClusters(options, async (workspace, clusters) => {
     const all = clusters.flatMap((declared) => [...releasesOf(declared).values()]);
     const named = all.filter(({ object }) => isNamed(object, options.release));
-    const objects = all.map(({ object }) => object);
-    if (named.length === 0) throw unknownName(options.release, "HelmRelease", objects, clusters);
-    const results = await Promise.all(
-      named.map(async (release) => ({
-        cluster: release.declared.clusterRoot.name,
-        result: await resultFor(workspace, release, options.showSecrets ?? false),
-      })),
+    if (named.length === 0) throw unknownRelease(workspace, clusters, options.release);
+    const whole = await Promise.all(
+      named.map((release) => resultFor(workspace, release, options.showSecrets ?? false)),
     );
+    const results = (options.key === undefined ? whole : withOneKey(whole, options.key)).map((result, index) => ({
+      cluster: named[index]?.declared.clusterRoot.name ?? "",
+      result,
+    }));
     const groups = [...groupBy(results, ({ result }) => JSON.stringify(result)).values()];
     return {
       schemaVersion: 1,
