@@ -14,6 +14,7 @@ import type { Workspace } from "./workspace.js";
 export interface FleetCheckout extends Pick<Revisions, "root" | "repository" | "remotes"> {
   /** Its files have no `repoPath`, since findings point only into the checked repository. */
   readonly tree: Tree;
+  readonly commit: string | undefined;
   readonly roots: readonly ClusterRoot[];
   /** Its own `.prefluxrc`, with `sources` as the checked repository would write them. */
   readonly config: Config;
@@ -59,7 +60,15 @@ async function read(
     declaredAt: declaredAt && { ...declaredAt, file: notEditable(declaredAt.file) },
   }));
   const { root, repository, remotes } = revisions;
-  return { root, repository, remotes, tree, roots, ...standInsOf(fleet, tree, checkedRoot) };
+  return {
+    root,
+    repository,
+    remotes,
+    tree,
+    commit: revisions.head.commit,
+    roots,
+    ...standInsOf(fleet, tree, checkedRoot),
+  };
 }
 
 export async function openFleet(

@@ -1,11 +1,14 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { remember } from "../lib/collections.js";
 import { directoryTree } from "../lib/git/disk.js";
 import type { Tree } from "../lib/git/tree.js";
 import { Cache, cacheDirectory } from "../lib/host/cache.js";
 import type { Host } from "../lib/host/host.js";
 import { resolveInside } from "../lib/paths.js";
 import { Toolbox } from "../lib/tools/toolbox.js";
+import { committedSnapshots, type SnapshotRevision } from "../load/cluster-facts/committed.js";
+import { Facts, type Observation } from "../load/cluster-facts/facts.js";
 import { type ConfigSource, configIfValid, readConfigSource } from "../load/config/config-source.js";
 import type { CheckOptions } from "../load/config/options.js";
 import { makeSettings, type Settings } from "../load/config/settings.js";
@@ -30,11 +33,14 @@ export interface Run {
   readonly revisions: Revisions;
   /** Set under `--fleet`: the clusters are those of this other repository. */
   readonly fleet?: FleetCheckout;
+  /** What `--context` has read, by the name of the cluster. */
+  readonly live?: ReadonlyMap<string, Observation>;
 }
 
 /** The options together with the `.prefluxrc` of one revision. */
 interface Configuration {
   readonly settings: Settings;
+  readonly factsOf: (cluster: string) => Facts;
   /** The directories outside the repository that `sources` names, by their path as written there. */
   readonly outsideSources: ReadonlyMap<string, Tree>;
 }
@@ -70,6 +76,10 @@ export async function withWorkspace<Result>(
     workspace = { ...workspace, revisions: headOnly ? { ...found, base: undefined, notes: [] } : found };
     const targetBranch = await impliedTargetBranch(workspace);
     if (targetBranch) workspace = await configured({ ...workspace, options: { ...options, targetBranch } }, found);
+    if (options.contexts?.length) {
+      const { readContexts } = await import("./contexts.js");
+      workspace = await configured({ ...workspace, live: await readContexts(workspace) }, found);
+    }
     return await work(workspace);
   } finally {
     host.cache.trim();
@@ -85,7 +95,17 @@ async function configured(run: Run, revisions = run.revisions): Promise<Workspac
   const { options, fleet } = run;
   const source = { ...(await readConfigSource(options, revisions)), inherited: fleet?.config };
   const outsideSources = new Map([...(fleet?.outsideSources ?? []), ...(await readOutsideSources(source, revisions))]);
-  return { ...run, settings: await makeSettings(options, source), outsideSources };
+  const settings = await makeSettings(options, source);
+  const snapshotOf = await committedSnapshots(snapshotRevision(run, revisions));
+  const known = new Map<string, Facts>();
+  const factsOf = (name: string): Facts =>
+    remember(known, name, () => new Facts(settings.config, name, run.live?.get(name) ?? snapshotOf(name)));
+  return { ...run, settings, factsOf, outsideSources };
+}
+
+/** Snapshots are read from where the config is, so that `--config-from base` keeps a change from editing them too. */
+function snapshotRevision({ options, fleet }: Run, { repository, base, head }: Revisions): SnapshotRevision {
+  return fleet ?? { repository, ...((options.configFrom === "base" && base) || head) };
 }
 
 /** In a fork, origin may be stale, so the base is taken from the remote that Flux syncs. */

@@ -23,6 +23,9 @@ export const LIMITS = {
   archiveEntries: 50_000,
   processSeconds: 60,
   processOutputBytes: 64 * MiB,
+  /** For one request to a live cluster. */
+  clusterSeconds: 30,
+  clusterPageBytes: 256 * MiB,
   cacheBytes: 512 * MiB,
 } as const;
 

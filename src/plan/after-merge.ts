@@ -46,7 +46,9 @@ export function clusterAfter(head: Declared, objects: ObjectPlan, plans: readonl
     async deployed(release) {
       const { verdict = "unchanged", ships, stored } = planned.get(release.object.key) ?? {};
       if (ships && DEPLOYING.includes(verdict)) return ships;
-      return stored ? renderRelease(workspace, release, stored.chart) : renderAfresh(workspace, release);
+      return stored
+        ? renderRelease(workspace, release, (stored.deployed ?? stored).chart)
+        : renderAfresh(workspace, release);
     },
   });
 }

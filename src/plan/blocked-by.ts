@@ -4,7 +4,7 @@ import { objectKey, refFrom } from "../build/declared/resource-index.js";
 import type { ClusterPair } from "../build/fleet.js";
 import { describeObject } from "../flux/kube-object.js";
 import { groupBy, remember } from "../lib/collections.js";
-import { listAt, stringAt } from "../lib/json.js";
+import { listAt, stringAt, valueAt } from "../lib/json.js";
 import type { UnknownCode } from "../lib/unknown.js";
 import { describeRef } from "../load/sources/git-ref.js";
 import { type LateSuspension, lateOwnerSuspension, lateSourceSuspension } from "./late-suspensions.js";
@@ -26,14 +26,30 @@ export function blockedByUnknown(code: UnknownCode, reason: string): BlockedBy {
   return { kind: "unknown", code, reason };
 }
 
-export function suspensionOf({ base }: ClusterPair, object: Resource | undefined): BlockedBy | undefined {
+/** `flux suspend` stays in force for as long as Git says nothing about the field. */
+function isSuspendedByHand({ base, head }: ClusterPair, object: Resource): boolean {
+  if (object.target !== "" || !head.facts.live?.statusOf(object)?.isSuspended) return false;
+  return valueAt(object.body, "spec", "suspend") === undefined && !isSuspended(base?.index.get(object.key));
+}
+
+export function suspensionOf(pair: ClusterPair, object: Resource | undefined): BlockedBy | undefined {
+  const { base } = pair;
+  if (object && isSuspendedByHand(pair, object))
+    return {
+      kind: "suspended",
+      by: object,
+      reason: `${describeObject(object)} is suspended in the cluster`,
+      isStanding: true,
+    };
   if (!object || !isSuspended(object)) return undefined;
   const isStanding = isSuspended(base?.index.get(object.key));
   return { kind: "suspended", by: object, reason: `${describeObject(object)} is suspended`, isStanding };
 }
 
 export function sourceSuspension(pair: ClusterPair, source: Source | undefined): BlockedBy | undefined {
-  return lateSourceSuspension(pair, source) ? undefined : suspensionOf(pair, source?.chain.find(isSuspended));
+  return lateSourceSuspension(pair, source)
+    ? undefined
+    : source?.chain.map((each) => suspensionOf(pair, each)).find(Boolean);
 }
 
 export function pinOf({ object, ref, follows }: Source): BlockedBy {

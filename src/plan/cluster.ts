@@ -1,8 +1,9 @@
 import { mayDefineGroup } from "../build/crds/likely-providers.js";
 import { installedCrds } from "../build/crds/policy.js";
+import { knownObject } from "../build/declared/known-objects.js";
 import type { Declared, Resource, ResourceId } from "../build/declared/model.js";
 import type { Outline } from "../build/declared/outline.js";
-import { objectKey, type ResourceIndex, refFrom } from "../build/declared/resource-index.js";
+import { groupOf, objectKey, type ResourceIndex, refFrom } from "../build/declared/resource-index.js";
 import type { Release } from "../build/helm/release.js";
 import { releasesOf } from "../build/helm/release.js";
 import type { RenderedRelease } from "../build/helm/rendered-release.js";
@@ -20,6 +21,7 @@ import { listAt } from "../lib/json.js";
 import { childPath, clampPath } from "../lib/paths.js";
 import { type Unknown, unknown } from "../lib/unknown.js";
 import type { WatchedMap } from "../lib/watched-map.js";
+import type { KnownObject } from "../load/cluster-facts/facts.js";
 import { appliesBefore } from "./apply-order.js";
 import { demandReleasesUsing } from "./reach.js";
 import { type GroupKind, type KindSchema, type SchemaHints, Schemas } from "./schemas.js";
@@ -61,7 +63,11 @@ export class Cluster {
   constructor(declared: Declared, contents: Contents) {
     this.declared = declared;
     this.contents = contents;
-    this.schemas = new Schemas(declared, (key, group) => this.crdsOf(key, group));
+    this.schemas = new Schemas(
+      declared,
+      (key, group) => this.crdsOf(key, group),
+      (key) => contents.isDeploying?.(key) ?? false,
+    );
   }
 
   /**
@@ -80,7 +86,14 @@ export class Cluster {
       if (found) return { found };
       if ("unknown" in rendered) why ??= rendered.unknown;
     }
+    if (typeof this.known({ ...ref, group: group ?? groupOf(ref.kind) }) === "object")
+      return { unknown: unknown("not-in-git", "it is in the cluster, but its manifest is not in Git") };
     return why ? { unknown: why } : { missing: true };
+  }
+
+  /** What the config, a snapshot or the live cluster says about an object that Git does not declare. */
+  known(ref: ResourceId & { readonly group: string }): KnownObject | "absent" | undefined {
+    return knownObject(this.declared, ref);
   }
 
   /** How the cluster defines a kind of Flux's or a custom kind. */

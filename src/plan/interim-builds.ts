@@ -125,8 +125,8 @@ class InterimBuilder {
     if (owner === old && !edited.some((path) => files.has(path) || isWithin(path, directory))) return undefined;
 
     const providers = [...(old.variables?.values.values() ?? [])].flatMap(({ setBy }) => setBy?.ownerId ?? []);
-    const { index, settings } = providers.some((id) => runsAfter(base, owner, id)) ? head : base;
-    const variables = variablesOf(owner, index, settings.variables, () => false);
+    const { index, facts } = providers.some((id) => runsAfter(base, owner, id)) ? head : base;
+    const variables = variablesOf(owner, index, facts, () => false);
     const options = { behaviours: head.behaviours, scan: old.inputs.request.scan, fetch };
     const built = await buildKustomization(workspace, { ...owner, source, variables }, options);
     return withoutStrayNamespaces(built, head.api);

@@ -1,12 +1,13 @@
 import { qualifiedName } from "../flux/kube-object.js";
+import { unique } from "../lib/collections.js";
 import { countOf, listOf } from "../lib/phrases.js";
 import { diffSize } from "./diffs.js";
 import { type Format, type FormatOptions, formatReport } from "./formats.js";
 import { type Group, groupAlike } from "./groups.js";
 import { commitList, skippedItems } from "./markdown/diffs.js";
 import { markdownPage } from "./markdown/page.js";
-import { blocks, fenced, folded, prose, section, table, tableRow } from "./markdown/syntax.js";
-import type { ReleaseResult, Report } from "./report.js";
+import { blocks, bullets, fenced, folded, prose, section, table, tableRow } from "./markdown/syntax.js";
+import type { Finding, ReleaseResult, Report } from "./report.js";
 import { safeLine, withShortLines } from "./safe-text.js";
 import { colorsFor, diffLines, hanging, noteLines, skippedLines, withClosingLine } from "./terminal/parts.js";
 import { commitLine, withClusters } from "./wording.js";
@@ -24,12 +25,29 @@ function subjectOf({ names, clusters }: Group<ReleaseResult>, report: Report): s
   return withClusters(listOf(names, names.length), clusters, report);
 }
 
+/** What a live cluster shows to be suspended, failing, stalled or behind. */
+function stoppages({ findings }: Report): Finding[] {
+  return findings.filter(({ rule }) => rule !== "chart-edit-ignored");
+}
+
+/** What to do about the undeployed edits of these releases. */
+function fixesFor({ names, clusters }: Group<ReleaseResult>, { findings }: Report): string[] {
+  const isAbout = (finding: Finding): boolean =>
+    finding.rule === "chart-edit-ignored" &&
+    finding.clusters.some((cluster) => clusters.includes(cluster)) &&
+    names.some((name) => finding.subjects?.includes(`HelmRelease ${name}`));
+  return unique(findings.filter(isAbout).map(({ help }) => help));
+}
+
 function closingLine(report: Report): string {
   const releases = ignoredReleases(report).length;
   const found =
     releases > 0 ? `${countOf(releases, "release")} with edits that Flux never deployed` : "no undeployed edits found";
   const skipped = report.skipped.length > 0 ? `; ${countOf(report.skipped.length, "item")} not checked` : "";
-  return `${found} in ${countOf(report.clusters.length, "cluster")}${skipped}`;
+  const count = stoppages(report).length;
+  const stopped = count > 0 ? `${countOf(count, "Flux object")} not running what Git declares` : "";
+  const all = releases > 0 && stopped ? `${found}, and ${stopped},` : stopped || found;
+  return `${all} in ${countOf(report.clusters.length, "cluster")}${skipped}`;
 }
 
 /** `3 commits since 2026-03-02` */
@@ -56,9 +74,14 @@ function auditText(report: Report, color: boolean): string {
         `${colors.bold(colors.red("never deployed"))}: ${colors.bold(safeLine(subjectOf(group, report)))}`,
         `  = ${hanging(reason, 4)}`,
         ...commits.map((commit) => `  commit ${safeLine(commitLine(commit))}`),
+        ...fixesFor(group, report).map((fix) => `  = fix: ${safeLine(fix)}`),
         ...(ignoredDiff ? ["", ...diffLines(ignoredDiff, colors)] : []),
       ];
     }),
+    ...stoppages(report).map(({ message, clusters, notes, help }) => [
+      `${colors.bold(colors.red("not running"))}: ${colors.bold(safeLine(withClusters(message, clusters, report)))}`,
+      ...[...notes, `fix: ${help}`].map((line) => `  = ${safeLine(line)}`),
+    ]),
     skippedLines("not checked", report.skipped, report, colors),
   ];
   return withClosingLine(body, noteLines(report, colors), closingLine(report));
@@ -70,15 +93,23 @@ function auditMarkdown(report: Report): string {
     const diff = ignoredDiff !== null && fenced(ignoredDiff.replace(/\n$/, ""), "diff");
     return section(
       prose(subjectOf(group, report)),
-      blocks(prose(reason), commitList(commits), diff && folded("The diff", diff)),
+      blocks(
+        prose(reason),
+        commitList(commits),
+        ...fixesFor(group, report).map((fix) => prose(`Fix: ${fix}`)),
+        diff && folded("The diff", diff),
+      ),
     );
   });
   const rows = ignoredGroups(report).map((group) =>
     tableRow([prose(subjectOf(group, report)), prose(backlogOf(group.first)), sizeOf(group.first)]),
   );
   const summary = rows.length > 0 ? table(["Release", "Never deployed", "Lines"], rows) : "";
+  const stopped = stoppages(report).map(({ message, clusters, notes, help }) =>
+    section(prose(withClusters(message, clusters, report)), bullets([...notes, `Fix: ${help}`].map(prose))),
+  );
   const skipped = section("Not checked", skippedItems(report.skipped, report).join("\n"));
-  return markdownPage(closingLine(report), [summary, ...releases, skipped], report);
+  return markdownPage(closingLine(report), [summary, ...releases, ...stopped, skipped], report);
 }
 
 /** The output of `preflux audit`. */

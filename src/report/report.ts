@@ -24,7 +24,7 @@ export interface Report {
   silenced: number;
   /** What preflux assumed or noticed about the run as a whole, one sentence each. */
   notes: string[];
-  /** Lines where the change itself alters what preflux reports: `.prefluxrc`, or a new ignore comment. */
+  /** Lines where the change itself alters what preflux reports: `.prefluxrc`, a snapshot or a new ignore comment. */
   policyEdits: PolicyEdit[];
 }
 

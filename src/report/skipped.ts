@@ -1,3 +1,4 @@
+import type { Declared } from "../build/declared/model.js";
 import { describeObject } from "../flux/kube-object.js";
 import { unique } from "../lib/collections.js";
 import { type Unknown, unknown } from "../lib/unknown.js";
@@ -46,6 +47,7 @@ function skippedIn({ name: cluster, head, unchecked, objects }: ReportedCluster,
     ...owners
       .filter(({ state, objects }) => state === "failed" && objects.length === 0)
       .map((owner) => skip(describeObject(owner), failed)),
+    ...unreadKinds(head),
     ...targets.map((subject) => skip(subject, elsewhere)),
     ...unchecked
       .filter(({ subject, edited }) => edited || isListed(subject))
@@ -65,4 +67,15 @@ export function skippedItemsOf(
 ): Skipped[] {
   if (!change || change.everything) return clusters.flatMap((cluster) => skippedIn(cluster, () => true));
   return change.plans.flatMap((plan) => skippedIn(plan, touchedBy(change, plan, problems)));
+}
+
+/** The kinds that the account which read the cluster was not allowed to list. */
+export function unreadKinds({ clusterRoot, facts: { observed } }: Declared): Skipped[] {
+  const reason = `the account that read ${observed?.source} may not list them`;
+  return (observed?.snapshot.unread ?? []).map((kind) => ({
+    cluster: clusterRoot.name,
+    subject: `objects of the kind ${kind}`,
+    code: "needs-cluster",
+    reason,
+  }));
 }

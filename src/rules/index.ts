@@ -17,8 +17,10 @@ import forceIgnored from "./effect/force-ignored.js";
 import imageMarkerIgnored from "./effect/image-marker-ignored.js";
 import noRetries from "./effect/no-retries.js";
 import notChecked from "./effect/not-checked.js";
+import notRunning from "./effect/not-running.js";
 import patchMatchesNothing from "./effect/patch-matches-nothing.js";
 import patchReplacesList from "./effect/patch-replaces-list.js";
+import releaseStalled from "./effect/release-stalled.js";
 import replicasContested from "./effect/replicas-contested.js";
 import sourcePinned from "./effect/source-pinned.js";
 import suspended from "./effect/suspended.js";
@@ -73,6 +75,8 @@ export const RULES: readonly Rule[] = [
   notChecked,
   versionJump,
   noRetries,
+  releaseStalled,
+  notRunning,
   apiNotServed,
   apiDeprecated,
   schemaInvalid,

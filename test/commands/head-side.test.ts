@@ -1,6 +1,6 @@
 import path from "node:path";
 import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { audit } from "../../src/app/commands/audit.js";
+import { audit } from "../../src/app/commands/audit/audit.js";
 import { build } from "../../src/app/commands/build/build.js";
 import { values } from "../../src/app/commands/values/values.js";
 import { configMap, fleet, gitRepository, kustomization, yaml } from "../support/fleet.js";

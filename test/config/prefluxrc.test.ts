@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import schema from "../../schemas/prefluxrc.schema.json" with { type: "json" };
+import { Facts } from "../../src/load/cluster-facts/facts.js";
 import { NO_CONFIG } from "../../src/load/config/config-source.js";
 import { parseConfig, RULE_IDS } from "../../src/load/config/prefluxrc.js";
 import { makeSettings } from "../../src/load/config/settings.js";
@@ -40,7 +41,8 @@ test.each([
 
 test("scalars are read as typed, and a flag beats the file", async () => {
   const text = "clusters:\n  a: {kubeVersion: 1.30, fluxVersion: 2.6, variables: {N: 010, B: yes}}";
-  const { kube, flux, variables } = (await settingsOf(text, { fluxVersion: "v2.7.1" })).forCluster("a");
+  const { kube, flux } = (await settingsOf(text, { fluxVersion: "v2.7.1" })).forCluster("a");
+  const { variables } = new Facts(await parse(text), "a");
   expect([kube.version.minor, flux.version.minor, variables]).toEqual([30, 7, { N: "010", B: "yes" }]);
 });
 
@@ -55,11 +57,11 @@ test("exclude takes globs and directories", async () => {
 });
 
 test("external takes objects with and without a namespace", async () => {
-  const { isExternal } = await settingsOf("external: [Secret/apps/db, ConfigMap/settings]");
+  const facts = new Facts(await parse("external: [Secret/apps/db, ConfigMap/settings]"), "a");
   const answers = [
-    isExternal("Secret", "apps", "db"),
-    isExternal("Secret", "x", "db"),
-    isExternal("ConfigMap", "x", "settings"),
+    facts.isExternal({ kind: "Secret", namespace: "apps", name: "db" }),
+    facts.isExternal({ kind: "Secret", namespace: "x", name: "db" }),
+    facts.isExternal({ kind: "ConfigMap", namespace: "x", name: "settings" }),
   ];
   expect(answers).toEqual([true, false, true]);
 });

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { expect, test } from "vitest";
-import { audit } from "../../src/app/commands/audit.js";
+import { audit } from "../../src/app/commands/audit/audit.js";
 import { CHART, configMap, fleet, yaml } from "../support/fleet.js";
 import { bumpChart, editChart } from "../support/hooks.js";
 import { NEW_TAG } from "../support/published.js";

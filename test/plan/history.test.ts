@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { audit } from "../../src/app/commands/audit.js";
+import { audit } from "../../src/app/commands/audit/audit.js";
 import { fleet } from "../support/fleet.js";
 import { NEW_TAG } from "../support/published.js";
 import {

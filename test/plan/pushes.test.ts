@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { audit } from "../../src/app/commands/audit.js";
+import { audit } from "../../src/app/commands/audit/audit.js";
 import { fleet } from "../support/fleet.js";
 import { bumpChart, editChart, publish } from "../support/hooks.js";
 import { createRepository, findingsOf, verdictsOf } from "../support/repository.js";

@@ -29,7 +29,8 @@ test("the example repository has no findings of its own", async () => {
   expect(await findingsIn({})).toEqual([]);
 });
 
-describe.each(RULES)("$id", ({ id, severity, examples }) => {
+// The examples that need a live cluster run in test/system/live-cluster.test.ts.
+describe.each(RULES.filter(({ examples }) => !examples.invalid.inCluster))("$id", ({ id, severity, examples }) => {
   test("fires on its invalid example, and nothing else does", async () => {
     const { at, names } = examples.invalid;
     expect(await findingsIn(examples.invalid)).toEqual([

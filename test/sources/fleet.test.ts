@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { audit } from "../../src/app/commands/audit.js";
+import { audit } from "../../src/app/commands/audit/audit.js";
 import { fix } from "../../src/app/commands/fix/fix.js";
 import {
   bootstrap,

@@ -10,7 +10,7 @@ import { execa } from "execa";
 const CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const ATTEMPTS = 1200;
 
-async function freePorts(count) {
+export async function freePorts(count) {
   const servers = Array.from({ length: count }, () => net.createServer());
   await Promise.all(servers.map((server) => new Promise((resolve) => server.listen(0, "127.0.0.1", resolve))));
   const ports = servers.map((server) => server.address().port);
@@ -24,8 +24,8 @@ export async function exportFlux() {
   return (await execa("flux", ["install", "--export", extra])).stdout;
 }
 
-/** A real kube-apiserver and etcd on loopback, both found on PATH. */
-export async function startApiServer() {
+/** A real kube-apiserver and etcd on loopback, both found on PATH. Each of `users` has its name as its token. */
+export async function startApiServer({ users = [] } = {}) {
   const directory = fs.mkdtempSync(path.join(os.tmpdir(), "preflux-api-server-"));
   const at = (...names) => path.join(directory, ...names);
   const [clientPort, peerPort, port] = await freePorts(3);
@@ -33,7 +33,13 @@ export async function startApiServer() {
   const token = randomUUID();
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
   fs.writeFileSync(at("sa.key"), privateKey.export({ type: "pkcs1", format: "pem" }));
-  fs.writeFileSync(at("tokens.csv"), `${token},admin,admin,system:masters\n`);
+  fs.writeFileSync(
+    at("tokens.csv"),
+    [`${token},admin,admin,system:masters`, ...users.map((name) => `${name},${name},${name}`), ""].join("\n"),
+  );
+  const audited = { level: "Metadata", users, omitStages: ["RequestReceived"] };
+  const rules = [users.length > 0 ? audited : { level: "None" }];
+  fs.writeFileSync(at("audit-policy.json"), JSON.stringify({ apiVersion: "audit.k8s.io/v1", kind: "Policy", rules }));
 
   let failure: string | undefined;
   const start = (command, flags) => {
@@ -67,6 +73,8 @@ export async function startApiServer() {
       "service-account-signing-key-file": at("sa.key"),
       "service-cluster-ip-range": "10.0.0.0/24",
       "allow-privileged": true,
+      "audit-policy-file": at("audit-policy.json"),
+      "audit-log-path": at("audit.log"),
     }),
   ];
 
@@ -121,6 +129,14 @@ export async function startApiServer() {
   return {
     stop,
     request,
+    cluster: { server: `https://127.0.0.1:${port}`, "certificate-authority": at("certs", "apiserver.crt") },
+    /** Every request of `users` so far. */
+    auditLog: () =>
+      fs
+        .readFileSync(at("audit.log"), "utf8")
+        .split("\n")
+        .filter(Boolean)
+        .map((line) => JSON.parse(line)),
     get: async (url) => (await request("GET", url)).body,
 
     /** Makes these the only CRDs. */

@@ -7,9 +7,10 @@ import { readJob } from "../forges/job.js";
 import { terminal } from "./terminal.js";
 
 /** The flags that commands share, as commander parses them. All others have the name of their option. */
-export interface Flags extends Omit<CheckOptions, "paths" | "clusters"> {
+export interface Flags extends Omit<CheckOptions, "paths" | "clusters" | "contexts"> {
   readonly path?: string[];
   readonly cluster?: string[];
+  readonly context?: string[];
   readonly format: Format;
   readonly failOn: FailOn;
 }
@@ -36,6 +37,7 @@ export function addSharedFlags(program: Command): void {
     .option("--path <dir>", "a cluster's root directory, instead of discovery (repeatable)", collect)
     .option("--fleet <dir>", "the Flux repository whose clusters read this one", nonEmpty)
     .option("--cluster <name>", "only this cluster (repeatable)", collect)
+    .option("--context <[cluster=]name>", "read facts from this kubeconfig context (repeatable)", collect)
     .option("--flux-version <v>", "the clusters' Flux version, such as 2.6")
     .option("--kube-version <v>", "the clusters' Kubernetes version, such as 1.30")
     .option("--flux-cli-version <v>", "the version of the flux CLI in use")
@@ -63,8 +65,15 @@ export function addSharedFlags(program: Command): void {
     .option("--offline", "open no network connection");
 }
 
-export function toOptions({ path, cluster, format: _format, failOn: _failOn, ...same }: Flags): CheckOptions {
-  return { ...same, paths: path, clusters: cluster, onLog: terminal.log, onProgress: terminal.progress };
+export function toOptions({ path, cluster, context, format: _format, failOn: _failOn, ...same }: Flags): CheckOptions {
+  return {
+    ...same,
+    paths: path,
+    clusters: cluster,
+    contexts: context,
+    onLog: terminal.log,
+    onProgress: terminal.progress,
+  };
 }
 
 /** The options of a command that checks a change. In a CI job they have the base that the job's variables give. */

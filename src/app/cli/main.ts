@@ -8,6 +8,7 @@ import { addForgeCommands } from "./commands/forges.js";
 import { addHookCommands } from "./commands/hooks.js";
 import { addInspectionCommands } from "./commands/inspection.js";
 import { addQuestionCommands } from "./commands/questions.js";
+import { addSnapshotCommand } from "./commands/snapshot.js";
 import { addSharedFlags } from "./flags.js";
 import { HELP, HELP_FOOTER } from "./help.js";
 import { terminal } from "./terminal.js";
@@ -28,6 +29,7 @@ function createProgram(): Command {
   addFindingCommands(program);
   addInspectionCommands(program);
   addQuestionCommands(program);
+  addSnapshotCommand(program);
   addForgeCommands(program);
   addHookCommands(program);
   for (const command of program.commands.filter((each) => each.name() !== "check"))

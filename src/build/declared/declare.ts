@@ -7,6 +7,7 @@ import { listsNothing } from "../kustomize/inputs.js";
 import { dependsOnFluxVersion } from "../kustomize/merge-spec.js";
 import { fluxInstallOf } from "./flux-evidence.js";
 import type { Declared, Owner, Resource } from "./model.js";
+import { withObservedInstall } from "./observed-install.js";
 import { objectKey, ResourceIndex } from "./resource-index.js";
 import { type Walked, type WalkRequest, walkCluster } from "./walk.js";
 
@@ -15,21 +16,23 @@ export type DeclareRequest = Omit<WalkRequest, "behaviours">;
 /** Builds every Kustomization of a cluster at one revision, and detects which Flux it runs. */
 export async function declare(request: DeclareRequest): Promise<Declared> {
   const { clusterRoot, revision, settings, previous } = request;
+  const facts = request.workspace.factsOf(clusterRoot.name);
   const walk = (behaviours: Behaviours): Promise<Walked> => walkCluster({ ...request, behaviours });
   // The Flux version comes from the build but also affects it. Guess, build, and rebuild if the guess mattered.
   const guess = behavioursOf(settings.flux?.version ?? previous?.flux ?? null);
   const firstWalk = await walk(guess);
-  const install = fluxInstallOf({ clusterRoot, tree: request.workspace.fleet?.tree ?? revision.tree, ...firstWalk });
+  const inGit = fluxInstallOf({ clusterRoot, tree: request.workspace.fleet?.tree ?? revision.tree, ...firstWalk });
+  const install = withObservedInstall(inGit, facts);
   const flux = settings.flux?.version ?? install.version;
   const behaviours = behavioursOf(flux);
   const walked = buildsAlike(firstWalk, guess, behaviours) ? firstWalk : await walk(behaviours);
 
-  const kube = settings.kube?.version ?? null;
+  const kube = settings.kube?.version ?? facts.kube ?? null;
   const crds = walked.index.ofKind("CustomResourceDefinition").filter(({ target }) => target === "");
   const fluxIsExplicit = settings.flux !== undefined;
   const api = new ClusterApi({ flux, fluxIsExplicit, components: install.components, kube, crds });
   const settled = mapOwners(walked, (owner) => withoutStrayNamespaces(unlessWaiting(owner, install), api));
-  return { request, clusterRoot, revision, settings, ...settled, install, flux, kube, behaviours, api };
+  return { request, clusterRoot, revision, settings, facts, ...settled, install, flux, kube, behaviours, api };
 }
 
 function buildsAlike({ owners, index }: Walked, a: Behaviours, b: Behaviours): boolean {

@@ -2,7 +2,7 @@
 
 import { unique } from "../../lib/collections.js";
 import { type FieldPath, type Json, listAt, objectAt, stringAt, valueAt } from "../../lib/json.js";
-import type { Settings } from "../../load/config/settings.js";
+import type { Facts } from "../../load/cluster-facts/facts.js";
 import type { Resource, ResourceId } from "./model.js";
 import type { Outline } from "./outline.js";
 import type { ResourceIndex } from "./resource-index.js";
@@ -196,6 +196,6 @@ export function isMadeByAnyOf(objects: readonly Resource[], ref: ResourceId): bo
 }
 
 /** Something in Git or in the config says that the object exists without a manifest. */
-export function isMadeElsewhere(index: ResourceIndex, ref: ResourceId, settings: Settings): boolean {
-  return settings.isExternal(ref.kind, ref.namespace, ref.name) || isMadeByAnyOf(possibleMakers(index, ref), ref);
+export function isMadeElsewhere(index: ResourceIndex, ref: ResourceId, facts: Facts): boolean {
+  return facts.isExternal(ref) || isMadeByAnyOf(possibleMakers(index, ref), ref);
 }

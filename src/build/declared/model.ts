@@ -11,6 +11,7 @@ import type { FieldPath, JsonObject } from "../../lib/json.js";
 import { type Unknown, unknown } from "../../lib/unknown.js";
 import type { Version } from "../../lib/version.js";
 import type { WithBigIntegers } from "../../lib/yaml/big-integers.js";
+import type { Facts } from "../../load/cluster-facts/facts.js";
 import type { ClusterSettings } from "../../load/config/settings.js";
 import type { Artifact } from "../../load/sources/artifact.js";
 import type { RenderRequest } from "../helm/rendering/render.js";
@@ -155,6 +156,7 @@ export interface Declared {
   readonly clusterRoot: ClusterRoot;
   readonly revision: Revision;
   readonly settings: ClusterSettings;
+  readonly facts: Facts;
   /** Parents before their children. */
   readonly owners: ReadonlyMap<string, Owner>;
   readonly index: ResourceIndex;

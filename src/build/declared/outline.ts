@@ -1,3 +1,4 @@
+import { HASH_SUFFIX } from "../../flux/kube-object.js";
 import { SubstitutionError } from "../../flux/substitution/error.js";
 import { remember, unique } from "../../lib/collections.js";
 import { isObject, type Json, type JsonObject, listAt, mapScalars, stringAt, valueAt } from "../../lib/json.js";
@@ -18,7 +19,6 @@ const SETTINGS = [
   ...["namespace", "labels", "commonLabels", "commonAnnotations", "generatorOptions"],
   ...["images", "imageTags", "replicas"],
 ];
-export const HASH_SUFFIX = /-[2456789bcdfghkmt]{10}$/;
 
 /**
  * What an owner may apply, as far as its input files show without a build. Every answer may include too much, and

@@ -1,10 +1,11 @@
+import { HASH_SUFFIX } from "../../flux/kube-object.js";
 import { builtInKinds } from "../../flux/tables/built-in-kinds.js";
 import { groupBy, lazy, remember, unique } from "../../lib/collections.js";
 import { type Json, type JsonObject, stringAt } from "../../lib/json.js";
 import { WatchedMap } from "../../lib/watched-map.js";
 import type { Deferred } from "./deferral.js";
 import type { Owner, Resource, ResourceId } from "./model.js";
-import { HASH_SUFFIX, type Outline } from "./outline.js";
+import type { Outline } from "./outline.js";
 
 const SOURCES = "source.toolkit.fluxcd.io";
 

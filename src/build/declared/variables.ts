@@ -1,7 +1,9 @@
 import { isSecret } from "../../flux/kube-object.js";
 import { sha256 } from "../../lib/hash.js";
 import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../../lib/json.js";
+import type { Facts } from "../../load/cluster-facts/facts.js";
 import { readConfigData } from "./config-data.js";
+import { isMadeByAnyOf, possibleMakers } from "./made-elsewhere.js";
 import { isUnknownText, type Resource, type ResourceId } from "./model.js";
 import type { ResourceIndex } from "./resource-index.js";
 
@@ -9,7 +11,7 @@ interface VariableValue {
   /** Undefined when the name is known and the value is not. */
   readonly text: string | undefined;
   readonly hash: string;
-  /** The object that sets it: a ConfigMap, a Secret or the Kustomization. Undefined for the config file. */
+  /** The object that sets it: a ConfigMap, a Secret or the Kustomization. Undefined if it is not in Git. */
   readonly setBy: Resource | undefined;
   readonly path: readonly (string | number)[];
   readonly isSecret: boolean;
@@ -35,7 +37,7 @@ interface Holder extends ResourceId {
 export function variablesOf(
   holder: Holder,
   index: ResourceIndex,
-  configured: Readonly<Record<string, string>>,
+  facts: Facts,
   isPruned: (ref: ResourceId) => boolean,
 ): Variables | undefined {
   const postBuild = objectAt(holder.spec, "postBuild");
@@ -57,7 +59,16 @@ export function variablesOf(
     };
     const data = readConfigData(index, ref);
     if (!data && valueAt(entry, "optional") === true && isPruned(ref)) continue;
-    if (!data?.hasAllKeys) unreadable.push(ref);
+    const isOutside = !data && facts.observed && ref.target === "" && !isPruned(ref);
+    const known = isOutside ? facts.objectOf({ ...ref, group: "" }) : undefined;
+    const keys = known === "absent" ? (valueAt(entry, "optional") === true ? [] : undefined) : known?.keys;
+    for (const name of keys ?? []) {
+      const text = known === "absent" ? undefined : stringAt(known?.data, name);
+      const hash = sha256(text ?? `${ref.kind} ${ref.name} ${name}`);
+      set(name, { text, hash, path: [], setBy: undefined, isSecret: ref.kind === "Secret" });
+    }
+    // What a controller makes from an object in Git may gain keys with this very change.
+    if (keys ? isMadeByAnyOf(possibleMakers(index, ref), ref) : !data?.hasAllKeys) unreadable.push(ref);
     for (const [name, { text, hash, path }] of data?.entries ?? []) {
       if (data) set(name, { text, hash, path, setBy: data.object, isSecret: isSecret(data.object) });
     }
@@ -71,7 +82,7 @@ export function variablesOf(
     set(name, { text, hash: sha256(text), path, setBy: manifest, isSecret: isFromSecret });
   }
   const isOpen = holder.isUnseen || unreadable.length > 0;
-  for (const [name, text] of Object.entries(configured)) {
+  for (const [name, text] of Object.entries(facts.variables)) {
     const isWanted = values.has(name) ? values.get(name)?.text === undefined : isOpen || values.size > 0;
     if (isWanted)
       set(name, { text, hash: values.get(name)?.hash ?? sha256(text), path: [], setBy: undefined, isSecret: false });

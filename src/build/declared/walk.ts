@@ -155,15 +155,19 @@ function refuseTooMany(clusterRoot: ClusterRoot, wanted: readonly Wanted[]): voi
 }
 
 /** Whether the change prunes an object: the base has it, and its owner now builds without it. */
-function isPrunedAway({ workspace, previous }: WalkRequest, { owners, index }: Walked, ref: ResourceId): boolean {
+function isPrunedAway(
+  { workspace, previous, clusterRoot }: WalkRequest,
+  { owners, index }: Walked,
+  ref: ResourceId,
+): boolean {
   const object = previous?.index.find(ref);
   const owner = object && owners.get(object.ownerId);
   if (!object || owner?.state !== "built" || owner.spec.prune !== true || owner.spec.suspend === true) return false;
-  return !isProtectedFromPruning(object, owner) && !isMadeElsewhere(index, ref, workspace.settings);
+  return !isProtectedFromPruning(object, owner) && !isMadeElsewhere(index, ref, workspace.factsOf(clusterRoot.name));
 }
 
 async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Promise<Job> {
-  const { workspace, clusterRoot, settings, behaviours, fetches, previous } = request;
+  const { workspace, clusterRoot, behaviours, fetches, previous } = request;
   const { index, sources } = walked;
   const { id, namespace, name, target, manifest, spec, parentId, scan } = wanted;
   const isUnseen = !manifest && clusterRoot.isUnseen;
@@ -194,7 +198,9 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Pro
   const sourceRef = parentId === undefined ? rootSourceOf(clusterRoot, wanted) : refFrom(wanted, spec.sourceRef);
   const source = await sources.resolve(sourceRef, { path: stringAt(spec, "path") ?? "", fetch });
   const holder = { kind: wanted.kind, namespace, name, target, manifest, spec, isUnseen };
-  const variables = variablesOf(holder, index, settings.variables, (ref) => isPrunedAway(request, walked, ref));
+  const variables = variablesOf(holder, index, request.workspace.factsOf(clusterRoot.name), (ref) =>
+    isPrunedAway(request, walked, ref),
+  );
   const lacksSource = source.chain.length === 0 && !sources.isRootSource(sourceRef);
   const before = previous?.owners.get(id);
   // A new failure is reported as an error. An old one must not hide the change's mistakes, so the rest is built.

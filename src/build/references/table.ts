@@ -18,9 +18,10 @@ export interface ReferenceField {
    * - `input`: a Flux object does nothing without it.
    * - `credential`: it is needed, and is often created by hand.
    * - `extra`: the object works without it, but not as meant.
+   * - `class`: it is needed, and usually comes with the cluster.
    * - `optional`: its absence is no mistake.
    */
-  readonly role?: "input" | "credential" | "extra" | "optional";
+  readonly role?: "input" | "credential" | "extra" | "class" | "optional";
   /** What happens without the target. */
   readonly effect?: string;
 }
@@ -57,6 +58,12 @@ const IN_POD: readonly ReferenceField[] = [
   { at: "volumes[].persistentVolumeClaim", to: "PersistentVolumeClaim", name: "claimName" },
   { at: "serviceAccountName", to: "ServiceAccount", effect: "the API server will refuse new pods" },
   { at: "priorityClassName", to: "scheduling.k8s.io/PriorityClass", effect: "the API server will refuse new pods" },
+  {
+    at: "runtimeClassName",
+    to: "node.k8s.io/RuntimeClass",
+    role: "class",
+    effect: "the API server will refuse new pods",
+  },
   { at: "imagePullSecrets[]", to: "Secret", role: "credential", effect: "private images cannot be pulled" },
 ];
 
@@ -151,6 +158,12 @@ export const REFERENCE_FIELDS: Readonly<Record<string, readonly ReferenceField[]
   "networking.k8s.io/Ingress": [
     { at: "spec.defaultBackend.service", ...INGRESS_BACKEND },
     { at: "spec.rules[].http.paths[].backend.service", ...INGRESS_BACKEND },
+    {
+      at: "spec.ingressClassName",
+      to: "networking.k8s.io/IngressClass",
+      role: "class",
+      effect: "no controller will serve it",
+    },
     { at: "spec.tls[].secretName", to: "Secret", role: "credential", effect: "the default certificate will be served" },
   ],
   ...Object.fromEntries(["HTTP", "GRPC", "TLS", "TCP", "UDP"].map((each) => [`${GATEWAY}/${each}Route`, ROUTE])),
@@ -176,7 +189,15 @@ export const REFERENCE_FIELDS: Readonly<Record<string, readonly ReferenceField[]
       ],
     ]),
   ),
-  PersistentVolumeClaim: [{ at: "spec.volumeName", to: "PersistentVolume", effect: "the claim will stay Pending" }],
+  PersistentVolumeClaim: [
+    {
+      at: "spec.storageClassName",
+      to: "storage.k8s.io/StorageClass",
+      role: "class",
+      effect: "the claim will stay Pending",
+    },
+    { at: "spec.volumeName", to: "PersistentVolume", effect: "the claim will stay Pending" },
+  ],
   "cert-manager.io/Certificate": [
     { at: "spec.issuerRef", to: "cert-manager.io/Issuer", effect: "the certificate will not be issued" },
   ],

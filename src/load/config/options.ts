@@ -33,6 +33,8 @@ export interface CheckOptions {
   paths?: readonly string[];
   /** Names of the clusters to check. */
   clusters?: readonly string[];
+  /** Kubeconfig contexts to read facts from, each as `NAME` or `CLUSTER=NAME`. */
+  contexts?: readonly string[];
   fluxVersion?: string;
   kubeVersion?: string;
   fluxCliVersion?: string;

@@ -20,8 +20,6 @@ export interface ClusterSettings {
   readonly kube: GivenVersion | undefined;
   /** The flux CLI that is used with it. */
   readonly cli: GivenVersion | undefined;
-  readonly apiVersions: readonly string[];
-  readonly variables: Readonly<Record<string, string>>;
 }
 
 export interface Suppression {
@@ -39,8 +37,6 @@ export interface Settings {
   /** Undefined if the rule keeps its own severity. */
   severityOf(rule: string, cluster: string): Severity | "off" | undefined;
   isExcluded(path: string): boolean;
-  /** The config says that this object exists in the cluster, though not in Git. */
-  isExternal(kind: string, namespace: string | null, name: string): boolean;
 }
 
 /** No Flux 2 runs on Kubernetes 1.9 or older, so 1.3 is a 1.30 that YAML has read as a number. */
@@ -101,7 +97,6 @@ export async function makeSettings(options: CheckOptions, source = NO_CONFIG): P
   const flux = versionFromFlag("--flux-version", options.fluxVersion);
   const kube = requireWholeMinor(versionFromFlag("--kube-version", options.kubeVersion));
   const cli = versionFromFlag("--flux-cli-version", options.fluxCliVersion) ?? versionFromConfig(config.fluxCliVersion);
-  const external = new Set(config.external?.map((entry) => entry.replace("//", "/")));
   return {
     config,
     source,
@@ -117,13 +112,9 @@ export async function makeSettings(options: CheckOptions, source = NO_CONFIG): P
         flux: flux ?? versionFromConfig(cluster?.fluxVersion),
         kube: kube ?? requireWholeMinor(versionFromConfig(cluster?.kubeVersion)),
         cli,
-        apiVersions: cluster?.apiVersions ?? [],
-        variables: cluster?.variables ?? {},
       };
     },
     severityOf: (rule, cluster) => configuredSeverity(config, rule, cluster),
     isExcluded: await excluder(config.exclude ?? [], source.name),
-    isExternal: (kind, namespace, name) =>
-      external.has(`${kind}/${namespace}/${name}`) || external.has(`${kind}/${name}`),
   };
 }

@@ -19,7 +19,6 @@ import {
 } from "../../lib/json.js";
 import { compareChartVersions, parseChartVersion, withBuildMetadata } from "../../lib/semver.js";
 import { because, type Unknown, unknown } from "../../lib/unknown.js";
-import type { Settings } from "../../load/config/settings.js";
 
 /** A release at one revision, with what is known of its chart. */
 type WithChart = Release & { readonly chart: ResolvedChart };
@@ -120,11 +119,11 @@ function unknownPartsOf(value: Json | undefined): string {
  * Changes whenever the `valuesFrom` entries that preflux cannot read may have changed. An object that is in Git at
  * only one revision counts as absent at the other, unless something such as an ExternalSecret creates it there.
  */
-function hiddenLayersHash(release: Release, other: Release, settings: Settings): string {
+function hiddenLayersHash(release: Release, other: Release): string {
   const isInGitThere = ({ ref }: ValuesReference): boolean =>
     other.values().references.some((each) => each.object && sameJson({ ...each.ref }, { ...ref }));
   const isAbsent = (each: ValuesReference): boolean =>
-    !each.object && isInGitThere(each) && !isMadeElsewhere(release.declared.index, each.ref, settings);
+    !each.object && isInGitThere(each) && !isMadeElsewhere(release.declared.index, each.ref, release.declared.facts);
   const hidden = release.values().references.filter((each) => isHidden(each) && !isAbsent(each));
   // Ciphertext that stays the same may move to a Secret of another name.
   return JSON.stringify(
@@ -132,11 +131,11 @@ function hiddenLayersHash(release: Release, other: Release, settings: Settings):
   );
 }
 
-function valuesTrigger(before: Release, after: Release, settings: Settings): Trigger | undefined {
+function valuesTrigger(before: Release, after: Release): Trigger | undefined {
   const [base, head] = [before.values(), after.values()];
   const [old, now] = [base.composed.values, head.composed.values];
   const unknowns = [...head.unknowns, ...base.unknowns];
-  const hidesAlike = hiddenLayersHash(before, after, settings) === hiddenLayersHash(after, before, settings);
+  const hidesAlike = hiddenLayersHash(before, after) === hiddenLayersHash(after, before);
   const isCertain = (path: FieldPath): boolean => {
     const [a, b] = [valueAt(old, ...path), valueAt(now, ...path)];
     // A key that comes or goes may be moving into or out of a layer that preflux cannot read.
@@ -157,7 +156,7 @@ function defaultedSpec({ declared, object, spec }: Release): JsonObject {
 }
 
 /** Suspending a release edits its spec too, but that edit alone does not run Helm. */
-function isSpecEdited(base: Release, head: Release): boolean {
+export function isSpecEdited(base: Release, head: Release): boolean {
   const suspension: JsonObject = head.spec.suspend === true ? { suspend: true } : {};
   return !sameJson({ ...defaultedSpec(base), ...suspension }, defaultedSpec(head));
 }
@@ -167,12 +166,11 @@ export function decide(
   base: WithChart,
   head: WithChart,
   isRetrying: boolean,
-  settings: Settings,
 ): { helmAction: HelmAction; rebuildsChart: boolean } {
   const retry = { reason: "the chart failed to build before, so Flux builds it again" };
   const edits: ReleaseEdits = {
     version: isRetrying ? retry : versionTrigger(base, head),
-    values: valuesTrigger(base, head, settings),
+    values: valuesTrigger(base, head),
     force: forceTrigger(base, head),
     isSpecEdited: () => isSpecEdited(base, head),
     unreadChart: whyUnread(head.chart, base.chart).code,

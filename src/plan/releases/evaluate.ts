@@ -14,6 +14,7 @@ import { mergeMaps } from "../../flux/values/merge.js";
 import { Tree } from "../../lib/git/tree.js";
 import { sameJson, valueAt } from "../../lib/json.js";
 import { countOf } from "../../lib/phrases.js";
+import type { Unknown } from "../../lib/unknown.js";
 import { because, unknown } from "../../lib/unknown.js";
 import { appliedPart } from "./applied-part.js";
 import { editedChartFiles } from "./chart-edits.js";
@@ -64,12 +65,7 @@ export async function planUpdate(
   const [old, now] = await Promise.all([resolveChart(workspace, base), resolveChart(workspace, head)]);
   const charts = { base: old, head: now };
   const stored = await workingChart(workspace, base, old, await storedChart(workspace, base, old, baseCommit));
-  const { helmAction, rebuildsChart } = decide(
-    { ...base, chart: old },
-    { ...head, chart: now },
-    stored.isFailing,
-    workspace.settings,
-  );
+  const { helmAction, rebuildsChart } = decide({ ...base, chart: old }, { ...head, chart: now }, stored.isFailing);
   const update = { workspace, base, head, charts, stored, helmAction, rebuildsChart };
 
   const isBuildFailing = now.built instanceof ChartError && (now.failsAtOnce || rebuildsChart);
@@ -112,17 +108,18 @@ async function ignoredWithOldValues({ workspace, base, head, charts, stored }: U
 }
 
 async function withoutHelmRun({ workspace, base, head, charts, stored, helmAction }: Update): Promise<ReleasePlan> {
-  const running = await renderRelease(workspace, head, stored.chart, { postRenderSpec: base.spec });
+  const deployed = stored.deployed ?? stored;
+  const running = await renderRelease(workspace, head, deployed.chart, { postRenderSpec: base.spec });
   const { ignoredEdit, notDeployed, mayMatter } = await notShipped(workspace, charts, running);
   const unbumped = `the chart is edited, but its version stays ${charts.head.version}`;
   const ignored = { ...planOf(base, head, "ignored", unbumped), ignoredEdit };
   if (ignoredEdit?.notRendered) return { ...ignored, reason: `${unbumped}; it was not rendered`, skips: running.skips };
-  if (ignoredEdit) return { ...ignored, notDeployed, commits: stored.edits };
+  if (ignoredEdit) return { ...ignored, notDeployed, commits: deployed.edits };
   if (mayMatter) return { ...unlessUnknown(ignored, because(unbumped, mayMatter)), skips: [mayMatter] };
   const unchanged = planOf(base, head, "unchanged", helmAction.reason);
   if (sameJson(base.spec.postRenderers, head.spec.postRenderers)) return unchanged;
 
-  const missed = differenceBetween(running.render, (await renderRelease(workspace, head, stored.chart)).render);
+  const missed = differenceBetween(running.render, (await renderRelease(workspace, head, deployed.chart)).render);
   const reason = "this Flux version does not run Helm for a postRenderers edit";
   return !missed && running.render ? unchanged : { ...ignored, reason, notDeployed: missed, skips: running.skips };
 }
@@ -148,6 +145,14 @@ async function earlierEditsCaveat({ workspace, head, charts, stored }: Update, c
     : "";
 }
 
+/** A release that has failed or is suspended may not have reached the base, which the diff starts from. */
+function otherVersionDeployed({ declared, object }: Release, { version }: ResolvedChart): Unknown[] {
+  const running = declared.facts.live?.statusOf(object)?.deployed?.chartVersion;
+  const bare = (text: string): string => text.replace(/^v|[+_].*/g, "");
+  if (!running || !version || object.target !== "" || bare(running) === bare(version)) return [];
+  return [unknown("history", `the diff starts from version ${version} of its chart, but the cluster runs ${running}`)];
+}
+
 async function withHelmRun(update: Update): Promise<ReleasePlan> {
   const {
     workspace,
@@ -159,11 +164,12 @@ async function withHelmRun(update: Update): Promise<ReleasePlan> {
   } = update;
   const shipsChart = update.rebuildsChart || !head.request || !needsBump(head.request, charts.base);
   const chart = shipsChart ? charts.head : stored.chart;
+  const deployed = stored.deployed ?? stored;
   const isUpgrade = type === "upgrade";
   const action = isUpgrade ? "upgrade" : "install";
   const preserved = isUpgrade || type === "unknown" ? preservedValues(update, chart) : {};
   const [now, next] = await Promise.all([
-    renderRelease(workspace, base, stored.chart, isUpgrade ? { action } : {}),
+    renderRelease(workspace, base, deployed.chart, isUpgrade ? { action } : {}),
     renderRelease(workspace, head, chart, { ...preserved, ...(type !== "unknown" && { action }) }),
   ]);
   const { ignoredEdit, notDeployed }: NotShipped = shipsChart
@@ -172,8 +178,8 @@ async function withHelmRun(update: Update): Promise<ReleasePlan> {
   const evidence = {
     ignoredEdit,
     notDeployed,
-    skips: next.skips,
-    commits: shipsChart || notDeployed ? stored.edits : [],
+    skips: [...next.skips, ...otherVersionDeployed(base, charts.base)],
+    commits: shipsChart || notDeployed ? deployed.edits : deployed.edits.slice(stored.edits.length),
   };
   if (type === "unknown" || type === "none") return { ...planOf(base, head, "unknown", reason), code, ...evidence };
 

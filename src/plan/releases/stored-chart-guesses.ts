@@ -20,7 +20,12 @@ export async function workingChart(
   stored: StoredChart,
 ): Promise<StoredChart> {
   const { edits, chartAt } = stored;
-  if (edits.length === 0 || !(await renderRelease(workspace, release, stored.chart)).render?.failure) return stored;
+  if (
+    edits.length === 0 ||
+    stored.isObserved ||
+    !(await renderRelease(workspace, release, stored.chart)).render?.failure
+  )
+    return stored;
   const renders = async (chart: ResolvedChart): Promise<boolean> =>
     (await renderRelease(workspace, release, chart)).render?.objects !== undefined;
   if (!(await renders(current))) return stored;

@@ -24,14 +24,19 @@ async function undeployedIn(
 
   const planWith = async (stored: StoredChart): Promise<ReleasePlan> => {
     const unchanged = { ...planOf(release, release, "unchanged"), stored };
-    if (stored.edits.length === 0) return unchanged;
-    const charts = { base: stored.chart, head: current };
-    const running = await renderRelease(workspace, release, stored.chart);
+    const { chart, edits } = stored.deployed ?? stored;
+    if (edits.length === 0) return unchanged;
+    const charts = { base: chart, head: current };
+    const running = await renderRelease(workspace, release, chart);
     const { ignoredEdit, notDeployed } = await notShipped(workspace, charts, running);
     if (!ignoredEdit) return unchanged;
-    const reason = `${countOf(stored.edits.length, "commit")} edited the chart since Flux last built version ${current.version}`;
+    const commits = countOf(edits.length, "commit");
+    const reason =
+      stored.edits.length > 0
+        ? `${commits} edited the chart since Flux last ${stored.deployed ? "deployed" : "built"} version ${current.version}`
+        : `source-controller has rebuilt version ${current.version} with ${commits}, as it does after a restart, but Helm has not run since`;
     const skips = ignoredEdit.notRendered ? running.skips : [];
-    return { ...unchanged, verdict: "ignored", reason, ignoredEdit, notDeployed, charts, commits: stored.edits, skips };
+    return { ...unchanged, verdict: "ignored", reason, ignoredEdit, notDeployed, charts, commits: edits, skips };
   };
   // Assume that a fix to a broken chart was deployed by hand only if later commits went on editing the chart.
   return [await forEitherPush(working.edits.length > 0 ? working : built, planWith)];

@@ -1,9 +1,10 @@
-// Finds where a change itself alters what preflux reports: in the config, or with a new ignore comment.
+// Finds where a change itself alters what preflux reports: in the config or a snapshot, or with a new ignore comment.
 
 import { firstEdit, newLines } from "../../build/origins/locate.js";
 import { lazy } from "../../lib/collections.js";
-import { linesOf, type Span, spanInFile, textOf } from "../../lib/files/span.js";
+import { linesOf, type Span, spanInFile, startOf, textOf } from "../../lib/files/span.js";
 import type { TreeFile } from "../../lib/git/tree.js";
+import { isSnapshotPath } from "../../load/cluster-facts/snapshot.js";
 import { configIfValid } from "../../load/config/config-source.js";
 import { withInherited } from "../../load/config/inherit.js";
 import type { Config } from "../../load/config/prefluxrc.js";
@@ -48,6 +49,11 @@ export async function policyEdits({ workspace, base, head, changedPaths }: Chang
   const found = changedPaths.map((path) => {
     const [before, after] = [base.files.get(path), head.files.get(path)];
     if (path === workspace.settings.source.path) return inConfig(path, before, after, workspace.fleet?.config);
+    const snapshot = isSnapshotPath(path) && (after ?? before);
+    if (snapshot) {
+      const label = `${!after ? "removes" : before ? "edits" : "adds"} the snapshot ${path}`;
+      return [{ span: startOf(snapshot), label, weakens: !after }];
+    }
     if (!after || !MAY_HOLD_FINDINGS.test(path) || !textOf(after).includes("preflux-ignore")) return [];
     // A file that only moves silences nothing new.
     return newIgnoreComments(before ?? deleted().find(([, { id }]) => id === after.id)?.[1], after);

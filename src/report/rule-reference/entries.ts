@@ -22,8 +22,9 @@ function checkedWith(flags: ExampleFlags | undefined): string {
   return words.length > 0 ? `, checked with ${words.join(" ")}` : "";
 }
 
-function exampleText({ merged, change = [], flags }: Example): string {
-  const heading = `# Fires ${change.length > 0 ? "on this change" : "with no change"}${checkedWith(flags)}`;
+function exampleText({ merged, change = [], flags, inCluster }: Example): string {
+  const live = inCluster ? `, with --context for a cluster in which ${inCluster}` : "";
+  const heading = `# Fires ${change.length > 0 ? "on this change" : "with no change"}${checkedWith(flags)}${live}`;
   return [...part("Already on main", merged), heading, ...diffOf(change)].join("\n");
 }
 

@@ -8,6 +8,7 @@ import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { isObject, type Json, listAt, sameJson, stringAt } from "../../lib/json.js";
 import { baseName, clampPath, isWithin, isYamlPath, parentOf, relativePath } from "../../lib/paths.js";
 import type { YamlDocument } from "../../lib/yaml/document.js";
+import { isSnapshotPath } from "../../load/cluster-facts/snapshot.js";
 import { namedSubject, type ProblemDetails } from "../../plan/problem.js";
 import type { Repair } from "../../plan/repair.js";
 import { append } from "../examples/edits.js";
@@ -52,7 +53,7 @@ function isManifest({ value }: YamlDocument): boolean {
 function mayBeManifest(path: string, file: TreeFile): boolean {
   // A link with no extension may stand for a directory of manifests.
   if (file.type === "symlink") return isYamlPath(path) || !baseName(path).includes(".");
-  return /\.(ya?ml|json)$/i.test(path);
+  return /\.(ya?ml|json)$/i.test(path) && !isSnapshotPath(path);
 }
 
 /** The nearest kustomization file above a path, among those that the owner builds. */

@@ -1,3 +1,4 @@
+import { isSuspended } from "../../build/declared/markers.js";
 import { describeObject, listObjects } from "../../flux/kube-object.js";
 import { lateSuspensionOn } from "../../plan/blocked-by.js";
 import type { ClusterPlan } from "../../plan/cluster-plan.js";
@@ -6,6 +7,7 @@ import type { ProblemDetails, Subject } from "../../plan/problem.js";
 import { append, replace } from "../examples/edits.js";
 import { RELEASE, setInlineTag } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
+import { fluxCommand } from "../shared/flux-commands.js";
 import { heldEdits, waiting } from "../shared/held-edits.js";
 
 const RESUME = "resume it when the edit should deploy; every pending edit then deploys at once";
@@ -16,7 +18,11 @@ const SUSPEND_BY_HAND = "run flux suspend before the merge: with reconcileStrate
 function waitingEdits(plan: ClusterPlan): ProblemDetails[] {
   return heldEdits(plan)
     .filter(({ blockedBy, isRemoval }) => blockedBy.kind === "suspended" && blockedBy.isStanding && !isRemoval)
-    .map((edit) => ({ ...waiting(edit, "suspend"), help: RESUME }));
+    .map((edit) => {
+      const { by } = edit.blockedBy;
+      const help = by && !isSuspended(by) ? `${RESUME}: \`${fluxCommand(plan.head, "resume", by)}\`` : RESUME;
+      return { ...waiting(edit, "suspend"), help };
+    });
 }
 
 function notHeld({ object, isRace }: LateSuspension, subject: Subject, help: string): ProblemDetails {

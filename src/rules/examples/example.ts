@@ -9,6 +9,8 @@ export interface Example {
   readonly merged?: readonly ExampleEdit[];
   readonly change?: readonly ExampleEdit[];
   readonly flags?: ExampleFlags;
+  /** The example needs a live cluster, and this completes "in which …". */
+  readonly inCluster?: string;
 }
 
 /** A change on which the rule fires, and nothing else does. */

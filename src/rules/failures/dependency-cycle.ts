@@ -1,3 +1,4 @@
+import { knownObject } from "../../build/declared/known-objects.js";
 import type { Resource } from "../../build/declared/model.js";
 import { describeObject, isFluxKustomization, qualifiedName } from "../../flux/kube-object.js";
 import { groupBy, remember, uniqueBy } from "../../lib/collections.js";
@@ -149,8 +150,9 @@ function onEmptyCluster(problem: ProblemDetails): ProblemDetails {
 async function findCycles(context: ClusterContext): Promise<ProblemDetails[]> {
   const { declared, cluster, before, resources, isNewCluster = false } = context;
   const base = before?.declared;
-  const isCreated = ({ key, ownerId }: Resource): boolean =>
-    base ? !base.index.get(key) && !wasUnbuilt(base, declared, ownerId) : isNewCluster;
+  const isCreated = (object: Resource): boolean =>
+    (base ? !base.index.get(object.key) && !wasUnbuilt(base, declared, object.ownerId) : isNewCluster) &&
+    typeof knownObject(declared, object) !== "object";
   const prerequisites = new Prerequisites(context, isCreated);
   const needed = base || isNewCluster ? await prerequisites.waits() : [];
   const byOwner = groupBy(needed, ({ from }) => from.key);

@@ -1,8 +1,10 @@
+import { knownObject } from "../../build/declared/known-objects.js";
 import { nameLocation } from "../../build/declared/locations.js";
 import type { Declared, Resource } from "../../build/declared/model.js";
 import { type Reference, referencesAmong, referencesIn, type Target } from "../../build/references/references.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { uniqueBy } from "../../lib/collections.js";
+import { valueAt } from "../../lib/json.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import type { ResourceChange } from "../../plan/resource-changes.js";
 import { wasUnbuilt } from "../../plan/touched.js";
@@ -16,7 +18,14 @@ import { missingNamespaces } from "./reference-missing/namespaces.js";
 import { missingParts, shrunkTargets } from "./reference-missing/parts.js";
 import { emptyEventSource, impossibleTarget } from "./reference-missing/patterns.js";
 import { Targets } from "./reference-missing/presence.js";
-import { externalNote, lostTarget, misnamedTarget, missingReference } from "./reference-missing/problems.js";
+import {
+  absentKeys,
+  absentTarget,
+  externalNote,
+  lostTarget,
+  misnamedTarget,
+  missingReference,
+} from "./reference-missing/problems.js";
 import { missingTargetPorts } from "./reference-missing/target-ports.js";
 
 /** What an edit adds. A Flux object's inputs are always checked, because they decide whether the edit deploys. */
@@ -42,13 +51,13 @@ async function affectedReferences(context: ClusterContext, targets: Targets): Pr
 }
 
 /** A Kustomization that newly requires variables from an object that only its own next run would create. */
-function ownVariables({ before, declared, workspace }: ClusterContext, reference: Reference): ProblemDetails[] {
+function ownVariables({ before, declared }: ClusterContext, reference: Reference): ProblemDetails[] {
   const { object, field, ref } = reference;
   const base = field === "substituteFrom" ? before?.declared : undefined;
   const copies = base && declared.index.byKey.get(ref.key);
   if (!base || !copies?.every(({ ownerId }) => ownerId === object.key) || wasUnbuilt(base, declared, object.key))
     return [];
-  if (base.index.get(ref.key) || workspace.settings.isExternal(ref.kind, ref.namespace, ref.name)) return [];
+  if (base.index.get(ref.key) || typeof knownObject(base, ref) === "object") return [];
   if (referencesAmong(base, base.index.mentioning(ref.name), ref).some(({ role }) => role === "input")) return [];
   const problem = missingReference(
     reference,
@@ -84,7 +93,10 @@ async function checkReference(
   if (reference.ref.name === "*") return emptyEventSource(context.declared, reference);
   const presence = await targets.presenceOf(reference);
   switch (presence.is) {
+    case "absent":
+      return [await absentTarget(reference, context.declared.facts)];
     case "present":
+      if (presence.keys) return absentKeys(reference, presence.keys, context.declared.facts);
       return [...missingParts(reference, presence), ...ownVariables(context, reference)];
     case "lost":
       return [lostTarget(reference, presence.loss)];
@@ -94,6 +106,17 @@ async function checkReference(
       skipUnknown(context, reference);
       return [];
   }
+}
+
+/** Classes mostly come with the cluster, so only facts about it show one to be missing. */
+function needsClass(declared: Declared, { object, ref }: Reference): boolean {
+  if (knownObject(declared, ref) !== "absent") return false;
+  // For a volume that is provisioned by hand, the class is only a name that the claim and the volume share.
+  const isStatic = (): boolean =>
+    ref.name === "manual" ||
+    valueAt(object.body, "spec", "volumeName") !== undefined ||
+    declared.index.mentioning(ref.name).some(({ kind }) => kind === "PersistentVolume");
+  return ref.kind !== "StorageClass" || !isStatic();
 }
 
 async function checkReferences(context: ClusterContext): Promise<ProblemDetails[]> {
@@ -107,14 +130,16 @@ async function checkReferences(context: ClusterContext): Promise<ProblemDetails[
     ...checked.flatMap((change) => addedReferences(declared, change)),
     ...(await affectedReferences(context, targets)),
   ]);
-  const needed = [...references].filter(({ role }) => role !== "optional");
+  const needed = [...references].filter((each) =>
+    each.role === "class" ? needsClass(declared, each) : each.role !== "optional",
+  );
   return [
     ...blockedReferences(
       context,
       checked.map(({ after }) => after),
     ),
     ...(await Promise.all(needed.map((each) => checkReference(context, targets, each)))).flat(),
-    ...(await missingNamespaces(context, changes)),
+    ...(await missingNamespaces(context, changes, targets)),
     ...(await unboundAccounts(context)),
     ...(await missingTargetPorts(context, changes)),
   ];
@@ -127,7 +152,7 @@ export default defineRule({
   summary: "Something that an object names is absent",
   why: "A Flux object never becomes ready without its source, values or dependency, and a pod does not start without its ConfigMap, Secret or claim. The API server accepts both.",
   firesWhen:
-    "The target is absent and there is evidence of a mistake: the change deletes it or what makes it, it lacks the key or port, or it exists under another namespace, kind, prefix, hash suffix or a near-identical name. Also when `--no-cross-namespace-refs` forbids the reference, and when Flux acts as an account that has no rights. A warning where the evidence is weaker, and for an Alert that watches nothing.",
+    "The target is absent and there is evidence of a mistake: the change deletes it or what makes it, a snapshot lacks it, it lacks the key or port, or it exists under another namespace, kind, prefix, hash suffix or a near-identical name. Also when `--no-cross-namespace-refs` forbids the reference, and when Flux acts as an account that has no rights. A warning where the evidence is weaker, and for an Alert that watches nothing.",
   safeWay: "Correct the reference. If the object is created outside Git, list it under `external` in .prefluxrc.",
   headline: "Will fail",
   examples: {

@@ -61,8 +61,8 @@ const BINDING_MAKERS = [
 ] as const;
 
 /** Whether Git or the config shows that bindings also come from somewhere else. */
-export function mayBeBoundElsewhere({ declared: { index }, workspace }: ClusterContext, account: ResourceId): boolean {
-  if (workspace.settings.isExternal(account.kind, account.namespace, account.name)) return true;
+export function mayBeBoundElsewhere({ declared: { index, facts } }: ClusterContext, account: ResourceId): boolean {
+  if (facts.isExternal(account)) return true;
   if (BINDING_MAKERS.some(([group, kind]) => index.ofKind(kind, group).length > 0)) return true;
   const generatesBindings = (rule: Json): boolean =>
     /RoleBinding/.test(JSON.stringify(valueAt(rule, "generate")) ?? "");

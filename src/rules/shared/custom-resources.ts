@@ -2,7 +2,8 @@
 
 import { MOST_CHARTS, releasesOfChartsWith } from "../../build/crds/likely-providers.js";
 import { isLeftAlone } from "../../build/declared/markers.js";
-import { isFromChart, type Resource, unknownTestOf } from "../../build/declared/model.js";
+import { isFromChart, type Owner, type Resource, unknownTestOf } from "../../build/declared/model.js";
+import type { Release } from "../../build/helm/release.js";
 import { editLocation, fieldLocations } from "../../build/origins/locate.js";
 import { type ApiProblem, notServed } from "../../flux/api/api-problem.js";
 import type { ClusterApi } from "../../flux/api/cluster-api.js";
@@ -14,6 +15,7 @@ import { type Unknown, unknown } from "../../lib/unknown.js";
 import type { Cluster } from "../../plan/cluster.js";
 import { messageOf, namedSubject, type ProblemDetails, type Subject } from "../../plan/problem.js";
 import { defines, type GroupKind, type SchemaHints } from "../../plan/schemas.js";
+import { isOwnerEdited } from "../../plan/touched.js";
 import type { ClusterContext } from "../rule.js";
 import { canValidate, describeApiProblem } from "./api-problems.js";
 import { problemsInChart } from "./rendered-custom-resources.js";
@@ -50,8 +52,10 @@ export async function changedInCharts({ cluster, before, releases }: ClusterCont
   return (await Promise.all(changed)).flat();
 }
 
+const releaseKeys = new WeakMap<readonly Release[], string[]>();
+
 export function hintsFor({ releases }: ClusterContext, neededBy: Resource): SchemaHints {
-  return { neededBy, rendered: releases.map(({ object }) => object.key) };
+  return { neededBy, rendered: remember(releaseKeys, releases, () => releases.map(({ object }) => object.key)) };
 }
 
 /** The objects of these kinds that Kustomizations apply, and that the charts most likely to have any render. */
@@ -106,7 +110,10 @@ class CustomResourceCheck {
   private async check(objects: readonly [Resource, ...Resource[]]): Promise<Found[]> {
     const [first] = objects;
     const schema = await this.context.cluster.schema(first, hintsFor(this.context, first));
-    if ("found" in schema) {
+    // A snapshot still has a CRD that the change deletes.
+    const isDeleted =
+      "found" in schema && schema.found.crds.length === 0 && this.deletedCrds.some((crd) => defines(crd, first));
+    if ("found" in schema && !isDeleted) {
       const { api, crds } = schema.found;
       const found = objects.map(async (object) =>
         Promise.all(
@@ -115,7 +122,7 @@ class CustomResourceCheck {
       );
       return (await Promise.all(found)).flat();
     }
-    const problem = "missing" in schema ? await this.whyNotServed(first) : undefined;
+    const problem = "unknown" in schema ? undefined : await this.whyNotServed(first);
     if (problem) return Promise.all(objects.map((object) => this.describe(object, problem, this.deletedCrds)));
     const object = objects.find(({ key }) => this.edited.has(key));
     const why =
@@ -124,7 +131,7 @@ class CustomResourceCheck {
     return [];
   }
 
-  /** Absence from Git proves nothing, so this needs a deleted CRD or a kind that is one slip from a known one. */
+  /** Absence from Git proves nothing, so this needs a deleted CRD, a near miss or facts about the cluster. */
   private async whyNotServed(object: Resource): Promise<ApiProblem | undefined> {
     const { cluster, declared } = this.context;
     if (this.deletedCrds.some((crd) => defines(crd, object)))
@@ -133,8 +140,28 @@ class CustomResourceCheck {
     const meant = [...declared.index.ofKind("CustomResourceDefinition"), ...crds]
       .map((crd) => CrdDefinition.of(crd))
       .find(({ group, kind }) => group === object.group && editDistance(kind, object.kind) === 1);
-    if (!meant) return undefined;
-    return { ...notServed(object, `which has no ${object.kind}`, `Did you mean kind ${meant.kind}?`), path: ["kind"] };
+    if (meant)
+      return {
+        ...notServed(object, `which has no ${object.kind}`, `Did you mean kind ${meant.kind}?`),
+        path: ["kind"],
+      };
+    const { facts } = declared;
+    if (!facts.observed || facts.crdOf(object) !== "absent" || this.mayInstallCrds()) return undefined;
+    const why = `but the CRD of ${object.kind} is neither in Git nor in ${await facts.observed.dated()}`;
+    return notServed(
+      object,
+      why,
+      `Install the CRD first${facts.live ? "" : ", or run `preflux snapshot` if it is there by now"}.`,
+    );
+  }
+
+  /** An operator may create its CRDs as it starts, and a source that was not read may hold any. */
+  private mayInstallCrds(): boolean {
+    const { before, declared, releases } = this.context;
+    const isUnread = (owner: Owner): boolean =>
+      ["skipped", "partial"].includes(owner.state) && isOwnerEdited(before?.declared.owners.get(owner.id), owner);
+    const isNew = ({ object }: Release): boolean => declared.facts.objectOf(object) === "absent";
+    return releases.some(isNew) || (before !== undefined && [...declared.owners.values()].some(isUnread));
   }
 
   private async describe(object: Resource, problem: ApiProblem, crds: readonly Resource[]): Promise<Found> {

@@ -4,7 +4,7 @@ import { formatDiffReport } from "../../../report/diff-formats.js";
 import { fails } from "../../../report/report.js";
 import { inertJson, safeLine } from "../../../report/safe-text.js";
 import { formatUpgradeReport } from "../../../report/upgrade-formats.js";
-import { audit } from "../../commands/audit.js";
+import { audit } from "../../commands/audit/audit.js";
 import { check } from "../../commands/check/check.js";
 import { upgrade } from "../../commands/upgrade/upgrade.js";
 import { summaryLines } from "../../fix/summary.js";
@@ -41,7 +41,7 @@ export function addFindingCommands(program: Command): void {
     });
   program
     .command("audit")
-    .description("find merged chart edits that Flux never deployed")
+    .description("find merged edits that Flux never deployed, and with --context say why")
     .action(async () => {
       const flags = program.opts<Flags>();
       finishWith(await audit(toOptions(flags)), flags, formatAuditReport);

@@ -78,6 +78,7 @@ async function sourcesOf(declared: Declared): Promise<SourceFacts[]> {
 
 export async function clusterFacts(declared: Declared, helms: readonly Tool[]): Promise<ClusterFacts> {
   const { clusterRoot, settings, behaviours, flux } = declared;
+  const { observed } = declared.facts;
   const known = rootFacts(clusterRoot, settings);
   const embedded = behaviours.embedsHelm4 ? 4 : 3;
   const helm = helms.find(({ major }) => major === embedded) ?? helms[0];
@@ -86,7 +87,11 @@ export async function clusterFacts(declared: Declared, helms: readonly Tool[]): 
     ...summaryOf(declared),
     isBuilt: true,
     fluxFrom: fluxEvidence(declared),
-    kubeFrom: settings.kube ? known.kubeFrom : `so charts see ${defaultKubeVersion(flux)}; ${known.kubeFrom}`,
+    kubeFrom: settings.kube
+      ? known.kubeFrom
+      : observed
+        ? `from ${observed.source}`
+        : `so charts see ${defaultKubeVersion(flux)}; ${known.kubeFrom}`,
     helm: { embedded, used: helm?.version ?? null },
     unbuilt: unbuiltOwners(declared),
     sources: await sourcesOf(declared),

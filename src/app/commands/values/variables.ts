@@ -23,7 +23,9 @@ function variableIn(declared: Declared, user: Resource, name: string): UsedVaria
   const value = declared.owners.get(user.ownerId)?.variables?.values.get(name);
   if (!value) return { name, state: name in user.unknowns ? "unknown" : "unset", location: null, isSecret: false };
   const { setBy, path, text, isSecret } = value;
-  const config = declared.request.workspace.settings.source.file;
+  const config = Object.hasOwn(declared.facts.variables, name)
+    ? declared.request.workspace.settings.source.file
+    : undefined;
   const span = setBy
     ? spanOf({ object: setBy, path, label: "" })
     : config && spanInFile(config, ["clusters", declared.clusterRoot.name, "variables", name]);

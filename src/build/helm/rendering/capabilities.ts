@@ -44,7 +44,7 @@ function declaredCapabilities(declared: Declared): Capabilities {
   return remember(known, declared, () => {
     const kube = declared.kube ?? version(defaultKubeVersion(declared.flux));
     const builtIn = Object.entries(KINDS_SINCE).flatMap(([since, kinds]) => (isAtLeast(kube, since) ? kinds : []));
-    const all = unique([...builtIn, ...declared.api.crdApiVersions, ...declared.settings.apiVersions]);
+    const all = unique([...builtIn, ...declared.api.crdApiVersions, ...declared.facts.apiVersions()]);
     const kubeVersion = `v${kube.patch === null ? `${kube.major}.${kube.minor}.0` : kube.text}`;
     return { kubeVersion, apiVersions: all.filter(isApiName) };
   });

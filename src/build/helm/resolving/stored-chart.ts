@@ -15,6 +15,7 @@ import { ChartError, textAt } from "../charts/chart.js";
 import { chartRoots } from "../charts/package.js";
 import { type ChartRequest, isChartInSource, type Release } from "../release.js";
 import { fromSource } from "./from-source.js";
+import { liveChart } from "./live-chart.js";
 import { logOf, Past } from "./past-release.js";
 import type { ResolvedChart } from "./resolved-chart.js";
 
@@ -29,6 +30,10 @@ export interface StoredChart {
   readonly isFailing: boolean;
   /** Set if some of `edits` may have been pushed together with the rebuild: the chart that Flux has in that case. */
   readonly ifPushedTogether?: StoredChart;
+  /** A live cluster shows that this is the stored chart. */
+  readonly isObserved?: boolean;
+  /** Set if the release runs an older build, which lacks these commits. */
+  readonly deployed?: Pick<StoredChart, "chart" | "edits">;
   /** What a rebuild at one of `edits` would have stored. */
   readonly chartAt?: (commit: string) => Promise<ResolvedChart | undefined>;
 }
@@ -94,6 +99,8 @@ export async function storedChart(
   };
   const { atLeast, atMost } = await extentOfPush(repository, rebuilt, commit, remoteBranchOf(workspace, release));
   const stored = await storedAt(atLeast);
+  const observed = await liveChart(repository, release, current, stored);
+  if (observed) return observed;
   return atMost === atLeast ? stored : { ...stored, ifPushedTogether: await storedAt(atMost) };
 }
 

@@ -17,6 +17,11 @@ export interface FluxEvidence {
   localChartOf(release: KubeObject): { readonly name: string; readonly version: string } | undefined;
 }
 
+/** The evidence in objects that come with no files or charts. */
+export function evidenceOfObjects(objects: readonly KubeObject[]): FluxEvidence {
+  return { objects, headers: [], remoteResources: [], valuesOf: () => ({}), localChartOf: () => undefined };
+}
+
 export type DetectedAt =
   { readonly object: KubeObject; readonly path: FieldPath } | { readonly file: string; readonly line: number };
 

@@ -68,9 +68,9 @@ export class Prerequisites {
 
   /** The new object of this name, unless the cluster may have it already or several owners apply it. */
   private created(kind: string, namespace: string | null, name: string): Resource | undefined {
-    const { declared, workspace } = this.context;
+    const { declared } = this.context;
     const object = declared.index.find({ target: "", kind, namespace, name });
-    if (!object || !this.isCreated(object) || workspace.settings.isExternal(kind, namespace, name)) return undefined;
+    if (!object || !this.isCreated(object)) return undefined;
     return declared.index.byKey.get(object.key)?.length === 1 ? object : undefined;
   }
 
@@ -134,18 +134,19 @@ export class Prerequisites {
 
   /** Set if the CRD of the head accepts the object, and the cluster refuses it until that CRD arrives. */
   private async awaitedCrd(object: Resource): Promise<AwaitedCrd | undefined> {
-    const { cluster, before, declared, workspace } = this.context;
+    const { cluster, before, declared } = this.context;
     if (!isCustomResource(cluster, object)) return undefined;
     const now = await this.answerOf(cluster, object);
     const [crd, other] = "found" in now && !now.found.refusal ? now.found.crds : [];
-    if (!crd || other || workspace.settings.isExternal(crd.kind, null, crd.name)) return undefined;
+    if (!crd || other || declared.facts.isExternal(crd)) return undefined;
     const old = before && (await this.answerOf(before, object));
     if (old && "unknown" in old) return undefined;
     if (old && "found" in old) return old.found.refusal && { ...old.found.refusal, crd };
-    // Something outside Git has installed the CRD if the kind is in use already, or if the config says so.
+    // Something outside Git has installed the CRD if the kind is in use already, or if the facts say so.
     const isInstalled =
       before?.declared.index.ofKind(object.kind, object.group).length ||
-      declared.settings.apiVersions.some((api) => api.startsWith(object.apiVersion));
+      (declared.facts.crdOf(object) !== "absent" &&
+        declared.facts.apiVersions().some((api) => api.startsWith(object.apiVersion)));
     const fluxSays = `no matches for kind "${object.kind}" in version "${object.apiVersion}"`;
     return isInstalled ? undefined : { crd, path: ["apiVersion"], fluxSays };
   }

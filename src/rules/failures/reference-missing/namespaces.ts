@@ -10,7 +10,8 @@ import type { ResourceChange } from "../../../plan/resource-changes.js";
 import type { ClusterContext } from "../../rule.js";
 import { hasUnseenOwner, lacksValues, unreadOwner } from "../../shared/checked-resources.js";
 import { isTypoOf } from "../../shared/typos.js";
-import { externalNote } from "./problems.js";
+import type { Targets } from "./presence.js";
+import { externalNote, ifSnapshotIsStale, whyAbsent } from "./problems.js";
 
 type Use = Pick<Reference, "object" | "path" | "ref">;
 
@@ -45,15 +46,11 @@ function usesIn(declared: Declared, object: Resource | undefined): Use[] {
 }
 
 /** Whether something runs in the namespace already, or a release or an operator creates it. */
-async function exists(
-  { declared, before, cluster, workspace, changes }: ClusterContext,
-  { ref }: Use,
-): Promise<boolean> {
+async function exists({ declared, before, cluster, changes }: ClusterContext, { ref }: Use): Promise<boolean> {
   const { name, key } = ref;
   if (changes.some(({ after }) => after.key === key) || cluster.applied.get(key) || declared.index.get(key))
     return true;
-  if (workspace.settings.isExternal("Namespace", null, name) || name === declared.clusterRoot.root.namespace)
-    return true;
+  if (typeof cluster.known(ref) === "object" || name === declared.clusterRoot.root.namespace) return true;
   const creates = (object: Resource): boolean =>
     isHelmRelease(object)
       ? createdByHelm(object) === name
@@ -68,6 +65,10 @@ function keepsNamespacesInGit(declared: Declared, { ref }: Use, namespaces: read
   const known = new Set([declared.clusterRoot.root.namespace, ref.name, ...namespaces.map(({ name }) => name)]);
   const used = declared.index.all.flatMap((object) => usesIn(declared, object));
   return !unreadOwner(declared) && used.every((use) => use.ref.target !== ref.target || known.has(use.ref.name));
+}
+
+function blockedBy({ object, path }: Use): Partial<ProblemDetails> {
+  return path[0] === "spec" ? failsRelease(object) : rejected(object);
 }
 
 function problemOf(use: Use, what: string, help: string, more: Partial<ProblemDetails>): ProblemDetails {
@@ -85,7 +86,11 @@ function problemOf(use: Use, what: string, help: string, more: Partial<ProblemDe
   };
 }
 
-async function checkNamespace(context: ClusterContext, uses: readonly [Use, ...Use[]]): Promise<ProblemDetails[]> {
+async function checkNamespace(
+  context: ClusterContext,
+  uses: readonly [Use, ...Use[]],
+  targets: Targets,
+): Promise<ProblemDetails[]> {
   const { declared, cluster, before } = context;
   const [first] = uses;
   const { ref } = first;
@@ -98,6 +103,11 @@ async function checkNamespace(context: ClusterContext, uses: readonly [Use, ...U
     manifest && isFluxKustomization(manifest) && stringAt(manifest.body, "spec", "targetNamespace") === ref.name
       ? manifest
       : undefined;
+  if (!meant && cluster.known(ref) === "absent" && !(await targets.mayBeReplaced(ref))) {
+    if ("found" in (await cluster.get(ref))) return [];
+    const [what, help] = [await whyAbsent(declared.facts), `add the Namespace${ifSnapshotIsStale(declared.facts)}`];
+    return uses.map((use) => problemOf(use, what, help, blockedBy(use)));
+  }
   const own = unique(namespaces.map(({ name }) => name)).filter((name) => name !== declared.clusterRoot.root.namespace);
   const isUnusual =
     before && own.length >= (setter ? 1 : CONVENTION) && keepsNamespacesInGit(declared, first, namespaces);
@@ -107,7 +117,7 @@ async function checkNamespace(context: ClusterContext, uses: readonly [Use, ...U
   if (meant) {
     return uses.map((use) =>
       problemOf(use, `does not exist. Did you mean ${meant.name}?`, `change the namespace to ${meant.name}`, {
-        ...(use.path[0] === "spec" ? failsRelease(use.object) : rejected(use.object)),
+        ...blockedBy(use),
         locations: [nameLocation(meant, "closest match")],
       }),
     );
@@ -125,6 +135,7 @@ async function checkNamespace(context: ClusterContext, uses: readonly [Use, ...U
 export async function missingNamespaces(
   context: ClusterContext,
   changes: readonly ResourceChange[],
+  targets: Targets,
 ): Promise<ProblemDetails[]> {
   const { declared } = context;
   const uses = changes.flatMap(({ before, after }) => {
@@ -132,5 +143,5 @@ export async function missingNamespaces(
     return usesIn(declared, after).filter(({ ref }) => !old.some((each) => each.ref.key === ref.key));
   });
   const groups = groupBy(uses, ({ ref }) => ref.key);
-  return (await Promise.all([...groups.values()].map((each) => checkNamespace(context, each)))).flat();
+  return (await Promise.all([...groups.values()].map((each) => checkNamespace(context, each, targets)))).flat();
 }

@@ -14,6 +14,7 @@ import { objectKey } from "../../../build/declared/resource-index.js";
 import { asTarget, type Reference, type Target, targetOf } from "../../../build/references/references.js";
 import { isDefaultRole } from "../../../flux/rbac/default-roles.js";
 import { lazy } from "../../../lib/collections.js";
+import type { KnownObject } from "../../../load/cluster-facts/facts.js";
 import { isOwnerEdited } from "../../../plan/touched.js";
 import type { ClusterContext } from "../../rule.js";
 import { belongsToOperator, lacksValues } from "../../shared/checked-resources.js";
@@ -27,7 +28,14 @@ export interface Loss {
 }
 
 export type Presence =
-  | { readonly is: "present"; readonly object?: Resource; readonly product?: Product }
+  | {
+      readonly is: "present";
+      readonly object?: Resource;
+      readonly product?: Product;
+      readonly keys?: readonly string[];
+    }
+  /** Neither Git nor what was read from the cluster has it. */
+  | { readonly is: "absent" }
   | { readonly is: "lost"; readonly loss: Loss }
   | { readonly is: "misnamed"; readonly nearMiss: NearMiss }
   | { readonly is: "unknown" };
@@ -77,11 +85,11 @@ export class Targets {
   }
 
   async presenceOf(reference: Reference): Promise<Presence> {
-    const { cluster, declared, workspace } = this.context;
+    const { cluster, declared } = this.context;
     const { ref, role } = reference;
     const object = this.declaredAs(ref);
     if (object) return { is: "present", object };
-    if (workspace.settings.isExternal(ref.kind, ref.namespace, ref.name)) return PRESENT;
+    if (declared.facts.isExternal(ref)) return PRESENT;
     const loss = this.losses.get(ref.key);
     if (isBuiltIn(declared, ref)) return PRESENT;
 
@@ -93,18 +101,33 @@ export class Targets {
     const made = this.madeBy([...siblings, ...possibleMakers(cluster.applied, ref)], ref);
     if (made) return made;
 
+    const known = loss ? undefined : cluster.known(ref);
+    if (typeof known === "object") return this.withKnownKeys(reference, known);
+    const isAbsent = known === "absent" && !lacksValues(reference.object);
+
     // Charts are rendered only once there is something to report.
     const nearMiss =
       loss || lacksValues(reference.object) ? undefined : await nearMissOf(this.context, reference, siblings);
-    if (!loss && !nearMiss) return this.unlessRendered(reference);
+    if (!loss && !nearMiss && !isAbsent) return this.unlessRendered(reference);
     const lookup = await cluster.get(ref, ref.group);
     if ("found" in lookup && this.surviving([lookup.found]).length > 0) return { is: "present", object: lookup.found };
     const rendered = await cluster.renderedByAll(ref.namespace === null ? [] : cluster.releasesIn(ref));
     const madeInChart = this.madeBy(rendered.found, ref);
     if (madeInChart) return madeInChart;
     if (loss) return role !== "input" && (await this.mayBeReplaced(ref)) ? UNKNOWN : { is: "lost", loss };
+    if (isAbsent && !(await this.mayBeReplaced(ref, role === "input" ? reference.object : undefined)))
+      return nearMiss && !nearMiss.isWeak ? { is: "misnamed", nearMiss } : { is: "absent" };
     const mayBeInChart = "unknown" in lookup && role !== "input" && !nearMiss?.isSure;
     return nearMiss && !mayBeInChart ? { is: "misnamed", nearMiss } : UNKNOWN;
+  }
+
+  /** The cluster's keys count unless this change may add to them. */
+  private async withKnownKeys(reference: Reference, { keys }: KnownObject): Promise<Presence> {
+    const { ref, parts } = reference;
+    if (!keys || parts.every(({ value }) => keys.includes(String(value)))) return PRESENT;
+    const rendered = await this.context.cluster.get(ref, ref.group);
+    if ("found" in rendered) return { is: "present", object: rendered.found };
+    return (await this.mayBeReplaced(ref)) ? PRESENT : { is: "present", keys };
   }
 
   /** The object as the head declares it, or as it stays in the cluster. */
@@ -144,14 +167,18 @@ export class Targets {
   }
 
   /** Whether the same change adds something that preflux cannot see into, and that may now create the object. */
-  private async mayBeReplaced(ref: Target): Promise<boolean> {
+  async mayBeReplaced(ref: Target, waiting?: Resource): Promise<boolean> {
     const { cluster, releases, changes } = this.context;
     const isNear = (namespace: string | null): boolean => (ref.namespace ?? namespace) === namespace;
     const isOperator = ({ before, after }: (typeof changes)[number]): boolean =>
       !before && isNear(after.namespace) && mayBeMadeFor(after, ref);
     if (this.editsUnreadOwner() || changes.some(isOperator)) return true;
     return (
-      (await cluster.renderedByAll(releases.filter(({ identity }) => isNear(identity.namespace)))).unknown !== undefined
+      (
+        await cluster.renderedByAll(
+          releases.filter(({ object, identity }) => object.key !== waiting?.key && isNear(identity.namespace)),
+        )
+      ).unknown !== undefined
     );
   }
 

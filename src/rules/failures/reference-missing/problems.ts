@@ -3,6 +3,8 @@ import { describeResource } from "../../../build/declared/model.js";
 import { fieldLocations } from "../../../build/origins/locate.js";
 import type { Reference } from "../../../build/references/references.js";
 import { describeObject, isFluxKustomization, qualifiedName } from "../../../flux/kube-object.js";
+import { nearest } from "../../../lib/nearest.js";
+import type { Facts } from "../../../load/cluster-facts/facts.js";
 import type { ProblemDetails } from "../../../plan/problem.js";
 import { locationsOf } from "../../shared/value-locations.js";
 import type { NearMiss } from "./near-misses.js";
@@ -63,4 +65,42 @@ export function misnamedTarget(reference: Reference, { found, what, help, isWeak
     notes: [...(problem.notes ?? []), externalNote(reference)],
     locations: [...problem.locations, nameLocation(found, "closest match")],
   };
+}
+
+/** Completes "TARGET …", for one that the facts about the cluster show to be absent. */
+export async function whyAbsent({ observed }: Facts): Promise<string> {
+  return `is neither in Git nor in ${await observed?.dated()}`;
+}
+
+export function ifSnapshotIsStale({ live }: Facts): string {
+  return live ? "" : "; if the cluster has it by now, run `preflux snapshot`";
+}
+
+export async function absentTarget(reference: Reference, facts: Facts): Promise<ProblemDetails> {
+  const help = `correct the name, or create ${describeObject(reference.ref)}${ifSnapshotIsStale(facts)}`;
+  return { ...missingReference(reference, await whyAbsent(facts), help), cause: reference.ref.key };
+}
+
+export async function absentKeys(
+  reference: Reference,
+  keys: readonly string[],
+  facts: Facts,
+): Promise<ProblemDetails[]> {
+  const { object, ref, parts, effect } = reference;
+  const source = await facts.observed?.dated();
+  return parts
+    .filter(({ value }) => !keys.includes(String(value)))
+    .map(({ value, path }) => {
+      const meant = nearest(String(value), keys);
+      return {
+        subject: object,
+        detail: `${ref.key} ${value}`,
+        cause: `${ref.key} ${value}`,
+        message: `${describeObject(ref)} has no key ${value} in ${source}, and ${describeResource(object)} uses it`,
+        help: meant ? `did you mean ${meant}?` : `add the key, or use another${ifSnapshotIsStale(facts)}`,
+        notes: effect ? [effect] : [],
+        locations: locationsOf(object, path, "no such key"),
+        object,
+      };
+    });
 }

@@ -1,6 +1,7 @@
 // Edits to the root source. Once Flux has applied one that stops it from fetching, no later commit can undo that.
 
 import { declare } from "../../../build/declared/declare.js";
+import { knownObject } from "../../../build/declared/known-objects.js";
 import { isMadeElsewhere } from "../../../build/declared/made-elsewhere.js";
 import type { Declared } from "../../../build/declared/model.js";
 import { objectKey } from "../../../build/declared/resource-index.js";
@@ -99,7 +100,8 @@ function ofCredentials({ plan, old, now }: SyncEdit): SyncProblem | undefined {
   const [root] = head.owners.values();
   if (brought.some(({ rule, subject }) => rule === "reference-missing" && subject === root?.source?.object))
     return undefined;
-  const isKnown = (): boolean => isMadeElsewhere(head.index, ref, head.request.workspace.settings);
+  const isKnown = (): boolean =>
+    isMadeElsewhere(head.index, ref, head.facts) || typeof knownObject(head, { ...ref, group: "" }) === "object";
   if (change === "delete" && !isKnown())
     return {
       ...common,
