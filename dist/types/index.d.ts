@@ -1,4 +1,4 @@
-export { audit } from "./app/commands/audit.js";
+export { audit } from "./app/commands/audit/audit.js";
 export { check } from "./app/commands/check/check.js";
 export type { Verdict } from "./flux/verdict.js";
 export { PrefluxError } from "./lib/errors.js";

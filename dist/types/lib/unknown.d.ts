@@ -11,6 +11,8 @@ export type UnknownCode =
  | "unknown-variable" | "encrypted"
 /** It depends on the live cluster's version, APIs or objects. */
  | "needs-cluster"
+/** A chart renders here, but calls `lookup`, which may find more in a cluster. */
+ | "lookup"
 /** Something that it depends on does not build or render. */
  | "build-failed"
 /** It depends on history that the clone lacks, or that Git does not record. */

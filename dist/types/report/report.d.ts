@@ -21,8 +21,12 @@ export interface Report {
     silenced: number;
     /** What preflux assumed or noticed about the run as a whole, one sentence each. */
     notes: string[];
-    /** Lines where the change itself alters what preflux reports: `.prefluxrc`, or a new ignore comment. */
-    policyEdits: Location[];
+    /** Lines where the change itself alters what preflux reports: `.prefluxrc`, a snapshot or a new ignore comment. */
+    policyEdits: PolicyEdit[];
+}
+export interface PolicyEdit extends Location {
+    /** The edit makes preflux report less, and `label` says how. Reports of the first release lack it. */
+    weakens?: boolean;
 }
 export interface ClusterSummary {
     name: string;
@@ -45,8 +49,14 @@ export interface ReleaseResult {
     diff: string | null;
     /** What was edited but does not deploy, in the same form. */
     ignoredDiff: string | null;
-    /** The container images that `diff` changes. */
+    /** The container images that `diff` changes. Without a render, those that the values change. */
     images: ImageChange[];
+    /** The values that change. Reports of the first release lack this and the next two. */
+    values?: ValueChange[];
+    /** What Helm does to each object. */
+    objects?: RenderedChange[];
+    /** The objects of `ignoredDiff`. */
+    ignoredObjects?: RenderedChange[];
     /** Helm runs only because `reconcileStrategy: Revision` sees a new commit, and renders what it rendered before. */
     routine: boolean;
     /** Earlier commits whose chart edits Flux ignored. They are part of `diff` if they ship now, else of `ignoredDiff`. */
@@ -56,14 +66,49 @@ export interface ImageChange {
     before: string | null;
     after: string | null;
 }
-export interface ObjectResult {
-    cluster: string;
+export interface ValueChange {
+    /** `image.tag`. Null stands for all the values whose keys are secret. */
+    key: string | null;
+    /** Null where the key is not set. */
+    before: string | null;
+    after: string | null;
+}
+/** What a reviewer wants to know of one changed object. */
+export interface ObjectSummary {
     kind: string;
     namespace: string | null;
     name: string;
+    images: ImageChange[];
+    /** Its pod template changes, so Kubernetes replaces its pods. */
+    restarts?: boolean;
+    /** What a role or binding allows that it did not before: `get, list on secrets`. */
+    rights?: string[];
+    /** Set for a CustomResourceDefinition. */
+    crd?: CrdChange;
+}
+export interface CrdChange {
+    /** Of the versions that are served. */
+    versionsAdded: string[];
+    versionsRemoved: string[];
+    /** The outermost fields, in the versions that both revisions serve: `spec.storage`. */
+    fieldsAdded: string[];
+    fieldsRemoved: string[];
+    /** Fields with another type, default or validation. A new description does not count. */
+    fieldsChanged: string[];
+}
+export interface RenderedChange extends ObjectSummary {
+    /**
+     * `orphan` leaves the release and stays, by `helm.sh/resource-policy: keep`. `run` is a hook that Helm runs now, and
+     * `none` a changed hook that it does not.
+     */
+    change: "create" | "update" | "delete" | "orphan" | "run" | "none";
+    /** The events of a hook: `pre-delete`. */
+    hook?: string[];
+}
+export interface ObjectResult extends ObjectSummary {
+    cluster: string;
     change: "create" | "update" | "delete" | "orphan";
     diff: string;
-    images: ImageChange[];
 }
 export interface Finding {
     rule: string;

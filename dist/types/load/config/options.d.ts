@@ -22,17 +22,29 @@ export interface CheckOptions {
     since?: string;
     /** `true` reports every finding at the head; `false` never does, even when there is no base or no change. */
     all?: boolean;
+    /** For `check`: report only the findings in these files or directories. */
+    files?: readonly string[];
     /** `RULE` or `RULE:NAME`. */
     accept?: readonly string[];
+    /** The config file, instead of `.prefluxrc`. Relative to `repo`. */
+    config?: string;
+    /** The revision that the config is read from. Default: `head`. */
+    configFrom?: "base" | "head";
+    /** A checkout of the Flux repository whose clusters read this repository. Relative to `repo`. */
+    fleet?: string;
     /** Root directories of clusters, instead of discovery. */
     paths?: readonly string[];
     /** Names of the clusters to check. */
     clusters?: readonly string[];
+    /** Kubeconfig contexts to read facts from, each as `NAME` or `CLUSTER=NAME`. */
+    contexts?: readonly string[];
     fluxVersion?: string;
     kubeVersion?: string;
     fluxCliVersion?: string;
     targetBranch?: string;
     offline?: boolean;
+    /** Build every Kustomization, though the change does not reach it. It has no flag: only `skipped` may differ. */
+    buildEverything?: boolean;
     /** Called with messages that the user should keep, such as that a tool was installed. */
     onLog?: (message: string) => void;
     /** Called with what is being worked on. */

@@ -1,0 +1,2 @@
+import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
+var t={fileBytes:33554432,documentItems:3e5,fileItems:15e5,fileDocuments:5e4,nesting:200,templateSteps:5e6,aliasNodes:2e5,depth:40,clusterKustomizations:5e3,globStars:4,ruleSeconds:5,downloadBytes:104857600,unpackedBytes:209715200,archiveEntries:5e4,processSeconds:60,processOutputBytes:67108864,clusterSeconds:30,clusterPageBytes:268435456,cacheBytes:536870912};function s(e){return`${Math.round(e/1048576*10)/10} MiB`}export{t as a,s as b};

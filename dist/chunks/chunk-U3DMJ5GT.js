@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{join as o}from"node:path";var s={program:"kustomize",version:"5.8.1"},a={3:{program:"helm",version:"3.19.0"},4:{program:"helm",version:"4.2.0"}};function t(r,e=process.platform){return e==="win32"?`${r}.exe`:r}function p(r,{program:e,version:n}){return o(r,"tools",`${e}-${n}`,t(e))}function l(r){return`PREFLUX_${r.toUpperCase()}`}export{s as a,a as b,t as c,p as d,l as e};

@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{a,b}from"./chunk-IOHFLORY.js";import"./chunk-JW5DEHD4.js";import"./chunk-SSPLRUHJ.js";import"./chunk-E3LQCDEI.js";import"./chunk-CKLHPYTF.js";import"./chunk-AQRZZJRZ.js";import"./chunk-Y3P6NAME.js";import"./chunk-FJEYFFEJ.js";import"./chunk-USIUA44O.js";import"./chunk-J3NXSCYE.js";export{a as fetchGitSource,b as fetchRevision};

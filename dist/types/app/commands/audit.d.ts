@@ -1,4 +1,0 @@
-import type { CheckOptions } from "../../load/config/options.js";
-import type { Report } from "../../report/report.js";
-/** Finds the edits already in history that Flux never deployed. They are reported as releases with the verdict `ignored`. */
-export declare function audit(options?: CheckOptions): Promise<Report>;
