@@ -77,7 +77,10 @@ describe("a chart from an HTTP repository", () => {
     server.fail(/2\.1\.0\.tgz/, "drop");
     const report = await createRepository(asking("1.0.0")).write(asking("2.1.0")).check(ONLINE);
     expect(report.releases).toMatchObject([{ verdict: "upgrade", diff: null }]);
-    expect([report.findings.map(({ rule }) => rule), report.skipped.length]).toEqual([["not-checked"], 1]);
+    expect([report.findings.map(({ rule }) => rule), report.skipped.length]).toEqual([
+      ["not-checked", "version-jump"],
+      1,
+    ]);
   });
 
   test("is not fetched for a change that does not touch it", async () => {

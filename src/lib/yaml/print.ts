@@ -1,5 +1,5 @@
 import { type ScalarTag, Schema, stringify } from "yaml";
-import { boundedMemo, remember } from "../collections.js";
+import { remember } from "../collections.js";
 import { isObject, type Json } from "../json.js";
 import { BIG_INTEGER_TAG } from "./big-integers.js";
 
@@ -36,12 +36,12 @@ const NOT_TEXT = /^(e[-+]?\d+|y|n|yes|no|on|off|true|false|null)$/i;
 const LITERAL = /^[A-Za-z][\n -~\u00a0-\u2027]*[!-~]$/;
 const LONGEST_KEY = 150;
 
-const printedScalars = boundedMemo<Json, string>(2000);
 const isPlain = (text: string): boolean => PLAIN.test(text) && !NOT_TEXT.test(text);
 
 /** Lays out maps and lists itself, and asks the library only for unusual scalars, once for each. */
 class Printer {
   text = "";
+  private readonly printed = new Map<Json, string>();
 
   /** Writes a map or list that is not empty, from the cursor, which is at the column `indent`. */
   collection(value: Json, indent: string): void {
@@ -78,7 +78,7 @@ class Printer {
       if (value.includes("\n") && LITERAL.test(value)) return `|-\n${indent}${indented(value, indent)}`;
       if (isPlain(value)) return value;
     }
-    const printed = remember(printedScalars, value, () => printWithLibrary({ k: value }).slice("k: ".length, -1));
+    const printed = remember(this.printed, value, () => printWithLibrary({ k: value }).slice("k: ".length, -1));
     return indented(printed, indent.slice(2));
   }
 }

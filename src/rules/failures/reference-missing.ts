@@ -69,7 +69,8 @@ function ownVariables({ before, declared }: ClusterContext, reference: Reference
 }
 
 function skipUnknown({ before, skip }: ClusterContext, { object, ref, field, namePath, role }: Reference): void {
-  if (role === "credential") return;
+  // A ResourceSet that lacks an input provider is listed already, since it cannot be expanded.
+  if (role === "credential" || field === "inputsFrom") return;
   const former = field === "dependsOn" ? before?.declared.index.get(object.key) : undefined;
   const wasThere =
     former &&
