@@ -22,9 +22,10 @@ test("lists releases, images and Kustomizations", async () => {
   ]);
   const report = await run(repository, "images", only);
   expect(report.images.map(({ image, usedBy, foundIn }) => `${image} ${usedBy.name} ${foundIn}`)).toEqual([
+    // Its tag comes from a Secret, and every command hides such a field whole.
+    "<hidden> private manifest",
     "example.com/cache:2.0.0 cache manifest",
     "example.com/db:2.0.0 db values",
-    "example.com/private:<hidden> private manifest",
     "registry.example.com/web:2 worker manifest",
     "registry.example.com/web:three web chart",
   ]);

@@ -20,7 +20,7 @@ import { TestRepository } from "../support/repository.js";
 const FLEET = fleet() as Record<string, string>;
 const TEMPLATE = "charts/web/templates/extra.yaml";
 const UNBUMPED = { [TEMPLATE]: "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: extra }\n" };
-const BUMPED = { "charts/web/Chart.yaml": FLEET["charts/web/Chart.yaml"].replace(/^version: .*/m, "version: 9.0.0") };
+const BUMPED = { "charts/web/Chart.yaml": FLEET["charts/web/Chart.yaml"].replace(/^version: .*/m, "version: 1.0.1") };
 
 async function mergeRequest() {
   const [server, hosted] = [await startGitLab(), new HostedRepository(FLEET)];

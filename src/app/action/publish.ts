@@ -61,9 +61,8 @@ export async function publishReport({ report, linkTo, lacksBase }: Checked, inpu
   logReport(formatText(report, !process.env.NO_COLOR));
   logCommands(annotationLines(report));
   setOutputs(report);
-  writeSummary(
-    formatMarkdown(report, { ...shared, maxBytes: SUMMARY_BYTES, restIsIn: "the file that the `report` output names" }),
-  );
+  const room = { maxBytes: SUMMARY_BYTES, bytesForOthers: SUMMARY_BYTES };
+  writeSummary(formatMarkdown(report, { ...shared, ...room, restIsIn: "the file that the `report` output names" }));
   await writeComment(inputs, run, composeReport(report, { ...shared, restIsIn: `the [job summary](${run.url})` }));
 }
 

@@ -43,6 +43,8 @@ function visibleOptions(command: Command): Option[] {
 
 export const HELP: HelpConfiguration = {
   visibleOptions,
+  // Every command takes options. Saying so would leave the descriptions too narrow to be wrapped.
+  subcommandTerm: (command) => new Help().subcommandTerm(command).replace(" [options]", ""),
   // The descriptions already name the choices and defaults.
   optionDescription: ({ description }) => description,
   styleTitle: (title) => colorsFor(terminal.color).bold(title),

@@ -19,12 +19,13 @@ export const COMMENT_BYTES = 65_536;
 // Headings, table heads and tallies, the folds around lists, and the sentence on what was cut.
 const FRAME_BYTES = 2400;
 const NAMES_BYTES = 400;
-/** For the diffs of objects that are no workload, role or CRD. */
-const SHARE_FOR_OTHER_OBJECTS = 1 / 5;
+const BYTES_FOR_OTHER_OBJECTS = 12_000;
 const OPEN_DIFFS = 8;
 
 export interface MarkdownOptions {
   readonly maxBytes?: number;
+  /** How much of `maxBytes` may go to the diffs of objects that are no workload, role or CRD. */
+  readonly bytesForOthers?: number;
   readonly linkTo?: LinkTo;
   /** Distinguishes this report from others on the same page. */
   readonly label?: string;
@@ -69,7 +70,7 @@ function cutNotice(missing: Record<string, number>, unshown: readonly string[], 
 
 /** The report as a pull request comment. What does not fit in `maxBytes` is cut, diffs first and findings last. */
 export function formatMarkdown(report: Report, options: MarkdownOptions = {}): string {
-  const { maxBytes = COMMENT_BYTES, linkTo = () => undefined } = options;
+  const { maxBytes = COMMENT_BYTES, bytesForOthers = BYTES_FOR_OTHER_OBJECTS, linkTo = () => undefined } = options;
   const { restIsIn = "the output of `preflux check` and `preflux diff`" } = options;
   const emptyUpgrade = emptyUpgradeSentence(report);
   const isQuiet = !hasNews(report) && report.scope === "change";
@@ -101,7 +102,7 @@ export function formatMarkdown(report: Report, options: MarkdownOptions = {}): s
     return findingBlock(finding, report, linkTo, excerpt && room.claim(excerpt) ? excerpt : "");
   });
   const [undeployed, deployed] = [undeployedDiffs(report), deployedDiffs(report)];
-  const { folds, cut } = fittedDiffs([...undeployed, ...deployed], report, room, maxBytes * SHARE_FOR_OTHER_OBJECTS);
+  const { folds, cut } = fittedDiffs([...undeployed, ...deployed], report, room, bytesForOthers);
   const foldsOf = (groups: readonly Group<Diff>[]): string[] => groups.flatMap((group) => folds.get(group) ?? []);
   const unshown = [...undeployed, ...deployed].flatMap((group) => (folds.has(group) ? [] : group.first.subject));
   notes.push(...room.claimLeading(allNotes.slice(notes.length)));

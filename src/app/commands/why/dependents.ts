@@ -1,8 +1,8 @@
 import type { Declared, Resource } from "../../../build/declared/model.js";
 import type { RenderedRelease } from "../../../build/helm/rendered-release.js";
 import { asTarget, referencesIn, type Target } from "../../../build/references/references.js";
-import { isCrd } from "../../../flux/kube-object.js";
-import { groupBy, uniqueBy } from "../../../lib/collections.js";
+import { describeObject, isCrd } from "../../../flux/kube-object.js";
+import { groupBy, sortedBy, uniqueBy } from "../../../lib/collections.js";
 import { type FieldPath, stringAt } from "../../../lib/json.js";
 
 /** A field of `object` that depends on another object. */
@@ -20,7 +20,10 @@ export class Dependents {
   constructor(declared: Declared, charts: readonly RenderedRelease[]) {
     const rendered = charts.flatMap(({ release, render }) => (release.declared === declared && render?.objects) || []);
     this.declared = declared;
-    this.objects = uniqueBy([...declared.index.all, ...rendered], ({ key }) => key);
+    this.objects = sortedBy(
+      uniqueBy([...declared.index.all, ...rendered], ({ key }) => key),
+      describeObject,
+    );
     this.references = groupBy(
       this.objects.flatMap((object) => referencesIn(declared, object)),
       ({ ref }) => ref.key,
