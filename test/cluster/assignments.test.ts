@@ -57,7 +57,7 @@ test("lists every assignment to a field, last applied first", async () => {
     "manifest apps/web.yaml:7 true",
   ]);
   expect(of("Deployment", "spec", "template", "spec", "containers", 0, "image")).toEqual([
-    "transformer apps/kustomization.yaml:2 web:2",
+    "transformer apps/kustomization.yaml:3 web:2",
     "manifest apps/web.yaml:12 web:1",
   ]);
   expect(of("ConfigMap", "data", "level")).toEqual(["generator apps/kustomization.yaml:7 info"]);

@@ -25,10 +25,18 @@ describe("listing a file", () => {
     expect(repository.read(LIST)).toBe("Resources:\n  - namespace.yaml\n  - queue.yaml\n  - web.yaml\n");
   });
 
-  it.each(["resources:\n- web.yaml\n#- ./queue.yaml\n", 'resources: [\n  web.yaml,\n  # "queue.yaml", later\n]\n'])(
-    "is refused when the entry is commented out: %j",
-    (listing) => expectRefusal(forgotten(listing), /a comment in apps\/kustomization.yaml names queue.yaml/),
-  );
+  it("is not offered when the entry is commented out", async () => {
+    const { files, remaining } = await fixIn(forgotten("resources:\n- web.yaml\n#- ./queue.yaml\n"));
+    expect([files, remaining.findings]).toMatchObject([
+      [],
+      [{ fixable: false, message: expect.stringContaining("is commented out") }],
+    ]);
+  });
+
+  it("is refused when a comment names the file", async () => {
+    const listing = 'resources: [\n  web.yaml,\n  # "queue.yaml", later\n]\n';
+    await expectRefusal(forgotten(listing), /a comment in apps\/kustomization.yaml names queue.yaml/);
+  });
 
   it("is not stopped by a comment about another file", async () => {
     expect((await fixIn(forgotten("resources:\n- web.yaml\n# - old-queue.yaml\n"))).files).toEqual([LIST]);
@@ -53,7 +61,9 @@ describe("listing a file", () => {
 
   it("is refused when it causes a warning that no other repair removes", async () => {
     const manifest = release("v2beta1", "queue").replace("# keep", "").replace("apiVersion:", "apiVersion: &api");
-    const repository = forgotten("resources: [web.yaml]\n", `${manifest}  values: {api: *api}\n`);
+    const repository = forgotten("resources: [web.yaml]\n", `${manifest}  values: {api: *api}\n`, {
+      "charts/web/templates/NOTES.txt": "{{ .Values.api }}\n",
+    });
     await expectRefusal(repository, /^file-not-applied: it would cause a new warning, api-deprecated/);
   });
 

@@ -68,7 +68,6 @@ describe("an edit without a bump", () => {
   test.each([
     ["a README", { "charts/web/README.md": "Hello\n" }],
     ["a comment", { [VALUES]: `# Defaults\n${CHART[VALUES]}` }],
-    ["a value that no template reads", { [VALUES]: `${CHART[VALUES]}unused: 1\n` }],
     ["line ends", { [TEMPLATE]: CHART[TEMPLATE].replaceAll("\n", "\r\n") }],
     [
       "a file that .helmignore leaves out",
@@ -77,6 +76,11 @@ describe("an edit without a bump", () => {
   ])("to %s changes nothing", async (_, files) => {
     const report = await createRepository(fleet()).write(files).check();
     expect([verdictsOf(report), findingsOf(report)]).toEqual([{}, []]);
+  });
+
+  test("to a value that no template reads needs no bump, and is reported as unused", async () => {
+    const report = await createRepository(fleet()).append(VALUES, "unused: 1\n").check();
+    expect([verdictsOf(report), findingsOf(report)]).toEqual([{}, [`value-unused ${VALUES}:3`]]);
   });
 
   test("that breaks a template is ignored too, and says what will happen later", async () => {
