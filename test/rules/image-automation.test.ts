@@ -24,6 +24,12 @@ test.each([
   [`image: ${marker("ns:web")}\n  tag: v1`, ["place"]],
   [`patch: |\n  image: a/b:1 ${marker("ns:web")}`, ["place"]],
   [`tag: v1 ${marker("ns:web")}`, ["part"]],
+  [`- name: web ${marker("ns:web")}\n  image: a/b:1`, ["part"]],
+  [`- name: web ${marker("ns:web:name")}\n  newTag: v1`, [undefined]],
+  [`pullPolicy: Always ${marker("ns:web:tag")}`, ["part"]],
+  [`repository: a/b ${marker("ns:web")}\ntag: v1`, ["part"]],
+  [`repository: a/b ${marker("ns:web:name")}\ntag: v1`, [undefined]],
+  [`repository: a/b:1 ${marker("ns:web")}\ntag: ""`, [undefined]],
   [`image: a/b:1 ${marker("ns:web:tag")}`, ["part"]],
 ])("the markers in %j have the flaws %j", (text, flaws) => {
   expect(markersIn(memoryFile(`${text}\n`)).map(({ flaw }) => flaw?.code)).toEqual(flaws);
@@ -33,6 +39,11 @@ test.each([
   ["{{ range .Changed.Changes }}{{ .OldValue }} {{ $.AutomationObject.Name }}{{ end }}", undefined],
   ["{{ range .Updated.Images }}{{ . }}{{ end }}", "removed .Updated"],
   ["{{ if .Chagned }}{{ end }}", "only .Changed"],
+  ["{{ range .Changed.Changes }}{{ .NewVal }}{{ end }}", "no field .Changed.Changes[].NewVal"],
+  ["{{ range .Changed.Changes }}{{ with $.Values }}{{ .team }}{{ end }}{{ .Setter }}{{ end }}", undefined],
+  ["{{ with .Changed }}{{ range .Changes }}{{ .Image }}{{ end }}{{ end }}", "no field .Changed.Changes[].Image"],
+  ["{{ range $change := .Changed.Changes }}{{ $change.NewValue }}{{ else }}{{ .Values.a }}{{ end }}", undefined],
+  ["{{ .AutomationObject.Kind }}", "no field .AutomationObject.Kind"],
   ["{{ now }}", "function now"],
   ["{{ range .Changed.Changes }}", "does not parse"],
 ])("the commit template %j fails with %j", (template, fault) => {

@@ -122,6 +122,15 @@ describe("a default", () => {
     expect(await rulesOf(bump(repository).write({ [path]: content }))).toEqual(rules);
   });
 
+  test.each([
+    ["alone", "replicas: 1\ntag: prod\n", LOST],
+    ["along with the listed file", "replicas: 5\ntag: prod\n", []],
+  ])("that valuesFiles leaves out, edited %s", async (_, listed, rules) => {
+    const files = { ...fleet({ release: { chart: { valuesFiles: [PROD] } } }), [PROD]: "replicas: 1\ntag: prod\n" };
+    const edit = { "charts/web/values.yaml": "replicas: 2\ntag: one\n", [PROD]: listed };
+    expect(await rulesOf(bump(createRepository(files)).write(edit))).toEqual(rules);
+  });
+
   const CACHE = "charts/web/charts/cache";
   const withSubchart = (repository, parentValues) => ({
     ...fleet(),

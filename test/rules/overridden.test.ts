@@ -167,7 +167,7 @@ test("patch-matches-nothing finds near misses, and passes over targets that may 
       "overlay/kustomization.yaml": overlay({
         images: [
           { name: "old", newTag: "2" },
-          { name: "web", newTag: "2" },
+          { name: "web", newTag: "1.1" },
           { name: "replaced", newName: "other" },
         ],
         patches: [
@@ -178,7 +178,7 @@ test("patch-matches-nothing finds near misses, and passes over targets that may 
             { kind: "StatefulSet" },
             { labelSelector: "tier=frontend" },
           ].map((target) => ({ target, patch })),
-          { patch: merge("web", { name: "webb", image: "web:3" }) },
+          { patch: merge("web", { name: "webb", image: "web:1.2" }) },
           { patch: merge("third", { name: "proxy", image: "envoy:1" }) },
         ],
       }),
@@ -262,4 +262,58 @@ test("a misspelt key in the kustomization file that Flux rewrites is reported", 
   const text = "resources: [objects.yaml]\npathces: []\nx-anchors: {}\ncommonannotations: { since: 1.10 }\n";
   const { findings } = await review(unit("shop", []), { "shop/kustomization.yaml": text });
   expect(findings).toMatchObject([{ rule: "field-ignored", help: "did you mean patches?", locations: [{ line: 2 }] }]);
+});
+
+test("commonMetadata overrides an edited label", async () => {
+  const commonMetadata = { labels: { team: "shop" } };
+  const at = (name) =>
+    unit("shop", [configMap("shop/settings", {}, { labels: { team: name, tier: name } })], { commonMetadata });
+  expect(found(await review(at("a"), at("b")), "edit-overridden")).toEqual([
+    expect.stringMatching(/labels\.team .* commonMetadata replaces it \| team: b \| team: shop$/),
+  ]);
+});
+
+test("a patch for a container of another name, with no image, is one error at the patch", async () => {
+  const patch = merge("web", { name: "app", args: ["--fast"] });
+  const report = await review(
+    {
+      ...shop(),
+      "base/kustomization.yaml": "resources: [web.yaml]\n",
+      "base/web.yaml": yaml(deployment("web")),
+      "overlay/kustomization.yaml": overlay({}),
+    },
+    { "overlay/kustomization.yaml": overlay({ patches: [{ patch }] }) },
+  );
+  expect(report.findings).toMatchObject([
+    { severity: "error", help: "did you mean web?", locations: [{ file: "overlay/kustomization.yaml" }] },
+  ]);
+});
+
+test.each([
+  ["ConfigMap", [expect.stringContaining("whole, which drops the patch for every Deployment")]],
+  ["Deployment", []],
+])("a parent's patch that sets a child's patches, for a %s", async (kind, messages) => {
+  const patchesFor = (kind) => [{ target: { kind }, patch: "- { op: add, path: /metadata/labels, value: { a: b } }" }];
+  const child = (kind) => kustomization("child", "./child", { patches: patchesFor(kind) });
+  const parent = (spec) => unit("shop", [child("Deployment")], spec);
+  const report = await review(
+    { ...parent({}), "child/objects.yaml": yaml(deployment("web")) },
+    parent({ patches: [{ patch: yaml(child(kind)) }] }),
+  );
+  expect(found(report, "patch-replaces-list")).toEqual(messages);
+});
+
+test("an edit to replicas that an autoscaler already contested is reported", async () => {
+  const autoscaler = object("autoscaling/v2", "HorizontalPodAutoscaler", "shop/web", {
+    spec: { maxReplicas: 9, scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: "web" } },
+  });
+  const at = (settings) => unit("shop", [deployment("web", settings), autoscaler]);
+  expect(found(await review(at({}), at({ replicas: 3 })), "replicas-contested")).toHaveLength(1);
+  expect((await review(at({}), at({ image: "web:1.1" }))).findings).toEqual([]);
+});
+
+test("wait that is added beside healthChecks for other objects is reported", async () => {
+  const healthChecks = [{ apiVersion: "apps/v1", kind: "Deployment", name: "db", namespace: "db" }];
+  const report = await review(unit("shop", [], { healthChecks }), unit("shop", [], { healthChecks, wait: true }));
+  expect(found(report, "field-ignored")).toEqual([expect.stringMatching(/never Deployment db\/db .*wait: true/)]);
 });

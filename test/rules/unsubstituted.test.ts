@@ -84,3 +84,45 @@ test("the advice keeps a default, and does not spread a misspelt definition", as
     expect.stringContaining("${quote}${SIZE:=3}${quote}"),
   ]);
 });
+
+test("with no variable anywhere, a placeholder is reported in a setting that nothing else can fill in", async () => {
+  const env = (values) => Object.entries(values).map(([name, value]) => ({ name, value }));
+  const annotations = {
+    "example.com/role": "arn:aws:iam::${ACCOUNT}:role/web",
+    "example.com/doc": "Set ${A_KEY} first",
+  };
+  const report = await review(
+    { ...CHART, ...unit("shop", []) },
+    unit("shop", [
+      object("v1", "ServiceAccount", "shop/web", { metadata: { annotations } }),
+      pod("plain", { env: env({ A: "${REGION}", B: "${HOSTNAME}", OWN: "1", C: "${OWN}", D: "${spring}" }) }),
+      pod("fed", { env: env({ A: "${TOKEN}" }), envFrom: [{ secretRef: { name: "tokens" } }] }),
+      helmRelease("shop/web", { values: { replicas: "${COUNT}", config: { key: "${API_KEY}" } } }),
+    ]),
+  );
+  expect(labelsOf(report)).toEqual(["ACCOUNT", "COUNT", "REGION"]);
+});
+
+test("a placeholder is reported when the change removes the postBuild that filled it in", async () => {
+  const objects = [configMap("shop/settings", { currency: "${CURRENCY}" })];
+  const report = await review(
+    unit("shop", objects, { postBuild: { substitute: { CURRENCY: "EUR" } } }),
+    unit("shop", objects),
+  );
+  expect(labelsOf(report)).toEqual(["CURRENCY"]);
+});
+
+test("a variable is not substituted without braces, or in a chart's values file", async () => {
+  const postBuild = { substitute: { DOMAIN: "example.com", ZONE: "a", LEVEL: "info" } };
+  const at = (data) => unit("shop", [helmRelease("shop/web"), configMap("shop/settings", data)], { postBuild });
+  const template = "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: web }\ndata: {{ toJson .Values.log }}\n";
+  const report = await review(
+    { ...CHART, "charts/web/templates/log.yaml": template, ...at({}) },
+    {
+      ...at({ url: "https://www.$DOMAIN", home: "$HOME", start: "echo $ZONE" }),
+      "charts/web/Chart.yaml": CHART["charts/web/Chart.yaml"].replace("1.0.0", "1.0.1"),
+      "charts/web/values.yaml": `${CHART["charts/web/values.yaml"]}log:\n  level: \${LEVEL}\n  file: \${LOG_FILE}\n`,
+    },
+  );
+  expect(labelsOf(report)).toEqual(["DOMAIN", "LEVEL"]);
+});

@@ -23,6 +23,8 @@ interface Edit {
 interface IgnoredField extends Pick<ProblemDetails, "help" | "notDeployed" | "severity" | "notes"> {
   readonly path: FieldPath;
   readonly why: string;
+  /** Another field, whose edit is enough to make this one useless. */
+  readonly cancelledBy?: FieldPath;
 }
 
 function isEdited({ before, after }: Edit, path: FieldPath): boolean {
@@ -104,7 +106,8 @@ function ignoredHealthChecks({ plan, after }: Edit): IgnoredField[] {
     .filter(({ kind, name }) => !owner.objects.some((object) => object.kind === kind && object.name === name));
   if (lost.length === 0) return [];
   const why = `with wait: true Flux checks only what it applies, and so never ${listObjects(lost)}`;
-  return [{ path: ["spec", "healthChecks"], why, help: "remove wait to have the list checked, or remove the list" }];
+  const help = "remove wait to have the list checked, or remove the list";
+  return [{ path: ["spec", "healthChecks"], why, help, cancelledBy: ["spec", "wait"] }];
 }
 
 function ownerDefinedBy({ head }: ClusterPlan, { key }: Resource): Owner | undefined {
@@ -147,13 +150,16 @@ function ignoredEdits(plan: ClusterPlan, before: Resource | undefined, subject: 
   const edit = { plan, before, after: subject };
   const ignored = [ignoredRefFields, ignoredChartFields, ignoredSkipCrds, ignoredPostRenderers, ignoredHealthChecks]
     .flatMap((find) => find(edit))
-    .filter(({ path }) => isEdited(edit, path))
-    .map(({ path, why, ...rest }) => ({
+    .filter(({ path, cancelledBy = path }) => isEdited(edit, path) || isEdited(edit, cancelledBy))
+    .map(({ path, why, cancelledBy, ...rest }) => ({
       ...rest,
       subject,
       detail: formatPath(path),
       message: `${formatPath(path)} of ${describeObject(subject)} has no effect: ${why}`,
-      locations: [{ object: edit.after, path, label: "ignored" }],
+      locations: [
+        { object: subject, path, label: "ignored" },
+        ...(cancelledBy ? [{ object: subject, path: cancelledBy, label: "takes precedence" }] : []),
+      ],
     }));
   return [...ignored, ...droppedImageFields(edit)];
 }

@@ -1,12 +1,13 @@
 import { bodyBeforeSubstitution, type Declared, type Resource } from "../../build/declared/model.js";
 import { refFrom } from "../../build/declared/resource-index.js";
+import { describeTarget } from "../../build/kustomize/patch-target.js";
 import { assignments } from "../../build/origins/assignments.js";
 import { type EditedField, editedFields } from "../../build/origins/edited-fields.js";
 import { spanOfOrigin } from "../../build/origins/locate.js";
 import { describeObject } from "../../flux/kube-object.js";
 import { isBuiltInKind } from "../../flux/tables/built-in-kinds.js";
 import { uniqueBy } from "../../lib/collections.js";
-import { type FieldPath, formatPath, type Json, listAt, stringAt } from "../../lib/json.js";
+import { type FieldPath, formatPath, type Json, leavesOf, listAt, objectAt, stringAt } from "../../lib/json.js";
 import { listOf } from "../../lib/phrases.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
@@ -17,8 +18,27 @@ import { defineRule } from "../rule.js";
 const MERGED_ELSEWHERE = /^(extra)?(env(s|vars)?|volumes|volumeMounts|(init)?containers)$/i;
 const REFERENCES = /^spec\.(valuesFrom|postBuild\.substituteFrom|dependsOn)$/;
 
-function nameOf(item: Json): string | undefined {
-  return stringAt(item, "name");
+const PATCHES = /^spec\.(patches|postRenderers)$/;
+
+/** An entry's name. A patch or a post-renderer has none, and goes by what it changes. */
+function namesOf(item: Json): string[] {
+  const name = stringAt(item, "name");
+  if (name) return [name];
+  const patches = [item, ...listAt(item, "kustomize", "patches")].flatMap((patch) => {
+    const target = objectAt(patch, "target");
+    return target ? `the patch for ${describeTarget(target)}` : [];
+  });
+  return [...patches, ...listAt(item, "kustomize", "images").map((image) => `the image ${stringAt(image, "name")}`)];
+}
+
+/** Entries for the same kind of object may be a variant of each other, however their targets are written. */
+function isVariant(item: Json, other: Json): boolean {
+  const kindsOf = (each: Json): Json[] =>
+    [...leavesOf(each)].flatMap(([path, value]) => (path.slice(-2).join() === "target,kind" ? [value] : []));
+  return (
+    namesOf(item).some((name) => namesOf(other).includes(name)) ||
+    kindsOf(item).some((kind) => kindsOf(other).includes(kind))
+  );
 }
 
 /** A dependency is wanted while it exists. A ConfigMap or Secret is wanted if it is applied and nothing else uses it. */
@@ -39,15 +59,14 @@ function isStillWanted({ index }: Declared, object: Resource, list: FieldPath, i
 function replacedList(declared: Declared, { object, before }: EditedField, list: FieldPath): ProblemDetails[] {
   const [winner, earlier] = assignments({ object, path: list });
   if (winner?.by !== "patch" || !winner.origin || !earlier?.origin) return [];
-  const [kept, items] = [listAt(winner.value).map(nameOf), listAt(earlier.value)];
+  const [kept, items] = [listAt(winner.value), listAt(earlier.value)];
   // A patch that repeats an entry was written by someone who knows that the list is replaced.
-  if (items.some((item) => kept.includes(nameOf(item)))) return [];
-  const running = before && listAt(bodyBeforeSubstitution(before), ...list).map(nameOf);
-  const wasThere = (name: string): boolean => running?.some((each) => each?.startsWith(name)) ?? true;
-  const dropped = items.flatMap((item) => {
-    const name = nameOf(item);
-    return name && wasThere(name) && isStillWanted(declared, object, list, item) ? name : [];
-  });
+  if (items.some((item) => kept.some((other) => isVariant(item, other)))) return [];
+  const running = before && listAt(bodyBeforeSubstitution(before), ...list).flatMap(namesOf);
+  const wasThere = (name: string): boolean => running?.some((each) => each.startsWith(name)) ?? true;
+  const dropped = items.flatMap((item) =>
+    namesOf(item).filter((name) => wasThere(name) && isStillWanted(declared, object, list, item)),
+  );
   if (dropped.length === 0) return [];
   return [
     {
@@ -81,7 +100,7 @@ export default defineRule({
   summary: "A patch replaces a list that it was meant to add to",
   why: "kustomize merges lists by key only in built-in kinds. In a HelmRelease or any other custom resource, a patch replaces the list whole.",
   firesWhen:
-    "A new patch repeats no entry of `valuesFrom`, `substituteFrom` or `dependsOn` while what the entries name is still applied, or of a list of variables, volumes or containers.",
+    "A new patch repeats no entry of `valuesFrom`, `substituteFrom` or `dependsOn` while what the entries name is still applied, or of `patches`, `postRenderers` or a list of variables, volumes or containers.",
   safeWay: "Repeat the entries in the patch, or append with a JSON patch whose path ends in `/-`.",
   examples: {
     invalid: {
@@ -98,11 +117,12 @@ export default defineRule({
   plan(plan) {
     const lists = editedFields(plan).flatMap((edit) => {
       const { object, path, merge } = edit;
-      const list = path.slice(0, -2);
-      const isEntry =
-        merge && path.at(-1) === "name" && path.findIndex((step) => typeof step === "number") === list.length;
+      const depth = path.findIndex((step) => typeof step === "number");
+      if (!merge || depth < 0 || isBuiltInKind(object.kind)) return [];
+      const list = path.slice(0, depth);
+      const isNamed = path.slice(depth + 1).join() === "name";
       const isMergeExpected = REFERENCES.test(formatPath(list)) || MERGED_ELSEWHERE.test(String(list.at(-1)));
-      return isEntry && isMergeExpected && !isBuiltInKind(object.kind) ? { edit, list } : [];
+      return (isNamed && isMergeExpected) || PATCHES.test(formatPath(list)) ? { edit, list } : [];
     });
     return uniqueBy(lists, ({ edit, list }) => `${edit.object.key} ${list}`).flatMap(({ edit, list }) =>
       replacedList(plan.head, edit, list),

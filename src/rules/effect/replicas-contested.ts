@@ -48,6 +48,8 @@ function contested(declared: Declared, autoscaler: Resource, workload: Resource 
   return [
     {
       subject: workload,
+      // An edit to the count is lost anew, even if the old count was contested too.
+      detail: String(replicas),
       message: `Flux keeps resetting ${describeResource(workload)} to ${replicas}, while ${describeObject(autoscaler)} scales it`,
       help:
         "release" in workload.provenance
@@ -113,8 +115,8 @@ export default defineRule({
   },
   // The autoscaler may be in a Kustomization that the change does not touch.
   update(before, after, { declared, owner }) {
-    const [had, has] = [before, after].map(({ body }) => Boolean(valueAt(body, "spec", "replicas")));
-    if (had || !has || !owner) return [];
+    const [had, has] = [before, after].map(({ body }) => valueAt(body, "spec", "replicas"));
+    if (had === has || !has || !owner) return [];
     return declared.index
       .mentioning(after.name)
       .filter((each) => each.ownerId !== owner.id && targetKeyOf(each) === after.key && !isLeftAlone(each))

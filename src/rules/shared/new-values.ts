@@ -7,6 +7,7 @@ import { layersOf } from "./value-layers.js";
 export interface NewValue {
   readonly path: FieldPath;
   readonly value: Json;
+  readonly isChartDefault: boolean;
   location(label: string): ProblemLocation;
 }
 
@@ -25,6 +26,11 @@ export function newValuesOf({ base, head, charts, isRoutine }: ReleasePlan): New
       .filter(
         ([path, value]) => !sameJson(valueAt(former, ...path), value) && winnerOf(path) === layer && isNew(path, value),
       )
-      .map(([path, value]) => ({ path, value, location: (label: string) => layer.locationOf(path, label) }));
+      .map(([path, value]) => ({
+        path,
+        value,
+        isChartDefault: layer.isChartDefault,
+        location: (label: string) => layer.locationOf(path, label),
+      }));
   });
 }

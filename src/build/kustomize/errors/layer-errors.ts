@@ -1,8 +1,9 @@
 import type { Span } from "../../../lib/files/span.js";
-import { differingPaths, type Json, leavesOf, stringAt, stringsAt } from "../../../lib/json.js";
+import { differingPaths, type FieldPath, type Json, leavesOf, stringAt, stringsAt } from "../../../lib/json.js";
+import { nearest } from "../../../lib/nearest.js";
 import { entriesLeadingTo } from "../entries.js";
 import { type BuildInputs, type KustomizeLayer, listsNothing, spanInLayer } from "../inputs.js";
-import { decodeLeniently } from "../kustomization-file.js";
+import { decodeLeniently, knownKeysAt } from "../kustomization-file.js";
 import type { ErrorLocation } from "../problem.js";
 import { atEntry, atManifests, atValue, type Explain, filesOf, ID, type KnownError, NAME } from "./locate.js";
 
@@ -23,12 +24,19 @@ const SHAPES: readonly [goType: RegExp, shape: string][] = [
 
 const mentions = (entry: Json, text: string): boolean => [...leavesOf(entry)].some(([, value]) => value === text);
 
+function droppedPathsTo(key: string, { content }: KustomizeLayer): FieldPath[] {
+  return differingPaths(content, decodeLeniently(content)).filter((path) => path.at(-1) === key);
+}
+
+function helpForUnknownKey(layers: readonly KustomizeLayer[], key: string): string {
+  const [path] = layers.flatMap((layer) => droppedPathsTo(key, layer));
+  const meant = path && nearest(key, knownKeysAt(path.slice(0, -1)));
+  return meant ? `did you mean ${meant}?` : "correct its spelling or indentation, or remove it";
+}
+
 /** A key may be valid in one map and not in another, so look first among the keys that a lenient reading drops. */
 function atUnknownKey(layers: readonly KustomizeLayer[], key: string): ErrorLocation | undefined {
-  const found = layers.flatMap((layer) => {
-    const dropped = differingPaths(layer.content, decodeLeniently(layer.content));
-    return dropped.flatMap((path) => (path.at(-1) === key ? [spanInLayer(layer, path, "key")] : []));
-  });
+  const found = layers.flatMap((layer) => droppedPathsTo(key, layer).map((path) => spanInLayer(layer, path, "key")));
   return found[0] ?? atValue(layers, (path) => path.includes(key));
 }
 
@@ -113,7 +121,7 @@ export const LAYER_ERRORS: readonly KnownError[] = [
     ({ layers }, field = "") => ({
       cause: `kustomize knows no field "${field}"`,
       isMalformed: true,
-      help: "correct its spelling or indentation, or remove it",
+      help: helpForUnknownKey(layers, field),
       at: atUnknownKey(layers, field),
     }),
   ],

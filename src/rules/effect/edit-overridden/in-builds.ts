@@ -1,24 +1,39 @@
 // The part of edit-overridden that is about what kustomize builds.
 
 import { bodyBeforeSubstitution, type Resource } from "../../../build/declared/model.js";
-import { assignments } from "../../../build/origins/assignments.js";
+import { assignments, originOf } from "../../../build/origins/assignments.js";
 import { type EditedField, editedFields, keyOfField } from "../../../build/origins/edited-fields.js";
 import { firstEdit, newLines, spanOfOrigin } from "../../../build/origins/locate.js";
 import type { Origin } from "../../../build/origins/origin.js";
+import { withCommonMetadata } from "../../../flux/kube-object.js";
 import { groupBy, remember } from "../../../lib/collections.js";
 import type { Span } from "../../../lib/files/span.js";
 import type { Tree } from "../../../lib/git/tree.js";
-import { formatPath, type Json, leavesOf, sameJson, valueAt } from "../../../lib/json.js";
+import { type FieldPath, formatPath, type Json, leavesOf, objectAt, sameJson, valueAt } from "../../../lib/json.js";
 import { resolvePlainScalar } from "../../../lib/yaml/scalars.js";
 import type { ClusterPlan } from "../../../plan/cluster-plan.js";
 import type { Outcome, Override } from "./outcome.js";
 
 const outputs = new WeakMap<Resource, Map<string, [string, Json][]>>();
 
-/** The values that kustomize printed for a field. There are several if it is in a list whose items have no names. */
+/** What kustomize printed, with the labels and annotations that Flux then sets. */
+function outputOf(object: Resource): Json {
+  const { provenance } = object;
+  const common = "built" in provenance ? objectAt(provenance.kustomization?.body, "spec", "commonMetadata") : undefined;
+  return withCommonMetadata(bodyBeforeSubstitution(object), common);
+}
+
+/** The line of `commonMetadata` that sets a label or an annotation. */
+function commonMetadataFor({ provenance }: Resource, [first, ...rest]: FieldPath): Origin | undefined {
+  const holder = "built" in provenance && first === "metadata" ? provenance.kustomization : undefined;
+  const path = ["spec", "commonMetadata", ...rest];
+  return holder && valueAt(holder.body, ...path) !== undefined ? originOf(holder, path) : undefined;
+}
+
+/** The values in the output for a field. There are several if it is in a list whose items have no names. */
 function outputAt(object: Resource, key: string): Json[] {
   const fields = remember(outputs, object, () => {
-    const body = bodyBeforeSubstitution(object);
+    const body = outputOf(object);
     const leaves = [...leavesOf(body)].map(([path, value]): [string, Json] => [keyOfField(body, path), value]);
     return groupBy(leaves, ([field]) => field);
   });
@@ -48,7 +63,7 @@ function showsElsewhere({ base, head }: ClusterPlan, edit: EditedField): boolean
   );
   const count = (objects: readonly Resource[] = []): number =>
     objects
-      .flatMap((each) => [...leavesOf(bodyBeforeSubstitution(each))])
+      .flatMap((each) => [...leavesOf(outputOf(each))])
       .filter(([path, final]) =>
         copies ? String(final).includes(String(value)) : path.at(-1) === edit.path.at(-1) && shows(edit, final),
       ).length;
@@ -66,18 +81,25 @@ function spanOfEdit(base: Tree, origin: Origin | undefined): Span | undefined {
   return origin.field ? spanOfOrigin(origin) : firstEdit(base.files.get(origin.file.repoPath), origin.file);
 }
 
-const NAMES = { manifest: "its manifest", generator: "a generator", patch: "a patch", transformer: "kustomize" };
+const NAMES = {
+  manifest: "its manifest",
+  generator: "a generator",
+  patch: "a patch",
+  transformer: "kustomize",
+  commonMetadata: "commonMetadata",
+};
 
 function overrideOf(plan: ClusterPlan, base: Tree, edit: EditedField): Override | undefined {
   if (!isLost(edit) || showsElsewhere(plan, edit)) return undefined;
   const { object, path } = edit;
-  const [winner] = assignments({ object, path });
+  const common = commonMetadataFor(object, path);
+  const [winner] = common ? [{ by: "commonMetadata" as const, origin: common }] : assignments({ object, path });
   if (!winner?.origin || winner.by === "manifest") return undefined;
   const [span, edited] = [spanOfOrigin(winner.origin), spanOfEdit(base, edit.origin())];
   const isItself = span.file === edited?.file && (!winner.origin.field || span.line === edited.line);
   // An override that comes with the edit is deliberate.
   if (isItself || isNewLine(base, span)) return undefined;
-  const final = valueAt(bodyBeforeSubstitution(object), ...path);
+  const final = valueAt(outputOf(object), ...path);
   // Other text may be a credential.
   const isShown =
     typeof final === "number" ||

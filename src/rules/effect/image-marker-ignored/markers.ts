@@ -55,7 +55,8 @@ function placeFlaw(code: string, next: string): Flaw | undefined {
   };
 }
 
-function partFlaw(code: string, part: string | undefined): Flaw | undefined {
+/** `hasTagBeside` says that the line before or after has the tag. */
+function partFlaw(code: string, part: string | undefined, hasTagBeside: boolean): Flaw | undefined {
   const [, key = "", value = ""] = /([\w.-]+)["']?:\s+["']?([^\s"']*)/.exec(code) ?? [];
   const isTag = /^(tag|newTag|imageTag)$/.test(key) && !value.includes("/");
   const wrong = (written: string, held: string, help: string): Flaw => ({
@@ -65,6 +66,15 @@ function partFlaw(code: string, part: string | undefined): Flaw | undefined {
   });
   if (isTag && (part === undefined || part === "name"))
     return wrong(part ? "the image's name" : "the whole image reference", "a tag", "end the marker in :tag");
+  const isItemName = /^\s*- +name:/.test(code) && part !== "name" && !/[/:]/.test(value);
+  if (isItemName || /^((image)?pullPolicy|replicas|replicaCount)$/i.test(key))
+    return wrong("the image", `the ${key} ${value}`, "move it to the line that has the image or tag");
+  if (key === "repository" && hasTagBeside && part !== "name")
+    return wrong(
+      part ? `the ${part}` : "the whole image reference",
+      "a repository",
+      "move it to the line of the tag, and end it in :tag",
+    );
   if (part === "tag" && value.includes("/"))
     return wrong(
       "only the tag",
@@ -90,9 +100,10 @@ export function markersIn(file: TreeFile): Marker[] {
     const reference = stringAt(parseJson(Buffer.from(json)), KEY);
     const [namespace, name, part] = reference?.split(":") ?? [];
     const next = lines.slice(index + 1, index + 10).find((each) => !/^\s*(#|$)/.test(each)) ?? "";
+    const hasTagBeside = [lines[index - 1] ?? "", next].some((each) => /^\s*tag: +["']?\w/.test(each));
     const flaw = isInString(file, line)
       ? IN_STRING
-      : (syntaxFlaw(reference) ?? placeFlaw(code, next.trim()) ?? partFlaw(code, part));
+      : (syntaxFlaw(reference) ?? placeFlaw(code, next.trim()) ?? partFlaw(code, part, hasTagBeside));
     const span = { file, line: index + 1, column: code.length + 1, width: comment.length };
     return { span, policy: name ? `${namespace}:${name}` : (reference ?? json), flaw };
   });

@@ -10,13 +10,13 @@ import type { ProblemDetails } from "../../../plan/problem.js";
 import { containersOf } from "../../shared/containers.js";
 
 /** A real second container of the same image needs its own command, or at least its own settings and a distinct name. */
-function wasMeantFor(added: Json, existing: Json): boolean {
+function wasMeantFor(added: Json, existing: Json, isOnlyOther: boolean): boolean {
   const [name = "", other = ""] = [added, existing].map((each) => stringAt(each, "name"));
   const [image, otherImage] = [added, existing].map((each) => imageName(stringAt(each, "image") ?? ""));
   const fields = Object.keys(objectAt(added) ?? {});
   const isSlip = nearest(name, [other]) !== undefined && name.replace(/\d/g, "") !== other.replace(/\d/g, "");
-  if (fields.includes("command") || fields.includes("args")) return isSlip && !image;
-  if (!image) return isSlip;
+  if (!image) return isSlip || isOnlyOther;
+  if (fields.includes("command") || fields.includes("args")) return false;
   return (
     (image === otherImage && isSlip) ||
     ((image === otherImage || isSlip) && fields.every((field) => /^(name|image\w*|resources)$/.test(field)))
@@ -27,10 +27,8 @@ export function misnamedContainers(object: Resource): ProblemDetails[] {
   const containers = containersOf(object);
   return containers.flatMap(([path, container]) => {
     const name = stringAt(container, "name");
-    const [meantAt, meant] =
-      containers.find(
-        ([at, other]) => other !== container && at.at(-2) === path.at(-2) && wasMeantFor(container, other),
-      ) ?? [];
+    const beside = containers.filter(([at, other]) => other !== container && at.at(-2) === path.at(-2));
+    const [meantAt, meant] = beside.find(([, other]) => wasMeantFor(container, other, beside.length === 1)) ?? [];
     if (!meantAt) return [];
     const namers = (at: typeof path): string[] =>
       assignments({ object, path: [...at, "name"] }).flatMap(({ by, value }) =>

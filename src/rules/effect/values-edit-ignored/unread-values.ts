@@ -5,22 +5,36 @@ import { isChartInSource, type Release, releasesOf } from "../../../build/helm/r
 import { firstEdit } from "../../../build/origins/locate.js";
 import { describeObject, listNames } from "../../../flux/kube-object.js";
 import { documentsOf, type Span } from "../../../lib/files/span.js";
-import { sameJson } from "../../../lib/json.js";
+import { differingPaths, type Json, sameJson, valueAt } from "../../../lib/json.js";
 import { nearest } from "../../../lib/nearest.js";
 import { childPath, clampPath } from "../../../lib/paths.js";
 import type { ReleasePlan } from "../../../plan/releases/release-plan.js";
 import type { InCluster } from "../../rule.js";
+import { layersOf } from "../../shared/value-layers.js";
+
+/** Whether the defaults only keep up with the release's own values: each edited key changes there too, or agrees. */
+function isMirrored({ base, head, charts }: ReleasePlan, old: Json | undefined, now: Json | undefined): boolean {
+  if (!base || !head || base.values().failure || head.values().failure) return false;
+  const layers = [layersOf(base, charts?.base), layersOf(head, charts?.head)];
+  return differingPaths(old, now).every((path) => {
+    const [was, is] = layers.map(({ winnerOf }) => valueAt(winnerOf(path)?.values, ...path));
+    return !sameJson(was, is) || sameJson(is, valueAt(now, ...path));
+  });
+}
 
 /** The edit to a chart's own values.yaml, and whether the release reads that file. */
-function editedDefaults({ head, charts }: ReleasePlan): { path: string; span: Span; isRead: boolean } | undefined {
+function editedDefaults(plan: ReleasePlan): { path: string; span: Span; isRead: boolean } | undefined {
+  const { head, charts } = plan;
   if (!head?.request || !isChartInSource(head.request)) return undefined;
   const { chart, valuesFiles } = head.request;
   const path = childPath(clampPath(chart), "values.yaml");
   const [before, after] = [charts?.base, charts?.head].map((each) => each?.inputs?.files.get(path));
   if (!before || !after || before.id === after.id) return undefined;
-  if (sameJson(documentsOf(before, "go")[0]?.value, documentsOf(after, "go")[0]?.value)) return undefined;
-  const span = firstEdit(before, after);
-  return span && { path, span, isRead: valuesFiles.length === 0 || valuesFiles.map(clampPath).includes(path) };
+  const [old, now] = [before, after].map((file) => documentsOf(file, "go")[0]?.value);
+  if (sameJson(old, now)) return undefined;
+  const isRead = valuesFiles.length === 0 || valuesFiles.map(clampPath).includes(path);
+  const span = isRead || !isMirrored(plan, old, now) ? firstEdit(before, after) : undefined;
+  return span && { path, span, isRead };
 }
 
 export function omittedDefaults(all: readonly { cluster: string; plan: ReleasePlan }[]): InCluster[] {

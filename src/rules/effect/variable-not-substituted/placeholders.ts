@@ -3,7 +3,7 @@
 import type { Resource } from "../../../build/declared/model.js";
 import { isFluxKustomization, isHelmRelease, isSecret } from "../../../flux/kube-object.js";
 import { isBuiltInKind } from "../../../flux/tables/built-in-kinds.js";
-import { type FieldPath, type Json, leavesOf } from "../../../lib/json.js";
+import { type FieldPath, type Json, leavesOf, valueAt } from "../../../lib/json.js";
 
 export interface Placeholder {
   readonly name: string;
@@ -64,4 +64,39 @@ export function mayBeExpandedLater(placeholder: Placeholder, surroundings: strin
     surroundings,
   );
   return isSet || text.startsWith("#!") || SCRIPT.test(fieldOf(placeholder));
+}
+
+/** Names that a shell, an image, Kubernetes or a chart commonly sets by itself. */
+const SET_AT_RUN_TIME =
+  /^(HOME|HOST(NAME|_IP)|PATH|PWD|USER|PORT|NAMESPACE|(MY|POD|NODE|K8S|KUBERNETES|DS|VAR)_\w+|\w+_(HOME|OPTS|PATH|SERVICE_\w+))$/;
+const FOR_A_PROGRAM = /dashboard|datasource|relabel|alert|template|snippet|config|\.ini\b/i;
+
+/**
+ * Whether the placeholder is in a plain setting that only the object's own environment could fill in, and the object takes
+ * none from elsewhere: an annotation, an env value or a release's value.
+ */
+export function isInPlainSetting(object: Resource, placeholder: Placeholder): boolean {
+  const { name, text } = placeholder;
+  if (!/^[A-Z][A-Z\d_]+$/.test(name) || SET_AT_RUN_TIME.test(name) || text.includes("\n")) return false;
+  const field = fieldOf(placeholder);
+  if (field.startsWith("metadata.annotations."))
+    return isBuiltInKind(object.kind) && !/\s/.test(text) && !FOR_A_PROGRAM.test(field);
+  const isSetting = isHelmRelease(object)
+    ? field.startsWith("spec.values.") &&
+      isWholeValue(placeholder) &&
+      !FOR_A_PROGRAM.test(field) &&
+      !valueAt(object.body, "spec", "valuesFrom")
+    : isBuiltInKind(object.kind) && /ontainers\.env\.value$/.test(field);
+  return (
+    isSetting && !/envFrom|env\w*(Secret|ConfigMap|Vars(CM)?")|existingSecret|vault/i.test(JSON.stringify(object.body))
+  );
+}
+
+/** Each `$NAME` in a value of one word. Flux substitutes nothing without braces. */
+export function bareNamesOf(body: Json): Placeholder[] {
+  return [...leavesOf(body)].flatMap(([path, text]) =>
+    typeof text === "string" && !/\s/.test(text)
+      ? [...text.matchAll(/(?<![$\\])\$([A-Z][A-Z\d_]+)\b/g)].map(([, name = ""]) => ({ name, path, text }))
+      : [],
+  );
 }

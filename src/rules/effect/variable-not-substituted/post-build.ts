@@ -2,12 +2,24 @@
 
 import { specLocation } from "../../../build/declared/locations.js";
 import { hasMarker, isLeftAlone } from "../../../build/declared/markers.js";
-import { type Declared, hasOwnObjects, type Owner, type Resource } from "../../../build/declared/model.js";
+import {
+  bodyBeforeSubstitution,
+  type Declared,
+  hasOwnObjects,
+  type Owner,
+  type Resource,
+} from "../../../build/declared/model.js";
 import { describeObject, isCrd, isSecret, listObjects } from "../../../flux/kube-object.js";
 import { lazy, remember, uniqueBy } from "../../../lib/collections.js";
-import { objectAt } from "../../../lib/json.js";
+import { formatPath, objectAt } from "../../../lib/json.js";
 import type { ProblemDetails } from "../../../plan/problem.js";
+import type { ReleasePlan } from "../../../plan/releases/release-plan.js";
+import type { Context } from "../../rule.js";
+import { newValuesOf } from "../../shared/new-values.js";
+import { layersOf } from "../../shared/value-layers.js";
 import {
+  bareNamesOf,
+  isInPlainSetting,
   isPassedOn,
   isWholeValue,
   mayBeExpandedLater,
@@ -30,25 +42,26 @@ function definerOf(declared: Declared, name: string): Owner | undefined {
   return byName.get(name);
 }
 
-function neverSubstituted(declared: Declared, owner: Owner, objects: readonly Resource[]): ProblemDetails[] {
+/** The text of the objects that can set a variable: a ConfigMap's placeholder may be for the workload that mounts it. */
+function workloadsAmong(objects: readonly Resource[]): string {
+  const maySet = /^(Deployment|\w+Set|(Cron)?Job|Pod|HelmRelease|Secret|ExternalSecret|ConfigMap)$/;
+  return objects.flatMap(({ kind, body }) => (maySet.test(kind) ? JSON.stringify(body) : [])).join();
+}
+
+function neverSubstituted(context: Context, owner: Owner, objects: readonly Resource[]): ProblemDetails[] {
+  const { declared, allDeclared, before } = context;
   const hasPostBuild = objectAt(owner.spec, "postBuild") !== undefined;
-  // A ConfigMap's placeholder may be for a variable of the workload that mounts it.
-  const workloads = lazy(() =>
-    objects
-      .flatMap(({ kind, body }) =>
-        /^(Deployment|\w+Set|(Cron)?Job|Pod|HelmRelease|Secret|ExternalSecret|ConfigMap)$/.test(kind)
-          ? JSON.stringify(body)
-          : [],
-      )
-      .join(),
-  );
+  const workloads = lazy(() => workloadsAmong(objects));
+  const isSetSomewhere = (name: string): boolean =>
+    [declared, ...allDeclared].some((each) => definerOf(each, name)) ||
+    Boolean(before?.declared.owners.get(owner.id)?.variables?.values.has(name));
   const isForFlux = (object: Resource, placeholder: Placeholder): boolean => {
     if (isPassedOn(object, placeholder)) return false;
     if (onlyFluxCouldExpand(object, placeholder)) return true;
     const { name, text } = placeholder;
     const isFluxStyle =
       !text.includes("\n") && (text.includes(`\${${name}:=`) || (hasPostBuild && isWholeValue(placeholder)));
-    const hasEvidence = isFluxStyle || definerOf(declared, name) !== undefined;
+    const hasEvidence = isFluxStyle || isSetSomewhere(name) || isInPlainSetting(object, placeholder);
     return hasEvidence && object.kind !== "ResourceSet" && !mayBeExpandedLater(placeholder, workloads());
   };
   const why = hasPostBuild
@@ -84,6 +97,24 @@ function neverSubstituted(declared: Declared, owner: Owner, objects: readonly Re
   });
 }
 
+function withoutBraces({ variables }: Owner, objects: readonly Resource[]): ProblemDetails[] {
+  const workloads = lazy(() => workloadsAmong(objects));
+  return objects.flatMap((object) => {
+    const hasOne = "built" in object.provenance && /\$[A-Z]/.test(object.provenance.built.text ?? "");
+    const found = (hasOne && !isSecret(object) ? bareNamesOf(bodyBeforeSubstitution(object)) : []).filter(
+      (each) => variables?.values.has(each.name) && !mayBeExpandedLater(each, workloads()),
+    );
+    return uniqueBy(found, ({ name }) => name).map(({ name, path }) => ({
+      subject: object,
+      object,
+      detail: `${name} without braces`,
+      message: `$${name} in ${describeObject(object)} is never substituted: Flux reads only placeholders with braces`,
+      help: `write \${${name}}`,
+      locations: [{ object, path, inside: { text: `$${name}` }, label: `${name} is not substituted` }],
+    }));
+  });
+}
+
 /** Flux substitutes in kustomize's output, where a Secret's `data` is already encoded. */
 function encodedInSecret({ variables }: Owner, object: Resource): ProblemDetails[] {
   if (!isSecret(object) || object.isEncrypted || variables?.isUnseen) return [];
@@ -107,13 +138,34 @@ function encodedInSecret({ variables }: Owner, object: Resource): ProblemDetails
   }));
 }
 
-export function unsubstitutedVariables(declared: Declared, owner: Owner): ProblemDetails[] {
+export function unsubstitutedVariables(owner: Owner, context: Context): ProblemDetails[] {
   if (owner.kind !== "Kustomization" || !hasOwnObjects(owner)) return [];
   const objects = owner.objects.filter(
     (each) => !isCrd(each) && !isLeftAlone(each) && !hasMarker(each, "substitute", "disabled"),
   );
   return [
-    ...(owner.variables ? [] : neverSubstituted(declared, owner, objects)),
+    ...(owner.variables ? withoutBraces(owner, objects) : neverSubstituted(context, owner, objects)),
     ...objects.flatMap((object) => encodedInSecret(owner, object)),
   ];
+}
+
+/** source-controller packs a chart's values files as they are in Git, so no Kustomization ever sees them. */
+export function variablesInChartFiles(plan: ReleasePlan): ProblemDetails[] {
+  const { head, object } = plan;
+  if (!head) return [];
+  const values = newValuesOf(plan).filter(({ isChartDefault, value }) => isChartDefault && typeof value === "string");
+  const surroundings = lazy(() =>
+    JSON.stringify(layersOf(head, plan.charts?.head).layers.map((layer) => layer.values)),
+  );
+  return values.flatMap(({ path, value, location }) =>
+    placeholdersIn(String(value), path)
+      .filter((each) => definerOf(head.declared, each.name) && !mayBeExpandedLater(each, surroundings()))
+      .map(({ name }) => ({
+        subject: object,
+        detail: `${name} in the chart`,
+        message: `the variable ${name} in the value ${formatPath(path)} of ${describeObject(object)} is never substituted: Flux does not substitute in a chart's files`,
+        help: "move the value to the HelmRelease's values, or to a ConfigMap under valuesFrom",
+        locations: [location(`${name} is not substituted`)],
+      })),
+  );
 }
