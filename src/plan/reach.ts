@@ -79,10 +79,10 @@ interface PossibleChart {
 }
 
 /** The charts whose files may be in this repository. Any other changes only with the object of its source. */
-function possibleCharts(outline: Outline, mayBeOci: boolean): PossibleChart[] {
+function possibleCharts(outline: Outline, mayBeOci: boolean, isMapped: boolean): PossibleChart[] {
   const at = (...path: string[]): string[] => outline.stringsAt("HelmRelease", ...path);
   const refsAt = (...path: string[]): ResourceId[] => {
-    const kinds = at(...path, "kind").filter((kind) => kind !== "HelmRepository");
+    const kinds = at(...path, "kind").filter((kind) => isMapped || kind !== "HelmRepository");
     if (kinds.length === 0) return [];
     const own = outline.mayLack("HelmRelease", ...path, "namespace") ? outline.namespacesOf("HelmRelease") : [];
     const namespaces = new Set([...at(...path, "namespace"), ...own]);
@@ -112,6 +112,8 @@ function isEditedBetween(before: Artifact | undefined, after: Artifact | undefin
 }
 
 async function isChartReached(base: Declared, head: Declared, chart: PossibleChart): Promise<boolean> {
+  if (chart.sourceRef.kind === "HelmRepository")
+    return base.sources.standIn(chart.sourceRef)?.hash !== head.sources.standIn(chart.sourceRef)?.hash;
   const ask = { path: chart.chart, fetch: false };
   const now = await head.sources.resolve(chart.sourceRef, ask);
   const old = await base.sources.resolve(chart.sourceRef, ask);
@@ -133,7 +135,7 @@ async function demandReleasesOfCharts(base: Declared, head: Declared): Promise<v
   const isMapped = Object.keys(head.request.workspace.settings.config.sources ?? {}).length > 0;
   const mayBeOci = isMapped || root?.source?.ref.kind === "OCIRepository";
   for (const owner of head.index.deferred) {
-    for (const chart of possibleCharts(owner.outline, mayBeOci)) {
+    for (const chart of possibleCharts(owner.outline, mayBeOci, isMapped)) {
       if (!(await isChartReached(base, head, chart))) continue;
       owner.demand();
       break;

@@ -107,7 +107,7 @@ test("severities can differ by cluster", async () => {
 
 test("a copied cluster reports its own mistakes and what is fatal, but not the original's other problems", async () => {
   const old = (name: string) =>
-    helmRelease(`apps/${name}`, { apiVersion: "v2beta2", install: { remediation: { retries: 1 } } });
+    helmRelease(`flux-system/${name}`, { apiVersion: "v2beta2", install: { remediation: { retries: 1 } } });
   const folder = (name: string) => ({
     ...bootstrap(name),
     [`clusters/${name}/apps.yaml`]: yaml(kustomization("apps", "./apps")),

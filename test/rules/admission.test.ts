@@ -234,7 +234,8 @@ describe("sops-not-decrypted", () => {
     test.each([
       ["with the Secret", {}, { ...decrypting, ...login }, ["error sops-not-decrypted"]],
       ["before the Secret", decrypting, login, []],
-      ["after the Secret", login, decrypting, []],
+      // The root fails on the Secret with its old spec, and so never applies the new one.
+      ["after the Secret", login, decrypting, ["error sync-broken"]],
     ])("%s", async (_, files, change, alarms) => {
       expect(alarmsOf(await review(files, change))).toEqual(alarms);
     });

@@ -187,6 +187,12 @@ export function isUnknownText(object: Resource, text: string): boolean {
   return text.includes("${") && Object.keys(object.unknowns).some((name) => text.includes(`\${${name}`));
 }
 
+/** The owner that the object with this key defines. The root's id is not a key, since it may have no manifest. */
+export function ownerDefinedBy({ owners }: Pick<Declared, "owners">, key: string): Owner | undefined {
+  const [root] = owners.values();
+  return owners.get(key) ?? (root?.manifest?.key === key ? root : undefined);
+}
+
 /** The owner, its parent, and so on up to the root. */
 export function lineageOf(declared: Pick<Declared, "owners">, id: string | undefined): Owner[] {
   const lineage: Owner[] = [];

@@ -8,7 +8,7 @@ import { append } from "../examples/edits.js";
 import { APPS, SYNC } from "../examples/repository.js";
 import { type ClusterContext, defineRule } from "../rule.js";
 import { Prerequisites } from "./dependency-cycle/prerequisites.js";
-import { canDepend, type Wait, type Waiter, waitsOf } from "./dependency-cycle/waits.js";
+import { canDepend, type Wait, type Waiter, waiterKey, waitsOf } from "./dependency-cycle/waits.js";
 
 type Cycle = readonly [Wait, ...Wait[]];
 type Graph = ReadonlyMap<string, readonly Wait[]>;
@@ -161,7 +161,11 @@ async function findCycles(context: ClusterContext): Promise<ProblemDetails[]> {
     ? resources.filter(canDepend)
     : ["Kustomization", "HelmRelease"].flatMap((kind) => declared.index.ofKind(kind));
   const gaining = edited.filter(({ key, ownerId }) => base?.index.get(key)?.ownerId !== ownerId);
-  const starts = [...edited.map(({ key }) => key), ...gaining.map(({ ownerId }) => ownerId), ...byOwner.keys()];
+  const starts = [
+    ...edited.map(({ key }) => waiterKey(declared, key)),
+    ...gaining.map(({ ownerId }) => ownerId),
+    ...byOwner.keys(),
+  ];
   const graph = withoutDeadEnds(
     waitsFrom(starts, (key) => [...waitsOf(declared, key, isCreated), ...(byOwner.get(key) ?? [])]),
   );

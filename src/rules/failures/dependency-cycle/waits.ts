@@ -1,7 +1,7 @@
 // What each Kustomization and HelmRelease waits for before it can apply or become ready.
 
 import type { ProblemLocation } from "../../../build/declared/locations.js";
-import type { Declared, Owner, Resource } from "../../../build/declared/model.js";
+import { type Declared, type Owner, ownerDefinedBy, type Resource } from "../../../build/declared/model.js";
 import { objectKey, refFrom } from "../../../build/declared/resource-index.js";
 import { describeObject, isFluxKustomization, isHelmRelease } from "../../../flux/kube-object.js";
 import { type FieldPath, listAt, objectAt, stringAt } from "../../../lib/json.js";
@@ -73,17 +73,24 @@ function sourceWaits({ index, sources }: Declared, object: Resource, isCreated: 
   });
 }
 
+/** An owner goes by its id, which for the root differs from the key of its manifest. */
+export function waiterKey(declared: Declared, key: string): string {
+  return ownerDefinedBy(declared, key)?.id ?? key;
+}
+
 /** `isCreated` is true for the objects that the cluster does not have yet. */
 export function waitsOf(declared: Declared, key: string, isCreated: (object: Resource) => boolean): Wait[] {
-  const [object, owner] = [declared.index.get(key), declared.owners.get(key)];
+  const owner = declared.owners.get(key);
+  const object = declared.index.get(owner?.manifest?.key ?? key);
   if (!object || (!owner && !canDepend(object))) return [];
   const isRoot = owner !== undefined && owner.parentId === undefined;
   const creation = waitAt(object, ["metadata", "name"], "is not created until its parent applies");
-  return [
+  const waits: Wait[] = [
     ...(canDepend(object) ? [...dependenciesOf(object), ...sourceWaits(declared, object, isCreated)] : []),
     ...(owner ? healthWaits(owner) : []),
     ...(isCreated(object) && !isRoot && object.ownerId !== key
       ? [{ ...creation, to: object.ownerId, until: "applied", kind: "creation" } as const]
       : []),
   ];
+  return waits.map((wait) => ({ ...wait, from: { ...wait.from, key }, to: waiterKey(declared, wait.to) }));
 }
