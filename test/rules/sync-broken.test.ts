@@ -187,3 +187,37 @@ test.each([
     .check();
   expect(alarmsOf(report)).toEqual(alarms);
 });
+
+test("edits that leave nothing to read the next commit", async () => {
+  const root = (name, spec = {}) => kustomization("flux-system", `./clusters/${name}`, spec);
+  const from = (name) => ({ sourceRef: { kind: "GitRepository", name } });
+  const source = gitRepository("flux-system");
+  const edits = {
+    "no-source": (name) => [root(name)],
+    slip: (name) => [source, root(name, from("flux-sytem"))],
+    "by-hand": (name) => [source, root(name, from("fleet"))],
+    suspended: (name) => [source, root(name, { suspend: true })],
+    "renamed-root": (name) => [source, kustomization("fleet", `./clusters/${name}`)],
+    "renamed-source": (name) => [gitRepository("fleet"), root(name, from("fleet"))],
+  };
+  const all = (files) => Object.assign({}, ...Object.entries(edits).map(files));
+  const listing = (...resources) => ({ "clusters/unlisted/flux-system/kustomization.yaml": yaml({ resources }) });
+  const report = await createRepository({
+    ...all(([name]) => bootstrap(name)),
+    ...bootstrap("unlisted"),
+    ...listing("gotk-components.yaml", "gotk-sync.yaml"),
+  })
+    .write({
+      ...all(([name, edit]) => ({ [syncFile(name)]: yaml(...edit(name)) })),
+      ...listing("gotk-components.yaml"),
+    })
+    .check();
+  expect(messagesOf(report)).toEqual({
+    unlisted: expect.stringMatching(/^error: Flux will delete its own Kustomization .* and GitRepository/),
+    "no-source": expect.stringMatching(/^error: Flux will delete its own GitRepository/),
+    "renamed-root": expect.stringMatching(/^error: Flux will delete its own Kustomization \S+, and stop/),
+    slip: expect.stringMatching(/^error: .*flux-sytem/),
+    "by-hand": expect.stringMatching(/^warning: .*flux-system\/fleet/),
+    suspended: expect.stringMatching(/^notice: .*no later commit can resume it/),
+  });
+});

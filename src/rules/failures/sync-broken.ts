@@ -9,6 +9,7 @@ import { SYNC } from "../examples/repository.js";
 import { type Change, type CheckedCluster, defineRule } from "../rule.js";
 import { droppedControllers } from "./sync-broken/controllers.js";
 import { copiesWithOldPath, missingPath, ofNewPath, ofStuckRoot, renamedClusters } from "./sync-broken/paths.js";
+import { rootProblems } from "./sync-broken/root-objects.js";
 import { type SyncProblem, sourceProblems } from "./sync-broken/source-edits.js";
 import { syncSettingsOf } from "./sync-broken/sync-settings.js";
 
@@ -53,7 +54,7 @@ export default defineRule({
   summary: "Flux will stop syncing a cluster, or sync another cluster's directory",
   why: "Flux reads its own sync settings through those same settings. Once they are wrong, no later commit reaches the cluster.",
   firesWhen:
-    "A cluster's directory is renamed, or its root gets a path that is missing or is another cluster's, a URL or ref that is not this repository's, or no credentials. Also when a copied cluster keeps the old path, the root needs its new spec to apply the commit that brings it, or a FluxInstance leaves out a controller that is in use. It is a warning where only the cluster can show whether the new settings work.",
+    "A cluster's directory is renamed, or its root gets a path that is missing or is another cluster's, a URL or ref that is not this repository's, or no credentials. Also when the root or its source is pruned, a copied cluster keeps the old path, the root needs its new spec to apply the commit that brings it, or a FluxInstance leaves out a controller that is in use. It is a warning where only the cluster can show whether the new settings work.",
   safeWay:
     "Make the new settings work before Flux gets them. To rename a directory, first copy it and set the new path in both copies, then delete the old one in a later merge.",
   headline: "Will fail",
@@ -80,7 +81,7 @@ export default defineRule({
   },
   async plan(plan, change) {
     const stuck = plan.interim.builds.flatMap((build) => (build.isStuck ? ofStuckRoot(plan, build) : []));
-    const problems = stuck.length > 0 ? stuck : await ofEditedSettings(plan, change);
+    const problems = stuck.length > 0 ? stuck : [...rootProblems(plan), ...(await ofEditedSettings(plan, change))];
     return problems.map((problem) => inCluster(plan.head, problem));
   },
   async change(change) {

@@ -108,6 +108,8 @@ function ofCredentials({ plan, old, now }: SyncEdit): SyncProblem | undefined {
       message: `Flux will delete the Secret ${to}, which the root source needs to fetch`,
       help: "keep the Secret, or first merge the annotation kustomize.toolkit.fluxcd.io/prune: disabled on it",
     };
+  // An ssh URL works only with a Secret, so if the base names none, it does not show the one in use.
+  if (!from && usesSsh(old)) return undefined;
   if (from !== to && !head.index.find(ref) && !isKnown())
     return {
       ...common,

@@ -60,7 +60,9 @@ export async function syncSettingsOf(declared: Declared): Promise<SyncSettings |
     isUnknown: (text) => [root.manifest, source].some((each) => each && isUnknownText(each, text)),
     locate(field, label) {
       const object = holderOf(field);
-      return object ? [{ object, path: ["spec", field], label }] : span ? [{ span, label }] : [];
+      // A patch may set one key of `ref` or `secretRef`.
+      const keys = Object.keys(objectAt(object?.body, "spec", field) ?? {}).slice(-1);
+      return object ? [{ object, path: ["spec", field, ...keys], label }] : span ? [{ span, label }] : [];
     },
   };
 }
