@@ -96,6 +96,17 @@ describe("reference-missing", () => {
     );
   });
 
+  test.each([
+    ["a Role that may write it", ["update"], "sleep 1", []],
+    ["a script that creates it", ["get"], "kubectl create secret generic login", []],
+    ["a pod that only reads it", ["get"], "kubectl get secret login", [/error .*Secret shop\/login,.*deleted/]],
+  ])("a Secret that is deleted in favour of %s", async (_, verbs, script, alarms) => {
+    const rules = [{ apiGroups: [""], resources: ["secrets"], resourceNames: ["login"], verbs }];
+    const role = object("rbac.authorization.k8s.io/v1", "Role", "shop/writer", { rules });
+    const added = [role, deployment("shop/writer", { command: ["sh", "-c", script] })];
+    expectAlarms(await change([reads("shop/web", "login")], [secret("shop/login", { a: "b" })], added), ...alarms);
+  });
+
   test("is quiet about what is made elsewhere, replaced, or deleted with its user", async () => {
     const database = object("postgresql.cnpg.io/v1", "Cluster", "shop/db", { spec: {} });
     const operand = object("example.com/v1", "Cache", "shop/cache");

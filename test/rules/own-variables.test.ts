@@ -12,7 +12,7 @@ const reading = (optional?) => ({
 });
 
 test("a Kustomization cannot require variables that it has yet to create", async () => {
-  const report = await createRepository(fleet())
+  const report = await createRepository({ ...fleet(), "build.sh": "cat build-variables\n" })
     .write({ ...variables, ...reading() })
     .check();
   expect(findingsOf(report)).toEqual(["reference-missing clusters/production/apps.yaml:16"]);
@@ -21,6 +21,7 @@ test("a Kustomization cannot require variables that it has yet to create", async
 test.each([
   ["they are optional", {}, { ...variables, ...reading(true) }],
   ["an earlier merge created them", variables, reading()],
+  ["Terraform creates them first", { "bootstrap/flux.tf": 'name = "variables"\n' }, { ...variables, ...reading() }],
   ["it read them from outside Git before", reading(), variables],
 ])("it can when %s", async (_, base, head) => {
   expect(

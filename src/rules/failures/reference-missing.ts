@@ -26,6 +26,7 @@ import {
   misnamedTarget,
   missingReference,
 } from "./reference-missing/problems.js";
+import { isNamedByScript } from "./reference-missing/scripts.js";
 import { missingTargetPorts } from "./reference-missing/target-ports.js";
 
 /** What an edit adds. A Flux object's inputs are always checked, because they decide whether the edit deploys. */
@@ -59,6 +60,7 @@ function ownVariables({ before, declared }: ClusterContext, reference: Reference
     return [];
   if (base.index.get(ref.key) || typeof knownObject(base, ref) === "object") return [];
   if (referencesAmong(base, base.index.mentioning(ref.name), ref).some(({ role }) => role === "input")) return [];
+  if (isNamedByScript(declared.revision.tree, ref.name)) return [];
   const problem = missingReference(
     reference,
     "is created only by that same Kustomization, which reads its variables before it applies anything",

@@ -8,10 +8,14 @@ import { manifestsInReach } from "../../../build/kustomize/patches.js";
 import { asTarget, isConfigData, type Reference, type Target, targetOf } from "../../../build/references/references.js";
 import { groupKindOf, REFERENCE_FIELDS, splitKind } from "../../../build/references/table.js";
 import { controllerOf } from "../../../flux/tables/lifecycle.js";
+import { type Json, listAt, stringsAt } from "../../../lib/json.js";
 import type { ClusterContext } from "../../rule.js";
+import { RBAC } from "../../shared/bindings.js";
 import { belongsToOperator, hasUnseenOwner, unreadOwner } from "../../shared/checked-resources.js";
+import { containersOf } from "../../shared/containers.js";
 import { referencesTo } from "../../shared/references.js";
 import { isTypoOf } from "../../shared/typos.js";
+import { hasName } from "./scripts.js";
 
 export interface NearMiss {
   /** The object that was meant, or the one that makes it. */
@@ -167,8 +171,21 @@ async function withSimilarName(search: Search): Promise<NearMiss | undefined> {
   };
 }
 
-/** Whether an operator may create the target for this object. Operators name what they make after it. */
+/** Whether the object is a role that lets a pod write the target by name, or a workload whose script applies it. */
+function mayWrite(object: Resource, { name }: Target): boolean {
+  const allowsIt = (rule: Json): boolean =>
+    stringsAt(rule, "resourceNames").includes(name) &&
+    stringsAt(rule, "verbs").some((verb) => ["*", "create", "update", "patch"].includes(verb));
+  if (object.group === RBAC) return listAt(object.body, "rules").some(allowsIt);
+  return containersOf(object).some(([, container]) => {
+    const script = [...stringsAt(container, "command"), ...stringsAt(container, "args")].join(" ");
+    return /\b(create|apply)\b/.test(script) && hasName(script, name);
+  });
+}
+
+/** Whether a pod or an operator may create the target for this object. Operators name what they make after it. */
 export function mayBeMadeFor(object: Resource, ref: Target): boolean {
+  if (mayWrite(object, ref)) return true;
   const isKnown = [Object.keys(REFERENCE_FIELDS), MAKER_KINDS].some((kinds) => kinds.includes(groupKindOf(object)));
   if (isKnown || !belongsToOperator(object) || /Monitor$|Rule$|Policy$|Dashboard$|^Middleware$/.test(object.kind))
     return false;
