@@ -4,7 +4,7 @@ import { objectKey, refFrom } from "../build/declared/resource-index.js";
 import type { ClusterPair } from "../build/fleet.js";
 import { describeObject } from "../flux/kube-object.js";
 import { groupBy, remember } from "../lib/collections.js";
-import { listAt, stringAt, valueAt } from "../lib/json.js";
+import { type FieldPath, listAt, stringAt, valueAt } from "../lib/json.js";
 import type { UnknownCode } from "../lib/unknown.js";
 import { describeRef } from "../load/sources/git-ref.js";
 import { type LateSuspension, lateOwnerSuspension, lateSourceSuspension } from "./late-suspensions.js";
@@ -117,6 +117,7 @@ export class Blockers {
   private readonly pair: ClusterPair;
   private readonly failing: ReadonlySet<string>;
   private readonly fatal: ReadonlyMap<string | undefined, readonly Problem[]>;
+  private readonly drops: ReadonlyMap<Resource | undefined, readonly Problem[]>;
   private readonly waits = new Map<string, BlockedBy | undefined>();
 
   constructor(pair: ClusterPair, targetBranch: string | undefined, blocking: readonly Problem[]) {
@@ -124,6 +125,12 @@ export class Blockers {
     this.ofCluster = otherBranch(pair, targetBranch);
     this.failing = new Set(blocking.flatMap(({ stops }) => stops ?? []));
     this.fatal = groupBy(blocking, ({ isFatal, object }) => (isFatal ? object?.key : undefined));
+    this.drops = groupBy(blocking, ({ droppedField, object }) => droppedField && object);
+  }
+
+  /** The fields that the change adds to an object, and that Flux leaves out when it applies it. */
+  droppedFields(object: Resource): FieldPath[] {
+    return (this.drops.get(object) ?? []).flatMap(({ droppedField }) => (droppedField ? [droppedField] : []));
   }
 
   /** The suspension or pinned source that an owner waits for. */

@@ -2,6 +2,7 @@ import type { ProblemLocation } from "../build/declared/locations.js";
 import type { Resource } from "../build/declared/model.js";
 import { describeObject } from "../flux/kube-object.js";
 import { groupBy } from "../lib/collections.js";
+import type { FieldPath } from "../lib/json.js";
 import type { Severity } from "../load/config/severity.js";
 import type { Comparison } from "./releases/comparison.js";
 import type { FirstMerge, Repair } from "./repair.js";
@@ -41,6 +42,8 @@ export interface ProblemDetails {
   readonly stops?: string;
   /** `object` cannot work until the problem is fixed. */
   readonly isFatal?: boolean;
+  /** Flux applies `object` without this field. */
+  readonly droppedField?: FieldPath;
   /** Overrides the comparison with the base. */
   readonly isNew?: boolean;
 }

@@ -68,3 +68,10 @@ test("before Flux 2.2, a default does not run Helm, and any other edit to the sp
   expect([verdictsOf(report), objectsOf(report)]).toEqual([{}, {}]);
   expect(verdictsOf(await repository.write(at({}, { maxHistory: 10 })).check())).toEqual({ "apps/web": "upgrade" });
 });
+
+test.each([
+  [1, []],
+  [2, ["Deployment"]],
+])("a misspelt replicas, which Flux drops, in place of replicas: %i updates %j", async (replicas, updated) => {
+  expect(await changedObjects(deployment({}, { replicas }), deployment({}, { replica: 3 }))).toEqual(updated);
+});

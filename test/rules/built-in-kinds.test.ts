@@ -20,6 +20,12 @@ function editTemplate(files, lines) {
 }
 
 describe("in a Kustomization", () => {
+  test("an entry that lost its indentation is sent back to its map", async () => {
+    const slip = object("v1", "Secret", "shop/login", { stringData: null, dsn: "postgres://db" });
+    const { findings } = await review(unit("shop", []), unit("shop", [slip]));
+    expect(findings).toMatchObject([{ rule: "field-dropped", help: "It belongs under stringData." }]);
+  });
+
   test("each independent mistake is one finding, at its own line", async () => {
     const mount = { volumeMounts: [{ name: "data", mountPath: "/data" }] };
     const files = unit("shop", [

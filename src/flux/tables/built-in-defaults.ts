@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, stringAt, valueAt } from "../../lib/json.js";
+import { isObject, type Json, type JsonObject, objectAt, stringAt, valueAt } from "../../lib/json.js";
 import { fieldsMatching } from "../api/serving/dropped.js";
 import type { KubeObject } from "../kube-object.js";
 
@@ -112,4 +112,11 @@ export function withBuiltInDefaults({ group, kind, body }: KubeObject): JsonObje
     }
   }
   return filled;
+}
+
+/** A workload that loses `replicas: 1` goes back to the default, and so stays as it is. */
+export function withReplicasAfter(before: KubeObject, after: KubeObject): KubeObject {
+  const spec = objectAt(after.body, "spec");
+  const hadDefault = before.group === "apps" && valueAt(before.body, "spec", "replicas") === 1;
+  return spec && hadDefault ? { ...after, body: { ...after.body, spec: { replicas: 1, ...spec } } } : after;
 }

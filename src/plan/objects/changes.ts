@@ -8,7 +8,9 @@ import {
   type Resource,
 } from "../../build/declared/model.js";
 import type { ClusterPair } from "../../build/fleet.js";
+import { withoutFields } from "../../flux/api/serving/dropped.js";
 import { isCrd } from "../../flux/kube-object.js";
+import { withReplicasAfter } from "../../flux/tables/built-in-defaults.js";
 import { hashOf } from "../../lib/hash.js";
 import { sameJson } from "../../lib/json.js";
 import { exactBody } from "../../lib/yaml/big-integers.js";
@@ -81,11 +83,12 @@ export class ObjectPlanner {
     return { changes: this.changes, blocked: this.blocked };
   }
 
-  /** Adding or removing a field that has its default value does not change the object in the cluster. */
+  /** Neither a field that has its default value nor one that Flux drops changes the object in the cluster. */
   private isSame(before: Resource, after: Resource): boolean {
     if (before.hash === after.hash || sameJson(exactBody(before), exactBody(after))) return true;
     if (hashOf(before.bigIntegers) !== hashOf(after.bigIntegers)) return false;
-    return sameJson(this.base?.api.defaulted(before), this.head.api.defaulted(after));
+    const sent = { ...after, body: withoutFields(after.body, this.blockers.droppedFields(after)) };
+    return sameJson(this.base?.api.defaulted(before), this.head.api.defaulted(withReplicasAfter(before, sent)));
   }
 
   private planWanted(key: string, wanted: Copies): void {

@@ -213,7 +213,7 @@ class ClusterCheck {
     const isEdited = ({ key, hash }: Resource): boolean => this.pair.base?.index.get(key)?.hash !== hash;
     const old = problems.filter(({ object, isFatal }) => isFatal && object && isEdited(object));
     return [
-      ...brought.filter(({ stops, isFatal }) => stops !== undefined || isFatal),
+      ...brought.filter(({ stops, isFatal, droppedField }) => stops !== undefined || isFatal || droppedField),
       ...old.map((problem) => ({ ...problem, stops: undefined })),
     ];
   }

@@ -183,6 +183,7 @@ export async function builtInLosses(object: Resource, context: ResourceContext):
       object: helm?.release.object ?? object,
       message: `${described.message}, which ${helm ? "the API server" : "Flux"} drops without an error`,
       notes: caveat ? [caveat] : [],
+      droppedField: helm ? undefined : error.path,
       ...(isAuthorsSlip && { severity: "notice", help: `Only the chart's author can correct it. ${error.help}` }),
     };
   });

@@ -59,7 +59,7 @@ function spelledOut(name: string, fields: readonly string[]): string | undefined
   return other ? undefined : field;
 }
 
-function refuseUnknownField(holder: Field, name: string): void {
+function refuseUnknownField(holder: Field, name: string, written: JsonObject): void {
   const { minor } = holder;
   const fields = fieldsOfStruct(holder.struct ?? "");
   const field = holder.at(name);
@@ -70,7 +70,9 @@ function refuseUnknownField(holder: Field, name: string): void {
   const first = Math.min(...declarations.map((each) => each.first));
   const last = Math.max(...declarations.map((each) => each.last));
   const meant = nearest(name, siblings) ?? spelledOut(name, siblings);
-  const parent = properParentOf(name, holder);
+  // A map with no entries has most likely lost them to the level above.
+  const emptied = siblings.find((each) => written[each] === null && typeIn(minor, fields.get(each))?.is === "map");
+  const parent = properParentOf(name, holder) ?? (emptied && holder.at(emptied).label);
   if (declarations.length > 0 && first > minor) refuse(`It came with Kubernetes 1.${first}.`);
   else if (declarations.length > 0) refuse(`Kubernetes 1.${last + 1} removed it.`);
   else if (meant && !(parent && holder.at(meant).content !== undefined)) refuse(`Did you mean ${meant}?`, meant);
@@ -117,7 +119,7 @@ function decodeStruct(field: Field, value: JsonObject, struct: string, how: Deco
   }
   field.struct = struct;
   field.content = children;
-  if (how.isTyped) for (const name of undeclared) refuseUnknownField(field, name);
+  if (how.isTyped) for (const name of undeclared) refuseUnknownField(field, name, value);
 }
 
 /** Fills `field` with what the API server decodes from `value`, and records what does not fit the type. */
