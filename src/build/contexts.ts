@@ -63,7 +63,9 @@ async function syncs(workspace: Workspace, live: LiveCluster, candidate: Candida
     const identity = repositoryIdentity(source.url);
     if (remotes.some(({ url }) => repositoryIdentity(url) === identity)) return true;
     const urls = await rootUrlsOf(workspace, candidate);
-    if (urls.length + remotes.length === 0 || urls.some((url) => repositoryIdentity(url) === identity)) return true;
+    // The URL of an OCI artifact says nothing about the Git remote that it was pushed from.
+    const comparable = urls.length + (source.kind === "GitRepository" ? remotes.length : 0);
+    if (comparable === 0 || urls.some((url) => repositoryIdentity(url) === identity)) return true;
     // A mirror has another URL, and the same commits.
     const commit = source.kind === "GitRepository" ? commitIn(source.artifact?.revision) : undefined;
     if (commit && (await repository?.commitOf(commit))) return true;
@@ -89,10 +91,10 @@ function otherSync(live: LiveCluster, candidates: readonly Candidate[]): Preflux
 }
 
 async function clusterOf(workspace: Workspace, live: LiveCluster, candidates: readonly Candidate[]): Promise<string> {
-  const syncsNothing = ownKustomizations(live).length === 0;
-  const matching: string[] = [];
-  for (const candidate of candidates)
-    if (syncsNothing || (await syncs(workspace, live, candidate))) matching.push(candidate.root.name);
+  const synced: Candidate[] = [];
+  for (const candidate of candidates) if (await syncs(workspace, live, candidate)) synced.push(candidate);
+  const mayBeAny = synced.length === 0 && (ownKustomizations(live).length === 0 || !live.seesRoot());
+  const matching = (mayBeAny ? candidates : synced).map(({ root }) => root.name);
   const [only, other] = matching;
   if (only === undefined) throw otherSync(live, candidates);
   if (other === undefined) return only;

@@ -1,6 +1,7 @@
 import type { Declared } from "../build/declared/model.js";
 import { describeObject } from "../flux/kube-object.js";
 import { unique } from "../lib/collections.js";
+import { listOf } from "../lib/phrases.js";
 import { type Unknown, unknown } from "../lib/unknown.js";
 import type { Problem, Subject } from "../plan/problem.js";
 import { isOwnerEdited } from "../plan/touched.js";
@@ -71,11 +72,14 @@ export function skippedItemsOf(
 
 /** The kinds that the account which read the cluster was not allowed to list. */
 export function unreadKinds({ clusterRoot, facts: { observed } }: Declared): Skipped[] {
-  const reason = `the account that read ${observed?.source} may not list them`;
-  return (observed?.snapshot.unread ?? []).map((kind) => ({
-    cluster: clusterRoot.name,
-    subject: `objects of the kind ${kind}`,
-    code: "needs-cluster",
-    reason,
-  }));
+  const partlyRead = new Map(Object.entries(observed?.snapshot.partlyRead ?? {}));
+  return (observed?.snapshot.unread ?? []).map((kind) => {
+    const onlyIn = partlyRead.get(kind);
+    return {
+      cluster: clusterRoot.name,
+      subject: `objects of the kind ${kind}`,
+      code: "needs-cluster",
+      reason: `the account that read ${observed?.source} may ${onlyIn ? `list them only in ${listOf(onlyIn)}` : "not list them"}`,
+    };
+  });
 }

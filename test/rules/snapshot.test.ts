@@ -2,8 +2,17 @@ import { expect, test } from "vitest";
 import { toKubeObject } from "../../src/flux/kube-object.js";
 import { printSnapshot } from "../../src/load/cluster-facts/snapshot.js";
 import { churns } from "../../src/load/cluster-facts/summaries.js";
-import { configMap, deployment, fleet, gitRepository, kustomization, object, yaml } from "../support/fleet.js";
-import { createRepository, findingsOf } from "../support/repository.js";
+import {
+  bootstrap,
+  configMap,
+  deployment,
+  fleet,
+  gitRepository,
+  kustomization,
+  object,
+  yaml,
+} from "../support/fleet.js";
+import { createRepository, findingsOf, verdictsOf } from "../support/repository.js";
 
 const FILE = ".preflux/production.json";
 const properties = { apiVersion: { type: "string" }, kind: { type: "string" } };
@@ -107,6 +116,52 @@ test("a file that is not a snapshot is an error, but a byte-order mark and CRLF 
   await expect(check(JSON.stringify({ ...SNAPSHOT, objects: [] }))).rejects.toThrow("/objects must be object");
   const saved = `\uFEFF${printSnapshot(SNAPSHOT).replaceAll("\n", "\r\n")}`;
   expect((await check(saved)).clusters[0].kubeVersion).toBe("1.32.1");
+});
+
+test("a staged change is checked against the staged snapshot, also where its Kustomization's neighbours are deferred", async () => {
+  const worker = deployment("apps/worker", { envFrom: [{ secretRef: { name: "mail" } }] });
+  const repository = withSnapshot({
+    ...fleet(),
+    "clusters/production/other.yaml": yaml(kustomization("other", "./other")),
+    "other/settings.yaml": yaml(configMap("apps/kept", {})),
+  });
+  repository.write({ "apps/worker.yaml": yaml(worker) }).git("add", "--all");
+  const objects = { ...SNAPSHOT.objects, Secret: { "apps/mail": { keys: [] } } };
+  repository.write({ [FILE]: printSnapshot({ ...SNAPSHOT, objects }) });
+  expect(findingsOf(await repository.check({ staged: true }))).toEqual(["reference-missing apps/worker.yaml:20"]);
+  expect(findingsOf(await repository.check({ configFrom: "base" }))).toEqual(["reference-missing apps/worker.yaml:20"]);
+  expect(findingsOf(await repository.check())).toEqual([]);
+});
+
+test("a kind that was read in some namespaces shows absence only there", async () => {
+  const worker = (namespace) => deployment(`${namespace}/worker`, { envFrom: [{ secretRef: { name: "mail" } }] });
+  const report = await withSnapshot(fleet(), { unread: ["Secret"], partlyRead: { Secret: ["apps"] } })
+    .write({ "apps/a.yaml": yaml(worker("apps")), "apps/b.yaml": yaml(worker("by-hand")) })
+    .check();
+  expect(findingsOf(report)).toEqual(["reference-missing apps/a.yaml:20"]);
+  expect(report.skipped).toContainEqual(expect.objectContaining({ reason: expect.stringContaining("only in apps") }));
+});
+
+test.each([
+  ["broker.test/v1/Queue", SNAPSHOT, "upgrade"],
+  ["monitoring.test/v1", SNAPSHOT, "fail"],
+  ["monitoring.test/v1", undefined, "unknown"],
+  ["metrics.k8s.io/v1beta1/PodMetrics", SNAPSHOT, "unknown"],
+])("a chart that insists on %s", async (api, snapshot, verdict) => {
+  const guard = `{{ if and .Values.watch (not (.Capabilities.APIVersions.Has "${api}")) }}{{ fail "no API" }}{{ end }}`;
+  const files = { ...fleet(), "charts/web/templates/guard.yaml": guard };
+  const report = await (snapshot ? withSnapshot(files) : createRepository(files))
+    .write(fleet({ release: { values: { watch: true } } }))
+    .check();
+  expect(verdictsOf(report)).toEqual({ "apps/web": verdict });
+});
+
+test("a snapshot of no cluster is pointed out", async () => {
+  const staging = { ...bootstrap("staging"), ".preflux/staging.json": printSnapshot(SNAPSHOT) };
+  const repository = withSnapshot({ ...fleet(), ...staging, ".preflux/old.json": printSnapshot(SNAPSHOT) });
+  const { notes } = await repository.write(fleet({ release: { values: { tag: "two" } } })).check();
+  expect(notes).toEqual([expect.stringContaining(".preflux/old.json is not read")]);
+  expect((await repository.check({ clusters: ["production"] })).notes).toEqual([]);
 });
 
 test.each([

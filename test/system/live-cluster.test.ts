@@ -14,6 +14,7 @@ import { exportFlux, freePorts, startApiServer } from "../support/api-server.js"
 import {
   bootstrap,
   configMap,
+  deployment,
   fleet,
   gitRepository,
   helmRelease,
@@ -84,10 +85,14 @@ function writeKubeconfig() {
   const apiVersion = "client.authentication.k8s.io/v1";
   const credential = { apiVersion, kind: "ExecCredential", status: { token: "reader" } };
   fs.writeFileSync(plugin, `console.log(${JSON.stringify(JSON.stringify(credential))})`);
+  const exec = (command, ...args) => ({ exec: { apiVersion, command, args, interactiveMode: "Never" } });
   const users = {
     reader: { token: "reader" },
     limited: { token: "limited" },
-    plugin: { exec: { apiVersion, command: process.execPath, args: [plugin], interactiveMode: "Never" } },
+    tenant: { token: "tenant" },
+    plugin: exec(process.execPath, plugin),
+    "logged-out": exec(process.execPath, "-e", "console.error('run cloud login'); process.exit(1)"),
+    uninstalled: exec("no-such-plugin"),
     expired: { token: "expired" },
     gone: { token: "reader" },
   };
@@ -99,7 +104,7 @@ function writeKubeconfig() {
     users: Object.entries(users).map(([name, user]) => ({ name, user })),
     contexts: Object.keys(users).map((name) => ({
       name,
-      context: { cluster: name === "gone" ? name : "up", user: name },
+      context: { cluster: name === "gone" ? name : "up", user: name, ...(name === "tenant" && { namespace: "apps" }) },
     })),
   };
   fs.writeFileSync(path.join(home, "config"), yaml({ apiVersion: "v1", kind: "Config", ...config }));
@@ -109,7 +114,7 @@ function writeKubeconfig() {
 let goneUrl = "";
 
 beforeAll(async () => {
-  server = await startApiServer({ users: ["reader", "limited"] });
+  server = await startApiServer({ users: ["reader", "limited", "tenant"] });
   goneUrl = `https://127.0.0.1:${(await freePorts(1))[0]}`;
   writeKubeconfig();
   const flux = parseAllDocuments(await exportFlux()).map((document) => document.toJS());
@@ -135,17 +140,29 @@ beforeAll(async () => {
     metadata: { name: "limited" },
     rules: role.rules.filter(({ resources }) => !/secrets|deployments/.test(resources)),
   };
-  const bind = (user, name) =>
-    object(role.apiVersion, "ClusterRoleBinding", user, {
-      roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name },
-      subjects: [{ kind: "User", name: user }],
-    });
+  const bind = (user, name, namespace?) =>
+    object(
+      role.apiVersion,
+      namespace ? "RoleBinding" : "ClusterRoleBinding",
+      namespace ? `${namespace}/${user}` : user,
+      {
+        roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name },
+        subjects: [{ kind: "User", name: user }],
+      },
+    );
   const controller = flux.find((each) => each?.kind === "Deployment" && each.metadata.name === "helm-controller");
   controller.spec.template.spec.containers[0].args.push("--feature-gates=OOMWatch=true");
   const sourceRef = { kind: "GitRepository", name: "flux-system" };
   for (const each of [
     ...["apps", "flux-system"].map((name) => object("v1", "Namespace", name)),
-    ...[role, limited, bind("reader", "preflux"), bind("limited", "limited"), controller],
+    ...[
+      role,
+      limited,
+      bind("reader", "preflux"),
+      bind("limited", "limited"),
+      bind("tenant", "preflux", "apps"),
+      controller,
+    ],
     secret("apps/database", { password: PASSWORD }),
     configMap("flux-system/settings", { TAG: "from-the-cluster" }),
     gitRepository("flux-system"),
@@ -226,7 +243,22 @@ test("with less access, the rest is used and what is missing is listed", async (
   );
 });
 
+test("an account with rights in one namespace reads that namespace", async () => {
+  const worker = (namespace) => deployment(`${namespace}/worker`, { envFrom: [{ secretRef: { name: "mail" } }] });
+  const repository = createRepository(fleet());
+  await repository.cli(["snapshot", "--context", "tenant"]);
+  const { objects, partlyRead, unread } = JSON.parse(repository.read(FILE));
+  expect(objects.Secret).toEqual({ "apps/database": { keys: ["password"] } });
+  expect(partlyRead.Secret).toEqual(["apps"]);
+  expect(unread).toEqual(expect.arrayContaining(["Secret", "Namespace"]));
+  repository.commit();
+  const report = await repository.write({ "apps/a.yaml": yaml(worker("apps"), worker("flux-system")) }).check();
+  expect(findingsOf(report)).toEqual(["reference-missing apps/a.yaml:20"]);
+});
+
 test.each([
+  ["an exec plugin that fails", ["--context", "logged-out"], "run cloud login"],
+  ["an exec plugin that is not installed", ["--context", "uninstalled"], "no-such-plugin not found"],
   ["an unreachable cluster", ["--context", "gone"], "cannot read the cluster of the context gone"],
   ["a failed login", ["--context", "expired"], "logged in"],
   ["an unknown context", ["--context", "nowhere"], "nowhere"],
@@ -250,11 +282,21 @@ test("a context that syncs another path or repository is refused, and so is the 
     "syncs ./clusters/production of https://git.example.com/shop/fleet.git",
   );
 
-  const own = createRepository({ ...fleet(), kubeconfig: fs.readFileSync(process.env.KUBECONFIG) });
-  const { exitCode, stderr } = await own.cli(["snapshot", "--context", "reader"], {
-    env: { KUBECONFIG: "kubeconfig" },
-  });
-  expect([exitCode, stderr]).toEqual([2, expect.stringContaining("part of the repository")]);
+  const own = createRepository({ ...fleet(), ".kube/config": fs.readFileSync(process.env.KUBECONFIG) });
+  for (const env of [{ KUBECONFIG: ".kube/config" }, { KUBECONFIG: "", HOME: own.root }]) {
+    const { exitCode, stderr } = await own.cli(["snapshot", "--context", "reader"], { env });
+    expect([exitCode, stderr]).toEqual([2, expect.stringContaining("part of the repository")]);
+  }
+});
+
+test("a root that Git does not declare may sync an OCI artifact, whose URL matches no remote", async () => {
+  const spec = { interval: "1m", url: "oci://registry.example.com/fleet" };
+  await create(object("source.toolkit.fluxcd.io/v1", "OCIRepository", "flux-system/flux-system", { spec }));
+  await merge(FLUX_OBJECTS.root, { spec: { sourceRef: { kind: "OCIRepository" } } });
+  const repository = createRepository({ "clusters/production/web.yaml": yaml(helmRelease("apps/web")) });
+  const { stdout } = await repository.cli(["snapshot", "--context", "reader", "--path", "clusters/production"]);
+  await merge(FLUX_OBJECTS.root, { spec: { sourceRef: { kind: "GitRepository" } } });
+  expect(stdout).toMatch(`wrote ${FILE}`);
 });
 
 test("variables come from a ConfigMap in the cluster, and a suspension by hand holds an edit", async () => {
@@ -284,7 +326,7 @@ test("an unbumped edit is placed before a restart, after it, and after a forced 
   const stale = await auditWith(0, deployedAt(0));
   expect(stale.releases).toMatchObject([{ verdict: "ignored", commits: [{ commit: edit }] }]);
   expect(stale.findings.map(({ help }) => help)).toEqual([
-    expect.stringContaining("kubectl delete helmchart apps-web"),
+    expect.stringContaining("flux resume source chart apps-web -n flux-system --context reader && flux reconcile"),
   ]);
 
   const restarted = await auditWith(20, deployedAt(0));
@@ -317,6 +359,22 @@ test("audit says what is stalled, failing or behind, and quotes no message that 
   ]);
   expect(stdout).toContain("flux reconcile helmrelease web -n apps --context reader --reset");
   expect(stdout).not.toContain(PASSWORD);
+});
+
+test("audit says what is in progress or marked by hand, and calls nothing absent whose name it cannot know", async () => {
+  const apps = { postBuild: { substituteFrom: [{ kind: "Secret", name: "database" }] } };
+  await create(secret("flux-system/database", { NAME: "web" }));
+  const repository = createRepository({ ...fleet({ apps }), "apps/new.yaml": yaml(helmRelease("apps/${NAME}-two")) });
+  const mark = (value) =>
+    merge(FLUX_OBJECTS.apps, { metadata: { annotations: { "kustomize.toolkit.fluxcd.io/reconcile": value } } });
+  await setStatuses({ web: { conditions: [condition("Ready", "Unknown", "Progressing", "Running 'upgrade'")] } });
+  await mark("disabled");
+  const { findings } = await audit({ repo: repository.root, ...LIVE });
+  await mark(null);
+  expect(findings.map(({ message }) => message).sort()).toEqual([
+    "HelmRelease apps/web is still being deployed",
+    expect.stringMatching(/^Kustomization flux-system\/apps has .*reconcile: disabled in the cluster/),
+  ]);
 });
 
 test.each([

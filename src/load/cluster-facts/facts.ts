@@ -84,7 +84,9 @@ export class Facts {
     const data = ref.kind === "ConfigMap" ? this.live?.dataOf(ref) : undefined;
     if (found) return { ...found, data };
     if (this.isExternal(ref)) return {};
-    return names && !HASH_SUFFIX.test(ref.name) ? "absent" : undefined;
+    const onlyIn = own(this.observed?.snapshot.partlyRead, kindName(ref));
+    const isListed = names && (onlyIn?.includes(ref.namespace ?? "") ?? true);
+    return isListed && !HASH_SUFFIX.test(ref.name) ? "absent" : undefined;
   }
 
   /** Undefined if nothing says whether the cluster has the kind, or if an extension API server may serve it. */

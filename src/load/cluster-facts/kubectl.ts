@@ -1,11 +1,12 @@
 // Reads from an API server through the user's kubectl, so that every kind of kubeconfig and exec plugin works.
 
 import { existsSync, realpathSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { delimiter, resolve } from "node:path";
+import { homedir, tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
 import pLimit from "p-limit";
+import { lazy } from "../../lib/collections.js";
 import { orUndefined, PrefluxError } from "../../lib/errors.js";
-import { run } from "../../lib/host/process.js";
+import { type RunResult, run } from "../../lib/host/process.js";
 import { findOnPath, isExecutable } from "../../lib/host/programs.js";
 import { isObject, type Json, type JsonObject, listAt, stringAt } from "../../lib/json.js";
 import { LIMITS } from "../../lib/limits.js";
@@ -32,15 +33,23 @@ function kubeconfigOutside({ root, base, head }: Revisions): string | undefined 
     .split(delimiter)
     .filter(Boolean)
     .map((file) => resolve(file));
-  const spellings = [...files, ...files.filter((file) => existsSync(file)).map((file) => realpathSync(file))];
+  // In CI the home directory may be the checkout.
+  const read = files.length > 0 ? files : [join(homedir(), ".kube", "config")];
+  const spellings = [...read, ...read.filter((file) => existsSync(file)).map((file) => realpathSync(file))];
   const tracked = spellings
     .flatMap((file) => pathInside(root, file) ?? [])
     .find((path) => [head.tree, base?.tree].some((tree) => tree?.files.has(path) || tree?.linkAt(path)));
   if (tracked === undefined) return files.join(delimiter) || undefined;
   throw new PrefluxError(
-    `KUBECONFIG names ${tracked}, which is part of the repository that is being checked`,
+    `the kubeconfig ${tracked} is part of the repository that is being checked`,
     "Use a kubeconfig that is outside the repository, or that Git ignores.",
   );
+}
+
+/** An exec plugin's own words come first, and kubectl's advice on installing one comes after an empty line. */
+function causeIn(stderr: string): string {
+  const [first = ""] = stderr.replace(/^[IWE]\d{4} .*\n/gm, "").split(/\n\s*\n/);
+  return first.split("\n").slice(-3).join("; ") || "kubectl failed";
 }
 
 /** One context of the user's kubeconfig. Every request is a GET, and no response is cached. */
@@ -56,15 +65,33 @@ export class Kubectl {
     this.kubeconfig = kubeconfigOutside(revisions);
   }
 
+  private run(...args: string[]): Promise<RunResult> {
+    const options = { cwd: tmpdir(), env: { KUBECONFIG: this.kubeconfig }, maxOutputBytes: LIMITS.clusterPageBytes };
+    return this.queue(() => run(this.command, [`--context=${this.context}`, ...args], options));
+  }
+
+  /** The namespace that the kubeconfig gives the context, if any. */
+  readonly namespace = lazy(async (): Promise<string | undefined> => {
+    const { stdout } = await this.run(
+      "config",
+      "view",
+      "--minify",
+      "--output=jsonpath={.contexts[0].context.namespace}",
+    );
+    return stdout.toString().trim() || undefined;
+  });
+
   /** Throws `PrefluxError` for any failure other than a refusal. */
   async get(path: string): Promise<JsonObject | Refusal> {
-    const args = [`--context=${this.context}`, `--request-timeout=${LIMITS.clusterSeconds}s`, "get", `--raw=${path}`];
-    const options = { cwd: tmpdir(), env: { KUBECONFIG: this.kubeconfig }, maxOutputBytes: LIMITS.clusterPageBytes };
-    const { ok, stdout, stderr } = await this.queue(() => run(this.command, args, options));
+    const { ok, stdout, stderr } = await this.run(
+      `--request-timeout=${LIMITS.clusterSeconds}s`,
+      "get",
+      `--raw=${path}`,
+    );
     if (!ok) {
       const refusal = REFUSALS[/^Error from server \((Forbidden|NotFound)\)/m.exec(stderr)?.[1] ?? ""];
       if (refusal) return refusal;
-      throw this.failure(stderr.split("\n").findLast(Boolean) ?? "kubectl failed");
+      throw this.failure(causeIn(stderr));
     }
     // The parser's error would quote the response, which may hold a Secret.
     const body = orUndefined((): Json => JSON.parse(stdout.toString()));
@@ -72,7 +99,7 @@ export class Kubectl {
     throw this.failure(`the answer to ${path} is not a JSON object`);
   }
 
-  /** Lists across all namespaces, a page at a time. Only what `keep` returns for an item outlives its page. */
+  /** Lists a page at a time. Only what `keep` returns for an item outlives its page. */
   async list<Item>(
     path: string,
     query: Readonly<Record<string, string>>,

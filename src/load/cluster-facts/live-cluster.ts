@@ -5,7 +5,7 @@ import { compareApiVersions } from "../../flux/tables/lifecycle.js";
 import { detectFlux } from "../../flux/versions/detect.js";
 import { controllerDeployments } from "../../flux/versions/detection/controllers.js";
 import { evidenceOfObjects } from "../../flux/versions/detection/evidence.js";
-import { remember, sortedBy } from "../../lib/collections.js";
+import { remember, sortedBy, unique } from "../../lib/collections.js";
 import { orUndefined } from "../../lib/errors.js";
 import { type Json, type JsonObject, listAt, objectAt, stringAt } from "../../lib/json.js";
 import { LIMITS } from "../../lib/limits.js";
@@ -55,6 +55,8 @@ export interface DeployedChart {
   readonly values: JsonObject;
 }
 
+const CLUSTER_SCOPED = /^(Namespace|CustomResourceDefinition|\w+Class)$/;
+
 type Named = Parameters<typeof describeObject>[0];
 
 /** A cluster that is read through a context: all that a snapshot has, and what is too fleeting for one. */
@@ -64,6 +66,7 @@ export class LiveCluster {
   private readonly configMaps = new Map<string, JsonObject>();
   private readonly charts = new Map<string, Promise<DeployedChart | undefined>>();
   private readonly unread: string[] = [];
+  private readonly partlyRead = new Map<string, string[]>();
   private apiVersions: string[] = [];
 
   constructor(private readonly kubectl: Kubectl) {}
@@ -74,6 +77,12 @@ export class LiveCluster {
 
   statusOf(object: Named): FluxStatus | undefined {
     return this.statuses.get(describeObject(object));
+  }
+
+  /** Whether the account may see the Kustomizations where Flux keeps its root, so that it cannot have missed that. */
+  seesRoot(): boolean {
+    const kind = "Kustomization.kustomize.toolkit.fluxcd.io";
+    return !this.unread.includes(kind) || (this.partlyRead.get(kind) ?? []).includes("flux-system");
   }
 
   dataOf(configMap: Named): JsonObject | undefined {
@@ -130,6 +139,7 @@ export class LiveCluster {
       crds: sortedRecord(others.map(({ name, body }) => [name, objectAt(body, "spec") ?? {}])),
       objects: sortedRecord([...named, ...flux].filter((each) => each !== undefined)),
       unread: this.unread.sort(),
+      ...(this.partlyRead.size > 0 && { partlyRead: sortedRecord(this.partlyRead) }),
     };
   }
 
@@ -151,13 +161,32 @@ export class LiveCluster {
     return entries && [kindName(kind), sortedRecord(entries.flat())];
   }
 
-  /** Undefined if the account may not list the kind. A kind that is not served has no objects. */
+  /** Undefined if the account may not list the kind anywhere. */
   private async list<Item>(
     listed: ListedKind,
     keep: (object: KubeObject) => Item,
     version?: string,
   ): Promise<Item[] | undefined> {
-    const { group, kind, plural } = listed;
+    const everywhere = await this.listIn(undefined, listed, keep, version);
+    if (everywhere) return everywhere;
+    this.unread.push(kindName(listed));
+    if (CLUSTER_SCOPED.test(listed.kind)) return undefined;
+    // A tenant has rights in a namespace or two. Trying every one would fill the audit log with refusals.
+    const namespaces = unique([(await this.kubectl.namespace()) ?? "flux-system", "flux-system"]).sort();
+    const lists = await Promise.all(namespaces.map((namespace) => this.listIn(namespace, listed, keep, version)));
+    const readable = namespaces.filter((_, index) => lists[index]);
+    if (readable.length === 0) return undefined;
+    this.partlyRead.set(kindName(listed), readable);
+    return lists.flatMap((items) => items ?? []);
+  }
+
+  /** Undefined if that is forbidden. A kind that is not served has no objects. */
+  private async listIn<Item>(
+    namespace: string | undefined,
+    { group, kind, plural }: ListedKind,
+    keep: (object: KubeObject) => Item,
+    version: string | undefined,
+  ): Promise<Item[] | undefined> {
     // The kinds of one Flux group have different versions, so without its CRD each is tried, the newest first.
     const served = this.apiVersions.flatMap((each) => (each.startsWith(`${group}/`) ? each.split("/").slice(1) : []));
     const versions = group === "" ? ["v1"] : version ? [version] : served.sort(compareApiVersions).reverse();
@@ -165,14 +194,12 @@ export class LiveCluster {
       limit: LARGE_KINDS.includes(kind) ? "100" : "500",
       ...(kind === "Secret" && { fieldSelector: "type!=helm.sh/release.v1" }),
     };
+    const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
     for (const name of versions) {
       const apiVersion = group ? `${group}/${name}` : name;
-      const path = `/${group ? "apis" : "api"}/${apiVersion}/${plural}`;
+      const path = `/${group ? "apis" : "api"}/${apiVersion}${scope}/${plural}`;
       const items = await this.kubectl.list(path, query, (item) => keep(toKubeObject({ ...item, apiVersion, kind })));
-      if (items === "not-found") continue;
-      if (items !== "forbidden") return items;
-      this.unread.push(kindName(listed));
-      return undefined;
+      if (items !== "not-found") return items === "forbidden" ? undefined : items;
     }
     return [];
   }

@@ -32,8 +32,10 @@ export interface Snapshot {
   readonly crds: Readonly<Record<string, JsonObject>>;
   /** By `Kind` or `Kind.group`, and then by `namespace/name` or `name`. Nothing is known of other kinds. */
   readonly objects: Readonly<Record<string, Readonly<Record<string, SnapshotObject>>>>;
-  /** The kinds that the account was not allowed to list. */
+  /** The kinds that the account was not allowed to list in the whole cluster. */
   readonly unread: readonly string[];
+  /** For some of those, the namespaces in which it was. */
+  readonly partlyRead?: Readonly<Record<string, readonly string[]>>;
 }
 
 export function snapshotPath(cluster: string): string {

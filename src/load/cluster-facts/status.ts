@@ -23,6 +23,10 @@ export interface FluxStatus {
   readonly namespace: string | null;
   readonly name: string;
   readonly isSuspended: boolean;
+  /** It has a mark that keeps its Kustomization from updating it. */
+  readonly isLeftAlone: boolean;
+  /** Its controller is working on it, or has yet to see its latest spec. */
+  readonly isInProgress: boolean;
   /** Set if it is not ready. */
   readonly failure: Condition | undefined;
   /** Set for a release that has used up its retries. */
@@ -38,6 +42,7 @@ export interface FluxStatus {
   readonly deployed: DeployedRelease | undefined;
 }
 
+export const RECONCILE = "kustomize.toolkit.fluxcd.io/reconcile";
 /** The controllers fill these messages with nothing but names and counts. */
 const REASONS_WITH_PLAIN_MESSAGES = ["DependencyNotReady", "RetriesExceeded", "AccessDenied"];
 /** How Flux 2.0 and 2.1 say that a release has stalled. */
@@ -72,11 +77,17 @@ export function statusOf({ kind, namespace, name, body }: KubeObject): FluxStatu
   const isStalled = stalled?.reason === "RetriesExceeded" || stalled?.reason === "MissingRollbackTarget";
   const revision = stringAt(status, "artifact", "revision");
   const storedAt = Date.parse(stringAt(status, "artifact", "lastUpdateTime") ?? "");
+  const observed = Number(valueAt(status, "observedGeneration"));
+  const isBehind = observed > 0 && observed < Number(valueAt(body, "metadata", "generation"));
   return {
     kind,
     namespace,
     name,
     isSuspended: spec?.suspend === true,
+    isLeftAlone: ["labels", "annotations"].some(
+      (field) => stringAt(body, "metadata", field, RECONCILE)?.toLowerCase() === "disabled",
+    ),
+    isInProgress: isBehind || conditionOf(status, "Ready", "Unknown") !== undefined,
     failure,
     stalled: isStalled ? stalled : EXHAUSTED.test(failure?.message ?? "") ? failure : undefined,
     artifact: revision === undefined ? undefined : { revision, storedAt },

@@ -5,6 +5,7 @@ import { groupBy } from "../../../lib/collections.js";
 import type { Tree } from "../../../lib/git/tree.js";
 import { listOf } from "../../../lib/phrases.js";
 import { compareMinors } from "../../../lib/version.js";
+import { isSnapshotPath, SNAPSHOT_DIRECTORY, snapshotPath } from "../../../load/cluster-facts/snapshot.js";
 import { CONFIG_FILE } from "../../../load/config/prefluxrc.js";
 import type { ReportedCluster } from "../../../report/reported-cluster.js";
 
@@ -20,6 +21,7 @@ export function notesOn(workspace: Workspace, clusters: readonly ReportedCluster
     ...assumptionsOf(clusters.map((cluster) => cluster.head)),
     ...clusters.flatMap(overriddenVersionNote),
     ...(workspace.options.config ? [] : misnamedConfigNote(head)),
+    ...straySnapshotNotes(workspace, clusters, head),
     ...cutHistoryNote(clusters),
   ];
 }
@@ -49,6 +51,16 @@ function misnamedConfigNote(head: Tree): string[] {
     .map((ending) => `${CONFIG_FILE}.${ending}`)
     .find((file) => head.isFile(file));
   return misnamed && !head.isFile(CONFIG_FILE) ? [`${misnamed} is not read; rename it to ${CONFIG_FILE}.`] : [];
+}
+
+/** A cluster's name follows its directory, so a move leaves its snapshot behind. */
+function straySnapshotNotes({ options, fleet }: Workspace, clusters: readonly ReportedCluster[], head: Tree): string[] {
+  if (fleet || options.clusters?.length || options.paths?.length) return [];
+  const read = clusters.map(({ name }) => snapshotPath(name));
+  return head
+    .pathsUnder(SNAPSHOT_DIRECTORY)
+    .filter((path) => isSnapshotPath(path) && !read.includes(path))
+    .map((path) => `${path} is not read, because no cluster has that name; rename it or delete it.`);
 }
 
 function cutHistoryNote(clusters: readonly ReportedCluster[]): string[] {

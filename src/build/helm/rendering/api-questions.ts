@@ -17,7 +17,7 @@ const LITERAL_QUESTION = /(?:Capabilities)?\.APIVersions\.Has\s+\\*["`]([\w./-]+
 const OTHER_USE = /\bAPIVersions\b|\bCapabilities\b(?![.\w])[^\n{]*\}\}/;
 const CUSTOM_API = /\b[a-z0-9-]+(?:\.[a-z0-9-]+)+\/v\d+(?:(?:alpha|beta)\d+)?\b/g;
 
-function questionsIn(texts: readonly string[]): ApiQuestions {
+export function questionsIn(texts: readonly string[]): ApiQuestions {
   const asking = texts.filter((text) => /APIVersions|Capabilities|apiVersions\.has/.test(text));
   const isOpenEnded = asking.some((text) => OTHER_USE.test(text.replace(LITERAL_QUESTION, "")));
   const named = asking.flatMap((text) => [

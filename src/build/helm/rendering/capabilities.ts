@@ -3,6 +3,7 @@ import { defaultKubeVersion } from "../../../flux/versions/compatibility.js";
 import { remember, unique } from "../../../lib/collections.js";
 import { isAtLeast, version } from "../../../lib/version.js";
 import type { Declared } from "../../declared/model.js";
+import { builtReleasesOf, type Release } from "../release.js";
 import type { ApiQuestions } from "./api-questions.js";
 
 /** `helm template` knows the built-in API versions but not their kinds, which charts ask for too. By Kubernetes version. */
@@ -66,4 +67,31 @@ export function capabilitiesOf(
   const { kubeVersion, apiVersions } = declaredCapabilities(declared);
   const all = unique([...apiVersions, ...fromCharts.filter(isApiName)]);
   return { kubeVersion, apiVersions: all.filter((api) => isOpenEnded || named.includes(api)).sort() };
+}
+
+/** Which parts of `.Capabilities` are facts, and not assumptions. */
+export interface KnownCapabilities {
+  readonly hasKubeVersion: boolean;
+  readonly answers: (questions: ApiQuestions) => boolean;
+}
+
+export function knownCapabilities({ declared, object, destination }: Release): KnownCapabilities {
+  const { facts, kube } = declared;
+  const isSettled = (api: string): boolean => {
+    const [group = "", , kind = ""] = api.split("/");
+    if (facts.apiVersions().includes(api)) return true;
+    return group.includes(".") && !isBundledGroup(group) && facts.crdOf({ group, kind }) === "absent";
+  };
+  // An operator that the cluster does not have yet may create its CRDs as it starts.
+  const isNewRelease = (other: Release): boolean =>
+    other.object.key !== object.key && facts.objectOf(other.object) === "absent";
+  return {
+    hasKubeVersion: kube !== null,
+    answers: ({ named, isOpenEnded }) =>
+      facts.observed !== undefined &&
+      destination === "" &&
+      !isOpenEnded &&
+      named.every(isSettled) &&
+      ![...builtReleasesOf(declared).values()].some(isNewRelease),
+  };
 }

@@ -5,6 +5,8 @@ import type { TreeFile } from "../../../lib/git/tree.js";
 import { stringAt } from "../../../lib/json.js";
 import { RANDOM } from "../../declared/model.js";
 import { type Chart, dependenciesOf, isTemplate, subchartDirectories, subchartName } from "../charts/chart.js";
+import { questionsIn } from "./api-questions.js";
+import type { KnownCapabilities } from "./capabilities.js";
 import type { RenderedDocument } from "./rendered.js";
 import { refusedValue } from "./schema-error.js";
 
@@ -48,7 +50,7 @@ function tidy(error: string): string {
 }
 
 /** Reads Helm's error: where it points, and whether it would also happen in the cluster. */
-export function explainRenderError(error: string, chart: Chart, isKubeVersionKnown: boolean): RenderFailure {
+export function explainRenderError(error: string, chart: Chart, known: KnownCapabilities): RenderFailure {
   const cause = tidy(error);
   const mentions = [...error.matchAll(/([^\s("]+\/templates\/[^\s:)"]+)(?::(\d+))?(?::(\d+))?/g)];
   const spans = mentions.flatMap(([, printed = "", line, column]): Span[] => {
@@ -58,7 +60,7 @@ export function explainRenderError(error: string, chart: Chart, isKubeVersionKno
   const shared = { cause, spans: spans.toReversed().slice(0, 2) };
   const chartFile = chart.files.files.get("Chart.yaml");
   if (/chart requires kubeVersion/.test(error)) {
-    const assumption = isKubeVersionKnown ? undefined : KUBE_VERSION;
+    const assumption = known.hasKubeVersion ? undefined : KUBE_VERSION;
     const at = chartFile ? [spanInFile(chartFile, ["kubeVersion"])] : [];
     const help = "use a version of the chart that supports this cluster";
     return { cause, spans: at, assumption, isInChart: true, help };
@@ -71,7 +73,7 @@ export function explainRenderError(error: string, chart: Chart, isKubeVersionKno
   }
   if (/(?<!YAML )parse error|validation: chart|not installable|cannot load/.test(error))
     return { ...shared, isInChart: true, help: "correct the chart" };
-  const assumption = assumptionBehind(chart, spans, isKubeVersionKnown);
+  const assumption = assumptionBehind(chart, spans, known);
   return { ...shared, assumption, help: "correct the template, or set the value that it needs" };
 }
 
@@ -92,7 +94,7 @@ function helpersThatLookUp({ files }: Chart): string[] {
   return [...found];
 }
 
-function assumptionBehind(chart: Chart, spans: readonly Span[], isKubeVersionKnown: boolean): string | undefined {
+function assumptionBehind(chart: Chart, spans: readonly Span[], known: KnownCapabilities): string | undefined {
   const helpers = helpersThatLookUp(chart);
   for (const { file, line } of spans) {
     const lines = linesOf(file);
@@ -100,9 +102,9 @@ function assumptionBehind(chart: Chart, spans: readonly Span[], isKubeVersionKno
     const above = lines.slice(0, line === 1 ? undefined : line).join("\n");
     if (LOOKUP.test(above) || helpers.some((name) => nearby.includes(name)))
       return "`lookup`, which finds nothing outside a cluster";
-    if (/Capabilities\.APIVersions/.test(nearby))
+    if (/Capabilities\.APIVersions/.test(nearby) && !known.answers(questionsIn([nearby])))
       return "the cluster's APIs (list them under apiVersions in .prefluxrc)";
-    if (!isKubeVersionKnown && /KubeVersion|kubeVersion/.test(nearby)) return KUBE_VERSION;
+    if (!known.hasKubeVersion && /KubeVersion|kubeVersion/.test(nearby)) return KUBE_VERSION;
   }
   return undefined;
 }

@@ -6,7 +6,7 @@ import { type Chart, subchartDirectories } from "../charts/chart.js";
 import type { Release } from "../release.js";
 import { apiQuestionsOf } from "./api-questions.js";
 import { withHelm3Defaults, withHelm3Nulls } from "./as-helm3.js";
-import { capabilitiesOf } from "./capabilities.js";
+import { capabilitiesOf, knownCapabilities } from "./capabilities.js";
 import { helmTemplate, templatesMention } from "./helm-template.js";
 import { explainRenderError, malformedOutput, type RenderFailure } from "./render-error.js";
 import { type RenderedDocument, type RenderedResource, renderedKey } from "./rendered.js";
@@ -42,7 +42,7 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
   if (constraint && declared.kube?.text.includes("-") && satisfies(declared.kube.text, constraint) === false) {
     const error = `chart requires kubeVersion: ${constraint} which is incompatible with Kubernetes v${declared.kube.text}`;
     const help = "end the constraint's versions in -0, so that they admit a vendor's suffix, or use a chart that fits";
-    return { request, failure: { ...explainRenderError(error, chart, true), help } };
+    return { request, failure: { ...explainRenderError(error, chart, knownCapabilities(release)), help } };
   }
   const helm = await workspace.tools.helm(declared.behaviours.embedsHelm4 ? 4 : 3);
   const standsInForHelm3 = helm.major === 4 && !declared.behaviours.embedsHelm4;
@@ -64,7 +64,7 @@ export async function render(workspace: Workspace, request: RenderRequest): Prom
     runsTests: valueAt(spec, "test", "enable") === true,
   });
   if ("error" in result) {
-    const failure = explainRenderError(result.error, chart, declared.kube !== null);
+    const failure = explainRenderError(result.error, chart, knownCapabilities(release));
     return {
       request,
       failure: result.isRefused ? { ...failure, isInChart: true, help: "correct the chart" } : failure,

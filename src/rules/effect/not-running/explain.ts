@@ -1,13 +1,14 @@
 // Why what Git declares is not running in a live cluster, and the command that gets it going.
 
+import { knownObject } from "../../../build/declared/known-objects.js";
 import { nameLocation } from "../../../build/declared/locations.js";
-import { isSuspended } from "../../../build/declared/markers.js";
-import { type Declared, lineageOf, type Resource } from "../../../build/declared/model.js";
-import { describeObject, isFluxKustomization, isHelmRelease } from "../../../flux/kube-object.js";
+import { isLeftAlone, isSuspended } from "../../../build/declared/markers.js";
+import { type Declared, isUnknownText, type Resource } from "../../../build/declared/model.js";
+import { describeObject, isFluxKustomization, isHelmRelease, qualifiedName } from "../../../flux/kube-object.js";
 import type { Verdict } from "../../../flux/verdict.js";
 import { countOf } from "../../../lib/phrases.js";
 import type { LiveCluster } from "../../../load/cluster-facts/live-cluster.js";
-import { commitIn, describeCondition, type FluxStatus } from "../../../load/cluster-facts/status.js";
+import { commitIn, describeCondition, type FluxStatus, RECONCILE } from "../../../load/cluster-facts/status.js";
 import type { Problem } from "../../../plan/problem.js";
 import { fluxCommand, kubectlCommand } from "../../shared/flux-commands.js";
 import { stalledRelease } from "../release-stalled.js";
@@ -20,6 +21,10 @@ export interface NotRunning extends Problem {
 }
 
 type Explanation = Pick<NotRunning, "rule" | "severity" | "verdict" | "message" | "help" | "notes">;
+
+function held(message: string, help: string): Explanation {
+  return { rule: "not-running", severity: "warning", verdict: "held", message, help };
+}
 
 function suspension(declared: Declared, object: Resource): Explanation {
   const isInGit = isSuspended(object);
@@ -39,9 +44,8 @@ export function failure(declared: Declared, object: Resource, { failure }: FluxS
   const isRelease = isHelmRelease(object);
   const subject = describeObject(object);
   if (failure.reason === "DependencyNotReady") {
-    const message = `${subject} is waiting (${describeCondition(failure)})`;
     const help = `make that dependency ready, and then run \`${fluxCommand(declared, "reconcile", object)}\``;
-    return { rule: "not-running", severity: "warning", verdict: "held", message, help };
+    return held(`${subject} is waiting (${describeCondition(failure)})`, help);
   }
   const flags = isRelease || isFluxKustomization(object) ? ["--with-source"] : [];
   return {
@@ -54,20 +58,18 @@ export function failure(declared: Declared, object: Resource, { failure }: FluxS
   };
 }
 
-/** A source that has not fetched the audited commit, or a Kustomization that has not applied what its source has. */
+/** A release in progress, a source that has not fetched the audited commit, or a Kustomization that has not applied what its source has. */
 async function lag(
   declared: Declared,
   live: LiveCluster,
   object: Resource,
   status: FluxStatus,
 ): Promise<Explanation | undefined> {
-  const pending = (what: string): Explanation => ({
-    rule: "not-running",
-    severity: "warning",
-    verdict: "held",
-    message: `${describeObject(object)} ${what}`,
-    help: `wait for its next interval, or run \`${fluxCommand(declared, "reconcile", object)}\``,
-  });
+  const reconcile = `\`${fluxCommand(declared, "reconcile", object)}\``;
+  if (isHelmRelease(object) && status.isInProgress)
+    return held(`${describeObject(object)} is still being deployed`, `wait; ${reconcile} returns when it is done`);
+  const pending = (what: string): Explanation =>
+    held(`${describeObject(object)} ${what}`, `wait for its next interval, or run ${reconcile}`);
   if (isFluxKustomization(object)) {
     const revision = live.statusOf(status.source)?.artifact?.revision;
     return revision && revision !== status.appliedRevision ? pending(`has not applied ${revision} yet`) : undefined;
@@ -84,28 +86,33 @@ async function lag(
   };
 }
 
+function absence(declared: Declared, live: LiveCluster, object: Resource): Explanation | undefined {
+  const isNameKnown = !isUnknownText(object, qualifiedName(object));
+  if (!isNameKnown || isLeftAlone(object) || knownObject(declared, object) !== "absent") return undefined;
+  const what = `${describeObject(object)} is in Git, but not in the cluster`;
+  const owner = declared.owners.get(object.ownerId);
+  if (owner?.kind === "Kustomization" && live.statusOf(owner))
+    return held(what, `run \`${fluxCommand(declared, "reconcile", owner, "--with-source")}\``);
+  // Only the root is reported, since everything below it is missing for that one cause.
+  const isRoot = owner?.parentId === undefined && (owner?.manifest ?? object) === object;
+  return isRoot ? held(what, "bootstrap Flux in this cluster") : undefined;
+}
+
+function leftAlone(declared: Declared, object: Resource): Explanation {
+  const [annotate, label] = ["annotate", "label"].map(
+    (verb) => `${kubectlCommand(declared, verb, object)} ${RECONCILE}-`,
+  );
+  return held(
+    `${describeObject(object)} has ${RECONCILE}: disabled in the cluster, so Flux does not apply its manifest`,
+    `run \`${annotate} && ${label}\``,
+  );
+}
+
 async function explain(declared: Declared, live: LiveCluster, object: Resource): Promise<Explanation | undefined> {
   const status = live.statusOf(object);
-  if (!status) {
-    const owner = declared.owners.get(object.ownerId);
-    const isOwnerThere = owner?.kind === "Kustomization" && live.statusOf(owner) !== undefined;
-    // If the owner is missing too, that is the cause.
-    if (declared.facts.objectOf(object) !== "absent" || (owner?.parentId !== undefined && !isOwnerThere))
-      return undefined;
-    const root = lineageOf(declared, object.ownerId).at(-1);
-    if (!isOwnerThere && root?.manifest && root.manifest !== object) return undefined;
-    return {
-      rule: "not-running",
-      severity: "warning",
-      verdict: "held",
-      message: `${describeObject(object)} is in Git, but not in the cluster`,
-      help:
-        owner && isOwnerThere
-          ? `run \`${fluxCommand(declared, "reconcile", owner, "--with-source")}\``
-          : "bootstrap Flux in this cluster",
-    };
-  }
+  if (!status) return absence(declared, live, object);
   if (status.isSuspended) return suspension(declared, object);
+  if (status.isLeftAlone && !isLeftAlone(object)) return leftAlone(declared, object);
   const stalled = stalledRelease(declared, object);
   if (stalled) return { ...stalled, rule: "release-stalled", severity: "warning", verdict: "fail" };
   return failure(declared, object, status) ?? lag(declared, live, object, status);
@@ -114,10 +121,11 @@ async function explain(declared: Declared, live: LiveCluster, object: Resource):
 /** One problem for each source, Kustomization and release that does not run what Git declares. */
 export async function notRunning(declared: Declared): Promise<NotRunning[]> {
   const { facts, index, clusterRoot } = declared;
+  if (!facts.live) return [];
   const objects = [...SOURCES, "Kustomization", "HelmRelease"].flatMap((kind) => index.ofKind(kind));
   const problems: NotRunning[] = [];
   for (const object of objects.filter(({ target }) => target === "")) {
-    const explanation = facts.live && (await explain(declared, facts.live, object));
+    const explanation = await explain(declared, facts.live, object);
     if (explanation)
       problems.push({
         ...explanation,

@@ -189,7 +189,12 @@ export function mayBeMadeFor(object: Resource, ref: Target): boolean {
   const isKnown = [Object.keys(REFERENCE_FIELDS), MAKER_KINDS].some((kinds) => kinds.includes(groupKindOf(object)));
   if (isKnown || !belongsToOperator(object) || /Monitor$|Rule$|Policy$|Dashboard$|^Middleware$/.test(object.kind))
     return false;
-  return ref.name.includes(object.name) || JSON.stringify(object.body).includes(`"${ref.name}"`);
+  // A short name is also found in the middle of many an unrelated word.
+  const words = `-${ref.name}-`.replaceAll(".", "-");
+  const name = object.name.replaceAll(".", "-");
+  return (
+    words.includes(`-${name}`) || words.includes(`${name}-`) || JSON.stringify(object.body).includes(`"${ref.name}"`)
+  );
 }
 
 /** The object that a reference was most likely meant for. `siblings` are the other objects of the same chart. */
