@@ -26,12 +26,33 @@ const shared = {
   banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
 };
 
+/** Large libraries that most runs do not need. Each has a file of its own, so that the CLI starts without reading it. */
+const ON_DEMAND = ["undici", "re2js", "tar", "glob", "fflate", "@octokit/rest", "@marcbachmann/cel-js"];
+const libraryFile = (name) => `libraries/${name.replace("@", "").replace("/", "-")}`;
+
+const forQuickStart = {
+  name: "quick-start",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: new RegExp(`^(${ON_DEMAND.join("|")})$`) }, ({ path: name }) => ({
+      path: `./${libraryFile(name)}.cjs`,
+      external: true,
+    }));
+    // V8 parses JSON several times faster than it builds the same data from a literal.
+    onLoad({ filter: /schemas.*\.json$/ }, ({ path: file }) => {
+      const compact = JSON.stringify(JSON.parse(fs.readFileSync(file, "utf8")));
+      return { contents: `export default JSON.parse(${JSON.stringify(compact)})`, loader: "js" };
+    });
+  },
+};
+
 /** One plain script, because V8 can keep the bytecode of that, and the launcher that does so. */
 async function buildCli() {
   const whole = { ...shared, splitting: false, banner: {} };
   const outfile = path.join(outdir, "program.cjs");
-  const supported = { "dynamic-import": false };
-  const program = await build({ ...whole, entryPoints: ["src/app/cli/main.ts"], outfile, format: "cjs", supported });
+  const script = { ...whole, format: "cjs", supported: { "dynamic-import": false } };
+  const program = await build({ ...script, entryPoints: ["src/app/cli/main.ts"], outfile, plugins: [forQuickStart] });
+  const libraries = Object.fromEntries(ON_DEMAND.map((name) => [libraryFile(name), name]));
+  await build({ ...script, entryPoints: libraries, outdir, outExtension: { ".js": ".cjs" } });
   const define = { PROGRAM_DIGEST: JSON.stringify(hash("sha256", fs.readFileSync(outfile))) };
   const entryPoints = { cli: "src/app/cli/start.ts", launch: "src/app/cli/launch.ts" };
   await build({ ...whole, entryPoints, external: ["./launch.js"], outdir, define });

@@ -21,6 +21,18 @@ const SCALARS = [
     "[ ]",
     "[on] # c",
   ],
+  ...[
+    "{ a: 1, b: [x y, 'z'] }",
+    "{a: {b: http://c}}",
+    "{a: 1, a: 2}",
+    "{a:1}",
+    "{on: no,}",
+    "{a: }",
+    "{a}",
+    "{a: b} c",
+  ],
+  ...["[a: b]", "[[a], [.inf]]", "[-a, --b=c, -]", "[a,,b]", '["a" b]', "[a]#c", "[a #c]", "[..., a ]", "{a: b:c}"],
+  ...["&n", "&n # c", "&n [a]", "&n |", "&n *n", "&n a: 1", "&m 1", "*m", "*n", "*n # c", "*n x", ">-", ">-"],
   ...["[a]", "&n x", "*n", "!!str 1", "${A}", "{{ x }}", "%x", "@x", "a, b]", "|", "|-", "|", ">", "|+", "", "", ""],
 ];
 const key = fc.constantFrom(...KEYS.slice(0, 4), ...KEYS);
@@ -30,7 +42,7 @@ const content = fc.oneof(
   { weight: 3, arbitrary: key.map((name) => `${name}:`) },
   { weight: 2, arbitrary: fc.tuple(key, scalar).map(([name, value]) => `- ${name}: ${value}`) },
   { weight: 2, arbitrary: scalar.map((value) => `- ${value}`) },
-  { weight: 1, arbitrary: fc.constantFrom("", "# c", "text", "...", "-   a: 1") },
+  { weight: 1, arbitrary: fc.constantFrom("", "# c", "-", "text", "...", "-   a: 1") },
   { weight: 2, arbitrary: fc.constantFrom("  more", '  end"', "  end' # c", "  - b ", "  b # c", "  [b", '  \\ b"') },
 );
 const line = fc.tuple(fc.constantFrom("", "", "", " ", "  ", "  ", "    "), content).map((parts) => parts.join(""));
@@ -67,4 +79,15 @@ test("it takes an ordinary kustomization file", () => {
 test("it takes the folded descriptions of a generated CRD", () => {
   const text = `a: one\n  two\nb: 'it''s: one\n  two'\nc: "one\\n\n  \\ two"\nd: [x, "1"]\n`;
   expect(readPlainYaml(text, "go")).toEqual({ a: "one two", b: "it's: one two", c: "one\n  two", d: ["x", "1"] });
+});
+
+test("it takes flow collections, aliases and folded blocks", () => {
+  const text = "a: &app { name: web, ports: [80] }\nb:\n  - *app\n  - &n 1\nc: *n\nd: >-\n  one\n  two\n";
+  const app = { name: "web", ports: [80] };
+  expect(readPlainYaml(text, "go")).toEqual({ a: app, b: [app, 1], c: 1, d: "one two" });
+});
+
+test("it leaves aliases that multiply to the full parser, which limits them", () => {
+  const levels = [..."bcdefgh"].map((name, at) => `${name}: &${name}\n${`  - *${"abcdefg"[at]}\n`.repeat(9)}`);
+  expect(readPlainYaml(`a: &a x\n${levels.join("")}`, "go")).toBeUndefined();
 });

@@ -1,4 +1,6 @@
-import { type Json, type JsonObject, setKey } from "../json.js";
+import { childrenOf, type Json, type JsonObject, mapScalars, setKey } from "../json.js";
+import { LIMITS } from "../limits.js";
+import { GIVE_UP, giveUp, newKey, readFlow, unquote } from "./plain-flow.js";
 import { type Dialect, isNotFinite, resolvePlainScalar } from "./scalars.js";
 
 const UNUSUAL_SPACE_OR_CONTROL = /[^\S \n]|[^\n\P{Cc}]/u;
@@ -6,20 +8,19 @@ const DOCUMENT_START = /^---(?: +#.*| *)$/;
 const ENTRY = /^([\w$/][\w./-]{0,250}):(?: +|$)/;
 const ITEM = /^-(?: +|$)/;
 const QUOTED = /^(?:"((?:[^"\\]|\\.)*)"|'((?:[^']|'')*)')(?: +#.*| *)$/;
-const ESCAPES: Readonly<Record<string, string>> = { n: "\n", t: "\t", " ": " ", '"': '"', "\\": "\\" };
-const FLOW_LIST = /^\[([^[\]]*)\](?: +#.*| *)$/;
-const FLOW_ITEM = /^ *(?:"([^"\\]*)"|'([^']*)'|(\w[\w./-]*)) *$/;
 const ENDS_PLAIN = /:(?: |$)|(?:^| )#/;
 /** A longer quoted scalar goes to the full parser, since `QUOTED` reads it from its start for each line. */
 const LONGEST_QUOTED = 10_000;
 const NOT_PLAIN = /^[,[\]{}#&*!|>'"%@`]|^[-?](?: |$)|:(?: |$)/;
+const ANCHOR = /^&([\w-]+)(?: +|$)/;
+const ALIAS = /^\*([\w-]+)(?: +#.*| *)$/;
+const BLOCK_HEADER = /^[|>]-?$/;
 const DEEPEST = 40;
 const END = -1;
-const GIVE_UP = new Error("not plain");
 
 /**
- * The data of a document that has only block maps, block lists, scalars, literal blocks and flat lists, which most have.
- * This is many times faster than the full parser. Undefined for anything else, and for every error.
+ * The data of a document that has only what most do: block maps and lists, scalars, flow collections on one line, and
+ * a few aliases. This is many times faster than the full parser. Undefined for anything else, and for every error.
  */
 export function readPlainYaml(text: string, dialect: Dialect): Json | undefined {
   if (UNUSUAL_SPACE_OR_CONTROL.test(text)) return undefined;
@@ -31,8 +32,8 @@ export function readPlainYaml(text: string, dialect: Dialect): Json | undefined 
   }
 }
 
-function giveUp(): never {
-  throw GIVE_UP;
+function depthOf(value: Json | undefined): number {
+  return childrenOf(value).reduce((deepest, [, child]) => Math.max(deepest, depthOf(child) + 1), 0);
 }
 
 class PlainReader {
@@ -42,10 +43,15 @@ class PlainReader {
   /** The next line that is neither blank nor a comment, from the column that reading has reached. */
   private rest = "";
   private column = END;
+  /** An anchor has no value until its node ends. */
+  private readonly anchors = new Map<string, { value?: Json; size: number }>();
+  /** Aliases may add this many more characters. A document that adds more is held to the full parser's limits. */
+  private roomForAliases: number;
 
   constructor(text: string, dialect: Dialect) {
     this.lines = text.split("\n");
     this.dialect = dialect;
+    this.roomForAliases = Math.min(text.length, LIMITS.aliasNodes);
   }
 
   document(): Json {
@@ -78,8 +84,7 @@ class PlainReader {
       if (!dash) break;
       this.rest = this.rest.slice(dash.length);
       this.column += dash.length;
-      if (this.rest === "") throw GIVE_UP;
-      items.push(ENTRY.test(this.rest) ? this.collection(depth + 1) : this.scalar(this.rest, indent));
+      items.push(ENTRY.test(this.rest) ? this.collection(depth + 1) : this.value(this.rest, indent, depth, false));
     }
     return items;
   }
@@ -89,28 +94,51 @@ class PlainReader {
     while (this.column === indent) {
       const entry = ENTRY.exec(this.rest);
       if (!entry?.[1]) throw GIVE_UP;
-      const key = this.dialect === "go" ? String(resolvePlainScalar(entry[1], "go")) : entry[1];
-      if (Object.hasOwn(result, key)) throw GIVE_UP;
-      const written = this.rest.slice(entry[0].length);
-      const isBelow = written === "" || written[0] === "#";
-      setKey(result, key, isBelow ? this.valueBelow(indent, depth) : this.scalar(written, indent));
+      const key = newKey(result, entry[1], this.dialect);
+      setKey(result, key, this.value(this.rest.slice(entry[0].length), indent, depth, true));
     }
     return result;
   }
 
-  private valueBelow(indent: number, depth: number): Json {
+  /** What follows a key or a dash. The list under a key need not be indented. */
+  private value(written: string, indent: number, depth: number, isUnderKey: boolean): Json {
+    if (written[0] === "&") return this.anchored(written, (rest) => this.value(rest, indent, depth, isUnderKey));
+    if (written !== "" && written[0] !== "#") {
+      const value = this.scalar(written, indent);
+      this.nextLine();
+      return value;
+    }
     this.nextLine();
-    const isNested = this.column > indent || (this.column === indent && ITEM.test(this.rest));
+    const isNested = this.column > indent || (isUnderKey && this.column === indent && ITEM.test(this.rest));
     return isNested ? this.collection(depth + 1) : null;
   }
 
+  private anchored(written: string, read: (rest: string) => Json): Json {
+    const [whole, name = ""] = ANCHOR.exec(written) ?? giveUp();
+    const rest = written.slice(whole.length);
+    if (rest[0] === "&" || rest[0] === "*") throw GIVE_UP;
+    const anchor: { value?: Json; size: number } = { size: 0 };
+    this.anchors.set(name, anchor);
+    anchor.value = read(rest);
+    // Aliases of aliases could otherwise nest without limit.
+    if (depthOf(anchor.value) > DEEPEST) throw GIVE_UP;
+    anchor.size = JSON.stringify(anchor.value).length;
+    return anchor.value;
+  }
+
+  private alias(written: string): Json {
+    const { value, size } = this.anchors.get(ALIAS.exec(written)?.[1] ?? "") ?? giveUp();
+    this.roomForAliases -= size;
+    if (value === undefined || this.roomForAliases < 0) throw GIVE_UP;
+    return mapScalars(value, (scalar) => scalar);
+  }
+
   private scalar(written: string, indent: number): Json {
-    let value: Json;
-    if (written === "|" || written === "|-") value = this.literal(indent, written === "|");
-    else if (written[0] === '"' || written[0] === "'") value = this.quoted(written, indent);
-    else value = written[0] === "[" ? this.flatList(written) : this.unquoted(written, indent);
-    this.nextLine();
-    return value;
+    const first = written[0];
+    if (first === '"' || first === "'") return this.quoted(written, indent);
+    if (first === "[" || first === "{") return readFlow(written, this.dialect);
+    if (first === "*") return this.alias(written);
+    return BLOCK_HEADER.test(written) ? this.block(written, indent) : this.unquoted(written, indent);
   }
 
   /** The next line, if it is indented enough to continue a scalar. */
@@ -122,27 +150,17 @@ class PlainReader {
   private quoted(written: string, indent: number): string {
     for (let text = written.trimEnd(); text.length <= LONGEST_QUOTED; this.index++) {
       const [, double, single] = QUOTED.exec(text) ?? [];
-      if (single !== undefined) return single.replaceAll("''", "'");
-      if (double !== undefined) return double.replace(/\\(.)/g, (_, code: string) => ESCAPES[code] ?? giveUp());
+      const value = unquote(double, single);
+      if (value !== undefined) return value;
       if (text.endsWith("\\")) break;
       text += ` ${this.continuation(indent) ?? giveUp()}`;
     }
     throw GIVE_UP;
   }
 
-  private flatList(written: string): Json[] {
-    const items = FLOW_LIST.exec(written)?.[1] ?? giveUp();
-    if (items === "") return [];
-    return items.split(",").map((item) => {
-      const [, double, single, plain = ""] = FLOW_ITEM.exec(item) ?? giveUp();
-      return double ?? single ?? resolvePlainScalar(plain, this.dialect);
-    });
-  }
-
   private unquoted(written: string, indent: number): Json {
     const comment = written.indexOf(" #");
     let text = (comment < 0 ? written : written.slice(0, comment)).trimEnd();
-    if (text === "{}") return {};
     if (NOT_PLAIN.test(text) || isNotFinite(text)) throw GIVE_UP;
     for (let more = this.continuation(indent); comment < 0 && more; more = this.continuation(indent)) {
       if (ENDS_PLAIN.test(more)) break;
@@ -152,7 +170,7 @@ class PlainReader {
     return resolvePlainScalar(text, this.dialect);
   }
 
-  private literal(parentIndent: number, keepsLastBreak: boolean): string {
+  private block(header: string, parentIndent: number): string {
     const indent = this.lines[this.index]?.search(/\S/) ?? END;
     if (indent <= parentIndent) throw GIVE_UP;
     const content: string[] = [];
@@ -164,6 +182,8 @@ class PlainReader {
       content.push(line.slice(indent));
     }
     while (content.at(-1) === "") content.pop();
-    return content.join("\n") + (keepsLastBreak ? "\n" : "");
+    const isFolded = header[0] === ">";
+    if (isFolded && content.some((line) => !/^\S/.test(line))) throw GIVE_UP;
+    return content.join(isFolded ? " " : "\n") + (header.endsWith("-") ? "" : "\n");
   }
 }

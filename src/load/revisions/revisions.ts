@@ -6,7 +6,7 @@ import { type DefaultRef, findDefaultRef, isNoCommit } from "../../lib/git/refs.
 import { type GitRemote, Repository } from "../../lib/git/repository.js";
 import { changedPaths, preloadYaml, Tree } from "../../lib/git/tree.js";
 import type { CheckOptions } from "../config/options.js";
-import { chooseBase, requireCommit, type Target } from "./base.js";
+import { type BaseChoice, chooseBase, requireCommit, type Target } from "./base.js";
 
 export interface CommitTree {
   readonly tree: Tree;
@@ -75,25 +75,44 @@ async function fromPlainDirectory(root: string, options: CheckOptions): Promise<
   return { root, repository: undefined, head, headName: "worktree", ...NO_HISTORY, lacksBase, notes };
 }
 
-async function fromGit(repository: Repository, options: CheckOptions, remote: string | undefined): Promise<Revisions> {
-  const [headCommit, defaultRef, remotes, uncommitted] = await Promise.all([
+interface Commits extends Pick<Revisions, "base" | "since" | "defaultRef"> {
+  readonly headCommit: string | undefined;
+  readonly chosen: BaseChoice;
+  /** The head, if it is a commit. */
+  readonly committed: CommitTree | undefined;
+}
+
+async function readCommits(
+  repository: Repository,
+  options: CheckOptions,
+  remote: string | undefined,
+): Promise<Commits> {
+  const [headCommit, defaultRef] = await Promise.all([
     options.head ? requireCommit(repository, options.head, "--head") : repository.commitOf("HEAD"),
     findDefaultRef(repository, remote),
-    repository.remotes(),
-    options.head ? undefined : options.staged ? repository.indexTree() : repository.workingTree(),
   ]);
-  // Git reads the head's files while the base is looked for.
-  if (uncommitted) void preloadYaml(uncommitted);
   const chosen = await chooseBase(repository, options, headCommit, defaultRef);
   const at = async (commit: string | undefined): Promise<CommitTree | undefined> => {
     if (commit === undefined) return undefined;
-    return isNoCommit(commit) ? NOTHING : { commit, tree: await repository.treeAt(commit) };
+    if (isNoCommit(commit)) return NOTHING;
+    const tree = await repository.treeAt(commit);
+    // Git reads these files while the working tree is still being listed.
+    await preloadYaml(tree);
+    return { commit, tree };
   };
-  const [head = NOTHING, base, since] = await Promise.all([
-    uncommitted ? { commit: headCommit, tree: uncommitted } : at(headCommit),
-    at(chosen.base),
-    at(chosen.since),
+  const [committed, base, since] = await Promise.all(
+    [options.head ? headCommit : undefined, chosen.base, chosen.since].map(at),
+  );
+  return { headCommit, defaultRef, chosen, committed, base, since };
+}
+
+async function fromGit(repository: Repository, options: CheckOptions, remote: string | undefined): Promise<Revisions> {
+  const [uncommitted, { headCommit, defaultRef, chosen, committed, base, since }, remotes] = await Promise.all([
+    options.head ? undefined : options.staged ? repository.indexTree() : repository.workingTree(),
+    readCommits(repository, options, remote),
+    repository.remotes(),
   ]);
+  const head = uncommitted ? { commit: headCommit, tree: uncommitted } : (committed ?? NOTHING);
   const lacksBase = chosen.whyNoBase !== undefined || options.baseCommit === null;
   // Without a base, uncommitted edits are compared with HEAD. If there are none, nothing was compared.
   const comparesNothing = lacksBase && base && changedPaths(base.tree, head.tree).length === 0;
