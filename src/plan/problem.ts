@@ -44,6 +44,8 @@ export interface ProblemDetails {
   readonly isFatal?: boolean;
   /** Flux applies `object` without this field. */
   readonly droppedField?: FieldPath;
+  /** It holds only for the versions that preflux assumes. If the base has it too, the cluster runs another version. */
+  readonly isAssumed?: boolean;
   /** Overrides the comparison with the base. */
   readonly isNew?: boolean;
 }

@@ -22,6 +22,9 @@ export interface ToolRun extends RunOptions {
 /** What the program printed, or why it refuses its input. Either would be the same on another run. */
 export type ToolAnswer = { readonly output: string } | { readonly error: string };
 
+/** Go collects garbage so often by default that it takes a quarter of a short run. The limit is a soft one. */
+const GO_RUNTIME = { GOGC: process.env.GOGC ?? "400", GOMEMLIMIT: process.env.GOMEMLIMIT ?? "192MiB" };
+
 /** Errors of the operating system, which a Go program appends to an otherwise ordinary error message. */
 const SYSTEM_ERROR =
   /: (out of memory|cannot allocate memory|no space left on device|disk quota exceeded|too many open files|resource temporarily unavailable|input\/output error)'?$/m;
@@ -43,7 +46,10 @@ function crashOf({ exitCode, stderr }: RunResult): string | undefined {
 
 /** Runs helm or kustomize. Throws `ToolCrash` for every failure that is not known to come from the input. */
 export async function runTool(tool: Tool, { program, args, activity, ...options }: ToolRun): Promise<ToolAnswer> {
-  const result = await run(tool.command, [...tool.args, ...args], options);
+  const result = await run(tool.command, [...tool.args, ...args], {
+    ...options,
+    env: { ...GO_RUNTIME, ...options.env },
+  });
   if (result.ok) return { output: result.stdout.toString() };
   if (result.exceededOutput) return { error: result.stderr.replace(tool.command, program) };
   const crash = result.interrupted ? result.stderr.replace(`${tool.command} `, "") : crashOf(result);

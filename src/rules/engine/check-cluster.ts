@@ -121,10 +121,11 @@ class ClusterCheck {
     const checked = await Promise.all(
       plan.releases.map(async (release) => {
         const stage = await this.checkShipped(release);
-        const failure = stage.head.find(({ isFatal }) => isFatal);
+        const added = newAtHead(stage.base, stage.head);
+        const failure = stage.head.find((each) => each.isFatal && (!each.isAssumed || added.includes(each)));
         if (!failure) return [{ release, stage }];
         // A release that already fails is not reported for an edit to its chart's README.
-        const isUnrelated = release.isOnlyProse && newAtHead(stage.base, stage.head).length === 0;
+        const isUnrelated = release.isOnlyProse && added.length === 0;
         return isUnrelated ? [] : [{ release: failedRelease(release, failure), stage }];
       }),
     );
@@ -211,7 +212,9 @@ class ClusterCheck {
   private blocking(stages: readonly Stage[]): Problem[] {
     const { problems, brought } = this.compare(stages);
     const isEdited = ({ key, hash }: Resource): boolean => this.pair.base?.index.get(key)?.hash !== hash;
-    const old = problems.filter(({ object, isFatal }) => isFatal && object && isEdited(object));
+    const old = problems.filter(
+      ({ object, isFatal, isAssumed }) => isFatal && !isAssumed && object && isEdited(object),
+    );
     return [
       ...brought.filter(({ stops, isFatal, droppedField }) => stops !== undefined || isFatal || droppedField),
       ...old.map((problem) => ({ ...problem, stops: undefined })),

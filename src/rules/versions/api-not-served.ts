@@ -37,7 +37,8 @@ export default defineRule({
     const problem = servingProblem(declared, resource);
     if (problem?.rule !== "api-not-served") return [];
     if (helm && (bringsCrdOf(helm, resource) || asksForApi(helm, resource))) return [];
-    return [describeApiProblem(declared, resource, problem)];
+    const isAssumed = !declared.flux && !declared.kube;
+    return [{ ...describeApiProblem(declared, resource, problem), isAssumed }];
   },
   cluster: (context) => customResourceProblems("api-not-served", context),
 });
