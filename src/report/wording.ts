@@ -34,7 +34,9 @@ export function withClusters(text: string, clusters: readonly string[], report: 
 }
 
 export function fixOf({ help, fixable }: Finding): string {
-  return fixable ? `run preflux fix, or ${help}` : help;
+  if (!fixable) return help;
+  // Advice that is written as sentences cannot follow "or".
+  return /^[A-Z].*\.$/s.test(help) ? `${help} Or run preflux fix.` : `run preflux fix, or ${help}`;
 }
 
 /** A finding as a few lines of plain text, for formats that carry its primary location apart. */
@@ -51,12 +53,16 @@ export function positionOf({ file, line, column, side }: Location): string {
 }
 
 /** `registry/web: 1.2 → 1.3`, with `quote` around each part that comes from the repository. */
+export function withShortDigest(image: string): string {
+  return image.replace(/(sha256:[0-9a-f]{12})[0-9a-f]{52}$/, "$1…");
+}
+
 export function imageChange({ before, after }: ImageChange, quote: Quote): string {
   if (before === null) return `${quote(after ?? "")} added`;
   if (after === null) return `${quote(before)} removed`;
   const [old, next] = [splitImage(before), splitImage(after)];
   if (old.name !== next.name || !old.version || !next.version) return `${quote(before)} → ${quote(after)}`;
-  const short = (version: string): string => quote(version.replace(/(sha256:[0-9a-f]{12})[0-9a-f]{52}$/, "$1…"));
+  const short = (version: string): string => quote(withShortDigest(version));
   return `${quote(old.name)} ${short(old.version)} → ${short(next.version)}`;
 }
 

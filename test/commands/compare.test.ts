@@ -72,3 +72,17 @@ test("builds only its two clusters, compares no ciphertext, and keeps text inert
   const { stdout, exitCode } = await repository.cli(["compare", "one", "two", "--offline", "--format", "json"]);
   expect([JSON.parse(stdout), exitCode]).toEqual([report, 0]);
 });
+
+test("objects that differ in the same way share their rows", async () => {
+  const maps = (mode, size) =>
+    yaml(configMap("apps/a", { mode }), configMap("apps/b", { size }), configMap("apps/c", { mode }));
+  const repository = createRepository({
+    ...bootstrap("one"),
+    ...bootstrap("two"),
+    "clusters/one/maps.yaml": maps("test", "s"),
+    "clusters/two/maps.yaml": maps("live", "l"),
+  });
+  expect(formatComparison(await run(repository, "one", "two"), colorsFor(false))).toMatch(
+    /^ConfigMap apps\/a\nConfigMap apps\/c\n {2}data\.mode +"test" +"live"\nConfigMap apps\/b\n {2}data\.size/m,
+  );
+});

@@ -11,6 +11,9 @@ test("a key narrows the values, and keeps secrets hidden", async () => {
   const text = formatValues(await run("tag"));
   expect(parse(text)).toEqual({ tag: "three" });
   expect(text).toContain("tag: three # apps/staging/web.yaml:8 (patch)");
+  expect(text).not.toContain("Layers");
+  const remote = await values({ repo: root, offline: true, clusters: ["staging"], release: "db", key: "image.tag" });
+  expect(formatValues(remote)).toMatch(/^# chart defaults \(not shown: .*is not in Git\)$/m);
   expect((await run("auth")).releases[0].values).toEqual({ auth: { word: "<hidden>" } });
   expect((await run("notes.example.com/team")).releases[0].key).toEqual({
     path: ["notes", "example.com/team"],

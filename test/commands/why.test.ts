@@ -4,6 +4,7 @@ import { why } from "../../src/app/commands/why/why.js";
 import { formatWhy } from "../../src/report/terminal/inventory/why.js";
 import { colorsFor } from "../../src/report/terminal/parts.js";
 import { ENVIRONMENTS } from "../support/environments.js";
+import { deployment, fleet, object, yaml } from "../support/fleet.js";
 import { createRepository } from "../support/repository.js";
 
 function asker() {
@@ -71,4 +72,27 @@ test("says why nothing applies it, and suggests a name for a wrong one", async (
   const advice = (subject) => ask(subject, STAGING).catch(({ nextStep }) => nextStep);
   expect(await advice("Deployment/apps/wroker")).toContain("Did you mean Deployment/apps/worker?");
   expect(await advice("apps/base/wrker.yaml")).toContain("Did you mean apps/base/worker.yaml?");
+});
+
+test("with --cluster, says nothing of the clusters that were left out", async () => {
+  const ask = asker();
+  expect(await ask("ks/apps", STAGING)).toMatchObject({ appliedBy: ["staging"], unapplied: [] });
+  const { reason } = await ask("apps/production/own.yaml", STAGING);
+  expect(reason).toBe("nothing that staging applies includes clusters/production");
+  expect(formatWhy(await ask("apps", STAGING), colorsFor(false))).toContain("These are not applied by staging.");
+});
+
+test("knows the Secret that a controller creates, and what needs it", async () => {
+  const { root } = createRepository({
+    ...fleet(),
+    "apps/login.yaml": yaml(
+      object("external-secrets.io/v1", "ExternalSecret", "apps/vault", { spec: { target: { name: "login" } } }),
+      deployment("apps/worker", { envFrom: [{ secretRef: { name: "login" } }] }),
+    ),
+  });
+  const secret = await why({ repo: root, offline: true, subject: "Secret/apps/login" });
+  expect(secret.reason).toBe("a controller creates it for ExternalSecret apps/vault (apps/login.yaml:8)");
+  expect(names(secret.dependents)).toEqual(["Deployment worker"]);
+  const { uses } = await why({ repo: root, offline: true, subject: "ExternalSecret/vault" });
+  expect(names(uses[0].objects[0].dependents)).toEqual(["Deployment worker"]);
 });

@@ -113,14 +113,30 @@ function markUnused(document: Document, { path, help }: UnusedValue): void {
     key.commentBefore = ` unused: ${safeLine(`no template reads ${formatPath(path)}${help ? `; ${help}` : ""}`)}`;
 }
 
-function headerOf({ clusters, namespace, name, layers, failures, notes }: ValuesResult): string[] {
+/** A layer in one of these states may set any key, without showing in its comment. */
+export const UNREAD_STATES: readonly ValuesLayer["state"][] = ["unavailable", "encrypted", "not-in-git"];
+
+/** The comment on one key names its layers, so only those that it cannot name are listed. */
+function layerLines({ layers, key }: ValuesResult): string[] {
+  const titled = ({ title, location }: ValuesLayer): string => `${title}${location ? `: ${location}` : ""}`;
+  if (key !== undefined) {
+    const missing = layers.filter(({ state }) => [...UNREAD_STATES, "skipped", "invalid"].includes(state));
+    return missing.map((layer) => `${titled(layer)} (${layer.remark})`);
+  }
+  return [
+    "Layers, weakest first. Flux composes all of them before Helm runs, also for the first install.",
+    ...layers.flatMap((layer, index) => [
+      `  ${index + 1}. ${titled(layer)}`,
+      ...(layer.remark ? [`     ${layer.remark}`] : []),
+    ]),
+  ];
+}
+
+function headerOf(result: ValuesResult): string[] {
+  const { clusters, namespace, name, failures, notes } = result;
   return [
     `Values of HelmRelease ${qualifiedName({ namespace, name })} (${clusters.join(", ")})`,
-    "Layers, weakest first. Flux composes all of them before Helm runs, also for the first install.",
-    ...layers.flatMap(({ title, location, remark }, index) => [
-      `  ${index + 1}. ${title}${location ? `: ${location}` : ""}`,
-      ...(remark ? [`     ${remark}`] : []),
-    ]),
+    ...layerLines(result),
     ...failures.map((failure) => `error: ${failure}`),
     ...notes.map((note) => `note: ${note}`),
   ];

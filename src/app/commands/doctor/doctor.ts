@@ -13,7 +13,7 @@ import { parseVersion } from "../../../lib/version.js";
 import type { CheckOptions } from "../../../load/config/options.js";
 import { type GivenVersion, makeSettings } from "../../../load/config/settings.js";
 import type { DoctorProblem, DoctorReport, RepositoryFacts } from "../../../report/terminal/doctor.js";
-import { unappliedReleases } from "../inventory/unapplied.js";
+import { choosesClusters, unappliedReleases } from "../inventory/unapplied.js";
 import { clusterFacts, rootFacts } from "./cluster.js";
 
 type Cli = Pick<GivenVersion, "version" | "givenBy">;
@@ -95,8 +95,7 @@ async function examine(report: DoctorReport, workspace: Workspace): Promise<void
   );
   const onPath = parseVersion(report.tools.flux?.version ?? "");
   const clusters = built.filter((declared) => declared !== undefined);
-  const hasEveryCluster =
-    clusters.length > 0 && clusters.length === roots.length && !options.clusters?.length && !options.paths?.length;
+  const hasEveryCluster = clusters.length > 0 && clusters.length === roots.length && !choosesClusters(workspace);
   if (hasEveryCluster) report.unappliedReleases = unappliedReleases(workspace, clusters);
   const given = clusters[0]?.settings.cli;
   const clis = [given, onPath && !given?.byFlag ? { version: onPath, givenBy: "PATH" } : undefined];

@@ -11,10 +11,11 @@ import {
 import { directoriesWith, looksLikeManifest, outermostAround } from "../../../build/kustomize/scan.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { toKubeObject } from "../../../flux/kube-object.js";
-import { groupBy, lazy, remember } from "../../../lib/collections.js";
+import { groupBy, lazy, remember, unique } from "../../../lib/collections.js";
 import { textOf } from "../../../lib/files/span.js";
 import { stringAt } from "../../../lib/json.js";
 import { baseName, clampPath, isYamlPath, parentOf, resolveInside } from "../../../lib/paths.js";
+import { listOf } from "../../../lib/phrases.js";
 import { YamlError } from "../../../lib/yaml/text.js";
 import type { UnappliedObject } from "../../../report/terminal/inventory/list.js";
 import { commentedOutEntry, isForAnotherTool } from "../../../rules/effect/file-not-applied/surroundings.js";
@@ -48,9 +49,15 @@ function isKustomizationFile(path: string): boolean {
   return KUSTOMIZATION_FILE_NAMES.some((name) => name === baseName(path));
 }
 
+/** Whether a flag leaves out clusters that the repository may have. */
+export function choosesClusters({ options }: Workspace): boolean {
+  return Boolean(options.clusters?.length || options.paths?.length);
+}
+
 /** The files at the head that none of the clusters reads, and why. */
 export class UnreadFiles {
   private readonly workspace: Workspace;
+  private readonly hasEveryCluster: boolean;
   private readonly yaml: YamlFiles;
   private readonly readers: readonly Reader[];
   private readonly read = new Set<string>();
@@ -64,6 +71,7 @@ export class UnreadFiles {
 
   constructor(workspace: Workspace, clusters: readonly Declared[]) {
     this.workspace = workspace;
+    this.hasEveryCluster = !choosesClusters(workspace);
     this.yaml = new YamlFiles(workspace.revisions.head.tree, (path) => workspace.settings.isExcluded(path));
     this.readers = clusters.flatMap((declared) =>
       [...declared.owners.values()].map((owner) => readerOf(declared, owner)),
@@ -146,14 +154,20 @@ export class UnreadFiles {
       return this.causeFor(above, [...trail, path]);
     if (this.workspace.settings.isExcluded(path))
       return `${subject} is excluded in .prefluxrc, and nothing that is applied lists it`;
-    if (isKustomizationFile(path))
-      return `no Flux Kustomization or kustomization file includes ${parentOf(path) || "the root"}`;
+    if (isKustomizationFile(path)) return this.notIncluded(parentOf(path) || "the root");
     const root = this.unreadRootOf(path);
     const [own] = kustomizationFilesIn(this.yaml.tree, parentOf(path));
     if (own) return `${own} does not list ${subject}`;
-    return root === path
-      ? `no kustomization file lists ${subject}`
-      : `no Flux Kustomization or kustomization file includes ${root}`;
+    if (root !== path) return this.notIncluded(root);
+    return this.hasEveryCluster ? `no kustomization file lists ${subject}` : this.notIncluded(subject);
+  }
+
+  /** A cluster that was not chosen may well include it. */
+  private notIncluded(what: string): string {
+    const names = unique(this.readers.map(({ declared }) => declared.clusterRoot.name));
+    return this.hasEveryCluster
+      ? `no Flux Kustomization or kustomization file includes ${what}`
+      : `nothing that ${listOf(names).replace(" and ", " or ")} applies includes ${what}`;
   }
 
   private commentFor(path: string): string | null {

@@ -4,7 +4,7 @@ import { spanOf } from "../../../build/origins/locate.js";
 import { Secrets } from "../../../build/secrets/secrets.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { describeObject, toKubeObject } from "../../../flux/kube-object.js";
-import { remember } from "../../../lib/collections.js";
+import { remember, uniqueBy } from "../../../lib/collections.js";
 import type { FieldPath, JsonObject } from "../../../lib/json.js";
 import { type Unknown, unknown } from "../../../lib/unknown.js";
 import { withHidden } from "../../../report/findings/hide.js";
@@ -33,6 +33,12 @@ export class ClusterView {
     this.name = declared.clusterRoot.name;
     this.secrets = secrets;
     this.charts = charts.filter(({ release }) => release.declared === declared);
+  }
+
+  /** What the cluster declares, and what those of its charts that were rendered give. */
+  get objects(): Resource[] {
+    const rendered = this.charts.flatMap(({ render }) => render?.objects ?? []);
+    return uniqueBy([...this.declared.index.all, ...rendered], ({ key }) => key);
   }
 
   bodyOf(object: Resource): JsonObject {

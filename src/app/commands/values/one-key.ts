@@ -13,7 +13,7 @@ import {
 } from "../../../lib/json.js";
 import { nearest } from "../../../lib/nearest.js";
 import { listOf } from "../../../lib/phrases.js";
-import type { ValuesResult } from "../../../report/terminal/values.js";
+import { UNREAD_STATES, type ValuesResult } from "../../../report/terminal/values.js";
 
 type Result = Omit<ValuesResult, "clusters">;
 
@@ -74,7 +74,7 @@ function unknownKey(key: string, results: readonly Result[]): PrefluxError {
   const holder = parent.length > 0 ? formatPath(parent) : "The top level";
   const listing = `${holder} has ${siblings.length > 0 ? listOf(siblings.sort(), 12) : "no keys"}.`;
   const unread = results.flatMap(({ layers }) =>
-    layers.flatMap(({ state, title }) => (["unavailable", "encrypted", "not-in-git"].includes(state) ? title : [])),
+    layers.flatMap(({ state, title }) => (UNREAD_STATES.includes(state) ? title : [])),
   );
   const caveat = unread.length > 0 ? ` It may be in what could not be read: ${unique(unread).join("; ")}.` : "";
   return new PrefluxError(

@@ -1,9 +1,10 @@
+import { productsOf } from "../../../build/declared/made-elsewhere.js";
 import type { Declared, Resource } from "../../../build/declared/model.js";
-import type { RenderedRelease } from "../../../build/helm/rendered-release.js";
-import { asTarget, referencesIn, type Target } from "../../../build/references/references.js";
+import { asTarget, referencesIn, type Target, targetOf } from "../../../build/references/references.js";
 import { describeObject, isCrd } from "../../../flux/kube-object.js";
 import { groupBy, sortedBy, uniqueBy } from "../../../lib/collections.js";
 import { type FieldPath, stringAt } from "../../../lib/json.js";
+import type { ClusterView } from "../inventory/view.js";
 
 /** A field of `object` that depends on another object. */
 export interface Link {
@@ -17,21 +18,19 @@ export class Dependents {
   private readonly objects: readonly Resource[];
   private readonly references: ReadonlyMap<string, readonly (Link & { readonly ref: Target })[]>;
 
-  constructor(declared: Declared, charts: readonly RenderedRelease[]) {
-    const rendered = charts.flatMap(({ release, render }) => (release.declared === declared && render?.objects) || []);
+  constructor({ declared, objects }: ClusterView) {
     this.declared = declared;
-    this.objects = sortedBy(
-      uniqueBy([...declared.index.all, ...rendered], ({ key }) => key),
-      describeObject,
-    );
+    this.objects = sortedBy(objects, describeObject);
     this.references = groupBy(
       this.objects.flatMap((object) => referencesIn(declared, object)),
       ({ ref }) => ref.key,
     );
   }
 
+  /** Also what depends on an object that a controller creates for the target. */
   of(target: Resource): Link[] {
-    const all = [...(this.references.get(asTarget(this.declared, target).key) ?? []), ...this.contentsOf(target)];
+    const targets = [asTarget(this.declared, target), ...productsOf(target).map((each) => targetOf(each))];
+    const all = [...targets.flatMap(({ key }) => this.references.get(key) ?? []), ...this.contentsOf(target)];
     return uniqueBy(all, ({ object }) => object).filter(({ object }) => object.key !== target.key);
   }
 

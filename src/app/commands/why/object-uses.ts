@@ -5,13 +5,30 @@ import type { ObjectName } from "../../../report/terminal/inventory/list.js";
 import { withoutHash } from "../compare/pairs.js";
 import type { Found } from "./path-uses.js";
 
-/** Takes `Kind/namespace/name`, `Kind/name`, `namespace/name` and `name`, with the kind in any case. */
+/** What kubectl also takes for the kinds that people ask about most. */
+const SHORT_NAMES = new Map(
+  Object.entries({
+    cm: "configmap",
+    crd: "customresourcedefinition",
+    deploy: "deployment",
+    ds: "daemonset",
+    hr: "helmrelease",
+    ks: "kustomization",
+    ns: "namespace",
+    pvc: "persistentvolumeclaim",
+    sa: "serviceaccount",
+    sts: "statefulset",
+    svc: "service",
+  }),
+);
+
+/** Takes `Kind/namespace/name`, `Kind/name`, `namespace/name` and `name`, with the kind in any case or short. */
 export function matcherFor(subject: string): (object: ObjectName) => boolean {
   const parts = subject.split("/").filter(Boolean);
   const [first = "", second] = parts;
   return ({ kind, namespace, name }) => {
     if (name !== parts.at(-1) || parts.length > 3) return false;
-    const isKind = kind.toLowerCase() === first.toLowerCase();
+    const isKind = [first.toLowerCase(), SHORT_NAMES.get(first)].includes(kind.toLowerCase());
     return parts.length === 1 || (parts.length === 2 ? isKind || namespace === first : isKind && namespace === second);
   };
 }

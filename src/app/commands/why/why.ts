@@ -1,19 +1,21 @@
+import { productsOf } from "../../../build/declared/made-elsewhere.js";
 import { type Declared, isFromChart, type Resource } from "../../../build/declared/model.js";
 import type { Release } from "../../../build/helm/release.js";
 import type { Workspace } from "../../../build/workspace.js";
-import { qualifiedName } from "../../../flux/kube-object.js";
+import { describeObject, qualifiedName } from "../../../flux/kube-object.js";
 import { unique } from "../../../lib/collections.js";
 import { PrefluxError } from "../../../lib/errors.js";
 import { nearest } from "../../../lib/nearest.js";
 import { baseName, childPath, isWithin, parentOf } from "../../../lib/paths.js";
 import { listOf } from "../../../lib/phrases.js";
 import type { CheckOptions } from "../../../load/config/options.js";
+import type { ObjectName } from "../../../report/terminal/inventory/list.js";
 import type { WhyReport } from "../../../report/terminal/inventory/why.js";
 import { findFile } from "../check/only-files.js";
 import { withHeadClusters } from "../head-clusters.js";
 import { releasesIn, renderAll } from "../inventory/charts.js";
-import { UnreadFiles } from "../inventory/unapplied.js";
-import { type ClusterView, viewsOf } from "../inventory/view.js";
+import { choosesClusters, UnreadFiles } from "../inventory/unapplied.js";
+import { type ClusterView, locationOf, viewsOf } from "../inventory/view.js";
 import { Dependents } from "./dependents.js";
 import { describeLink, describeUse } from "./describe.js";
 import { matcherFor, usesOfObjects } from "./object-uses.js";
@@ -43,7 +45,7 @@ function reportOn(
 ): WhyReport {
   const uses = views.flatMap((view) => {
     const own = found.filter(({ declared }) => declared === view.declared);
-    const dependents = own.length > 0 && type !== "directory" ? new Dependents(view.declared, view.charts) : undefined;
+    const dependents = own.length > 0 && type !== "directory" ? new Dependents(view) : undefined;
     return own.map((each) => describeUse(view, each, dependents));
   });
   const appliedBy = unique(uses.map(({ cluster }) => cluster));
@@ -80,11 +82,7 @@ async function whyPath(workspace: Workspace, clusters: readonly Declared[], path
 
 function unknownSubject({ revisions }: Workspace, subject: string, views: readonly ClusterView[]): PrefluxError {
   const { paths } = revisions.head.tree;
-  const objects = views.flatMap((view) =>
-    [...view.declared.index.all, ...view.charts.flatMap(({ render }) => render?.objects ?? [])].map((each) =>
-      view.nameOf(each),
-    ),
-  );
+  const objects = views.flatMap((view) => view.objects.map((each) => view.nameOf(each)));
   const written = objects.map((each) => `${each.kind}/${qualifiedName(each)}`);
   const here = childPath(revisions.repository?.prefix.replace(/\/$/, "") ?? "", subject);
   const name = baseName(subject);
@@ -128,6 +126,15 @@ async function searchCharts(
   return near.found.length + inGit.length > 0 || isWritten ? near : search(releases);
 }
 
+/** The objects, such as an ExternalSecret, for which a controller creates the subject. */
+function makersIn(view: ClusterView, matches: (object: ObjectName) => boolean): string[] {
+  const products = view.objects.flatMap(productsOf).filter(matches);
+  return products.map(({ maker, path }) => {
+    const location = locationOf(maker, path);
+    return describeObject(view.nameOf(maker)) + (location ? ` (${location})` : "");
+  });
+}
+
 async function whyObject(workspace: Workspace, clusters: readonly Declared[], subject: string): Promise<WhyReport> {
   const matches = matcherFor(subject);
   const inGit = clusters.flatMap((declared) => usesOfObjects(declared, declared.index.all, matches));
@@ -137,7 +144,8 @@ async function whyObject(workspace: Workspace, clusters: readonly Declared[], su
     .filter(
       (each) => matches(each) || matches({ ...each, namespace: each.namespace ?? subject.split("/").at(-2) ?? null }),
     );
-  const inCharts = await searchCharts(workspace, clusters, subject, inGit, unapplied.length > 0);
+  const isMade = clusters.some(({ index }) => index.all.flatMap(productsOf).some(matches));
+  const inCharts = await searchCharts(workspace, clusters, subject, inGit, isMade || unapplied.length > 0);
   const around = [...inGit, ...inCharts.found].flatMap(releasesAround);
   const views = await viewsOf(
     workspace,
@@ -145,12 +153,13 @@ async function whyObject(workspace: Workspace, clusters: readonly Declared[], su
     await renderAll(workspace, unique([...around, ...inCharts.searched])),
   );
   const report = { ...reportOn(views, [...inGit, ...inCharts.found], subject, "object"), unapplied };
-  if (report.uses.length > 0) return report;
+  // Its other manifests are most likely those of the clusters that were left out.
+  if (report.uses.length > 0) return choosesClusters(workspace) ? { ...report, unapplied: [] } : report;
   const dependents = views.flatMap((view) =>
-    new Dependents(view.declared, view.charts)
-      .naming(matches)
-      .map((link) => ({ cluster: view.name, ...describeLink(view, link) })),
+    new Dependents(view).naming(matches).map((link) => ({ cluster: view.name, ...describeLink(view, link) })),
   );
+  const makers = unique(views.flatMap((view) => makersIn(view, matches)));
+  if (makers.length > 0) return { ...report, dependents, reason: `a controller creates it for ${listOf(makers)}` };
   if (unapplied.length + dependents.length === 0) throw unknownSubject(workspace, subject, views);
   return {
     ...report,

@@ -5,6 +5,7 @@ import { type FieldPath, formatPath, type Json } from "../../../lib/json.js";
 import { countOf, listOf } from "../../../lib/phrases.js";
 import type { Skipped } from "../../report.js";
 import { clip, safeLine } from "../../safe-text.js";
+import { withShortDigest } from "../../wording.js";
 import { type Colors, paragraphs } from "../parts.js";
 import { type ChartFacts, type ObjectName, versionText } from "./list.js";
 import { notReadLines, table } from "./table.js";
@@ -52,14 +53,27 @@ function valueCells({ a, b }: FieldDifference): string[] {
   return [first, second].map((text) => clip(isCut ? `…${text.slice(shared - 12)}` : text, LONGEST_VALUE));
 }
 
-function fieldRows(title: string, fields: readonly FieldDifference[], most: number): string[][] {
+function fieldRows(fields: readonly FieldDifference[], most: number): string[][] {
   const shown = fields.length > most + 1 ? fields.slice(0, most) : fields;
   const rest = fields.length - shown.length;
   return [
-    [title],
     ...shown.map((field) => [`  ${formatPath(field.path)}`, ...valueCells(field)]),
     ...(rest > 0 ? [[`  and ${rest} more, in --format json`]] : []),
   ];
+}
+
+/** Objects that differ in the same way, as by one variable, are named together above their fields. */
+function objectRows(
+  objects: CompareReport["objects"],
+  nameOf: (object: ObjectName) => string,
+  most: number,
+): string[][] {
+  const likeness = ({ fields }: CompareReport["objects"][number]): string =>
+    JSON.stringify(fields.map(({ path, a, b }) => [path, a && [a.value], b && [b.value]]));
+  return [...groupBy(objects, likeness).values()].flatMap((alike) => [
+    ...alike.map((each) => [nameOf(each)]),
+    ...fieldRows(alike[0].fields, most),
+  ]);
 }
 
 function chartRow(release: CompareReport["charts"][number]): string[] {
@@ -74,7 +88,7 @@ function imageRow({ a, b }: Sides<string | null>): string[] {
   const isSameName = !a || !b || imageName(b) === name;
   const cell = (image: string | null): string => {
     if (image === null) return ABSENT;
-    const short = image.replace(/(@sha256:\w{12})\w+/, "$1…");
+    const short = withShortDigest(image);
     return isSameName ? short.slice(name.length).replace(/^:/, "") || "no tag" : short;
   };
   return [`  ${isSameName ? name : name.slice(name.lastIndexOf("/") + 1)}`, cell(a), cell(b)];
@@ -112,8 +126,8 @@ export function formatComparison(report: CompareReport, colors: Colors): string 
   const section = (title: string, rows: string[][]): string[] => table([title, a.name, b.name], rows, colors);
   const flux = ["version", a.fluxVersion ?? "unknown", b.fluxVersion ?? "unknown"];
   const images = [...groupBy(report.images, describeObject)].flatMap(([user, each]) => [[user], ...each.map(imageRow)]);
-  const values = report.values.flatMap((each) => fieldRows(qualifiedName(each), each.fields, MOST_VALUES));
-  const objects = report.objects.flatMap((each) => fieldRows(describeObject(each), each.fields, MOST_FIELDS));
+  const values = objectRows(report.values, qualifiedName, MOST_VALUES);
+  const objects = objectRows(report.objects, describeObject, MOST_FIELDS);
   return paragraphs([
     section("FLUX", a.fluxVersion === b.fluxVersion ? [] : [flux]),
     section("CHARTS", report.charts.map(chartRow)),

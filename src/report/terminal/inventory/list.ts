@@ -3,6 +3,7 @@ import { groupBy, unique } from "../../../lib/collections.js";
 import { countOf, listOf } from "../../../lib/phrases.js";
 import type { Skipped } from "../../report.js";
 import { safeLine } from "../../safe-text.js";
+import { withShortDigest } from "../../wording.js";
 import { type Colors, paragraphs } from "../parts.js";
 import { notReadLines, table } from "./table.js";
 
@@ -88,15 +89,17 @@ function releaseLines(releases: readonly ListedRelease[], colors: Colors): strin
   return table(["CLUSTER", "RELEASE", "CHART", "VERSION", "FILE"], rows, colors);
 }
 
+const WIDEST_IMAGE = 90;
+
 function imageLines(images: readonly ListedImage[], colors: Colors): string[] {
   const userOf = ({ usedBy, foundIn }: ListedImage): string =>
     `${foundIn === "values" ? "values of " : ""}${describeObject(usedBy)}`;
   const rows = [...groupBy(images, ({ cluster, image }) => `${cluster} ${image}`).values()].map((group) => [
     group[0].cluster,
-    group[0].image,
+    withShortDigest(group[0].image),
     listOf(group.map(userOf), 2),
   ]);
-  return table(["CLUSTER", "IMAGE", "USED BY"], rows, colors);
+  return table(["CLUSTER", "IMAGE", "USED BY"], rows, colors, WIDEST_IMAGE);
 }
 
 function kustomizationLines(owners: readonly ListedKustomization[], colors: Colors): string[] {

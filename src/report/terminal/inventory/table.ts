@@ -9,13 +9,18 @@ import { type Colors, hanging } from "../parts.js";
 const WIDEST_COLUMN = 56;
 
 /** Rows in aligned columns, under a heading. With no rows there is no heading either. */
-export function table(heading: readonly string[], rows: readonly (readonly string[])[], colors: Colors): string[] {
+export function table(
+  heading: readonly string[],
+  rows: readonly (readonly string[])[],
+  colors: Colors,
+  widestColumn = WIDEST_COLUMN,
+): string[] {
   if (rows.length === 0) return [];
   const safe = [heading, ...rows].map((row) => row.map((cell) => safeLine(cell.replaceAll("\t", "\\t"))));
   const widths = heading.map((_, column) =>
     safe.reduce((widest, row) => {
       const { length } = row[column] ?? "";
-      return length > WIDEST_COLUMN || row.length === 1 ? widest : Math.max(widest, length);
+      return length > widestColumn || row.length === 1 ? widest : Math.max(widest, length);
     }, 0),
   );
   return safe.map((row, index) => {

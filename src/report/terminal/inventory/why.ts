@@ -141,11 +141,12 @@ function headline({ subject, appliedBy, notAppliedBy, reason, skipped }: WhyRepo
 
 export function formatWhy(report: WhyReport, colors: Colors): string {
   const { uses, unapplied, dependents, skipped } = report;
+  const checked = listOf([...report.appliedBy, ...report.notAppliedBy]).replace(" and ", " or ");
   const named = limited(dependents, MOST_DEPENDENTS, (each) => [`${each.cluster}: ${dependentText(each)}`]);
   return paragraphs([
     [safeLine(headline(report))],
     ...uses.map((use, index) => useLines(use, uses[index - 1], colors)),
-    uses.length > 0 && unapplied.length > 0 ? ["These are applied by no cluster."] : [],
+    uses.length > 0 && unapplied.length > 0 ? [safeLine(`These are not applied by ${checked}.`)] : [],
     ...unappliedParagraphs(unapplied, colors),
     labelled("needed by", named).map(safeLine),
     notReadLines(skipped, colors),
