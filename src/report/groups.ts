@@ -62,11 +62,19 @@ export function emptyUpgrades({ releases, skipped }: Report): ReleaseResult[] {
   return releases.filter((release) => release.routine || isEmpty(release));
 }
 
+/** Among releases with one verdict: a step down, a major version, new rights or a deletion, and then the rest. */
+function rankAmongAlike({ versionJump, objects = [] }: ReleaseResult): number {
+  if (versionJump) return versionJump === "down" ? 0 : 1;
+  return objects.some(({ rights, change }) => rights || change === "delete") ? 2 : 3;
+}
+
 /** Releases to which something happens, empty upgrades aside, the most urgent first. */
 export function notableReleases(report: Report): ReleaseResult[] {
   const empty = new Set(emptyUpgrades(report));
   return MOST_URGENT_FIRST.flatMap((verdict) =>
-    report.releases.filter((release) => release.verdict === verdict && !empty.has(release)),
+    report.releases
+      .filter((release) => release.verdict === verdict && !empty.has(release))
+      .sort((a, b) => rankAmongAlike(a) - rankAmongAlike(b)),
   );
 }
 

@@ -11,9 +11,11 @@ import { formatReport } from "../../src/report/formats.js";
 import { formatMarkdown } from "../../src/report/markdown/page.js";
 import { crdChange } from "../../src/report/summaries/crds.js";
 import { newRights } from "../../src/report/summaries/rights.js";
+import { fixOf } from "../../src/report/wording.js";
 import { crd, object } from "../support/fleet.js";
 import {
   FORMAT_OPTIONS,
+  finding,
   HEAD,
   ignoredEditReport,
   imageDiff,
@@ -137,6 +139,41 @@ test("the comment shows workloads first, summarises a CRD and names what it leav
   expect(markdown).toContain("**CRDs:** 1 changed, 1 field removed");
   expect(markdown).toMatch(/\d+ more objects left out for size:\* `ConfigMap apps\/board-\d+`/);
   expect(markdown.length).toBeLessThan(30_000);
+});
+
+test("the comment shows a change that a dashboard repeats once, and every hunk of a workload", () => {
+  const hunk = (line, edit = "plugin") => `@@ -${line} +${line} @@ panels\n id: ${line}\n-${edit}: 1\n+${edit}: 2\n`;
+  const hunks = [hunk(1), hunk(20, "expr"), hunk(40), hunk(60)].join("");
+  const shown = (title) =>
+    formatMarkdown(report({ releases: [release({ diff: `--- ${title}\n+++ ${title}\n${hunks}` })] }));
+  expect(shown("ConfigMap apps/board")).toContain(
+    `${hunk(1)}# … and the same change in 2 more places\n${hunk(20, "expr")}\`\`\``,
+  );
+  expect(shown("Deployment apps/web")).toContain(hunks);
+});
+
+test("a dashboard gets room after other objects, however small it is", () => {
+  const part = (title, field, lines) =>
+    `--- ${title}\n+++ ${title}\n@@ -1 +1 @@ ${field}\n${"+a change\n".repeat(lines)}`;
+  const diff =
+    part("ConfigMap apps/board", "data.a (parsed JSON)", 40) + part("PrometheusRule apps/alerts", "spec", 50);
+  const markdown = formatMarkdown(report({ releases: [release({ diff })] }), { bytesForOthers: 700 });
+  expect(markdown.match(/^\+\+\+ .*/gm)).toEqual(["+++ PrometheusRule apps/alerts"]);
+});
+
+test("a row with several images leaves out a registry, unless it changes", () => {
+  const images = [
+    { before: "example.com/shop/web:1.0", after: "example.com/shop/web:1.1" },
+    { before: "example.com/shop/db:1.0", after: "example.org/shop/db:1.0" },
+  ];
+  expect(formatMarkdown(report({ releases: [release({ images, diff: imageDiff("web", "1.0", "1.1") })] }))).toContain(
+    "· `shop/web` `1.0` → `1.1`<br>· `example.com/shop/db:1.0` → `example.org/shop/db:1.0`",
+  );
+});
+
+test("preflux fix is offered after advice that is written as sentences", () => {
+  const help = "Flux 2.9 removes it. Use image.toolkit.fluxcd.io/v1.";
+  expect(fixOf(finding({ help, fixable: true }))).toBe(`${help} Or run preflux fix.`);
 });
 
 test("an audit starts with a summary", () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { formatReport } from "../../src/report/formats.js";
-import { configMap, deployment, fleet, helmRelease, object, secret, yaml } from "../support/fleet.js";
+import { configMap, crd, deployment, fleet, helmRelease, object, secret, yaml } from "../support/fleet.js";
 import { createRepository, findingsOf } from "../support/repository.js";
 import { FORMAT_OPTIONS } from "../support/sample-reports.js";
 
@@ -78,6 +78,12 @@ test("keys, images and version jumps are known without the chart", async () => {
   ])
     expect(textOf(report)).toContain(line);
   expect(JSON.stringify(report)).not.toContain("-password");
+  const marked = formatReport(report, "markdown", FORMAT_OPTIONS).match(/^\| [^|]*version\*\* \| `[^`]+`/gm);
+  expect(marked.map((row) => row.replaceAll("&nbsp;", " "))).toEqual([
+    "| ⬇️ upgrade<br>**older version** | `apps/older`",
+    "| ⬆️ upgrade<br>**major version** | `apps/db`",
+    "| ✏️ update<br>**older version** | `Deployment apps/app-0`",
+  ]);
   expect(
     report.findings
       .filter(({ rule }) => rule === "version-jump")
@@ -155,4 +161,17 @@ test("a value that the schema refuses is reported at its key, also in a ConfigMa
   });
   const report = await createRepository(at("replicas: 1\n")).write(at("replicas: 2\ntagg: two\n")).check();
   expect(findingsOf(report)).toEqual(["render-failed apps/tuning.yaml:9"]);
+});
+
+test("an upgrade that leaves only a CRD behind is not said to be undeployed", async () => {
+  const at = (version, names) => {
+    const widgets = crd("Widget", { names });
+    return { ...fleet(), ...chartAt(version), "charts/web/crds/widgets.yaml": yaml(widgets) };
+  };
+  const report = await createRepository(at("1.0.0", {}))
+    .write(at("1.0.1", { shortNames: ["wd"] }))
+    .check();
+  const markdown = formatReport(report, "markdown", FORMAT_OPTIONS);
+  expect(markdown).toContain("**Will not deploy:** the upgrade of HelmRelease `apps/web` does not update the CRD");
+  expect(markdown).not.toContain("edits to");
 });

@@ -191,7 +191,12 @@ export function reportFilledWith(text: string, scope: Report["scope"] = "all"): 
     change,
     hook: [text],
   }));
-  const summaries = { values: [{ key: text, before: text, after: `${text}2` }], objects, ignoredObjects: objects };
+  const summaries = {
+    versionJump: "major" as const,
+    values: [{ key: text, before: text, after: `${text}2` }],
+    objects,
+    ignoredObjects: objects,
+  };
   const prose = { message: text, help: text, notes: [text], clusters: [text] };
   return report(
     {

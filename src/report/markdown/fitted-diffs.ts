@@ -26,15 +26,32 @@ export interface FittedDiffs {
   readonly cut: number;
 }
 
-const RANKS = { workload: 0, rights: 1, crd: 2, other: 3 };
+const RANKS = { workload: 0, rights: 1, crd: 2, other: 3, dashboard: 4 };
 const WORKLOAD_KINDS = ["Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Pod"];
 /** A CRD's diff is shown as it is up to this many lines. */
 const SHORT_CRD_LINES = 20;
+const FEWEST_REPEATS = 3;
 const MOST_NAMED = 12;
 
-function rankOf(title: string, summary: ObjectSummary | undefined): number {
+function rankOf(title: string, lines: readonly string[], summary: ObjectSummary | undefined): number {
   if (WORKLOAD_KINDS.includes(title.split(" ")[0] ?? "") || summary?.images.length) return RANKS.workload;
-  return summary?.rights ? RANKS.rights : summary?.crd ? RANKS.crd : RANKS.other;
+  if (summary?.rights || summary?.crd) return summary.rights ? RANKS.rights : RANKS.crd;
+  const hunks = lines.filter((line) => line.startsWith("@@ "));
+  return hunks.every((hunk) => hunk.includes(" (parsed JSON)")) ? RANKS.dashboard : RANKS.other;
+}
+
+/** Shows a change once if an object has it in many places, as a dashboard has a plugin's version in every panel. */
+function withoutRepeats(lines: readonly string[]): string {
+  const [header = "", ...hunks] = lines.join("\n").split(/\n(?=@@ )/);
+  const editOf = (hunk: string): string =>
+    [/^@@ .*? @@(.*)/.exec(hunk)?.[1], ...(hunk.match(/^[-+].*/gm) ?? [])].join("\n");
+  const alike = groupBy(hunks, editOf);
+  const shown = hunks.flatMap((hunk) => {
+    const all = alike.get(editOf(hunk)) ?? [hunk];
+    if (all.length < FEWEST_REPEATS) return hunk;
+    return hunk === all[0] ? `${hunk}\n# … and the same change in ${all.length - 1} more places` : [];
+  });
+  return [header, ...shown].join("\n");
 }
 
 function partsOf(group: Group<Diff>): Part[] {
@@ -42,8 +59,10 @@ function partsOf(group: Group<Diff>): Part[] {
   return splitByObject(group.first.text).map(({ object, lines }) => {
     const summary = summaries.get(object);
     const crd = lines.length > SHORT_CRD_LINES ? summary?.crd : undefined;
-    const text = summary && crd ? `CRD ${code(summary.name)}: ${crdSummary(crd, code, 3)}` : lines.join("\n");
-    return { group, object, text, isSentence: crd !== undefined, rank: rankOf(object, summary) };
+    const rank = rankOf(object, lines, summary);
+    const diff = rank >= RANKS.other ? withoutRepeats(lines) : lines.join("\n");
+    const text = summary && crd ? `CRD ${code(summary.name)}: ${crdSummary(crd, code, 3)}` : diff;
+    return { group, object, text, isSentence: crd !== undefined, rank };
   });
 }
 
@@ -69,7 +88,7 @@ function inOrderOfNeed(diffs: readonly (readonly Part[])[]): Part[] {
 
 /**
  * One fold for each diff that there is room for. Workloads get room first, then roles and CRDs. All other objects share
- * `bytesForOthers`, since a reviewer does not read pages of dashboards.
+ * `bytesForOthers`, dashboards last, since a reviewer does not read pages of them.
  */
 export function fittedDiffs(
   groups: readonly Group<Diff>[],
@@ -87,7 +106,7 @@ export function fittedDiffs(
   );
   for (const part of inOrderOfNeed([...diffs.values()])) {
     const block = fenced(part.text, "diff");
-    if (part.rank === RANKS.other && !others.claim(block)) continue;
+    if (part.rank >= RANKS.other && !others.claim(block)) continue;
     if (!room.claim(opened.has(part.group) ? block : `${frames.get(part.group)}\n\n${block}`)) continue;
     opened.add(part.group);
     shown.add(part);

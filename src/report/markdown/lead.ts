@@ -43,14 +43,20 @@ function messages(findings: readonly Finding[]): string[] {
 }
 
 function whatWillNotDeploy(report: Report): string[] {
+  const findings = findingsOf("Will not deploy", report);
+  // The finding names the CRDs. "Edits to" the release would say that its upgrade does not deploy.
+  const lacksOnlyCrds = (release: ReleaseResult): boolean =>
+    Boolean(release.ignoredObjects?.every(({ crd }) => crd)) &&
+    findings.some((each) => each.rule === "crd-edit-ignored" && isAbout(each, `HelmRelease ${qualifiedName(release)}`));
   const ignored = report.releases.filter(
-    ({ verdict, ignoredDiff }) => verdict === "ignored" || (verdict !== "held" && ignoredDiff !== null),
+    (each) =>
+      each.verdict === "ignored" || (each.verdict !== "held" && each.ignoredDiff !== null && !lacksOnlyCrds(each)),
   );
   const held = releasesWith("held", report);
   return [
     ...naming("edits to %", ignored, report),
     ...naming("edits to %, which are held", held, report),
-    ...messages(findingsOf("Will not deploy", report).filter(({ rule }) => held.length === 0 || rule !== "suspended")),
+    ...messages(findings.filter(({ rule }) => held.length === 0 || rule !== "suspended")),
   ];
 }
 

@@ -1,9 +1,11 @@
+import { splitImage } from "../../flux/images.js";
+import { directionOfImages, type Jump } from "../../flux/version-jumps.js";
 import { groupBy } from "../../lib/collections.js";
 import { countOf, listOf } from "../../lib/phrases.js";
 import { type Detail, objectDetails, releaseDetails } from "../details.js";
 import { shippedCommits } from "../diffs.js";
 import { notableObjects, notableReleases, objectGroups, type ReleaseOutcome, verdictGroups } from "../groups.js";
-import type { Report } from "../report.js";
+import type { ReleaseResult, Report } from "../report.js";
 import { clip } from "../safe-text.js";
 import { clusterList } from "../wording.js";
 import { blocks, code, folded, prose, table, tableRow } from "./syntax.js";
@@ -29,8 +31,11 @@ const ICONS: Record<ReleaseOutcome, string> = {
   unchanged: "➖",
 };
 
-function outcomeCell(outcome: ReleaseOutcome): string {
-  return `${ICONS[outcome]}&nbsp;${outcome}`;
+/** Helm calls a step down an upgrade too, and a reviewer must see the difference in the first column. */
+function outcomeCell(outcome: ReleaseOutcome, jump?: Jump["direction"]): string {
+  const icon = jump === "down" && outcome === "upgrade" ? "⬇️" : ICONS[outcome];
+  const mark = jump ? `<br>**${jump === "down" ? "older" : "major"}&nbsp;version**` : "";
+  return `${icon}&nbsp;${outcome}${mark}`;
 }
 
 /** A label that has several lines is written once, above them. */
@@ -60,16 +65,27 @@ function clusterCell(text: string, report: Report): string[] {
   return report.clusters.length > 1 ? [text] : [];
 }
 
+/** Several images fit a line each only without their registry. It stays if it changes, and the diff always has it. */
+function withShortImages(release: ReleaseResult): ReleaseResult {
+  if (release.images.length < 2) return release;
+  const images = release.images.map(({ before, after }) => {
+    const [registry] = /^[^/]+\.[^/]+\//.exec(after ?? "") ?? [];
+    const isSame = registry && before && after && splitImage(before).name === splitImage(after).name;
+    return isSame ? { before: before.slice(registry.length), after: after.slice(registry.length) } : { before, after };
+  });
+  return { ...release, images };
+}
+
 export function verdictRows(report: Report): string[] {
   return verdictGroups(report).map(({ first, all, names, clusters }) => {
     const shipped = shippedCommits(first).length;
     const why = [
       prose(clip(first.reason, MOST_REASON_CHARACTERS)),
       ...(shipped > 0 ? [`**Also ships ${countOf(shipped, "earlier commit")} that Flux ignored**`] : []),
-      ...detailLines(releaseDetails(all, code)),
+      ...detailLines(releaseDetails(all.map(withShortImages), code)),
     ];
     const where = clusterCell(prose(clusterList(clusters, report)), report);
-    return tableRow([outcomeCell(first.verdict), listOf(names.map(code), 5), ...where, cell(why)]);
+    return tableRow([outcomeCell(first.verdict, first.versionJump), listOf(names.map(code), 5), ...where, cell(why)]);
   });
 }
 
@@ -77,7 +93,7 @@ export function objectRows(report: Report): string[] {
   return objectGroups(report).map(({ first, names, clusters }) => {
     const what = [listOf(names.map(code)), ...detailLines(objectDetails(first, code))];
     const where = clusterCell(prose(clusterList(clusters, report)), report);
-    return tableRow([outcomeCell(first.change), cell(what), ...where]);
+    return tableRow([outcomeCell(first.change, directionOfImages(first.images)), cell(what), ...where]);
   });
 }
 

@@ -4,12 +4,12 @@ import { versionLocation } from "../../build/helm/locations.js";
 import { isChartInSource, type Release } from "../../build/helm/release.js";
 import { isChart, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
 import { fieldLocations } from "../../build/origins/locate.js";
-import { type ImageEdit, imageEdits, imageEditsInValues, splitImage } from "../../flux/images.js";
+import { type ImageEdit, imageEdits, imageEditsInValues } from "../../flux/images.js";
 import { listObjects } from "../../flux/kube-object.js";
+import { type Jump, jumpOfChart, jumpOfImage } from "../../flux/version-jumps.js";
 import { uniqueBy } from "../../lib/collections.js";
 import { spanInFile } from "../../lib/files/span.js";
 import { objectAt } from "../../lib/json.js";
-import { compareChartVersions, parseChartVersion } from "../../lib/semver.js";
 import type { ObjectChange } from "../../plan/objects/changes.js";
 import type { ProblemDetails } from "../../plan/problem.js";
 import { allPairs } from "../../plan/releases/comparison.js";
@@ -19,41 +19,6 @@ import { replace } from "../examples/edits.js";
 import { bumpChart, CHART } from "../examples/repository.js";
 import { defineRule } from "../rule.js";
 import { holdsNoSecrets } from "../shared/built-in-errors.js";
-
-interface Jump {
-  /** `chart web` */
-  readonly what: string;
-  readonly from: string;
-  readonly to: string;
-  readonly direction: "down" | "major";
-}
-
-/** From here on, a first number is a year or a build. */
-const LOWEST_YEAR = 1000;
-
-function jumpOf(what: string, from: string, to: string, [old = "", now = ""] = [from, to]): Jump | undefined {
-  const [a, b] = [parseChartVersion(old), parseChartVersion(now)];
-  if (!a || !b) return undefined;
-  if (compareChartVersions(b, a) < 0) return { what, from, to, direction: "down" };
-  const majorOf = (text: string): number => Number.parseInt(text.replace(/^v/, ""), 10);
-  const isMajor = majorOf(now) > majorOf(old) && majorOf(now) < LOWEST_YEAR;
-  return isMajor ? { what, from, to, direction: "major" } : undefined;
-}
-
-/** The numbers of a tag such as `v1.2-alpine`. A longer number on its own may be a build or a commit. */
-function numbersOf(tag: string): string[] {
-  return /^v?(\d+(?:\.\d+){1,2}|\d{1,2})(?![\da-z])/i.exec(tag)?.[1]?.split(".") ?? [];
-}
-
-function jumpOfImage({ before, after }: ImageEdit): Jump | undefined {
-  const [old, now] = [splitImage(before ?? ""), splitImage(after ?? "")];
-  const [from = "", to = ""] = [old, now].map(({ version }) => version.split("@")[0]);
-  // `1.2` follows `1.2.3`, so only the numbers that both have are compared.
-  const length = Math.min(numbersOf(from).length, numbersOf(to).length);
-  if (old.name !== now.name || length === 0) return undefined;
-  const [a = "", b = ""] = [from, to].map((tag) => numbersOf(tag).slice(0, length).map(Number).join("."));
-  return jumpOf(`image ${now.name}`, from, to, [a, b]);
-}
 
 function problemOf(
   subject: Resource,
@@ -93,11 +58,9 @@ function chartVersionLocations(release: Release, { built }: ResolvedChart): Prob
 
 function ofRelease({ object, base, head, verdict, charts, deploys, ships }: ReleasePlan): ProblemDetails[] {
   if (!base || !head || (verdict !== "upgrade" && verdict !== "reinstall")) return [];
-  const [old, now] = [charts?.base, charts?.head];
-  const isSameChart = old?.version && now?.version && old.name === now.name;
-  const jump = isSameChart && jumpOf(`chart ${now.name ?? object.name}`, old.version, now.version);
+  const jump = jumpOfChart(object.name, charts?.base, charts?.head);
   // The chart's images come with it, so they are not reported again.
-  if (jump) return [problemOf(object, jump, chartVersionLocations(head, now))];
+  if (jump && charts?.head) return [problemOf(object, jump, chartVersionLocations(head, charts.head))];
   if (![base, head].every((release) => holdsNoSecrets(release.object, ships && { ...ships, release }))) return [];
   if (!deploys) {
     const [before, after] = [base, head].map(({ spec }) => objectAt(spec, "values"));

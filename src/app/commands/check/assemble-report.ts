@@ -2,6 +2,7 @@ import { countReleases } from "../../../build/declared/count-releases.js";
 import { type Declared, isFromChart } from "../../../build/declared/model.js";
 import type { Secrets } from "../../../build/secrets/secrets.js";
 import type { Workspace } from "../../../build/workspace.js";
+import { directionOfImages, jumpOfChart } from "../../../flux/version-jumps.js";
 import { sortedBy, uniqueBy } from "../../../lib/collections.js";
 import { type Problem, SEVERITIES } from "../../../plan/problem.js";
 import { Differ } from "../../../report/findings/differ.js";
@@ -34,10 +35,14 @@ function releaseResults({ name, releases }: ReportedCluster, differ: Differ, sec
   return releases
     .filter(({ verdict }) => verdict !== "unchanged")
     .map((release) => {
-      const { object, verdict, reason, deploys, notDeployed, isRoutine, commits = [] } = release;
+      const { object, verdict, reason, deploys, notDeployed, isRoutine, charts, commits = [] } = release;
       const [deployed, ignored] = [differ.ofRenders(deploys), differ.ofRenders(notDeployed)];
       const { values, images } = isRoutine ? { values: [], images: [] } : differ.ofValues(release);
       const isUnrendered = !deploys && ["install", "upgrade", "reinstall"].includes(verdict);
+      const shipped = isUnrendered ? images : deployed.images;
+      const versionJump =
+        (verdict === "upgrade" || verdict === "reinstall") &&
+        (jumpOfChart(object.name, charts?.base, charts?.head)?.direction ?? directionOfImages(shipped));
       return {
         cluster: name,
         namespace: object.namespace ?? "default",
@@ -46,7 +51,8 @@ function releaseResults({ name, releases }: ReportedCluster, differ: Differ, sec
         reason: secrets.hide(reason),
         diff: deployed.text,
         ignoredDiff: ignored.text,
-        images: isUnrendered ? images : deployed.images,
+        images: shipped,
+        ...(versionJump && { versionJump }),
         values,
         objects: deployed.objects,
         ignoredObjects: ignored.objects,

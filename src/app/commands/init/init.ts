@@ -89,7 +89,10 @@ async function setUp(workspace: Workspace, options: InitOptions, given: Distribu
   await addHook(setup, workspace, repository, isScanned);
   const from = given ?? besideOrigin(origin);
   if (!forge || !from) {
-    const cause = origin ? `${origin.server} is not a forge that preflux recognises` : "origin is not on a forge";
+    const unknown = options.offline
+      ? "cannot be asked offline which forge it is"
+      : "is not a forge that preflux recognises";
+    const cause = origin ? `${origin.server} ${unknown}` : "origin is not on a forge";
     const flags = [!forge && `--forge ${FORGE_NAMES.join("|")}`, !from && "--from URL"].filter(Boolean).join(" ");
     setup.nextSteps.push(`No CI job was written, because ${cause}. Run \`preflux init ${flags}\`.`);
   } else if (addJob({ setup, tree: head.tree, isScanned, from, branch: defaultBranch }, forge) && !given)
