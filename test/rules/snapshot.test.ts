@@ -83,6 +83,20 @@ test("what neither Git nor the snapshot has is an error, which says how old the 
   expect(report.clusters[0]).toMatchObject({ fluxVersion: "2.6.4", kubeVersion: "1.32.1" });
 });
 
+test.each([
+  [{ valuesKey: "password", targetPath: "tag" }, [], "unknown"],
+  [{ valuesKey: "passwd", targetPath: "tag" }, ["passwd"], "fail"],
+  [{}, ["values.yaml"], "fail"],
+  [{ optional: true }, [], "unknown"],
+])("valuesFrom a Secret of the snapshot, with %j", async (entry, missing, verdict) => {
+  const valuesFrom = [{ kind: "Secret", name: "database", ...entry }];
+  const report = await withSnapshot(fleet())
+    .write(fleet({ release: { valuesFrom } }))
+    .check();
+  expect(report.findings.flatMap(({ message }) => /has no key (\S+)/.exec(message)?.[1] ?? [])).toEqual(missing);
+  expect(verdictsOf(report)).toEqual({ "apps/web": verdict });
+});
+
 test("the names of variables are known", async () => {
   const apps = { postBuild: { substituteFrom: [{ kind: "ConfigMap", name: "vars" }] } };
   const report = await withSnapshot(fleet({ apps }))

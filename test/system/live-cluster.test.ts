@@ -392,7 +392,12 @@ test.each([
 });
 
 test("a cluster that syncs nothing yet is accepted", async () => {
+  await setStatuses();
   for (const url of [FLUX_OBJECTS.root, FLUX_OBJECTS.apps]) await send("DELETE", url);
+  const { findings } = await audit({ repo: createRepository(fleet()).root, ...LIVE });
+  expect(findings).toMatchObject([
+    { message: "Kustomization flux-system/flux-system is in Git, but not in the cluster" },
+  ]);
   const repository = createRepository({ ...fleet(), ...bootstrap("staging") });
   expect((await repository.cli(["snapshot", "--context", "reader"])).stderr).toMatch("could be any of the clusters");
   expect((await repository.cli(["snapshot", "--context", "staging=reader"])).stdout).toMatch(".preflux/staging.json");

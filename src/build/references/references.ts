@@ -88,6 +88,14 @@ function partsOf(object: Resource, entry: Json, path: FieldPath, { key, ports = 
   return [...(key ? read("key", key) : []), ...ports.flatMap((at) => read("port", at))];
 }
 
+/** With the key of a `valuesFrom` entry, which `parts` leaves to values-from-invalid for an object in Git. */
+export function keysWanted({ object, field, path, namePath, parts }: Reference): readonly Part[] {
+  if (field !== "valuesFrom") return parts;
+  const key = stringAt(object.body, ...path, "valuesKey");
+  if (key && isUnknownText(object, key)) return [];
+  return [{ type: "key", value: key || "values.yaml", path: key ? [...path, "valuesKey"] : namePath }];
+}
+
 function referencesAt(declared: Declared, object: Resource, row: ReferenceField): Reference[] {
   return valuesAlong(object.body, row.at).flatMap(([path, entry]) => {
     const namePath = isObject(entry) ? [...path, row.name ?? "name"] : path;

@@ -33,7 +33,7 @@ function variableIn(declared: Declared, user: Resource, name: string): UsedVaria
   const isEnvFile = setBy !== undefined && originOf(setBy, path)?.field === undefined;
   const envLine = isEnvFile && span ? linesOf(span.file).findIndex((line) => line.startsWith(`${name}=`)) : -1;
   const location = lineOf(span && envLine >= 0 ? { ...span, line: envLine + 1 } : span);
-  const unread = isSecret ? "encrypted" : "unknown";
+  const unread = isSecret && setBy ? "encrypted" : "unknown";
   return { name, state: text === undefined ? unread : "set", location, isSecret };
 }
 

@@ -14,6 +14,7 @@ import { fluxCommand, kubectlCommand } from "../../shared/flux-commands.js";
 import { stalledRelease } from "../release-stalled.js";
 
 const SOURCES = ["GitRepository", "OCIRepository", "HelmRepository", "Bucket", "HelmChart"];
+const BOOTSTRAP = "bootstrap Flux in this cluster";
 
 /** A problem of a HelmRelease also gives it a verdict. */
 export interface NotRunning extends Problem {
@@ -94,8 +95,10 @@ function absence(declared: Declared, live: LiveCluster, object: Resource): Expla
   if (owner?.kind === "Kustomization" && live.statusOf(owner))
     return held(what, `run \`${fluxCommand(declared, "reconcile", owner, "--with-source")}\``);
   // Only the root is reported, since everything below it is missing for that one cause.
-  const isRoot = owner?.parentId === undefined && (owner?.manifest ?? object) === object;
-  return isRoot ? held(what, "bootstrap Flux in this cluster") : undefined;
+  if (owner?.parentId !== undefined) return undefined;
+  if (owner?.manifest) return owner.manifest.key === object.key ? held(what, BOOTSTRAP) : undefined;
+  const hasFlux = [...live.statuses.values()].some(({ kind }) => kind === "Kustomization");
+  return held(what, hasFlux ? "reconcile the Kustomization that applies it, with --with-source" : BOOTSTRAP);
 }
 
 function leftAlone(declared: Declared, object: Resource): Explanation {

@@ -11,7 +11,7 @@ import {
 } from "../../../build/declared/made-elsewhere.js";
 import type { Declared, Owner, Resource } from "../../../build/declared/model.js";
 import { objectKey } from "../../../build/declared/resource-index.js";
-import { asTarget, type Reference, type Target, targetOf } from "../../../build/references/references.js";
+import { asTarget, keysWanted, type Reference, type Target, targetOf } from "../../../build/references/references.js";
 import { isDefaultRole } from "../../../flux/rbac/default-roles.js";
 import { lazy } from "../../../lib/collections.js";
 import type { KnownObject } from "../../../load/cluster-facts/facts.js";
@@ -123,8 +123,8 @@ export class Targets {
 
   /** The cluster's keys count unless this change may add to them. */
   private async withKnownKeys(reference: Reference, { keys }: KnownObject): Promise<Presence> {
-    const { ref, parts } = reference;
-    if (!keys || parts.every(({ value }) => keys.includes(String(value)))) return PRESENT;
+    const { ref } = reference;
+    if (!keys || keysWanted(reference).every(({ value }) => keys.includes(String(value)))) return PRESENT;
     const rendered = await this.context.cluster.get(ref, ref.group);
     if ("found" in rendered) return { is: "present", object: rendered.found };
     return (await this.mayBeReplaced(ref)) ? PRESENT : { is: "present", keys };

@@ -1,7 +1,7 @@
 import { nameLocation } from "../../../build/declared/locations.js";
 import { describeResource } from "../../../build/declared/model.js";
 import { fieldLocations } from "../../../build/origins/locate.js";
-import type { Reference } from "../../../build/references/references.js";
+import { keysWanted, type Reference } from "../../../build/references/references.js";
 import { describeObject, isFluxKustomization, qualifiedName } from "../../../flux/kube-object.js";
 import { nearest } from "../../../lib/nearest.js";
 import type { Facts } from "../../../load/cluster-facts/facts.js";
@@ -86,9 +86,9 @@ export async function absentKeys(
   keys: readonly string[],
   facts: Facts,
 ): Promise<ProblemDetails[]> {
-  const { object, ref, parts, effect } = reference;
+  const { object, ref, role, effect } = reference;
   const source = await facts.observed?.dated();
-  return parts
+  return keysWanted(reference)
     .filter(({ value }) => !keys.includes(String(value)))
     .map(({ value, path }) => {
       const meant = nearest(String(value), keys);
@@ -101,6 +101,7 @@ export async function absentKeys(
         notes: effect ? [effect] : [],
         locations: locationsOf(object, path, "no such key"),
         object,
+        isFatal: role === "input",
       };
     });
 }
