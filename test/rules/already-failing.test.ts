@@ -55,3 +55,21 @@ test("with everything wanted, the failure is one error", async () => {
     .check({ all: true });
   expect(alarmsOf(report)).toEqual(["error build-failed"]);
 });
+
+test("a new file that breaks the build hides no other mistake of the change", async () => {
+  const report = await createRepository(fleet())
+    .write({ "apps/notes.yaml": "just: notes\n", "apps/a.yaml": yaml(configMap("a", {})) })
+    .check();
+  expect(findingsOf(report).sort()).toEqual(["build-failed apps/notes.yaml:1", "namespace-missing apps/a.yaml:4"]);
+  expect(verdictsOf(report)).toEqual({});
+});
+
+test.each([
+  ["a release", "apps/web.yaml", "apps/moved.yaml"],
+  ["a Kustomization", `${ROOT}/apps.yaml`, `${ROOT}/moved.yaml`],
+])("%s that moves into a broken file is not deleted", async (_, from, to) => {
+  const repository = createRepository(fleet());
+  const report = await repository.write({ [to]: `${repository.read(from)}---\nports: [\n`, [from]: null }).check();
+  expect([alarmsOf(report), objectsOf(report)]).toEqual([["error yaml-invalid"], {}]);
+  expect(Object.values(verdictsOf(report))).not.toContain("uninstall");
+});

@@ -14,6 +14,18 @@ describe("file-not-applied", () => {
     expect(alarmsOf(await review(files, { "shop/extra.yaml": unlisted }))).toEqual(alarms);
   });
 
+  test.each([
+    ["gone.yaml", ["warning file-not-applied"]],
+    ["../extra.yaml", []],
+  ])("while another Kustomization lists %s, which is absent", async (entry, alarms) => {
+    const files = {
+      ...shop,
+      ...unit("other", []),
+      "other/kustomization.yaml": `resources: [objects.yaml, ${entry}]\n`,
+    };
+    expect(alarmsOf(await review(files, { "shop/extra.yaml": unlisted }))).toEqual(alarms);
+  });
+
   test("tells switched-off apps, unused components, fixtures and unreached lists apart", async () => {
     const edited = yaml(configMap("shop/extra", { a: "b" }));
     const report = await review(
@@ -96,4 +108,15 @@ describe("a post-renderer's patch", () => {
   ])("%s is left alone", async (_, target, patch, files) => {
     expect(alarmsOf(await patched(target, patch, files))).toEqual([]);
   });
+});
+
+test("a plain manifest among the templates of a chart under an applied path is the chart's", async () => {
+  const chart = Object.entries(CHART).map(([path, text]) => [path.replace("charts/web", "shop/chart"), text]);
+  const files = {
+    ...unit("shop", [helmRelease("shop/web", { chart: { chart: "./shop/chart" } })]),
+    "shop/kustomization.yaml": "resources: [objects.yaml]\n",
+    ...Object.fromEntries(chart),
+  };
+  const report = await review(files, { "shop/chart/templates/extra.yaml": yaml(configMap("extra", {})) });
+  expect(alarmsOf(report)).toEqual(["error chart-edit-ignored"]);
 });

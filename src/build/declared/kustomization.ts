@@ -30,6 +30,8 @@ interface KustomizationOptions {
   readonly earlier?: BuildInputs;
   /** If the build fails, whether to build it again without the broken files. */
   readonly buildsRemainder?: (inputs: BuildInputs) => boolean;
+  /** Whether the Kustomization builds at the base, from `earlier`. */
+  readonly builtBefore?: () => boolean;
   /** Returns the owner without a build, if the build can wait. */
   readonly defer?: (inputs: BuildInputs, wantsFetch: boolean) => Owner | undefined;
 }
@@ -102,7 +104,8 @@ export async function buildKustomization(
   if (await failsOnVariables(workspace, pending, inputs, result.problems))
     return skippedOwner(read, unknown("unknown-variable", "it does not build without variables from outside Git"));
   const failed = { ...read, state: "failed", problems: result.problems } as const;
-  return options.buildsRemainder?.(inputs) ? withRemainder(workspace, failed) : failed;
+  const working = options.builtBefore?.() ? earlier : undefined;
+  return options.buildsRemainder?.(inputs) ? withRemainder(workspace, failed, working) : failed;
 }
 
 /** A missing file or malformed text fails a build, whatever the remote resources that it lacks would bring. */
@@ -123,8 +126,12 @@ async function failsOnVariables(
   return result.status !== "failed" || result.problems[0]?.cause !== problems[0]?.cause;
 }
 
-async function withRemainder({ builder, host }: Workspace, failed: Owner & { inputs: BuildInputs }): Promise<Owner> {
-  const { problems: further, rest } = await buildRemainder(builder, failed.inputs, failed.problems);
+async function withRemainder(
+  { builder, host }: Workspace,
+  failed: Owner & { inputs: BuildInputs },
+  working: BuildInputs | undefined,
+): Promise<Owner> {
+  const { problems: further, rest } = await buildRemainder(builder, failed.inputs, failed.problems, working);
   const problems = [...failed.problems, ...further];
   if (!rest) return { ...failed, problems };
   const builtWithout = rest.inputs.request.leftOut ?? [];

@@ -203,17 +203,18 @@ async function jobFor(request: WalkRequest, walked: Walked, wanted: Wanted): Pro
   );
   const lacksSource = source.chain.length === 0 && !sources.isRootSource(sourceRef);
   const before = previous?.owners.get(id);
-  // A new failure is reported as an error. An old one must not hide the change's mistakes, so the rest is built.
+  // One failure must not hide the change's other mistakes, so the rest is built.
   const buildsRemainder = (inputs: BuildInputs): boolean =>
     !request.repaired?.has(id) &&
-    (!previous || before?.state === "failed") &&
+    (!before || before.state === "failed" || isBuilt(before)) &&
     (parentId === undefined || isEdited(inputs, request.revision));
   const hash = `${own}|${source.specHash}|${source.relation}|${source.revision}|${source.unread?.reason}|${variables?.hash}`;
   const build = (): Promise<Owner> => {
     const owner = pending({ source, variables });
     const defer = (inputs: BuildInputs, wantsFetch: boolean): Owner | undefined =>
       deferIfUntouched(request, { ...owner, inputs, wantsFetch });
-    const options = { behaviours, fetch, scan, earlier: before?.inputs, buildsRemainder, defer };
+    const builtBefore = (): boolean => before !== undefined && isBuilt(before);
+    const options = { behaviours, fetch, scan, earlier: before?.inputs, buildsRemainder, builtBefore, defer };
     return buildKustomization(workspace, owner, options);
   };
   return {

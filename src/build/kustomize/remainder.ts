@@ -34,11 +34,22 @@ function partToLeaveOut(inputs: BuildInputs, problem: BuildProblem): string | un
   return directory === inputs.directory ? undefined : directory;
 }
 
-/** Builds a failing Kustomization without its broken files, so that the rest can be checked. */
+/** Whether a part can go without taking anything with it that a working build had. An absent one may be a slip for a file that it read. */
+function isNewSince(working: BuildInputs, failed: BuildInputs, part: string): boolean {
+  const former = [...working.files.keys()];
+  if (former.some((path) => isWithin(path, part))) return false;
+  return failed.request.artifact.has(part) || former.every((path) => failed.files.has(path));
+}
+
+/**
+ * Builds a failing Kustomization without its broken files, so that the rest can be checked. Given the inputs with which it
+ * last built, it leaves out only files that are new since.
+ */
 export async function buildRemainder(
   builder: Builder,
   failed: BuildInputs,
   first: readonly BuildProblem[],
+  working?: BuildInputs,
 ): Promise<Remainder> {
   const leftOut = new Set<string>();
   const further: BuildProblem[] = [];
@@ -46,7 +57,7 @@ export async function buildRemainder(
   for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
     const count = leftOut.size;
     for (const part of problems.flatMap((problem) => partToLeaveOut(inputs, problem) ?? [])) leftOut.add(part);
-    if (leftOut.size === count) break;
+    if (leftOut.size === count || (working && ![...leftOut].every((part) => isNewSince(working, failed, part)))) break;
     inputs = collectInputs({ ...failed.request, leftOut: [...leftOut] });
     const result = await builder.build(withTolerantPatches(inputs));
     if (result.status === "built") return { problems: further, rest: { inputs, objects: result.objects } };

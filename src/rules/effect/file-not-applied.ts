@@ -180,10 +180,15 @@ function readElsewhere({ head, hasEveryCluster }: Change, readers: readonly Read
     .filter(({ owner }) => owner.source?.relation === "pinned")
     .map(({ owner }) => clampPath(stringAt(owner.spec, "path") ?? ""))
     .filter(Boolean);
+  // An entry that names the file in another directory was most likely meant for it.
+  const misplaced = readers.flatMap(
+    ({ owner }) => owner.inputs?.problems.flatMap(({ absent }) => (absent ? baseName(absent) : [])) ?? [],
+  );
   const charts = directoriesWith(head, "", ["Chart.yaml"]);
   const listed = hasEveryCluster ? undefined : listedAnywhere(head);
   return (path) =>
     listed?.has(path) ||
+    misplaced.includes(baseName(path)) ||
     outermostAround(path, charts) !== undefined ||
     pinnedPaths.some((directory) => isWithin(path, directory));
 }

@@ -1,6 +1,6 @@
 import { type Declared, isBuilt, type Owner } from "../../build/declared/model.js";
 import { textOf } from "../../lib/files/span.js";
-import { isWithin, parentOf } from "../../lib/paths.js";
+import { isWithin, isYamlPath, parentOf } from "../../lib/paths.js";
 import type { Change } from "../rule.js";
 
 /** A Kustomization, with the files of the repository that it reads and the directories in which it reads manifests. */
@@ -42,7 +42,8 @@ const OWNER_API = /kustomize\.toolkit\.fluxcd\.io\/v|fluxcd\.controlplane\.io\/v
 export function mayReadAnyFile({ owner }: Reader): boolean {
   const { inputs, kind, source } = owner;
   if ((!owner.deferred && isBuilt(owner)) || (kind !== "ResourceSet" && source?.relation !== "delivers")) return false;
-  if (!inputs || inputs.problems.length > 0) return true;
+  // A listed file that is absent leads nowhere, unlike a directory or a kustomization file that cannot be read.
+  if (!inputs || inputs.problems.some(({ absent }) => !absent || !isYamlPath(absent))) return true;
   const files = inputs.request.artifact.tree.entries(inputs.files.keys());
   return files.some(([, file]) => OWNER_API.test(textOf(file))) && !isBuilt(owner);
 }

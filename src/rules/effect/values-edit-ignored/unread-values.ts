@@ -12,13 +12,13 @@ import type { ReleasePlan } from "../../../plan/releases/release-plan.js";
 import type { InCluster } from "../../rule.js";
 import { layersOf } from "../../shared/value-layers.js";
 
-/** Whether the defaults only keep up with the release's own values: each edited key changes there too, or agrees. */
+/** Whether the defaults only keep up with the release's own values: each edited key changes there too. */
 function isMirrored({ base, head, charts }: ReleasePlan, old: Json | undefined, now: Json | undefined): boolean {
   if (!base || !head || base.values().failure || head.values().failure) return false;
   const layers = [layersOf(base, charts?.base), layersOf(head, charts?.head)];
   return differingPaths(old, now).every((path) => {
     const [was, is] = layers.map(({ winnerOf }) => valueAt(winnerOf(path)?.values, ...path));
-    return !sameJson(was, is) || sameJson(is, valueAt(now, ...path));
+    return !sameJson(was, is);
   });
 }
 
