@@ -1,4 +1,4 @@
-import { type Declared, lineageOf } from "../build/declared/model.js";
+import { type Declared, lineageOf, ownerDefinedBy } from "../build/declared/model.js";
 import { objectKey, refFrom } from "../build/declared/resource-index.js";
 import { listAt } from "../lib/json.js";
 
@@ -7,14 +7,14 @@ import { listAt } from "../lib/json.js";
  * Kustomization, a ResourceSet or a HelmRelease.
  */
 export function appliesBefore(declared: Declared, first: string, second: string): boolean {
-  const { owners, index } = declared;
+  const { index } = declared;
   const earlier = new Set<string>();
   const ready = new Set<string>();
   const addReady = (key: string): void => {
     if (ready.has(key)) return;
     ready.add(key);
-    earlier.add(key);
-    const owner = owners.get(key);
+    const owner = ownerDefinedBy(declared, key);
+    earlier.add(owner?.id ?? key);
     if (!owner || owner.kind === "HelmRelease") return;
     const checks = listAt(owner.spec, "healthChecks").map((check) => objectKey(refFrom(owner, check)));
     for (const each of owner.spec.wait === true ? owner.objects.map((object) => object.key) : checks) addReady(each);

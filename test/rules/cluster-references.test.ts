@@ -107,6 +107,15 @@ describe("reference-missing", () => {
     expectAlarms(await change([reads("shop/web", "login")], [secret("shop/login", { a: "b" })], added), ...alarms);
   });
 
+  test("finds a port that is renamed in one Kustomization and is a targetPort in another", async () => {
+    const pods = (name) => unit("apps", [deployment("shop/web", { ports: [{ name, containerPort: 80 }] })]);
+    const front = (targetPort) => unit("edge", [service("shop/front", { app: "web" }, [{ port: 80, targetPort }])]);
+    const base = { ...pods("http"), ...front("http") };
+    expectAlarms(await review(base, pods("main")), /error .*Service shop\/front has the targetPort http/);
+    expectAlarms(await review(base, front("main")), /error .*Service shop\/front has the targetPort main/);
+    expectAlarms(await review(base, { ...pods("main"), ...front("main") }));
+  });
+
   test("is quiet about what is made elsewhere, replaced, or deleted with its user", async () => {
     const database = object("postgresql.cnpg.io/v1", "Cluster", "shop/db", { spec: {} });
     const operand = object("example.com/v1", "Cache", "shop/cache");

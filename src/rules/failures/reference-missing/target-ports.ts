@@ -5,12 +5,12 @@ import { describeResource, isUnknownText, type Resource } from "../../../build/d
 import { valuesAlong } from "../../../build/references/references.js";
 import { podTemplateOf } from "../../../build/references/table.js";
 import { describeObject } from "../../../flux/kube-object.js";
-import { uniqueBy } from "../../../lib/collections.js";
+import { unique, uniqueBy } from "../../../lib/collections.js";
 import type { FieldPath } from "../../../lib/json.js";
 import type { ProblemDetails } from "../../../plan/problem.js";
 import type { ResourceChange } from "../../../plan/resource-changes.js";
 import type { ClusterContext } from "../../rule.js";
-import { lacksValues } from "../../shared/checked-resources.js";
+import { isOutdated, lacksValues } from "../../shared/checked-resources.js";
 import { selects } from "../../shared/selectors.js";
 import { isTypoOf } from "../../shared/typos.js";
 
@@ -29,7 +29,14 @@ function namedTargetsOf(service: Resource | undefined): { path: FieldPath; name:
   );
 }
 
-/** Looks among the objects of one owner. A webhook may add a sidecar with the port, so it takes evidence. */
+function namesIn(object: Resource | undefined): string[] {
+  return [...portNamesOf(object), ...namedTargetsOf(object).map(({ name }) => name)];
+}
+
+/**
+ * Looks among one owner's objects, and those that have a port name that it edits. A webhook may add a sidecar with the
+ * port, so it takes evidence.
+ */
 export async function missingTargetPorts(
   context: ClusterContext,
   changes: readonly ResourceChange[],
@@ -37,16 +44,24 @@ export async function missingTargetPorts(
   const { cluster, declared } = context;
   const former = new Map(context.changes.map(({ before, after }) => [after.key, before]));
   const oldOf = (object: Resource): Resource | undefined => (former.has(object.key) ? former.get(object.key) : object);
-  const namesIn = (object: Resource | undefined): string =>
-    [...portNamesOf(object), ...namedTargetsOf(object).map(({ name }) => name)].join();
-  const edited = changes.filter(({ before, after }) => namesIn(before) !== namesIn(after) && !lacksValues(after));
+  const edited = changes.filter(
+    ({ before, after }) => namesIn(before).join() !== namesIn(after).join() && !lacksValues(after),
+  );
+  const othersFor = async ({ before, after }: ResourceChange): Promise<Resource[]> => {
+    const [old, now] = [namesIn(before), namesIn(after)];
+    const names = old.some((name) => !now.includes(name)) ? unique([...old, ...now]) : [];
+    const found = await Promise.all(names.map((name) => cluster.mentioning({ ...after, name })));
+    return found.flat().filter((each) => each.ownerId !== after.ownerId && !isOutdated(declared, each));
+  };
   const check = async ({ after: { ownerId, provenance } }: ResourceChange): Promise<ProblemDetails[]> => {
     const rendered = "release" in provenance ? await cluster.renderedBy(ownerId) : undefined;
-    const objects: readonly Resource[] = rendered
+    const own: readonly Resource[] = rendered
       ? "found" in rendered
         ? rendered.found
         : []
       : (declared.owners.get(ownerId)?.objects ?? []);
+    const others = await Promise.all(edited.filter(({ after }) => after.ownerId === ownerId).map(othersFor));
+    const objects = uniqueBy([...own, ...others.flat()], ({ key }) => key);
     return objects.flatMap((service) =>
       namedTargetsOf(service).flatMap(({ path, name }, position): ProblemDetails[] => {
         const workloads = objects.filter((each) => selects(service, each));
