@@ -97,6 +97,7 @@ test("in Markdown, repository text adds no element, and nothing that GitHub woul
 });
 
 test("prose stays readable", () => {
+  expect(prose("fix(apps): add a probe (again)")).toBe("`fix(apps)`: add a probe (again)");
   expect(prose("Flux 2.6 won't read apps/web (see Chart.yaml), so run `preflux fix`.")).toBe(
     "Flux 2.6 won't read `apps/web` (see `Chart.yaml`), so run `preflux fix`.",
   );

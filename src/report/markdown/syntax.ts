@@ -6,7 +6,8 @@ const MOST_PROSE = 1500;
 const MOST_CODE = 300;
 
 const WORD = /\(?`[^`]+`[.,;:)]*(?!\S)|\S+/g;
-const PUNCTUATED = /^([("']*)(.*?)([.,;:!?)"']*)$/s;
+/** A word keeps a bracket that it has opened itself, as in the commit subject `fix(apps):`. */
+const PUNCTUATED = /^([("']*)(\w+\([\w/-]+\)|.*?)([.,;:!?)"']*)$/s;
 const PLAIN = /^(?!.*\bgh-\d)(?:[a-z0-9\P{ASCII}]+(?:['-][a-z0-9\P{ASCII}]+)*|v?\d+(?:[.,]\d+)+|)$/iu;
 
 function codeSpan(text: string): string {
