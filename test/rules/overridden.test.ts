@@ -317,3 +317,23 @@ test("wait that is added beside healthChecks for other objects is reported", asy
   const report = await review(unit("shop", [], { healthChecks }), unit("shop", [], { healthChecks, wait: true }));
   expect(found(report, "field-ignored")).toEqual([expect.stringMatching(/never Deployment db\/db .*wait: true/)]);
 });
+
+describe("a variable in a ConfigMap that substitute sets too", () => {
+  const substituteFrom = [{ kind: "ConfigMap", name: "settings" }];
+  const users = [configMap("shop/web", { zone: "${ZONE}", tier: "${TIER}" })];
+  const files = unit("shop", users, { postBuild: { substituteFrom, substitute: { ZONE: "fixed" } } });
+  const at = (value) => ({
+    "clusters/production/settings.yaml": yaml(configMap("flux-system/settings", { ZONE: value, TIER: value })),
+  });
+
+  test("is overridden", async () => {
+    expect(found(await review({ ...files, ...at("a") }, at("b")), "edit-overridden")).toEqual([
+      expect.stringMatching(/^the edit to the variable ZONE .* \| ZONE: b \| ZONE: fixed$/),
+    ]);
+  });
+
+  test("is not, if another Kustomization gets the edit", async () => {
+    const other = unit("other", [], { postBuild: { substituteFrom } });
+    expect((await review({ ...files, ...other, ...at("a") }, at("b"))).findings).toEqual([]);
+  });
+});

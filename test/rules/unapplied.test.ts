@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { CHART, configMap, helmRelease, kustomization, yaml } from "../support/fleet.js";
-import { alarmsOf, review, unit } from "./scenes.js";
+import { CHART, configMap, helmRelease, kustomization, object, yaml } from "../support/fleet.js";
+import { alarmsOf, expectAlarms, review, unit } from "./scenes.js";
 
 describe("file-not-applied", () => {
   const shop = { ...unit("shop", []), "shop/kustomization.yaml": "resources: [objects.yaml]\n" };
@@ -119,4 +119,10 @@ test("a plain manifest among the templates of a chart under an applied path is t
   };
   const report = await review(files, { "shop/chart/templates/extra.yaml": yaml(configMap("extra", {})) });
   expect(alarmsOf(report)).toEqual(["error chart-edit-ignored"]);
+});
+
+test("a custom resource of a well-known namespaced kind needs a namespace, though its CRD is not in Git", async () => {
+  const custom = (kind) => object("cert-manager.io/v1", kind, "web", { spec: {} });
+  const report = await review(unit("shop", []), unit("shop", [custom("Certificate"), custom("ClusterIssuer")]));
+  expectAlarms(report, /^error namespace-missing: Certificate web has no namespace/);
 });

@@ -11,6 +11,7 @@ import { mayReadAnyFile, readersOf } from "../shared/files-read.js";
 import { editsToDeletedObjects } from "./edit-overridden/deleted-objects.js";
 import { outcomesInBuilds } from "./edit-overridden/in-builds.js";
 import { hasStandingPostRenderers, outcomesInPostRenderers } from "./edit-overridden/in-post-renderers.js";
+import { outcomesInVariables } from "./edit-overridden/in-variables.js";
 import type { Outcome } from "./edit-overridden/outcome.js";
 
 /** A file with more new lines than this was most likely copied from upstream, and its overrides are meant to stay. */
@@ -62,7 +63,7 @@ export default defineRule({
   category: "Will not take effect",
   severity: "warning",
   summary: "An edited field is overridden in every cluster that reads it",
-  why: "A patch, a component, `images`, `replicas`, a generator or a post-renderer runs after the edited line and replaces its value, or deletes its object.",
+  why: "A patch, a component, `images`, `replicas`, a generator or a post-renderer runs after the edited line and replaces its value, or deletes its object. A variable from a ConfigMap gives way to `substitute` and to later entries of `substituteFrom`.",
   firesWhen:
     "The edited value is in no cluster's output, and the line that overrides it was there before the change. It needs every cluster, so it is quiet under `--cluster` and `--path`.",
   safeWay: "Make the edit in the line that wins, which the finding shows, or remove that line.",
@@ -88,6 +89,7 @@ export default defineRule({
       : [];
     const built = plans.flatMap((plan) => outcomesInBuilds(plan, base));
     const deleted = editsToDeletedObjects(change, (path) => readByUnknownBuild(change)(path));
-    return [...overriddenEverywhere(built, change), ...deleted, ...overriddenEverywhere(rendered.flat(), change)];
+    const routes = [built, rendered.flat(), plans.flatMap(outcomesInVariables)];
+    return [...routes.flatMap((outcomes) => overriddenEverywhere(outcomes, change)), ...deleted];
   },
 });

@@ -2,6 +2,7 @@ import { type ProblemLocation, specLocation } from "../../build/declared/locatio
 import { isLeftAlone } from "../../build/declared/markers.js";
 import { bodyBeforeSubstitution, hasOwnObjects, type Resource } from "../../build/declared/model.js";
 import { describeObject } from "../../flux/kube-object.js";
+import { isNamespacedCustomKind } from "../../flux/tables/namespaced-custom-kinds.js";
 import { stringAt } from "../../lib/json.js";
 import { rejected } from "../../plan/problem.js";
 import { append } from "../examples/edits.js";
@@ -19,7 +20,8 @@ export default defineRule({
   severity: "error",
   summary: "A namespaced object is applied without a namespace",
   why: "Flux has no default namespace. The build passes, and the apply fails with `namespace not specified`.",
-  firesWhen: "A Kustomization applies an object of a kind known to be namespaced, without one.",
+  firesWhen:
+    "A Kustomization applies an object of a kind known to be namespaced, without one. Those are the kinds of Kubernetes and Flux, of a CRD in Git, and of widely used operators such as cert-manager.",
   safeWay: "Set `metadata.namespace`, `namespace` in the kustomization file, or `targetNamespace`.",
   headline: "Will fail",
   examples: {
@@ -34,8 +36,12 @@ export default defineRule({
     },
   },
   owner(owner, { declared: { api } }) {
+    const isNamespaced = ({ group, kind }: Resource): boolean => {
+      const scope = api.scopeOf(group, kind);
+      return scope ? scope === "namespaced" : isNamespacedCustomKind(group, kind);
+    };
     const lacksNamespace = (object: Resource): boolean =>
-      object.namespace === null && !isLeftAlone(object) && api.scopeOf(object.group, object.kind) === "namespaced";
+      object.namespace === null && !isLeftAlone(object) && isNamespaced(object);
     const objects = owner.isUnseen || !hasOwnObjects(owner) ? [] : owner.objects.filter(lacksNamespace);
     // When many lack one, the namespace was meant to be set for all of them at once.
     const isShared = objects.length > 1;
