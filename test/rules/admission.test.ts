@@ -248,3 +248,16 @@ describe("sops-not-decrypted", () => {
     expect(report.findings[0].message).toMatch(/^shop\/login.yaml is encrypted/);
   });
 });
+
+test.each([
+  ["fluxcd.controlplane.io/force", []],
+  ["kustomize.toolkit.fluxcd.io/force", [expect.stringContaining("fluxcd.controlplane.io/force: enabled")]],
+])("a ResourceSet's immutable field, with the annotation %s", async (key, helps) => {
+  const set = (value) => {
+    const metadata = { annotations: { [key]: "enabled" } };
+    const resources = [object("scheduling.k8s.io/v1", "PriorityClass", "batch", { metadata, value })];
+    return unit("shop", [object("fluxcd.controlplane.io/v1", "ResourceSet", "shop/classes", { spec: { resources } })]);
+  };
+  const { findings } = await review(set(1), set(2));
+  expect(findings.flatMap(({ rule, help }) => (rule === "immutable-field" ? help : []))).toEqual(helps);
+});

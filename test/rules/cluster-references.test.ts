@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { CHART, configMap, deployment, helmRelease, object, secret, yaml } from "../support/fleet.js";
-import { verdictsOf } from "../support/repository.js";
+import { CHART, configMap, deployment, helmRelease, kustomization, object, secret, yaml } from "../support/fleet.js";
+import { createRepository, verdictsOf } from "../support/repository.js";
 import { claim, expectAlarms, namespace, review, unit } from "./scenes.js";
 
 const change = (kept, before, after, files = {}, options = {}) =>
@@ -166,6 +166,16 @@ describe("reference-missing", () => {
     expectAlarms(await change(declared, [], added), /error .*Namespace shpo,.*Did you mean shop/);
     expectAlarms(await change(declared, [], added.slice(1)), /warning .*Namespace reports,.*unlike every other/);
     expectAlarms(await change([...declared, configMap("by-hand/a", {})], [], added.slice(1)));
+  });
+
+  test("takes Flux's own namespace to exist in a cluster with no bootstrap in Git", async () => {
+    const declared = ["shop", "team-a", "team-b"].map((name) => namespace(name));
+    const repository = createRepository({
+      "clusters/production/apps.yaml": yaml(kustomization("apps", "./apps")),
+      "apps/namespaces.yaml": yaml(...declared),
+    });
+    const added = yaml(configMap("flux-system/settings", {}));
+    expectAlarms(await repository.write({ "apps/settings.yaml": added }).check());
   });
 
   test("reports an Alert that watches nothing, unless another watches those objects", async () => {

@@ -24,8 +24,17 @@ export function isNeverUpdated(object: KubeObject): boolean {
   return isLeftAlone(object) || hasMarker(object, "ssa", "ifnotpresent");
 }
 
+/** The annotation that has an owner of this kind replace an object which it cannot update. */
+export function forceMarkerOf({ kind }: Pick<Owner, "kind">): string {
+  return kind === "ResourceSet" ? "fluxcd.controlplane.io/force" : "kustomize.toolkit.fluxcd.io/force";
+}
+
 /** Flux deletes the object and creates it again when an update is refused. */
 export function isForced(object: KubeObject, owner: Owner): boolean {
+  if (owner.kind === "ResourceSet")
+    return [object, owner.manifest].some(
+      (each) => stringAt(each?.body, "metadata", "annotations", forceMarkerOf(owner)) === "enabled",
+    );
   return owner.spec.force === true || hasMarker(object, "force", "enabled");
 }
 

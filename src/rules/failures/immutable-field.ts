@@ -1,4 +1,4 @@
-import { isForced } from "../../build/declared/markers.js";
+import { forceMarkerOf, isForced } from "../../build/declared/markers.js";
 import { isUnknownText, type Owner, type Resource } from "../../build/declared/model.js";
 import type { RenderedRelease } from "../../build/helm/rendered-release.js";
 import { fieldLocations } from "../../build/origins/locate.js";
@@ -32,7 +32,7 @@ function failedApply(owner: Owner, object: Resource, edit: ImmutableEdit): Probl
     message: `${field} of ${describeObject(object)} cannot be ${isShrunk ? "lowered" : "changed"}, so ${describeObject(owner)} fails`,
     help: holdsData
       ? "undo the edit, or create an object with another name and move the data over"
-      : "give the object a new name, or annotate it kustomize.toolkit.fluxcd.io/force: enabled to have Flux delete and recreate it",
+      : `give the object a new name, or annotate it ${forceMarkerOf(owner)}: enabled to have Flux delete and recreate it`,
     notes: [dryRunFailure(object, refusalOf(object, edit))],
     locations: [{ object, path: edit.path, label: "edited" }],
   };

@@ -20,6 +20,11 @@ const BUILT_IN = /^(default|kube-(system|public|node-lease)|openshift(-.*)?)$/;
 /** With fewer Namespaces than this in Git, that does not show that the repository keeps all of them there. */
 const CONVENTION = 3;
 
+/** Flux's own namespace exists before anything in Git is applied, even if Git has no bootstrap to name it. */
+function fluxNamespaceOf({ clusterRoot }: Declared): string {
+  return clusterRoot.root.namespace ?? "flux-system";
+}
+
 function createdByHelm({ body, namespace }: Resource): string | undefined {
   const creates = valueAt(body, "spec", "install", "createNamespace") === true;
   return creates ? (stringAt(body, "spec", "targetNamespace") ?? namespace ?? undefined) : undefined;
@@ -50,7 +55,7 @@ async function exists({ declared, before, cluster, changes }: ClusterContext, { 
   const { name, key } = ref;
   if (changes.some(({ after }) => after.key === key) || cluster.applied.get(key) || declared.index.get(key))
     return true;
-  if (typeof cluster.known(ref) === "object" || name === declared.clusterRoot.root.namespace) return true;
+  if (typeof cluster.known(ref) === "object" || name === fluxNamespaceOf(declared)) return true;
   const creates = (object: Resource): boolean =>
     isHelmRelease(object)
       ? createdByHelm(object) === name
@@ -62,7 +67,7 @@ async function exists({ declared, before, cluster, changes }: ClusterContext, { 
 
 /** Whether Git declares every other namespace that the cluster uses. */
 function keepsNamespacesInGit(declared: Declared, { ref }: Use, namespaces: readonly Resource[]): boolean {
-  const known = new Set([declared.clusterRoot.root.namespace, ref.name, ...namespaces.map(({ name }) => name)]);
+  const known = new Set([fluxNamespaceOf(declared), ref.name, ...namespaces.map(({ name }) => name)]);
   const used = declared.index.all.flatMap((object) => usesIn(declared, object));
   return !unreadOwner(declared) && used.every((use) => use.ref.target !== ref.target || known.has(use.ref.name));
 }
@@ -108,7 +113,7 @@ async function checkNamespace(
     const [what, help] = [await whyAbsent(declared.facts), `add the Namespace${ifSnapshotIsStale(declared.facts)}`];
     return uses.map((use) => problemOf(use, what, help, blockedBy(use)));
   }
-  const own = unique(namespaces.map(({ name }) => name)).filter((name) => name !== declared.clusterRoot.root.namespace);
+  const own = unique(namespaces.map(({ name }) => name)).filter((name) => name !== fluxNamespaceOf(declared));
   const isUnusual =
     before && own.length >= (setter ? 1 : CONVENTION) && keepsNamespacesInGit(declared, first, namespaces);
   if (!meant && !isUnusual) return [];
