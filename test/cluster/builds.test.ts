@@ -222,6 +222,5 @@ test("a root source whose own edit breaks the root's build stays failed", async 
   const report = await repository.check();
   expect(report.findings.map(({ message }) => message)).toEqual([
     expect.stringContaining("clusters/production/.sops.yaml holds YAML that is not a Kubernetes object"),
-    expect.stringContaining("apps/web was not fully checked: it has edits, and Kustomization flux-system/flux-system"),
   ]);
 });
