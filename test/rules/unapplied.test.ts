@@ -61,6 +61,16 @@ describe("file-not-applied", () => {
     ]);
   });
 
+  test.each([
+    ["a/b:2", "fast", []],
+    ["a/b:2", "slow", ["warning file-not-applied"]],
+  ])("passes over an update of marked lines alone: %s, %s", async (image, mode, alarms) => {
+    const at = (image, mode) => ({
+      "shop/extra.yaml": `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: extra }\ndata:\n  mode: ${mode}\n  image: ${image} # {"$imagepolicy": "shop:web"}\n`,
+    });
+    expect(alarmsOf(await review({ ...shop, ...at("a/b:1", "fast") }, at(image, mode)))).toEqual(alarms);
+  });
+
   test("passes over an edit to comments", async () => {
     const report = await review(
       { ...shop, "shop/extra.yaml": unlisted },

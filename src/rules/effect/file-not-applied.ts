@@ -3,7 +3,7 @@ import type { KustomizeLayer } from "../../build/kustomize/inputs.js";
 import { KUSTOMIZATION_FILE_NAMES, kustomizationFilesIn } from "../../build/kustomize/kustomization-file.js";
 import { directoriesWith, outermostAround } from "../../build/kustomize/scan.js";
 import { lazy } from "../../lib/collections.js";
-import { documentsOf, type Span, spanInFile, spanOfField, startOf } from "../../lib/files/span.js";
+import { documentsOf, linesOf, type Span, spanInFile, spanOfField, startOf } from "../../lib/files/span.js";
 import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { isObject, type Json, listAt, sameJson, stringAt } from "../../lib/json.js";
 import { baseName, clampPath, isWithin, isYamlPath, parentOf, relativePath } from "../../lib/paths.js";
@@ -199,6 +199,17 @@ function hasSameData(before: TreeFile | undefined, after: TreeFile): boolean {
   return before?.type === "file" && after.type === "file" && sameJson(dataOf(before), dataOf(after));
 }
 
+/** Image automation updates every marked line under its path, whether or not a cluster reads the file. */
+function isAutomatedUpdate(before: TreeFile | undefined, after: TreeFile): boolean {
+  const [old, now] = [before ? linesOf(before) : [], linesOf(after)];
+  const isMarked = (line = ""): boolean => line.includes('"$imagepolicy"');
+  return (
+    after.type === "file" &&
+    old.length === now.length &&
+    now.every((line, index) => line === old[index] || (isMarked(line) && isMarked(old[index])))
+  );
+}
+
 function unreadRootOf(path: string, read: readonly string[]): string {
   const parent = parentOf(path);
   return parent === "" || read.some((each) => isWithin(each, parent)) ? path : unreadRootOf(parent, read);
@@ -213,7 +224,7 @@ export default defineRule({
   summary: "A manifest is added or edited, and no cluster reads it",
   why: "Flux applies what a kustomization file lists or, without one, the `.yaml` and `.yml` files under the path. It never sees symlinks or ignored files.",
   firesWhen:
-    "A manifest is added or edited beside applied ones, or under an applied path, or is newly listed only in a kustomization file that Flux never reaches, and no cluster reads it. A notice for an existing Component that nothing uses; quiet for test fixtures and the files of other tools. Also when a file that a chart would render or read is missing from Flux's artifact; that is a notice if an ignore pattern excludes it.",
+    "A manifest is added or edited beside applied ones, or under an applied path, or is newly listed only in a kustomization file that Flux never reaches, and no cluster reads it. A notice for an existing Component that nothing uses; quiet for test fixtures, the files of other tools, and image automation's updates to marked lines. Also when a file that a chart would render or read is missing from Flux's artifact; that is a notice if an ignore pattern excludes it.",
   safeWay:
     "List it under `resources`, which `preflux fix` does for a new file. Put what is not meant for Flux under `exclude` in .prefluxrc.",
   headline: "Will not deploy",
@@ -241,6 +252,7 @@ export default defineRule({
     ];
     return unread
       .filter(([path, file]) => !isReadElsewhere(path) && !hasSameData(base.files.get(path), file))
+      .filter(([path, file]) => !isAutomatedUpdate(base.files.get(path), file))
       .flatMap(([path, file]) => {
         const root = unreadRootOf(path, readPaths);
         const unreached = unreachedEntry(oldFiles(), newFiles(), path, read);
