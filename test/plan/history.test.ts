@@ -30,6 +30,13 @@ describe("check", () => {
     expect(changedLines(release.diff)).toEqual(NEW_TAG);
   });
 
+  test("does not call an earlier edit undeployed if it left the render the same", async () => {
+    const repository = createRepository(fleet());
+    repository.replace(VALUES, "tag:", "unread: 1\ntag:").commit("Add a value that nothing reads");
+    const [release] = (await repository.replace(VALUES, "one", "two").check()).releases;
+    expect(release).toMatchObject({ verdict: "ignored", commits: [] });
+  });
+
   test("reads history whatever i18n.logOutputEncoding says", async () => {
     const { repository, commit } = withIgnoredEdit();
     repository.git("config", "i18n.logOutputEncoding", "UTF-16");

@@ -107,14 +107,23 @@ async function ignoredWithOldValues({ workspace, base, head, charts, stored }: U
   return notShipped(workspace, charts, await renderRelease(workspace, { ...head, values: base.values }, stored.chart));
 }
 
-async function withoutHelmRun({ workspace, base, head, charts, stored, helmAction }: Update): Promise<ReleasePlan> {
+/** The earlier commits that Flux never deployed. As in `audit`, there are none if they left the render the same. */
+async function undeployedCommits({ workspace, base, charts, stored }: Update): Promise<StoredChart["edits"]> {
+  const { chart, edits } = stored.deployed ?? stored;
+  if (edits.length === 0) return edits;
+  const running = await renderRelease(workspace, base, chart);
+  return (await notShipped(workspace, { base: chart, head: charts.base }, running)).ignoredEdit ? edits : [];
+}
+
+async function withoutHelmRun(update: Update): Promise<ReleasePlan> {
+  const { workspace, base, head, charts, stored, helmAction } = update;
   const deployed = stored.deployed ?? stored;
   const running = await renderRelease(workspace, head, deployed.chart, { postRenderSpec: base.spec });
   const { ignoredEdit, notDeployed, mayMatter } = await notShipped(workspace, charts, running);
   const unbumped = `the chart is edited, but its version stays ${charts.head.version}`;
   const ignored = { ...planOf(base, head, "ignored", unbumped), ignoredEdit };
   if (ignoredEdit?.notRendered) return { ...ignored, reason: `${unbumped}; it was not rendered`, skips: running.skips };
-  if (ignoredEdit) return { ...ignored, notDeployed, commits: deployed.edits };
+  if (ignoredEdit) return { ...ignored, notDeployed, commits: await undeployedCommits(update) };
   if (mayMatter) return { ...unlessUnknown(ignored, because(unbumped, mayMatter)), skips: [mayMatter] };
   const unchanged = planOf(base, head, "unchanged", helmAction.reason);
   if (sameJson(base.spec.postRenderers, head.spec.postRenderers)) return unchanged;
@@ -179,7 +188,7 @@ async function withHelmRun(update: Update): Promise<ReleasePlan> {
     ignoredEdit,
     notDeployed,
     skips: [...next.skips, ...otherVersionDeployed(base, charts.base)],
-    commits: shipsChart || notDeployed ? deployed.edits : deployed.edits.slice(stored.edits.length),
+    commits: shipsChart || notDeployed ? await undeployedCommits(update) : deployed.edits.slice(stored.edits.length),
   };
   if (type === "unknown" || type === "none") return { ...planOf(base, head, "unknown", reason), code, ...evidence };
 
