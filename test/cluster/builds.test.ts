@@ -207,6 +207,15 @@ describe("a ResourceSet", () => {
     });
   });
 
+  test("may wait for one of Flux's own CRDs, which Git need not hold", async () => {
+    const crd = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
+    const dependsOn = ["helmreleases.helm.toolkit.fluxcd.io", "bots.example.com"].map((name) => ({ ...crd, name }));
+    const report = await createRepository(fleet())
+      .write(resourceSet({ resources: [configMap("apps/settings", {})], dependsOn }))
+      .check();
+    expect(report.skipped.map(({ reason }) => reason)).toEqual([expect.stringContaining("bots.example.com")]);
+  });
+
   test("with live inputs is skipped by name", async () => {
     const report = await createRepository(fleet())
       .write(resourceSet({ resources, inputsFrom: [{ name: "pull-requests" }] }))

@@ -34,6 +34,13 @@ test("a word of an object's name, and a plain word of a file in a Secret, are no
   expect(changedLines(objects[0].diff)).toEqual(["-to: alertmanager debug 1", "+to: alertmanager debug 2"]);
 });
 
+test("a Secret's value that equals a release's namespace and name does not hide the release", async () => {
+  const login = { "apps/login.yaml": yaml(secret("apps/login", { image: "apps/web" })) };
+  const repository = createRepository({ ...fleet(), ...login });
+  const { findings } = await repository.replace("charts/web/values.yaml", "one", "two").check();
+  expect(findings.map(({ message }) => message)).toEqual(["Flux will not deploy this edit to apps/web"]);
+});
+
 test("when a render fails, the values that the base shows to be free of secrets stay visible", async () => {
   const at = (tag, pin) => ({
     ...fleet({ release: { values: { tag, pin } } }),

@@ -1,4 +1,4 @@
-import { isHelmRelease, isSecret, type KubeObject, toKubeObject } from "../../flux/kube-object.js";
+import { isHelmRelease, isSecret, type KubeObject, qualifiedName, toKubeObject } from "../../flux/kube-object.js";
 import { remember, unique } from "../../lib/collections.js";
 import { documentsOf, textOf } from "../../lib/files/span.js";
 import {
@@ -114,7 +114,7 @@ export class Secrets {
     const { clusterRoot, index, owners, revision } = declared;
     this.files.trees.add(revision.tree);
     // A chart may name an object after a secret, so `addRenders` decides which of those names are public.
-    const names = index.built.flatMap((object) => (isFromChart(object) ? [] : [object.name, object.namespace ?? ""]));
+    const names = index.built.flatMap((object) => (isFromChart(object) ? [] : qualifiedName(object)));
     for (const name of [clusterRoot.name, ...names]) this.texts.addName(name);
     for (const owner of owners.values()) {
       this.addInputFiles(owner);
@@ -142,8 +142,7 @@ export class Secrets {
 
   /** Reads the names and the Secrets of a deferred owner from its manifests, patches and generators. */
   private addOutline(outline: Outline, variables: Variables | undefined): void {
-    for (const { name, namespace } of outline.objects)
-      for (const each of [name, namespace ?? ""]) this.texts.addName(each);
+    for (const object of outline.objects) this.texts.addName(qualifiedName(object));
     for (const body of outline.bodiesOf("Secret"))
       this.addSecret(toKubeObject({ ...body, apiVersion: "v1", kind: "Secret" }));
     for (const [, name = ""] of outline.textOf("Secret").matchAll(/\$\{#?(\w+)/g))

@@ -21,7 +21,7 @@ export function isDistinctive(text: string): boolean {
 
 const SHORTEST = 4;
 const NO_SECRET = /^(true|false|null|none|\$\{\w+\})$/i;
-const asWords = (name: string): string => `-${name.replace(/[.:]/g, "-")}-`;
+const asWords = (name: string): string => `-${name.replace(/[.:]/g, "-").replaceAll("/", "-/-")}-`;
 
 /** The forms in which YAML, JSON, Go's `%q` and base64 write a text. */
 function spellingsOf(text: string): string[] {

@@ -3,6 +3,7 @@ import { nameLocation } from "../../build/declared/locations.js";
 import type { Declared, Resource } from "../../build/declared/model.js";
 import { type Reference, referencesAmong, referencesIn, type Target } from "../../build/references/references.js";
 import { describeObject } from "../../flux/kube-object.js";
+import { isFluxGroup } from "../../flux/tables/lifecycle.js";
 import { uniqueBy } from "../../lib/collections.js";
 import { valueAt } from "../../lib/json.js";
 import type { ProblemDetails } from "../../plan/problem.js";
@@ -73,6 +74,8 @@ function ownVariables({ before, declared }: ClusterContext, reference: Reference
 function skipUnknown({ before, skip }: ClusterContext, { object, ref, field, namePath, role }: Reference): void {
   // A ResourceSet that lacks an input provider is listed already, since it cannot be expanded.
   if (role === "credential" || field === "inputsFrom") return;
+  // Flux's own CRDs come with its controllers.
+  if (ref.kind === "CustomResourceDefinition" && isFluxGroup(ref.name.replace(/^\w+\./, ""))) return;
   const former = field === "dependsOn" ? before?.declared.index.get(object.key) : undefined;
   const wasThere =
     former &&
