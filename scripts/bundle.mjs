@@ -51,6 +51,9 @@ async function buildCli() {
   const outfile = path.join(outdir, "program.cjs");
   const script = { ...whole, format: "cjs", supported: { "dynamic-import": false } };
   const program = await build({ ...script, entryPoints: ["src/app/cli/main.ts"], outfile, plugins: [forQuickStart] });
+  // esbuild leaves regular expressions unescaped, and one such character doubles the program's size in memory.
+  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  fs.writeFileSync(outfile, fs.readFileSync(outfile, "utf8").replace(/[\u0080-\uffff]/g, escaped));
   const libraries = Object.fromEntries(ON_DEMAND.map((name) => [libraryFile(name), name]));
   await build({ ...script, entryPoints: libraries, outdir, outExtension: { ".js": ".cjs" } });
   const define = { PROGRAM_DIGEST: JSON.stringify(hash("sha256", fs.readFileSync(outfile))) };

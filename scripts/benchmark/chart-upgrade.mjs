@@ -17,8 +17,8 @@ const { values: flags, positionals } = parseArgs({
 });
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "preflux-benchmark-"));
 const [served, root] = ["charts", "repository"].map((name) => path.join(scratch, name));
-// Loading extra certificates slows Node's own start.
-const { NODE_EXTRA_CA_CERTS: _, ...env } = process.env;
+// Loading extra certificates slows the start, and the charts come over plain HTTP.
+const { NODE_EXTRA_CA_CERTS: _, SSL_CERT_FILE: __, ...env } = process.env;
 const REPORT_MEMORY =
   'data:text/javascript,process.on("exit",()=>console.error("maxRSS",process.resourceUsage().maxRSS))';
 // preflux looks up no image at a reserved host, so the time of real registries stays out of the result.

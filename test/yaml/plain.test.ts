@@ -43,7 +43,20 @@ const content = fc.oneof(
   { weight: 2, arbitrary: fc.tuple(key, scalar).map(([name, value]) => `- ${name}: ${value}`) },
   { weight: 2, arbitrary: scalar.map((value) => `- ${value}`) },
   { weight: 1, arbitrary: fc.constantFrom("", "# c", "-", "text", "...", "-   a: 1") },
-  { weight: 2, arbitrary: fc.constantFrom("  more", '  end"', "  end' # c", "  - b ", "  b # c", "  [b", '  \\ b"') },
+  {
+    weight: 2,
+    arbitrary: fc.constantFrom(
+      "  more",
+      '  end"',
+      "  end' # c",
+      "  - b ",
+      "  b # c",
+      "  [b",
+      "  {}",
+      "  [a]: b",
+      '  \\ b"',
+    ),
+  },
 );
 const line = fc.tuple(fc.constantFrom("", "", "", " ", "  ", "  ", "    "), content).map((parts) => parts.join(""));
 const document = fc

@@ -19,11 +19,12 @@ const filename = fileURLToPath(new URL("program.cjs", import.meta.url));
 const cache = new Cache(cacheDirectory());
 const key = JSON.stringify(["bytecode", PROGRAM_DIGEST, process.version, process.arch]);
 const cachedData = cache.get(key);
-const script = new Script(`(function(require,__filename){${readFileSync(filename).toString()}\n})`, {
+const script = new Script(`(function(require,__filename){${readFileSync(filename).toString("latin1")}\n})`, {
   filename,
   cachedData,
 });
-if (!cachedData || script.cachedDataRejected) {
+// An empty cache may be a CI job's, which is thrown away, so only a later run spends time on this.
+if ((!cachedData || script.cachedDataRejected) && !cache.isEmpty()) {
   process.once("beforeExit", () => {
     if (performance.now() > WORTH_KEEPING_MILLISECONDS) cache.put(key, script.createCachedData());
   });

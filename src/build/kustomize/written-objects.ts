@@ -89,7 +89,14 @@ function generatedBy({ request }: BuildInputs, { content, directory }: Kustomize
       kind,
       namespace: stringAt(generator, "namespace") || null,
       name: stringAt(generator, "name") ?? "",
-      body: () => ({ apiVersion: "v1", kind, [kind === "Secret" ? "stringData" : "data"]: dataOf(generator) }),
+      body: () => ({
+        apiVersion: "v1",
+        kind,
+        // Most questions are about other fields, and reading a file may start Git.
+        get [kind === "Secret" ? "stringData" : "data"]() {
+          return dataOf(generator);
+        },
+      }),
     })),
   );
 }

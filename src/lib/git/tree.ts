@@ -178,6 +178,9 @@ function compare(before: Tree, after: Tree): string[] {
   return changed.sort();
 }
 
+/** Other small files that most runs read. Read alone, each would start Git. */
+const READ_WITH_YAML = /(\.(sourceignore|prefluxrc|tpl|env)|\/NOTES\.txt)$/;
+
 export function preloadYaml(tree: Tree): Promise<void> {
-  return tree.preload(tree.paths.filter((path) => isYamlPath(path) || /(\.sourceignore|\.prefluxrc)$/.test(path)));
+  return tree.preload(tree.paths.filter((path) => isYamlPath(path) || READ_WITH_YAML.test(path)));
 }

@@ -41,6 +41,10 @@ export class Cache {
     this.entries = join(directory, "entries");
   }
 
+  isEmpty(): boolean {
+    return !fs.existsSync(this.entries);
+  }
+
   get(key: string): Buffer | undefined {
     const { file, secret } = this.slot(key);
     return orUndefined(() => {

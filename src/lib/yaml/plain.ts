@@ -110,7 +110,9 @@ class PlainReader {
     }
     this.nextLine();
     const isNested = this.column > indent || (isUnderKey && this.column === indent && ITEM.test(this.rest));
-    return isNested ? this.collection(depth + 1) : null;
+    if (!isNested) return null;
+    // Templates often leave an empty collection on a line of its own.
+    return /^[[{]/.test(this.rest) ? this.value(this.rest, indent, depth, false) : this.collection(depth + 1);
   }
 
   private anchored(written: string, read: (rest: string) => Json): Json {

@@ -41,7 +41,12 @@ const isPlain = (text: string): boolean => PLAIN.test(text) && !NOT_TEXT.test(te
 /** Lays out maps and lists itself, and asks the library only for unusual scalars, once for each. */
 class Printer {
   text = "";
-  private readonly printed = new Map<Json, string>();
+  private readonly printed: Map<Json, string>;
+  private readonly keys = new Map<string, string>();
+
+  constructor(printed: Map<Json, string>) {
+    this.printed = printed;
+  }
 
   /** Writes a map or list that is not empty, from the cursor, which is at the column `indent`. */
   collection(value: Json, indent: string): void {
@@ -69,7 +74,9 @@ class Printer {
   }
 
   private key(key: string): string {
-    return isPlain(key) ? key : printWithLibrary({ [key]: 0 }).slice(0, -": 0\n".length);
+    return remember(this.keys, key, () =>
+      isPlain(key) ? key : printWithLibrary({ [key]: 0 }).slice(0, -": 0\n".length),
+    );
   }
 
   private scalar(value: Json, indent: string): string {
@@ -94,8 +101,18 @@ function indented(text: string, indent: string): string {
 
 /** YAML with sorted keys and unfolded lines, quoted so that the Go tools read back the same types. */
 export function printYaml(value: Json): string {
+  return printAllYaml([value]).join("");
+}
+
+/** Each value as YAML. Similar ones print faster together. */
+export function printAllYaml(values: readonly Json[]): string[] {
+  const printed = new Map<Json, string>();
+  return values.map((value) => printWith(printed, value));
+}
+
+function printWith(printed: Map<Json, string>, value: Json): string {
   if (!hasChildren(value)) return printWithLibrary(value);
-  const printer = new Printer();
+  const printer = new Printer(printed);
   printer.collection(value, "");
   return printer.text;
 }

@@ -1,7 +1,7 @@
 import { type StructuredPatchHunk, structuredPatch } from "diff";
 import { HIDDEN } from "../../build/secrets/texts.js";
 import type { JsonObject } from "../../lib/json.js";
-import { printYaml } from "../../lib/yaml/print.js";
+import { printAllYaml } from "../../lib/yaml/print.js";
 import { TOKEN } from "./hide.js";
 
 /** Two versions of one object, with tokens in place of secrets. */
@@ -18,7 +18,7 @@ const LONGEST_LINE = 1500;
 const KEPT = 100;
 
 function linesOf(text: string): string[] {
-  return text === "" ? [] : text.slice(0, -1).split("\n");
+  return text.slice(0, -1).split("\n");
 }
 
 function wholeHunk(before: readonly string[], after: readonly string[]): StructuredPatchHunk {
@@ -37,15 +37,17 @@ function pathAbove(lines: readonly string[], index: number): string {
   const indentOf = (line: string): number => line.search(/[^ ]/);
   const keys: string[] = [];
   let depth = indentOf(lines[index] ?? "");
+  let deeper = " ".repeat(Math.max(0, depth));
   for (let above = index - 1; above >= 0 && depth > 0; above--) {
     const line = lines[above] ?? "";
-    if (indentOf(line) >= depth) continue;
+    if (line.startsWith(deeper)) continue;
     const [, lead, key, rest] = /^([ -]*)([^\s:][^:]*):( .*)?$/.exec(line) ?? [];
     if (lead === undefined || key === undefined || lead.length >= depth) continue;
     // Lines inside a block scalar only look like keys.
     if (/^ [|>]/.test(rest ?? "")) keys.length = 0;
     keys.unshift(key);
     depth = indentOf(line) + (lead.includes("-") ? 1 : 0);
+    deeper = " ".repeat(depth);
   }
   return keys.join(".");
 }
@@ -71,8 +73,8 @@ function withLongLinesCut(lines: readonly string[]): string[] {
 }
 
 export function unifiedDiff({ title, before, after }: BodyPair): string {
-  const [oldText = "", newText = ""] = [before, after].map((body) => (body ? printYaml(body) : ""));
-  const [oldLines, newLines] = [linesOf(oldText), linesOf(newText)];
+  const [oldText = "", newText = ""] = printAllYaml([before ?? {}, after ?? {}]);
+  const [oldLines, newLines] = [before ? linesOf(oldText) : [], after ? linesOf(newText) : []];
   const patch =
     before && after
       ? structuredPatch("", "", oldText, newText, "", "", { context: 3, maxEditLength: MOST_EDITS })
