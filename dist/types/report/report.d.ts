@@ -51,6 +51,8 @@ export interface ReleaseResult {
     ignoredDiff: string | null;
     /** The container images that `diff` changes. Without a render, those that the values change. */
     images: ImageChange[];
+    /** Set if the chart, or else one of `images`, goes down or up by a major version. */
+    versionJump?: "down" | "major";
     /** The values that change. Reports of the first release lack this and the next two. */
     values?: ValueChange[];
     /** What Helm does to each object. */

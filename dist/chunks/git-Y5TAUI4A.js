@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{a,b}from"./chunk-Z4ESZ2B2.js";import"./chunk-TXSNMPOJ.js";import"./chunk-YQSAFCHJ.js";import"./chunk-BEMBWQFK.js";import"./chunk-DTBVAQBU.js";import"./chunk-HDRUNELA.js";import"./chunk-3YWAK2TF.js";import"./chunk-RTESLIV7.js";import"./chunk-TW64YK5S.js";import"./chunk-TSUD5MXF.js";import"./chunk-J3NXSCYE.js";export{a as fetchGitSource,b as fetchRevision};
