@@ -304,6 +304,8 @@ test("variables come from a ConfigMap in the cluster, and a suspension by hand h
   const repository = createRepository(fleet({ apps })).write(fleet({ apps, release: { values: { tag: "${TAG}" } } }));
   const { releases } = await repository.check(LIVE);
   expect(changedLines(releases[0].diff)).toContain("+- image: registry.example.com/web:from-the-cluster");
+  const { stdout } = await repository.cli(["values", "apps/web", "--context", "reader"]);
+  expect(stdout).toContain("${TAG} from the cluster");
 
   await merge(FLUX_OBJECTS.web, { spec: { suspend: true } });
   const [held, audited] = [await repository.check(LIVE), await audit({ repo: repository.root, ...LIVE })];

@@ -72,7 +72,7 @@ const LONGEST_OLD_VALUE = 60;
 
 function variableText({ name, state, location }: VariableSource): string {
   const where = {
-    set: `from ${location}`,
+    set: `from ${location ?? "the cluster"}`,
     encrypted: `encrypted at ${location}`,
     unknown: "not in Git",
     unset: "not set",
