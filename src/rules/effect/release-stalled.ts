@@ -25,13 +25,12 @@ function getsAnotherTry({ base, head, verdict, helmAction }: ReleasePlan): boole
 export function stalledRelease(declared: Declared, object: Resource, more = ""): ProblemDetails | undefined {
   const { stalled, failure } = (object.target === "" && declared.facts.live?.statusOf(object)) || {};
   if (!stalled) return undefined;
+  const why = failure && failure.reason !== stalled.reason ? ` (${failure.reason})` : "";
   return {
     subject: object,
     message: `${describeObject(object)} has used up its retries (${describeCondition(stalled)})${more}`,
     help: `once the cause is gone, run \`${resetCommand(declared, object)}\``,
-    notes: [
-      `\`${kubectlCommand(declared, "describe", object)}\` shows why it failed (${failure?.reason ?? stalled.reason})`,
-    ],
+    notes: [`\`${kubectlCommand(declared, "describe", object)}\` shows why it failed${why}`],
     locations: [nameLocation(object, "stalled in the cluster")],
   };
 }
