@@ -3,6 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { hash } from "node:crypto";
 import fs from "node:fs";
+import { createRequire } from "node:module";
 import os from "node:os";
 import path from "node:path";
 import { build } from "esbuild";
@@ -26,17 +27,37 @@ const shared = {
   banner: { js: 'import{createRequire as __require}from"node:module";const require=__require(import.meta.url);' },
 };
 
-/** Large libraries that most runs do not need. Each has a file of its own, so that the CLI starts without reading it. */
-const ON_DEMAND = ["undici", "re2js", "tar", "glob", "fflate", "@octokit/rest", "@marcbachmann/cel-js"];
+const script = { ...shared, splitting: false, banner: {}, format: "cjs", supported: { "dynamic-import": false } };
+
+/** Large libraries that most runs do not need. Each is one file, which the CLI, the Action and `check()` share. */
+const LIBRARIES = ["undici", "re2js", "tar", "glob", "fflate", "@octokit/rest", "@marcbachmann/cel-js"];
+const IS_LIBRARY = new RegExp(`^(${LIBRARIES.join("|")})$`);
 const libraryFile = (name) => `libraries/${name.replace("@", "").replace("/", "-")}`;
+
+function buildLibraries() {
+  const entryPoints = Object.fromEntries(LIBRARIES.map((name) => [libraryFile(name), name]));
+  return build({ ...script, entryPoints, outdir, outExtension: { ".js": ".cjs" } });
+}
+
+/** Node cannot see the names that a minified CommonJS file exports, so a small module in chunks/ lists them. */
+const importingLibraries = {
+  name: "importing-libraries",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: IS_LIBRARY }, ({ path: name }) => ({ path: name, namespace: "library" }));
+    onResolve({ filter: /./, namespace: "library" }, () => ({ external: true }));
+    onLoad({ filter: /./, namespace: "library" }, ({ path: name }) => {
+      const file = `${libraryFile(name)}.cjs`;
+      const names = Object.keys(createRequire(import.meta.url)(path.join(outdir, file)));
+      const named = names.filter((each) => each !== "default").sort();
+      return { contents: `import all from "../${file}"; export default all; export const { ${named} } = all;` };
+    });
+  },
+};
 
 const forQuickStart = {
   name: "quick-start",
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: new RegExp(`^(${ON_DEMAND.join("|")})$`) }, ({ path: name }) => ({
-      path: `./${libraryFile(name)}.cjs`,
-      external: true,
-    }));
+    onResolve({ filter: IS_LIBRARY }, ({ path: name }) => ({ path: `./${libraryFile(name)}.cjs`, external: true }));
     // V8 parses JSON several times faster than it builds the same data from a literal.
     onLoad({ filter: /schemas.*\.json$/ }, ({ path: file }) => {
       const compact = JSON.stringify(JSON.parse(fs.readFileSync(file, "utf8")));
@@ -47,18 +68,14 @@ const forQuickStart = {
 
 /** One plain script, because V8 can keep the bytecode of that, and the launcher that does so. */
 async function buildCli() {
-  const whole = { ...shared, splitting: false, banner: {} };
   const outfile = path.join(outdir, "program.cjs");
-  const script = { ...whole, format: "cjs", supported: { "dynamic-import": false } };
   const program = await build({ ...script, entryPoints: ["src/app/cli/main.ts"], outfile, plugins: [forQuickStart] });
   // esbuild leaves regular expressions unescaped, and one such character doubles the program's size in memory.
   const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
   fs.writeFileSync(outfile, fs.readFileSync(outfile, "utf8").replace(/[\u0080-\uffff]/g, escaped));
-  const libraries = Object.fromEntries(ON_DEMAND.map((name) => [libraryFile(name), name]));
-  await build({ ...script, entryPoints: libraries, outdir, outExtension: { ".js": ".cjs" } });
   const define = { PROGRAM_DIGEST: JSON.stringify(hash("sha256", fs.readFileSync(outfile))) };
   const entryPoints = { cli: "src/app/cli/start.ts", launch: "src/app/cli/launch.ts" };
-  await build({ ...whole, entryPoints, external: ["./launch.js"], outdir, define });
+  await build({ ...shared, splitting: false, banner: {}, entryPoints, external: ["./launch.js"], outdir, define });
   return program;
 }
 
@@ -92,10 +109,12 @@ function writeLicences(results) {
 }
 
 fs.rmSync(outdir, { recursive: true, force: true });
+const libraries = await buildLibraries();
+const modules = { index: "src/index.ts", "action/main": "src/app/action/main.ts" };
 const results = await Promise.all([
   buildCli(),
-  build({ ...shared, entryPoints: { index: "src/index.ts", "action/main": "src/app/action/main.ts" }, outdir }),
+  build({ ...shared, entryPoints: modules, outdir, plugins: [importingLibraries] }),
 ]);
 fs.chmodSync(path.join(outdir, "cli.js"), 0o755);
 writeTypes();
-writeLicences(results);
+writeLicences([libraries, ...results]);
