@@ -1,0 +1,2 @@
+import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
+import t from"../libraries/re2js.cjs";var E=t,{Matcher:o,MatcherInput:p,MatcherInputBase:n,RE2JS:c,RE2JSCompileException:r,RE2JSException:a,RE2JSFlagsException:x,RE2JSGroupException:S,RE2JSInternalException:i,RE2JSSyntaxException:R,RE2Set:J,re:l}=t;export{E as a,o as b,p as c,n as d,c as e,r as f,a as g,x as h,S as i,i as j,R as k,J as l,l as m};

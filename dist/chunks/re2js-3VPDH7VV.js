@@ -1,0 +1,2 @@
+import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
+import{a,b,c,d,e,f,g,h,i,j,k,l,m}from"./chunk-J7MPXE66.js";import"./chunk-J3NXSCYE.js";export{b as Matcher,c as MatcherInput,d as MatcherInputBase,e as RE2JS,f as RE2JSCompileException,g as RE2JSException,h as RE2JSFlagsException,i as RE2JSGroupException,j as RE2JSInternalException,k as RE2JSSyntaxException,l as RE2Set,a as default,m as re};
