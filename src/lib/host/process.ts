@@ -1,7 +1,9 @@
+import type { ChildProcess } from "node:child_process";
+import { once } from "node:events";
 import { availableParallelism } from "node:os";
 import { delimiter, isAbsolute } from "node:path";
 import type { Readable } from "node:stream";
-import { execa } from "execa";
+import spawn from "cross-spawn";
 import pLimit from "p-limit";
 import { orUndefined } from "../errors.js";
 import { formatBytes, LIMITS } from "../limits.js";
@@ -69,28 +71,37 @@ export function credentialHelperTokens(): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
 }
 
+/** For each program that is running, the function that kills it. */
+const running = new Set<() => unknown>();
+
+function killAll(): void {
+  for (const kill of running) kill();
+}
+
+function notStarted(why: string): RunResult {
+  return { ok: false, stdout: Buffer.alloc(0), stderr: why, interrupted: true };
+}
+
 /** Runs a program without a shell, within limits, and captures its output. Never throws for a failed run. */
 export async function run(command: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
   const { seconds = LIMITS.processSeconds, maxOutputBytes = LIMITS.processOutputBytes } = options;
   const [file] = isAbsolute(command) ? [command] : findOnPath(command);
-  if (!file) return { ok: false, stdout: Buffer.alloc(0), stderr: `${command} is not on PATH`, interrupted: true };
+  if (!file) return notStarted(`${command} is not on PATH`);
   const detached = options.detached === true && process.platform !== "win32";
-  const child = execa(file, args, {
-    cwd: options.cwd,
-    env: { ...childEnvironment(), ...options.env },
-    extendEnv: false,
-    detached,
-    ...(options.input === undefined ? { stdin: "ignore" } : { input: options.input }),
-    // execa would copy all output into its message for a failed run, which for a flood takes more than the heap.
-    buffer: false,
-    // Helm catches SIGTERM and goes on rendering, so it would outlive an interrupted preflux.
-    killSignal: "SIGKILL",
-    reject: false,
-  });
+  let child: ChildProcess;
+  try {
+    child = spawn(file, args, { cwd: options.cwd, env: { ...childEnvironment(), ...options.env }, detached });
+    await once(child, "spawn");
+  } catch (error) {
+    return notStarted(`${command} could not run (${(error as NodeJS.ErrnoException).code})`);
+  }
+  // A program may exit without reading its input.
+  child.stdin?.on("error", () => undefined).end(options.input);
+  // Helm catches SIGTERM and goes on rendering, so it would outlive an interrupted preflux.
   const kill = (): unknown =>
-    detached ? orUndefined(() => child.pid && process.kill(-child.pid, "SIGKILL")) : child.kill();
-  // execa kills only attached children when preflux exits.
-  if (detached) process.once("exit", kill);
+    detached ? orUndefined(() => child.pid && process.kill(-child.pid, "SIGKILL")) : child.kill("SIGKILL");
+  if (running.size === 0) process.once("exit", killAll);
+  running.add(kill);
   let interruption: string | undefined;
   const stop = (why: string | undefined): void => {
     if (why === undefined) return;
@@ -115,11 +126,13 @@ export async function run(command: string, args: readonly string[], options: Run
   const [stdout, stderr] = [capture(child.stdout), capture(child.stderr)];
   const timer = setTimeout(stop, seconds * 1000, `ran longer than the limit of ${seconds} seconds`);
   const watcher = options.watch && setInterval(() => stop(options.watch?.(outputBytes)), 250);
-  const { exitCode, signal, code } = await child;
+  const [code, signal] = (await once(child, "close")) as [number | null, string | null];
+  const exitCode = code ?? undefined;
   clearTimeout(timer);
   clearInterval(watcher);
-  process.off("exit", kill);
-  if (exitCode === undefined) interruption ??= `could not run (${signal ?? code})`;
+  running.delete(kill);
+  if (running.size === 0) process.off("exit", killAll);
+  if (exitCode === undefined) interruption ??= `could not run (${signal})`;
   return {
     ok: exitCode === 0 && interruption === undefined,
     stdout: Buffer.concat(stdout),

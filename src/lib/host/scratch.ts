@@ -1,17 +1,15 @@
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { errorMessage, PrefluxError } from "../errors.js";
 
 const live = new Set<string>();
 
-function remove(directory: string): void {
-  rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
-  live.delete(directory);
-}
+const WHOLE = { recursive: true, force: true, maxRetries: 3 };
 
 function removeAll(): void {
-  for (const directory of live) remove(directory);
+  for (const directory of live) rmSync(directory, WHOLE);
 }
 
 export function temporarySpaceError(error: unknown): PrefluxError {
@@ -34,7 +32,8 @@ export async function withScratch<Result>(work: (directory: string) => Promise<R
   try {
     return await work(directory);
   } finally {
-    remove(directory);
+    await rm(directory, WHOLE);
+    live.delete(directory);
     if (live.size === 0) process.off("exit", removeAll);
   }
 }
