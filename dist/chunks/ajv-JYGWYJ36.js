@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{a}from"./chunk-L7OGHOSE.js";import"./chunk-J3NXSCYE.js";export default a();

@@ -1,2 +1,0 @@
-import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
-import{a,b}from"./chunk-U7HQYIZS.js";import"./chunk-MMI6TJ4H.js";import"./chunk-UCKKJOTE.js";import"./chunk-CBNDKMIK.js";import"./chunk-TQPYRI4E.js";import"./chunk-MVAG6NEL.js";import"./chunk-AQRZZJRZ.js";import"./chunk-RTESLIV7.js";import"./chunk-FJEYFFEJ.js";import"./chunk-USIUA44O.js";import"./chunk-J3NXSCYE.js";export{a as fetchGitSource,b as fetchRevision};
