@@ -112,8 +112,8 @@ export class SourceResolver extends SourceDefinitions {
     const answer = await fetchSource(this.scope, ref.kind, spec);
     if (answer.status === "unreachable") return unread(definition, answer);
     if (answer.status === "missing") return unread(definition, unknown("build-failed", answer.reason), true);
-    const { files, commit, hash } = answer.value;
-    return this.holding(definition, files, commit ?? hash ?? "", ask);
+    const { value } = answer;
+    return this.holding(definition, value.files, "commit" in value ? value.commit : value.digest, ask);
   }
 
   private async readGenerated(
@@ -189,7 +189,7 @@ function fetchSource(
   { workspace: { remote }, behaviours }: SourceScope,
   kind: string,
   spec: JsonObject,
-): Promise<Fetched<{ files: Tree; commit?: string; hash?: string }>> {
+): Promise<Fetched<{ files: Tree } & ({ commit: string } | { digest: string })>> {
   const fields = Object.entries(objectAt(spec, "ref") ?? {}).flatMap(([field, value]) =>
     typeof value === "string" && value ? [[field, value]] : [],
   );
