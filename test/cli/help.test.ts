@@ -22,4 +22,6 @@ test("a command's help lists only the flags that it has a use for", async () => 
   const build = flagsIn(await help("build"));
   expect(build).toEqual(expect.arrayContaining(["--charts", "--show-secrets", "--cluster"]));
   expect(build).not.toContain("--accept");
+  expect(flagsIn(await help("audit"))).toEqual(expect.arrayContaining(["--context", "--fleet"]));
+  expect(flagsIn(await help("upgrade"))).not.toContain("--fleet");
 });

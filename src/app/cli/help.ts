@@ -2,7 +2,8 @@ import { type Command, Help, type HelpConfiguration, type Option } from "command
 import { colorsFor } from "../../report/terminal/parts.js";
 import { terminal } from "./terminal.js";
 
-const SELECTING = ["--repo", "--head", "--path", "--cluster", "--flux-version", "--kube-version"];
+const CLUSTERS = ["--path", "--fleet", "--cluster", "--context", "--flux-version", "--kube-version"];
+const SELECTING = ["--repo", "--head", "--config", ...CLUSTERS];
 const RUNNING = ["--format", "--fail-on", "--offline"];
 
 /** Every command accepts all shared flags, but the help of these commands lists only the ones that have an effect. */
@@ -13,8 +14,9 @@ const USEFUL_FLAGS: Readonly<Record<string, readonly string[]>> = {
   compare: [...SELECTING.filter((flag) => flag !== "--cluster"), "--staged", "--format", "--offline"],
   why: [...SELECTING, "--staged", "--format", "--offline"],
   list: [...SELECTING, "--staged", "--format", "--offline"],
-  upgrade: [...SELECTING, "--staged", ...RUNNING],
+  upgrade: [...SELECTING.filter((flag) => flag !== "--fleet"), "--staged", ...RUNNING],
   doctor: [...SELECTING, "--staged", "--base", "--flux-cli-version", ...RUNNING],
+  snapshot: ["--repo", "--config", "--path", "--context", "--format"],
   init: ["--repo", "--path", "--format", "--offline"],
   rules: ["--format"],
   tools: [],
