@@ -85,7 +85,7 @@ function otherSync(live: LiveCluster, candidates: readonly Candidate[]): Preflux
   const url = shown && (live.statusOf(shown.source)?.url ?? describeObject(shown.source));
   const paths = listOf(unique(candidates.map(({ root }) => root.path || ".")));
   return new PrefluxError(
-    `the Flux of the context ${live.context} syncs ${shown?.path || "."} of ${url?.replace(/\/\/[^/@]*@/, "//")}, and not ${paths} of this repository`,
+    `in the context ${live.context}, Flux syncs ${shown?.path || "."} of ${url?.replace(/\/\/[^/@]*@/, "//")}, and not ${paths} of this repository`,
     "Give --context the context of this cluster; `kubectl config get-contexts` lists them.",
   );
 }

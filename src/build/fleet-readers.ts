@@ -42,7 +42,7 @@ function noReader({ options, revisions }: Workspace, clusters: readonly Declared
     read.length > 0 ? `The fleet's GitRepositories are ${listOf(read, 20)}.` : "The fleet has no GitRepository.",
     ...(unbuilt.length > 0 ? [`Its Kustomizations ${listOf(unbuilt)} do not build, and may hold more.`] : []),
     own.some((each) => read.includes(each))
-      ? "No Kustomization or HelmRelease there uses the one for this repository."
+      ? "One of them is this repository, but no Kustomization or HelmRelease uses it."
       : "Add this repository's URL with `git remote add`, or map a registry to a directory under sources in .prefluxrc.",
   ];
   return new PrefluxError(

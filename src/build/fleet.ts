@@ -70,7 +70,9 @@ interface FleetRequest {
 /** Builds a cluster, or builds it again if more of its owners have been demanded since the last call. */
 type PairBuilder = () => Promise<ClusterPair>;
 
-/** Finds the clusters. The result builds each at the base and at the head, with the owners demanded so far. */
+/**
+ * Finds the clusters. Returns a function that builds each at the base and at the head, with the owners demanded so far.
+ */
 export async function openFleet(workspace: Workspace, request: FleetRequest): Promise<() => Promise<Fleet>> {
   const { base, head, scope } = request;
   const before = base ? await discoverRoots(workspace, base, scope.paths) : undefined;

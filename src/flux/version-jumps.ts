@@ -48,7 +48,7 @@ export function jumpOfChart(release: string, old?: NamedVersion, now?: NamedVers
   return jumpOf(`chart ${now.name ?? release}`, old.version, now.version);
 }
 
-/** A step down matters more than a major version. */
+/** A downgrade matters more than a major version. */
 export function directionOfImages(
   edits: readonly Pick<ImageEdit, "before" | "after">[],
 ): Jump["direction"] | undefined {

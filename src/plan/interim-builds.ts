@@ -179,7 +179,10 @@ export async function interimBuilds({ base, head }: ClusterPair, findRefusal: Fi
   return builder.builds.map((build) => builder.withStuckRoot(build));
 }
 
-/** Whether Flux gets to the build, and no failure at the head is the greater problem. */
+/**
+ * Whether Flux runs this interim build. One whose Kustomization fails at the head is left out, as that failure is
+ * reported.
+ */
 export function takesPlace({ now }: InterimBuild, blockers: Blockers): boolean {
   const wait = blockers.waitOf(now.id);
   // A suspended parent holds back the new spec, but not the build with the old one.

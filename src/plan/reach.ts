@@ -21,7 +21,7 @@ export interface Reach {
   readonly after: readonly Resource[];
 }
 
-/** The objects of an owner that the other revision's does not have in the same form. */
+/** The objects of `owner` that are absent or different in `other`, the same owner at the other revision. */
 function changedIn(owner: Owner, other: Owner | undefined): readonly Resource[] {
   // An owner that stops building keeps its old objects, and nobody knows what became of them in Git.
   if (!other || other.deferred || (!isBuilt(owner) && isOwnerEdited(other, owner))) return owner.objects;

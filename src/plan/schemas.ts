@@ -118,7 +118,10 @@ export class Schemas {
 
     const whyUnread = (keys: readonly string[]): Unknown | undefined =>
       keys.flatMap((key) => opened.flatMap(({ unread }) => unread.get(key) ?? []))[0];
-    const overBudget = unknown("over-budget", `its CRD is in none of the ${MOST_CHARTS} likeliest charts`);
+    const overBudget = unknown(
+      "over-budget",
+      `its CRD is in none of the ${MOST_CHARTS} charts that are most likely to have it`,
+    );
     const [anyUnread] = opened.flatMap(({ unread: [first] }) => first?.[1] ?? []);
     return {
       crds: opened.flatMap(({ crds }) => crds).filter((crd) => CrdDefinition.of(crd).group === group),

@@ -62,7 +62,7 @@ export function emptyUpgrades({ releases, skipped }: Report): ReleaseResult[] {
   return releases.filter((release) => release.routine || isEmpty(release));
 }
 
-/** Among releases with one verdict: a step down, a major version, new rights or a deletion, and then the rest. */
+/** Among releases with one verdict: a downgrade, a major version, new rights or a deletion, and then the rest. */
 function rankAmongAlike({ versionJump, objects = [] }: ReleaseResult): number {
   if (versionJump) return versionJump === "down" ? 0 : 1;
   return objects.some(({ rights, change }) => rights || change === "delete") ? 2 : 3;

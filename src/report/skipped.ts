@@ -13,10 +13,10 @@ import type { ReportedCluster } from "./reported-cluster.js";
 type IsListed = (subject: Subject) => boolean;
 
 /**
- * A change touches the objects and releases that it alters, what those releases render, the owners that apply them or
- * whose inputs it edits, and whatever it causes a problem for.
+ * Which subjects may be listed as not checked for a change: the objects and releases that it alters, what those releases
+ * render, the owners that apply them or whose inputs it edits, and whatever it causes a problem for.
  */
-function touchedBy(change: Change, plan: CheckedCluster, problems: readonly Problem[]): IsListed {
+function listedFor(change: Change, plan: CheckedCluster, problems: readonly Problem[]): IsListed {
   const { name, base, head, objects, releases } = plan;
   const altered = [
     ...[...objects.changes.values(), ...objects.blocked.values()].flatMap(({ before, after }) => after ?? before ?? []),
@@ -67,7 +67,7 @@ export function skippedItemsOf(
   change: Change | undefined,
 ): Skipped[] {
   if (!change || change.everything) return clusters.flatMap((cluster) => skippedIn(cluster, () => true));
-  return change.plans.flatMap((plan) => skippedIn(plan, touchedBy(change, plan, problems)));
+  return change.plans.flatMap((plan) => skippedIn(plan, listedFor(change, plan, problems)));
 }
 
 /** The kinds that the account which read the cluster was not allowed to list. */

@@ -23,7 +23,7 @@ const script = new Script(`(function(require,__filename){${readFileSync(filename
   filename,
   cachedData,
 });
-// An empty cache may be a CI job's, which is thrown away, so only a later run spends time on this.
+// An empty cache may belong to a CI job that throws it away, so bytecode is saved only from the second run on.
 if ((!cachedData || script.cachedDataRejected) && !cache.isEmpty()) {
   process.once("beforeExit", () => {
     if (performance.now() > WORTH_KEEPING_MILLISECONDS) cache.put(key, script.createCachedData());

@@ -17,7 +17,7 @@ interface FirstMerge {
   readonly refused: readonly Refusal[];
 }
 
-/** Once the edits are merged, the change must lose the findings and gain no error or warning. */
+/** Once the edits are merged, the change must no longer have the findings, and must have no new error or warning. */
 async function proveSecondMerge(
   reviewer: Reviewer,
   review: Review,

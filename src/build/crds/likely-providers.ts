@@ -14,11 +14,11 @@ import { unfetchedEntries } from "../kustomize/remote-bases.js";
 /** One search for a CRD opens at most this many charts. */
 export const MOST_CHARTS = 8;
 
-/** Labels that many unrelated groups share. */
+/** Parts of a domain name that many unrelated API groups share. */
 const COMMON_LABELS =
   /^(.{1,2}|com|org|net|dev|app|apps|api|k8s|x-k8s|cloud|config|core|crd|example|operator|storage)$/;
 
-/** The names of projects whose API group does not resemble them, by a label of the group. */
+/** The names of projects whose API group does not resemble them, by a part of the group's domain name. */
 const PROJECTS: Readonly<Record<string, readonly string[]>> = {
   argoproj: ["argo"],
   autoscaling: ["vpa", "vertical-pod"],
@@ -53,7 +53,7 @@ export function hasText(files: Tree, text: string, paths: Iterable<string> = fil
     .some(([, file]) => textOf(file).includes(text));
 }
 
-/** False if the chart cannot define a kind of the group, whatever its values are. */
+/** False only if the chart defines no kind of the group, whatever its values are. */
 export function mayDefineGroup(files: Tree, group: string): boolean {
   return hasText(files, "CustomResourceDefinition") && hasText(files, group);
 }

@@ -2,7 +2,7 @@ import { type Declared, isBuilt, isFromChart, type Owner } from "./model.js";
 import { Outline } from "./outline.js";
 import { objectKey } from "./resource-index.js";
 
-/** Only a build shows whether a deferred owner fails, so one that fails at both revisions counts by its files too. */
+/** A deferred owner is counted from its files even if it would fail, so one that fails at both revisions is too. */
 function outlineOf(owner: Owner, before: Owner | undefined): Outline | undefined {
   if (owner.deferred) return owner.deferred.outline;
   const hasBuilt = isBuilt(owner) || (before !== undefined && isBuilt(before));

@@ -10,7 +10,7 @@ import { Outline } from "./outline.js";
 /** An owner that has not been built. */
 export interface Deferred {
   readonly outline: Outline;
-  /** Has the owner built, and the work that is under way done again. */
+  /** Asks for the owner to be built. `Demands.settle` then repeats the work that is under way. */
   demand(): void;
 }
 
@@ -19,7 +19,7 @@ export class Demands {
   private readonly byCluster = new Map<string, Set<string>>();
   private misses = 0;
 
-  /** Whether the work that is under way has missed an owner, so that its result will be thrown away. */
+  /** Whether the work that is under way needed a deferred owner, so that its result will be thrown away. */
   get hasMissed(): boolean {
     return this.misses > 0;
   }
@@ -33,7 +33,10 @@ export class Demands {
     this.misses++;
   }
 
-  /** Repeats `work` until it misses no owner. It must build its clusters anew each time, or return undefined. */
+  /**
+   * Repeats `work` until it needs no deferred owner. `work` must build its clusters again each time, or return
+   * undefined.
+   */
   async settle<Result>(work: () => Promise<Result | undefined>): Promise<Result> {
     const outer = this.misses;
     for (;;) {
@@ -81,7 +84,7 @@ function mustBeBuilt(outline: Outline, inputs: BuildInputs): boolean {
 
 export type UnbuiltOwner = PendingOwner & Pick<Owner, "wantsFetch"> & { readonly inputs: BuildInputs };
 
-/** The owner without a build, if it can do without one. Reading any result of its build calls `demand`. */
+/** The owner as a deferred one, or undefined if it must be built. Reading any result of its build calls `demand`. */
 export function deferredOwner(owner: UnbuiltOwner, before: Owner | undefined, demand: () => void): Owner | undefined {
   // Such an owner has the same spec, variables and files as at the base.
   const isAsBefore = before?.inputs?.layers === owner.inputs.layers && before.variables?.hash === owner.variables?.hash;

@@ -191,7 +191,7 @@ function knownRef({ ref, object, spec }: Definition): FollowedRef | undefined {
   return followed && object && isUnknownText(object, followed.value) ? undefined : followed;
 }
 
-/** The root itself does not count, since every repository has one. */
+/** Whether one of the trees has the path. The root does not count, since every repository has one. */
 function hasPath(trees: readonly (Tree | undefined)[], root: string, askedPath: string): boolean {
   const path = childPath(root, clampPath(askedPath));
   return path !== root && trees.some((tree) => tree?.isDirectory(path) || tree?.isFile(path));

@@ -50,7 +50,9 @@ function kindMatchedBy(entry: Json): string | undefined {
   return kind && isPlain && isWellFormed(stringAt(entry, "patch") ?? "") ? kind : undefined;
 }
 
-/** The top layer's content without the patches for kinds that the build does not have. It builds to the same. */
+/**
+ * The top layer's content without the patches for kinds that the build does not have. The build's output is the same.
+ */
 export function withoutIdlePatches(inputs: BuildInputs): JsonObject | undefined {
   const { layers, request, remotes } = inputs;
   const content = layers.at(-1)?.content;

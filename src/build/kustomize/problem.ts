@@ -71,7 +71,7 @@ function opensTooMany(text: string, tokens: RegExp): boolean {
   return false;
 }
 
-/** Prose and CEL have `&&` and `*.example.com`. An alias starts with the name of an anchor. */
+/** Prose and CEL have `&&` and `*.example.com`, so a `*` counts only if the name of an anchor follows it. */
 function mayBindAlias(text: string): boolean {
   const namesAfter = (sign: RegExp): string[] => [...text.matchAll(sign)].map(([, name = ""]) => name);
   const anchors = new Set(namesAfter(/&(?=([\w-]+|\S))/g));

@@ -34,7 +34,10 @@ function partToLeaveOut(inputs: BuildInputs, problem: BuildProblem): string | un
   return directory === inputs.directory ? undefined : directory;
 }
 
-/** Whether a part can go without taking anything with it that a working build had. An absent one may be a slip for a file that it read. */
+/**
+ * Whether `part` is new since the working build. A missing file may be a misspelling of one that the working build
+ * read.
+ */
 function isNewSince(working: BuildInputs, failed: BuildInputs, part: string): boolean {
   const former = [...working.files.keys()];
   if (former.some((path) => isWithin(path, part))) return false;

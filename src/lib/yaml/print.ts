@@ -21,7 +21,7 @@ const SCHEMA = new Schema({
   sortMapEntries: true,
 });
 
-/** What `printYaml` gives, many times slower. */
+/** Prints the same text as `printYaml`, but many times slower. */
 export function printWithLibrary(value: Json): string {
   return stringify(value, {
     schema: SCHEMA,

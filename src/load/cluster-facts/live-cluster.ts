@@ -59,7 +59,7 @@ const CLUSTER_SCOPED = /^(Namespace|CustomResourceDefinition|\w+Class)$/;
 
 type Named = Parameters<typeof describeObject>[0];
 
-/** A cluster that is read through a context: all that a snapshot has, and what is too fleeting for one. */
+/** A cluster that is read through a context: all that a snapshot has, and the state that changes too often for one. */
 export class LiveCluster {
   /** Of every Flux object, by `Kind namespace/name`. */
   readonly statuses = new Map<string, FluxStatus>();
@@ -112,7 +112,8 @@ export class LiveCluster {
     const version = stringAt(await this.kubectl.get("/version"), "gitVersion");
     const kubeVersion = parseVersion(version ?? "")?.text;
     const groups = await this.kubectl.get("/apis");
-    if (!kubeVersion || typeof groups === "string") throw this.kubectl.failure("it does not tell its version and APIs");
+    if (!kubeVersion || typeof groups === "string")
+      throw this.kubectl.failure("it does not report its version and APIs");
     const served = listAt(groups, "groups").flatMap((group) => listAt(group, "versions"));
     this.apiVersions = ["v1", ...served.flatMap((each) => stringAt(each, "groupVersion") ?? [])].sort();
 

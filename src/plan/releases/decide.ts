@@ -107,7 +107,7 @@ function versionTrigger(base: WithChart, head: WithChart): Trigger | undefined {
       : { reason: "the chart's source moves to another revision" };
   }
   if (old.selector === now.selector || (areVersionsKnown && now.revision === false)) return undefined;
-  return because("preflux cannot tell whether the chart changes", whyUnread(now, old));
+  return because("preflux cannot tell whether the release gets a different chart", whyUnread(now, old));
 }
 
 /** The placeholders and ciphertexts in a value. */

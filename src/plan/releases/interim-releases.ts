@@ -30,7 +30,7 @@ export async function planInterimReleases(context: PlanContext, build: InterimBu
   return (await Promise.all(plans)).flat();
 }
 
-/** The verdicts that say less than `reinstall`. */
+/** The verdicts that `reinstall` replaces. */
 const MILDER: readonly Verdict[] = ["unchanged", "upgrade"];
 
 /** Gives the verdict `reinstall` to the releases that are uninstalled on the way from the base to the head. */

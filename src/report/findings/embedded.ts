@@ -13,7 +13,7 @@ interface Parsed {
 }
 
 const LONG_LINE = /^.{200}/m;
-/** Parsing would round it, and so could hide a change. */
+/** A number so long that parsing would round it, which could hide a change. */
 const LONG_NUMBER = /[:,[-]\s*\d{16}/;
 
 function parsed(text: Json | undefined): Parsed | undefined {

@@ -14,7 +14,7 @@ export interface BodyPair {
 /** Finding the shortest diff takes time quadratic in its length. */
 const MOST_EDITS = 5000;
 const LONGEST_LINE = 1500;
-/** Of a longer line, this many characters at its start are kept, and twice as many around the difference. */
+/** A line that is too long keeps this many characters at its start, and twice as many around the difference. */
 const KEPT = 100;
 
 function linesOf(text: string): string[] {

@@ -74,7 +74,10 @@ function leftOut(parts: readonly Part[]): string {
   return parts.length === 0 ? "" : `*${countOf(parts.length, "more object")} left out for size:* ${names}`;
 }
 
-/** By rank. Within one, each diff gives its smallest part in turn, so that a huge diff cannot crowd out the others. */
+/**
+ * Orders the parts by rank. Within a rank the diffs take turns, smallest part first, so that a huge one cannot crowd
+ * out the others.
+ */
 function inOrderOfNeed(diffs: readonly (readonly Part[])[]): Part[] {
   const turns = diffs.flatMap((parts) =>
     [...groupBy(parts, ({ rank }) => rank).values()].flatMap((alike) =>

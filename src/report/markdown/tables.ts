@@ -31,7 +31,7 @@ const ICONS: Record<ReleaseOutcome, string> = {
   unchanged: "➖",
 };
 
-/** Helm calls a step down an upgrade too, and a reviewer must see the difference in the first column. */
+/** Helm calls a downgrade an upgrade too, and a reviewer must see the difference in the first column. */
 function outcomeCell(outcome: ReleaseOutcome, jump?: Jump["direction"]): string {
   const icon = jump === "down" && outcome === "upgrade" ? "⬇️" : ICONS[outcome];
   const mark = jump ? `<br>**${jump === "down" ? "older" : "major"}&nbsp;version**` : "";

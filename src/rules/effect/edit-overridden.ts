@@ -17,7 +17,9 @@ import type { Outcome } from "./edit-overridden/outcome.js";
 /** A file with more new lines than this was most likely copied from upstream, and its overrides are meant to stay. */
 const MOST_NEW_LINES = 100;
 
-/** A test for files that a build may read whose output is not known: one that fails, or whose source is pinned. */
+/**
+ * Returns a test for whether a file may be read by a build with unknown output: one that fails, or has a pinned source.
+ */
 function readByUnknownBuild(change: Change): (path: string) => boolean {
   const readers = readersOf(change);
   if (readers.some(mayReadAnyFile)) return () => true;
@@ -63,7 +65,7 @@ export default defineRule({
   category: "Will not take effect",
   severity: "warning",
   summary: "An edited field is overridden in every cluster that reads it",
-  why: "A patch, a component, `images`, `replicas`, a generator or a post-renderer runs after the edited line and replaces its value, or deletes its object. A variable from a ConfigMap gives way to `substitute` and to later entries of `substituteFrom`.",
+  why: "A patch, a component, `images`, `replicas`, a generator or a post-renderer runs after the edited line and replaces its value, or deletes its object. A variable from a ConfigMap is overridden by `substitute` and by later entries of `substituteFrom`.",
   firesWhen:
     "The edited value is in no cluster's output, and the line that overrides it was there before the change. It needs every cluster, so it is quiet under `--cluster` and `--path`.",
   safeWay: "Make the edit in the line that wins, which the finding shows, or remove that line.",

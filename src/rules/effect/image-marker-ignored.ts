@@ -150,7 +150,7 @@ export default defineRule({
   category: "Will not take effect",
   severity: "warning",
   summary: "Image automation will not update a marked image",
-  why: "An ImageUpdateAutomation passes over a marker that it cannot parse, whose policy it does not see, or that is outside its path, and still reports that it is ready.",
+  why: "An ImageUpdateAutomation skips a marker that it cannot parse, whose policy it does not see, or that is outside its path, and still reports that it is ready.",
   firesWhen:
     "A marker is misspelt, is not on a plain value, or writes the wrong part of the image. With an automation in Git: no automation sees the marker's policy or covers its file, the update path does not exist, or the commit template cannot run.",
   safeWay:

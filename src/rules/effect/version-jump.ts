@@ -88,7 +88,7 @@ export default defineRule({
   summary: "A chart or image goes down, or up by a major version",
   why: "Flux deploys a downgrade or a major version like any other upgrade. The first may come from a stale branch, and the second may need manual steps.",
   firesWhen:
-    "A chart or an image that deploys moves to a lower version or a higher major version. Tags that are commits or build numbers are not compared, and a new year is no major version.",
+    "A chart or an image that deploys moves to a lower version or a higher major version. Tags that are commits or build numbers are not compared, and a new year in a calendar version does not count as a major version.",
   safeWay: "Read the upgrade notes. Before a downgrade, check that the older version can read the current data.",
   examples: {
     invalid: {

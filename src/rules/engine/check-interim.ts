@@ -5,7 +5,10 @@ import type { Context } from "../rule.js";
 import { Checker } from "./checker.js";
 import { withoutConsequences } from "./consequences.js";
 
-/** A cluster's interim builds. The rules say which of them fail, but their problems are not reported: those heal. */
+/**
+ * A cluster's interim builds. The rules say which of them fail, but those failures are not reported, since the new spec
+ * ends them.
+ */
 export function checkedInterimBuilds(context: Context): Promise<InterimBuild[]> {
   const { declared: head, before } = context;
   return interimBuilds({ base: before?.declared, head }, async (built) => {

@@ -143,7 +143,10 @@ function describeRetry({ from, object, needs, at }: Wait): ProblemDetails {
 
 /** A cluster that is new to Git may be running already, and so have what seems to be missing. */
 function onEmptyCluster(problem: ProblemDetails): ProblemDetails {
-  const notes = [...(problem.notes ?? []), "this holds for an empty cluster, and not for one that has these objects"];
+  const notes = [
+    ...(problem.notes ?? []),
+    "this happens only on an empty cluster, not on one that already has these objects",
+  ];
   return { ...problem, severity: "warning", notes, stops: undefined, isFatal: false };
 }
 

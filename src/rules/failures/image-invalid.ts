@@ -11,7 +11,7 @@ import { CLAIM } from "../examples/repository.js";
 import { defineRule, type ResourceContext } from "../rule.js";
 import { hasUnseenInputs, holdsNoSecrets } from "../shared/built-in-errors.js";
 
-/** What a template makes of a value that is missing, or that is a placeholder. */
+/** What a template prints for a value that is missing, or that is a placeholder. */
 const INCOMPLETE = /(^|[/:@])([/:@.-]|$)|[.-]([/:@]|$)|\$\{|enc\[|<|%!/i;
 
 /** RFC 2606 reserves these names, so no registry has one. */

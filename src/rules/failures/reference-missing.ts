@@ -114,7 +114,7 @@ async function checkReference(
   }
 }
 
-/** Classes mostly come with the cluster, so only facts about it show one to be missing. */
+/** Classes mostly come with the cluster, so only a snapshot or the live cluster can show that one is missing. */
 function needsClass(declared: Declared, { object, ref }: Reference): boolean {
   if (knownObject(declared, ref) !== "absent") return false;
   // For a volume that is provisioned by hand, the class is only a name that the claim and the volume share.

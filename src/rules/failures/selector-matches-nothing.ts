@@ -16,8 +16,8 @@ const WORKLOADS = Object.keys(POD_TEMPLATES).map(splitKind);
 /** Every upgrade of a chart changes these, and its own Services are checked anyway. */
 const CHART_VERSION = /^(helm\.sh\/)?chart$|^app\.kubernetes\.io\/version$/;
 
-/** The label of the workload that the selector misses by one slip, in its key or in its value. */
-function slipBetween(selector: Labels, workload: Resource): Labels[number] | undefined {
+/** The label of the workload that the selector misses by a typo, in its key or in its value. */
+function typoBetween(selector: Labels, workload: Resource): Labels[number] | undefined {
   const labels = podLabelsOf(workload);
   const [lacking, more] = lackedBy(labels, selector);
   if (!lacking || more) return undefined;
@@ -67,8 +67,8 @@ async function checkService(
     isOutdated(declared, each) || selects(service, each) || isUnknownText(each, show(podLabelsOf(each)));
   if (workloads.some(mayMatch)) return [];
   const former = old && (await before?.list(WORKLOADS, service))?.found.find((each) => selects(old, each));
-  const near = workloads.find((each) => slipBetween(selector, each));
-  const slip = near && slipBetween(selector, near);
+  const near = workloads.find((each) => typoBetween(selector, each));
+  const typo = near && typoBetween(selector, near);
   const isSelectorEdited = show(selectorOf(old)) !== show(selector);
   // An operator's pods are not in Git. They have labels of their own, or come with a new custom resource.
   const isForeign = ([key]: Labels[number]): boolean =>
@@ -77,7 +77,7 @@ async function checkService(
   const addsOperand = changes.some(
     (each) => !each.before && each.after.namespace === service.namespace && belongsToOperator(each.after),
   );
-  if (!slip && (!former || addsOperand || addsForeignKey)) return [];
+  if (!typo && (!former || addsOperand || addsForeignKey)) return [];
   // The pods may now come from a chart that could not be rendered, unless they are plainly still there.
   const stays = former && workloads.find(({ key }) => key === former.key);
   if (unknown && !(stays && !isSelectorEdited) && !(near && near.ownerId === service.ownerId)) {
@@ -100,8 +100,8 @@ async function checkService(
     {
       subject: service,
       message: `${describeResource(service)} selects no pods with ${show(selector)}${was}`,
-      help: slip
-        ? `did you mean ${show([slip])}, as in ${describeObject(workload)}?`
+      help: typo
+        ? `did you mean ${show([typo])}, as in ${describeObject(workload)}?`
         : stays
           ? `make the selector and the pod labels of ${describeObject(workload)} agree`
           : `keep ${describeObject(workload)}, or remove the Service too`,
@@ -138,7 +138,7 @@ export default defineRule({
   summary: "A Service selects no pods",
   why: "The Service has no endpoints, so requests to it fail, while Flux reports it as healthy.",
   firesWhen:
-    "A Service selected pods and no longer does, or its selector is one slip from the labels of some. Pods from charts count.",
+    "A Service selected pods and no longer does, or its selector differs from the labels of some by a typo. Pods from charts count.",
   safeWay: "Make the selector and the labels of the pod template agree, in one merge.",
   examples: {
     invalid: {

@@ -25,7 +25,7 @@ export function kubectlCommand(declared: Declared, verb: string, object: Subject
   return `kubectl ${verb} ${object.kind.toLowerCase()} ${target(declared, object)}`;
 }
 
-/** Gives a release that has used up its retries new ones. */
+/** The command that resets the retries of a stalled release. */
 export function resetCommand(declared: Declared, release: Subject): string {
   return declared.behaviours.hasForceAndReset
     ? fluxCommand(declared, "reconcile", release, "--reset")

@@ -65,7 +65,9 @@ export function twoMerges(first: string, second: string, edit: FirstMerge | unde
   return `use two merges: first ${first} and let Flux apply that, then ${second}${edit ? FIX_WRITES_THE_FIRST : ""}`;
 }
 
-/** The parts of a problem for harm that an interim build does by what it applies, which only a suspension prevents. */
+/**
+ * The shared parts of a problem that an interim build causes by applying something. Only a suspension prevents that.
+ */
 export function suspendFirst(
   plan: ClusterPlan,
   build: InterimBuild,

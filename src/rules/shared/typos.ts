@@ -11,7 +11,7 @@ function areSiblings(one: string, other: string): boolean {
   return one.startsWith(`${other}-`) || other.startsWith(`${one}-`);
 }
 
-/** Whether `written` is more likely a slip for `meant` than a name of its own. */
+/** Whether `written` is more likely a typo of `meant` than a name of its own. */
 export function isTypoOf(written: string, meant: string): boolean {
   const allowed = written.length >= 14 ? 2 : Number(written.length >= 3);
   if (written === meant || Math.abs(written.length - meant.length) > allowed) return false;

@@ -56,7 +56,7 @@ function targetOf({ object, declared }: Release, reference: ValuesReference): Wr
   }
 }
 
-/** Weakest first, but for the entries with a `targetPath`. The defaults of subcharts are left out. */
+/** Weakest first, except for the entries with a `targetPath`. The defaults of subcharts are left out. */
 export function writtenValuesOf(release: Release, chart: ResolvedChart | undefined): WrittenValues[] {
   const { layers, winnerOf } = layersOf(release, chart);
   const documents = layers

@@ -4,7 +4,7 @@ import { documentsOf, spanInFile } from "../../lib/files/span.js";
 import { type FieldPath, type Json, leavesOf, valueAt } from "../../lib/json.js";
 import { clampPath } from "../../lib/paths.js";
 
-/** A field, and before it the value that a chart copied into it, if the release's own values have that text. */
+/** The locations of a field. If the release's own values have its text, the line of that value comes first. */
 export function locationsOf(object: Resource, path: FieldPath, label: string): ProblemLocation[] {
   const field = { object, path, label };
   const text = valueAt(object.body, ...path);

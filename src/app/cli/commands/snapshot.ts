@@ -10,7 +10,9 @@ function linesOf({ file, changed, kubeVersion, fluxVersion, crds, objects, unrea
   const holds = `Kubernetes ${kubeVersion}, ${flux}, ${countOf(crds, "CRD")}, ${countOf(objects, "object")}`;
   return [
     changed ? `wrote ${file} (${holds}); commit it` : `${file} is up to date (${holds})`,
-    ...(unread.length > 0 ? [`not checked: the account may not list every ${listOf(unread, unread.length)}`] : []),
+    ...(unread.length > 0
+      ? [`not checked: the account is not allowed to list every ${listOf(unread, unread.length)}`]
+      : []),
   ];
 }
 

@@ -1,4 +1,4 @@
-// A new cluster usually starts as a copy of another. The problems that it shares with that one are not the change's.
+// A new cluster usually starts as a copy of another. The change did not cause the problems that the two share.
 import { declare } from "../../../build/declared/declare.js";
 import type { ClusterRoot } from "../../../build/declared/model.js";
 import { discoverRoots } from "../../../build/discovery/discover.js";
@@ -23,7 +23,7 @@ async function originalOf({ workspace, base, head }: Review, copy: ClusterRoot):
   return scored.filter(({ score }) => score > 0).sort((a, b) => b.score - a.score)[0]?.root;
 }
 
-/** What a change that added the original, as it is at the base, would report. */
+/** The problems that would be reported if a change added the original cluster, as it is at the base. */
 async function problemsOf(review: Review, clusterRoot: ClusterRoot, scope: ClusterScope): Promise<Problem[]> {
   const { workspace, base: tree } = review;
   const without = tree.filter((path) => !isWithin(path, clusterRoot.path));

@@ -28,7 +28,7 @@ async function publish({ forge, event }: Job, options: CommentOptions, compose: 
     const { cause, isAboutToken } = explainCommentFailure(error, target);
     fail(
       cause,
-      isAboutToken ? setToken : `Check ${variable} and the way to ${forge.title}, and try again.`,
+      isAboutToken ? setToken : `Check ${variable} and the connection to ${forge.title}, and try again.`,
       isAboutToken,
     );
   }

@@ -5,7 +5,10 @@ import { errorMessage, PrefluxError } from "../../../lib/errors.js";
 import { changedPaths, type Tree } from "../../../lib/git/tree.js";
 import { patchFor } from "../../fix/patch.js";
 
-/** The patch from the base to `edited`. Undefined if it would show a secret: a part of it would not be safe. */
+/**
+ * The patch from the base to `edited`. Undefined if it would show a secret, since a partial patch would not be safe to
+ * merge.
+ */
 export function patchBetween(base: Tree, edited: Tree, canShow: (line: string) => boolean): string | undefined {
   const patches = changedPaths(base, edited).map((file) => {
     const [before = Buffer.alloc(0), after = Buffer.alloc(0)] = [base.read(file), edited.read(file)];

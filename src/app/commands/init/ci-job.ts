@@ -39,8 +39,8 @@ function createUnscanned({ setup, tree, isScanned }: JobRequest, file: string, t
     // Hiding files that Flux applies today would make it prune their objects.
     const applied = tree.paths.find((path) => isWithin(path, home) && isYamlPath(path) && isScanned(path));
     if (applied) {
-      setup.record("skipped", file, `Flux would try to apply it, as it does ${applied}`);
-      setup.nextSteps.push(`Keep ${file} from Flux with .sourceignore, and run \`preflux init\` again.`);
+      setup.record("skipped", file, `Flux would try to apply it, since it already applies ${applied}`);
+      setup.nextSteps.push(`Hide ${file} from Flux with .sourceignore, and run \`preflux init\` again.`);
       return false;
     }
     setup.create(
@@ -65,7 +65,7 @@ function addGitLabJob(request: JobRequest): boolean {
   if (!(isAlone ? setup.create(GITLAB_PIPELINE, job, PURPOSE) : createUnscanned(request, GITLAB_INCLUDE, job)))
     return false;
   if (!isAlone && !setup.has(GITLAB_PIPELINE))
-    setup.nextSteps.push(`Keep ${GITLAB_PIPELINE} from Flux with .sourceignore; its scan would try to apply the file.`);
+    setup.nextSteps.push(`Hide ${GITLAB_PIPELINE} from Flux with .sourceignore, or Flux will try to apply it.`);
   if (!isAlone)
     setup.nextSteps.push(`Add \`- local: ${GITLAB_INCLUDE}\` to the \`include:\` list of ${GITLAB_PIPELINE}.`);
   setup.nextSteps.push(

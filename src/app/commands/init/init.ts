@@ -30,7 +30,9 @@ function parseDistribution(text: string): Distribution | undefined {
   return url && URL.canParse(url) ? { url, ref } : undefined;
 }
 
-/** preflux is not published. A name beside the user's own repository is one that no stranger can take. */
+/**
+ * preflux is not published, so the default is a repository beside the user's own, whose name no stranger can register.
+ */
 function besideOrigin(origin: Origin | undefined): Distribution | undefined {
   return origin && parseDistribution(`${origin.server}/${origin.path.replace(/[^/]+$/, "preflux")}`);
 }

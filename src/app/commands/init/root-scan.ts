@@ -12,7 +12,7 @@ import { exclusionsOf } from "../../../load/sources/ignore-rules.js";
 /** Whether such a scan may read a YAML file at this path. */
 export type IsScanned = (path: string) => boolean;
 
-/** Judged from the files as they are written, with no build. Where they leave it open, the answer is yes. */
+/** It is judged from the files as they are written, with no build. If they do not settle it, the answer is yes. */
 export async function rootScanOf(workspace: Workspace): Promise<IsScanned> {
   const { head, remotes } = workspace.revisions;
   const { tree } = head;

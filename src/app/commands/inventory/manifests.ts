@@ -1,4 +1,4 @@
-// Tells the objects that are written in a repository from YAML that only looks like one.
+// Distinguishes Kubernetes manifests from other YAML that only looks like one.
 import type { Written } from "../../../build/discovery/yaml-files.js";
 import { toKubeObject } from "../../../flux/kube-object.js";
 import { leavesOf, stringAt, valueAt } from "../../../lib/json.js";

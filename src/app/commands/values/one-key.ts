@@ -25,7 +25,7 @@ function dotted(key: string): string {
     .replace(/\[(\d+)\]/g, ".$1");
 }
 
-/** The paths to every value and to all that holds it, also of those that a null removed. */
+/** The path of every value and of each map or list above it, including the values that a null removed. */
 function pathsIn({ values, removed }: Result): FieldPath[] {
   const leaves = [...[...leavesOf(values)].map(([path]) => path), ...removed.map(({ path }) => path)];
   return leaves.flatMap((path) => path.map((_, depth) => path.slice(0, depth + 1)));

@@ -6,7 +6,7 @@ import { countOf, listOf } from "../../../lib/phrases.js";
 import { unappliedReleases } from "../inventory/unapplied.js";
 import { isNamed, unknownName } from "../object-names.js";
 
-/** The error for a name that no cluster's HelmRelease has. It may be that of a manifest that nothing applies. */
+/** The error for a name that no cluster's HelmRelease has. The release may be in a manifest that nothing applies. */
 export function unknownRelease(workspace: Workspace, clusters: readonly Declared[], name: string): PrefluxError {
   const unapplied = unappliedReleases(workspace, clusters);
   const applied = clusters.flatMap(({ index }) => index.ofKind("HelmRelease"));
@@ -20,7 +20,7 @@ export function unknownRelease(workspace: Workspace, clusters: readonly Declared
     const alike = applied.some((each) => each.name === written.name) ? ` ${nextStep}` : "";
     return new PrefluxError(
       `the HelmRelease ${name} in ${written.file} is applied by ${none}: ${written.reason}`,
-      `Only a release that is applied has final values. \`preflux list unapplied\` shows all that is not.${alike}`,
+      `Only a release that is applied has final values. \`preflux list unapplied\` lists the objects that no cluster applies.${alike}`,
     );
   }
   const others = ` Git also has ${countOf(unapplied.length, "HelmRelease")} that ${none} applies; see \`preflux list unapplied\`.`;

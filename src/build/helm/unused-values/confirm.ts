@@ -1,7 +1,7 @@
 import type { FieldPath, Json, JsonObject } from "../../../lib/json.js";
 import { isObject } from "../../../lib/json.js";
 
-/** More than one render happens only when some candidate does matter. */
+/** One render is enough unless leaving out a candidate changes the output. */
 const MAX_RENDERS = 8;
 
 /**

@@ -41,7 +41,7 @@ function combinations(args: readonly Value[]): string[][] | undefined {
   return choices.reduce<string[][]>((rows, strings) => rows.flatMap((row) => strings.map((s) => [...row, s])), [[]]);
 }
 
-/** A function on strings that is worked out, since keys and the names of templates are computed with it. */
+/** A string function that is really evaluated, since charts use it to compute keys and the names of templates. */
 function computed(compute: (...strings: string[]) => string): Model {
   return (heap, args) => {
     const templates = readScalars(heap, args).filter((each) => each !== UNKNOWN);

@@ -14,7 +14,7 @@ interface Action {
 }
 
 /**
- * Finds the values whose effect hangs on what `lookup` finds: its arguments, the conditions around it, and whatever is
+ * Finds the values whose effect depends on what `lookup` finds: its arguments, the conditions around it, and whatever is
  * read together with its result or in a block that its result decides.
  */
 export class Lookups {

@@ -85,7 +85,7 @@ function takes(reads: Reads | undefined, value: Json): boolean {
   return entries.length === 0 || entries.some(([key, item]) => takes(readsUnder(reads, key), item));
 }
 
-/** One key alone, such as `enabled`, is read in too many places to tell anything. */
+/** A single key such as `enabled` is read in too many places to show which one was meant. */
 function hasKeys(reads: Reads | undefined, keys: readonly string[]): boolean {
   const named = namedKeys(reads);
   return keys.length > 1 && keys.every((key) => named.includes(key));
@@ -119,7 +119,7 @@ function squashed(key: string): string {
   return key.toLowerCase().replace(/[-_]/g, "");
 }
 
-/** Long keys often differ in one whole word, as `podLabels` and `jobLabels` do, which is no slip of the finger. */
+/** Long keys often differ in one whole word, as `podLabels` and `jobLabels` do, which is not a typo. */
 function isNear(a: string, b: string): boolean {
   return editDistance(a.toLowerCase(), b.toLowerCase()) <= (b.length >= 8 && a[0] === b[0] ? 2 : 1);
 }

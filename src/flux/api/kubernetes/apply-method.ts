@@ -98,10 +98,10 @@ function withKeyRenamed(object: KubeObject, { path }: FieldError, key: string): 
   return { ...object, body };
 }
 
-/** Each one costs a copy of the object and another validation. */
+/** Trying one spelling costs a copy of the object and another validation. */
 const MOST_MISSPELLINGS_TRIED = 10;
 
-/** A misspelt key is one mistake, however many rules the object breaks for want of the right key. */
+/** A misspelt key is one mistake, however many rules the object breaks because the right key is missing. */
 function blameMisspellings(object: KubeObject, result: ApplyResult, { minors, isUnknown }: Application): ApplyResult {
   let { refused, dropped } = result;
   const misspellings = [...refused, ...dropped].filter((error) => isUnknownField(error) && error.meant);

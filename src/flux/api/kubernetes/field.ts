@@ -3,7 +3,7 @@ import { formatPath } from "../../../lib/json.js";
 import type { ErrorCode, FieldError } from "./field-error.js";
 import { parseQuantity } from "./quantity.js";
 
-/** Stands for a placeholder, ciphertext or a value of the wrong type, about which no rule can say anything. */
+/** Stands for a placeholder, ciphertext or a value of the wrong type. Rules cannot check such a value. */
 export const UNKNOWN: unique symbol = Symbol("unknown");
 
 type Content = string | number | boolean | Map<string, Field> | Field[] | typeof UNKNOWN | undefined;
@@ -16,7 +16,7 @@ export interface Validation {
   hasReadUnknown: boolean;
 }
 
-/** A decoded value and its position. Rules read values only through it, so they need no care for unknown ones. */
+/** A decoded value and its position. Rules read values only through it, so they need not handle unknown ones. */
 export class Field {
   readonly validation: Validation;
   readonly parent: Field | undefined;

@@ -45,7 +45,7 @@ function problemOf(text: string, { registry, repository, tag, digest }: ImageRef
   if (digest !== undefined && !DIGEST.test(digest)) return "has a digest that is not sha256: and 64 hexadecimal digits";
   if (tag === "") return "has an empty tag";
   if (tag !== undefined && !TAG.test(tag))
-    return "has a tag that is not at most 128 letters, digits, '_', '.' and '-', with no '.' or '-' first";
+    return "has an invalid tag (a tag is at most 128 letters, digits, '_', '.' and '-', and starts with neither '.' nor '-')";
   // The grammar also takes a first part such as my_host.example as part of the repository.
   if (!isRegistry(registry) && !PATH_PART.test(registry)) return "has a registry that is not a host name and port";
   if (/[A-Z]/.test(repository)) return "has upper-case letters in its repository";

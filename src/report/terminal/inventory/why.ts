@@ -114,7 +114,7 @@ function objectLines(object: ExplainedObject): string[] {
   ];
 }
 
-/** Leaves out what the use before it has just shown. */
+/** The lines of one use, without the cluster and the Kustomizations that `previous` has just shown. */
 function useLines(use: Use, previous: Use | undefined, colors: Colors): string[] {
   const { cluster, roles, through, listedAt, notes, objects } = use;
   const steps = (all: readonly Step[]): string[] => all.map(({ subject, location }) => at(subject, location));

@@ -85,7 +85,7 @@ function contested(context: ClusterContext, object: Resource, other: Resource): 
       detail: owners.join(),
       cause: owners.join(),
       message: (subjects) => `${owners.join(" and ")} both apply ${listObjects(subjects)}, with different content`,
-      help: "let one of them own it: rename one copy, or change the chart's through its values or a post-renderer",
+      help: "let one of them own it: rename one copy, or change the chart's copy through its values or a post-renderer",
       notes: [`they differ in ${formatPath(path)}; whichever runs last wins, and removing either deletes the object`],
       locations: [object, other].map((each) => nameLocation(each, `applied by ${describeOwner(context, each)}`)),
     },

@@ -28,7 +28,7 @@ function collision(releases: readonly [Release, ...Release[]]): ProblemDetails[]
     help: isOneNamespace
       ? "give each its own releaseName"
       : "set storageNamespace to the targetNamespace of each, or give each its own releaseName",
-    notes: ["each takes the other's release for its own and replaces it, and deleting either uninstalls it"],
+    notes: ["each treats the other's Helm release as its own and replaces it, and deleting either uninstalls it"],
     locations: [nameFieldOf(release)],
   }));
 }

@@ -66,7 +66,7 @@ function missingPolicy(
     policies.map(({ object }) => object.name),
   );
   const meant = policies.find(({ object }) => object.name === near)?.object;
-  // web-2 is no slip for web-1.
+  // web-2 is not a typo of web-1.
   const isSlip =
     near !== undefined && editDistance(near, name) <= 2 && near.replace(/\d/g, "") !== name.replace(/\d/g, "");
   if (near !== name && !isSlip && mayBeElsewhere()) return undefined;

@@ -86,7 +86,7 @@ function partFlaw(code: string, part: string | undefined, hasTagBeside: boolean)
 
 const IN_STRING: Flaw = {
   code: "place",
-  why: "it is inside a block of text, where it is no YAML comment",
+  why: "it is inside a block of text, where it is not a YAML comment",
   help: "move that YAML to a file of its own, and list it as a patch or in a generator",
 };
 

@@ -57,6 +57,6 @@ export function missInChild(declared: Declared, owner: Owner, target: JsonObject
   );
   return (
     child &&
-    `patches do not reach what ${describeObject(child)} applies: put the patch in its spec.patches, or patch it in there from here`
+    `patches do not reach what ${describeObject(child)} applies: put the patch in that Kustomization's spec.patches, directly or with a patch from here`
   );
 }

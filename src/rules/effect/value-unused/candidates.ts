@@ -81,7 +81,7 @@ export class CandidateFinder {
     return candidates;
   }
 
-  /** A key may be there for its anchors, unless it is plainly a slip for one that the chart reads. */
+  /** A key may be there for its anchors, unless it is plainly a typo of one that the chart reads. */
   private holdsAnchors(key: UnreadKey, { file, line }: Span): boolean {
     const lines = remember(this.anchorLines, file, () => linesOfAnchorKeys(textOf(file)));
     return lines.has(line) && !["misspelt", "dotted", "too-deep"].includes(key.suggestion()?.mistake ?? "");

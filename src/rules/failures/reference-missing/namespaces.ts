@@ -17,7 +17,7 @@ type Use = Pick<Reference, "object" | "path" | "ref">;
 
 const BUILT_IN = /^(default|kube-(system|public|node-lease)|openshift(-.*)?)$/;
 
-/** With fewer Namespaces than this in Git, that does not show that the repository keeps all of them there. */
+/** Fewer Namespaces than this in Git are no evidence that the repository declares all of them. */
 const CONVENTION = 3;
 
 /** Flux's own namespace exists before anything in Git is applied, even if Git has no bootstrap to name it. */

@@ -79,7 +79,9 @@ export function emptyEventSource(declared: Declared, source: Reference): Problem
     return [];
   const namespaces = unique(existing.flatMap(({ namespace }) => namespace ?? []));
   const hasWrongLabels = namespaces.includes(ref.namespace ?? "");
-  const why = hasWrongLabels ? "none there has its matchLabels" : `they are all in ${listOf(namespaces)}`;
+  const why = hasWrongLabels
+    ? "none in that namespace has the labels in matchLabels"
+    : `they are all in ${listOf(namespaces)}`;
   return [
     {
       severity: "warning",

@@ -46,7 +46,7 @@ const FAMILIAR_KINDS = ["Gateway", "Issuer", "SecretStore", "Rollout", "Certific
 const PRESENT: Presence = { is: "present" };
 const UNKNOWN: Presence = { is: "unknown" };
 
-/** What Kubernetes or Flux creates unasked. */
+/** Objects that Kubernetes or Flux creates by itself. */
 function isBuiltIn({ sources, owners }: Declared, ref: Target): boolean {
   const { kind, name } = ref;
   if (kind === "ServiceAccount") return name === "default";

@@ -33,7 +33,7 @@ export function droppedControllers({ base, head, brought }: CheckedCluster): Syn
       message: `the FluxInstance leaves out ${controller}, so nothing will reconcile ${listObjects(objects)}`,
       help: spec.components
         ? `add ${controller} to components`
-        : `list components: the default ones are ${DEFAULT_COMPONENTS.join(", ")}; add ${controller}`,
+        : `set components to the defaults (${DEFAULT_COMPONENTS.join(", ")}) and ${controller}`,
       locations: [{ object, path: [...path, "components"], label: "replaces the controllers that run now" }],
     };
   });
