@@ -68,6 +68,22 @@ describe("edit-overridden", () => {
     ]);
   });
 
+  test("does not quote a value that may go into a Secret", async () => {
+    const values = (pin, version) => ({ pin, extra: [{ kind: "Secret", stringData: { version } }] });
+    const at = (pin) => ({ "base/web.yaml": yaml(helmRelease("shop/web", { values: values(pin, `v${pin}`) })) });
+    const patch = object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop/web", {
+      spec: { values: values(55123456, "s3cret") },
+    });
+    const patched = {
+      "base/kustomization.yaml": "resources: [web.yaml]\n",
+      "overlay/kustomization.yaml": overlay({ patches: [{ path: "patch.yaml" }] }),
+      "overlay/patch.yaml": yaml(patch),
+    };
+    const report = await review({ ...shop(), ...CHART, ...patched, ...at(1) }, at(2));
+    expect(report.findings.map(({ rule }) => rule)).toEqual(["edit-overridden", "edit-overridden"]);
+    expect(JSON.stringify(report)).not.toMatch(/55123456|s3cret/);
+  });
+
   test("is quiet when another cluster gets the edit", async () => {
     const staging = { ...bootstrap("staging"), "clusters/staging/shop.yaml": yaml(kustomization("shop", "./base")) };
     expect(found(await review({ ...files, ...staging }, base(2)), "edit-overridden")).toEqual([]);

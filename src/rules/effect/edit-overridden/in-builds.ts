@@ -5,6 +5,8 @@ import { assignments, originOf } from "../../../build/origins/assignments.js";
 import { type EditedField, editedFields, keyOfField } from "../../../build/origins/edited-fields.js";
 import { firstEdit, newLines, spanOfOrigin } from "../../../build/origins/locate.js";
 import type { Origin } from "../../../build/origins/origin.js";
+import { secretPathsInManifest } from "../../../build/secrets/manifests.js";
+import { covers } from "../../../build/secrets/paths.js";
 import { withCommonMetadata } from "../../../flux/kube-object.js";
 import { groupBy, remember } from "../../../lib/collections.js";
 import type { Span } from "../../../lib/files/span.js";
@@ -89,6 +91,14 @@ const NAMES = {
   commonMetadata: "commonMetadata",
 };
 
+/** Any other value may be a credential, even a number. Its release does not change, so no render would show that. */
+function isHarmless({ object, path }: EditedField, final: Json): boolean {
+  const key = String(path.at(-1));
+  const isCount = typeof final === "number" && /replica|port$/i.test(key);
+  const isPlain = typeof final === "boolean" || isCount || /^(image|tag|version|namespace)$/.test(key);
+  return isPlain && !covers(secretPathsInManifest(object.body), path);
+}
+
 function overrideOf(plan: ClusterPlan, base: Tree, edit: EditedField): Override | undefined {
   if (!isLost(edit) || showsElsewhere(plan, edit)) return undefined;
   const { object, path } = edit;
@@ -100,13 +110,7 @@ function overrideOf(plan: ClusterPlan, base: Tree, edit: EditedField): Override 
   // An override that comes with the edit is deliberate.
   if (isItself || isNewLine(base, span)) return undefined;
   const final = valueAt(outputOf(object), ...path);
-  // Other text may be a credential.
-  const isShown =
-    typeof final === "number" ||
-    typeof final === "boolean" ||
-    /^(image|tag|version|namespace)$/.test(String(path.at(-1)));
-  const action =
-    final === undefined ? "removes it" : isShown && object.kind !== "Secret" ? `sets it to ${final}` : "replaces it";
+  const action = final === undefined ? "removes it" : isHarmless(edit, final) ? `sets it to ${final}` : "replaces it";
   return { field: formatPath(path), how: `${NAMES[winner.by]} ${action}`, winner: { span, label: "overrides it" } };
 }
 
