@@ -2,7 +2,16 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startChartRepository } from "../support/chart-repository.js";
-import { bootstrap, configMap, helmRelease, kustomization, object, yaml } from "../support/fleet.js";
+import {
+  bootstrap,
+  configMap,
+  fleet,
+  gitRepository,
+  helmRelease,
+  kustomization,
+  object,
+  yaml,
+} from "../support/fleet.js";
 import { createRepository, findingsOf, scratchDirectory, verdictsOf } from "../support/repository.js";
 import { TANGLED_FLEET } from "../support/tangled-fleet.js";
 import { wrapTool } from "../support/wrapped-tool.js";
@@ -61,6 +70,23 @@ test.each([
   expect(reached).toContain(release);
 });
 
+test("a chart's edit reaches a release whose sourceRef kustomize renames", async () => {
+  const sourceRef = { kind: "GitRepository", name: "charts" };
+  const fieldSpecs = [{ kind: "HelmRelease", path: "spec/chart/spec/sourceRef/name" }];
+  const report = await createRepository({
+    ...fleet(),
+    "clusters/production/namesake.yaml": yaml(gitRepository("charts", { url: "https://git.example.com/other.git" })),
+    "apps/web.yaml": yaml(gitRepository("charts"), helmRelease("flux-system/web", { chart: { sourceRef } })),
+    "clusters/production/plain.yaml": yaml(helmRelease("flux-system/plain")),
+    "apps/names.yaml": yaml({ nameReference: [{ kind: "GitRepository", fieldSpecs }] }),
+    "apps/kustomization.yaml": yaml({ namePrefix: "live-", resources: ["web.yaml"], configurations: ["names.yaml"] }),
+  })
+    .replace("charts/web/values.yaml", "replicas: 1", "replicas: 2")
+    .replace("charts/web/Chart.yaml", "1.0.0", "1.0.1")
+    .check({ base: "HEAD" });
+  expect(verdictsOf(report)).toEqual({ "flux-system/live-web": "upgrade", "flux-system/plain": "upgrade" });
+});
+
 test("a deleted source is missed by a release whose Kustomization the change does not touch", async () => {
   const report = await tangled(WITHOUT_NESTED_CHART).write({ "sources/store.yaml": null }).check({ base: "HEAD" });
   expect(findingsOf(report).join()).toContain("reference-missing");
@@ -73,6 +99,19 @@ test("the Secrets of Kustomizations that were not built are hidden", async () =>
   const built = recordTools();
   const report = await repository.check({ base: "HEAD" });
   expect(built().filter((directory) => /secrets|tuning/.test(directory))).toEqual([]);
+  expect(report.objects.map(({ name }) => name)).toEqual(["copy"]);
+  expect(JSON.stringify(report)).not.toContain("s3cret");
+});
+
+test("a quoted literal of a secretGenerator that was not built is hidden", async () => {
+  const literals = ["single='it's-s3cret'", 'double="say "s3cret" twice"'];
+  const report = await createRepository({
+    ...fleet(),
+    "clusters/production/secrets.yaml": yaml(kustomization("secrets", "./secrets")),
+    "secrets/kustomization.yaml": yaml({ secretGenerator: [{ name: "login", namespace: "apps", literals }] }),
+  })
+    .write({ "apps/copy.yaml": yaml(configMap("apps/copy", { one: "it's-s3cret", other: 'say "s3cret" twice' })) })
+    .check({ base: "HEAD" });
   expect(report.objects.map(({ name }) => name)).toEqual(["copy"]);
   expect(JSON.stringify(report)).not.toContain("s3cret");
 });

@@ -76,7 +76,9 @@ function generatedBy({ request }: BuildInputs, { content, directory }: Kustomize
   const dataOf = (generator: Json): JsonObject => {
     const envs = [...stringsAt(generator, "envs"), stringAt(generator, "env") ?? []].flat();
     const lines = envs.flatMap((path) => read(path).split(/\r?\n/)).filter((line) => /^\s*[^#\s]/.test(line));
-    const pairs = [...stringsAt(generator, "literals"), ...lines].map((pair) => pair.split(/=(.*)/s));
+    // kustomize removes the quotes around a literal's value, but not those in an env file.
+    const literals = stringsAt(generator, "literals").map((pair) => pair.replace(/^([^=]*=)(["'])(.*)\2$/s, "$1$3"));
+    const pairs = [...literals, ...lines].map((pair) => pair.split(/=(.*)/s));
     const files = stringsAt(generator, "files").map((entry) => entry.split("="));
     return Object.fromEntries([
       ...pairs.map(([key, value = ""]) => [key, value]),
@@ -162,6 +164,14 @@ export function keepsKinds(inputs: BuildInputs): boolean {
   return inputs.layers.every((layer) => isPredictable(inputs, layer)) && patchesOf(inputs).every(writtenByPatch);
 }
 
+/** With `configurations`, a prefix or a suffix also goes into fields such as the `sourceRef` of a HelmRelease. */
+function renamesReferences({ layers }: BuildInputs): boolean {
+  return (
+    layers.some(({ content }) => listAt(content, "configurations").length > 0) &&
+    layers.some(({ content }) => content.namePrefix || content.nameSuffix)
+  );
+}
+
 /** A layer that two others list counts twice, so a few layers can stand for very many objects. */
 function hasFewRepeats({ layers }: BuildInputs): boolean {
   const visits = new Map<KustomizeLayer, number>();
@@ -182,7 +192,7 @@ export function writtenObjectsOf(inputs: BuildInputs): WrittenObjects | undefine
     const top = layers.at(-1);
     if (!top || problems.length + unsupported.length > 0 || request.vendored?.size || !hasFewRepeats(inputs))
       return undefined;
-    if (!layers.every((layer) => isPredictable(inputs, layer))) return undefined;
+    if (!layers.every((layer) => isPredictable(inputs, layer)) || renamesReferences(inputs)) return undefined;
     const objects = objectsOfLayer(inputs, top);
     const patches = objects && all(patchesOf(inputs).map(writtenByPatch));
     if (!objects || !patches) return undefined;
