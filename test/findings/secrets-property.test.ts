@@ -3,9 +3,12 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { compare } from "../../src/app/commands/compare/compare.js";
+import { list } from "../../src/app/commands/list/list.js";
 import { values } from "../../src/app/commands/values/values.js";
+import { why } from "../../src/app/commands/why/why.js";
 import { FORMATS } from "../../src/report/formats.js";
-import { fleet } from "../support/fleet.js";
+import { bootstrap, fleet } from "../support/fleet.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";
 import { OPERATIONS, PIPELINES, QUOTINGS, ROUTES } from "../support/secret-routes.js";
 
@@ -62,6 +65,27 @@ test.each(SEEDS)("a report shows what changed beside a secret, and never the sec
     const explained = await values({ repo: repository.root, offline: true, release: name });
     expect(leaks(samples, JSON.stringify(explained))).toEqual([]);
   }
+});
+
+test("compare, list and why show no secret", async () => {
+  const { samples, repository } = rotation(4);
+  // The staging cluster applies a copy of everything as it was before the rotation.
+  const old = repository.git("ls-files").split("\n");
+  const copies = old
+    .filter((file) => !file.startsWith("clusters/production/flux-system/"))
+    .map((file) => [
+      file.startsWith("clusters/") ? file.replace("production", "staging") : `old/${file}`,
+      `${repository.git("show", `HEAD:${file}`).replace(/("?(?:path|chart)"?: "?)\.\//g, "$1./old/")}\n`,
+    ]);
+  repository.write({ ...bootstrap("staging"), ...Object.fromEntries(copies) });
+  const options = { repo: repository.root, offline: true };
+  const compared = JSON.stringify(await compare({ ...options, a: "staging", b: "production" }));
+  expect(leaks(samples, compared)).toEqual([]);
+  expect(samples.filter(({ name }) => !compared.includes(`after.${name}`)).map(({ name }) => name)).toEqual([]);
+  for (const what of ["releases", "images", "kustomizations"])
+    expect(leaks(samples, JSON.stringify(await list({ ...options, what }))), what).toEqual([]);
+  for (const subject of repository.git("diff", "--name-only").split("\n"))
+    expect(leaks(samples, JSON.stringify(await why({ ...options, subject }))), subject).toEqual([]);
 });
 
 test("no command shows a secret in any format, and the cache holds none in clear", async () => {

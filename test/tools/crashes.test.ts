@@ -1,9 +1,13 @@
 // Each script reports the real program's version, and then fails the way that program can.
 import fs from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { check } from "../../src/app/commands/check/check.js";
+import { compare } from "../../src/app/commands/compare/compare.js";
+import { list } from "../../src/app/commands/list/list.js";
+import { why } from "../../src/app/commands/why/why.js";
 import { runTool, ToolCrash } from "../../src/lib/tools/run-tool.js";
-import { fleet } from "../support/fleet.js";
+import { bootstrap, fleet, helmRelease, kustomization, yaml } from "../support/fleet.js";
 import { createRepository, scratchDirectory } from "../support/repository.js";
 import { wrapTool } from "../support/wrapped-tool.js";
 
@@ -30,6 +34,26 @@ describe.skipIf(process.platform === "win32")("a failing program", () => {
     );
     fs.writeFileSync(healthy, "");
     expect(rulesOf(await repository.check())).toEqual(["chart-edit-ignored"]);
+  });
+
+  const typo = { "apps/web.yaml": yaml(helmRelease("apps/web", { values: { replica: 2 } })) };
+  const staging = { ...bootstrap("staging"), "clusters/staging/apps.yaml": yaml(kustomization("apps", "./apps")) };
+  test.each([
+    ["helm", "check", check, {}],
+    ["helm", "compare", compare, { a: "staging", b: "production" }],
+    ["helm", "list", list, { what: "images" }],
+    ["kustomize", "why", why, { subject: "apps/web.yaml" }],
+  ])("whichever run of %s crashes, %s ends", async (program, _, command, options) => {
+    const { root } = createRepository({ ...fleet(), ...staging }).write(typo);
+    for (let healthy = 0; ; healthy++) {
+      const runs = scratchDirectory();
+      const takeTurn = `n=0; until mkdir ${runs}/$n 2>/dev/null; do n=$((n+1)); done`;
+      wrapTool(program, `${takeTurn}\n[ $n = ${healthy} ] && exit 137\nexec "$REAL" "$@"`);
+      const outcome = await command({ repo: root, offline: true, ...options }).catch((error) => error);
+      if (fs.readdirSync(runs).length <= healthy) return expect(healthy).toBeGreaterThan(0);
+      expect(outcome, `run ${healthy}`).toBeInstanceOf(ToolCrash);
+      vi.unstubAllEnvs();
+    }
   });
 
   test("a time-out is a crash", async () => {
