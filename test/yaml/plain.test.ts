@@ -31,7 +31,23 @@ const SCALARS = [
     "{a}",
     "{a: b} c",
   ],
-  ...["[a: b]", "[[a], [.inf]]", "[-a, --b=c, -]", "[a,,b]", '["a" b]', "[a]#c", "[a #c]", "[..., a ]", "{a: b:c}"],
+  ...[
+    "[a,",
+    "[",
+    "{a: 1,",
+    '["a,',
+    "[a",
+    "[a, # c",
+    "[a: b]",
+    "[[a], [.inf]]",
+    "[-a, --b=c, -]",
+    "[a,,b]",
+    '["a" b]',
+    "[a]#c",
+    "[a #c]",
+    "[..., a ]",
+    "{a: b:c}",
+  ],
   ...["&n", "&n # c", "&n [a]", "&n |", "&n *n", "&n a: 1", "&m 1", "*m", "*n", "*n # c", "*n x", ">-", ">-"],
   ...["[a]", "&n x", "*n", "!!str 1", "${A}", "{{ x }}", "%x", "@x", "a, b]", "|", "|-", "|", ">", "|+", "", "", ""],
 ];
@@ -53,6 +69,11 @@ const content = fc.oneof(
       "  b # c",
       "  [b",
       "  {}",
+      "  b]",
+      "  ]",
+      '  b"]',
+      "  b: 2 }",
+      "  # c",
       "  [a]: b",
       '  \\ b"',
     ),
@@ -95,7 +116,7 @@ test("it takes the folded descriptions of a generated CRD", () => {
 });
 
 test("it takes flow collections, aliases and folded blocks", () => {
-  const text = "a: &app { name: web, ports: [80] }\nb:\n  - *app\n  - &n 1\nc: *n\nd: >-\n  one\n  two\n";
+  const text = "a: &app { name: web, ports: [\n    80\n  ] }\nb:\n  - *app\n  - &n 1\nc: *n\nd: >-\n  one\n  two\n";
   const app = { name: "web", ports: [80] };
   expect(readPlainYaml(text, "go")).toEqual({ a: app, b: [app, 1], c: 1, d: "one two" });
 });

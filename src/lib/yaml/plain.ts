@@ -19,7 +19,7 @@ const DEEPEST = 40;
 const END = -1;
 
 /**
- * The data of a document that has only what most do: block maps and lists, scalars, flow collections on one line, and
+ * The data of a document that has only what most do: block maps and lists, scalars, flow collections and
  * a few aliases. This is many times faster than the full parser. Undefined for anything else, and for every error.
  */
 export function readPlainYaml(text: string, dialect: Dialect): Json | undefined {
@@ -138,7 +138,7 @@ class PlainReader {
   private scalar(written: string, indent: number): Json {
     const first = written[0];
     if (first === '"' || first === "'") return this.quoted(written, indent);
-    if (first === "[" || first === "{") return readFlow(written, this.dialect);
+    if (first === "[" || first === "{") return readFlow(this.flowText(written, indent), this.dialect);
     if (first === "*") return this.alias(written);
     return BLOCK_HEADER.test(written) ? this.block(written, indent) : this.unquoted(written, indent);
   }
@@ -147,6 +147,18 @@ class PlainReader {
   private continuation(indent: number): string | undefined {
     const line = this.lines[this.index];
     return line !== undefined && line.search(/\S/) > indent ? line.trim() : undefined;
+  }
+
+  /** A flow collection as one line, if it is broken only after commas and inside its brackets. */
+  private flowText(written: string, indent: number): string {
+    const lines = [written.trimEnd()];
+    for (let more = this.continuation(indent); more; more = this.continuation(indent)) {
+      const last = lines.at(-1) ?? "";
+      if (last.includes("#") || last.endsWith("\\") || !(/[,[{]$/.test(last) || /^[\]}]/.test(more))) break;
+      lines.push(more);
+      this.index++;
+    }
+    return lines.join(" ");
   }
 
   private quoted(written: string, indent: number): string {

@@ -3,7 +3,7 @@ import type { KustomizeLayer } from "../../build/kustomize/inputs.js";
 import { KUSTOMIZATION_FILE_NAMES, kustomizationFilesIn } from "../../build/kustomize/kustomization-file.js";
 import { directoriesWith, outermostAround } from "../../build/kustomize/scan.js";
 import { lazy } from "../../lib/collections.js";
-import { documentsOf, linesOf, type Span, spanInFile, spanOfField, startOf } from "../../lib/files/span.js";
+import { documentsOf, linesOf, type Span, spanInFile, spanOfField, startOf, textOf } from "../../lib/files/span.js";
 import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { isObject, type Json, listAt, sameJson, stringAt } from "../../lib/json.js";
 import { baseName, clampPath, isWithin, isYamlPath, parentOf, relativePath } from "../../lib/paths.js";
@@ -242,7 +242,9 @@ export default defineRule({
     const candidates = head.entries(changedPaths).filter(([path, file]) => mayBeManifest(path, file));
     const readers = candidates.length > 0 ? readersOf(change) : [];
     const read = new Set(readers.flatMap(({ paths }) => paths));
-    const unread = candidates.filter(([path]) => !read.has(path));
+    // Searching first spares parsing large data files.
+    const mayHoldObject = (file: TreeFile): boolean => file.type === "symlink" || textOf(file).includes("apiVersion");
+    const unread = candidates.filter(([path, file]) => !read.has(path) && mayHoldObject(file));
     if (unread.length === 0 || readers.some(mayReadAnyFile)) return [];
     const isReadElsewhere = readElsewhere(change, readers);
     const readPaths = [...read];
@@ -251,8 +253,7 @@ export default defineRule({
       lazy(() => new YamlFiles(head, () => false)),
     ];
     return unread
-      .filter(([path, file]) => !isReadElsewhere(path) && !hasSameData(base.files.get(path), file))
-      .filter(([path, file]) => !isAutomatedUpdate(base.files.get(path), file))
+      .filter(([path, file]) => !isReadElsewhere(path) && !isAutomatedUpdate(base.files.get(path), file))
       .flatMap(([path, file]) => {
         const root = unreadRootOf(path, readPaths);
         const unreached = unreachedEntry(oldFiles(), newFiles(), path, read);
@@ -262,7 +263,8 @@ export default defineRule({
         if (
           near.length === 0 ||
           near.some((reader) => isNearby(reader, path) && reader.owner.state === "failed") ||
-          isForAnotherTool(head, path, root)
+          isForAnotherTool(head, path, root) ||
+          hasSameData(base.files.get(path), file)
         )
           return [];
         const [comment, component] = [commentedOutEntry(readers, path, root), componentAround(base, path, root)];
