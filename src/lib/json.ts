@@ -122,3 +122,11 @@ export function formatPath(path: FieldPath): string {
 export function parseJson(bytes: Uint8Array | undefined): Json {
   return orUndefined(() => JSON.parse(new TextDecoder().decode(bytes)) as Json) ?? null;
 }
+
+/** The keys and indexes in a JSON pointer, such as the `path` of a JSON patch operation. */
+export function stepsOfPointer(pointer: string): string[] {
+  return pointer
+    .split("/")
+    .slice(1)
+    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+}

@@ -5,7 +5,7 @@ import type { Tree, TreeFile } from "../../lib/git/tree.js";
 import { isObject, type Json, type JsonObject, listAt, stringAt } from "../../lib/json.js";
 import { isYamlPath } from "../../lib/paths.js";
 import { Artifact } from "../../load/sources/artifact.js";
-import { collectInputs } from "../kustomize/inputs.js";
+import { collectInputs } from "../kustomize/collect-inputs.js";
 import { directoriesWith, outermostAround } from "../kustomize/scan.js";
 
 /** A document as it is written in the repository, which may be a whole object or a patch. */

@@ -1,6 +1,7 @@
 import { baseName, isWithin, parentOf } from "../../lib/paths.js";
 import type { Builder } from "./builder.js";
-import { type BuildInputs, collectInputs } from "./inputs.js";
+import { collectInputs } from "./collect-inputs.js";
+import type { BuildInputs } from "./inputs.js";
 import type { BuiltDocument } from "./output.js";
 import type { BuildProblem } from "./problem.js";
 import { withTolerantPatches } from "./remote-bases.js";

@@ -6,7 +6,8 @@ import { baseName, childPath } from "../../lib/paths.js";
 import type { Unknown } from "../../lib/unknown.js";
 import type { Remote } from "../../load/remote/remote.js";
 import { Artifact } from "../../load/sources/artifact.js";
-import { type BuildInputs, collectInputs, type KustomizeLayer, spanInLayer } from "./inputs.js";
+import { collectInputs } from "./collect-inputs.js";
+import { type BuildInputs, type KustomizeLayer, spanInLayer } from "./inputs.js";
 import { documentsOfPatch, patchesOf } from "./patches.js";
 
 interface WithRemoteBases {

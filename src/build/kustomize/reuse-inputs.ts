@@ -1,7 +1,8 @@
 import { changedPaths } from "../../lib/git/tree.js";
 import { sameJson } from "../../lib/json.js";
 import { isWithin } from "../../lib/paths.js";
-import { type BuildInputs, type BuildRequest, collectInputs } from "./inputs.js";
+import { collectInputs } from "./collect-inputs.js";
+import type { BuildInputs, BuildRequest } from "./inputs.js";
 import { dependsOnFluxVersion } from "./merge-spec.js";
 
 /** With more changed files than this, checking them for each build costs more than it saves. */

@@ -2,10 +2,7 @@
 
 import { toKubeObject } from "../../flux/kube-object.js";
 import { remember } from "../../lib/collections.js";
-import { documentsOf, textOf } from "../../lib/files/span.js";
-import type { TreeFile } from "../../lib/git/tree.js";
-import { type FieldPath, type Json, listAt, sameJson, stringAt, stringsAt, valueAt } from "../../lib/json.js";
-import { baseName, resolveInside } from "../../lib/paths.js";
+import { type FieldPath, type Json, listAt, sameJson, stepsOfPointer, stringAt, valueAt } from "../../lib/json.js";
 import { resolvePlainScalar } from "../../lib/yaml/scalars.js";
 import type { FieldRef } from "../declared/locations.js";
 import type { Resource } from "../declared/model.js";
@@ -13,9 +10,10 @@ import type { LayerEntry } from "../kustomize/entries.js";
 import type { BuildInputs, KustomizeLayer } from "../kustomize/inputs.js";
 import type { BuiltDocument } from "../kustomize/output.js";
 import { manifestsInReach, type PatchDocument, patchesOn } from "../kustomize/patches.js";
-import { generatedKeysOf } from "./generators.js";
+import { generatedKeysOf, generatedOrigin } from "./generators.js";
 import { type ImageEntry, imageEntriesOf, imageName, nameAfter } from "./images.js";
-import { manifestOf, type Origin, within } from "./origin.js";
+import { counterpartOf, manifestOf, type Origin, originInLayer, within } from "./origin.js";
+import { transformersOf } from "./transformers.js";
 
 export interface Assignment {
   /** A `transformer` is any other step of kustomize: `images`, `namespace`, `replacements` and so on. */
@@ -93,10 +91,6 @@ export function originOfEntry(
   return originInLayer(layer, [...path, ...rest]);
 }
 
-export function originInLayer({ file }: KustomizeLayer, path: FieldPath): Origin | undefined {
-  return file && { file, field: documentsOf(file, "go")[0]?.field(path) };
-}
-
 /** Whether assigning `value` explains the value that kustomize printed. */
 function gives(value: Json | undefined, final: Json | undefined): boolean {
   if (final === undefined) return value === undefined || value === null;
@@ -106,17 +100,6 @@ function gives(value: Json | undefined, final: Json | undefined): boolean {
     String(value).trimEnd() === String(final).trimEnd() ||
     (typeof value === "string" && resolvePlainScalar(value, "go") === final)
   );
-}
-
-/** The same field in a document that `built` was made from. Patches reorder lists, so items are found by name. */
-export function counterpartOf(path: FieldPath, built: Json, source: Json | undefined): FieldPath {
-  const steps: (string | number)[] = [];
-  for (const [depth, step] of path.entries()) {
-    const name = typeof step === "number" ? stringAt(built, ...path.slice(0, depth + 1), "name") : undefined;
-    const names = name === undefined ? [] : listAt(source, ...steps).map((item) => stringAt(item, "name"));
-    steps.push(names.includes(name) && names[Number(step)] !== name ? names.indexOf(name) : step);
-  }
-  return steps;
 }
 
 function inManifest(object: Resource, built: BuiltDocument, path: FieldPath): Assignment | undefined {
@@ -158,14 +141,6 @@ export function originOfImage(
 ): Origin | undefined {
   const path = ["images", index, field];
   return layer ? originInLayer(layer, path) : kustomization && originOf(kustomization, ["spec", ...path]);
-}
-
-/** The keys and indexes in the `path` of a JSON patch operation. */
-export function stepsOfPointer(pointer: string): string[] {
-  return pointer
-    .split("/")
-    .slice(1)
-    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
 /** The assignments that one patch document makes to a field, in the order in which they apply. */
@@ -218,67 +193,6 @@ function replacesList(built: BuiltDocument, patch: Json, path: FieldPath): boole
   const list = path.slice(0, depth);
   const written = depth > 0 ? valueAt(patch, ...list) : undefined;
   return Array.isArray(written) && sameJson(written, valueAt(built.body, ...list));
-}
-
-/** A key of a generated ConfigMap or Secret comes from a file, a line of an env file, or a literal. */
-function generatedOrigin(inputs: BuildInputs, built: BuiltDocument, path: FieldPath): Origin | undefined {
-  const { tree } = inputs.request.artifact;
-  const { kind, name } = toKubeObject(built.body);
-  const list = kind === "Secret" ? "secretGenerator" : "configMapGenerator";
-  const key = path[0] === "data" ? String(path[1]) : undefined;
-  let fallback: Origin | undefined;
-  for (const layer of inputs.layers.toReversed()) {
-    for (const [index, generator] of listAt(layer.written, list).entries()) {
-      if (!layer.file || !name.includes(stringAt(generator, "name") ?? "\0")) continue;
-      const fileAt = (entry: string | undefined): TreeFile | undefined =>
-        tree.files.get(resolveInside(layer.directory, entry?.slice(entry.indexOf("=") + 1) ?? "\0") ?? "");
-      const whole = fileAt(
-        stringsAt(generator, "files").find(
-          (entry) => entry.startsWith(`${key}=`) || (!entry.includes("=") && baseName(entry) === key),
-        ),
-      );
-      const env = stringsAt(generator, "envs")
-        .map(fileAt)
-        .find((each) => `\n${textOf(each)}`.includes(`\n${key}=`));
-      const literal = stringsAt(generator, "literals").findIndex((entry) => entry.startsWith(`${key}=`));
-      const file = whole ?? env;
-      if (file) return { file, field: undefined };
-      if (literal >= 0) return originInLayer(layer, [list, index, "literals", literal]);
-      fallback = originInLayer(layer, [list, index, "name"]);
-    }
-  }
-  return fallback;
-}
-
-/** The fields that kustomize's transformers write, and their settings in a kustomization file and in a Flux spec. */
-const TRANSFORMERS: readonly (readonly [writes: RegExp, inFile: readonly string[], inSpec: readonly string[]])[] = [
-  [
-    /^metadata\.name(space)?$/,
-    ["namespace", "namePrefix", "nameSuffix"],
-    ["targetNamespace", "namePrefix", "nameSuffix"],
-  ],
-  [/\b(labels|selector)\b/, ["commonLabels", "labels"], ["commonMetadata"]],
-  [/\bannotations\b/, ["commonAnnotations"], ["commonMetadata"]],
-  [/\.image$/, ["images"], ["images"]],
-  [/^spec\.replicas$/, ["replicas"], []],
-  // A generated name ends in a hash of the content.
-  [/\.(name|secretName)$/, ["configMapGenerator", "secretGenerator"], []],
-];
-
-/** The settings that can rewrite a field, outermost first: keys of the Flux spec, and lines of kustomization files. */
-export function transformersOf(
-  inputs: BuildInputs,
-  built: BuiltDocument,
-  path: FieldPath,
-): { inSpec: readonly string[]; inFiles: Origin[] }[] {
-  const layers = inputs.layers.filter((layer) => manifestsInReach(inputs, layer).has(built.origin ?? "")).reverse();
-  const transformers = layers.length > 0 ? TRANSFORMERS.filter(([writes]) => writes.test(path.join("."))) : [];
-  return transformers.map(([, keys, inSpec]) => ({
-    inSpec,
-    inFiles: layers.flatMap((layer) =>
-      keys.flatMap((key) => (layer.written[key] && originInLayer(layer, [key])) || []),
-    ),
-  }));
 }
 
 /** The last entry of `images`, `replicas` or a generator whose value the output has. */

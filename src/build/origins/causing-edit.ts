@@ -11,9 +11,10 @@ import { entriesLeadingTo } from "../kustomize/entries.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { BuiltDocument } from "../kustomize/output.js";
 import { patchesOn } from "../kustomize/patches.js";
-import { originInLayer, originOf, originOfEntry, transformersOf } from "./assignments.js";
+import { originOf, originOfEntry } from "./assignments.js";
 import { editLocation, firstEdit, newLines, spanOf } from "./locate.js";
-import { manifestOf, type Origin } from "./origin.js";
+import { manifestOf, type Origin, originInLayer } from "./origin.js";
+import { transformersOf } from "./transformers.js";
 
 /** What may have caused a field to change: lines of a file, or a field of another object, which has causes of its own. */
 type Candidate = Origin | FieldRef | Span;

@@ -3,7 +3,7 @@
 import { isCrd } from "../../flux/kube-object.js";
 import { remember } from "../../lib/collections.js";
 import type { TreeFile } from "../../lib/git/tree.js";
-import { type FieldPath, type Json, leavesOf, listAt, stringAt, valueAt } from "../../lib/json.js";
+import { type FieldPath, type Json, leavesOf, listAt, stepsOfPointer, stringAt, valueAt } from "../../lib/json.js";
 import { isBootstrapFile } from "../../lib/paths.js";
 import { bodyBeforeSubstitution, isBuilt, type Owner, originFileOf, type Resource } from "../declared/model.js";
 import { type ClusterPair, inputsHash } from "../fleet.js";
@@ -16,10 +16,10 @@ import {
   patchesOf,
   patchesOn,
 } from "../kustomize/patches.js";
-import { counterpartOf, originInLayer, originInPatch, originOfImage, stepsOfPointer } from "./assignments.js";
+import { originInPatch, originOfImage } from "./assignments.js";
 import { generatedKeysOf } from "./generators.js";
 import { containerImagesIn, imageEntriesOf, imageName, nameAfter } from "./images.js";
-import { manifestOf, type Origin } from "./origin.js";
+import { counterpartOf, manifestOf, type Origin, originInLayer } from "./origin.js";
 
 /** A value that a line assigns to a field of an object. */
 interface Written {

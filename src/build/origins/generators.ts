@@ -1,9 +1,12 @@
+import { toKubeObject } from "../../flux/kube-object.js";
 import { documentsOf, textOf } from "../../lib/files/span.js";
 import type { TreeFile } from "../../lib/git/tree.js";
-import { listAt, stringAt, stringsAt } from "../../lib/json.js";
+import { type FieldPath, listAt, stringAt, stringsAt } from "../../lib/json.js";
 import { baseName, resolveInside } from "../../lib/paths.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
+import type { BuiltDocument } from "../kustomize/output.js";
 import type { Origin } from "./origin.js";
+import { originInLayer } from "./origin.js";
 
 /** One key that a `configMapGenerator` writes. */
 export interface GeneratedKey {
@@ -56,4 +59,34 @@ export function generatedKeysOf({ layers, request }: BuildInputs): GeneratedKey[
       return [...variables, ...literals, ...files];
     }),
   );
+}
+
+/** A key of a generated ConfigMap or Secret comes from a file, a line of an env file, or a literal. */
+export function generatedOrigin(inputs: BuildInputs, built: BuiltDocument, path: FieldPath): Origin | undefined {
+  const { tree } = inputs.request.artifact;
+  const { kind, name } = toKubeObject(built.body);
+  const list = kind === "Secret" ? "secretGenerator" : "configMapGenerator";
+  const key = path[0] === "data" ? String(path[1]) : undefined;
+  let fallback: Origin | undefined;
+  for (const layer of inputs.layers.toReversed()) {
+    for (const [index, generator] of listAt(layer.written, list).entries()) {
+      if (!layer.file || !name.includes(stringAt(generator, "name") ?? "\0")) continue;
+      const fileAt = (entry: string | undefined): TreeFile | undefined =>
+        tree.files.get(resolveInside(layer.directory, entry?.slice(entry.indexOf("=") + 1) ?? "\0") ?? "");
+      const whole = fileAt(
+        stringsAt(generator, "files").find(
+          (entry) => entry.startsWith(`${key}=`) || (!entry.includes("=") && baseName(entry) === key),
+        ),
+      );
+      const env = stringsAt(generator, "envs")
+        .map(fileAt)
+        .find((each) => `\n${textOf(each)}`.includes(`\n${key}=`));
+      const literal = stringsAt(generator, "literals").findIndex((entry) => entry.startsWith(`${key}=`));
+      const file = whole ?? env;
+      if (file) return { file, field: undefined };
+      if (literal >= 0) return originInLayer(layer, [list, index, "literals", literal]);
+      fallback = originInLayer(layer, [list, index, "name"]);
+    }
+  }
+  return fallback;
 }

@@ -2,9 +2,10 @@ import { type KubeObject, toKubeObject } from "../../flux/kube-object.js";
 import { groupBy, remember } from "../../lib/collections.js";
 import { documentsOf, linesOf, textOf } from "../../lib/files/span.js";
 import type { TreeFile } from "../../lib/git/tree.js";
-import { type FieldPath, isObject, listAt, stringAt, valueAt } from "../../lib/json.js";
+import { type FieldPath, isObject, type Json, listAt, stringAt, valueAt } from "../../lib/json.js";
 import type { Field, YamlDocument } from "../../lib/yaml/document.js";
 import { originFileOf, type Resource } from "../declared/model.js";
+import type { KustomizeLayer } from "../kustomize/inputs.js";
 
 /** A field in a YAML file. With no `field`, the whole file is the value, as for a generator's input. */
 export interface Origin {
@@ -94,4 +95,19 @@ export function within(host: Origin, inner: Field): Origin {
     file: host.file,
     field: { ...inner, key: shift(inner.key), value: shift(inner.value), lastLine: inner.lastLine + above },
   };
+}
+
+export function originInLayer({ file }: KustomizeLayer, path: FieldPath): Origin | undefined {
+  return file && { file, field: documentsOf(file, "go")[0]?.field(path) };
+}
+
+/** The same field in a document that `built` was made from. Patches reorder lists, so items are found by name. */
+export function counterpartOf(path: FieldPath, built: Json, source: Json | undefined): FieldPath {
+  const steps: (string | number)[] = [];
+  for (const [depth, step] of path.entries()) {
+    const name = typeof step === "number" ? stringAt(built, ...path.slice(0, depth + 1), "name") : undefined;
+    const names = name === undefined ? [] : listAt(source, ...steps).map((item) => stringAt(item, "name"));
+    steps.push(names.includes(name) && names[Number(step)] !== name ? names.indexOf(name) : step);
+  }
+  return steps;
 }

@@ -1,7 +1,7 @@
 import { buildKustomization } from "../../build/declared/kustomization.js";
 import { type Declared, type Owner, originFileOf } from "../../build/declared/model.js";
 import type { ClusterPair } from "../../build/fleet.js";
-import { collectInputs } from "../../build/kustomize/inputs.js";
+import { collectInputs } from "../../build/kustomize/collect-inputs.js";
 import type { Workspace } from "../../build/workspace.js";
 import { unique } from "../../lib/collections.js";
 import { Tree } from "../../lib/git/tree.js";

@@ -1,5 +1,5 @@
 import { isBuilt } from "../../build/declared/model.js";
-import { collectInputs } from "../../build/kustomize/inputs.js";
+import { collectInputs } from "../../build/kustomize/collect-inputs.js";
 import { newLines, spanOf } from "../../build/origins/locate.js";
 import { listObjects } from "../../flux/kube-object.js";
 import { groupBy } from "../../lib/collections.js";
