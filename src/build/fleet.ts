@@ -33,6 +33,11 @@ export function requestedScope({ options: { paths, clusters }, settings }: Works
   return { paths, clusters, settingsOf: (name) => settings.forCluster(name) };
 }
 
+/** Whether a flag leaves out clusters that the repository may have. */
+export function choosesClusters({ options }: Workspace): boolean {
+  return Boolean(options.clusters?.length || options.paths?.length);
+}
+
 /** A directory that `--path` names may turn out to have nothing to do with Flux. */
 export function requireFluxObjects({ options, revisions }: Workspace, clusters: readonly Declared[]): void {
   const showsNoFlux = ({ clusterRoot, index, owners }: Declared): boolean =>

@@ -66,7 +66,6 @@ export async function withWorkspace<Result>(
   const tools = new Toolbox(host);
   const shared = { options, host, tools, builder: new Builder(host, tools), remote: new Remote(host) };
   try {
-    tools.prepare();
     const first = await readRevisions(options);
     const fleet = await openFleet(options, first, (own, revisions) =>
       configured({ ...shared, options: own, revisions }),

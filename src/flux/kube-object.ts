@@ -15,6 +15,10 @@ export interface KubeObject {
 /** What kustomize's generators add to a name. It changes with every edit to the content. */
 export const HASH_SUFFIX: RegExp = /-[2456789bcdfghkmt]{10}$/;
 
+export function withoutHashSuffix(name: string): string {
+  return name.replace(HASH_SUFFIX, "");
+}
+
 export function splitApiVersion(apiVersion: string): { group: string; version: string } {
   const slash = apiVersion.indexOf("/");
   return { group: slash < 0 ? "" : apiVersion.slice(0, slash), version: apiVersion.slice(slash + 1) };

@@ -41,7 +41,6 @@ export function isWithin(path: string, directory: string): boolean {
 }
 
 export function relativePath(fromDirectory: string, to: string): string {
-  if (to === fromDirectory) return ".";
   return posix.relative(`/${fromDirectory}`, `/${to}`) || ".";
 }
 

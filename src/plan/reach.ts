@@ -44,7 +44,7 @@ export function reachOf(pair: ClusterPair): Reach | undefined {
 const CHART = ["spec", "chart", "spec"];
 
 /** The names of the sources that an owner's releases may read. */
-export function sourceNamesIn(outline: Outline): string[] {
+function sourceNamesIn(outline: Outline): string[] {
   return [
     [...CHART, "sourceRef"],
     ["spec", "chartRef"],

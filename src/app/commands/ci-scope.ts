@@ -18,7 +18,7 @@ function checkoutFor({ event }: Job, { repo = ".", offline }: CheckOptions): Che
 }
 
 /** A job may check out another repository as well, or make one for a test. Its variables say nothing about those. */
-export async function isJobOfRepository(job: Job, options: CheckOptions): Promise<boolean> {
+async function isJobOfRepository(job: Job, options: CheckOptions): Promise<boolean> {
   const { event, forge } = job;
   const checkout = checkoutFor(job, options);
   const commits = [job.commit, event.kind === "pull_request" ? event.headCommit : undefined].filter(Boolean);

@@ -47,7 +47,7 @@ function namesLike(group: string): string[] {
 }
 
 /** Whether some file has `text`. Packaged subcharts have been unpacked by the time a chart is built. */
-export function hasText(files: Tree, text: string, paths: Iterable<string> = files.files.keys()): boolean {
+function hasText(files: Tree, text: string, paths: Iterable<string> = files.files.keys()): boolean {
   return files
     .entries([...paths].filter((path) => /\.(ya?ml|tpl|json)$/.test(path)))
     .some(([, file]) => textOf(file).includes(text));

@@ -1,5 +1,5 @@
 import type { KnownObject, ObjectName } from "../../load/cluster-facts/facts.js";
-import type { Declared, ResourceId } from "./model.js";
+import { type Declared, isPruning, type ResourceId } from "./model.js";
 import { objectKey } from "./resource-index.js";
 
 /**
@@ -16,6 +16,5 @@ export function knownObject(
   if (known === "absent" || !known?.kustomization || facts.live) return known;
   const [namespace = "", name = ""] = known.kustomization.split("/");
   const owner = owners.get(objectKey({ target: "", kind: "Kustomization", namespace, name }));
-  const prunes = owner?.state === "built" && owner.spec.prune === true && owner.spec.suspend !== true;
-  return prunes && !index.get(objectKey(ref, ref.group)) ? "absent" : known;
+  return owner && isPruning(owner) && !index.get(objectKey(ref, ref.group)) ? "absent" : known;
 }

@@ -193,6 +193,11 @@ export function ownerDefinedBy({ owners }: Pick<Declared, "owners">, key: string
   return owners.get(key) ?? (root?.manifest?.key === key ? root : undefined);
 }
 
+/** Whether the owner deletes what its build no longer has. */
+export function isPruning(owner: Owner): boolean {
+  return owner.state === "built" && owner.spec.prune === true && owner.spec.suspend !== true;
+}
+
 /** The owner, its parent, and so on up to the root. */
 export function lineageOf(declared: Pick<Declared, "owners">, id: string | undefined): Owner[] {
   const lineage: Owner[] = [];

@@ -1,4 +1,4 @@
-import { HASH_SUFFIX } from "../../flux/kube-object.js";
+import { withoutHashSuffix } from "../../flux/kube-object.js";
 import { SubstitutionError } from "../../flux/substitution/error.js";
 import { remember, unique } from "../../lib/collections.js";
 import { isObject, type Json, type JsonObject, listAt, mapScalars, stringAt, valueAt } from "../../lib/json.js";
@@ -132,8 +132,7 @@ export class Outline {
   mayMention(text: string, kind?: string): boolean {
     const haystack = this.textOf(kind);
     const words = text.replace(/\\./g, " ").match(/[\w.-]+/g) ?? [];
-    const isThere = (word: string): boolean =>
-      haystack.includes(word.replace(HASH_SUFFIX, "")) || ADDED_WORDS.includes(word);
+    const isThere = (word: string): boolean => haystack.includes(withoutHashSuffix(word)) || ADDED_WORDS.includes(word);
     return haystack !== "" && words.every(isThere);
   }
 

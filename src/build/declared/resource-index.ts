@@ -1,4 +1,4 @@
-import { HASH_SUFFIX } from "../../flux/kube-object.js";
+import { withoutHashSuffix } from "../../flux/kube-object.js";
 import { builtInKinds } from "../../flux/tables/built-in-kinds.js";
 import { groupBy, lazy, remember, unique } from "../../lib/collections.js";
 import { type Json, type JsonObject, stringAt } from "../../lib/json.js";
@@ -141,7 +141,7 @@ export class ResourceIndex {
     const [target, , kind, namespace, ...rest] = key.split("|");
     const name = rest.join("|");
     // A cluster-scoped object has no namespace in its key, whatever its manifest says.
-    return unique([name, name.replace(HASH_SUFFIX, "")])
+    return unique([name, withoutHashSuffix(name)])
       .flatMap((each) => this.deferredByName().get(`${kind}|${each}`) ?? [])
       .filter(({ owner, object }) => owner.outline.target === target && (!namespace || object.namespace === namespace))
       .map(({ owner }) => owner);

@@ -17,6 +17,7 @@ import {
   type ClusterRoot,
   type Declared,
   isBuilt,
+  isPruning,
   type Owner,
   originFileOf,
   type Resource,
@@ -162,7 +163,7 @@ function isPrunedAway(
 ): boolean {
   const object = previous?.index.find(ref);
   const owner = object && owners.get(object.ownerId);
-  if (!object || owner?.state !== "built" || owner.spec.prune !== true || owner.spec.suspend === true) return false;
+  if (!object || !owner || !isPruning(owner)) return false;
   return !isProtectedFromPruning(object, owner) && !isMadeElsewhere(index, ref, workspace.factsOf(clusterRoot.name));
 }
 

@@ -4,7 +4,16 @@ import { splitApiVersion } from "../../flux/kube-object.js";
 import { remember } from "../../lib/collections.js";
 import { textOf } from "../../lib/files/span.js";
 import type { TreeFile } from "../../lib/git/tree.js";
-import { isObject, type Json, type JsonObject, listAt, stringAt, stringsAt, valueAt } from "../../lib/json.js";
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  listAt,
+  stepsOfPointer,
+  stringAt,
+  stringsAt,
+  valueAt,
+} from "../../lib/json.js";
 import { baseName, resolveInside } from "../../lib/paths.js";
 import { orYamlError, parseDocuments } from "../../lib/yaml/parse.js";
 import { YamlError } from "../../lib/yaml/text.js";
@@ -122,10 +131,8 @@ function writtenByOperation(operation: Json): Json[] | undefined {
   const [op, pointer = ""] = [stringAt(operation, "op"), stringAt(operation, "path")];
   if (op === "test") return [];
   if (IDENTITY_POINTER.test(pointer) || !["add", "replace", "remove"].includes(op ?? "")) return undefined;
-  const nest = (value: Json, step: string): Json =>
-    /^(\d+|-)$/.test(step) ? [value] : { [step.replaceAll("~1", "/").replaceAll("~0", "~")]: value };
-  const steps = pointer.split("/").slice(1);
-  return [steps.reduceRight(nest, valueAt(operation, "value") ?? null)];
+  const nest = (value: Json, step: string): Json => (/^(\d+|-)$/.test(step) ? [value] : { [step]: value });
+  return [stepsOfPointer(pointer).reduceRight(nest, valueAt(operation, "value") ?? null)];
 }
 
 function writtenByPatch(patch: Patch): WrittenPatch[] | undefined {

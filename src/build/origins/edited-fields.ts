@@ -1,6 +1,6 @@
 // The reverse of `assignments`: the fields of built objects that the edited lines of a change assign to.
 
-import { isCrd } from "../../flux/kube-object.js";
+import { isCrd, withoutHashSuffix } from "../../flux/kube-object.js";
 import { remember } from "../../lib/collections.js";
 import type { TreeFile } from "../../lib/git/tree.js";
 import { type FieldPath, type Json, leavesOf, listAt, stepsOfPointer, stringAt, valueAt } from "../../lib/json.js";
@@ -172,7 +172,7 @@ function settingsOf(inputs: BuildInputs, kustomization: Resource | undefined): S
     ({ name, key, text, origin }): Setting => ({
       id: `generator ${name} ${key} ${text}`,
       on: (object) =>
-        object.kind === "ConfigMap" && object.name.replace(/-[2456789bcdfghkmt]{10}$/, "") === name
+        object.kind === "ConfigMap" && withoutHashSuffix(object.name) === name
           ? [field(object, ["data", key], text, origin)]
           : [],
     }),

@@ -5,8 +5,7 @@ import { type FieldPath, listAt, stringAt, stringsAt } from "../../lib/json.js";
 import { baseName, resolveInside } from "../../lib/paths.js";
 import type { BuildInputs } from "../kustomize/inputs.js";
 import type { BuiltDocument } from "../kustomize/output.js";
-import type { Origin } from "./origin.js";
-import { originInLayer } from "./origin.js";
+import { type Origin, originInLayer } from "./origin.js";
 
 /** One key that a `configMapGenerator` writes. */
 export interface GeneratedKey {

@@ -107,7 +107,7 @@ export function newLines(before: TreeFile | undefined, after: TreeFile): readonl
 }
 
 /** The lines of `after` that are new, or that follow removed ones. */
-export function editedLines(before: TreeFile | undefined, after: TreeFile): number[] {
+function editedLines(before: TreeFile | undefined, after: TreeFile): number[] {
   return [...lineChanges(before, after).edited];
 }
 

@@ -47,11 +47,6 @@ export class Toolbox {
     return this.choose(KUSTOMIZE_PIN, () => this.findKustomize());
   }
 
-  /** Starts to ask kustomize for its version, so that the first build need not wait for that. */
-  prepare(): void {
-    this.findKustomize().catch(() => undefined);
-  }
-
   /** Helm 4 can imitate Helm 3, but not the reverse, so Helm 3 replaces Helm 4 only as a last resort. */
   helm(major: 3 | 4): Promise<Tool> {
     return this.choose(HELM_PINS[major], async () => {

@@ -33,7 +33,7 @@ export const NO_CONFIG: ConfigSource = {
   notes: [],
 };
 
-export async function configIn(file: TreeFile | undefined, name: string): Promise<Config> {
+async function configIn(file: TreeFile | undefined, name: string): Promise<Config> {
   if (file?.type === "symlink")
     throw new PrefluxError(`${name} is a symlink, which preflux does not follow`, "Replace it with a real file.");
   try {

@@ -51,13 +51,7 @@ export async function readRevisions(options: CheckOptions, remote?: string): Pro
     throw new PrefluxError("--staged reports what is new since HEAD, so it cannot take --since", "Give one of them.");
   }
   const repository = await Repository.open(directory, options.offline ?? false);
-  const revisions = repository
-    ? await fromGit(repository, options, remote)
-    : await fromPlainDirectory(directory, options);
-  // Discovery reads every YAML file, so load each revision's files with one git process.
-  const trees = [revisions.head, revisions.base, revisions.since].flatMap((revision) => revision?.tree ?? []);
-  await Promise.all(trees.map(preloadYaml));
-  return revisions;
+  return repository ? fromGit(repository, options, remote) : fromPlainDirectory(directory, options);
 }
 
 async function fromPlainDirectory(root: string, options: CheckOptions): Promise<Revisions> {
@@ -96,7 +90,7 @@ async function readCommits(
     if (commit === undefined) return undefined;
     if (isNoCommit(commit)) return NOTHING;
     const tree = await repository.treeAt(commit);
-    // Git reads these files while the working tree is still being listed.
+    // Discovery reads every YAML file, so load each revision's files with one git process.
     await preloadYaml(tree);
     return { commit, tree };
   };
@@ -112,6 +106,7 @@ async function fromGit(repository: Repository, options: CheckOptions, remote: st
     readCommits(repository, options, remote),
     repository.remotes(),
   ]);
+  if (uncommitted) await preloadYaml(uncommitted);
   const head = uncommitted ? { commit: headCommit, tree: uncommitted } : (committed ?? NOTHING);
   const lacksBase = chosen.whyNoBase !== undefined || options.baseCommit === null;
   // Without a base, uncommitted edits are compared with HEAD. If there are none, nothing was compared.

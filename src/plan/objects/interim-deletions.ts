@@ -44,7 +44,7 @@ export function prunedIn(base: Declared, build: InterimBuild): Resource[] {
 }
 
 /** The objects, and all that goes with them: what a Kustomization applies, and what is in a Namespace or of a CRD. */
-export function withDependents(base: Declared, objects: readonly Resource[]): Resource[] {
+function withDependents(base: Declared, objects: readonly Resource[]): Resource[] {
   const reached = new Map(objects.map((object) => [object.key, object]));
   for (const object of reached.values()) {
     const owner = base.owners.get(object.key);

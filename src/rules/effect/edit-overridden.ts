@@ -2,7 +2,7 @@ import { isBuilt } from "../../build/declared/model.js";
 import { collectInputs } from "../../build/kustomize/collect-inputs.js";
 import { newLines, spanOf } from "../../build/origins/locate.js";
 import { listObjects } from "../../flux/kube-object.js";
-import { groupBy } from "../../lib/collections.js";
+import { groupBy, lazy } from "../../lib/collections.js";
 import type { Span } from "../../lib/files/span.js";
 import { append, replace } from "../examples/edits.js";
 import { LIST, RELEASE } from "../examples/repository.js";
@@ -33,9 +33,12 @@ function lineOf(span: Span | undefined): string {
   return `${span?.file.repoPath}:${span?.line}:${span?.column}`;
 }
 
-function overriddenEverywhere(outcomes: readonly Outcome[], change: Change): InCluster[] {
+function overriddenEverywhere(
+  outcomes: readonly Outcome[],
+  change: Change,
+  isUnknown: (path: string) => boolean,
+): InCluster[] {
   if (!outcomes.some(({ override }) => override)) return [];
-  const isUnknown = readByUnknownBuild(change);
   return [...groupBy(outcomes, ({ edited }) => lineOf(edited())).values()].flatMap((ofLine) => {
     const span = ofLine[0].edited();
     const path = span?.file.repoPath;
@@ -90,8 +93,10 @@ export default defineRule({
       ? await Promise.all(releases.map(({ name, plan }) => outcomesInPostRenderers(workspace, name, plan)))
       : [];
     const built = plans.flatMap((plan) => outcomesInBuilds(plan, base));
-    const deleted = editsToDeletedObjects(change, (path) => readByUnknownBuild(change)(path));
+    const test = lazy(() => readByUnknownBuild(change));
+    const isUnknown = (path: string): boolean => test()(path);
+    const deleted = editsToDeletedObjects(change, isUnknown);
     const routes = [built, rendered.flat(), plans.flatMap(outcomesInVariables)];
-    return [...routes.flatMap((outcomes) => overriddenEverywhere(outcomes, change)), ...deleted];
+    return [...routes.flatMap((outcomes) => overriddenEverywhere(outcomes, change, isUnknown)), ...deleted];
   },
 });

@@ -4,7 +4,7 @@ import { describeTarget } from "../../build/kustomize/patch-target.js";
 import { assignments } from "../../build/origins/assignments.js";
 import { type EditedField, editedFields } from "../../build/origins/edited-fields.js";
 import { spanOfOrigin } from "../../build/origins/locate.js";
-import { describeObject } from "../../flux/kube-object.js";
+import { describeObject, withoutHashSuffix } from "../../flux/kube-object.js";
 import { isBuiltInKind } from "../../flux/tables/built-in-kinds.js";
 import { uniqueBy } from "../../lib/collections.js";
 import { type FieldPath, formatPath, type Json, leavesOf, listAt, objectAt, stringAt } from "../../lib/json.js";
@@ -47,8 +47,7 @@ function isStillWanted({ index }: Declared, object: Resource, list: FieldPath, i
   if (list.at(-1) === "dependsOn") return index.find(refFrom(object, item, object.kind)) !== undefined;
   const { kind, name } = refFrom(object, item);
   // A generated name ends in a hash.
-  const isIt = (each: Resource): boolean =>
-    each.kind === kind && each.name.replace(/-[2456789bcdfghkmt]{10}$/, "") === name;
+  const isIt = (each: Resource): boolean => each.kind === kind && withoutHashSuffix(each.name) === name;
   const mentions = index.mentioning(name).filter(({ namespace }) => namespace === object.namespace);
   return (
     mentions.some(isIt) &&

@@ -3,7 +3,7 @@ import type { Chart, ValuesFile } from "../../build/helm/charts/chart.js";
 import { defaultsOf, type WrittenDefaults } from "../../build/helm/charts/defaults.js";
 import { isChartInSource, type Release } from "../../build/helm/release.js";
 import { isChart, type ResolvedChart } from "../../build/helm/resolving/resolved-chart.js";
-import { describeObject } from "../../flux/kube-object.js";
+import { describeObject, withoutHashSuffix } from "../../flux/kube-object.js";
 import { spanInFile } from "../../lib/files/span.js";
 import { type FieldPath, isObject, type JsonObject, valueAt } from "../../lib/json.js";
 import { childPath, clampPath } from "../../lib/paths.js";
@@ -78,7 +78,7 @@ export function layersOf(release: Release, chart: ResolvedChart | undefined): La
         ? { object, path: data.path, inside: targetPath ? undefined : { path: field }, label }
         : { object: release.object, path: ["spec", "values", ...field], label };
     if (!object || !data || !ref) return { ...plain, id: "inline", name: "the inline values", values, locationOf };
-    const id = `${ref.kind} ${ref.name.replace(/-[2456789bcdfghkmt]{10}$/, "")} ${key} ${targetPath}`;
+    const id = `${ref.kind} ${withoutHashSuffix(ref.name)} ${key} ${targetPath}`;
     return { ...plain, id, name: describeObject(ref), values, hasTargetPath: targetPath !== undefined, locationOf };
   });
   // A list or a scalar replaces all that is below it, so a layer also wins by setting a parent to one.

@@ -1,4 +1,5 @@
 import type { Declared } from "../../../build/declared/model.js";
+import { choosesClusters } from "../../../build/fleet.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { newerThanTablesNote } from "../../../flux/versions/detection/ranges.js";
 import { groupBy } from "../../../lib/collections.js";
@@ -54,8 +55,8 @@ function misnamedConfigNote(head: Tree): string[] {
 }
 
 /** A cluster's name follows its directory, so a move leaves its snapshot behind. */
-function straySnapshotNotes({ options, fleet }: Workspace, clusters: readonly ReportedCluster[], head: Tree): string[] {
-  if (fleet || options.clusters?.length || options.paths?.length) return [];
+function straySnapshotNotes(workspace: Workspace, clusters: readonly ReportedCluster[], head: Tree): string[] {
+  if (workspace.fleet || choosesClusters(workspace)) return [];
   const read = clusters.map(({ name }) => snapshotPath(name));
   return head
     .pathsUnder(SNAPSHOT_DIRECTORY)

@@ -1,10 +1,11 @@
 // What differs between two versions of a release's values, of an object, or of a list of images.
+
 import type { Resource } from "../../../build/declared/model.js";
 import type { RenderedRelease } from "../../../build/helm/rendered-release.js";
 import { isChart } from "../../../build/helm/resolving/resolved-chart.js";
 import { imageName } from "../../../build/origins/images.js";
 import { HIDDEN } from "../../../build/secrets/texts.js";
-import { hasCiphertext } from "../../../flux/kube-object.js";
+import { hasCiphertext, withoutHashSuffix } from "../../../flux/kube-object.js";
 import { sortedBy, uniqueBy } from "../../../lib/collections.js";
 import {
   differingPaths,
@@ -16,11 +17,11 @@ import {
   valueAt,
 } from "../../../lib/json.js";
 import { baseName } from "../../../lib/paths.js";
-import { hideAlike, TOKEN, withTokens } from "../../../report/findings/hide.js";
+import { hideAlike, withoutTokens, withTokens } from "../../../report/findings/hide.js";
 import type { FieldDifference, Sides } from "../../../report/terminal/inventory/compare.js";
 import { ShownValues } from "../inventory/shown-values.js";
 import type { ClusterView } from "../inventory/view.js";
-import { mapSides, pairUp, withoutHash } from "./pairs.js";
+import { mapSides, pairUp } from "./pairs.js";
 
 export function imageDifferences({ a, b }: Sides<readonly string[]>): Sides<string | null>[] {
   const own = { a: a.filter((each) => !b.includes(each)), b: b.filter((each) => !a.includes(each)) };
@@ -78,7 +79,7 @@ export function fieldDifferences(
   const all = differingPaths(bodies.a, bodies.b).filter((path) => {
     const { a, b } = mapSides(bodies, (body) => valueAt(body, ...path));
     // A generated name follows from the content, whose difference is listed.
-    return typeof a !== "string" || typeof b !== "string" || withoutHash(a) !== withoutHash(b);
+    return typeof a !== "string" || typeof b !== "string" || withoutHashSuffix(a) !== withoutHashSuffix(b);
   });
   // The same secret encrypts differently each time.
   const readable = all.filter((path) => {
@@ -93,8 +94,4 @@ export function fieldDifferences(
     }),
   }));
   return { fields, hasUnread: readable.length < all.length };
-}
-
-function withoutTokens(text: string): string {
-  return text.replace(TOKEN, HIDDEN);
 }

@@ -1,4 +1,5 @@
 import type { Resource } from "../../../build/declared/model.js";
+import { withoutHashSuffix } from "../../../flux/kube-object.js";
 import { groupBy } from "../../../lib/collections.js";
 import type { Sides } from "../../../report/terminal/inventory/compare.js";
 
@@ -28,16 +29,11 @@ export function pairUp<Item>(items: Sides<readonly Item[]>, keys: readonly ((ite
   return { both, only: mapSides(left, (side) => [...side]) };
 }
 
-/** Removes the hash of the content that kustomize appends to a generated name. */
-export function withoutHash(name: string): string {
-  return name.replace(/-[2456789bcdfghkmt]{10}$/, "");
-}
-
 /** Environments often put one object in namespaces of their own, so an object that is left over may be in another. */
 export function pairObjects(objects: Sides<readonly Resource[]>): Paired<Resource> {
   return pairUp(objects, [
     ({ key }) => key,
-    ({ key }) => withoutHash(key),
-    ({ group, kind, name }) => `${group}/${kind}/${withoutHash(name)}`,
+    ({ key }) => withoutHashSuffix(key),
+    ({ group, kind, name }) => `${group}/${kind}/${withoutHashSuffix(name)}`,
   ]);
 }

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { declare } from "../../../build/declared/declare.js";
 import type { Declared } from "../../../build/declared/model.js";
 import { selectRoots } from "../../../build/discovery/select.js";
+import { choosesClusters } from "../../../build/fleet.js";
 import { hostFor, type Workspace, withWorkspace } from "../../../build/workspace.js";
 import { cliSkew, fittingCliMinors } from "../../../flux/versions/compatibility.js";
 import { groupBy, uniqueBy } from "../../../lib/collections.js";
@@ -13,7 +14,7 @@ import { parseVersion } from "../../../lib/version.js";
 import type { CheckOptions } from "../../../load/config/options.js";
 import { type GivenVersion, makeSettings } from "../../../load/config/settings.js";
 import type { DoctorProblem, DoctorReport, RepositoryFacts } from "../../../report/terminal/doctor.js";
-import { choosesClusters, unappliedReleases } from "../inventory/unapplied.js";
+import { unappliedReleases } from "../inventory/unapplied.js";
 import { clusterFacts, rootFacts } from "./cluster.js";
 
 type Cli = Pick<GivenVersion, "version" | "givenBy">;

@@ -1,6 +1,7 @@
 import type { Declared } from "../../../build/declared/model.js";
 import { KUSTOMIZE_API } from "../../../build/discovery/discover.js";
 import { isWrittenKustomization, type Written, YamlFiles } from "../../../build/discovery/yaml-files.js";
+import { choosesClusters } from "../../../build/fleet.js";
 import {
   type FileReference,
   fileReferencesOf,
@@ -47,11 +48,6 @@ function listingsIn({ tree }: YamlFiles): Map<string, Listing[]> {
 
 function isKustomizationFile(path: string): boolean {
   return KUSTOMIZATION_FILE_NAMES.some((name) => name === baseName(path));
-}
-
-/** Whether a flag leaves out clusters that the repository may have. */
-export function choosesClusters({ options }: Workspace): boolean {
-  return Boolean(options.clusters?.length || options.paths?.length);
 }
 
 /** The files at the head that none of the clusters reads, and why. */

@@ -1,8 +1,9 @@
 // The objects that a name stands for, and the Kustomization or release that each comes from.
+
 import type { Declared, Resource } from "../../../build/declared/model.js";
 import { releasesOf } from "../../../build/helm/release.js";
+import { withoutHashSuffix } from "../../../flux/kube-object.js";
 import type { ObjectName } from "../../../report/terminal/inventory/list.js";
-import { withoutHash } from "../compare/pairs.js";
 import type { Found } from "./path-uses.js";
 
 /** What kubectl also takes for the kinds that people ask about most. */
@@ -40,7 +41,7 @@ export function usesOfObjects(
   matches: (object: ObjectName) => boolean,
 ): Found[] {
   return among
-    .filter((object) => matches(object) || matches({ ...object, name: withoutHash(object.name) }))
+    .filter((object) => matches(object) || matches({ ...object, name: withoutHashSuffix(object.name) }))
     .flatMap((object): Found[] => {
       const { provenance } = object;
       const reader =

@@ -1,5 +1,6 @@
 import { productsOf } from "../../../build/declared/made-elsewhere.js";
 import { type Declared, isFromChart, type Resource } from "../../../build/declared/model.js";
+import { choosesClusters } from "../../../build/fleet.js";
 import type { Release } from "../../../build/helm/release.js";
 import type { Workspace } from "../../../build/workspace.js";
 import { describeObject, qualifiedName } from "../../../flux/kube-object.js";
@@ -14,7 +15,7 @@ import type { WhyReport } from "../../../report/terminal/inventory/why.js";
 import { findFile } from "../check/only-files.js";
 import { withHeadClusters } from "../head-clusters.js";
 import { releasesIn, renderAll } from "../inventory/charts.js";
-import { choosesClusters, UnreadFiles } from "../inventory/unapplied.js";
+import { UnreadFiles } from "../inventory/unapplied.js";
 import { type ClusterView, locationOf, viewsOf } from "../inventory/view.js";
 import { Dependents } from "./dependents.js";
 import { describeLink, describeUse } from "./describe.js";

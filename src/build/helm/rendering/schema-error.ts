@@ -1,4 +1,4 @@
-import type { FieldPath } from "../../../lib/json.js";
+import { type FieldPath, stepsOfPointer } from "../../../lib/json.js";
 import type { Chart } from "../charts/chart.js";
 import { type ChartNode, chartTree } from "../unused-values/chart-tree.js";
 
@@ -22,12 +22,7 @@ export function refusedValue(error: string, chart: Chart): { path: FieldPath; no
   // A line such as `'allOf' failed` only introduces those below it.
   const [, , pointer, dotted = "(root)", message = ""] =
     violations.find((each, index) => each && depthAt(index + 1) <= depthAt(index)) ?? [];
-  const steps =
-    pointer
-      ?.split("/")
-      .slice(1)
-      .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~")) ??
-    (dotted === "(root)" ? [] : dotted.split("."));
+  const steps = pointer !== undefined ? stepsOfPointer(pointer) : dotted === "(root)" ? [] : dotted.split(".");
   const extra = EXTRA_KEY.exec(message)?.slice(1).filter(Boolean) ?? [];
   return { node, path: [...keys, ...steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step)), ...extra] };
 }

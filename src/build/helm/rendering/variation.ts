@@ -38,7 +38,7 @@ function maskValue(value: Json, other: Json | undefined, mask: Mask, byWord: boo
 }
 
 /** Masks whatever differs between two renders that list their objects in the same order. */
-export function coverDifferences<Document extends RenderedDocument>(
+function coverDifferences<Document extends RenderedDocument>(
   documents: readonly Document[],
   others: readonly RenderedDocument[],
   mask: Mask,

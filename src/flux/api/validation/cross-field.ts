@@ -56,7 +56,7 @@ function stsProvider(bucket: string, sts: string): Check {
 }
 
 const NAME = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
-export const DNS_SUBDOMAIN: RegExp = new RegExp(NAME);
+const DNS_SUBDOMAIN: RegExp = new RegExp(NAME);
 
 function artifactNames({ self, isReadable }: CheckedValue): BrokenRule | false {
   const names = listAt(self, "artifacts").map((artifact) => stringAt(artifact, "name") ?? "");

@@ -9,7 +9,7 @@ import {
   type Owner,
   type Resource,
 } from "../../../build/declared/model.js";
-import { describeObject, isCrd, isSecret, listObjects } from "../../../flux/kube-object.js";
+import { describeObject, isCrd, isSecret, listObjects, withoutHashSuffix } from "../../../flux/kube-object.js";
 import { lazy, remember, uniqueBy } from "../../../lib/collections.js";
 import { formatPath, objectAt } from "../../../lib/json.js";
 import type { ProblemDetails } from "../../../plan/problem.js";
@@ -125,7 +125,7 @@ function encodedInSecret({ variables }: Owner, object: Resource): ProblemDetails
   const subject = {
     kind: object.kind,
     namespace: object.namespace,
-    name: object.name.replace(/-[2456789bcdfghkmt]{10}$/, ""),
+    name: withoutHashSuffix(object.name),
   };
   return uniqueBy(found, ({ name }) => name).map(({ name, path }) => ({
     subject,

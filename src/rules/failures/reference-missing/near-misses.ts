@@ -7,6 +7,7 @@ import { groupOf } from "../../../build/declared/resource-index.js";
 import { manifestsInReach } from "../../../build/kustomize/patches.js";
 import { asTarget, isConfigData, type Reference, type Target, targetOf } from "../../../build/references/references.js";
 import { groupKindOf, REFERENCE_FIELDS, splitKind } from "../../../build/references/table.js";
+import { withoutHashSuffix } from "../../../flux/kube-object.js";
 import { controllerOf } from "../../../flux/tables/lifecycle.js";
 import { type Json, listAt, stringsAt } from "../../../lib/json.js";
 import type { ClusterContext } from "../../rule.js";
@@ -49,7 +50,6 @@ const FAMILIES: readonly (readonly string[])[] = [
   ["Issuer", "ClusterIssuer"],
   ["SecretStore", "ClusterSecretStore"],
 ];
-const HASH_SUFFIX = /^-[2456789bcdfghkmt]{10}$/;
 
 function isFluxObject({ group, kind }: Target): boolean {
   return controllerOf(group, kind) !== undefined;
@@ -66,7 +66,7 @@ async function isInUse({ context: { cluster } }: Search, candidate: Candidate): 
 }
 
 function hasHashAfter(start: string, name: string): boolean {
-  return name.startsWith(start) && HASH_SUFFIX.test(name.slice(start.length));
+  return name !== start && withoutHashSuffix(name) === start;
 }
 
 /** kustomize follows the references of Kubernetes' own kinds, but only within one build. */
