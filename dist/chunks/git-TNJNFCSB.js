@@ -1,0 +1,2 @@
+import{createRequire as __require}from"node:module";const require=__require(import.meta.url);
+import{a,b}from"./chunk-7QQSHG6C.js";import"./chunk-U2YTYKM2.js";import"./chunk-N3RDN6T6.js";import"./chunk-OGD5J2CP.js";import"./chunk-YZ3UKJOA.js";import"./chunk-XHXYFCMG.js";import"./chunk-3YWAK2TF.js";import"./chunk-RTESLIV7.js";import"./chunk-TW64YK5S.js";import"./chunk-TSUD5MXF.js";import"./chunk-J3NXSCYE.js";export{a as fetchGitSource,b as fetchRevision};
